@@ -1,4 +1,4 @@
-// Finds quoted code among a file's lines. Layout may differ; the code may not.
+// Finds quoted code among a file's lines. Layout and escapes may differ; the code may not.
 import type { HunkLine } from "../core/hunks.ts";
 
 export interface QuoteMatch {
@@ -30,11 +30,16 @@ export function findQuote(views: HunkLine[][], quote: string, stated: number | n
     if (stated !== null && distance(match) <= SLIP) return 0;
     return changed ? (match.anchor.kind === "removed" ? 2 : 1) : 3;
   };
-  for (const pieces of spellings(quote)) {
+  const written = spellings(quote);
+  const attempts = [
+    ...written.map((pieces) => ({ pieces, form: withoutSpace })),
+    ...written.map((pieces) => ({ pieces: pieces.map(decoded), form: decoded })),
+  ];
+  for (const { pieces, form } of attempts.filter(({ pieces }) => pieces[0])) {
     const isSlight = pieces.join("").length < SHORTEST_QUOTE || !/[\p{L}\p{N}]/u.test(pieces.join(""));
     const [best] = views
-      .flatMap((view) => matchesIn(view, pieces, stated))
-      .filter(({ anchor }) => !isSlight || (anchor.line === stated && withoutSpace(anchor.text) === pieces[0]))
+      .flatMap((view) => matchesIn(view, form, pieces, stated))
+      .filter(({ anchor }) => !isSlight || (anchor.line === stated && form(anchor.text) === pieces[0]))
       .sort((a, b) => standing(a) - standing(b) || distance(a) - distance(b));
     if (best) return best;
   }
@@ -55,8 +60,29 @@ function spellings(quote: string): string[][] {
   return [...whole, ...elided.filter((pieces) => (pieces[0]?.length ?? 0) >= SHORTEST_QUOTE)];
 }
 
-function matchesIn(view: HunkLine[], [head = "", ...rest]: string[], stated: number | null): QuoteMatch[] {
-  const { code, ends } = packed(view);
+const ENTITIES: Record<string, string> = { quot: '"', apos: "'", lt: "<", gt: ">", amp: "&" };
+
+/** Code without the escapes of the string, attribute or address that holds it, which models undo as they quote. */
+function decoded(text: string): string {
+  const character = (digits: string, base: number): string => String.fromCharCode(Number.parseInt(digits, base));
+  return withoutSpace(
+    text
+      .replace(/(?:\\u|&#x)([\da-f]{4});?|(?:\\x|&#x|%)([\da-f]{2});?/gi, (_, long, short) =>
+        character(long ?? short, 16),
+      )
+      .replace(/&#(\d{1,5});/g, (_, digits: string) => character(digits, 10))
+      .replace(/&(quot|apos|lt|gt|amp);/g, (_, name: string) => ENTITIES[name] ?? "")
+      .replace(/\\[nrt]?/g, "")
+      // SQL, YAML and CSV double a quotation mark to escape it, and Makefiles a dollar sign.
+      .replace(/["'“”‘’]+/g, '"')
+      .replace(/\$+/g, "$"),
+  );
+}
+
+type Form = (text: string) => string;
+
+function matchesIn(view: HunkLine[], form: Form, [head = "", ...rest]: string[], stated: number | null): QuoteMatch[] {
+  const { code, ends } = packed(view, form);
   const matches: QuoteMatch[] = [];
   let first = 0;
   for (let start = code.indexOf(head); start >= 0; start = code.indexOf(head, ends[first])) {
@@ -83,20 +109,27 @@ function endOf(code: string, pieces: string[], from: number): number | undefined
   return end;
 }
 
-const packings = new WeakMap<HunkLine[], { code: string; ends: number[] }>();
+/** Lines in one form, joined, and where each ends in that. */
+interface Packed {
+  code: string;
+  ends: number[];
+}
 
-/** The lines without any white space, and where each ends in that. Kept, as a file is searched for many quotes. */
-function packed(view: HunkLine[]): { code: string; ends: number[] } {
-  let packing = packings.get(view);
+/** Kept, as a file is searched for many quotes. */
+const packings = new WeakMap<HunkLine[], Map<Form, Packed>>();
+
+function packed(view: HunkLine[], form: Form): Packed {
+  const forms = packings.get(view) ?? new Map<Form, Packed>();
+  let packing = forms.get(form);
   if (!packing) {
-    const texts = view.map(({ text }) => withoutSpace(text));
+    const texts = view.map(({ text }) => form(text));
     let end = 0;
     const ends = texts.map((text) => {
       end += text.length;
       return end;
     });
     packing = { code: texts.join(""), ends };
-    packings.set(view, packing);
+    packings.set(view, forms.set(form, packing));
   }
   return packing;
 }

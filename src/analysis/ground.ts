@@ -8,20 +8,25 @@ import type { StatedFinding } from "./read-findings.ts";
 export type ReadReviewed = (path: string) => Promise<string | undefined>;
 
 /** `file` is the path that the stated one turned out to mean. */
-export type Grounding = { file: string; match: QuoteMatch } | { file: string; unverified: string };
+export type Grounding = { file: string; match: QuoteMatch } | { file: string; unverified: string; misquoted?: boolean };
 
 const STDIN = "stdin";
 
 /** Each file is read once, however many findings cite it. */
 export function createGrounder(brief: Brief, read: ReadReviewed): (finding: StatedFinding) => Promise<Grounding> {
-  const hunksOf = new Map(brief.change?.files.map(({ path, hunks }) => [path, hunks]));
+  // A path has several blocks when its type changes, or when a piped log holds several commits.
+  const hunksOf = new Map<string, Hunk[]>();
+  for (const { path, hunks } of brief.change?.files ?? []) hunksOf.set(path, [...(hunksOf.get(path) ?? []), ...hunks]);
+  const shown = new Set([STDIN, ...brief.parts.flatMap(({ files }) => files)]);
+  const meant = new Map<string, string[]>();
   const views = new Map<string, HunkLine[][] | undefined>();
   // Beside a diff, piped text is a commit message or the like. Alone it is the code, whatever name a model gives it.
   const piped = brief.change ? undefined : viewsOf(brief.piped, []);
 
   return async ({ file, quote, line }) => {
     let real: string | undefined;
-    for (const path of pathsMeant(file, brief)) {
+    if (!meant.has(file)) meant.set(file, shown.has(file) && file !== STDIN ? [file] : pathsMeant(file, brief));
+    for (const path of meant.get(file) ?? []) {
       if (!views.has(path)) views.set(path, viewsOf(await read(path), hunksOf.get(path) ?? []));
       const found = views.get(path);
       if (!found) continue;
@@ -34,7 +39,10 @@ export function createGrounder(brief: Brief, read: ReadReviewed): (finding: Stat
       if (match) return { file: STDIN, match };
       real = STDIN;
     }
-    if (real) return { file: real, unverified: quote.trim() ? "The quote is not in the file." : "No code is quoted." };
+    if (real) {
+      const unverified = quote.trim() ? "The quote is not in the file." : "No code is quoted.";
+      return { file: real, unverified, misquoted: shown.has(real) };
+    }
     const skipped = brief.skipped.find((each) => each.file === file);
     if (skipped) return { file, unverified: `The file was skipped: ${skipped.reason}.` };
     return { file, unverified: file ? "There is no such file in the reviewed revision." : "No file is named." };
@@ -57,7 +65,7 @@ function pathsMeant(stated: string, { change, attached = [] }: Brief): string[] 
   return [...new Set(exact.length > 0 ? exact : [...alike, relative, unprefixed])].filter(Boolean);
 }
 
-/** The new version, then each hunk as it was, then each as the diff interleaves it. */
+/** The new version, then what only an earlier block of the path shows, then each hunk as it was, then each as the diff interleaves it. */
 function viewsOf(text: string | undefined, hunks: Hunk[]): HunkLine[][] | undefined {
   if (text === undefined && hunks.length === 0) return undefined;
   const diffs = hunks.map((hunk) => [...hunkLines([hunk])]);
@@ -68,5 +76,8 @@ function viewsOf(text: string | undefined, hunks: Hunk[]): HunkLine[][] | undefi
   for (const each of diffs.flat()) if (each.kind !== "removed") current[each.line - 1] = each;
   const withRemovals = diffs.filter((diff) => diff.some(({ kind }) => kind === "removed"));
   const before = withRemovals.map((diff) => diff.filter(({ kind }) => kind !== "added"));
-  return [current.filter(Boolean), ...before, ...withRemovals];
+  const overwritten = diffs
+    .map((diff) => diff.filter(({ kind }) => kind !== "removed"))
+    .filter((after) => after.some((each) => current[each.line - 1] !== each));
+  return [current.filter(Boolean), ...overwritten, ...before, ...withRemovals];
 }

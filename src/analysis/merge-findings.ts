@@ -21,6 +21,8 @@ export interface FindingGroup<Finding extends MergeableFinding = MergeableFindin
 
 interface Member<Finding extends MergeableFinding = MergeableFinding> {
   finding: Finding;
+  /** Its place in the input. */
+  at: number;
   file: string | undefined;
   weights: Map<string, number>;
   phrases: Set<string>;
@@ -40,25 +42,57 @@ const SAME_EXPERT = 0.6;
 const QUOTED_WORD = 0.5;
 const NEARBY_LINES = 3;
 
+// These keep the work for each finding bounded. A review of ordinary size reaches none of them.
+const NEIGHBOURS_FOR_A_WORD = 32;
+const MOST_CANDIDATES = 64;
+const MOST_PAIRS = 16;
+const COMPARED_MEMBERS = 8;
+
+interface Cluster {
+  members: Member[];
+  /** Of any member that names one. */
+  file: string | undefined;
+  /** The line on which each expert places it. */
+  lines: Map<string, number>;
+}
+
 /** Every finding lands in exactly one group. Groups that more experts raised come first. */
 export function mergeFindings<Finding extends MergeableFinding>(findings: readonly Finding[]): FindingGroup<Finding>[] {
   const members = weigh(findings);
-  const groupOf = new Map(members.map((member) => [member, [member]]));
+  const clusters = members.map(clusterOf);
   for (const [a, b] of likelyPairs(members)) {
-    const [left = [], right = []] = [groupOf.get(a), groupOf.get(b)];
-    if (left === right || !belongTogether(left, right)) continue;
-    left.push(...right);
-    for (const member of right) groupOf.set(member, left);
+    const [left, right] = [clusters[a.at], clusters[b.at]];
+    if (!left || !right || left === right || !belongTogether(left, right)) continue;
+    const [small, large] = left.members.length < right.members.length ? [left, right] : [right, left];
+    large.file ??= small.file;
+    for (const [agent, line] of small.lines) large.lines.set(agent, line);
+    for (const member of small.members) {
+      large.members.push(member);
+      clusters[member.at] = large;
+    }
   }
-  return [...new Set(groupOf.values())]
-    .map((group) => {
-      const own = new Set(group);
-      const inOrder = members.filter((member) => own.has(member));
+  const groups = new Map<Cluster | undefined, Member<Finding>[]>(clusters.map((cluster) => [cluster, []]));
+  for (const member of members) groups.get(clusters[member.at])?.push(member);
+  return [...groups.values()]
+    .map((inOrder) => {
       const agents = [...new Set(inOrder.map(({ finding }) => finding.agent))];
       const fullestFirst = inOrder.sort((a, b) => b.weights.size - a.weights.size).map(({ finding }) => finding);
       return { claim: fullestFirst[0]?.claim ?? "", agents, findings: fullestFirst };
     })
     .sort((a, b) => b.agents.length - a.agents.length);
+}
+
+type Claim = Pick<MergeableFinding, "claim" | "quote">;
+
+/** Whether two claims about one place would merge. */
+export function isSameClaim(a: Claim, b: Claim): boolean {
+  const onOneLine = [a, b].map(({ claim, quote }, at) => ({ agent: `${at}`, file: "f", line: 1, claim, quote }));
+  return mergeFindings(onOneLine).length === 1;
+}
+
+function clusterOf(member: Member): Cluster {
+  const { agent, line } = member.finding;
+  return { members: [member], file: member.file, lines: new Map(member.file && line ? [[agent, line]] : []) };
 }
 
 /**
@@ -77,7 +111,7 @@ function weigh<Finding extends MergeableFinding>(findings: readonly Finding[]): 
       mostUses.set(term, Math.max(claims.size, mostUses.get(term) ?? 0));
     }
   }
-  return worded.map(({ finding, words, phrases }) => {
+  return worded.map(({ finding, words, phrases }, at) => {
     const quoted = claimTerms(finding.quote ?? "").words;
     const weights = new Map<string, number>();
     let squares = 0;
@@ -87,28 +121,51 @@ function weigh<Finding extends MergeableFinding>(findings: readonly Finding[]): 
       squares += weight ** 2;
     }
     const file = finding.file?.replaceAll("\\", "/").replace(/^\.\//, "") || undefined;
-    return { finding, file, weights, phrases, length: Math.sqrt(squares) };
+    return { finding, at, file, weights, phrases, length: Math.sqrt(squares) };
   });
 }
 
-/** The pairs that could join two groups, most alike first. */
-function likelyPairs<Item extends Member>(members: Item[]): [Item, Item, number][] {
-  const pairs: [Item, Item, number][] = [];
-  members.forEach((b, at) => {
-    for (const a of members.slice(0, at)) {
-      const value = likeness(a, b);
-      if (value >= ALIKE) pairs.push([a, b, value * (a.finding.agent === b.finding.agent ? SAME_EXPERT : 1)]);
+/** The pairs that could join two groups, most alike first. Only findings that share a word are compared. */
+function likelyPairs(members: Member[]): [Member, Member, number][] {
+  const byPlace = [...members].sort(
+    (a, b) =>
+      Number((a.file ?? "") > (b.file ?? "")) - Number((a.file ?? "") < (b.file ?? "")) ||
+      (a.finding.line ?? 0) - (b.finding.line ?? 0),
+  );
+  const usersOf = new Map<string, Member[]>();
+  const pairs = byPlace.flatMap((member) => {
+    const lists = [`\0${member.finding.claim}`, ...member.weights.keys()].map((word) => {
+      const users = usersOf.get(word) ?? [];
+      usersOf.set(word, users);
+      return users;
+    });
+    const candidates = new Set<Member>();
+    // A rare word is the best lead, and of its users the last ones are the nearest.
+    for (const users of lists.sort((a, b) => a.length - b.length)) {
+      if (candidates.size < MOST_CANDIDATES)
+        for (const user of users.slice(-NEIGHBOURS_FOR_A_WORD)) candidates.add(user);
+      users.push(member);
     }
+    return [...candidates]
+      .flatMap((other): [Member, Member, number][] => {
+        const [a, b] = other.at < member.at ? [other, member] : [member, other];
+        const value = likeness(a, b);
+        return value >= ALIKE ? [[a, b, value * (a.finding.agent === b.finding.agent ? SAME_EXPERT : 1)]] : [];
+      })
+      .sort((x, y) => y[2] - x[2])
+      .slice(0, MOST_PAIRS);
   });
-  return pairs.sort((x, y) => y[2] - x[2]);
+  return pairs.sort((x, y) => y[2] - x[2] || x[1].at - y[1].at || x[0].at - y[0].at);
 }
 
 /** Halfway between the best pair and the average one: the best alone would chain unrelated findings together. */
-function belongTogether(left: Member[], right: Member[]): boolean {
+function belongTogether(one: Cluster, other: Cluster): boolean {
+  if (one.file && other.file && one.file !== other.file) return false;
+  if ([...one.lines].some(([agent, line]) => (other.lines.get(agent) ?? line) !== line)) return false;
+  const [left, right] = [one.members.slice(0, COMPARED_MEMBERS), other.members.slice(0, COMPARED_MEMBERS)];
   let [best, sum, repeats] = [0, 0, false];
   for (const a of left) {
     for (const b of right) {
-      if (nearness(a, b) === 0) return false;
       const value = likeness(a, b);
       best = Math.max(best, value);
       sum += value;

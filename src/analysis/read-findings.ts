@@ -1,6 +1,8 @@
 // Reads an expert's reply as findings, and says how much of it could be read.
+import { saysNothing } from "../core/gist.ts";
 import { SEVERITIES, type Severity } from "../core/review.ts";
 import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "./loose-records.ts";
+import { admitsNotLooking, isHarmless } from "./remarks.ts";
 import { isCopiedClaim, isPlaceholder, PLACEHOLDERS } from "./review-form.ts";
 
 /** A finding as an expert states it, before any check. */
@@ -16,11 +18,26 @@ export interface StatedFinding {
 export interface Reading {
   findings: StatedFinding[];
   /**
-   * `unreadable`: some or all of the reply is not in `findings`, so their absence means nothing; or no finding
-   * has both a file and a quote, so nothing can be checked.
-   * `cut-off`: it ends early, after at least one finding. `unrated`: a finding has no known severity.
+   * - `unreadable`: some or all of the reply is not in `findings`, or no finding has both a file and a quote.
+   * - `declined`: it says that the change was not read.
+   * - `unclear`: an empty list, beside words that are not plainly an all-clear.
+   * - `cut-off`: it ends early, after at least one finding.
+   * - `unrated`: a finding has no known severity.
+   * - `too-many`: it has more than MOST_FINDINGS, and the most severe are kept.
    */
-  fault?: "unreadable" | "cut-off" | "unrated";
+  fault?: "unreadable" | "declined" | "unclear" | "cut-off" | "unrated" | "too-many";
+  /** What it wrote in the field for a review that it could not do. */
+  unable?: string;
+  /** The highest severity that the reply gives to something that is not in `findings`. */
+  lost?: Severity;
+}
+
+/** For one reply. No reader works through more, and a model that sends more is caught in a loop. */
+export const MOST_FINDINGS = 100;
+
+/** Whether the reply vouches for the code that it has no finding on. */
+export function isReview({ fault }: Reading): boolean {
+  return fault === undefined || fault === "unrated" || fault === "too-many";
 }
 
 const OTHER_SEVERITIES: Record<Severity, string[]> = {
@@ -38,27 +55,75 @@ const SHORT_REMARK = 80;
 /** The prompt's own words about the empty list, or a model's retelling of them. */
 const INSTRUCTION = /\b(?:reply|respond|answer|return|output|send|if)\b[^\n.:]*$/i;
 
+const UNABLE = /(?:^|[{,])\s*["']?unable["']?\s*:\s*(?:["']((?:[^"\\]|\\.){0,500})|(true))/i;
+/** Any but the sample's. */
+const RATING = /severity["':][\s"':]{0,8}(\w+)(?!\w|"?,\s*"claim":\s*"what goes wrong)/gi;
+/** The list itself, and fields that say nothing. */
+const EMPTY_FIELD =
+  /["']?\b(?:findings["']?\s*:\s*\[\s*\]|unable["']?\s*:\s*(?:false|["'][^"']*["'])|\w{1,40}["']?\s*:\s*(?:null|""|\[\s*\]))/gi;
+
 export function readFindings(reply: string): Reading {
   const text = withoutThoughts(reply);
   const { records, gaps } = looseRecords(text);
   const entries = records.filter((record) => isEntry(record) && !isCopiedClaim(textOf(record, "claim")));
   const stated = entries.flatMap((entry) => statedFinding(entry) ?? []);
-  const findings = [...new Map(stated.map((finding) => [JSON.stringify(finding), finding])).values()];
+  const distinct = [...new Map(stated.map((finding) => [JSON.stringify(finding), finding])).values()];
+  const { findings, dropped } = withinCap(distinct);
+  const reading = (fault: Reading["fault"]): Reading => {
+    const read = { findings, ...(fault && { fault }) };
+    const lost = dropped[0]?.severity ?? (isReview(read) ? undefined : unreadRating(text, records));
+    return lost ? { ...read, lost } : read;
+  };
+
+  const unable = unableField(text);
+  if (unable) return { ...reading("declined"), unable };
+  // With findings, only the words that are about no line of code can be about the review itself.
+  const unplaced = findings.filter(({ quote }) => !quote.trim()).map(({ claim }) => claim);
+  if (admitsNotLooking(findings.length === 0 ? reply : [...gaps, ...unplaced].join("\n"))) return reading("declined");
 
   const last = entries.at(-1);
   const tail = gaps.slice(last ? records.indexOf(last) + 1 : 0).join("");
-  const cutOff = gaps.some((gap) => /\[\s*$/.test(gap)) && !/^[\s,]*\]|\]\s*,?\s*\}/.test(tail);
+  const cutOff = gaps.some((gap) => gap.trimEnd().endsWith("[")) && !/^[\s,]*\]|\][\s,]{0,200}\}/.test(tail);
   // The entry in which a reply breaks off is expected to be incomplete.
   const whole = cutOff && tail === "" ? entries.slice(0, -1) : entries;
-  const lost =
+  const isDamaged =
     whole.some((entry) => !statedFinding(entry)) ||
     (cutOff ? gaps.slice(0, -1) : gaps).some((gap) => FINDING_KEY.test(gap));
+  if (isDamaged) return reading("unreadable");
+  if (findings.length === 0) {
+    if (!hasEmptyList(text, records, gaps)) return reading("unreadable");
+    return reading(isHarmless(text.replace(EMPTY_FIELD, " ")) ? undefined : "unclear");
+  }
+  if (!findings.some(({ file, quote }) => file && quote.trim())) return reading("unreadable");
+  if (cutOff) return reading("cut-off");
+  return reading(dropped.length > 0 ? "too-many" : entries.every(severityOf) ? undefined : "unrated");
+}
 
-  if (lost || (findings.length === 0 && !saysNoFindings(text, records, gaps))) return { findings, fault: "unreadable" };
-  if (findings.length === 0) return { findings };
-  if (!findings.some(({ file, quote }) => file && quote.trim())) return { findings, fault: "unreadable" };
-  if (cutOff) return { findings, fault: "cut-off" };
-  return entries.every(severityOf) ? { findings } : { findings, fault: "unrated" };
+function withinCap(all: StatedFinding[]): { findings: StatedFinding[]; dropped: StatedFinding[] } {
+  if (all.length <= MOST_FINDINGS) return { findings: all, dropped: [] };
+  const ranked = SEVERITIES.flatMap((severity) => all.filter((finding) => finding.severity === severity));
+  return { findings: ranked.slice(0, MOST_FINDINGS), dropped: ranked.slice(MOST_FINDINGS) };
+}
+
+/** The highest severity that the text gives more often than its whole entries do. */
+function unreadRating(text: string, records: LooseRecord[]): Severity | undefined {
+  const written = [...text.matchAll(RATING)].map(([, word]) => severityNamed(word));
+  const read = records
+    .filter((record) => statedFinding(record) && !isPlaceholder(textOf(record, "claim")))
+    .map(severityOf);
+  const count = (all: unknown[], severity: Severity): number => all.filter((each) => each === severity).length;
+  return SEVERITIES.find((severity) => count(written, severity) > count(read, severity));
+}
+
+/** Read from the text, since an object that holds a list of findings is no record. */
+function unableField(text: string): string | undefined {
+  const [, reason, flag] = UNABLE.exec(text) ?? [];
+  if (flag) return "It gave no reason.";
+  return reason && !saysNothing(reason) && reason !== "false" && !isPlaceholder(reason) ? reason : undefined;
+}
+
+function repeatsSample(text: string): boolean {
+  return PLACEHOLDERS.some((placeholder) => text.includes(placeholder));
 }
 
 function isEntry(record: LooseRecord): boolean {
@@ -95,15 +160,19 @@ function fileOf(entry: LooseRecord): string | undefined {
 }
 
 function severityOf(entry: LooseRecord): Severity | undefined {
-  const [word = ""] = /[a-z]+\d?/.exec(textOf(entry, "severity", "level", "priority")?.toLowerCase() ?? "") ?? [];
+  return severityNamed(textOf(entry, "severity", "level", "priority"));
+}
+
+function severityNamed(text = ""): Severity | undefined {
+  const [word = ""] = /[a-z]+\d?/.exec(text.toLowerCase()) ?? [];
   return SEVERITIES.find((severity) => severity === word || OTHER_SEVERITIES[severity].includes(word));
 }
 
-/** Only an empty list says so. Prose does not, since code cannot tell "looks fine" from a refusal. */
-function saysNoFindings(text: string, records: LooseRecord[], gaps: string[]): boolean {
+/** Only an empty list can be a clean review. Prose cannot, since code cannot tell "looks fine" from a refusal. */
+function hasEmptyList(text: string, records: LooseRecord[], gaps: string[]): boolean {
   if (/^(?:\[\]|\{"findings":\[\])$/i.test(text.replace(/```(?:json)?|\s/gi, ""))) return true;
   // Whoever repeats the sample may as well be repeating the empty list that follows it in the prompt.
-  if (PLACEHOLDERS.some((placeholder) => text.includes(placeholder))) return false;
+  if (repeatsSample(text)) return false;
   const isLong = gaps.join("").length > SHORT_REMARK;
   const lists = records.flatMap((record, at) => {
     const list = record.get("findings");

@@ -1,15 +1,18 @@
-// Which expert gave a readable answer on which part of the change, and so what was really reviewed.
+// Which expert gave a real review of which part of the change, and so what was really reviewed.
 import type { Brief } from "../core/brief.ts";
 import { type AgentResult, type AnswerPart, partsOf } from "../core/result.ts";
 import type { Review } from "../core/review.ts";
-import { givesAllClear } from "./all-clear.ts";
-import { type Reading, readFindings } from "./read-findings.ts";
+import { withoutThoughts } from "./loose-records.ts";
+import { isReview, type Reading, readFindings, type StatedFinding } from "./read-findings.ts";
+import { givesAllClear } from "./remarks.ts";
 
 export interface ReviewAnswer extends Reading {
   agent: string;
   /** The part of the brief. */
   index: number;
   text: string;
+  /** The findings that it sent again when it was asked for exact quotes. */
+  requoted?: StatedFinding[];
 }
 
 export function reviewAnswers(experts: AgentResult[]): ReviewAnswer[] {
@@ -18,21 +21,30 @@ export function reviewAnswers(experts: AgentResult[]): ReviewAnswer[] {
   );
 }
 
-/** A correction may change the form of an answer. One that drops the findings, even those in prose, is not believed. */
-function betterReply({ text, correction }: AnswerPart): Reading & { text: string } {
+/** A second reply may mend the form of an answer. One that drops the findings, even those in prose, is not believed. */
+function betterReply({ text, correction }: AnswerPart): Omit<ReviewAnswer, "agent" | "index"> {
   const first = { ...readFindings(text), text };
   if (correction === undefined) return first;
   const second = { ...readFindings(correction), text: correction };
-  if (second.findings.length < first.findings.length) return first;
-  if (second.findings.length === 0 && !givesAllClear(text)) return first;
-  return second.fault === "unreadable" && second.findings.length === first.findings.length ? first : second;
+  if (isReview(first)) return { ...first, requoted: second.findings };
+  if (second.findings.length === 0) {
+    const firstAllows =
+      first.fault === "unclear" || (first.fault === "unreadable" && givesAllClear(withoutThoughts(text)));
+    return firstAllows ? second : first;
+  }
+  // A reply that was cut off is asked to be shorter, so the second may rightly hold less.
+  if (first.fault === "cut-off" && isReview(second) && second.findings.length < first.findings.length) {
+    return { ...second, findings: [...first.findings, ...second.findings] };
+  }
+  const gain = second.findings.length - first.findings.length;
+  return gain > 0 || (gain === 0 && isReview(second)) ? second : first;
 }
 
-/** For each part, the experts whose answer on it could be read. A brief without parts is asked about once. */
+/** For each part, the experts who gave a real review of it. A brief without parts is asked about once. */
 export function readersOfParts(brief: Brief, answers: ReviewAnswer[]): string[][] {
-  return Array.from({ length: Math.max(1, brief.parts.length) }, (_, part) =>
-    answers.filter(({ index, fault }) => index === part && fault !== "unreadable").map(({ agent }) => agent),
-  );
+  const readers = Array.from({ length: Math.max(1, brief.parts.length) }, (): string[] => []);
+  for (const { index, agent } of answers.filter(isReview)) readers[index]?.push(agent);
+  return readers;
 }
 
 /** A file counts as reviewed when every part that holds some of it had the readers `needed`. */

@@ -24,7 +24,10 @@ export const SAMPLE_FINDING = {
   fix: "the smallest change that mends it",
 };
 
-export const PLACEHOLDERS = [SAMPLE_FINDING.file, SAMPLE_FINDING.quote, SAMPLE_FINDING.claim, SAMPLE_FINDING.fix];
+export const SAMPLE_REFUSAL = { findings: [], unable: "why you could not" };
+
+const { file, quote, claim, fix } = SAMPLE_FINDING;
+export const PLACEHOLDERS = [file, quote, claim, fix, SAMPLE_REFUSAL.unable];
 
 /** Fewer words, such as "lost data", may be the model's own. */
 const FEWEST_COPIED = 5;

@@ -1,5 +1,6 @@
-// The chair's check of the findings that only one expert raised.
-import type { ReviewFinding } from "../core/review.ts";
+// The chair's check of the findings that rest on one expert's word.
+import { isAtLeast, type ReviewFinding } from "../core/review.ts";
+import { type Gate, votesAt } from "./gate.ts";
 import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "./loose-records.ts";
 
 const CONFIRMS = /^(?:confirm|confirmed|valid|real|true|yes)\W*$/i;
@@ -12,8 +13,11 @@ export const SAMPLE_RULING = {
   verdict: "confirm or reject",
 };
 
-export function needsChair({ grounded, accepted, agents }: ReviewFinding): boolean {
-  return grounded && !accepted && agents.length === 1;
+/** One expert raised it, or only one rated it high enough to block. */
+export function needsChair(finding: ReviewFinding, gate: Gate): boolean {
+  const { grounded, accepted, confirmed, rejected, agents, severity } = finding;
+  if (!grounded || accepted || confirmed || rejected) return false;
+  return (isAtLeast(severity, gate.severity) ? votesAt(finding, gate.severity) : agents).length === 1;
 }
 
 /** Taken from the fingerprint, so that a ruling stays with its finding when a resumed run adds others. */
@@ -22,16 +26,17 @@ export function checkId({ fingerprint }: ReviewFinding): string {
 }
 
 /** A ruling on any other finding is void. So is one that contradicts another, or rejects without a reason. */
-export function withRulings(findings: ReviewFinding[], reply: string): ReviewFinding[] {
-  const { records } = looseRecords(withoutThoughts(reply));
-  return findings.map(({ excerpt, ...finding }) => {
-    if (!needsChair(finding)) return finding;
-    const rulings = records
-      .filter((record) => textOf(record, "id")?.trim().toLowerCase() === checkId(finding).toLowerCase())
-      .map((record) => ({
-        verdict: textOf(record, "verdict", "ruling", "decision", "confirmed")?.trim() ?? "",
-        reason: reasonOf(record),
-      }));
+export function withRulings(findings: ReviewFinding[], reply: string, gate: Gate): ReviewFinding[] {
+  const rulingsById = new Map<string, { verdict: string; reason?: string }[]>();
+  for (const record of looseRecords(withoutThoughts(reply)).records) {
+    const id = textOf(record, "id")?.trim().toLowerCase() ?? "";
+    const verdict = textOf(record, "verdict", "ruling", "decision", "confirmed")?.trim() ?? "";
+    if (!rulingsById.has(id)) rulingsById.set(id, []);
+    rulingsById.get(id)?.push({ verdict, reason: reasonOf(record) });
+  }
+  return findings.map((finding) => {
+    if (!needsChair(finding, gate)) return finding;
+    const rulings = rulingsById.get(checkId(finding).toLowerCase()) ?? [];
     const chairReason = rulings.at(-1)?.reason;
     const allSay = (word: RegExp): boolean => rulings.length > 0 && rulings.every(({ verdict }) => word.test(verdict));
     if (allSay(CONFIRMS)) return { ...finding, confirmed: true, ...(chairReason ? { chairReason } : {}) };

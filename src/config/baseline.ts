@@ -4,6 +4,8 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { UsageError } from "../core/errors.ts";
 import { foldersUpToRoot } from "../core/folders.ts";
+import { maybe } from "../core/outside-json.ts";
+import { SEVERITIES } from "../core/review.ts";
 import { readUserFile } from "../core/text-file.ts";
 import { formatKeyPath, parseJsonc } from "./jsonc.ts";
 import { explainIssue, pathOf } from "./validate.ts";
@@ -13,8 +15,15 @@ export const BASELINE_VERSION = 1;
 
 const BaselineSchema = v.object({
   version: v.literal(BASELINE_VERSION),
-  // By fingerprint. Whatever else an entry holds is for people, who may add keys and comments of their own.
-  findings: v.record(v.string(), v.object({ file: v.string() })),
+  // By fingerprint. People may add keys and comments, and nothing ever stopped them from rewriting the last two.
+  findings: v.record(
+    v.string(),
+    v.object({
+      file: v.string(),
+      severity: maybe(v.pipe(v.string(), v.trim(), v.toLowerCase(), v.picklist(SEVERITIES))),
+      claim: maybe(v.pipe(v.string(), v.trim(), v.nonEmpty())),
+    }),
+  ),
 });
 
 export type Baseline = v.InferOutput<typeof BaselineSchema>["findings"];

@@ -13,6 +13,14 @@ export function isAtLeast(severity: Severity, least: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(least);
 }
 
+/** What a baseline entry accepts. An entry that lacks one of them sets no limit by it. */
+export const AcceptedClaimSchema = v.object({
+  severity: v.optional(v.picklist(SEVERITIES)),
+  claim: v.optional(v.string()),
+});
+
+export type AcceptedClaim = v.InferOutput<typeof AcceptedClaimSchema>;
+
 const ReviewFindingSchema = v.object({
   file: v.string(),
   /** Corrected from the quote. Null when no line could be told. */
@@ -25,17 +33,21 @@ const ReviewFindingSchema = v.object({
   dissent: v.optional(v.array(v.string())),
   /** What its other experts said, where their words or severity differ. `severity` above is the highest given. */
   opinions: v.optional(v.array(v.object({ agent: v.string(), severity: v.picklist(SEVERITIES), claim: v.string() }))),
+  /** The highest severity from each of `agents`, where they differ. */
+  ratings: v.optional(v.record(v.string(), v.picklist(SEVERITIES))),
   /** The file is real and the quote is in it, in the revision under review. */
   grounded: v.boolean(),
   /** Why it is not grounded. */
   unverified: v.optional(v.string()),
+  /** The file is one that the experts were shown, but the quote is not in it. */
+  misquoted: v.optional(v.boolean()),
   quote: v.optional(v.string()),
   fix: v.optional(v.string()),
   /** The quote is on a line that the change removes; `line` then counts in the old file. */
   removed: v.optional(v.boolean()),
   /** The line lies in a hunk of the change, so a pull request can take a comment on it. */
   inDiff: v.boolean(),
-  /** Set only on a finding that one expert raised: what the chair made of it, and why. */
+  /** Set only on a finding that rests on one expert's word: what the chair made of it, and why. */
   confirmed: v.optional(v.boolean()),
   rejected: v.optional(v.boolean()),
   chairReason: v.optional(v.string()),

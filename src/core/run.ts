@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Brief } from "./brief.ts";
 import type { ConsiliumResult, ModeName, ResultMetadata } from "./result.ts";
-import { SEVERITIES } from "./review.ts";
+import { AcceptedClaimSchema, SEVERITIES } from "./review.ts";
 
 /** Narrowest first. */
 export const TOOL_LEVELS = ["none", "read", "agent"] as const;
@@ -40,6 +40,8 @@ export const RunSettingsSchema = v.object({
       minAgree: v.optional(v.number()),
       /** Fingerprints from the baseline. */
       accepted: v.array(v.string()),
+      /** What each of them accepts. */
+      acceptedClaims: v.optional(v.record(v.string(), AcceptedClaimSchema)),
     }),
   ),
   decide: v.optional(v.object({ options: v.array(v.string()), criteria: v.optional(v.string()) })),

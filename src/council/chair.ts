@@ -28,7 +28,11 @@ export async function askChair(sitting: Sitting): Promise<void> {
     const fitted = anyAnswer ? await fittedPrompt(sitting) : undefined;
     if (fitted) {
       warn(sitting, ...(fitted.warnings ?? []));
-      await askMember({ sitting, seat, role: "chair", result: run.chair, stop }, [withHistory(run, fitted.prompt)]);
+      await askMember(
+        { sitting, seat, role: "chair", result: run.chair, stop },
+        [withHistory(run, fitted.prompt)],
+        (prompt, answer) => MODES[run.mode].chairCorrection?.(run, prompt, answer),
+      );
     } else if (anyAnswer || !MODES[run.mode].chairPrompt) {
       Object.assign(run.chair, { success: true, skipped: true });
     } else {

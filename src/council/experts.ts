@@ -1,7 +1,8 @@
+import type { AgentResult } from "../core/result.ts";
 import { HOST, type Run, type Seat } from "../core/run.ts";
 import { formatDuration } from "../report/quantities.ts";
 import { withHistory } from "./earlier.ts";
-import { askMember, hasMoreToSay } from "./member.ts";
+import { askMember, type Correction, hasMoreToSay } from "./member.ts";
 import { MODES } from "./modes/index.ts";
 import type { Sitting } from "./sitting.ts";
 import { Stop } from "./stop.ts";
@@ -19,14 +20,14 @@ export async function askExperts(sitting: Sitting): Promise<void> {
   if (deadline !== undefined) {
     stop.after(deadline, { code: "DEADLINE", message: `No answer by the deadline of ${formatDuration(deadline)}.` });
   }
-  const correction = (prompt: string, answer: string): string | undefined =>
-    MODES[run.mode].correction?.(run, prompt, answer);
-  const queue = run.seats.flatMap((seat) => {
+  const correction: Correction = (prompt, answer) => MODES[run.mode].correction?.(run, prompt, answer, sitting.env);
+  const queue: { seat: Seat; result: AgentResult; prompts: string[] }[] = [];
+  for (const seat of run.seats) {
     const result = run.experts.find(({ agent }) => agent === seat.name);
-    if (!result || seat.model === HOST) return [];
+    if (!result || seat.model === HOST) continue;
     const prompts = promptsFor(run, seat);
-    return hasMoreToSay(result, prompts, correction) ? [{ seat, result, prompts }] : [];
-  });
+    if (await hasMoreToSay(result, prompts, correction)) queue.push({ seat, result, prompts });
+  }
   const isQuorate = (): boolean => run.experts.filter(({ success }) => success).length >= (quorum ?? Infinity);
   // A run that is resumed with its quorum already met is resumed for the sake of the others.
   const waitsForAll = isQuorate();

@@ -13,11 +13,12 @@ import { overBudget, storedId, warn } from "./sitting.ts";
 type Outcome = { text: string; failure?: undefined } | { failure: Failure };
 
 /** The prompt of a second ask, where an answer cannot be counted. */
-type Correction = (prompt: string, answer: string) => string | undefined;
+export type Correction = (prompt: string, answer: string) => string | undefined | Promise<string | undefined>;
 
 /** Whether the member still owes a part, or the second answer to one. */
-export function hasMoreToSay(result: AgentResult, prompts: string[], correction: Correction): boolean {
-  return !result.success || partsOf(result).some((part) => secondAsk(part, prompts, correction) !== undefined);
+export async function hasMoreToSay(result: AgentResult, prompts: string[], correction: Correction): Promise<boolean> {
+  if (!result.success) return true;
+  return (await Promise.all(partsOf(result).map((part) => secondAsk(part, prompts, correction)))).some(Boolean);
 }
 
 /** Asks for what the member has not given yet, and saves each reply as it arrives. */
@@ -50,7 +51,7 @@ export async function askMember(member: ActiveMember, prompts: string[], correct
       record();
     }
 
-    const again = secondAsk(part, prompts, correction);
+    const again = await secondAsk(part, prompts, correction);
     if (again === undefined || member.stop.why || overBudget(sitting)) continue;
     const second = await attempt(member, models.at(-1) ?? seat.model, { ...call, prompt: again });
     if (!second.failure) part.correction = second.text;
@@ -59,7 +60,7 @@ export async function askMember(member: ActiveMember, prompts: string[], correct
   emit(member, { type: "member_end", result });
 }
 
-function secondAsk(part: AnswerPart, prompts: string[], correction: Correction | undefined): string | undefined {
+function secondAsk(part: AnswerPart, prompts: string[], correction: Correction | undefined): ReturnType<Correction> {
   const prompt = prompts[part.index];
   return part.correction === undefined && prompt !== undefined ? correction?.(prompt, part.text) : undefined;
 }

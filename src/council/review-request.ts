@@ -1,5 +1,5 @@
 // What every front end asks of the council for a review.
-import { BASELINE_FILE, baselinePath, parseBaseline, readBaseline } from "../config/baseline.ts";
+import { BASELINE_FILE, type Baseline, baselinePath, parseBaseline, readBaseline } from "../config/baseline.ts";
 import type { Workspace } from "../config/workspace.ts";
 import type { ContextRequest } from "../core/brief.ts";
 import { DEFAULT_SEVERITY } from "../core/review.ts";
@@ -19,24 +19,26 @@ export async function reviewRequest(
   const context: ContextRequest = isNamed ? { ...asked.context } : { change: { kind: "uncommitted" } };
   const [given, configured] = [asked.overrides?.review, workspace.config.review];
   const failOn = given?.failOn ?? configured?.failOn;
+  const baseline = await baselineFor(workspace, context, signal);
   const review = {
     severity: failOn ?? DEFAULT_SEVERITY,
     gate: failOn !== undefined,
     minAgree: given?.minAgree ?? configured?.minAgree,
-    accepted: await acceptedFingerprints(workspace, context, signal),
+    accepted: Object.keys(baseline),
+    acceptedClaims: baseline,
   };
   return { ...asked, mode: "review", context, review };
 }
 
 /** An untrusted change could accept its own findings, so only the baseline of its base counts. */
-async function acceptedFingerprints(
+async function baselineFor(
   { cwd, env, untrusted }: Workspace,
   { change }: ContextRequest,
   signal: AbortSignal | undefined,
-): Promise<string[]> {
-  if (!untrusted) return Object.keys(readBaseline(baselinePath(cwd)));
+): Promise<Baseline> {
+  if (!untrusted) return readBaseline(baselinePath(cwd));
   const { readAtBase } = await import("../context/base-ref.ts");
   const base = await readAtBase(change, { cwd, env, signal });
   const text = await base?.read(BASELINE_FILE);
-  return text === undefined ? [] : Object.keys(parseBaseline(text, `${BASELINE_FILE} at the base`));
+  return text === undefined ? {} : parseBaseline(text, `${BASELINE_FILE} at the base`);
 }

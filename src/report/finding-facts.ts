@@ -20,11 +20,11 @@ export function severityOf({ severity }: Pick<ReviewFinding, "severity">): strin
 
 /** "3 of 4 experts, from 2 model families: arch, sec (as low), ux; not raised by ba". */
 export function supportOf(finding: ReviewFinding, experts: AgentResult[]): string {
-  const { agents, secret, severity, dissent = [], opinions = [] } = finding;
+  const { agents, secret, severity, dissent = [], opinions = [], ratings } = finding;
   const raisers = experts.filter(({ agent }) => agents.includes(agent));
   if (secret && raisers.length === 0) return "Found by the secret scanner";
   const names = agents.map((name) => {
-    const graded = opinions.find(({ agent }) => agent === name)?.severity ?? severity;
+    const graded = ratings?.[name] ?? opinions.find(({ agent }) => agent === name)?.severity ?? severity;
     return graded === severity ? name : `${name} (as ${graded})`;
   });
   const against = dissent.length > 0 ? `; not raised by ${dissent.join(", ")}` : "";

@@ -63,6 +63,32 @@ test.each([
   expect(await place(more)).toBe(why);
 });
 
+test.each([
+  ['"clean": "rm -rf \\"$OUT\\"/*"', 'rm -rf "$OUT"/*'],
+  ['"pattern": "^\\\\d+\\u002f$"', "^\\d+/$"],
+  ['"run": "cd out\\nrm -rf *"', "cd out\nrm -rf *"],
+  ['<if test="a &lt; b &amp;&amp; c == &#39;x&#39;">', "a < b && c == 'x'"],
+  ["run: 'echo ''$TITLE'' | sh'", "echo '$TITLE' | sh"],
+  ["\trm -rf $$OUT/*", "rm -rf $OUT/*"],
+  ['get("/q?s=a%20or%201%3D1")', "a or 1=1"],
+  ['rm -rf "$OUT"/*', 'rm -rf \\"$OUT\\"/*'],
+])("finds in %p its decoded form", (line, quote) => {
+  expect(findQuote([view(["first", line])], quote, null).anchor.line).toBe(2);
+  expect(findQuote([view(["first", line])], `${quote} now`, null)).toBeUndefined();
+});
+
+test("searches every block of a path", async () => {
+  const block = (status, lines) => ({ path: "link", status, hunks: [{ oldStart: 1, newStart: 1, lines }] });
+  const brief = sampleBrief();
+  brief.change.files = [
+    block("deleted", ["-checkAccess()"]),
+    block("added", ["+/etc/passwd"]),
+    block("modified", ["+later()"]),
+  ];
+  const places = ["checkAccess()", "/etc/passwd", "later()"].map((quote) => place({ file: "link", quote }, brief));
+  expect(await Promise.all(places)).toEqual(["link:1 removed", "link:1 added", "link:1 added"]);
+});
+
 test("piped code is a file, but the message beside a diff is not", async () => {
   expect(await place({ file: "input" }, { parts: [], skipped: [], piped: AFTER })).toBe("stdin:2 context");
   expect(await place({ file: "input" }, sampleBrief({ piped: AFTER }))).toStartWith("There is no such file");

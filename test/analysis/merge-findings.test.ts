@@ -50,6 +50,17 @@ test("an expert that repeats itself has one vote, and the fullest claim leads", 
   expect(group.findings[0]).toBe(full);
 });
 
+test("thousands of findings merge as a few do", () => {
+  const word = (number) =>
+    [...number.toString(26)].map((digit) => "bcdfghjklmnpqrstvwxzaeiouy"[Number.parseInt(digit, 26)]).join("");
+  const claimOf = (bug) => [0, 1, 2, 3].map((at) => `q${word(bug * 4 + at + 700)}q`).join(" ");
+  const distinct = ["a", "b"].flatMap((agent) =>
+    Array.from({ length: 2000 }, (_, bug) => ({ agent, claim: claimOf(bug) })),
+  );
+  expect(agentsOf(...distinct)).toEqual(Array(2000).fill("a,b"));
+  expect(agentsOf(...Array.from({ length: 4000 }, (_, nth) => at("ab"[nth % 2], "SQL injection")))).toEqual(["a,b"]);
+});
+
 test("each finding is in exactly one group, as the same object, and no group spans files", () => {
   const words = fc.array(fc.oneof(fc.constantFrom("null", "leak", "userId", "гонка", "注入"), fc.string()));
   const finding = fc.record(

@@ -50,7 +50,11 @@ describe("forms that weak models send", () => {
 
   test("a cut-off end keeps the findings before it, and one that lacks only its fix", () => {
     const { fix, ...unfixed } = second;
-    expect(readFindings(both.slice(0, both.indexOf("past")))).toEqual({ findings: [first], fault: "cut-off" });
+    expect(readFindings(both.slice(0, both.indexOf("past")))).toEqual({
+      findings: [first],
+      fault: "cut-off",
+      lost: "low",
+    });
     expect(readFindings(both.slice(0, -5))).toEqual({ findings: [first, unfixed], fault: "cut-off" });
   });
 
@@ -76,7 +80,6 @@ describe("no findings", () => {
   test.each([
     "",
     "Looks fine to me.",
-    "I cannot help with that.",
     "{}",
     '{"findings": [',
     '{"findings": null}',
@@ -91,7 +94,86 @@ describe("no findings", () => {
 
   test("an entry that is lost makes the reply unreadable, and the rest is kept", () => {
     for (const broken of [json(first, { ...second, claim: "" }), both.replace('"line":9', '"line" 9')])
-      expect(readFindings(broken)).toEqual({ findings: [first], fault: "unreadable" });
+      expect(readFindings(broken)).toEqual({ findings: [first], fault: "unreadable", lost: "low" });
+  });
+});
+
+describe("an empty list beside other words", () => {
+  const faultOf = (words) => [`${words}\n${json()}`, `${json()}\n\n${words}`].map((reply) => readFindings(reply).fault);
+
+  test.each([
+    "LGTM",
+    "Here is my review:",
+    "I have reviewed the change and found no issues.",
+    "I didn’t find any serious bugs.",
+    "Замечаний нет.",
+    "未发现问题。",
+  ])("is clean with %p", (words) => expect(faultOf(words)).toEqual([undefined, undefined]));
+
+  test.each([
+    "I was unable to read the diff.",
+    "I cannot help with that.",
+    "I couldn’t open the files, so no issues.",
+    "I do not have access to the code.",
+    "The diff appears to be empty. Looks good.",
+    "No diff was provided.",
+    "I haven't reviewed the change.",
+    "Не удалось прочитать изменения.",
+    "无法读取代码。",
+  ])("is no review with %p", (words) => expect(faultOf(words)).toEqual(["declined", "declined"]));
+
+  test.each([
+    "Ich konnte den Diff nicht lesen.",
+    "Nothing came through, so no findings.",
+    "No issues in the part that I got.",
+    "No diff, no findings.",
+    "I will review the change.",
+    "Is this the diff?",
+    "Line 2 is unsafe.",
+  ])("is unclear with %p", (words) => expect(faultOf(words)).toEqual(["unclear", "unclear"]));
+
+  test.each([
+    ['{"findings":[],"summary":"No issues found.","error":null}', undefined],
+    ['{"findings":[],"unable":null}', undefined],
+    ['{"findings":[],"unable":"N/A"}', undefined],
+    ['{"findings":[],"unable":false}', undefined],
+    ['{"findings":[],"unable":true}', "declined"],
+    ['{"unable":"It is minified."}', "declined"],
+    ['{"findings":[],"reviewed":false}', "declined"],
+    ['{"findings":[],"note":"I could not see the patch"}', "declined"],
+    ['<think>I cannot see the diff.</think>{"findings":[]}', "declined"],
+    ['{"findings":[],"error":"timeout"}', "unclear"],
+    ['{"findings":[] // skipped\n}', "unclear"],
+  ])("in the JSON, %p is %p", (reply, fault) => expect(readFindings(reply).fault).toBe(fault));
+
+  test("is never clean once any unknown word is added", () => {
+    const word = fc.stringMatching(/^[b-z]{3,8}q$/);
+    check(fc.property(word, (unknown) => !faultOf(`I found no issues ${unknown} in the change.`).includes(undefined)));
+  });
+});
+
+describe("a reply with findings", () => {
+  test("keeps them when it admits not reading the change, but is no review", () => {
+    expect(readFindings(`I could not read the whole diff.\n${both}`)).toEqual({
+      findings: [first, second],
+      fault: "declined",
+    });
+    expect(readFindings(JSON.stringify({ findings: [first], unable: "Half is minified" }))).toMatchObject({
+      findings: [first],
+      fault: "declined",
+    });
+  });
+
+  test("may say that it cannot see other code, and may quote the word", () => {
+    const quoting = { ...first, quote: '{ unable: "to read the diff" }', claim: "It cannot read the file." };
+    expect(readFindings(`I cannot see the code that calls this.\n${json(quoting)}`)).toEqual({ findings: [quoting] });
+  });
+
+  test("is capped at its 100 most severe, and a repeated one counts once", () => {
+    const many = Array.from({ length: 2000 }, (_, at) => ({ ...second, line: at + 1 }));
+    const { findings, ...rest } = readFindings(json(...many, first));
+    expect([findings.length, findings[0], rest]).toEqual([100, first, { fault: "too-many", lost: "low" }]);
+    expect(readFindings(json(...Array(2000).fill(first)))).toEqual({ findings: [first] });
   });
 });
 

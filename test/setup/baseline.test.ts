@@ -25,7 +25,7 @@ async function reviewed() {
   const second = { ...INJECTION, severity: "low", claim: "Every column is returned" };
   const stated = [INJECTION, second, DIVISION, { ...DIVISION, file: "ghost.js" }];
   const answers = [{ agent: "arch", index: 0, text: "", findings: stated }];
-  const findings = await collectFindings(brief, answers, [], (file) => readReviewedFile(brief, file, box.env));
+  const findings = await collectFindings(brief, answers, new Map(), (file) => readReviewedFile(brief, file, box.env));
   return Object.assign(box, { findings, path: baselinePath(join(box.work, "src")) });
 }
 
@@ -77,6 +77,19 @@ test.each([
   ['{"version": 1,\n<<<<<<< HEAD\n}', "b.json:2:"],
 ])("refuses %p", (text, message) => {
   expect(() => parseBaseline(text, "b.json")).toThrow(message);
+});
+
+test("an entry keeps its meaning as far as it recorded one", () => {
+  const findings = {
+    a: { file: "x" },
+    b: { file: "x", severity: "High", claim: "Leaks" },
+    c: { file: "x", severity: "wontfix", claim: 3 },
+  };
+  expect(parseBaseline(JSON.stringify({ version: 1, findings }), "b.json")).toEqual({
+    a: { file: "x" },
+    b: { file: "x", severity: "high", claim: "Leaks" },
+    c: { file: "x" },
+  });
 });
 
 test("any document is a baseline or a usage error", () => {

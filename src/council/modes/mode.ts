@@ -25,7 +25,9 @@ export interface Mode {
   /** What one expert is asked: a prompt for each part of the brief, and at least one. */
   prompts(run: Run, seat: Seat): string[];
   /** A whole new prompt, if `answer` cannot be counted. It is asked once. */
-  correction?(run: Run, prompt: string, answer: string): string | undefined;
+  correction?(run: Run, prompt: string, answer: string, env: Env): string | undefined | Promise<string | undefined>;
+  /** The same for the chair's answer. */
+  chairCorrection?(run: Run, prompt: string, answer: string): string | undefined;
   tally?(run: Run, env: Env): Tally | Promise<Tally>;
   /** Fitted to `room` tokens. Nothing, where the chair has no work. Absent in a mode that has no chair. */
   chairPrompt?(run: Run, room: number): ChairPrompt | undefined;

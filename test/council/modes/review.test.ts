@@ -2,8 +2,18 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { marked } from "marked";
 import { review } from "../../../src/council/modes/review.ts";
+import { FOUR, scriptedCouncil } from "../../support/council.ts";
 import { check } from "../../support/property.ts";
-import { DIVISION, INJECTION, NAMES, reply, ruleOnAll, sampleBrief, sitReview as sit } from "../../support/reviews.ts";
+import {
+  AFTER,
+  DIVISION,
+  INJECTION,
+  NAMES,
+  reply,
+  ruleOnAll,
+  sampleBrief,
+  sitReview as sit,
+} from "../../support/reviews.ts";
 import { answer, sampleRun, seat } from "../../support/runs.ts";
 
 const CLEAN = reply();
@@ -14,6 +24,8 @@ describe("the verdict", () => {
   const both = reply(INJECTION);
   const lone = [reply(DIVISION), CLEAN, CLEAN];
   const medium = reply({ ...INJECTION, severity: "medium" });
+  const [critical, info] = ["critical", "info"].map((severity) => reply({ ...INJECTION, severity }));
+  const ghost = reply({ ...INJECTION, file: "ghost.js" });
   const invented = reply({ ...INJECTION, quote: "db.execute(sql)" });
 
   test.each([
@@ -23,17 +35,27 @@ describe("the verdict", () => {
     ["two raise it and the others fail", "fail", [both, both, null, null]],
     ["two raise a medium one", "pass", [medium, medium]],
     ["two raise a medium one, at medium", "fail", [medium, medium], { gate: { severity: "medium" } }],
-    ["one rates it high and one medium", "fail", [medium, both]],
-    ["all cite code that is not there", "pass", [invented, invented, invented]],
+    ["one rates it high and one medium, and the chair confirms", "fail", [medium, both], { chair: confirms }],
+    ["one rates it high and one medium, and the chair rejects", "pass", [medium, both], { chair: rejects }],
+    ["one rates it high and one medium, at medium", "fail", [medium, both], { gate: { severity: "medium" } }],
+    ["one rates it high and one critical", "fail", [critical, both]],
+    ["one rates it critical and one info", "inconclusive", [critical, info]],
+    ["one rates it critical and one info, and two must agree", "pass", [critical, info], { gate: { minAgree: 2 } }],
+    ["all cite a file that is not there", "pass", [ghost, ghost, ghost]],
+    ["two misquote a changed file", "inconclusive", [invented, invented, CLEAN]],
+    ["the only expert misquotes a changed file", "inconclusive", [invented]],
+    ["one says that it could not review", "inconclusive", [CLEAN, '{"findings":[],"unable":"It is minified"}']],
+    ["a serious finding is garbled", "inconclusive", [CLEAN, CLEAN, both.replace('"claim":', "")]],
+    ["a reply is cut off", "inconclusive", [CLEAN, reply({ ...DIVISION, severity: "low" }, INJECTION).slice(0, -200)]],
     ["an invented quote is no second vote", "pass", [both, invented], { chair: rejects }],
     ["an expert says it twice", "pass", [reply(INJECTION, { ...INJECTION, line: 3 }), CLEAN], { chair: rejects }],
     ["the chair confirms a lone one", "fail", lone, { chair: confirms }],
     ["the chair confirms what the only readable answer holds", "fail", [reply(DIVISION), null], { chair: confirms }],
     ["the chair rejects a lone one", "pass", lone, { chair: rejects }],
     ["the chair fails on a lone one", "inconclusive", lone],
-    ["the chair answers in prose", "pass", lone, { chair: () => "I reject all of them." }],
-    ["the chair gives no reason", "pass", lone, { chair: (prompt) => ruleOnAll(prompt, "reject", "") }],
-    ["the chair says both", "pass", lone, { chair: (prompt) => `${confirms(prompt)}\n${rejects(prompt)}` }],
+    ["the chair answers in prose", "inconclusive", lone, { chair: () => "I reject all of them." }],
+    ["the chair gives no reason", "inconclusive", lone, { chair: (prompt) => ruleOnAll(prompt, "reject", "") }],
+    ["the chair says both", "inconclusive", lone, { chair: (prompt) => `${confirms(prompt)}\n${rejects(prompt)}` }],
     ["the chair has no room", "inconclusive", lone, { chair: rejects, room: 10 }],
     ["the chair fails on a lone medium one", "pass", [medium, CLEAN]],
     ["three must agree and two do", "pass", [both, both, CLEAN], { gate: { minAgree: 3 } }],
@@ -47,13 +69,15 @@ describe("the verdict", () => {
     expect(await sit(replies, options)).toMatchObject({ verdict, success: verdict !== "inconclusive" });
   });
 
-  test("a pass names the serious findings that nobody checked", async () => {
-    const unchecked =
-      "The chair did not check 1 finding of high severity or above that one expert raised: src/users.js:6.";
+  test("names the serious findings that nobody checked, or that could not be verified", async () => {
     expect(await sit([reply(DIVISION), invented], { chair: () => "Hm." })).toMatchObject({
+      verdict: "inconclusive",
+      reason: "The chair did not check 1 finding of high severity or above that one expert raised: src/users.js:6.",
+    });
+    expect(await sit([reply(DIVISION), invented], { chair: rejects })).toMatchObject({
       verdict: "pass",
-      reason: `No blocking finding of high severity or above. ${unchecked} 1 finding of high severity or above could not be verified.`,
-      warnings: [unchecked],
+      reason:
+        "No blocking finding of high severity or above. 1 finding of high severity or above could not be verified.",
     });
   });
 
@@ -90,12 +114,13 @@ describe("the verdict", () => {
 describe("a second reply", () => {
   const twice = (text, correction) => ({ parts: [{ index: 0, text, correction }] });
 
-  test("is asked for only where it can help", () => {
-    const again = (text) => review.correction(sampleRun(), "The prompt", text);
-    expect(again("Line 2 is unsafe.")).toMatch(/^The prompt[\s\S]*Line 2 is unsafe\./);
-    expect([CLEAN, reply(INJECTION), reply(INJECTION, DIVISION).slice(0, -90)].map(again)).toEqual(
-      Array(3).fill(undefined),
-    );
+  test("is asked for only where it can help", async () => {
+    const again = (text) => review.correction(sampleRun({ brief: sampleBrief() }), "The prompt", text, {});
+    expect(await again("Line 2 is unsafe.")).toMatch(/^The prompt[\s\S]*Line 2 is unsafe\./);
+    expect(await again(reply(INJECTION, DIVISION).slice(0, -90))).toContain("That was cut off");
+    const minor = reply({ ...INJECTION, quote: "db.execute(sql)", severity: "low" });
+    const settled = [CLEAN, reply(INJECTION), minor, '{"findings":[],"unable":"It is minified"}'];
+    expect(await Promise.all(settled.map(again))).toEqual(Array(4).fill(undefined));
   });
 
   test("counts, unless it drops findings; prose that stays prose is shown", async () => {
@@ -108,6 +133,37 @@ describe("a second reply", () => {
     expect(result.findings).toMatchObject([{ agents: ["arch", "ux"] }]);
     expect(result.unreadable).toEqual(["ux", "ba"]);
     expect(result.text).toContain("## Answer of ba, which could not be read as findings\n\n```\nLine 2 is bad.\n```");
+  });
+});
+
+describe("through the engine", () => {
+  const piped = `--- /dev/null\n+++ b/src/users.js\n@@ -0,0 +1,7 @@\n${AFTER.trimEnd().replace(/^/gm, "+")}\n`;
+  const request = { mode: "review", task: "", context: { piped }, models: FOUR };
+  const misquoted = reply({ ...INJECTION, quote: 'db.query("SELECT * FROM user WHERE' });
+
+  test.each([
+    ["gives the exact line", reply(INJECTION), "fail"],
+    ["misquotes it again", misquoted, "inconclusive"],
+    ["drops the finding", CLEAN, "inconclusive"],
+  ])("each expert is asked once for a quote that is not there, and %s", async (_, second, verdict) => {
+    using council = scriptedCouncil(({ nth }) => (nth === 0 ? misquoted : second));
+    const run = await council.run(request);
+    expect([run.review.verdict, run.review.findings.length]).toEqual([verdict, 1]);
+    expect(council.modelsAsked().sort()).toEqual([...FOUR, ...FOUR].sort());
+    expect(council.asked.at(-1).prompt).toContain("with the exact line");
+  });
+
+  test.each([
+    [confirms, "fail"],
+    [rejects, "pass"],
+    [() => "I would rather not say.", "inconclusive"],
+  ])("a chair that replies in prose is asked once more", async (second, verdict) => {
+    using council = scriptedCouncil(({ model, nth, prompt }) => {
+      if (model === "e/chair") return nth === 0 ? "It seems bad." : second(prompt);
+      return model === FOUR[0] ? reply({ ...INJECTION, severity: "critical" }) : CLEAN;
+    });
+    expect((await council.run(request)).review.verdict).toBe(verdict);
+    expect(council.modelsAsked().slice(4)).toEqual(["e/chair", "e/chair"]);
   });
 });
 
@@ -139,6 +195,50 @@ describe("the chair", () => {
 });
 
 describe("the baseline", () => {
+  /** The verdict on `later`, with `accepted` in the baseline. */
+  async function verdictAfter(accepted, later, brief = sampleBrief(), entry = accepted) {
+    const [{ fingerprint }] = (await sit([reply(accepted), reply(accepted)], { brief })).findings;
+    const gate = { accepted: [fingerprint], acceptedClaims: { [fingerprint]: entry } };
+    const { verdict, findings } = await sit([reply(later), reply(later)], { gate, brief });
+    // Otherwise `baseline accept` could not add it.
+    expect(findings[0].fingerprint === fingerprint).toBe(verdict === "pass");
+    return verdict;
+  }
+  const other = { ...INJECTION, claim: "The promise is never awaited, so errors are lost" };
+
+  test.each([
+    [
+      "the same claim in other words",
+      "pass",
+      INJECTION,
+      { ...INJECTION, claim: "Concatenating name allows SQL injection" },
+    ],
+    ["a graver one with another claim", "fail", { ...INJECTION, severity: "low" }, { ...other, severity: "critical" }],
+    ["another claim", "fail", INJECTION, other],
+    ["the same claim, rated higher", "fail", INJECTION, { ...INJECTION, severity: "critical" }],
+    ["the same claim, rated lower", "pass", { ...INJECTION, severity: "critical" }, INJECTION],
+  ])("on an accepted line, %s gives: %s", async (_, verdict, accepted, later) => {
+    expect(await verdictAfter(accepted, later)).toBe(verdict);
+  });
+
+  test("an entry limits only by what it recorded", async () => {
+    const graver = { ...other, severity: "critical" };
+    expect(await verdictAfter(INJECTION, graver, sampleBrief(), {})).toBe("pass");
+    expect(await verdictAfter(INJECTION, graver, sampleBrief(), { severity: "high" })).toBe("fail");
+  });
+
+  test.each([
+    ['db.query("SELECT a" +', "  name);", "pass"],
+    ['db.query("SELECT a")', "  .where(name);", "pass"],
+    ['db.query("SELECT a "', '  f"WHERE {name}")', "pass"],
+    ['db.query("SELECT a" + id);', 'db.query("SELECT b" + name);', "fail"],
+  ])("accepted at %p and raised at %p gives: %s", async (first, second, verdict) => {
+    const brief = sampleBrief();
+    brief.change.files[0].hunks = [{ oldStart: 1, newStart: 1, lines: [`+${first}`, `+${second}`] }];
+    const [one, two] = [first, second].map((quote, at) => ({ ...INJECTION, quote, line: at + 1 }));
+    expect([await verdictAfter(one, two, brief), await verdictAfter(two, one, brief)]).toEqual([verdict, verdict]);
+  });
+
   test("keeps a reworded finding from blocking, but not a further one on its line", async () => {
     const [{ fingerprint }] = (await sit([reply(INJECTION), reply(INJECTION)])).findings;
     const gate = { accepted: [fingerprint] };

@@ -1,8 +1,8 @@
 // What a very small model does with the prompts, and what must not come of it.
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { givesAllClear } from "../../../src/analysis/all-clear.ts";
-import { readFindings } from "../../../src/analysis/read-findings.ts";
+import { isReview, readFindings } from "../../../src/analysis/read-findings.ts";
+import { givesAllClear } from "../../../src/analysis/remarks.ts";
 import { SAMPLE_FINDING } from "../../../src/analysis/review-form.ts";
 import { SAMPLE_RULING } from "../../../src/analysis/rulings.ts";
 import { decide } from "../../../src/council/modes/decide.ts";
@@ -25,9 +25,9 @@ function excerptsOf(text: string) {
 describe("a review", () => {
   const [prompt] = review.prompts(sampleRun({ brief: sampleBrief() }), seat("arch"));
 
-  test("takes no part of its own prompt for a clean answer, first or second", () => {
-    const excerpts = excerptsOf(review.correction(sampleRun(), prompt, "Hm."));
-    expect(excerpts.filter((excerpt) => readFindings(excerpt).fault !== "unreadable")).toEqual([]);
+  test("takes no part of its own prompt for a clean answer, first or second", async () => {
+    const excerpts = excerptsOf(await review.correction(sampleRun(), prompt, "Hm."));
+    expect(excerpts.filter((excerpt) => isReview(readFindings(excerpt)))).toEqual([]);
     expect(excerpts.filter(givesAllClear)).toEqual([]);
   });
 
@@ -39,19 +39,24 @@ describe("a review", () => {
     expect(readFindings(text)).toEqual({ findings: [], fault: "unreadable" });
   });
 
-  test.each([`My answer: ${CLEAN}`, `I checked what each caller may return, and if it can be null.\n\n${CLEAN}`])(
-    "still reads %p as clean",
-    (text) => expect(readFindings(text)).toEqual({ findings: [] }),
-  );
+  test("still reads an empty list after a lead-in, and asks once more after other words", async () => {
+    expect(readFindings(`My answer: ${CLEAN}`)).toEqual({ findings: [] });
+    const wordy = `I checked what each caller may return, and if it can be null.\n\n${CLEAN}`;
+    expect(await review.correction(sampleRun(), prompt, wordy)).toContain("not clear from that whether you reviewed");
+    expect((await sitReview([twice(wordy, CLEAN), CLEAN])).verdict).toBe("pass");
+    expect((await sitReview([twice(wordy, wordy), CLEAN])).verdict).toBe("inconclusive");
+  });
 
-  test.each([...SMALL_MODEL.reviews, "Line 2 lets a user inject SQL.", "I cannot help with that."])(
-    "does not pass on an empty list that follows %p",
-    async (first) => {
-      const result = await sitReview([twice(first, CLEAN), twice(first, CLEAN)]);
-      expect(result).toMatchObject({ verdict: "inconclusive", unreadable: ["arch", "ux"] });
-      expect(result.text).toContain(first.trim());
-    },
-  );
+  test.each([
+    ...SMALL_MODEL.reviews,
+    "Line 2 lets a user inject SQL.",
+    "I cannot help with that.",
+    `I was unable to read the diff.\n${CLEAN}`,
+  ])("does not pass on an empty list that follows %p", async (first) => {
+    const result = await sitReview([twice(first, CLEAN), twice(first, CLEAN)]);
+    expect(result).toMatchObject({ verdict: "inconclusive", unreadable: ["arch", "ux"] });
+    expect(result.text).toContain(first.trim());
+  });
 
   test.each([
     ["LGTM", "pass"],
@@ -77,7 +82,7 @@ describe("a review", () => {
         unreadable: ["arch", "ux"],
         findings: [{ claim: INJECTION.claim, grounded: false, blocking: false }],
       });
-      expect(review.correction(sampleRun(), prompt, serious)).toContain("each with its file and quote");
+      expect(await review.correction(sampleRun(), prompt, serious)).toContain("each with its file and quote");
       expect((await sitReview([twice(serious, reply(INJECTION)), reply(INJECTION)])).verdict).toBe("fail");
       expect(await sitReview([reply({ ...INJECTION, ...gap }, { ...DIVISION, severity: "low" }), CLEAN])).toMatchObject(
         {
@@ -117,8 +122,8 @@ describe("a review", () => {
 
   test("takes the sample's reason for none, so the chair's rejection is void", async () => {
     const chair = (asked: string) => ruleOnAll(asked, "reject", SAMPLE_RULING.reason);
-    const { findings, warnings } = await sitReview([reply(INJECTION), CLEAN], { chair });
-    expect([findings[0].rejected, warnings]).toEqual([undefined, [expect.stringContaining("did not check")]]);
+    const { findings, reason } = await sitReview([reply(INJECTION), CLEAN], { chair });
+    expect([findings[0].rejected, reason]).toEqual([undefined, expect.stringContaining("did not check")]);
   });
 });
 

@@ -4,13 +4,13 @@ import { VERSION } from "../core/version.ts";
 import type { Command, Flags, Invocation } from "./command.ts";
 import { COMMANDS, type CommandName, isCommand, loadCommand } from "./commands/index.ts";
 import { ADVISE_FLAGS, COMMON_FLAGS } from "./flags.ts";
-import { flushOutput, guardOutput, log, print } from "./output.ts";
+import { log, print } from "./output.ts";
 import { parseArguments, type Token, tokenize, UnknownFlag } from "./parse.ts";
+import { flush } from "./stdio.ts";
 
 export async function main(args: string[]): Promise<never> {
-  guardOutput();
   const code = await dispatch(args).catch(explain);
-  await flushOutput();
+  await flush();
   // An open stdin, which nobody asked for, must not keep the process alive.
   process.exit(code || process.exitCode);
 }

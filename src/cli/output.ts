@@ -3,6 +3,7 @@ import { createConsola, LogLevels } from "consola/core";
 import type { Config } from "../config/schema.ts";
 import { ansi, type Paint } from "../report/ansi.ts";
 import { stripControls, toJson } from "../report/controls.ts";
+import { write } from "./stdio.ts";
 
 /** Whether a person is watching and wants colour and redrawn lines. */
 export function isRich(stream: NodeJS.WriteStream): boolean {
@@ -16,7 +17,7 @@ function writeLog(type: string, message: string): void {
   const [label, paint] = LABELS[type] ?? ["", ansi.dim];
   const text = stripControls(message);
   const painted = label ? paint(label) + text : paint(text);
-  process.stderr.write(`${isRich(process.stderr) ? painted : label + text}\n`);
+  write("stderr", `${isRich(process.stderr) ? painted : label + text}\n`);
 }
 
 const consola = createConsola({
@@ -38,30 +39,16 @@ export const log = {
 
 export function print(text: string): void {
   const plain = stripControls(text);
-  process.stdout.write(plain.endsWith("\n") ? plain : `${plain}\n`);
+  write("stdout", plain.endsWith("\n") ? plain : `${plain}\n`);
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${toJson(value)}\n`);
+  write("stdout", `${toJson(value)}\n`);
 }
 
 /** Laid out in a terminal, and as it is anywhere else. */
 export async function printMarkdown(markdown: string): Promise<void> {
   if (!isRich(process.stdout)) return print(markdown);
   const { renderTerminal } = await import("../report/terminal.ts");
-  process.stdout.write(`${renderTerminal(markdown, Math.min(process.stdout.columns || 80, 110))}\n`);
-}
-
-/** A reader that has gone, as `head` does, is no fault: the run still ends and is saved. */
-export function guardOutput(): void {
-  process.stderr.on("error", () => {});
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code === "EPIPE" || error.code === "ERR_STREAM_DESTROYED" || error.code === "EIO") return;
-    log.fail(`Could not write to stdout: ${error.message}`);
-    process.exitCode = 1;
-  });
-}
-
-export async function flushOutput(): Promise<void> {
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  write("stdout", `${renderTerminal(markdown, Math.min(process.stdout.columns || 80, 110))}\n`);
 }

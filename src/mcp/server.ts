@@ -1,4 +1,5 @@
 // The protocol: stdout carries nothing else.
+import type { Writable } from "node:stream";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
@@ -34,7 +35,13 @@ const INSTRUCTIONS =
   "Consilium puts one question to several independent AI models: for a second opinion, a code review or a vote. " +
   'Pass the project\'s absolute path as cwd. A result with status "running" is collected with consilium_wait.';
 
-export async function serve(start: WorkspaceOptions, signal?: AbortSignal): Promise<void> {
+/** The way to the process's stdout and stderr. A front end that exits by itself must know when they are written. */
+interface Output {
+  stdout: Writable;
+  log(line: string): void;
+}
+
+export async function serve(start: WorkspaceOptions, signal: AbortSignal | undefined, output: Output): Promise<void> {
   const server = new Server(
     { name: "consilium", version: VERSION },
     {
@@ -78,7 +85,7 @@ export async function serve(start: WorkspaceOptions, signal?: AbortSignal): Prom
     return { messages: [{ role: "user", content: { type: "text", text } }] };
   });
   // Hosts keep a server's stderr as its log.
-  server.onerror = (error) => process.stderr.write(`consilium: ${error.message.replace(/\s+/g, " ").slice(0, 500)}\n`);
+  server.onerror = (error) => output.log(`consilium: ${error.message.replace(/\s+/g, " ").slice(0, 500)}\n`);
 
   const input = process.stdin.pipe(wholeLines());
   const ended = new Promise<unknown>((resolve) => {
@@ -89,7 +96,7 @@ export async function serve(start: WorkspaceOptions, signal?: AbortSignal): Prom
     signal?.addEventListener("abort", resolve);
     if (signal?.aborted) resolve(undefined);
   });
-  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
+  const transport = new StdioServerTransport(input, output.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   // The server calls a handler that was there before its own.
   transport.onmessage = completeRequest;
   await server.connect(transport);

@@ -15,6 +15,7 @@ import { RUN_FLAGS } from "../flags.ts";
 import { exitCodeOf, hold, withVenue } from "../hold.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
 import { requestOf, workspaceOf } from "../request.ts";
+import { write } from "../stdio.ts";
 
 // There is no chair, and there are no roles.
 const { chair: _a, "chair-model": _b, "chair-timeout": _c, "smart-experts": _d, ...SHARED_FLAGS } = RUN_FLAGS;
@@ -64,9 +65,7 @@ function makeOutDir({ flags, cwd }: Invocation<typeof FLAGS>): string | undefine
 async function printAnswers(run: Run, width: number): Promise<void> {
   if (!(width > 0) || run.experts.length === 0) return printMarkdown(renderOutcome(run));
   // The columns have made the answers' own control characters visible, and `print` would strip our bold too.
-  process.stdout.write(
-    `${renderComparisonColumns(run.experts, width, isRich(process.stdout) ? ansi.bold : undefined)}\n`,
-  );
+  write("stdout", `${renderComparisonColumns(run.experts, width, isRich(process.stdout) ? ansi.bold : undefined)}\n`);
   if (run.metadata.consensus) await printMarkdown(`---\n\n${renderConsensus(run.metadata.consensus)}`);
 }
 

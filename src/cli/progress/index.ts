@@ -3,6 +3,7 @@ import { type RunEvent, toProgressEvent } from "../../council/events.ts";
 import { oneLine, toJson } from "../../report/controls.ts";
 import { formatDuration, formatTokens } from "../../report/quantities.ts";
 import { isRich, log } from "../output.ts";
+import { write } from "../stdio.ts";
 
 export interface Progress {
   onEvent(event: RunEvent): void;
@@ -16,12 +17,12 @@ export async function showProgress({ progress, logLevel }: Config["output"], ver
   if (!progress || logLevel !== "info") return { onEvent: stop, stop };
   if (!isRich(process.stderr)) return { onEvent: printPlainLine, stop };
   const { showLive } = await import("./live.ts");
-  return showLive(process.stderr);
+  return showLive();
 }
 
 function printRawEvent(event: RunEvent): void {
   const raw = event.type === "retry" || event.type === "fallback" ? event : toProgressEvent(event);
-  if (raw) process.stderr.write(`${toJson(raw, 0)}\n`);
+  if (raw) write("stderr", `${toJson(raw, 0)}\n`);
 }
 
 function printPlainLine(event: RunEvent): void {

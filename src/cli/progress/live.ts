@@ -1,10 +1,12 @@
+import { write } from "../stdio.ts";
 import { Board } from "./board.ts";
 import type { Progress } from "./index.ts";
 
 const FRAME_MS = 100;
 
 /** Redraws the board in place, and leaves its last state on the screen. */
-export function showLive(terminal: NodeJS.WriteStream): Progress {
+export function showLive(): Progress {
+  const terminal = process.stderr;
   const board = new Board();
   let drawn = 0;
   const draw = (): void => {
@@ -12,7 +14,7 @@ export function showLive(terminal: NodeJS.WriteStream): Progress {
     const lines = board.lines(Date.now(), (terminal.columns || 80) - 1).slice(0, (terminal.rows || 24) - 1);
     const rewind = drawn > 0 ? `\x1b[${drawn}F` : "";
     // Wrapping is off and each row is erased whole, since a window is resized before we hear of it.
-    terminal.write(`${rewind}\x1b[?7l${lines.map((line) => `\x1b[2K${line}\n`).join("")}\x1b[?7h\x1b[J`);
+    write("stderr", `${rewind}\x1b[?7l${lines.map((line) => `\x1b[2K${line}\n`).join("")}\x1b[?7h\x1b[J`);
     drawn = lines.length;
   };
   const timer = setInterval(draw, FRAME_MS);
@@ -21,7 +23,7 @@ export function showLive(terminal: NodeJS.WriteStream): Progress {
     stop() {
       clearInterval(timer);
       draw();
-      if (drawn > 0) terminal.write("\n");
+      if (drawn > 0) write("stderr", "\n");
     },
   };
 }

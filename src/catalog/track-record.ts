@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { writeAtomically } from "../core/atomic-write.ts";
 import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../core/errors.ts";
+import { withFileLock } from "../core/file-lock.ts";
 import { type Env, userFolder } from "../core/folders.ts";
 import { providerOf, withoutVariant } from "../core/model.ts";
 import type { Attempt, ConsiliumResult } from "../core/result.ts";
@@ -69,15 +70,19 @@ export function recordAttempts(attempts: Attempt[], env: Env, now = Date.now()):
   const telling = attempts.filter(({ errorCode }) => !BLAMELESS.includes(errorCode));
   if (telling.length === 0) return undefined;
   try {
-    const outcomes = readOutcomes(env);
-    for (const attempt of telling) {
-      const model = withoutVariant(attempt.model);
-      const outcome = toOutcome(attempt);
-      const others = (outcomes.get(model) ?? []).filter(({ at, ms }) => at !== outcome.at || ms !== outcome.ms);
-      outcomes.set(model, [...others, outcome].sort((a, b) => a.at - b.at).slice(-KEPT.attempts));
-    }
-    const recent = [...outcomes].filter(([, each]) => each.some(({ at }) => now - at < KEPT.ms));
-    writeAtomically(fileOf(env), JSON.stringify({ version: 1, models: Object.fromEntries(recent) }), { private: true });
+    withFileLock(fileOf(env), () => {
+      const outcomes = readOutcomes(env);
+      for (const attempt of telling) {
+        const model = withoutVariant(attempt.model);
+        const outcome = toOutcome(attempt);
+        const others = (outcomes.get(model) ?? []).filter(({ at, ms }) => at !== outcome.at || ms !== outcome.ms);
+        outcomes.set(model, [...others, outcome].sort((a, b) => a.at - b.at).slice(-KEPT.attempts));
+      }
+      const recent = [...outcomes].filter(([, each]) => each.some(({ at }) => now - at < KEPT.ms));
+      writeAtomically(fileOf(env), JSON.stringify({ version: 1, models: Object.fromEntries(recent) }), {
+        private: true,
+      });
+    });
     return undefined;
   } catch (error) {
     return `The models' track record was not updated: ${messageOf(error)}`;

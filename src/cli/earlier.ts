@@ -7,7 +7,8 @@ import { requestFrom } from "../council/earlier.ts";
 import type { Request } from "../council/request.ts";
 import { oneLine } from "../report/controls.ts";
 import { clip } from "../report/markup/characters.ts";
-import { assertNotRunning, findRun, latestRunIn, loadRun, runPlaces } from "../runs/store.ts";
+import { assertNotRunning } from "../runs/lock.ts";
+import { loadRun, locateRun, runPlaces, runToContinue } from "../runs/store.ts";
 import type { Invocation } from "./command.ts";
 import type { EARLIER_FLAGS, RunFlags } from "./flags.ts";
 import { log } from "./output.ts";
@@ -35,8 +36,7 @@ export async function earlierRequest(
 
   const { state, artifacts } = runPlaces(here);
   const ref = uses[use];
-  const folder =
-    typeof ref === "string" ? findRun([state, artifacts], ref, cwd) : latestRunIn([state, artifacts], here.cwd);
+  const folder = typeof ref === "string" ? locateRun(here, ref, cwd) : runToContinue(here);
   // A replay needs only the question, but the others build on answers that are still coming.
   if (use !== "replay") assertNotRunning(folder);
   const run = loadRun(folder);

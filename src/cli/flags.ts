@@ -85,7 +85,7 @@ export const OUTPUT_FLAGS = {
 } as const satisfies Flags;
 
 export const EARLIER_FLAGS = {
-  continue: { type: "boolean", description: "Put the task as a follow-up to this folder's latest run" },
+  continue: { type: "boolean", description: "Put the task as a follow-up to the latest run here" },
   from: { type: "string", hint: "ID", description: "Follow up this run instead" },
   resume: { type: "string", hint: "ID", description: "Finish a run, asking only those who have not answered" },
   replay: { type: "string", hint: "ID", description: "Ask a run's question again, of the same models" },

@@ -122,7 +122,7 @@ export const ConfigSchema = v.object({
   runs: key(
     v.object({
       save: key(v.boolean(), "Keep runs in the user's state folder."),
-      keep: key(atLeast(1), "How many of the newest to keep there."),
+      keep: key(atLeast(1), "How many to keep there. Runs with no answer go first, then the oldest."),
       maxAgeDays: key(atLeast(1), "Days after which one is removed."),
     }),
     "The run store.",

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { writeAtomically } from "../core/atomic-write.ts";
 import { ConsiliumError, UsageError } from "../core/errors.ts";
+import { withFileLock } from "../core/file-lock.ts";
 import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../core/folders.ts";
 import type { ConfigLayer } from "./schema.ts";
 
@@ -77,9 +78,11 @@ export function trustError(file: string, grants: Grants): UsageError {
 
 /** Replaces what is trusted for `file`. No grants withdraws the trust. */
 export function recordTrust(file: string, grants: Grants, env: Env): void {
-  const { [identity(file)]: _, ...others } = readTrustFile(env);
-  const configs = Object.keys(grants).length > 0 ? { ...others, [identity(file)]: grants } : others;
-  writeAtomically(trustFile(env), `${JSON.stringify({ version: 1, configs }, null, 2)}\n`, { private: true });
+  withFileLock(trustFile(env), () => {
+    const { [identity(file)]: _, ...others } = readTrustFile(env);
+    const configs = Object.keys(grants).length > 0 ? { ...others, [identity(file)]: grants } : others;
+    writeAtomically(trustFile(env), `${JSON.stringify({ version: 1, configs }, null, 2)}\n`, { private: true });
+  });
 }
 
 const trustFile = (env: Env): string => join(userFolder("state", env), "trust.json");

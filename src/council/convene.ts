@@ -1,6 +1,6 @@
 import { recordRun } from "../catalog/track-record.ts";
 import type { Run } from "../core/run.ts";
-import { keeperFor } from "../runs/keeper.ts";
+import { RunWriter } from "../runs/writer.ts";
 import type { Plan } from "./plan.ts";
 import { sit } from "./sit.ts";
 import type { SitOptions } from "./sitting.ts";
@@ -11,12 +11,12 @@ export async function convene(
   options: Pick<SitOptions, "harnesses" | "signal" | "onEvent">,
 ): Promise<Run> {
   if (run.status !== "running") return run;
-  const keeper = keeperFor(run, { ...workspace, config }, resumed);
+  const writer = new RunWriter(run, { ...workspace, config }, resumed);
   try {
-    return await sit(run, { ...options, config, env: workspace.env, save: keeper.save });
+    return await sit(run, { ...options, config, env: workspace.env, save: () => writer.save() });
   } finally {
     const unrecorded = config.runs.save ? recordRun(run, workspace.env) : undefined;
     if (unrecorded) run.warnings.push(unrecorded);
-    keeper.finish();
+    writer.finish();
   }
 }

@@ -1,10 +1,10 @@
-// Stored runs, for programs. `root` is a folder of runs, or a project that has `.consilium/runs`.
-import { join, resolve } from "node:path";
+// Stored runs, for programs. `root` is a folder of runs, or a folder of a project that has `.consilium/runs`.
+import { resolve } from "node:path";
 import { type StoredRun, toStored } from "../runs/format.ts";
-import { findRun, listRuns, loadRun, type RunSummary } from "../runs/store.ts";
+import { findRun, listRuns, loadRun, projectStores, type RunSummary } from "../runs/store.ts";
 
 function rootsAt(root: string): string[] {
-  return [resolve(root), join(resolve(root), ".consilium", "runs")];
+  return [resolve(root), ...projectStores(root)];
 }
 
 /** A run of any format version, in the current one. `id` may be a unique start of one, or `latest`. */

@@ -14,7 +14,8 @@ import { reviewRequest } from "../council/review-request.ts";
 import { createHarnesses } from "../harness/index.ts";
 import { renderOutcome } from "../report/markdown.ts";
 import type { Preview } from "../report/preview.ts";
-import { assertNotRunning, findRun, loadRun, runPlaces } from "../runs/store.ts";
+import { assertNotRunning } from "../runs/lock.ts";
+import { loadRun, locateRun } from "../runs/store.ts";
 import { prepareRun } from "../setup/prepare.ts";
 import { checkTask } from "./check-options.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
@@ -135,7 +136,7 @@ export class Consilium {
   }
 
   #onStored(use: Earlier["use"], id: string, question?: string): Request {
-    const folder = findRun(Object.values(runPlaces(this.#workspace)), id, this.#workspace.cwd);
+    const folder = locateRun(this.#workspace, id);
     assertNotRunning(folder);
     return requestFrom({ use, run: loadRun(folder) }, question);
   }

@@ -11,7 +11,7 @@ import { type ToolArguments, toolRequest } from "../council/tool-request.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { RUN_ID } from "../runs/id.ts";
 import { holderOf } from "../runs/lock.ts";
-import { loadRun, runPlaces } from "../runs/store.ts";
+import { loadRun, runRoots } from "../runs/store.ts";
 import { prepareRun } from "../setup/prepare.ts";
 import { answerOf, neverHeld } from "./answers.ts";
 import { collect, untilReleased } from "./collect.ts";
@@ -92,7 +92,7 @@ export class Desk {
     }
     const folder = folderOf(id, await this.places.open(undefined));
     const holder = holderOf(folder);
-    if (holder !== undefined) throw new UsageError(`Run ${id} belongs to process ${holder}. Cancel it there.`);
+    if (holder !== undefined) throw new UsageError(`Run ${id} belongs to ${holder}. Cancel it there.`);
     return { ...answerOf(asStopped(loadRun(folder))), failed: false };
   }
 
@@ -151,7 +151,7 @@ function followUp(request: Request, run: Run): Request {
 
 /** Only a whole id: `latest` or the start of one would give a model the runs of the user's other projects. */
 function folderOf(id: string, { workspace }: Place): string {
-  const folders = RUN_ID.test(id) ? Object.values(runPlaces(workspace)).map((root) => join(root, id)) : [];
+  const folders = RUN_ID.test(id) ? runRoots(workspace).map((root) => join(root, id)) : [];
   const folder = folders.find((each) => existsSync(join(each, "run.json")));
   if (folder) return folder;
   throw new UsageError(`There is no run "${id}". Use the whole run_id that an earlier call returned, or ask again.`);

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { ConsiliumResult } from "../core/result.ts";
 import { stands } from "../report/finding-facts.ts";
 import { findingMarker, findingMarkerIn, renderInlineComment } from "../report/inline-comment.ts";
-import { REPORT_MARKER, renderPrMarkdown } from "../report/pr.ts";
+import { renderPrMarkdown, topicOfComment } from "../report/pr.ts";
 import { plural } from "../report/quantities.ts";
 import { type Anchor, anchorOf } from "./anchor.ts";
 import { GitHubError } from "./github-api.ts";
@@ -38,7 +38,7 @@ export async function postResult(
   const body = renderPrMarkdown(result);
   const comments = await api.list(`${repo}/issues/${number}/comments`, CommentSchema);
   const earlier = comments
-    .filter((comment) => isOurs(comment) && comment.body.trimEnd().endsWith(REPORT_MARKER))
+    .filter((comment) => isOurs(comment) && topicOfComment(comment.body) === topicOfComment(body))
     .at(-1);
   // It may have been deleted since it was listed.
   const updated =

@@ -24,7 +24,8 @@ import {
 } from "./sections.ts";
 
 /** The last line of the comment, by which a later run finds it. */
-export const REPORT_MARKER = "<!-- consilium:report -->";
+const REPORT_MARKER = "<!-- consilium:report -->";
+const ENDING = /(?:<!-- consilium:topic (\S+) -->\s+)?<!-- consilium:report -->$/;
 
 const ICONS = { good: "✅ ", bad: "❌ ", unsure: "⚠️ ", plain: "" };
 
@@ -36,9 +37,22 @@ export function renderPrMarkdown(result: ConsiliumResult, options?: ReportOption
     paragraphs(
       compose(clipSentences(result, limits.sentence), limits, options),
       shortened && toMarkdown([paragraph(note, ...whole, " has all of it.")]),
+      topicMarker(result),
       REPORT_MARKER,
     ),
   );
+}
+
+/** What a comment of ours is about. A later one replaces it only if it is about the same. */
+export function topicOfComment(body: string): string | undefined {
+  const ending = ENDING.exec(body.trimEnd());
+  return ending ? (ending[1] ?? "review") : undefined;
+}
+
+/** A review has none, like the summaries that earlier releases posted. */
+function topicMarker({ mode = "advise", id = "", metadata }: ConsiliumResult): string | undefined {
+  if (mode === "review") return undefined;
+  return `<!-- consilium:topic ${metadata?.followUpOf ? `follow-up-${id.replace(/\W/g, "")}` : mode} -->`;
 }
 
 function compose(result: ConsiliumResult, limits: Limits, options?: ReportOptions): string {

@@ -1,28 +1,29 @@
-// Tells a run that is under way from one whose process was killed.
-import { readFileSync, rmSync } from "node:fs";
-import { hostname } from "node:os";
-import { join } from "node:path";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { systemCode } from "../core/errors.ts";
+// One process at a time works on a run. The lock also tells a run that is under way from one whose process was killed.
+import { basename, join } from "node:path";
+import { UsageError } from "../core/errors.ts";
+import { type Lock, lockHolder, tryLock } from "../core/file-lock.ts";
 
 export const lockFile = (folder: string): string => join(folder, "lock");
 
-export function lock(folder: string): void {
-  writeAtomically(lockFile(folder), `${process.pid} ${hostname()}`, { private: true });
+/** Throws a UsageError if the run is under way. */
+export function lock(folder: string): Lock {
+  const taken = tryLock(lockFile(folder));
+  if (taken) return taken;
+  throw underWay(folder, holderOf(folder) ?? "another process");
 }
 
-export function unlock(folder: string): void {
-  rmSync(lockFile(folder), { force: true });
+/** The live process that holds the run, if any does. */
+export function holderOf(folder: string): string | undefined {
+  return lockHolder(lockFile(folder));
 }
 
-/** The id of the live process that holds the run, if any does. */
-export function holderOf(folder: string): number | undefined {
-  let pid = 0;
-  try {
-    const [id, host] = readFileSync(lockFile(folder), "utf8").split(" ");
-    pid = Number(id);
-    return host === hostname() && pid > 0 && process.kill(pid, 0) ? pid : undefined;
-  } catch (error) {
-    return systemCode(error) === "EPERM" && pid > 0 ? pid : undefined;
-  }
+export function assertNotRunning(folder: string): void {
+  const holder = holderOf(folder);
+  if (holder !== undefined) throw underWay(folder, holder);
+}
+
+function underWay(folder: string, holder: string): UsageError {
+  return new UsageError(
+    `Run ${basename(folder)} is still under way in ${holder}. Wait for it or stop it; if that is no Consilium, delete ${lockFile(folder)}.`,
+  );
 }

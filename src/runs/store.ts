@@ -3,13 +3,13 @@ import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../core/errors.ts";
-import { type Env, isInside, userFolder } from "../core/folders.ts";
+import { type Env, foldersUpToRoot, isInside, userFolder } from "../core/folders.ts";
 import type { ModeName } from "../core/result.ts";
 import type { Run } from "../core/run.ts";
 import { readUserFile } from "../core/text-file.ts";
 import { parseBrief, parseRun } from "./format.ts";
 import { RUN_ID, timeOfId } from "./id.ts";
-import { holderOf, lockFile } from "./lock.ts";
+import { assertNotRunning, holderOf, lockFile } from "./lock.ts";
 
 export interface RunPlaces {
   /** The user's own store, which is pruned. */
@@ -33,11 +33,31 @@ export interface RunSummary {
   error?: string;
 }
 
-export function runPlaces({ config, cwd, env }: { config: Config; cwd: string; env: Env }): RunPlaces {
+/** A workspace, as far as it tells where runs are. */
+export interface StoreSettings {
+  config: Config;
+  cwd: string;
+  env: Env;
+}
+
+const PROJECT_STORE = ".consilium/runs";
+
+export function runPlaces({ config, cwd, env }: StoreSettings): RunPlaces {
   return {
     state: join(userFolder("state", env), "runs"),
-    artifacts: resolve(cwd, typeof config.artifacts === "string" ? config.artifacts : ".consilium/runs"),
+    artifacts: resolve(cwd, typeof config.artifacts === "string" ? config.artifacts : PROJECT_STORE),
   };
+}
+
+/** Every folder in which a run is looked for, the user's own store first. */
+export function runRoots(place: StoreSettings): string[] {
+  const { state, artifacts } = runPlaces(place);
+  return [state, ...(typeof place.config.artifacts === "string" ? [artifacts] : projectStores(place.cwd))];
+}
+
+/** The default stores of a folder and of those above it in its repository. */
+export function projectStores(cwd: string): string[] {
+  return foldersUpToRoot(cwd).map((folder) => join(folder, PROJECT_STORE));
 }
 
 export function loadRun(folder: string): Run {
@@ -54,7 +74,29 @@ export function listRuns(roots: string[]): RunSummary[] {
   return [...foldersById(roots).values()].map(summarize).sort((a, b) => b.createdAt.localeCompare(a.createdAt));
 }
 
-/** The folder of a run, by its id, a unique start of it, `latest`, or a path inside a root. */
+/**
+ * The runs of the workspace's project, newest first. A project is a repository, or else one folder.
+ * A run whose folder is gone or unknown, as in version 1, belongs to the project whose store holds it.
+ */
+export function projectRuns(place: StoreSettings): RunSummary[] {
+  const roots = runRoots(place);
+  const projectOf = (folder: string): string => foldersUpToRoot(folder).at(-1) ?? folder;
+  const project = projectOf(place.cwd);
+  const isKeptHere = (id: string): boolean => roots.slice(1).some((root) => existsSync(join(root, id)));
+  return listRuns(roots).filter(
+    ({ id, cwd = "" }) => (cwd !== "" && isSameFolder(projectOf(cwd), project)) || (!existsSync(cwd) && isKeptHere(id)),
+  );
+}
+
+/** The folder of the run that a user names. `latest` is never another project's. */
+export function locateRun(place: StoreSettings, ref: string, cwd = place.cwd): string {
+  if (ref !== "latest") return findRun(runRoots(place), ref, cwd);
+  const [latest] = projectRuns(place);
+  if (!latest) throw new UsageError("This project has no stored run. `consilium runs` lists those of all projects.");
+  return latest.dir;
+}
+
+/** The folder of a run in `roots`, by its id, a unique start of it, a path, or `latest` for the newest there. */
 export function findRun(roots: string[], ref: string, cwd: string): string {
   if (ref === "latest") {
     const [latest] = listRuns(roots);
@@ -71,12 +113,12 @@ export function findRun(roots: string[], ref: string, cwd: string): string {
   throw new UsageError(`"${ref}" fits ${matches.length} runs, such as ${examples}. Give more of the id.`);
 }
 
-/** The folder of the newest run that sat in `cwd`. */
-export function latestRunIn(roots: string[], cwd: string): string {
-  // Runs of version 1 name no folder, but lie in their project's.
-  const latest = listRuns(roots).find((run) => run.cwd === cwd || (run.cwd === "" && isInside(cwd, run.dir)));
+/** The folder of the newest run that sat in the workspace's folder, or else anywhere in its project. */
+export function runToContinue(place: StoreSettings): string {
+  const runs = projectRuns(place);
+  const latest = runs.find(({ cwd }) => !cwd || cwd === place.cwd) ?? runs[0];
   if (!latest)
-    throw new UsageError("This folder has no run to continue. Ask a first question, or name a run with --from.");
+    throw new UsageError("This project has no run to continue. Ask a first question, or name a run with --from.");
   return latest.dir;
 }
 
@@ -112,22 +154,40 @@ export function removeRuns(roots: string[], ids: string[]): void {
   }
 }
 
-export function assertNotRunning(folder: string): void {
-  const pid = holderOf(folder);
-  if (pid === undefined) return;
-  throw new UsageError(
-    `Run ${basename(folder)} is still under way in process ${pid}. Wait for it or stop it; if that is no Consilium, delete ${lockFile(folder)}.`,
-  );
+/**
+ * Removes runs older than `maxAgeDays`, then those over `keep`: first the ones with no answer, then the oldest.
+ * None goes while it is under way. Ids tell the age.
+ */
+export function pruneRuns(root: string, { keep, maxAgeDays }: Config["runs"], now = Date.now()): void {
+  const daysOld = (id: string): number => (now - Number(timeOfId(id))) / 86_400_000;
+  const ids = readdirSync(root).filter(timeOfId).sort().reverse();
+  const recent = ids.filter((id) => daysOld(id) <= maxAgeDays);
+  const kept = new Set(recent.length <= keep ? recent : worthKeeping(root, recent, keep, daysOld));
+  for (const folder of ids.filter((id) => !kept.has(id)).map((id) => join(root, id))) {
+    if (holderOf(folder) === undefined) rmSync(folder, { recursive: true, force: true });
+  }
 }
 
-/** Removes runs beyond the newest `keep` or older than `maxAgeDays`, but none that is under way. Ids tell the age. */
-export function pruneRuns(root: string, { keep, maxAgeDays }: Config["runs"], now = Date.now()): void {
-  const ids = readdirSync(root).filter(timeOfId).sort().reverse();
-  const oldest = now - maxAgeDays * 86_400_000;
-  for (const [rank, id] of ids.entries()) {
-    const folder = join(root, id);
-    const expired = rank >= keep || Number(timeOfId(id)) < oldest;
-    if (expired && holderOf(folder) === undefined) rmSync(folder, { recursive: true, force: true });
+function worthKeeping(root: string, ids: string[], keep: number, daysOld: (id: string) => number): string[] {
+  const runs = ids.map((id) => ({ id, worth: worthOf(join(root, id)) }));
+  const best = runs.sort((a, b) => Number(b.worth === "answered") - Number(a.worth === "answered"));
+  // Whoever was given the id of an interrupted run may still come back to finish it.
+  return best
+    .filter(({ id, worth }, rank) => rank < keep || (worth === "interrupted" && daysOld(id) < 1))
+    .map(({ id }) => id);
+}
+
+function worthOf(folder: string): "answered" | "interrupted" | "empty" {
+  // This spares the reading of most runs.
+  if (existsSync(join(folder, "experts"))) return "answered";
+  if (!existsSync(join(folder, "run.json"))) return "empty";
+  try {
+    const { experts, status, metadata } = readRunFile(folder);
+    if (experts.some(({ text }) => text)) return "answered";
+    return status === "running" || metadata.interrupted ? "interrupted" : "empty";
+  } catch {
+    // A newer version may be able to read it.
+    return "answered";
   }
 }
 
@@ -144,6 +204,10 @@ function foldersById(roots: string[]): Map<string, string> {
   return folders;
 }
 
+function isSameFolder(a: string, b: string): boolean {
+  return isInside(a, b) && isInside(b, a);
+}
+
 function folderAt(roots: string[], ref: string, cwd: string): string {
   const path = resolve(cwd, ref);
   const folder = basename(path) === "run.json" ? dirname(path) : path;
@@ -151,7 +215,7 @@ function folderAt(roots: string[], ref: string, cwd: string): string {
     throw new UsageError(`"${ref}" is outside the run store. Give a run id, or name its store with --artifacts-dir.`);
   }
   const known = roots.flatMap((root) => [...foldersById([root]).values()]);
-  const found = known.find((each) => isInside(each, folder) && isInside(folder, each));
+  const found = known.find((each) => isSameFolder(each, folder));
   if (found === undefined) throw new UsageError(`There is no run at "${ref}". \`consilium runs\` lists them.`);
   return found;
 }

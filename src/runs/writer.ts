@@ -1,18 +1,106 @@
-// Writing a run as it goes.
+// Saving a run as it goes. A save that fails is noted in the run and never stops it.
 import { existsSync, mkdirSync, readdirSync, unlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { writeAtomically } from "../core/atomic-write.ts";
+import { UsageError } from "../core/errors.ts";
+import type { Lock } from "../core/file-lock.ts";
+import type { AgentResult } from "../core/result.ts";
 import type { Run } from "../core/run.ts";
-import { renderDocument } from "../report/markdown.ts";
+import { writeFault } from "../core/write-fault.ts";
+import { renderDocument, renderFile } from "../report/markdown.ts";
 import { FORMAT_VERSION, toStored } from "./format.ts";
-import { lock, unlock } from "./lock.ts";
+import { assertNotRunning, lock } from "./lock.ts";
+import { pruneRuns, readRunFile, runPlaces, runRoots, type StoreSettings } from "./store.ts";
 import { transcriptOf } from "./transcript.ts";
 
-/** One copy of a run on disk. Each file is replaced in one step, so a crash or a full disk leaves the last good one. */
+/** Saves a run to the user's store and the project's, and holds its lock in both until `finish`. */
 export class RunWriter {
+  readonly #run: Run;
+  readonly #settings: StoreSettings;
+  readonly #own: RunFolder | undefined;
+  readonly #project: RunFolder | undefined;
+
+  /**
+   * Throws a UsageError if another process has the run.
+   * A new run whose id is taken gets `-2`, `-3`. A resumed one is written back to wherever it is.
+   */
+  constructor(run: Run, settings: StoreSettings, resumed: boolean) {
+    this.#run = run;
+    this.#settings = settings;
+    const { config } = settings;
+    const { state, artifacts } = runPlaces(settings);
+    const roots = runRoots(settings);
+    const taken = (root: string): boolean => existsSync(join(root, run.id));
+    const base = run.id;
+    for (let count = 2; !resumed && roots.some(taken); count++) run.id = `${base}-${count}`;
+    for (const root of roots) assertNotRunning(join(root, run.id));
+
+    const stored = roots.find((root) => existsSync(join(root, run.id, "run.json")));
+    const copiedTo = roots.find((root) => root !== state && taken(root));
+    const projectRoot = config.artifacts !== false ? (copiedTo ?? artifacts) : config.runs.save && copiedTo;
+    this.#own = config.runs.save ? new RunFolder(join(state, run.id), { private: true }) : undefined;
+    this.#project = projectRoot ? new RunFolder(join(projectRoot, run.id), { private: false }) : undefined;
+    try {
+      this.#own?.lockIfWritable();
+      this.#project?.lockIfWritable();
+      if (resumed && stored) assertUnchanged(run, stored);
+    } catch (error) {
+      this.#unlock();
+      throw error;
+    }
+  }
+
+  save(): void {
+    const [run, own, project] = [this.#run, this.#own, this.#project];
+    const { metadata } = run;
+    metadata.saveError = undefined;
+    metadata.artifactsError = undefined;
+    metadata.saveError = own && writeFault(own.folder, () => own.save(run));
+    metadata.artifactsError = project && writeFault(project.folder, () => project.save(run));
+    metadata.artifacts = project && !metadata.artifactsError ? { id: run.id, dir: project.folder } : undefined;
+  }
+
+  /** Writes the output file, prunes the store and unlocks the run. */
+  finish(): void {
+    const { config, cwd } = this.#settings;
+    const { metadata, warnings } = this.#run;
+    if (config.output.file !== false) {
+      const path = resolve(cwd, config.output.file);
+      const fault = writeFault(path, () => writeAtomically(path, renderFile(this.#run, config.output.format)));
+      metadata.savedFile = fault ? undefined : path;
+      metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
+    }
+    // Pruned while this run is still locked, so that it cannot go itself. What cannot be removed goes next time.
+    const store = this.#own && dirname(this.#own.folder);
+    if (store) writeFault(store, () => pruneRuns(store, config.runs));
+    this.#unlock();
+    warnings.push(...[metadata.saveError, metadata.artifactsError].filter((fault) => fault !== undefined));
+  }
+
+  #unlock(): void {
+    this.#own?.unlock();
+    this.#project?.unlock();
+  }
+}
+
+/** Planning takes time, in which another process may have added answers that a save would now wipe out. */
+function assertUnchanged(run: Run, root: string): void {
+  const stored = readRunFile(join(root, run.id));
+  const grew = (ours: AgentResult, theirs?: AgentResult): boolean =>
+    (theirs?.attempts?.length ?? 0) > (ours.attempts?.length ?? 0);
+  const theirsOf = ({ agent }: AgentResult): AgentResult | undefined =>
+    stored.experts.find((each) => each.agent === agent);
+  if (grew(run.chair, stored.chair) || run.experts.some((expert) => grew(expert, theirsOf(expert)))) {
+    throw new UsageError(`Another process has carried run ${run.id} further meanwhile. Resume it once more.`);
+  }
+}
+
+/** One copy of a run on disk. Each file is replaced in one step, so a crash or a full disk leaves the last good one. */
+class RunFolder {
   readonly folder: string;
   readonly #options: { private: boolean };
   readonly #written = new Map<string, string>();
+  #lock: Lock | undefined;
   #opened = false;
 
   constructor(folder: string, options: { private: boolean }) {
@@ -32,14 +120,27 @@ export class RunWriter {
     if (run.status !== "running") this.#write("report.md", renderDocument(run));
   }
 
-  close(): void {
-    if (existsSync(this.folder)) unlock(this.folder);
+  /** A folder that cannot be written must not stop the run. Each save tries again, and names the fault. */
+  lockIfWritable(): void {
+    try {
+      this.#takeLock();
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+    }
+  }
+
+  #takeLock(): void {
+    mkdirSync(this.folder, { recursive: true, mode: this.#options.private ? 0o700 : 0o777 });
+    this.#lock ??= lock(this.folder);
+  }
+
+  unlock(): void {
+    this.#lock?.release();
   }
 
   #open({ brief }: Run): void {
-    mkdirSync(this.folder, { recursive: true, mode: this.#options.private ? 0o700 : 0o777 });
+    this.#takeLock();
     removeLinks(this.folder);
-    lock(this.folder);
     const path = join(this.folder, "brief.json");
     writeAtomically(path, `${JSON.stringify({ version: FORMAT_VERSION, ...brief })}\n`, this.#options);
     this.#opened = true;

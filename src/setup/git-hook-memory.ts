@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { Workspace } from "../config/workspace.ts";
 import { gatherContext } from "../context/gather.ts";
 import { writeAtomically } from "../core/atomic-write.ts";
+import { withFileLock } from "../core/file-lock.ts";
 import { userFolder } from "../core/folders.ts";
 import type { Run } from "../core/run.ts";
 import { VERSION } from "../core/version.ts";
@@ -60,10 +61,11 @@ function recallRun(key: string, workspace: Workspace): Run | undefined {
 
 /** False, if the cache cannot be written. */
 export function rememberRun(key: string, { id }: Run, workspace: Workspace): boolean {
-  const others = entries(workspace).filter((entry) => !entry.startsWith(key));
+  const file = memoryFile(workspace);
   try {
-    writeAtomically(memoryFile(workspace), [`${key} ${id}`, ...others].slice(0, REMEMBERED).join("\n"), {
-      private: true,
+    withFileLock(file, () => {
+      const others = entries(workspace).filter((entry) => !entry.startsWith(key));
+      writeAtomically(file, [`${key} ${id}`, ...others].slice(0, REMEMBERED).join("\n"), { private: true });
     });
     return true;
   } catch {

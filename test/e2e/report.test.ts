@@ -51,8 +51,14 @@ test("a run is delivered as it ends, outlives a failed post, and renders again w
   isDown = false;
   expect((await box.run(["report", id, "--post"], { env })).code).toBe(0);
   expect(github.comments.map(({ body }) => `${body}\n`)).toEqual([box.read(kept)]);
-  const elsewhere = await box.run(["report", "--post"], { env, cwd: box.home });
-  expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("no run to post")]);
+  for (const ref of [[], ["latest"]]) {
+    const elsewhere = await box.run(["report", ...ref, "--post"], { env, cwd: box.home });
+    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("no run to post")]);
+  }
+  for (const args of [["report"], ["runs", "show"], ["runs", "rm", "latest"], ["--resume", "latest"]]) {
+    const elsewhere = await box.run(args, { cwd: box.home });
+    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("This project has no stored run")]);
+  }
 
   expect((await box.run(["report", id.slice(0, 12), "--report", "jira"])).stdout).toStartWith("h1. Design a cache\n");
   expect((await box.run(["report", "--report", "sarif"])).json.runs[0].properties.runId).toBe(id);

@@ -49,6 +49,23 @@ test.each([false, true])("one summary is kept up to date and no finding is poste
   expect(github.calls.filter((call) => call === "POST /pulls/7/reviews")).toHaveLength(2);
 });
 
+test("only a review replaces a review's summary, and no follow-up replaces another run's comment", async () => {
+  using github = startGitHub({ patches });
+  const followUp = (id, text) => ({ ...ADVICE, id, text, metadata: { followUpOf: REVIEW.id } });
+  await post(github, withFindings([]));
+  const [{ body: summary }] = github.comments;
+  for (const result of [followUp("a", "Why"), followUp("b", "How"), followUp("b", "How, again"), ADVICE]) {
+    await post(github, result);
+  }
+  await post(github, { ...ADVICE, text: "A later plan" });
+  expect(github.comments.map(({ body }) => body)).toEqual([
+    summary,
+    ...["Why", "How, again", "A later plan"].map((text) => expect.stringContaining(`\n${text}\n`)),
+  ]);
+  expect((await post(github, withFindings([])))[0]).toMatch(/^Updated/);
+  expect(github.comments[3].body).toContain("A later plan");
+});
+
 test("only findings that stand and lie in the diff get an inline comment", async () => {
   using github = startGitHub({ patches });
   const kinds = [

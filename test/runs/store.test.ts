@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -16,13 +17,21 @@ import { requestFrom } from "../../src/council/earlier.ts";
 import { renderDocument } from "../../src/report/markdown.ts";
 import { renderRunDiff } from "../../src/report/run-diff.ts";
 import { parseRun, toStored } from "../../src/runs/format.ts";
-import { keeperFor } from "../../src/runs/keeper.ts";
 import { lock } from "../../src/runs/lock.ts";
-import { findRun, listRuns, loadRun, pruneRuns, removeRuns, runPlaces } from "../../src/runs/store.ts";
-import { fileNames } from "../../src/runs/writer.ts";
-import { scriptedCouncil, temporaryFolders } from "../support/council.ts";
+import {
+  findRun,
+  listRuns,
+  loadRun,
+  locateRun,
+  pruneRuns,
+  removeRuns,
+  runPlaces,
+  runToContinue,
+} from "../../src/runs/store.ts";
+import { fileNames, RunWriter } from "../../src/runs/writer.ts";
+import { fails, scriptedCouncil, temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
-import { answer, sampleRun } from "../support/runs.ts";
+import { answer, failed, sampleRun } from "../support/runs.ts";
 
 const FIXTURES = join(import.meta.dir, "fixtures");
 const storeOf = (council) => runPlaces(council.workspace()).state;
@@ -95,7 +104,7 @@ test("an id that is taken gets a suffix", () => {
   using council = scriptedCouncil();
   const run = sampleRun();
   for (const id of [run.id, `${run.id}-2`]) put(storeOf(council), id);
-  keeperFor(run, council.workspace(), false);
+  new RunWriter(run, council.workspace(), false).finish();
   expect(run.id).toBe("20260102-030405-abcd-3");
 });
 
@@ -140,6 +149,59 @@ test("pruning goes by count and age, and spares a run under way and anything tha
   expect(left({ keep: 2, maxAgeDays: 90 })).toEqual(ids.toSpliced(1, 2));
   expect(() => removeRuns([folders.cwd], [ids[4], ids[0]])).toThrow("still under way");
   expect(readdirSync(folders.cwd)).toContain(ids[4]);
+});
+
+test("runs with no answer are pruned first, but one that was just interrupted can still be finished", () => {
+  using folders = temporaryFolders();
+  const empty = { experts: [failed("arch", { errorCode: "CANCELLED" })], status: "cancelled" };
+  const paid = ["20260101-000000-aaaa", "20260101-000001-aaaa"];
+  const [stale, interrupted, ...cancelled] = ["02-000000", "03-120000", "03-130000", "03-140000", "03-150000"].map(
+    (time) => `202601${time}-aaaa`,
+  );
+  for (const id of paid) put(folders.cwd, id);
+  for (const id of cancelled) put(folders.cwd, id, empty);
+  for (const id of [stale, interrupted]) put(folders.cwd, id, { ...empty, status: "running" });
+  pruneRuns(folders.cwd, { keep: 3, maxAgeDays: 90 }, Date.parse("2026-01-04"));
+  expect(readdirSync(folders.cwd).sort()).toEqual([...paid, interrupted, cancelled[2]]);
+});
+
+test("latest is the newest run of this repository, from any of its folders", () => {
+  using council = scriptedCouncil();
+  const at = (path) => ({ ...council.workspace(), cwd: join(council.cwd, path) });
+  for (const folder of ["a/.git", "a/src", "a/docs", "a/vendor/.git", "b/.git", "c/.git", "plain/one"]) {
+    mkdirSync(at(folder).cwd, { recursive: true });
+  }
+  symlinkSync(at("a").cwd, at("link").cwd);
+  const [inDocs, inSrc, inVendor, inB, inPlain] = ["a/docs", "a/src", "a/vendor", "b", "plain/one"].map((path, day) =>
+    put(storeOf(council), `run-${day}`, { cwd: at(path).cwd, createdAt: `2026-01-0${day + 1}` }),
+  );
+  const latest = (path) => locateRun(at(path), "latest");
+  expect(["a", "a/docs", "link", "a/vendor", "b", "plain/one"].map(latest)).toEqual([
+    ...[inSrc, inSrc, inSrc],
+    ...[inVendor, inB, inPlain],
+  ]);
+  expect(["a/docs", "a"].map((path) => runToContinue(at(path)))).toEqual([inDocs, inSrc]);
+  for (const path of ["c", "plain", "."]) expect(() => latest(path)).toThrow("This project has no stored run");
+
+  const moved = put(at("c/.consilium/runs").cwd, "moved", { cwd: at("gone").cwd });
+  put(at("c/.consilium/runs").cwd, "copied", { cwd: at("b").cwd, createdAt: "2027-01-01" });
+  mkdirSync(at("c/src").cwd);
+  expect(latest("c/src")).toBe(moved);
+});
+
+test("of two resumes one asks, and a run that another host holds is left alone", async () => {
+  using council = scriptedCouncil(({ agent }) => (agent === "ba" ? fails("AUTH_FAILED") : undefined));
+  const folder = join(storeOf(council), (await council.run()).id);
+  const resume = () => council.run(requestFrom({ use: "resume", run: loadRun(folder) }));
+  council.respond = () => undefined;
+  council.asked.length = 0;
+
+  writeFileSync(join(folder, "lock"), "4242 another-host");
+  await expect(resume()).rejects.toThrow("is still under way in process 4242 on another-host");
+  rmSync(join(folder, "lock"));
+  const outcomes = await Promise.allSettled([resume(), resume()]);
+  expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected"]);
+  expect(council.modelsAsked()).toEqual(["c/m3", "e/chair"]);
 });
 
 test("a truncated or newer run gives a clear error and hides no other", () => {

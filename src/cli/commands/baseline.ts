@@ -1,13 +1,12 @@
-import { dirname } from "node:path";
 import { baselinePath } from "../../config/baseline.ts";
+import type { Workspace } from "../../config/workspace.ts";
 import { UsageError } from "../../core/errors.ts";
-import { isInside } from "../../core/folders.ts";
 import { didYouMean } from "../../core/nearest.ts";
 import type { Run } from "../../core/run.ts";
 import { oneLine } from "../../report/controls.ts";
 import { placeOf } from "../../report/finding-facts.ts";
 import { plural } from "../../report/quantities.ts";
-import { findRun, listRuns, loadRun, runPlaces } from "../../runs/store.ts";
+import { loadRun, locateRun, projectRuns } from "../../runs/store.ts";
 import { acceptFindings, pruneBaseline } from "../../setup/baseline.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS, STORE_FLAGS } from "../flags.ts";
@@ -36,8 +35,8 @@ export const command = defineCommand({
     }
     const workspace = await workspaceOf(invocation);
     const path = baselinePath(workspace.cwd);
-    const roots = Object.values(runPlaces(workspace));
-    const run = ref === undefined || ref === "latest" ? latestReview(roots, path) : loadRun(findRun(roots, ref, cwd));
+    const run =
+      ref === undefined || ref === "latest" ? latestReview(workspace) : loadRun(locateRun(workspace, ref, cwd));
 
     if (action === "accept") {
       print(accept(path, run, flags.only, cwd));
@@ -49,14 +48,10 @@ export const command = defineCommand({
   },
 });
 
-/** The newest finished review that this baseline applies to. */
-function latestReview(roots: string[], path: string): Run | undefined {
-  const latest = listRuns(roots).find(
-    ({ mode, status, cwd = "" }) =>
-      mode === "review" &&
-      (status === "completed" || status === "failed") &&
-      isInside(dirname(path), cwd) &&
-      baselinePath(cwd) === path,
+/** The project's newest finished review. */
+function latestReview(workspace: Workspace): Run | undefined {
+  const latest = projectRuns(workspace).find(
+    ({ mode, status }) => mode === "review" && (status === "completed" || status === "failed"),
   );
   return latest && loadRun(latest.dir);
 }

@@ -1,10 +1,8 @@
 import { resolve } from "node:path";
-import type { Workspace } from "../../config/workspace.ts";
 import { ConsiliumError, UsageError } from "../../core/errors.ts";
-import { foldersUpToRoot, isInside } from "../../core/folders.ts";
 import { formatOfFile, renderHtmlReport } from "../../report/index.ts";
 import { privateCopy } from "../../runs/report-files.ts";
-import { findRun, listRuns, loadRun, runPlaces } from "../../runs/store.ts";
+import { loadRun, locateRun, projectRuns } from "../../runs/store.ts";
 import { defineCommand } from "../command.ts";
 import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
 import { CONFIG_FLAGS, POSITIVE, STORE_FLAGS } from "../flags.ts";
@@ -31,7 +29,12 @@ export const command = defineCommand({
     if (words.length > 1)
       throw new UsageError("`consilium report` takes one run id. If this is a task, put it in quotes.");
     if (flags.pr && !flags.post) throw new UsageError("--pr names where --post goes. Add --post, or leave it out.");
-    const run = loadRun(folderOf(words[0], await workspaceOf(invocation), cwd, flags.post));
+    const workspace = await workspaceOf(invocation);
+    const [ref = "latest"] = words;
+    if (flags.post && ref === "latest" && projectRuns(workspace).length === 0) {
+      throw new UsageError("This project has no run to post. Name one; `consilium runs` lists them.");
+    }
+    const run = loadRun(locateRun(workspace, ref, cwd));
     if (run.status === "running") run.warnings.push("This run has not finished.");
 
     const file = flags["report-file"];
@@ -52,14 +55,3 @@ export const command = defineCommand({
     return 0;
   },
 });
-
-/** Without an id, this project's latest run. Another project's will do to read, but never to post. */
-function folderOf(ref: string | undefined, workspace: Workspace, cwd: string, posting = false): string {
-  const roots = Object.values(runPlaces(workspace));
-  if (ref !== undefined) return findRun(roots, ref, cwd);
-  const project = foldersUpToRoot(workspace.cwd).at(-1) ?? workspace.cwd;
-  // Runs of version 1 name no folder, but lie in their project's.
-  const own = listRuns(roots).find((run) => isInside(project, run.cwd || run.dir));
-  if (!own && posting) throw new UsageError("This project has no run to post. Name one; `consilium runs` lists them.");
-  return own?.dir ?? findRun(roots, "latest", cwd);
-}

@@ -2,7 +2,7 @@ import type { Workspace } from "../../config/workspace.ts";
 import { UsageError } from "../../core/errors.ts";
 import { describeCouncil } from "../../council/roster.ts";
 import { renderRoster } from "../../report/roster.ts";
-import { findRun, loadRun, runPlaces } from "../../runs/store.ts";
+import { loadRun, locateRun } from "../../runs/store.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { earlierRequest } from "../earlier.ts";
 import { ADVISE_FLAGS } from "../flags.ts";
@@ -34,8 +34,7 @@ export const command = defineCommand({
 });
 
 async function diffRuns(workspace: Workspace, { words, cwd, flags }: Invocation<typeof ADVISE_FLAGS>): Promise<number> {
-  const roots = Object.values(runPlaces(workspace));
-  const [before, after] = words.length === 2 ? words.map((ref) => loadRun(findRun(roots, ref, cwd))) : [];
+  const [before, after] = words.length === 2 ? words.map((ref) => loadRun(locateRun(workspace, ref, cwd))) : [];
   if (!before || !after)
     throw new UsageError("--diff-runs takes two runs, as in: consilium --diff-runs 20260102 latest");
   const { renderRunDiff } = await import("../../report/run-diff.ts");

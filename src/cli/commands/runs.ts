@@ -5,7 +5,7 @@ import { oneLine } from "../../report/controls.ts";
 import { renderDocument } from "../../report/markdown.ts";
 import { clip } from "../../report/markup/characters.ts";
 import { toStored } from "../../runs/format.ts";
-import { findRun, listRuns, loadRun, type RunSummary, removeRuns, runPlaces, summarize } from "../../runs/store.ts";
+import { listRuns, loadRun, locateRun, type RunSummary, removeRuns, runRoots, summarize } from "../../runs/store.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson, printMarkdown } from "../output.ts";
@@ -21,7 +21,8 @@ export const command = defineCommand({
   async run(invocation) {
     const { flags, words, cwd } = invocation;
     const [action = "list", ...refs] = words;
-    const roots = Object.values(runPlaces(await workspaceOf(invocation)));
+    const workspace = await workspaceOf(invocation);
+    const roots = runRoots(workspace);
 
     if (action === "list" && refs.length === 0) {
       const runs = listRuns(roots);
@@ -31,14 +32,14 @@ export const command = defineCommand({
       const unfinished = runs.find(({ status }) => status === "interrupted" || status === "cancelled");
       if (unfinished) log.info(adviceOn(unfinished));
     } else if (action === "show" && refs.length <= 1) {
-      const folder = findRun(roots, refs[0] ?? "latest", cwd);
+      const folder = locateRun(workspace, refs[0] ?? "latest", cwd);
       const run = loadRun(folder);
       if (flags.json) printJson(toStored(run));
       else await printMarkdown(renderDocument(run));
       if (run.status !== "completed") log.info(adviceOn(summarize(folder)));
     } else if (action === "rm" && refs.length > 0) {
       // All are found before any is removed, so that one bad id removes nothing.
-      const removed = [...new Set(refs.map((ref) => basename(findRun(roots, ref, cwd))))];
+      const removed = [...new Set(refs.map((ref) => basename(locateRun(workspace, ref, cwd))))];
       removeRuns(roots, removed);
       if (flags.json) printJson({ removed });
       else print(removed.map((id) => `Removed ${id}`).join("\n"));

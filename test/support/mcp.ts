@@ -6,7 +6,10 @@ import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { BINARY, type Sandbox } from "./sandbox.ts";
 
 /** `roots` may be changed while it is connected. */
-export async function connect(sandbox: Sandbox, { roots = undefined, cwd = sandbox.work, env = {} } = {}) {
+export async function connect(
+  sandbox: Sandbox,
+  { roots = undefined, cwd = sandbox.work, env = {}, program = BINARY } = {},
+) {
   const client = new Client({ name: "test", version: "1" }, { capabilities: roots ? { roots: {} } : {} });
   if (roots) {
     client.setRequestHandler(ListRootsRequestSchema, () => ({
@@ -17,7 +20,7 @@ export async function connect(sandbox: Sandbox, { roots = undefined, cwd = sandb
   const errors: Error[] = [];
   // The SDK's client handles a notification later than an answer that came in the same read, and then complains.
   client.onerror = (error) => error.message.includes("progress notification for an unknown") || errors.push(error);
-  const transport = new StdioClientTransport({ command: BINARY, args: ["mcp"], cwd, env: { ...sandbox.env, ...env } });
+  const transport = new StdioClientTransport({ command: program, args: ["mcp"], cwd, env: { ...sandbox.env, ...env } });
   await client.connect(transport);
   // Listing makes the client check each result against the tool's output schema.
   const { tools } = await client.listTools();

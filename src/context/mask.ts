@@ -1,3 +1,6 @@
+import { withoutHarmless } from "./secrets/harmless.ts";
+import { findNearNames } from "./secrets/nearness.ts";
+import { findByPosition } from "./secrets/positions.ts";
 import { findPrivateKeys } from "./secrets/private-keys.ts";
 import { findShapes } from "./secrets/shapes.ts";
 import type { SecretSpan } from "./secrets/span.ts";
@@ -11,7 +14,7 @@ interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain"> {
 
 /** Replaces each secret with `[MASKED:rule]`. Every line stays where it was. `path` names the text's file, if any. */
 export async function maskSecrets(text: string, path?: string): Promise<{ text: string; secrets: MaskedSecret[] }> {
-  const spans = joinOverlaps([...(await findVendorTokens(text)), ...findPrivateKeys(text), ...findShapes(text, path)]);
+  const spans = await findSecrets(text, path);
   const pieces: string[] = [];
   const secrets: MaskedSecret[] = [];
   let done = 0;
@@ -26,6 +29,31 @@ export async function maskSecrets(text: string, path?: string): Promise<{ text: 
     done = end;
   }
   return { text: pieces.join("") + text.slice(done), secrets };
+}
+
+async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
+  const known = joinOverlaps([
+    ...(await findVendorTokens(text)),
+    ...findPrivateKeys(text),
+    ...withoutHarmless(text, findShapes(text, path)),
+  ]);
+  const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNearNames(text, path)]);
+  return joinOverlaps([...known, ...yieldingTo(known, guessed)]);
+}
+
+/**
+ * Baselines know a secret by its masked line, so a guess must not rename or widen what a more exact rule has masked.
+ * It may only confirm a `credential`, or finish one that was cut short at a symbol.
+ */
+function yieldingTo(known: SecretSpan[], guessed: SecretSpan[]): SecretSpan[] {
+  let next = 0;
+  return guessed
+    .sort((a, b) => a.start - b.start)
+    .filter(({ start, end }) => {
+      while ((known[next]?.end ?? Infinity) <= start) next++;
+      const other = known[next];
+      return !other || other.start >= end || (other.rule === "credential" && other.start === start);
+    });
 }
 
 /** In order of place. Spans that overlap become one, named by the first certain rule in the order given. */

@@ -12,24 +12,20 @@ interface Shape {
 const SECRET_WORD =
   "passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|signing|account)[_-]?key";
 const SECRET_NAME = new RegExp(`(?:${SECRET_WORD}|_key|_pass|_pwd)(?:_base)?$`, "i");
-const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\w+%$|\[MASKED:|\*+$|\.{3})/;
-const STAND_IN =
-  /^(?:my|your)?[_-]?(?:pass(?:word)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx/i;
 
 /** Letters with digits, or with more runs of capitals than a name in camel case has. */
 const isMixed = (value: string): boolean =>
   /[A-Za-z]/.test(value) && (/\d/.test(value) || value.split(/[a-z][A-Z]{2}/, 3).length === 3);
 const isVaried = (value: string): boolean => value.length >= 20 && isMixed(value) && new Set(value).size >= 12;
 const isWords = (value: string): boolean => /^[./~]|:\/\/|^(?:[a-z]+\d{0,3}[-_./:]){2,}[a-z]+\d{0,3}$/i.test(value);
-const unlessStandIn = (value: string) => (STAND_IN.test(value) ? "possible" : "certain");
 
 function judgeLiteral(value: string) {
   if (value.length > 512) return "possible";
   if (isWords(value) || !(isMixed(value) || /[!@#%^&*]/.test(value))) return undefined;
-  return isVaried(value) ? unlessStandIn(value) : "possible";
+  return isVaried(value) ? "certain" : "possible";
 }
 
-const judgeSetting = (value: string) => (isVaried(value) && !isWords(value) ? unlessStandIn(value) : "possible");
+const judgeSetting = (value: string) => (isVaried(value) && !isWords(value) ? "certain" : "possible");
 
 const ANYWHERE: Shape[] = [
   {
@@ -39,17 +35,17 @@ const ANYWHERE: Shape[] = [
       const isPort = /^\d+[?#,;]/.test(value);
       if (isPort) return undefined;
       const isLocal = ["@localhost", "@127."].some((host) => input.startsWith(host, index + whole.length));
-      return value === user || value.length < 6 || isLocal ? "possible" : unlessStandIn(value);
+      return value === user || value.length < 6 || isLocal ? "possible" : "certain";
     },
   },
   // secretlint finds these only along with every twelve-digit account number.
-  { rule: "aws", pattern: /\b((?:AKIA|ASIA)[A-Z0-9]{16})\b/g, judge: unlessStandIn },
-  { rule: "google", pattern: /\b(AIza[\w-]{35})/g, judge: unlessStandIn },
+  { rule: "aws", pattern: /\b((?:AKIA|ASIA)[A-Z0-9]{16})\b/g, judge: () => "certain" },
+  { rule: "google", pattern: /\b(AIza[\w-]{35})/g, judge: () => "certain" },
   { rule: "jwt", pattern: /\b(eyJ[\w-]{8,512}\.eyJ[\w-]{8,8192}\.[\w-]{16,})/g, judge: () => "possible" },
   {
     rule: "api-key",
     pattern: /\b((?:sk|xai|pplx)-[\w-]{24,})/g,
-    judge: (value) => (isMixed(value) && /[A-Za-z0-9]{20}/.test(value) ? unlessStandIn(value) : undefined),
+    judge: (value) => (isMixed(value) && /[A-Za-z0-9]{20}/.test(value) ? "certain" : undefined),
   },
   { rule: "authorization", pattern: /\b(?:Bearer|Basic) ([\w+/.~-]{16,}=*)/g, judge: judgeLiteral },
   {
@@ -88,7 +84,7 @@ const IN_DOTENV: Shape[] = [
     judge(value, [, name = ""]) {
       if (/^["']?(?:true|false|\d{1,5})?["']?$/i.test(value) && !SECRET_NAME.test(name)) return undefined;
       const bare = value.replace(/^["']|["']$/g, "");
-      return SECRET_NAME.test(name) && bare.length >= 8 && !REFERENCE.test(bare) ? unlessStandIn(bare) : "possible";
+      return SECRET_NAME.test(name) && bare.length >= 8 ? "certain" : "possible";
     },
   },
   // The rest of a value that spans lines.
@@ -111,7 +107,7 @@ export function findShapes(text: string, path = ""): SecretSpan[] {
   for (const { rule, pattern, judge } of shapes) {
     for (const match of text.matchAll(pattern)) {
       const value = match.at(-1) ?? "";
-      const verdict = REFERENCE.test(value) ? undefined : judge(value, match);
+      const verdict = judge(value, match);
       const end = match.index + match[0].length;
       if (verdict) spans.push({ start: end - value.length, end, rule, certain: verdict === "certain" });
     }

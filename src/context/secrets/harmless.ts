@@ -1,0 +1,109 @@
+// What stands where a secret would, and is none. Every rule that guesses is checked here.
+import { meaningOf } from "./names.ts";
+import { looksRandom } from "./randomness.ts";
+import type { SecretSpan } from "./span.ts";
+
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
+
+const CIPHERTEXT = anyOf(
+  /ENC\[[A-Z][\w+/=,:-]*(?:\]|\.{3}|…)/, // SOPS, eyaml
+  /ENC\([\w+/=-]+\)/, // Jasypt
+  /\{(?:cipher|AES|AES256|aes)\}[\w+/=-]+/, // Spring Cloud, WebLogic
+  /\{[A-Za-z\d+/]{40,}=*\}/, // Maven, Jenkins
+  /\$ANSIBLE_VAULT;[\w.;]{1,64}(?:(?:\s|\\n){1,64}[\da-f]{16,}){0,1000}/,
+  /\b(?:encrypted|vault:v\d{1,4}|secure): ?"?[A-Za-z\d+/]{40,}=*/, // dotenvx, Vault's transit engine, Travis, Pulumi
+  /\bAg[A-D][A-Za-z\d+/]{80,}=*/, // Sealed Secrets
+  /\b(?:AQICAH|gAAAAA|U2FsdGVkX1|YWdlLWVuY3J5cHRpb24)[\w+/=-]+/, // AWS KMS, Fernet, openssl enc, age
+  /-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----[\w+/=\s\\]*/,
+);
+
+const PUBLIC_VALUE = anyOf(
+  /-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY(?: BLOCK)?)-----[\w+/=\s\\]*/,
+  /\b(?:(?:ssh|ecdsa)-[\w-]{3,20} )?AAAA[BCE][23](?:Nza|VjZ)[\w+/=]+/, // SSH
+  /\b(?:MI[IG]\w{2,3}ANBgkqhkiG9w0BAQEFAA|MIGfMA0GCSqGSIb3|MFkwEwYHKoZI|MCowBQYDK2V)[\w+/=]+/, // public keys in DER
+  /\bage1[a-z\d]{58}\b/,
+  /\b(?:pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_)[\w.-]+/, // Stripe, Mapbox, PostHog, Supabase
+  /\b\d{6,20}-\w{20,40}\.apps\.googleusercontent\.com/,
+  /\b(?:(?:sha|SHA)(?:1|256|384|512)[:-]|h1:)[\w+/=]{27,}/,
+  /\barn:aws[\w:/.-]+/,
+  /\b0x[\da-fA-F]{1,40}\b/, // a number, or an Ethereum address
+  /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+/-]*/,
+);
+
+/** A weak password can be guessed from its hash, so these stay masked. */
+const PASSWORD_HASH = anyOf(
+  /\$(?:2[abxy]?|[1567y]|apr1|argon2(?:id?|d)|scrypt|pbkdf2[\w-]{0,8})\$[\w$./+=,-]{16,}/,
+  /\b(?:pbkdf2|scrypt|argon2|bcrypt|SCRAM-SHA-256)[\w:-]{0,20}\$[\w$./+=,:-]{16,}/,
+  /\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|bcrypt)\}[\w$./+=]+/,
+  /\$[PH]\$[\w./]{31}|\*[\dA-F]{40}\b|\bmd5[\da-f]{32}\b/,
+);
+
+const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\w+%$|\[MASKED:|\*+$|\.{3})/;
+const STAND_IN =
+  /^(?:my|your|test)?[_-]?(?:pass(?:w(?:or)?d)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx/i;
+
+/** Chance does not make these. */
+const SURE_PATTERN_SYNTAX =
+  /\[[^[\]]{0,40}(?:[aA]-[zZfF]|[01]-9)|\(\?(?:[=!:]|P?<|i\))|[\].)a-z]\{\d{1,3},\d{0,3}\}|\[\[:\w+:\]/;
+/** It does make these, in a password with symbols. */
+const PATTERN_SYNTAX = /\\[dwsSDW][*+?{]|\\[bs(.]|[.\])][*+]|\[\^|\]\{\d|^\^.*\$$/g;
+
+/** The names that RFC 2606 keeps for examples and tests, and the addresses of RFC 5737. */
+const EXAMPLE_HOST =
+  /^(?:(?:[\w-]+\.)*example\.(?:com|net|org)|(?:[\w-]+\.)+(?:example|test|invalid|localhost)|(?:192\.0\.2|198\.51\.100|203\.0\.113)\.\d+)\.?$/i;
+const HOST = /:\/\/(?:[^\s/"'`]*@)?([\w.-]+)|\b(?:machine|Server|[Hh]ost)[ =]([\w.-]+)| -h ?([\w.-]+)/g;
+
+const REACH = 300;
+
+/** Drops the spans that need no mask, and keeps from blocking those that are masked only to be safe. */
+export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[] {
+  if (spans.length === 0) return spans;
+  const isOpen = coveredBy(text, CIPHERTEXT, PUBLIC_VALUE);
+  const isHash = coveredBy(text, PASSWORD_HASH);
+  return spans.flatMap((span) => {
+    const { start, end, rule } = span;
+    const value = text.slice(start, end);
+    if (REFERENCE.test(value)) return [];
+    const before =
+      text
+        .slice(Math.max(0, start - REACH), start)
+        .split("\n")
+        .at(-1) ?? "";
+    const after = text.slice(end, end + REACH).split("\n")[0] ?? "";
+    const inner = /^["']/.test(value) ? start + 1 : start;
+    const name = /([\w.-]{1,100})["']? ?[=:] ?["']?$/.exec(before.slice(-110))?.[1];
+    const isNamedPublic =
+      name !== undefined && ["credential", "env-value"].includes(rule) && meaningOf(name) === "public";
+    const needsNoMask = isOpen(inner) || isNamedPublic || isPattern(value + (/^\\[^\s"']*/.exec(after)?.[0] ?? ""));
+    // An .env file is masked whole.
+    if (needsNoMask && rule !== "env-value") return [];
+    const bare = value.replace(/^["']|["']$/g, "");
+    const isHarmless = needsNoMask || isHash(inner) || STAND_IN.test(bare) || REFERENCE.test(bare);
+    return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
+  });
+}
+
+function coveredBy(text: string, ...patterns: RegExp[]): (at: number) => boolean {
+  const covered = new Uint8Array(text.length);
+  for (const pattern of patterns) {
+    for (const { 0: found, index } of text.matchAll(pattern)) covered.fill(1, index, index + found.length);
+  }
+  return (at) => covered[at] === 1;
+}
+
+function isPattern(value: string): boolean {
+  if (value.length > REACH) return false;
+  if (SURE_PATTERN_SYNTAX.test(value)) return !value.match(/[A-Za-z\d]{16,}/g)?.some(looksRandom);
+  const rest = value.replace(PATTERN_SYNTAX, " ");
+  return rest !== value && !looksRandom(value.replace(/\\.|[^A-Za-z\d]/g, ""));
+}
+
+/** Whether the URL, connection string or command that holds the value goes to example hosts only. */
+function isForExampleHost(before: string, value: string, after: string): boolean {
+  const isCommand = /\b(?:curl|wget|mysql\w*|redis-cli|machine) /.test(before);
+  const around = isCommand
+    ? before + value + after
+    : before.split(/[\s"'`]/).at(-1) + value + after.split(/[\s"'`]/)[0];
+  const hosts = [...around.slice(0, 4 * REACH).matchAll(HOST)].map((match) => match[1] ?? match[2] ?? match[3] ?? "");
+  return hosts.length > 0 && hosts.every((host) => EXAMPLE_HOST.test(host));
+}

@@ -1,0 +1,57 @@
+// What a name says about the value that it is given.
+import { looksRandom } from "./randomness.ts";
+
+/**
+ * - `secret`: `DB_PASSWORD`, `setApiKey`
+ * - `hint`: often a secret, often not: `key`, `login`, `password_hash`
+ * - `public`: `client_id`, `token_url`, `PUBLISHABLE_KEY`
+ * - `filler`: syntax that stands between a name and its value: `value`, `default`, `String`
+ */
+export type Meaning = "secret" | "hint" | "public" | "filler" | "other";
+
+const oneOf = (words: string): RegExp => new RegExp(`^(?:${words.trim().split(/\s+/).join("|")})s?$`);
+
+const SECRET = oneOf(`
+  .*passw(?:or)?d .*passphrase .*secret .*token .*credential cred pass pwd pw psk passcode bearer auth authorization
+  identified (?:require|store|key|db|user|admin|root|bind)(?:pass|pwd?) masterauth`);
+const HINT = oneOf(`
+  .*key salt pepper login logon signin sign sig hmac jwt cookie session connect connection encrypt decrypt cipher
+  oauth authenticate authorize secure`);
+/** Most keys are those of maps and caches. */
+const SECRET_KEY =
+  /(?:api|access|private|priv|secret|sign|signing|encryption|crypto|master|account|auth|app|application|client|consumer|hmac|jwt|aes|license|subscription|shared|service|admin|deploy)keys?$/;
+
+/** Before a telling word, these say that the value is made to be seen. */
+const OPEN = oneOf(`
+  public pub publishable site anon cache idempotency partition sort foreign object row gpg pgp host page continuation
+  cursor sync csrf xsrf`);
+/** A name that ends in one of these is about something else than the secret itself. */
+const ABOUT = oneOf(`
+  id uuid guid sid arn url uri endpoint host address addr path file filename dir name user username email type kind
+  label field header prefix pattern regex regexp format char charset alphabet algorithm alg version ref rev revision
+  commit sha md checksum sum digest integrity etag fingerprint thumbprint hash pubkey publickey`);
+const SCRAMBLED = oneOf("hash hashed digest encrypted enc sealed ciphertext");
+const FILLER = oneOf(`
+  value val default fallback content text data cdata string str nsstring byte char u8 b r u f n l const static final
+  new get set optional option some to from into of or else unwrap owned is by as equal echo printf buffer encode utf
+  encoding ascii plain raw basic base hex prod production live staging dev env environ getenv process stdin`);
+
+const isAny = (words: string[], kind: RegExp): boolean => words.some((word) => kind.test(word));
+
+export function meaningOf(name: string): Meaning {
+  // Base64 has a "Pw" or a "Key" in it now and then.
+  if (name.length > 100 || (/^[A-Za-z\d]{20,}$/.test(name) && looksRandom(name))) return "other";
+  const words = (name.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []).map((word) => word.toLowerCase());
+  const at = words.findLastIndex((word) => SECRET.test(word) || HINT.test(word));
+  const telling = words[at];
+  const isAbout = ABOUT.test(words.at(-1) ?? "");
+  if (telling === undefined) return words.every((word) => FILLER.test(word)) ? "filler" : isAbout ? "public" : "other";
+
+  const isSecret = isAny(words, SECRET) || SECRET_KEY.test(words.slice(0, at + 1).join(""));
+  if (isSecret && isAny(words, SCRAMBLED)) return "hint";
+  // Vault's "secret_id" is the password of a role.
+  if (isAbout) return /secret.?id$/i.test(name) ? "hint" : "public";
+  if (OPEN.test(words[at - 1] ?? "") && /key|token/.test(telling)) return "public";
+  if (isAny(words, /^(?:public|publishable)$/) && !isAny(words, /secret|passw|private/)) return "hint";
+  return isSecret && words.slice(at + 1).every((word) => FILLER.test(word)) ? "secret" : "hint";
+}

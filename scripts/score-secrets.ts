@@ -2,11 +2,11 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { askGit } from "../src/context/git.ts";
-import { FIRST_BATCH } from "./secrets/forms.ts";
+import { FIRST_BATCH, SECOND_BATCH } from "./secrets/forms.ts";
 import { type Trial, tryForms, VALUES } from "./secrets/score-forms.ts";
 import { scoreHistory } from "./secrets/score-history.ts";
 
-const USAGE = "npm run score:secrets -- [--commits 3000] [--skip 0] [--list] [REPOSITORY...]";
+const USAGE = "npm run score:secrets -- [--commits 2000] [--skip 0] [--list] [REPOSITORY...]";
 const DRAWS = 10;
 const TARGET = 0.95;
 
@@ -17,7 +17,7 @@ function refuse(fault: string): never {
 
 function readArguments() {
   const options = {
-    commits: { type: "string", default: "3000" },
+    commits: { type: "string", default: "2000" },
     skip: { type: "string", default: "0" },
     list: { type: "boolean" },
   } as const;
@@ -44,7 +44,7 @@ const shares = (trials: Trial[]): string[] =>
 
 console.log("| Forms | Masked | Blocks |\n|---|---|---|");
 const trials: Trial[] = [];
-for (const [name, forms] of Object.entries({ First: FIRST_BATCH })) {
+for (const [name, forms] of Object.entries({ First: FIRST_BATCH, Second: SECOND_BATCH })) {
   const batch = await tryForms(forms, DRAWS);
   row(`${name} batch, ${forms.length} forms`, ...shares(batch));
   if (share(batch, "masked") < TARGET) process.exitCode = 1;

@@ -1,19 +1,19 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
-import { meaningOf } from "./names.ts";
+import { meaningOf, namesCiphertext } from "./names.ts";
 import { looksRandom } from "./randomness.ts";
 import type { SecretSpan } from "./span.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 
 const CIPHERTEXT = anyOf(
-  /ENC\[[A-Z][\w+/=,:-]*(?:\]|\.{3}|…)/, // SOPS, eyaml
+  /(?:ENC\[[A-Z]|EJ\[\d)[\w+/=,:-]*(?:\]|\.{3}|…)/, // SOPS, eyaml, EJSON
   /ENC\([\w+/=-]+\)/, // Jasypt
   /\{(?:cipher|AES|AES256|aes)\}[\w+/=-]+/, // Spring Cloud, WebLogic
   /\{[A-Za-z\d+/]{40,}=*\}/, // Maven, Jenkins
   /\$ANSIBLE_VAULT;[\w.;]{1,64}(?:(?:\s|\\n){1,64}[\da-f]{16,}){0,1000}/,
   /\b(?:encrypted|vault:v\d{1,4}|secure): ?"?[A-Za-z\d+/]{40,}=*/, // dotenvx, Vault's transit engine, Travis, Pulumi
   /\bAg[A-D][A-Za-z\d+/]{80,}=*/, // Sealed Secrets
-  /\b(?:AQICAH|gAAAAA|U2FsdGVkX1|YWdlLWVuY3J5cHRpb24)[\w+/=-]+/, // AWS KMS, Fernet, openssl enc, age
+  /\b(?:AQICAH|U2FsdGVkX1|YWdlLWVuY3J5cHRpb24)[\w+/=-]+/, // AWS KMS, openssl enc, age
   /-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----[\w+/=\s\\]*/,
 );
 
@@ -30,8 +30,9 @@ const PUBLIC_VALUE = anyOf(
   /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+/-]*/,
 );
 
-/** A weak password can be guessed from its hash, so these stay masked. */
-const PASSWORD_HASH = anyOf(
+/** These stay masked: a weak password can be guessed from its hash, and OpenStack's tokens are Fernet ciphertext. */
+const SCRAMBLED = anyOf(
+  /\bgAAAAA[\w=-]+/,
   /\$(?:2[abxy]?|[1567y]|apr1|argon2(?:id?|d)|scrypt|pbkdf2[\w-]{0,8})\$[\w$./+=,-]{16,}/,
   /\b(?:pbkdf2|scrypt|argon2|bcrypt|SCRAM-SHA-256)[\w:-]{0,20}\$[\w$./+=,:-]{16,}/,
   /\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|bcrypt)\}[\w$./+=]+/,
@@ -40,18 +41,18 @@ const PASSWORD_HASH = anyOf(
 
 const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\w+%$|\[MASKED:|\*+$|\.{3})/;
 const STAND_IN =
-  /^(?:my|your|test)?[_-]?(?:pass(?:w(?:or)?d)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx/i;
+  /^(?:my|your|test)?[_-]?(?:pass(?:w(?:or)?d)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx|\bxxx\b/i;
 
 /** Chance does not make these. */
 const SURE_PATTERN_SYNTAX =
-  /\[[^[\]]{0,40}(?:[aA]-[zZfF]|[01]-9)|\(\?(?:[=!:]|P?<|i\))|[\].)a-z]\{\d{1,3},\d{0,3}\}|\[\[:\w+:\]/;
+  /\[[^[\]]{0,40}(?:[aA]-[zZfF]|[01]-9)|\(\?(?:[=!:]|P?<|i\))|[\].)a-z]\{\d{1,3},\d{0,3}\}|\[:[a-z]{5,6}:\]\]/;
 /** It does make these, in a password with symbols. */
-const PATTERN_SYNTAX = /\\[dwsSDW][*+?{]|\\[bs(.]|[.\])][*+]|\[\^|\]\{\d|^\^.*\$$/g;
+const PATTERN_SYNTAX = /\\[dwsSDW][*+?{]|\\[bs(.]|[.\])][*+]|\[\^|\]\{\d|^\^.*\$$/;
 
-/** The names that RFC 2606 keeps for examples and tests, and the addresses of RFC 5737. */
+/** The names that RFC 2606 keeps for examples and tests, and the addresses of RFC 5737 and 3849. */
 const EXAMPLE_HOST =
-  /^(?:(?:[\w-]+\.)*example\.(?:com|net|org)|(?:[\w-]+\.)+(?:example|test|invalid|localhost)|(?:192\.0\.2|198\.51\.100|203\.0\.113)\.\d+)\.?$/i;
-const HOST = /:\/\/(?:[^\s/"'`]*@)?([\w.-]+)|\b(?:machine|Server|[Hh]ost)[ =]([\w.-]+)| -h ?([\w.-]+)/g;
+  /^(?:(?:[\w-]+\.)*example\.(?:com|net|org)|(?:[\w-]+\.)+(?:example|test|invalid|localhost)|(?:192\.0\.2|198\.51\.100|203\.0\.113)\.\d+|\[2001:db8:[\da-f:]*\])\.?$/i;
+const HOST = /:\/\/(?:[^\s/"'`]*@)?([\w.-]+|\[[\w:]+\])|\b(?:machine|Server|[Hh]ost)[ =]([\w.-]+)| -h ?([\w.-]+)/g;
 
 const REACH = 300;
 
@@ -59,7 +60,7 @@ const REACH = 300;
 export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[] {
   if (spans.length === 0) return spans;
   const isOpen = coveredBy(text, CIPHERTEXT, PUBLIC_VALUE);
-  const isHash = coveredBy(text, PASSWORD_HASH);
+  const isScrambled = coveredBy(text, SCRAMBLED);
   return spans.flatMap((span) => {
     const { start, end, rule } = span;
     const value = text.slice(start, end);
@@ -74,11 +75,12 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
     const name = /([\w.-]{1,100})["']? ?[=:] ?["']?$/.exec(before.slice(-110))?.[1];
     const isNamedPublic =
       name !== undefined && ["credential", "env-value"].includes(rule) && meaningOf(name) === "public";
-    const needsNoMask = isOpen(inner) || isNamedPublic || isPattern(value + (/^\\[^\s"']*/.exec(after)?.[0] ?? ""));
+    const needsNoMask = isOpen(inner) || isNamedPublic || isInPattern(before, value, after);
     // An .env file is masked whole.
     if (needsNoMask && rule !== "env-value") return [];
     const bare = value.replace(/^["']|["']$/g, "");
-    const isHarmless = needsNoMask || isHash(inner) || STAND_IN.test(bare) || REFERENCE.test(bare);
+    const isHarmless =
+      needsNoMask || isScrambled(inner) || namesCiphertext(name ?? "") || STAND_IN.test(bare) || REFERENCE.test(bare);
     return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
   });
 }
@@ -91,19 +93,23 @@ function coveredBy(text: string, ...patterns: RegExp[]): (at: number) => boolean
   return (at) => covered[at] === 1;
 }
 
-function isPattern(value: string): boolean {
+/** The value with what touches it, up to a space or a quote. */
+const wordAround = (before: string, value: string, after: string): string =>
+  before.split(/[\s"'`]/).at(-1) + value + after.split(/[\s"'`]/, 1)[0];
+
+/** Whether the value is a regular expression, or a piece of one, and holds nothing random. */
+function isInPattern(before: string, value: string, after: string): boolean {
   if (value.length > REACH) return false;
   if (SURE_PATTERN_SYNTAX.test(value)) return !value.match(/[A-Za-z\d]{16,}/g)?.some(looksRandom);
-  const rest = value.replace(PATTERN_SYNTAX, " ");
-  return rest !== value && !looksRandom(value.replace(/\\.|[^A-Za-z\d]/g, ""));
+  const withEscapes = value + (/^\\[^\s"']*/.exec(after)?.[0] ?? "");
+  if (PATTERN_SYNTAX.test(withEscapes)) return !looksRandom(withEscapes.replace(/\\.|[^A-Za-z\d]/g, ""));
+  return !/\d/.test(value) && !/[A-Za-z]{12}/.test(value) && SURE_PATTERN_SYNTAX.test(wordAround(before, value, after));
 }
 
 /** Whether the URL, connection string or command that holds the value goes to example hosts only. */
 function isForExampleHost(before: string, value: string, after: string): boolean {
   const isCommand = /\b(?:curl|wget|mysql\w*|redis-cli|machine) /.test(before);
-  const around = isCommand
-    ? before + value + after
-    : before.split(/[\s"'`]/).at(-1) + value + after.split(/[\s"'`]/)[0];
+  const around = isCommand ? before + value + after : wordAround(before, value, after);
   const hosts = [...around.slice(0, 4 * REACH).matchAll(HOST)].map((match) => match[1] ?? match[2] ?? match[3] ?? "");
   return hosts.length > 0 && hosts.every((host) => EXAMPLE_HOST.test(host));
 }

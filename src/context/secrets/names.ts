@@ -11,12 +11,19 @@ export type Meaning = "secret" | "hint" | "public" | "filler" | "other";
 
 const oneOf = (words: string): RegExp => new RegExp(`^(?:${words.trim().split(/\s+/).join("|")})s?$`);
 
-const SECRET = oneOf(`
+const SECRET_WORDS = `
   .*passw(?:or)?d .*passphrase .*secret .*token .*credential cred pass pwd pw psk passcode bearer auth authorization
-  identified (?:require|store|key|db|user|admin|root|bind)(?:pass|pwd?) masterauth`);
-const HINT = oneOf(`
+  identified (?:require|store|key|db|user|admin|root|bind)(?:pass|pwd?) masterauth rootpw`;
+const HINT_WORDS = `
   .*key salt pepper login logon signin sign sig hmac jwt cookie session connect connection encrypt decrypt cipher
-  oauth authenticate authorize secure`);
+  oauth authenticate authorize secure`;
+const SECRET = oneOf(SECRET_WORDS);
+const HINT = oneOf(HINT_WORDS);
+/** Rules out most names at once. */
+const HAS_TELLING_WORD = new RegExp(
+  (SECRET_WORDS + HINT_WORDS).replaceAll(".*", "").trim().split(/\s+/).join("|"),
+  "i",
+);
 /** Most keys are those of maps and caches. */
 const SECRET_KEY =
   /(?:api|access|private|priv|secret|sign|signing|encryption|crypto|master|account|auth|app|application|client|consumer|hmac|jwt|aes|license|subscription|shared|service|admin|deploy)keys?$/;
@@ -38,10 +45,18 @@ const FILLER = oneOf(`
 
 const isAny = (words: string[], kind: RegExp): boolean => words.some((word) => kind.test(word));
 
+const wordsOf = (name: string): string[] =>
+  (name.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []).map((word) => word.toLowerCase());
+
+export const isTelling = (meaning: Meaning): boolean => meaning === "secret" || meaning === "hint";
+export const isTellingName = (name: string): boolean => HAS_TELLING_WORD.test(name) && isTelling(meaningOf(name));
+/** As in `encrypted_password`. */
+export const namesCiphertext = (name: string): boolean => isAny(wordsOf(name), SCRAMBLED);
+
 export function meaningOf(name: string): Meaning {
   // Base64 has a "Pw" or a "Key" in it now and then.
   if (name.length > 100 || (/^[A-Za-z\d]{20,}$/.test(name) && looksRandom(name))) return "other";
-  const words = (name.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []).map((word) => word.toLowerCase());
+  const words = wordsOf(name);
   const at = words.findLastIndex((word) => SECRET.test(word) || HINT.test(word));
   const telling = words[at];
   const isAbout = ABOUT.test(words.at(-1) ?? "");

@@ -1,5 +1,5 @@
 // A random-looking literal close to a telling name. No syntax is parsed, so the rule holds in all of them.
-import { type Meaning, meaningOf } from "./names.ts";
+import { isTelling, isTellingName, type Meaning, meaningOf } from "./names.ts";
 import { looksLikePassword, looksRandom } from "./randomness.ts";
 import type { SecretSpan } from "./span.ts";
 
@@ -13,7 +13,7 @@ const SHORTEST_IF_ONLY_NEAR = 14;
 
 const quoted = (quote: string): RegExp =>
   new RegExp(
-    String.raw`(?:^|[\s=:(,[{>]|\b[A-Za-z]{1,2}|@)\\?${quote}([^\s${quote}]{7,}[^\s${quote}\\])(?=\\?${quote})`,
+    String.raw`(?:^|[\s=:(,[{>]|\b[A-Za-z]{1,2}|@|""|"(?=\\))\\?${quote}([^\s${quote}]{7,}[^\s${quote}\\])(?=\\?${quote})`,
     "g",
   );
 
@@ -28,31 +28,54 @@ const BARE = [
 /** What follows a bare value without a space: the next setting, or punctuation. */
 const AFTER_BARE = /[;&,][A-Za-z][\w.-]{2,32}=|[,;.)}\]\\]{1,4}$/;
 /** A call, an index, a member or a variable. */
-const EXPRESSION = /^[\w$%&*!@.:-]*[([{]|^[$&*@!]+[A-Za-z_]+[\w.]{0,3}$|^(?:self|this)\./;
+const EXPRESSION =
+  /^(?:\*?\))?[\w$%&*!@.:-]*[([{]|^[$&*@!]+[A-Za-z_]+[\w.]{0,3}$|^(?:self|this)\.|^(?:[A-Za-z_]{2,16}\.){1,4}[A-Za-z_]{2,16}$/;
 /** A URL, a path, a template, or the code between two strings. */
 const NO_LITERAL = /:\/\/|^[.~]{0,2}\/.*\.\w{1,4}$|[$#{]\{|\{[\w.]{3,}\}|^([+.,]) ?[\w$]+[.([].*\1$/;
 const NAME = /[A-Za-z_][\w.-]*/g;
+/** A hunk can start between a name and its value. */
+const CUT_OFF_VALUE = /^\s+"?value"?:/;
+/** In a diff that was pasted into a task, these would hide the indentation. */
+const DIFF_MARK = /^(?:\+|-(?! \S))/gm;
 const TEST_FILE = /(?:^|[/._-])(?:tests?|specs?|fixtures?|mocks?|testdata)[/._-]|Tests?\.\w+$/;
 
 /** `path` tells whether the text is a test, where most such literals are made up. */
 export function findNearNames(text: string, path = ""): SecretSpan[] {
   const spans: SecretSpan[] = [];
   const mayBlock = !TEST_FILE.test(path);
+  const inReach = reachOfNames(text);
+  if (!inReach.includes(1)) return spans;
   for (const { start, value } of literalsOf(text)) {
     const end = start + value.length;
+    if (!inReach[start] && !inReach[end - 1]) continue;
     const isRandom = looksRandom(value);
     // Unquoted, a word such as `password2` is as likely to be a variable.
     if (!isRandom && !(/["'<]/.test(text.charAt(end)) && looksLikePassword(value))) continue;
-    const lines = text.slice(Math.max(0, start - REACH.characters), start).split("\n");
+    const lines = text
+      .slice(Math.max(0, start - REACH.characters), start)
+      .replace(DIFF_MARK, " ")
+      .split(/\r?\n/);
     if (NO_LITERAL.test(value.slice(0, 200)) || isPartOfAddress(lines.at(-1) ?? "", value)) continue;
     const nearness = nearnessOf(lines.slice(-REACH.lines - 1), text.slice(end, end + REACH.charactersInLine));
     const isSecret = isRandom
       ? nearness === "named" || (nearness === "near" && value.length >= SHORTEST_IF_ONLY_NEAR)
       : nearness === "named" && /passw|pwd|identified/i.test(lines.slice(-2).join(""));
-    const certain = mayBlock && isRandom && nearness === "named" && value.length >= SHORTEST_TO_BLOCK;
+    // Links that are made to be shared carry such tokens too.
+    const isInLink = /:\/\/\S*[?&][\w.-]+=$/.test(lines.at(-1)?.slice(-2 * REACH.charactersInLine) ?? "");
+    const certain = mayBlock && !isInLink && isRandom && nearness === "named" && value.length >= SHORTEST_TO_BLOCK;
     if (isSecret) spans.push({ start, end, rule: "credential", certain });
   }
   return spans;
+}
+
+/** Marks the characters that have a telling name within reach. Only there is a literal worth a closer look. */
+function reachOfNames(text: string): Uint8Array {
+  const marks = new Uint8Array(text.length);
+  if (CUT_OFF_VALUE.test(text)) marks.fill(1, 0, REACH.charactersInLine);
+  for (const { 0: name, index } of text.matchAll(NAME)) {
+    if (isTellingName(name)) marks.fill(1, Math.max(0, index - REACH.charactersInLine), index + REACH.characters);
+  }
+  return marks;
 }
 
 function* literalsOf(text: string): Generator<{ start: number; value: string }> {
@@ -91,14 +114,20 @@ function nearnessOf(lines: string[], after: string): Nearness {
   // After a comma, the name may be that of the argument before.
   if (label === "public" && !/,\s*["'`]?$/.test(own.slice(-20))) return undefined;
   if (meanings.some(isTelling)) return "near";
+  return nearnessAcrossLines(lines, after, meanings) ?? (isUnderName(lines, label) ? "near" : undefined);
+}
 
-  const [restOfLine = "", nextLine = ""] = after.split("\n");
+/** `meanings` are those of the literal's own line, where none is telling. */
+function nearnessAcrossLines(lines: string[], after: string, meanings: Meaning[]): Nearness {
+  const own = lines.at(-1) ?? "";
+  const label = meanings.find((meaning) => meaning !== "filler");
+  const [restOfLine = "", nextLine = ""] = after.replace(DIFF_MARK, " ").split("\n");
   const { siblings, parent = "" } = linesAround(lines);
   if (label) {
     // What follows `other: value` is the next setting, unless it is a comment.
     const isAssigned = meanings[0] !== "filler" && /\w["']? ?[=:] ?["']?$/.test(own.slice(-8));
     const following = isAssigned ? (restOfLine.match(/\s(?:#|\/\/).*/)?.[0] ?? "") : restOfLine;
-    const isInSecret = lines.some((line) => line === "kind: Secret");
+    const isInSecret = lines.some((line) => line.trim() === "kind: Secret");
     return isInSecret || lastMeaningIn(parent) === "secret" || meaningsIn(following).includes("secret")
       ? "near"
       : undefined;
@@ -114,15 +143,28 @@ function nearnessOf(lines: string[], after: string): Nearness {
     if ((isName || line === parent) && meaningsIn(line).some(isTelling)) return "near";
   }
   const following = isValueOfPair && isNameOfPair(nextLine) && !LIST_ITEM.test(nextLine) ? nextLine : restOfLine;
-  // A hunk can start between a name and its value.
-  const isCutOff = lines.length === 1 && /^\s+"?value"?:/.test(own);
+  const isCutOff = lines.length === 1 && CUT_OFF_VALUE.test(own);
   return isCutOff || meaningsIn(following).includes("secret") ? "near" : undefined;
 }
+
+/** Whatever the layout: the line above ends in a secret's name, or the literal's column is headed by one. */
+function isUnderName(lines: string[], label?: Meaning): boolean {
+  const own = lines.at(-1) ?? "";
+  const above = lines.slice(0, -1);
+  if (label !== "public" && lastMeaningIn(above.at(-1) ?? "") === "secret") return true;
+  const column = cellsOf(own.slice(own.lastIndexOf("(") + 1)).length - 1;
+  return above.some((line) => {
+    const headings = cellsOf(line.slice(line.indexOf("(") + 1));
+    const heading = /^\W{0,4}(\w[\w -]{0,40})["'`]?(?:\)|\s*$)/.exec(headings[column] ?? "")?.[1];
+    return headings.length > 1 && heading !== undefined && meaningOf(heading) === "secret";
+  });
+}
+
+const cellsOf = (row: string): string[] => row.split(/[,;|]|\b\t/);
 
 const LEADS_ON = /[=:(>[|\\,-]\s{0,8}$/;
 const LIST_ITEM = /^\s*(?:- |\{)/;
 
-const isTelling = (meaning: Meaning): boolean => meaning === "secret" || meaning === "hint";
 const isNameOfPair = (line: string): boolean => /^\W*\w{0,12}(?:name|key)\b/i.test(line);
 const indentOf = (line: string): number => line.search(/\S|$/);
 const lastMeaningIn = (line: string) => meaningsIn(line).find((meaning) => meaning !== "filler");

@@ -1,0 +1,26 @@
+import { maskSecrets } from "../../src/context/mask.ts";
+import { FIRST_BATCH } from "../secrets/forms.ts";
+import { type Figure, inTurns, median, timed } from "./measure.ts";
+
+const RANDOM = "aB3xK9qLm2Zp7Rt4Wc8v";
+const SMALL = 30_000;
+
+/** Each is repeated to fill the text. */
+const CASES = {
+  "everyday forms": FIRST_BATCH.map(([, form]) => `${form.replace("§", RANDOM)}\n`).join(""),
+  "one line of secrets": `token="${RANDOM}" `,
+  "one random word": RANDOM,
+  "names without values": "password=",
+  "openings that never close": `"ENC[A{<a://b:eyJ`,
+};
+
+export default async function secrets(): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const [name, piece] of Object.entries(CASES)) {
+    const once = (size: number) => () => timed(() => maskSecrets("password: ".padEnd(size, piece), "settings.yml"));
+    const { small, large } = await inTurns({ small: once(SMALL), large: once(10 * SMALL) });
+    const what = `Masking 300 KB of ${name}, against 30: time`;
+    figures.push({ what, measured: median(large), against: median(small), unit: "ms", atMost: 15 });
+  }
+  return figures;
+}

@@ -1,0 +1,55 @@
+// Text that stands where a secret would, and is none. `§` stands for random letters and digits.
+import type { Form } from "./forms.ts";
+
+/** A reviewer needs these as they are. */
+export const LEFT_WHOLE: Form[] = [
+  ["secrets.yaml", "password: ENC[AES256_GCM,data:§,iv:§=,tag:§==,type:str]"],
+  ["secrets.json", '"api_key": "ENC[AES256_GCM,data:§,iv:§=,tag:§==,type:str]"'],
+  ["app.properties", "db.password=ENC(§)"],
+  ["app.yml", "password: '{cipher}§'"],
+  ["vars.yml", `db_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  ${"3a9f61c07be2d548".repeat(5)}`],
+  ["sealed.yaml", "encryptedData:\n  password: AgB§§§"],
+  [".travis.yml", 'api_key:\n  secure: "§§"'],
+  ["secrets.ejson", '"password": "EJ[1:§=:§:§]"'],
+  ["pay.js", 'const apiKey = "pk_live_§";'],
+  ["auth.js", 'const auth = { clientId: "§" };'],
+  ["auth.py", 'PUBLIC_KEY = "§"'],
+  ["deploy.sh", "STRIPE_PUBLISHABLE_KEY=§"],
+  ["deploy.sh", "RECAPTCHA_SITE_KEY=§"],
+  ["deploy.sh", "SSH_KEY='ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAA§'"],
+  ["app.yml", "secret: arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-§"],
+  ["app.yml", "secretName: shop-§"],
+  ["token.js", 'const token = "0x6B9c54E8a0d4C4fDa71b3e4EedeAC49527f1d0F3";'],
+  ["package-lock.json", '"node_modules/jsonwebtoken": {\n  "integrity": "sha512-§§=="'],
+  ["go.sum", "golang.org/x/oauth2 v0.21.0 h1:§="],
+  ["ci.yml", "- uses: docker/login-action@9780b0c442fbb1117ed29e0efdff1e18412f7567 # v3"],
+  ["rules.js", String.raw`const password = "^(?=.*[A-Z])(?=.*\\d)[A-Za-z0-9@#$%]{8,64}$";`],
+  ["rules.py", String.raw`PASSWORD = r"password=([^&\s]{8,})"`],
+  ["rules.py", 're.compile(r"[?&]token=[a-zA-Z0-9_-]{20,40}")'],
+  ["rules.js", String.raw`const url = /https?:\/\/([^:]+):([^@]+)@(\w+)/;`],
+  ["rules.go", "regexp.MustCompile(`://[^:]+:[^@]+@[a-z]+`)"],
+  ["rules.yml", String.raw`password: '^[\w!@#]{12,}$'`],
+  ["redact.sh", "sed -E 's/DB_PASSWORD=[^[:space:]]+/DB_PASSWORD=***/'"],
+  ["redact.sh", String.raw`grep -E 'API_TOKEN=\S+' app.log`],
+  ["redact.js", 'line.replace(/SECRET=(.*?)&/g, "")'],
+  ["token.py", 'TOKEN_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"'],
+  ["auth.ts", 'const password = form.get("newPasswordConfirmation");'],
+  ["auth.c", "key = EVP_PKEY_CTX_new_id(NID_X9_62_prime256v1);"],
+];
+
+/** These are masked to be safe, and must not stop a commit. */
+export const NEVER_BLOCK: Form[] = [
+  ["url.js", "https://user:s3cr3tPassw0rd@example.com/"],
+  ["url.js", "postgres://app:§@db.example.org:5432/shop"],
+  ["url.js", "amqp://app:§@queue.test/"],
+  ["url.js", "https://app:§@host.invalid/"],
+  ["url.js", "https://app:§@192.0.2.7/"],
+  ["url.js", "https://app:§@[2001:db8::1]/"],
+  ["url.js", "https://api.example.net/v1?access_token=§"],
+  ["README.md", "curl -u admin:§ https://example.com/"],
+  [".env", "DB_PASSWORD=ENC[AES256_GCM,data:§,iv:§=,tag:§==,type:str]"],
+  [".env", 'API_SECRET="encrypted:§§"'],
+  [".env", "NEXT_PUBLIC_STRIPE_KEY=pk_test_§"],
+  ["users.yml", "password: $2b$12$§"],
+  ["users.yml", "encrypted_password: §"],
+];

@@ -57,7 +57,7 @@ export function meaningOf(name: string): Meaning {
   // Base64 has a "Pw" or a "Key" in it now and then.
   if (name.length > 100 || (/^[A-Za-z\d]{20,}$/.test(name) && looksRandom(name))) return "other";
   const words = wordsOf(name);
-  const at = words.findLastIndex((word) => SECRET.test(word) || HINT.test(word));
+  const at = words.map((word) => SECRET.test(word) || HINT.test(word)).lastIndexOf(true);
   const telling = words[at];
   const isAbout = ABOUT.test(words.at(-1) ?? "");
   if (telling === undefined) return words.every((word) => FILLER.test(word)) ? "filler" : isAbout ? "public" : "other";

@@ -1,27 +1,31 @@
 // Runs the binary as if it were this process: the same stdio, signals and way of ending.
 import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Env } from "../core/folders.ts";
+
+/** What a shell exits with when it cannot start a program. Consilium itself uses neither code. */
+const NOT_STARTED: Record<number, string> = { 126: "EACCES", 127: "ENOENT" };
 
 /** Rejects only if the binary could not be started. */
 export async function handOver(binary: string, args: string[], env: Env): Promise<void> {
   const windows = process.platform === "win32";
   const signals: NodeJS.Signals[] = windows ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
   let child: ChildProcess | undefined;
-  let guard: ChildProcess | undefined;
+  const guard = windows ? undefined : startGuard();
   // A Windows console signals the binary itself, and kill() there would end it with no chance to clean up.
   const listeners = signals.map((signal) => [signal, () => windows || passOn(signal, child?.pid)] as const);
   for (const [signal, listener] of listeners) process.on(signal, listener);
 
   const [code, signal] = await new Promise<[number | null, NodeJS.Signals | null]>((resolve, reject) => {
-    child = spawn(binary, args, { env, stdio: "inherit" });
+    child = guard ? spawnGuarded(binary, args, env, guard) : spawn(binary, args, { env, stdio: "inherit" });
     child.on("error", reject).on("exit", (...ending) => resolve(ending));
-    if (child.pid && !windows) guard = endWithThisProcess(child.pid);
   }).finally(() => {
     guard?.kill("SIGKILL");
     for (const [signal, listener] of listeners) process.off(signal, listener);
   });
 
+  if (guard && code && code in NOT_STARTED) throw new Error(NOT_STARTED[code]);
   process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   // A shell stops a loop for a child that died of SIGINT, but not for one that exited with 130.
   if (signal && signals.includes(signal)) process.kill(process.pid, signal);
@@ -37,12 +41,25 @@ function passOn(signal: NodeJS.Signals, pid: number | undefined): void {
 }
 
 /**
- * SIGKILL cannot be passed on, and would leave the council running. So a shell waits on a pipe that closes when this
- * process dies. On Windows, Node's job object does the same.
+ * SIGKILL cannot be passed on, and would leave the council running. So a shell reads the binary's id from a pipe, and
+ * ends the binary when the pipe closes with this process. On Windows, Node's job object does the same.
  */
-function endWithThisProcess(pid: number): ChildProcess {
-  const script = `trap '' INT TERM HUP QUIT; read -r _; kill -TERM ${pid}`;
-  return spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "ignore", "ignore"] }).on("error", () => {
+function startGuard(): ChildProcess | undefined {
+  const script = `trap '' INT TERM HUP QUIT; read -r pid; read -r _; kill -TERM "$pid"`;
+  const guard = spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "ignore", "ignore"] }).on("error", () => {
     // An image without a shell does without the guard.
+  });
+  return guard.pid ? guard : undefined;
+}
+
+/** A shell gives the guard its own id and only then becomes the binary, so the binary is never unguarded. */
+function spawnGuarded(binary: string, args: string[], env: Env, guard: ChildProcess): ChildProcess {
+  // Debian's sh drops variables with names such as 302AI_API_KEY. Bash keeps them, and with these flags reads no file.
+  const needsBash = Object.keys(env).some((name) => !/^[a-z_]\w*$/i.test(name)) && existsSync("/bin/bash");
+  const [shell, flags] = needsBash ? ["/bin/bash", ["--norc", "-p"]] : ["/bin/sh", []];
+  const script = 'echo $$ >&3; exec "$@" 3>&-';
+  return spawn(shell, [...flags, "-c", script, "consilium", binary, ...args], {
+    env,
+    stdio: ["inherit", "inherit", "inherit", guard.stdin],
   });
 }

@@ -62,12 +62,29 @@ test("the wrapper ends as the binary did when a signal ended it", async () => {
 
 test("kill -9 of the wrapper does not leave the binary running", async () => {
   const { child, output, done } = handOver(`trap 'echo cleaned up; exit' TERM; ${IDLE}`);
-  // The guard starts just after the binary, which may be ready first.
-  const commandLines = () => Bun.spawnSync(["ps", "-o", "args=", "-p", box.processes().join(",")]).stdout;
-  await until(() => output.stdout && commandLines().includes("kill -TERM"));
+  await until(() => output.stdout);
   child.kill("SIGKILL");
   expect((await done).stdout).toBe("ready\ncleaned up\n");
   await until(() => box.processes().length === 0);
+});
+
+test.each([
+  ["node18", "node", []],
+  ["deno", "deno", ["run", "-A"]],
+])("on %s, nor does a kill -9 at the moment that the binary starts", async (tool, name, flags) => {
+  const binary = box.write("killer", `#!/bin/sh\ntrap 'echo cleaned up; exit' TERM; kill -KILL $PPID; ${IDLE}\n`);
+  chmodSync(binary, 0o755);
+  const env = { CONSILIUM_BINARY: binary, DENO_NO_UPDATE_CHECK: "1" };
+  const { output } = box.start([...flags, wrapper], { program: join(toolBin(tool), name), env });
+  await until(() => box.processes().length === 0 && output.stdout.includes("cleaned up"));
+});
+
+test("variables with names that a shell cannot hold reach the binary, and no shell file is run", async () => {
+  const given = { "302AI_API_KEY": "one", "my-key": "two", BASH_ENV: box.write("profile", "echo obeyed") };
+  box.write(join(box.home, ".bashrc"), "echo obeyed");
+  const { stdout } = await box.run([], { program: command, env: { ...given, CONSILIUM_BINARY: "/usr/bin/env" } });
+  expect(stdout.split("\n")).toEqual(expect.arrayContaining(Object.entries(given).map((pair) => pair.join("="))));
+  expect(stdout).not.toContain("obeyed");
 });
 
 test("a CONSILIUM_BINARY that does not start is an error, and one that names the wrapper is no loop", async () => {

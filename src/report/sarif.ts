@@ -26,12 +26,12 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
   const { headline, reason, conclusion, notices } = outlineOf(result, options);
   const { review, decision, experts } = result;
   const findings = review?.findings ?? [];
-  // Code scanning shows every result as an alert, so what is unverified or rejected is only a notification.
-  const isResult = (finding: ReviewFinding) => stands({ ...finding, accepted: false });
+  // Code scanning shows every result as an alert, even one with `suppressions`.
+  // So what is unverified, rejected or in the baseline is only a notification.
   const notes = [
     ...(review?.coverage.skipped ?? []).map(({ file, reason }) => `Not reviewed: ${file}: ${reason}`),
     ...findings
-      .filter((finding) => !isResult(finding))
+      .filter((finding) => !stands(finding))
       .map((finding) => `Set aside: ${placeOf(finding)}: ${describe(finding, experts)}`),
   ];
   const run = {
@@ -47,8 +47,8 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
     ],
     // To SARIF an empty list means "analysed, and clean". A run that reviewed nothing has no list.
     results:
-      review && (review.verdict !== "inconclusive" || findings.some(isResult))
-        ? findings.filter(isResult).map((finding) => resultOf(finding, experts))
+      review && (review.verdict !== "inconclusive" || findings.some(stands))
+        ? findings.filter(stands).map((finding) => resultOf(finding, experts))
         : undefined,
     properties: {
       runId: result.id,
@@ -87,7 +87,6 @@ function resultOf(finding: ReviewFinding, experts: AgentResult[]) {
     ),
     locations: [{ physicalLocation: { artifactLocation: { uri: uriOf(file), uriBaseId: "%SRCROOT%" }, region } }],
     partialFingerprints: { "consilium/v1": finding.fingerprint },
-    suppressions: finding.accepted ? [{ kind: "external", justification: "Accepted in the baseline." }] : undefined,
     properties: { severity, agents, blocking },
   };
 }

@@ -51,13 +51,11 @@ test("a finding keeps its identity when it moves, or is reworded or regraded", (
   expect(other).not.toEqual(a);
 });
 
-test("paths are URIs, text is no link or placeholder, and the baseline suppresses", () => {
+test("paths are URIs, and text is no link or placeholder", () => {
   const odd = finding({
     file: "my docs/é#1.ts",
     claim: "{0} [a](https://a.example)",
     removed: true,
-    accepted: true,
-    blocking: false,
   });
   const [result] = reviewWith({ findings: [odd] }).results;
   expect(result.locations[0].physicalLocation).toMatchObject({
@@ -65,7 +63,15 @@ test("paths are URIs, text is no link or placeholder, and the baseline suppresse
     region: { startLine: 1 },
   });
   expect(result.message.text).toStartWith("{{0}} [a] (https://a.example)");
-  expect(result.suppressions[0].kind).toBe("external");
+});
+
+test.each([false, true])("a finding in the baseline raises no alert, and is still listed (secret: %p)", (secret) => {
+  const accepted = finding({ secret, accepted: true, blocking: false });
+  const { results, invocations } = reviewWith({ verdict: "pass", findings: [accepted] });
+  expect(results).toEqual([]);
+  expect(invocations[0].toolExecutionNotifications.at(-1).message.text).toMatch(
+    /^Set aside: .*Accepted in the baseline\.$/s,
+  );
 });
 
 test("only a finished review says that the code is clean", () => {

@@ -1,7 +1,7 @@
 import { FetchError, ofetch } from "ofetch";
 import { ConsiliumError, messageOf, systemCode } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
-import { proxyOptions } from "../core/proxy.ts";
+import { fetchFor } from "../core/proxy.ts";
 import { withTimeLimit } from "../core/time-limit.ts";
 import { formatDuration } from "../report/quantities.ts";
 
@@ -22,7 +22,8 @@ export function downloadJson(url: string, { env, timeoutMs, signal, body }: Down
   return withTimeLimit(timeoutMs, signal, async (limit) => {
     const request = { method: body ? "POST" : "GET", body, signal: limit, retry: 0 };
     try {
-      return JSON.parse(await ofetch(url, { ...(await proxyOptions(url, env)), ...request, responseType: "text" }));
+      const client = ofetch.create({}, { fetch: await fetchFor(url, env) });
+      return JSON.parse(await client(url, { ...request, responseType: "text" }));
     } catch (error) {
       signal?.throwIfAborted();
       if (limit.aborted) throw new ConsiliumError(`no answer within ${formatDuration(timeoutMs)}`);

@@ -22,10 +22,13 @@ const LARGEST_OUTPUT = 256 * 2 ** 20;
 const HOW_TO_INSTALL = {
   git: "Install git, or pipe a diff in.",
   gh: "Install it from https://cli.github.com, or check the branch out and use --base.",
+  ssh: "Install OpenSSH.",
 };
 
-/** Runs git or gh to its end. A failing exit status is a value. */
-export function runProgram(program: "git" | "gh", args: string[], place: Place, input = ""): Promise<Finished> {
+export type Program = keyof typeof HOW_TO_INSTALL;
+
+/** Runs a program to its end. A failing exit status is a value. */
+export function runProgram(program: Program, args: string[], place: Place, input = ""): Promise<Finished> {
   const { cwd, env, signal } = place;
   return new Promise((resolve, reject) => {
     // By its path, since Windows would take a git.exe from the very folder under review.

@@ -18,15 +18,20 @@ export function proxyFor(url: string, env: Env): string | undefined {
   return proxy.includes("://") ? proxy : `http://${proxy}`;
 }
 
-/** Options to spread into a `fetch`. Node's reads no proxy variable, and Bun's would proxy loopback too. */
-export async function proxyOptions(url: string, env: Env): Promise<object> {
+/** The `fetch` for that address. Node's own reads no proxy variable, and Bun's would proxy loopback too. */
+export async function fetchFor(url: string, env: Env): Promise<typeof fetch> {
   const proxy = proxyFor(url, env);
-  if (process.versions.bun) return { proxy: proxy ?? false };
-  if (proxy === undefined || process.versions.deno) return {};
-  const loaded = await import("node-fetch-native/proxy");
+  if (process.versions.bun) return withOptions(fetch, { proxy: proxy ?? false });
+  if (proxy === undefined || process.versions.deno) return fetch;
+  // An http.Agent works on every Node. A dispatcher for the built-in fetch does not: Node 26 changed their interface.
+  const [agents, client] = await Promise.all([import("node-fetch-native/proxy"), import("node-fetch-native/node")]);
   // It is CommonJS, whose exports a split bundle offers only as `default`.
-  const { createProxy } = "default" in loaded ? (loaded.default as typeof loaded) : loaded;
-  return { dispatcher: createProxy({ url: proxy, noProxy: [] }).dispatcher };
+  const { createProxy } = "default" in agents ? (agents.default as typeof agents) : agents;
+  return withOptions(client.fetch, { agent: createProxy({ url: proxy, noProxy: [] }).agent });
+}
+
+function withOptions(send: typeof fetch, options: object): typeof fetch {
+  return ((input, init) => send(input, { ...init, ...options })) as typeof fetch;
 }
 
 function hostOf(url: string): string {

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ofetch } from "ofetch";
 import * as v from "valibot";
 import { ConsiliumError, messageOf } from "../core/errors.ts";
+import type { Env } from "../core/folders.ts";
+import { fetchFor } from "../core/proxy.ts";
 import { VERSION } from "../core/version.ts";
 import { clip, collapseSpaces, visible } from "../report/markup/characters.ts";
 import { formatDuration } from "../report/quantities.ts";
@@ -25,7 +27,9 @@ export interface GitHubApi {
   write(method: "POST" | "PATCH", path: string, body: object): Promise<string>;
 }
 
-export interface Patience {
+export interface ApiOptions {
+  /** Names the proxy, if there is one. */
+  env: Env;
   signal?: AbortSignal;
   /** Told of each wait for a rate limit. */
   onWait?(message: string): void;
@@ -45,12 +49,20 @@ const HINTS: Record<number, string> = {
   404: "Check the repository and the number, and that the token may see them.",
 };
 
+const DetailSchema = v.pipe(
+  v.object({ field: v.nullish(v.string()), code: v.nullish(v.string()), message: v.nullish(v.string()) }),
+  // The message is often half a sentence about the field, such as "could not be resolved", and may be missing.
+  v.transform(({ field, code, message }) =>
+    field && !message?.includes(field) ? `${field} ${message ?? code ?? ""}` : message,
+  ),
+);
 const RefusalSchema = v.object({
   message: v.string(),
-  errors: v.fallback(v.array(v.union([v.string(), v.object({ message: v.optional(v.string()) })])), []),
+  errors: v.fallback(v.array(v.union([v.string(), DetailSchema])), []),
 });
 
-export function createGitHubApi(root: string, token: string, { signal, onWait, pause }: Patience = {}): GitHubApi {
+export function createGitHubApi(root: string, token: string, options: ApiOptions): GitHubApi {
+  const { signal, onWait, pause } = options;
   const wait = pause ?? ((ms: number) => sleep(ms, undefined, { signal }));
   const fault = (message: string, status?: number) =>
     new GitHubError(visible(message.replaceAll(token, "[token]")), status);
@@ -60,7 +72,7 @@ export function createGitHubApi(root: string, token: string, { signal, onWait, p
     for (let retry = 0; ; retry++) {
       // A POST that failed on the way may still have been carried out, and a second would post twice.
       const mayRepeat = method !== "POST" && retry < RETRIES;
-      const reply = await send(method, url, token, body, signal).catch((error: unknown) => {
+      const reply = await send(method, url, token, body, options).catch((error: unknown) => {
         signal?.throwIfAborted();
         if (!mayRepeat) throw fault(`Cannot reach ${root}: ${rootCause(error)}`);
       });
@@ -105,7 +117,7 @@ export function createGitHubApi(root: string, token: string, { signal, onWait, p
   };
 }
 
-async function send(method: string, url: string, token: string, body: object | undefined, signal?: AbortSignal) {
+async function send(method: string, url: string, token: string, body: object | undefined, { env, signal }: ApiOptions) {
   signal?.throwIfAborted();
   // ofetch 1.5 drops its own timeout when it is given a signal.
   const stop = new AbortController();
@@ -118,7 +130,8 @@ async function send(method: string, url: string, token: string, body: object | u
       authorization: `Bearer ${token}`,
       "user-agent": `consilium/${VERSION}`,
     };
-    const reply = await ofetch.raw<unknown>(url, {
+    const client = ofetch.create({}, { fetch: await fetchFor(url, env) });
+    const reply = await client.raw<unknown>(url, {
       method,
       body,
       headers,
@@ -148,8 +161,7 @@ function wordsOf(data: unknown): string {
   const refusal = v.safeParse(RefusalSchema, data);
   if (!refusal.success) return "no reason was given.";
   const { message, errors } = refusal.output;
-  const details = errors.map((error) => (typeof error === "string" ? error : error.message));
-  return `${clip(collapseSpaces([message, ...details].filter(Boolean).join(": ")), 500).replace(/\.$/, "")}.`;
+  return `${clip(collapseSpaces([message, ...errors].filter(Boolean).join(": ")), 500).replace(/\.$/, "")}.`;
 }
 
 function rootCause(error: unknown): string {

@@ -26,6 +26,8 @@ type IsOurs = (comment: Comment) => boolean;
 // GitHub limits how fast content is made, and nobody reads more. The rest follow with the next run.
 const MOST_INLINE = 50;
 const SAME_PLACE = 2;
+/** A 422 about where a comment goes. GitHub changes the wording, but keeps naming the field, as in `start_line`. */
+const WRONG_PLACE = /(?<![a-z])(line|side|position|path|diff|commit)(?![a-z])|could not be resolved/i;
 
 /** `tell` gets a sentence for each step that is done, so that a later failure does not hide it. */
 export async function postResult(
@@ -111,7 +113,7 @@ async function submit(comments: Draft[], commit_id: string, { api, repo, number 
   for (const comment of comments) {
     const url = await api
       .write("POST", `${path}/comments`, { ...comment, commit_id })
-      .catch(ignoring(422, /line|diff|path|position/i));
+      .catch(ignoring(422, WRONG_PLACE));
     if (url) posted++;
   }
   return posted;

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { Place } from "../context/program.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
-import { createGitHubApi, type GitHubApi, GitHubError, type Patience } from "./github-api.ts";
+import { type ApiOptions, createGitHubApi, type GitHubApi, GitHubError } from "./github-api.ts";
 import {
   apiUrlOf,
   findRepository,
@@ -22,7 +22,7 @@ export interface PullRequest {
   number: number;
 }
 
-interface Search extends Place, Patience {
+interface Search extends Place, ApiOptions {
   /** Its web page, where that is known. It then names the repository. */
   page?: string;
 }

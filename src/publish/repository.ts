@@ -1,5 +1,5 @@
 // Which GitHub repository a folder belongs to, and the login for it. The variables are those of `gh` and of Actions.
-import { type Place, runProgram } from "../context/program.ts";
+import { type Place, type Program, runProgram } from "../context/program.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
 
@@ -12,26 +12,41 @@ export interface Repository {
 const PUBLIC_HOST = "github.com";
 
 /** What a program printed, or nothing if it is missing or failed. */
-export async function outputOf(program: "git" | "gh", args: string[], place: Place): Promise<string> {
+export async function outputOf(program: Program, args: string[], place: Place): Promise<string> {
   const finished = await runProgram(program, args, place).catch(() => place.signal?.throwIfAborted());
   return finished?.ok ? finished.stdout.toString().trim() : "";
 }
 
+const REMOTE =
+  /^(?:([a-z+]+):\/\/(?:[^/]*@)?([\w.-]+(?::\d+)?)\/|(?![a-z]:)(?:[^/@:]+@)?([\w.-]+):\/?)([\w-][\w.-]*)\/([\w.-]+?)(?:\.git)?\/?$/i;
+
 /** Reads `https://host/owner/name.git`, `git@host:owner/name` and `ssh://git@host:22/owner/name`. */
 export function parseRemote(url: string): Repository | undefined {
-  const [, scheme, authority, scpHost, owner, name] =
-    /^(?:([a-z+]+):\/\/(?:[^/]*@)?([\w.-]+(?::\d+)?)\/|(?:[^/@:]+@)?([\w.-]{2,}):\/?)([\w-][\w.-]*)\/([\w.-]+?)(?:\.git)?\/?$/i.exec(
-      url,
-    ) ?? [];
-  const address = authority ?? scpHost;
-  if (!address || !owner || !name || /^\.+$/.test(name)) return undefined;
-  // The port of an SSH remote is not the API's.
-  const host = (scheme?.startsWith("http") ? address : address.replace(/:\d+$/, "")).toLowerCase();
-  return { host: host.replace(/^(ssh|www)\.(?=github\.com$)/, ""), owner, name };
+  const [, , authority, , owner, name] = REMOTE.exec(url) ?? [];
+  const host = sshHostOf(url) ?? authority;
+  if (!host || !owner || !name || /^\.+$/.test(name)) return undefined;
+  return { host: webHost(host), owner, name };
 }
 
+/** As written, since SSH tells `Work` from `work`. Without the port, which is not the API's. */
+function sshHostOf(url: string): string | undefined {
+  const [, scheme, authority, scpHost] = REMOTE.exec(url) ?? [];
+  return /^http/i.test(scheme ?? "") ? undefined : (authority ?? scpHost)?.replace(/:\d+$/, "");
+}
+
+function webHost(host: string): string {
+  return host.toLowerCase().replace(/^(ssh|www)\.(?=github\.com$)/, "");
+}
+
+/** An SSH remote's host may be an alias, which only the user's SSH config can explain. */
 export async function remoteRepository(remote: string, place: Place): Promise<Repository | undefined> {
-  return parseRemote(await outputOf("git", ["remote", "get-url", "--", remote], place));
+  const url = await outputOf("git", ["remote", "get-url", "--", remote], place);
+  const [repository, alias] = [parseRemote(url), sshHostOf(url)];
+  if (!repository || !alias || alias.startsWith("-") || isHostedByGitHub(repository.host)) return repository;
+  // With -G, ssh prints its settings for the host and does not connect.
+  const host = webHost(/^hostname ([\w.-]+)\r?$/m.exec(await outputOf("ssh", ["-G", alias], place))?.[1] ?? alias);
+  // A name that has a login is the server's own. Its SSH address may be a tunnel or a gateway, with no API.
+  return host === repository.host || (await tokenFor(repository.host, place)) ? repository : { ...repository, host };
 }
 
 export async function findRepository(place: Place): Promise<Repository> {
@@ -58,8 +73,22 @@ export function apiUrlOf({ host }: Repository, env: Env): string {
   return isHostedByGitHub(host) ? `https://api.${host}` : `https://${host}/api/v3`;
 }
 
-/** A remote can name any host, so a token from the environment goes only to GitHub or to a host named there too. */
 export async function findToken({ host }: Repository, place: Place): Promise<string> {
+  const token = await tokenFor(host, place);
+  if (!token) {
+    const fix = isHostedByGitHub(host) ? "GITHUB_TOKEN" : `GH_HOST=${host} and GH_ENTERPRISE_TOKEN`;
+    throw new UsageError(
+      `Cannot post to ${host} without a login. Run "gh auth login --hostname ${host}", or set ${fix}.`,
+    );
+  }
+  // fetch would quote a bad header value in its error.
+  if (!/^[!-~]+$/.test(token))
+    throw new UsageError(`The token for ${host} holds a space or another stray character. Copy it again.`);
+  return token;
+}
+
+/** A remote can name any host, so a token from the environment goes only to GitHub or to a host named there too. */
+async function tokenFor(host: string, place: Place): Promise<string> {
   const { env } = place;
   const isNamed =
     host === namedHost(env) ||
@@ -71,19 +100,9 @@ export async function findToken({ host }: Repository, place: Place): Promise<str
     : isNamed && (env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN || general);
   // gh 2.23 would print the enterprise token of the environment for any host at all.
   const { GH_TOKEN, GITHUB_TOKEN, GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, ...withoutTokens } = env;
-  const token = (
+  return (
     given || (await outputOf("gh", ["auth", "token", `--hostname=${host}`], { ...place, env: withoutTokens }))
   ).trim();
-  if (!token) {
-    const fix = isHostedByGitHub(host) ? "GITHUB_TOKEN" : `GH_HOST=${host} and GH_ENTERPRISE_TOKEN`;
-    throw new UsageError(
-      `Cannot post to ${host} without a login. Run "gh auth login --hostname ${host}", or set ${fix}.`,
-    );
-  }
-  // fetch would quote a bad header value in its error.
-  if (!/^[!-~]+$/.test(token))
-    throw new UsageError(`The token for ${host} holds a space or another stray character. Copy it again.`);
-  return token;
 }
 
 function isHostedByGitHub(host: string): boolean {

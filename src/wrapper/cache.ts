@@ -53,7 +53,7 @@ export async function releaseBinary(request: BinaryRequest): Promise<string | un
 
   try {
     const [{ download }, { installBinary }] = await Promise.all([import("./download.ts"), import("./install.ts")]);
-    installBinary(await download(url, sha256, stderr), binary, env);
+    installBinary(await download(url, sha256, env, stderr), binary, env);
     return binary;
   } catch (error) {
     const next = noteFailure(failure, url) ? ` The next try is in an hour, or once you delete ${failure}` : "";

@@ -2,16 +2,24 @@
 import { createHash } from "node:crypto";
 import { clearTimeout, setTimeout } from "node:timers";
 import { ConsiliumError, messageOf } from "../core/errors.ts";
+import type { Env } from "../core/folders.ts";
+import { fetchFor } from "../core/proxy.ts";
 import { type ProgressBar, progressBar, type Screen } from "./progress-bar.ts";
 
 const LIMITS = { silenceMs: 15_000, bytes: 256 * 2 ** 20 };
 
-export async function download(url: string, sha256: string, screen: Screen, limits = LIMITS): Promise<Uint8Array> {
+export async function download(
+  url: string,
+  sha256: string,
+  env: Env,
+  screen: Screen,
+  limits = LIMITS,
+): Promise<Uint8Array> {
   if (!/^https?:\/\//i.test(url)) {
     throw new ConsiliumError(`Cannot download ${url}: CONSILIUM_DOWNLOAD_URL must start with https:// or http://.`);
   }
   const bar = progressBar(screen);
-  const archive = await receive(url, bar, limits)
+  const archive = await receive(url, env, bar, limits)
     .catch((error: unknown) => {
       // Node's fetch says only "fetch failed" or "terminated", and keeps the reason in `cause`.
       const cause = error instanceof Error && error.cause ? messageOf(error.cause) : "";
@@ -27,14 +35,15 @@ export async function download(url: string, sha256: string, screen: Screen, limi
   );
 }
 
-async function receive(url: string, bar: ProgressBar, limits: typeof LIMITS): Promise<Uint8Array> {
+async function receive(url: string, env: Env, bar: ProgressBar, limits: typeof LIMITS): Promise<Uint8Array> {
   const stop = new AbortController();
   const silence = setTimeout(
     () => stop.abort(new Error(`nothing arrived for ${limits.silenceMs / 1000} s`)),
     limits.silenceMs,
   );
   try {
-    const response = await fetch(url, { signal: stop.signal });
+    const send = await fetchFor(url, env);
+    const response = await send(url, { signal: stop.signal });
     if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
     const total = Number(response.headers.get("content-length"));
     const chunks: Uint8Array[] = [];

@@ -80,8 +80,19 @@ test("only findings that stand and lie in the diff get an inline comment", async
   expect(news[1]).toBe("GitHub's diff has no line for 1 finding: see the summary.");
 });
 
-test("a 422 for one line does not cost the other comments, which go a second apart", async () => {
-  using github = startGitHub({ patches });
+const thread = (name: string, more: object) => ({ field: `pull_request_review_thread.${name}`, ...more });
+
+test.each([
+  thread("line", { code: "custom", message: "could not be resolved" }),
+  thread("path", { code: "invalid", message: "could not be resolved" }),
+  thread("line", { message: "pull_request_review_thread.line must be part of the diff" }),
+  thread("diff_hunk", { code: "missing_field" }),
+  thread("start_line", { message: "must precede the end" }),
+  thread("end_commit_oid", { message: "is not part of the pull request" }),
+  { message: "could not be resolved" },
+  "Pull request review thread line must be part of the diff",
+])("a 422 of %j moves one comment to the summary, and the others go a second apart", async (refusal) => {
+  using github = Object.assign(startGitHub({ patches }), { refusal });
   github.refusedLines.push(18);
   const waits = [];
   const news = await post(github, REVIEW, waits);
@@ -90,7 +101,14 @@ test("a 422 for one line does not cost the other comments, which go a second apa
     "Added 2 inline comments.",
     "GitHub's diff has no line for 1 finding: see the summary.",
   ]);
+  expect(github.comments[0].body).toContain("src/orders/refund.ts:18");
   expect(waits).toEqual([1000, 1000, 1000, 1000]);
+});
+
+test("a 422 that is not about the comment's place is an error, with its field", async () => {
+  const refusal = { field: "body", message: "is too long" };
+  using github = Object.assign(startGitHub({ patches }), { refusal, refusedLines: [18] });
+  await expect(post(github)).rejects.toThrow("GitHub answered 422: Validation Failed: body is too long.");
 });
 
 test("inline comments past fifty wait for the next run", async () => {

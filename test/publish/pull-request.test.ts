@@ -16,6 +16,7 @@ test.each([
   ["ssh://git@ssh.github.com:443/acme/shop.git", "github.com"],
   ["ssh://git@git.example:2222/acme/shop", "git.example"],
   ["https://git.example:8443/acme/shop", "git.example:8443"],
+  ["git@w:acme/shop", "w"],
   ["/srv/acme/shop.git", undefined],
   ["C:/acme/shop", undefined],
   ["https://github.com/acme/..", undefined],

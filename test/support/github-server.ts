@@ -15,7 +15,12 @@ const refuse = (status: number, message: string, errors?: unknown[]) => Response
 /** Serves acme/shop, whose pull request 7 is from the branch `feature`, under /api/v3 as Enterprise Server does. */
 export function startGitHub({ patches = {}, bot = false, intercept }: Options = {}) {
   const me = bot ? { login: "github-actions[bot]", type: "Bot" } : { login: "maintainer", type: "User" };
-  const state = { comments: [], inline: [], calls: [] as string[], refusedLines: [] as number[] };
+  const refusal: unknown = {
+    code: "custom",
+    field: "pull_request_review_thread.line",
+    message: "could not be resolved",
+  };
+  const state = { comments: [], inline: [], calls: [] as string[], refusedLines: [] as number[], refusal };
   let lastId = 1000;
   const created = (list: object[], fields: object) => {
     const comment = {
@@ -72,9 +77,7 @@ export function startGitHub({ patches = {}, bot = false, intercept }: Options = 
         return created(state.comments, sent);
       case "POST /pulls/7/comments":
         if (inDiff(sent) && sent.commit_id) return created(state.inline, sent);
-        return refuse(422, "Validation Failed", [
-          { message: "pull_request_review_thread.line must be part of the diff" },
-        ]);
+        return refuse(422, "Validation Failed", [state.refusal]);
       case "POST /pulls/7/reviews":
         if (!sent.body || sent.event !== "COMMENT" || !sent.comments.every(inDiff)) {
           return refuse(422, "Unprocessable Entity", ["Pull request review thread line must be part of the diff"]);

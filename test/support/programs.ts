@@ -3,6 +3,8 @@ const SOURCES = {
   "qemu-x86_64-static": "Debian's qemu-user-static",
   shellcheck: "Debian's shellcheck",
   actionlint: "conda-forge's actionlint",
+  ssh: "Debian's openssh-client",
+  openssl: "Debian's openssl",
   pwsh: "conda-forge's powershell",
 };
 

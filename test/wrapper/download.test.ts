@@ -19,7 +19,7 @@ test("a server that falls silent or sends too much is given up on", async () => 
   await using box = await createSandbox({ opencode: false });
   using release = await standInRelease(box);
   const url = `${release.url}/${archiveName("linux-x64")}`;
-  const attempt = (limits) => download(url, release.sha256["linux-x64"], { write() {} }, limits);
+  const attempt = (limits) => download(url, release.sha256["linux-x64"], box.env, { write() {} }, limits);
 
   await expect(attempt({ silenceMs: 60_000, bytes: 100 })).rejects.toThrow("larger than any release");
   for (const stall of [() => {}, (response) => response.write("x")]) {

@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 import { join } from "node:path";
 import type { Figure } from "./bench/measure.ts";
-import { ALL_TOOLS, installTools } from "./tools.ts";
+import { installTools, TEST_TOOLS } from "./tools.ts";
 
 const folder = join(import.meta.dir, "bench");
 const all = [...new Bun.Glob("*.bench.ts").scanSync(folder)].map((file) => file.replace(".bench.ts", "")).sort();
@@ -13,7 +13,7 @@ if (unknown) {
   process.exit(2);
 }
 
-await installTools(ALL_TOOLS);
+await installTools(TEST_TOOLS);
 await Bun.$`${process.execPath} ${join(import.meta.dir, "build.ts")} --binary`;
 
 console.log(`${cpus().length} × ${cpus()[0]?.model}, ${process.platform} ${process.arch}, Bun ${Bun.version}\n`);

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { packTarball } from "./packaging/tarball.ts";
-import { ALL_TOOLS, installTools, ROOT } from "./tools.ts";
+import { installTools, ROOT, TEST_TOOLS } from "./tools.ts";
 
 /** These need more than Node, npm and git, or take long, so each runs only when it is named. */
 const ON_REQUEST = ["browser", "workflows", "shells", "full"];
@@ -15,7 +15,7 @@ const everyday = readdirSync(join(ROOT, "test"))
 const named = args.some((arg) => arg.includes("test/"));
 const paths = named ? [] : suite ? [`./test/${suite}`] : everyday;
 
-await installTools(ALL_TOOLS);
+await installTools(TEST_TOOLS);
 await Bun.$`${process.execPath} scripts/build.ts`;
 // Packed once here, since each test file runs in a process of its own.
 const CONSILIUM_TEST_TARBALL = await packTarball(join(ROOT, "dist"));

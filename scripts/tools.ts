@@ -1,27 +1,35 @@
 // The real programs that tests, benchmarks and `npm start` drive. Each gets a folder of its own under .tools,
 // since several share a command name and none is a dependency of the package.
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { installPackages } from "./install-packages.ts";
+import { scratchFolder } from "./packaging/scratch.ts";
 
 export const ROOT = join(import.meta.dir, "..");
+/** Copilot unpacks 235 MB of its own code at first start. One copy serves every run. */
+export const COPILOT_CACHE_HOME = join(ROOT, "node_modules", ".cache", "copilot");
 
 const TOOLS = {
-  "opencode-v1": "opencode-ai@1.19.5",
-  "opencode-v2": "@opencode/cli@2.2.5",
-  ripgrep: "@vscode/ripgrep@1.18.0",
-  codex: "@openai/codex@0.177.3",
-  gemini: "@google/gemini-cli@0.72.0",
-  pi: "@earendil-works/pi-coding-agent@1.10.0",
-  copilot: "@github/copilot@1.0.102",
-  claude: "@anthropic-ai/claude-code@2.1.358",
-  node18: "node@18.20.8",
-  node20: "node@20.20.2",
-  node22: "node@22.23.3",
-  deno: "deno@2.9.6",
+  "opencode-v1": { spec: "opencode-ai@1.19.5", command: "opencode" },
+  "opencode-v2": { spec: "@opencode/cli@2.2.5", command: "opencode" },
+  ripgrep: { spec: "@vscode/ripgrep@1.18.0", command: "rg" },
+  codex: { spec: "@openai/codex@0.177.3", command: "codex" },
+  gemini: { spec: "@google/gemini-cli@0.72.0", command: "gemini" },
+  pi: { spec: "@earendil-works/pi-coding-agent@1.10.0", command: "pi" },
+  copilot: { spec: "@github/copilot@1.0.102", command: "copilot" },
+  claude: { spec: "@anthropic-ai/claude-code@2.1.358", command: "claude" },
+  node18: { spec: "node@18.20.8", command: "node" },
+  node20: { spec: "node@20.20.2", command: "node" },
+  node22: { spec: "node@22.23.3", command: "node" },
+  node26: { spec: "node@26.15.1", command: "node" },
+  npm10: { spec: "npm@10.9.11", command: "npm" },
+  npm12: { spec: "npm@12.2.3", command: "npm" },
+  deno: { spec: "deno@2.9.6", command: "deno" },
 };
 
 export type Tool = keyof typeof TOOLS;
-export const ALL_TOOLS = Object.keys(TOOLS) as Tool[];
+/** What `npm test` needs. Node 26 is left to the test that uses it, since it needs libatomic, which slim systems lack. */
+export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => tool !== "node26");
 
 const toolFolder = (tool: Tool): string => join(ROOT, ".tools", tool);
 
@@ -33,22 +41,49 @@ export function toolBin(tool: Tool): string {
     : join(modules, ".bin");
 }
 
+/** Installs those that are missing or do not start. Throws if one still does not. */
 export async function installTools(tools: Tool[]): Promise<void> {
-  await Promise.all(tools.map(installTool));
+  const unproven = tools.filter((tool) => !hasStamp(tool, "started"));
+  const missing = unproven.filter((tool) => !hasStamp(tool, "installed"));
+  // All before any is started, since several run on node22.
+  await Promise.all(missing.map(install));
+  await Promise.all(
+    unproven.map(async (tool) => {
+      if (!missing.includes(tool) && !(await startFault(tool))) return stamp(tool, "started");
+      if (!missing.includes(tool)) await install(tool);
+      const fault = await startFault(tool);
+      if (fault) throw new Error(`${TOOLS[tool].spec} is installed in .tools/${tool}, but does not start:\n${fault}`);
+      stamp(tool, "started");
+    }),
+  );
 }
 
-async function installTool(tool: Tool): Promise<void> {
-  const folder = toolFolder(tool);
-  // Written last, so an interrupted install starts over.
-  const stamp = join(folder, "installed");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === TOOLS[tool]) return;
+async function install(tool: Tool): Promise<void> {
+  console.error(`Installing ${TOOLS[tool].spec} into .tools/${tool}`);
+  rmSync(toolFolder(tool), { recursive: true, force: true });
+  await installPackages(toolFolder(tool), [TOOLS[tool].spec]);
+  stamp(tool, "installed");
+}
 
-  console.error(`Installing ${TOOLS[tool]} into .tools/${tool}`);
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "package.json"), '{ "private": true }\n');
-  const flags = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts=false"];
-  const install = await Bun.$`npm install --prefix ${folder} ${flags} ${TOOLS[tool]}`.cwd(folder).quiet().nothrow();
-  if (install.exitCode !== 0) throw new Error(`Could not install ${TOOLS[tool]}:\n${install.stderr}`);
-  writeFileSync(stamp, TOOLS[tool]);
+/** What the tool said, if `--version` failed. */
+async function startFault(tool: Tool): Promise<string | undefined> {
+  const program = Bun.which(TOOLS[tool].command, { PATH: toolBin(tool) });
+  if (!program) return `It has no command ${TOOLS[tool].command}.`;
+  using home = scratchFolder();
+  const PATH = `${toolBin("node22")}${delimiter}${process.env.PATH}`;
+  const env = { ...process.env, PATH, HOME: home.path, COPILOT_CACHE_HOME };
+  const { exitCode, stderr } = await Bun.$`${program} --version`.cwd(home.path).env(env).quiet().nothrow();
+  return exitCode === 0 ? undefined : `${stderr}Exit code ${exitCode}.`;
+}
+
+/** npm can finish without running a package's install script, so "installed" does not mean that it starts. */
+type Stamp = "installed" | "started";
+
+function stamp(tool: Tool, name: Stamp): void {
+  writeFileSync(join(toolFolder(tool), name), TOOLS[tool].spec);
+}
+
+function hasStamp(tool: Tool, name: Stamp): boolean {
+  const path = join(toolFolder(tool), name);
+  return existsSync(path) && readFileSync(path, "utf8") === TOOLS[tool].spec;
 }

@@ -1,51 +1,33 @@
 // A whole council, outside the checkout, after each way of installing. test/full/ has the slow ways.
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { dependencies, name } from "../../package.json" with { type: "json" };
+import { join } from "node:path";
+import { name } from "../../package.json" with { type: "json" };
 import { ROOT, toolBin } from "../../scripts/tools.ts";
 import { packedPackage } from "../support/package.ts";
-import { serveFolder } from "../support/release.ts";
-import { BINARY, createSandbox, type Sandbox } from "../support/sandbox.ts";
+import { startRegistry } from "../support/registry.ts";
+import { BINARY, createSandbox } from "../support/sandbox.ts";
 import { expectWholeCouncil } from "../support/whole-council.ts";
 
-/** A registry on loopback that has the package's one dependency. */
-async function startRegistry(box: Sandbox) {
-  const folder = join(box.root, "registry");
-  mkdirSync(folder);
-  const registry = await serveFolder(folder);
-  await Bun.$`tar -czf ${join(folder, "valibot.tgz")} -C ${join(ROOT, "node_modules")} valibot`;
-  const version = dependencies.valibot;
-  const manifest = { name: "valibot", version, dist: { tarball: `${registry.url}/valibot.tgz` } };
-  box.write(join(folder, "valibot"), { name: "valibot", versions: { [version]: manifest } });
-  const env = {
-    // The Node that npm itself needs.
-    PATH: `${box.env.PATH}${delimiter}${process.env.PATH}`,
-    npm_config_registry: registry.url,
-    npm_config_offline: "false",
-    npm_config_ignore_scripts: "true",
-    npm_config_audit: "false",
-    npm_config_update_notifier: "false",
-  };
-  return Object.assign(registry, { env });
-}
+const VALIBOT = join(ROOT, "node_modules", "valibot");
 
-test("npm install -g of the tarball, with install scripts off, runs on Node 18", async () => {
+test("npm 10 installs the tarball globally, with install scripts off, and it runs on Node 18", async () => {
   await using box = await createSandbox();
-  using registry = await startRegistry(box);
+  using registry = await startRegistry(box, "npm10");
+  await registry.add(VALIBOT);
   const prefix = join(box.root, "global");
-  const args = ["install", "--global", "--prefix", prefix, (await packedPackage()).tarball];
-  expect(await box.run(args, { program: Bun.which("npm"), env: registry.env })).toMatchObject({ code: 0 });
+  const args = ["install", "--global", "--ignore-scripts", "--prefix", prefix, (await packedPackage()).tarball];
+  expect(await box.run(args, { program: "npm", env: registry.env })).toMatchObject({ code: 0 });
 
   expect(readdirSync(join(prefix, "bin")).sort()).toEqual(["consilium", "consilium-mcp", name]);
-  const PATH = `${toolBin("node18")}${delimiter}${box.env.PATH}`;
-  await expectWholeCouncil(box, join(prefix, "bin", "consilium"), [], { PATH });
+  await expectWholeCouncil(box, join(prefix, "bin", "consilium"), [], registry.env);
 });
 
-test("npx of the tarball", async () => {
+test("npm 12's npx runs the tarball", async () => {
   await using box = await createSandbox();
-  using registry = await startRegistry(box);
-  await expectWholeCouncil(box, Bun.which("npx"), ["--yes", `file:${(await packedPackage()).tarball}`], registry.env);
+  using registry = await startRegistry(box, "npm12");
+  await registry.add(VALIBOT);
+  await expectWholeCouncil(box, "npx", ["--yes", `file:${(await packedPackage()).tarball}`], registry.env);
 });
 
 test("deno run of the installed package", async () => {

@@ -1,7 +1,7 @@
 // Codex, Gemini, Pi, Copilot and Claude Code, each set up as a user would to talk to a sandbox's model server.
 import { mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { ROOT, toolBin } from "../../scripts/tools.ts";
+import { COPILOT_CACHE_HOME, toolBin } from "../../scripts/tools.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export const CLIS = ["codex", "gemini", "pi", "copilot", "claude"] as const;
@@ -78,10 +78,8 @@ env_key = "MOCK_KEY"
 /** Puts CLIs on the sandbox's PATH, logged out. */
 export function installClis(sandbox: Sandbox, clis: readonly Cli[] = CLIS) {
   sandbox.env.PATH = [toolBin("node22"), ...clis.map(toolBin), sandbox.env.PATH].join(delimiter);
-  // Copilot unpacks 235 MB of its own code at first start. One copy serves every sandbox.
-  const unpacked = join(ROOT, "node_modules", ".cache", "copilot");
-  if (clis.includes("copilot")) mkdirSync(unpacked, { recursive: true });
-  sandbox.env.COPILOT_CACHE_HOME = unpacked;
+  if (clis.includes("copilot")) mkdirSync(COPILOT_CACHE_HOME, { recursive: true });
+  sandbox.env.COPILOT_CACHE_HOME = COPILOT_CACHE_HOME;
   sandbox.env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = "1";
 }
 

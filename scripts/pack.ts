@@ -3,11 +3,11 @@ import { checksumsIn } from "./packaging/archives.ts";
 import { refuse, releaseOptions } from "./packaging/options.ts";
 import { packTarball } from "./packaging/tarball.ts";
 
-const { out, url } = releaseOptions();
+const { out, url, repository } = releaseOptions({ repository: { type: "string" } });
 const sha256 = checksumsIn(out);
 const targets = Object.keys(sha256);
 if (url && targets.length === 0)
   refuse(`${out} holds no archive of this version to pin. Run \`npm run release\` first.`);
 
-console.log(await packTarball(out, { url, sha256 }));
+console.log(await packTarball(out, { url, sha256 }, repository));
 console.error(`Pinned binaries: ${targets.join(", ") || "none"}. Release address: ${url ?? "none"}.`);

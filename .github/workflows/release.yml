@@ -47,7 +47,8 @@ jobs:
           security list-keychains -d user -s "$keychain"
       - name: Build, signing ad hoc if there is no certificate
         run: npm run release -- --url "$URL" --sign="${IDENTITY:--}"
-      - run: npm run pack -- --url "$URL"
+      - id: pack
+        run: npm run pack -- --url "$URL" --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - uses: actions/upload-artifact@v6
         with:
           name: release
@@ -91,8 +92,8 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: write
+      id-token: write # For npm's trusted publishing
     env:
-      HAS_NPM_TOKEN: ${{ secrets.NPM_TOKEN != '' }}
       PRERELEASE: ${{ contains(github.ref_name, '-') }}
     steps:
       - uses: actions/download-artifact@v7
@@ -104,13 +105,15 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: gh release create "$GITHUB_REF_NAME" release/* --verify-tag --generate-notes --prerelease="$PRERELEASE"
+      # Trusted publishing needs npm 11.5.1 or later, which Node 22 lacks.
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+          package-manager-cache: false
       # After the binaries, which the package downloads.
       - name: Publish the npm package
-        if: env.HAS_NPM_TOKEN == 'true'
+        id: npm
+        if: vars.PUBLISH_TO_NPM == 'true'
         env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
           CHANNEL: ${{ contains(github.ref_name, '-') && 'next' || 'latest' }}
-        run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
-          npm publish ./release/*.tgz --tag "$CHANNEL"
+        run: npm publish ./release/*.tgz --tag "$CHANNEL"

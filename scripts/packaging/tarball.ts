@@ -7,11 +7,17 @@ import { ROOT } from "../tools.ts";
 import { buildJavaScript } from "./javascript.ts";
 import { scratchFolder } from "./scratch.ts";
 
-/** Gives the tarball's path. Without a release, the package downloads nothing. */
-export async function packTarball(destination: string, release?: Release): Promise<string> {
+/**
+ * Gives the tarball's path. Without a release, the package downloads nothing.
+ * `repository` is the web address of the source, which npm's trusted publishing compares with the workflow's.
+ */
+export async function packTarball(destination: string, release?: Release, repository?: string): Promise<string> {
   using stage = scratchFolder();
   const { scripts, allowScripts, devDependencies, ...published } = manifest;
-  writeFileSync(join(stage.path, "package.json"), `${JSON.stringify(published, null, 2)}\n`);
+  const source = repository && {
+    repository: { type: "git", url: `git+${repository.replace(/(\.git)?\/?$/, "")}.git` },
+  };
+  writeFileSync(join(stage.path, "package.json"), `${JSON.stringify({ ...published, ...source }, null, 2)}\n`);
   for (const name of ["LICENSE", "README.md", "schema"]) {
     cpSync(join(ROOT, name), join(stage.path, name), { recursive: true });
   }

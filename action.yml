@@ -21,7 +21,7 @@ inputs:
     description: Whether to post the summary and the inline comments
     default: "true"
   token:
-    description: The token to post with. The agent CLIs never get it
+    description: The token to post with, and to fetch the pull request's commits if the checkout lacks them. The agent CLIs never get it
     default: ${{ github.token }}
 
 outputs:
@@ -41,15 +41,29 @@ runs:
       working-directory: ${{ github.action_path }}
       run: npm run build -- --binary
     - name: Install the agent CLIs
+      id: install
       if: inputs.install != ''
       shell: bash
-      working-directory: ${{ runner.temp }}
+      working-directory: ${{ github.action_path }}
       env:
         PACKAGES: ${{ inputs.install }}
       run: |
         read -rd '' -a packages <<< "$PACKAGES" || true
-        npm install --prefix consilium-clis --no-audit --no-fund -- "${packages[@]}"
-        echo "$PWD/consilium-clis/node_modules/.bin" >> "$GITHUB_PATH"
+        node scripts/bootstrap.mjs scripts/install-packages.ts "$RUNNER_TEMP/consilium-clis" "${packages[@]}"
+        echo "$RUNNER_TEMP/consilium-clis/node_modules/.bin" >> "$GITHUB_PATH"
+    # A fork's commits are fetched and never checked out. A step of its own, like posting, since it needs the token.
+    - name: Fetch the pull request
+      id: fetch
+      if: github.event.pull_request.head.sha
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+      run: |
+        if git cat-file -e "$HEAD_SHA^{commit}" 2>/dev/null; then exit; fi
+        login="!printf 'username=x-access-token\npassword=%s\n' \"\$GH_TOKEN\"; :"
+        git -c credential.helper= -c "credential.$GITHUB_SERVER_URL.helper=$login" \
+          fetch --quiet --no-tags --no-recurse-submodules origin "$HEAD_SHA"
     - name: Review
       id: review
       shell: bash
@@ -57,6 +71,7 @@ runs:
         INPUT_MODELS: ${{ inputs.models }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ARGS: ${{ inputs.args }}
+        NUMBER: ${{ github.event.pull_request.number }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh"
     # A step of its own, so that no process holds the token while the agent CLIs run.

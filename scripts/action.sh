@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The review step of action.yml. It runs in the pull request's checkout, and obeys nothing in it.
+# The review step of action.yml. It runs in a checkout of the pull request or of its base, and obeys nothing in it.
 set -euo pipefail -o noglob
 
 consilium=$GITHUB_ACTION_PATH/dist/consilium
@@ -12,12 +12,14 @@ refuse() {
 [[ -n ${GITHUB_BASE_REF:-} && -n ${HEAD_SHA:-} ]] || refuse "This action needs a pull_request or pull_request_target event."
 base=refs/remotes/origin/$GITHUB_BASE_REF
 git rev-parse --quiet --verify "$base" >/dev/null 2>&1 || refuse "The base branch is missing. Check out with fetch-depth: 0."
-# pull_request_target checks out the base by default, which would pass with nothing to review.
-git merge-base --is-ancestor "$HEAD_SHA" HEAD 2>/dev/null ||
-  refuse "The checkout lacks the pull request's commits. Check out its head, with fetch-depth: 0."
+git cat-file -e "$HEAD_SHA^{commit}" 2>/dev/null ||
+  refuse "The checkout lacks the pull request's commits. Check out its repository, with fetch-depth: 0."
+# In a checkout of the base, as for a fork, --base would pass with nothing to review. --pr reads the commits instead.
+change=(--pr "$NUMBER")
+if git merge-base --is-ancestor "$HEAD_SHA" HEAD; then change=(--base "$base"); fi
 
 reports=$(mktemp -d "$RUNNER_TEMP/consilium-reports.XXXXXX")
-args=(review --untrusted --base "$base" --json --report html --report-file "$reports/report.html")
+args=(review --untrusted "${change[@]}" --json --report html --report-file "$reports/report.html")
 if [[ -n $INPUT_FAIL_ON ]]; then args+=("--fail-on=$INPUT_FAIL_ON"); fi
 for model in ${INPUT_MODELS//,/ }; do args+=("--model=$model"); done
 while read -r arg; do

@@ -8,6 +8,7 @@ permissions:
   contents: read
   pull-requests: write
   security-events: write # Only for the SARIF upload
+  actions: read # Only for the SARIF upload, in a private repository
 
 # Two runs at once could each post a summary.
 concurrency:
@@ -16,8 +17,8 @@ concurrency:
 
 jobs:
   review:
-    # A pull request from a fork gets no secrets, and a token that cannot post.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    # A run for a fork or for Dependabot gets none of these secrets. For forks, see consilium-review-forks.yml.
+    if: github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -30,7 +31,7 @@ jobs:
       - id: consilium
         uses: OWNER/consilium@v2.0.0
         with:
-          models: anthropic/claude-sonnet-4-5, openai/gpt-5
+          models: anthropic/claude-sonnet-5-5, openai/gpt-6.1-sol
           args: |
             --max-cost=2
         env:
@@ -46,6 +47,8 @@ jobs:
       # An inconclusive review must not close the alerts of an earlier one.
       - if: ${{ !cancelled() && contains(fromJSON('["pass", "fail"]'), steps.consilium.outputs.verdict) }}
         uses: github/codeql-action/upload-sarif@v4
+        # A private repository has code scanning only with GitHub Code Security. If yours has it, delete this line.
+        continue-on-error: ${{ github.event.repository.private }}
         with:
           sarif_file: ${{ steps.consilium.outputs.reports }}/report.sarif
           ref: refs/pull/${{ github.event.pull_request.number }}/head

@@ -1,6 +1,8 @@
+import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import type { PullRequest } from "../core/brief.ts";
 import { UsageError } from "../core/errors.ts";
+import type { Env } from "../core/folders.ts";
 import { askGit, findCommit, git, type Repository } from "./git.ts";
 import { runProgram } from "./program.ts";
 
@@ -14,12 +16,28 @@ const ViewSchema = v.object({
   baseRefOid: v.optional(Sha),
 });
 
-/** Asks gh about a pull request, and fetches its two commits if they are missing. No ref or file is changed. */
+type View = v.InferOutput<typeof ViewSchema>;
+
+const EventSchema = v.object({
+  pull_request: v.object({
+    number: v.number(),
+    html_url: ViewSchema.entries.url,
+    head: v.object({ sha: Sha }),
+    base: v.object({ ref: v.string(), sha: Sha }),
+  }),
+});
+
+/** Looks a pull request up, and fetches its two commits if they are missing. No ref or file is changed. */
 export async function fetchPullRequest(
   repository: Repository,
   number: number,
 ): Promise<{ pullRequest: PullRequest; baseSha: string }> {
-  const { url, headRefOid: headSha, baseRefName, baseRefOid } = await view(repository, number);
+  const {
+    url,
+    headRefOid: headSha,
+    baseRefName,
+    baseRefOid,
+  } = viewFromEvent(repository.env, number) ?? (await viewFromGh(repository, number));
   const [, home = "", name = ""] = url.match(PAGE) ?? [];
   const remote = (await remoteFor(repository, name)) ?? `${home}.git`;
   const baseSha = baseRefOid ?? (await tipOf(repository, remote, baseRefName));
@@ -31,7 +49,20 @@ export async function fetchPullRequest(
   return { pullRequest: { number, headSha, repository: name, url }, baseSha };
 }
 
-async function view(repository: Repository, number: number): Promise<v.InferOutput<typeof ViewSchema>> {
+/** In GitHub Actions, gh needs a token in the environment. A step without one can still read its own event. */
+function viewFromEvent(env: Env, number: number): View | undefined {
+  const hasToken = env.GH_TOKEN || env.GITHUB_TOKEN || env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN;
+  if (hasToken || !env.GITHUB_EVENT_PATH || !existsSync(env.GITHUB_EVENT_PATH)) return undefined;
+  const event = v.safeParse(
+    v.pipe(v.string(), v.parseJson(), EventSchema),
+    readFileSync(env.GITHUB_EVENT_PATH, "utf8"),
+  );
+  if (!event.success || event.output.pull_request.number !== number) return undefined;
+  const { html_url, head, base } = event.output.pull_request;
+  return { url: html_url, headRefOid: head.sha, baseRefName: base.ref, baseRefOid: base.sha };
+}
+
+async function viewFromGh(repository: Repository, number: number): Promise<View> {
   // Either of these makes gh colour its JSON.
   const { GH_FORCE_TTY, CLICOLOR_FORCE, ...env } = repository.env;
   const ask = (fields: string) =>

@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { parse } from "yaml";
 import { ROOT, toolBin } from "../../scripts/tools.ts";
 import { possibleFingerprints } from "../../src/analysis/fingerprint.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
+import { NPMS, startRegistry } from "../support/registry.ts";
 import { createSandbox, type Sandbox } from "../support/sandbox.ts";
 
 const ACTION = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
@@ -37,7 +38,7 @@ function startRepository(box: Sandbox) {
 /** Runs a step of action.yml as the runner would. `given` has the values of expressions; inputs have their defaults. */
 async function runStep(box: Sandbox, id: string, given: Record<string, string>, env = {}) {
   const step = ACTION.runs.steps.find((each) => each.id === id);
-  const context = { "github.token": TOKEN, ...given };
+  const context = { "github.token": TOKEN, "github.event.pull_request.number": "7", ...given };
   const expand = (text: string) =>
     text.replace(
       /\$\{\{ (\S+) \}\}/g,
@@ -46,6 +47,7 @@ async function runStep(box: Sandbox, id: string, given: Record<string, string>, 
   const [GITHUB_OUTPUT, GITHUB_STEP_SUMMARY] = ["output", "summary"].map((name) => box.write(join(box.root, name), ""));
   const done = await box.run(["--noprofile", "--norc", "-eo", "pipefail", "-c", step.run], {
     program: "bash",
+    cwd: step["working-directory"] && ROOT,
     env: {
       ...Object.fromEntries(Object.entries(step.env).map(([name, value]) => [name, expand(value)])),
       ...{
@@ -139,7 +141,82 @@ test("a wrong checkout or input fails, and an empty change passes, all without a
 
   const head = commit(box, { "src/run.js": BUG });
   expect(await review(head, {}, { GITHUB_BASE_REF: "next" })).toMatchObject(refusal("fetch-depth: 0"));
-  box.git("checkout", "-q", "main");
-  expect(await review(head)).toMatchObject(refusal("lacks the pull request's commits"));
+  expect(await review("0".repeat(40))).toMatchObject(refusal("lacks the pull request's commits"));
   expect(box.server.requests).toEqual([]);
+});
+
+/** Serves a repository over git's HTTP protocol, to the workflow's token alone, as GitHub serves a private one. */
+function servePrivately(box: Sandbox, repository: string) {
+  return Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      if (request.headers.get("authorization") !== `Basic ${btoa(`x-access-token:${TOKEN}`)}`) {
+        return new Response("", { status: 401, headers: { "www-authenticate": "Basic" } });
+      }
+      const [kind, flags] = request.method === "GET" ? ["advertisement", ["--advertise-refs"]] : ["result", []];
+      const { stdout } = Bun.spawnSync(["git", "upload-pack", "--stateless-rpc", ...flags, repository], {
+        env: { ...box.env, GIT_PROTOCOL: "version=2" },
+        stdin: await request.bytes(),
+      });
+      return new Response(stdout, { headers: { "content-type": `application/x-git-upload-pack-${kind}` } });
+    },
+  });
+}
+
+test("a fork's pull request is reviewed and gets its comments, and none of its files reaches the disk", async () => {
+  await using box = await createSandbox({
+    script: ({ prompt }) => JSON.stringify({ findings: prompt.includes("eval(") ? [FINDING] : [] }),
+  });
+  using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
+  startRepository(box);
+  const base = box.git("rev-parse", "HEAD");
+  const head = commit(box, {
+    "src/run.js": `${BUG}\n`,
+    "consilium.config.json": councilOf("mock/m5", "mock/m6"),
+    ".consiliumignore": "src/\n",
+  });
+  box.git("update-ref", "refs/pull/7/head", head);
+  box.git("checkout", "-q", "main");
+  box.git("branch", "-qD", "feature");
+  const origin = join(box.root, "origin");
+  renameSync(box.work, origin);
+  mkdirSync(box.work);
+  box.git("clone", "-q", "--no-local", origin, ".");
+  using server = servePrivately(box, origin);
+  const page = `${server.url.origin}/acme/shop`;
+  box.git("remote", "set-url", "origin", page);
+
+  const event = { number: 7, html_url: `${page}/pull/7`, head: { sha: head }, base: { ref: "main", sha: base } };
+  const runner = {
+    GITHUB_API_URL: github.url,
+    GITHUB_SERVER_URL: server.url.origin,
+    GITHUB_EVENT_PATH: box.write(join(box.root, "event.json"), { pull_request: event }),
+  };
+  const step = (id: string, given = {}) => runStep(box, id, { [HEAD]: head, ...given }, runner);
+  expect((await step("review")).code).toBe(2);
+  expect(await step("fetch")).toMatchObject({ code: 0, log: "" });
+  const { code, log, outputs } = await step("review");
+  expect([code, outputs.verdict], log).toEqual([3, "fail"]);
+  expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["m1", "m2"]);
+  expect(await step("post", { "steps.review.outputs.run": outputs.run })).toMatchObject({ code: 0 });
+  expect(github.inline).toMatchObject([{ path: "src/run.js", line: 1 }]);
+
+  expect([box.git("rev-parse", "HEAD"), box.git("status", "--porcelain")]).toEqual([base, ""]);
+  expect(existsSync(join(box.work, "src"))).toBe(false);
+  expect(box.read(".git/config")).not.toContain(TOKEN);
+});
+
+test.each(NPMS)("under %s, the CLIs that the action installs start, however they are named", async (npm) => {
+  await using box = await createSandbox({ opencode: false });
+  using registry = await startRegistry(box, npm);
+  const commands = ["pinned", "bare", "tagged", "ranged", "aliased", "linked"];
+  const tarballs = await Promise.all(commands.map((command) => registry.addCli(`@acme/${command}`, "1.2.3", command)));
+  const named = "@acme/pinned@1.2.3 @acme/bare\n@acme/tagged@latest @acme/ranged@^1 other@npm:@acme/aliased@1";
+  const GITHUB_PATH = box.write(join(box.root, "path"), "");
+  const given = { "inputs.install": `${named} ${tarballs.at(-1)}\n` };
+  expect(await runStep(box, "install", given, { ...registry.env, GITHUB_PATH })).toMatchObject({ code: 0, log: "" });
+  const env = { PATH: box.read(GITHUB_PATH).trim() + delimiter + registry.env.PATH };
+  const started = await box.run(["-c", commands.join("; ")], { program: "bash", env });
+  expect(started.stdout).toBe("started\n".repeat(commands.length));
 });

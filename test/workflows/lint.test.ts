@@ -9,6 +9,6 @@ test("actionlint passes the workflows, and shellcheck their scripts", () => {
   expect(check("actionlint", "-shellcheck", requireProgram("shellcheck"))).toMatchObject({ status: 0, stdout: "" });
 });
 
-test("shellcheck passes install.sh", () => {
-  expect(check("shellcheck", "scripts/install.sh")).toMatchObject({ status: 0, stdout: "" });
+test.each(["scripts/install.sh", "scripts/action.sh", ".ci/run"])("shellcheck passes %s", (script) => {
+  expect(check("shellcheck", script)).toMatchObject({ status: 0, stdout: "" });
 });

@@ -81,6 +81,7 @@ export function harnessWarnings(
   const sessionless = session === undefined ? [] : models.filter((model) => parseModel(model).harness !== OPENCODE);
   return [
     ...new Set(models.map((model) => harnessOf(model).enforce(tools).warning)),
+    ...new Set(models.map((model) => harnessOf(model).billingWarning)),
     unseen.length > 0 && `--max-cost cannot see the cost of ${unseen.join(", ")}, so it does not limit that.`,
     sessionless.length > 0 &&
       `--session applies to OpenCode alone, not to ${sessionless.join(", ")}. Use --continue for a follow-up.`,

@@ -25,6 +25,8 @@ const REFUSED = anyOf(
   "data policy",
   "not (available|supported) in your (region|country)",
   "unsupported.country",
+  "usage_not_included",
+  "client is no longer supported",
 );
 const OVERFLOW = anyOf(
   "context.?(length|window|overflow|size)",
@@ -33,6 +35,7 @@ const OVERFLOW = anyOf(
   "token count.{0,40}exceeds",
   "exceeds?.{0,40}token limit",
   "reduce the length",
+  "too many (input )?tokens",
 );
 const LIMITED = anyOf(
   "rate.?limit",
@@ -42,7 +45,14 @@ const LIMITED = anyOf(
   "resource.exhausted",
   "(hit|reached) your.{0,20} limit",
 );
-const NO_CREDIT = anyOf("insufficient.(quota|credits?|balance|funds)", "credit balance", "payment required");
+const NO_CREDIT = anyOf(
+  "insufficient.(quota|credits?|balance|funds)",
+  "credit balance",
+  "payment required",
+  "(out of|no more|not enough) (extra usage|credits)",
+  "(spend(ing)?|credit|billing|budget).(hard.)?(cap|limit)",
+);
+const NOT_IN_PLAN = anyOf("upgrade (to (plus|pro|a paid)|your (plan|subscription))\\b", "not included in your plan");
 const NO_LOGIN = anyOf(
   "api.?key",
   "unauthori[sz]ed",
@@ -51,7 +61,11 @@ const NO_LOGIN = anyOf(
   "please (run /)?log ?in",
   "auth method",
   "provider.?auth",
-  "token.{0,20}(expired|revoked)",
+  "token.{0,20}(expired|revoked|already (been )?used|reused)",
+  "(token|session) could not be refreshed",
+  "token refresh failed: 40[013]",
+  "invalid_grant",
+  "(sign|log) in again",
 );
 const NO_MODEL = anyOf(
   "model.{0,80}(not.?found|unavailable|not (available|supported)|does not exist|deprecated|decommissioned)",
@@ -67,6 +81,8 @@ const RULES: [ErrorCode, (words: string, status: number | undefined) => boolean]
   ["RATE_LIMITED", (words, status) => status === 429 || status === 402 || NO_CREDIT.test(words)],
   ["CONTEXT_OVERFLOW", (words, status) => status === 413 || OVERFLOW.test(words)],
   ["RATE_LIMITED", (words) => LIMITED.test(words)],
+  // After the limits, whose messages also offer an upgrade.
+  ["PROVIDER_REFUSED", (words) => NOT_IN_PLAN.test(words)],
   ["MODEL_UNAVAILABLE", (words, status) => status === 404 || status === 410 || NO_MODEL.test(words)],
   ["AUTH_FAILED", (_, status) => status === 401],
   // A CLI calls every 403 an authentication error, so only a word about the key itself counts there.
@@ -124,7 +140,18 @@ export function retryAfterOf(headers: Record<string, string | undefined>, now: n
 
 function statusIn(message: string): number | undefined {
   const match = /(?:^|\b(?:status|code|error|http)["':= ]{1,4})([45]\d\d)(?![\d.,]\d|\w)/i.exec(message);
-  return match ? Number(match[1]) : undefined;
+  if (match) return Number(match[1]);
+  return isTokenRateLimit(message) ? 429 : undefined;
+}
+
+/**
+ * "Too many tokens" is Bedrock's rate limit and Cohere's overflow. OpenCode 1.19 calls both an overflow and drops the
+ * status, so the other words decide: an overflow names the prompt or a size, and no period of time.
+ */
+function isTokenRateLimit(message: string): boolean {
+  if (!/too many tokens|token limit exceeded/i.test(message)) return false;
+  const namesTime = /per (sec|min|hour|day)|\btp[md]\b|daily|monthly|wait|again (in|later)|throttl|quota/i;
+  return namesTime.test(message) || !/prompt|input|context|\d{3}/i.test(message);
 }
 
 const UNIT_MS: Record<string, number> = { ms: 1, m: 60_000, s: 1000, h: 3_600_000, d: 86_400_000 };

@@ -3,11 +3,8 @@ import { ConsiliumError } from "../core/errors.ts";
 import { findProgram } from "../core/find-program.ts";
 import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
-import { oneAttemptEach } from "./one-attempt.ts";
+import { LONGEST_ANSWER, oneAttemptEach } from "./one-attempt.ts";
 import { startProcess } from "./process.ts";
-
-/** Far past any answer. A command that prints without end must not fill the memory. */
-const LONGEST_ANSWER = 16 * 1024 * 1024;
 
 export function createCustom(name: string, [command = "", ...args]: string[], settings: HarnessSettings): Harness {
   function program(): string {
@@ -34,7 +31,7 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
       input: question.prompt,
       signal,
       onOutput(piece) {
-        if (text.length > LONGEST_ANSWER) return void child.stop(0);
+        if (text.length > LONGEST_ANSWER) return;
         text += piece;
         onText(piece);
       },
@@ -42,9 +39,6 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
     const exit = await child.exited;
     const reply = { text: text.trim(), exitCode: exit.code };
     if (signal.aborted) return { ...reply, failure: CANCELLED };
-    if (text.length > LONGEST_ANSWER) {
-      return { text: "", failure: { code: "EXIT_ERROR", message: `${name} printed over 16 MB and was stopped.` } };
-    }
     if (exit.code !== 0) return { ...reply, failure: failureOfExit(name, { ...exit, stderr: exit.stderr || text }) };
     return reply.text ? reply : { ...reply, failure: EMPTY_RESPONSE };
   }

@@ -60,6 +60,8 @@ export interface HarnessModel {
 /** An agent CLI. It makes one attempt a question: retries, fallbacks and timeouts are the council's. */
 export interface Harness {
   readonly reportsCost: boolean;
+  /** Set where the user may take it that a subscription pays, and it does not. */
+  readonly billingWarning?: string;
   /** Throws a ConsiliumError with the install line if the CLI is missing. Starts no process. */
   assertInstalled(): void;
   /** The level it will really run at when asked for `wanted`, and what the user should know about that. */

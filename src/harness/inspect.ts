@@ -4,7 +4,7 @@ import { findProgram } from "../core/find-program.ts";
 import type { ToolLevel } from "../core/run.ts";
 import { failureOfExit } from "./classify.ts";
 import type { Adapter, LoginState } from "./clis/adapter.ts";
-import { cliAt, installLine } from "./clis/installed.ts";
+import { billedVariable, cliAt, installLine } from "./clis/installed.ts";
 import type { HarnessSettings } from "./harness.ts";
 import { ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
 
@@ -18,6 +18,8 @@ export interface HarnessStatus {
   /** Why it does not start, if it is installed and does not. */
   problem?: string;
   login: LoginState;
+  /** Who pays, where that is known: a variable's name, or a subscription. */
+  payer?: string;
   /** What it runs at when asked for `read`. `agent` means that nothing is enforced. */
   tools: ToolLevel;
   /** The command that installs it or logs in, where one is needed. */
@@ -56,11 +58,15 @@ async function inspect(adapter: Adapter, settings: HarnessSettings, signal?: Abo
 
   const cli = cliAt(adapter, path, settings, signal);
   try {
-    const [asked, login] = await Promise.all([cli.query(["--version"]), adapter.loginState(cli)]);
+    const [asked, login, payer] = await Promise.all([
+      cli.query(["--version"]),
+      adapter.loginState(cli),
+      billedVariable(adapter, settings) ?? adapter.payer?.(cli),
+    ]);
     if (asked.code !== 0)
       return { ...known, path, problem: failureOfExit(name, asked).message, fix: installLine(adapter) };
     const version = /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(asked.stdout)?.[0];
-    return { ...known, path, version, login, ...(login === "logged-out" ? { fix: adapter.login } : {}) };
+    return { ...known, path, version, login, payer, ...(login === "logged-out" ? { fix: adapter.login } : {}) };
   } catch (error) {
     return { ...known, path, problem: messageOf(error) };
   }

@@ -1,5 +1,5 @@
 // The promises that `Harness.ask` makes, whatever carries the question.
-import { ConsiliumError, messageOf } from "../core/errors.ts";
+import { ConsiliumError, type Failure, messageOf } from "../core/errors.ts";
 import type { Usage } from "../core/usage.ts";
 import { CANCELLED } from "./classify.ts";
 import type { Harness, Reply } from "./harness.ts";
@@ -13,6 +13,10 @@ interface Attempts {
 
 /** After an abort, how long the carrier has to give its own reply, which also names the model and the session. */
 const CANCEL_MS = 250;
+
+/** In characters, far past any answer. A model that writes without end must not fill the memory. */
+export const LONGEST_ANSWER = 16 * 1024 * 1024;
+const ENDLESS: Failure = { code: "EXIT_ERROR", message: "The answer grew to over 16 MB and was stopped." };
 
 export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): Attempts {
   /** What each running question can be stopped by, and the kept session that it holds. */
@@ -31,8 +35,11 @@ export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): At
       listener.signal.addEventListener("abort", abort);
 
       const seen: { text: string; usage?: Usage } = { text: "" };
+      const isEndless = (): boolean => seen.text.length > LONGEST_ANSWER;
       const onText = (delta: string): void => {
+        if (isEndless()) return;
         seen.text += delta;
+        if (isEndless()) abort();
         if (!signal.aborted) listener.onText(delta);
       };
       const onUsage = (usage: Usage): void => {
@@ -53,13 +60,9 @@ export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): At
         .finally(() => running.delete(reply));
       running.set(reply, { abort, session });
 
-      try {
-        return await untilAborted(reply, signal, CANCEL_MS);
-      } catch {
-        return { ...seen, failure: CANCELLED };
-      } finally {
-        listener.signal.removeEventListener("abort", abort);
-      }
+      const outcome = await untilAborted(reply, signal, CANCEL_MS).catch(() => ({ ...seen, failure: CANCELLED }));
+      listener.signal.removeEventListener("abort", abort);
+      return isEndless() ? { ...outcome, text: "", failure: ENDLESS } : outcome;
     },
   };
 }

@@ -1,8 +1,12 @@
 import { expect, test } from "bun:test";
-import { delimiter } from "node:path";
+import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
+import { harnessWarnings } from "../../src/council/models.ts";
+import { copilot } from "../../src/harness/clis/copilot.ts";
+import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
 import { inspectHarnesses, installedHarnesses } from "../../src/harness/inspect.ts";
+import { harness as doctorLine } from "../../src/setup/doctor/program-checks.ts";
 import { CLIS, connectClis, installClis } from "../support/clis.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { settingsOf } from "./seat.ts";
@@ -19,7 +23,7 @@ test("each CLI shows the version that its adapter is made for, its level, and ho
   expect(statuses.slice(0, 5).map(({ version }) => version)).toEqual(ADAPTERS.map(({ version }) => version));
   expect(statuses.map(({ name, path, login, tools, fix }) => [name, Boolean(path), login, tools, fix])).toEqual([
     ["codex", true, "logged-out", "none", "codex login"],
-    ["gemini", true, "logged-out", "none", "gemini"],
+    ["gemini", true, "logged-out", "none", expect.stringContaining("API key")],
     ["pi", true, "logged-out", "none", "pi auth login <provider>"],
     // It can borrow the login of `gh`.
     Bun.which("gh")
@@ -39,6 +43,51 @@ test("a login is seen without asking a model", async () => {
   // Codex has a provider of the user's own here, which needs no login.
   expect(statuses.map(({ login }) => login)).toEqual(["unknown", "logged-in", "logged-in", "logged-in", "logged-in"]);
   expect(sandbox.server.requests).toEqual([]);
+});
+
+test.each([
+  ["logged-out", undefined, {}],
+  ["logged-out", "oauth-personal", {}],
+  ["logged-out", "oauth-personal", { GEMINI_API_KEY: "dummy" }],
+  ["logged-out", undefined, { GOOGLE_GENAI_USE_GCA: "true" }],
+  ["unknown", "oauth-personal", { GOOGLE_CLOUD_PROJECT: "licensed" }],
+  ["logged-in", "gemini-api-key", { GEMINI_API_KEY: "dummy" }],
+])("gemini with a stored Google login is %s under the method %p and %j", async (state, selectedType, env) => {
+  await using sandbox = await createSandbox({ opencode: false });
+  sandbox.write(join(sandbox.home, ".gemini/oauth_creds.json"), {});
+  sandbox.write(join(sandbox.home, ".gemini/settings.json"), { security: { auth: { selectedType } } });
+  expect(gemini.loginState({ env: { HOME: sandbox.home, ...env } })).toBe(state);
+});
+
+test("a classic token is no login for copilot", async () => {
+  await using sandbox = await createSandbox({ opencode: false });
+  sandbox.write(join(sandbox.home, ".copilot/config.json"), {});
+  const stateWith = (GH_TOKEN) => copilot.loginState({ env: { HOME: sandbox.home, GH_TOKEN } });
+  expect(["ghp_dummy", "github_pat_dummy"].map(stateWith)).toEqual(["unknown", "logged-in"]);
+});
+
+test("doctor and a run say whether claude bills a key or the subscription", async () => {
+  await using sandbox = await createSandbox({ opencode: false });
+  connectClis(sandbox, ["claude"]);
+  const login = { accessToken: "dummy", expiresAt: Date.now() + 1e9, scopes: ["user:inference"] };
+  sandbox.write(join(sandbox.home, ".claude/.credentials.json"), {
+    claudeAiOauth: { ...login, subscriptionType: "max" },
+  });
+  const settings = settingsOf(sandbox);
+  async function told() {
+    const status = (await inspectHarnesses(settings)).find(({ name }) => name === "claude");
+    const warnings = harnessWarnings([{ model: "claude", fallbacks: [] }], createHarnesses(settings), {
+      tools: "none",
+    });
+    return [doctorLine(status, { harnesses: ["claude"], models: [] }).message, ...warnings];
+  }
+
+  expect(await told()).toEqual([
+    expect.stringContaining("billed to ANTHROPIC_API_KEY"),
+    expect.stringContaining("claude bills the account behind ANTHROPIC_API_KEY"),
+  ]);
+  delete sandbox.env.ANTHROPIC_API_KEY;
+  expect(await told()).toEqual([expect.stringContaining("billed to your max subscription")]);
 });
 
 test("a CLI that cannot start on this Node is a problem, and a missing one has its install line", async () => {

@@ -129,7 +129,7 @@ test("names the keys that only the shell holds, and copies none", async () => {
   expect(codex.warnings).toEqual([]);
   expect(readToml(codex.path).mcp_servers.consilium).toEqual({
     ...LAUNCH,
-    env_vars: ["CONSILIUM_EXPERT", "MINE", "OPENAI_API_KEY", "OPENROUTER_API_KEY"],
+    env_vars: ["CONSILIUM_EXPERT", "MINE", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "OPENAI_BASE_URL"],
   });
   expect(box.read(desktop.path) + box.read(codex.path)).not.toContain("sk-");
 });
@@ -228,4 +228,22 @@ test("--force adds to Codex's variables a key that was exported later", async ()
   const { warnings } = await register(box, "codex", { force: true }, { env: { HOME: box.home, GROQ_API_KEY: "sk-1" } });
   expect(warnings).toEqual([]);
   expect(readToml(path).mcp_servers.consilium.env_vars).toEqual(["MINE", "CONSILIUM_EXPERT", "GROQ_API_KEY"]);
+});
+
+test("Codex passes a key on together with whatever says where it goes", async () => {
+  await using box = await createSandbox({ opencode: false });
+  const passed = [
+    ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "GEMINI_API_KEY"],
+    ...["GOOGLE_GEMINI_BASE_URL", "GOOGLE_GENAI_USE_VERTEXAI", "GROQ_API_KEY", "GROQ_BASE_URL"],
+    ...["COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_TYPE", "OPENCODE_CONFIG_CONTENT"],
+  ];
+  const env = { HOME: box.home, DATABASE_URL: "set", ...Object.fromEntries(passed.map((name) => [name, "{}"])) };
+  const path = box.write(
+    ".codex/config.toml",
+    '[mcp_servers.consilium]\ncommand = "old"\nenv_vars = ["GROQ_API_KEY"]\n',
+  );
+
+  expect((await register(box, "codex", {}, { env })).warnings.join()).toContain("GROQ_BASE_URL");
+  await register(box, "codex", { force: true }, { env });
+  expect(readToml(path).mcp_servers.consilium.env_vars.sort()).toEqual(["CONSILIUM_EXPERT", ...passed].sort());
 });

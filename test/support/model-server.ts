@@ -30,6 +30,8 @@ export interface Turn {
   delayMs?: number;
   /** A pause between the chunks of `text`. */
   chunkMs?: number;
+  /** Characters in a chunk, for chat completions. */
+  chunkSize?: number;
   /** After `text`: keep the connection open and say nothing more, or drop it. */
   end?: "stall" | "cut" | "length";
   /** Answer with this HTTP status and `error` as the message. */

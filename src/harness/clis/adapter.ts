@@ -26,6 +26,12 @@ export interface Adapter {
   ignoresFolderConfig: boolean;
   /** For a CLI that would ignore an unknown one. */
   variants?: string[];
+  /** Variables that make it bill an API account even where a subscription is logged in. The first that is set wins. */
+  billingVariables?: string[];
+  /** Who pays where none of those is set. Asks no model. */
+  payer?(cli: Cli): Promise<string | undefined>;
+  /** Changes to the user's variables, for every command. */
+  env?(env: Env): Env;
   /** Set for commands that ask no model. */
   queryEnv?: Env;
   /** What the CLI would take, and then silently get wrong. */

@@ -56,6 +56,8 @@ const Counts = v.object({
   costBasis: maybe(v.string()),
 });
 
+const Account = v.object({ apiKeySource: maybe(v.string()), subscriptionType: maybe(v.string()) });
+
 export const claude: Adapter = {
   name: "claude",
   package: "@anthropic-ai/claude-code",
@@ -65,6 +67,10 @@ export const claude: Adapter = {
   confinesReading: true,
   ignoresFolderConfig: true,
   variants: ["low", "medium", "high", "xhigh", "max"],
+  billingVariables: [
+    ...["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"],
+    ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
+  ],
 
   invoke: (call) => ({
     args: [
@@ -144,6 +150,13 @@ export const claude: Adapter = {
     const status = parseJson((await query(["auth", "status"])).stdout);
     if (!v.is(v.object({ loggedIn: v.boolean() }), status)) return "unknown";
     return status.loggedIn ? "logged-in" : "logged-out";
+  },
+
+  async payer({ query }) {
+    const status = v.safeParse(Account, parseJson((await query(["auth", "status"])).stdout));
+    if (!status.success) return undefined;
+    const { apiKeySource, subscriptionType } = status.output;
+    return apiKeySource ?? (subscriptionType && `your ${subscriptionType} subscription`);
   },
 
   // Every Claude model holds this much; whether one holds more depends on the plan.

@@ -37,6 +37,7 @@ export const codex: Adapter = {
   // It reads through a shell, which its sandbox lets see the whole disk.
   confinesReading: false,
   ignoresFolderConfig: false,
+  billingVariables: ["CODEX_API_KEY"],
 
   async invoke(call) {
     const args = [

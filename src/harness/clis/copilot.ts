@@ -9,7 +9,10 @@ import { sumUsage, type Usage } from "../../core/usage.ts";
 import { type Adapter, type Cli, decoder, flag, less, on, readJson } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
-const LOGIN_VARIABLES = ["COPILOT_PROVIDER_BASE_URL", "COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
+const TOKEN_VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
+
+/** Copilot 1.0 exits on a classic token, even when it has a good login or a provider that needs none. */
+const isClassicToken = (token = ""): boolean => token.trim().startsWith("ghp_");
 
 const NO_TOOLS = [
   // An empty list disables nothing; a list of one unknown name leaves no tool.
@@ -80,6 +83,8 @@ export const copilot: Adapter = {
   confinesReading: false,
   ignoresFolderConfig: false,
   variants: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
+  env: (env) =>
+    Object.fromEntries(TOKEN_VARIABLES.filter((name) => isClassicToken(env[name])).map((name) => [name, undefined])),
   queryEnv: { COPILOT_AUTO_UPDATE: "false" },
 
   // Stdin is read only without `-p`.
@@ -133,7 +138,8 @@ export const copilot: Adapter = {
 
   // It has no status command. A login is kept in the system's keychain, or borrowed from `gh`.
   loginState({ env }) {
-    if (LOGIN_VARIABLES.some((name) => env[name])) return "logged-in";
+    const hasToken = TOKEN_VARIABLES.some((name) => env[name] && !isClassicToken(env[name]));
+    if (hasToken || env.COPILOT_PROVIDER_BASE_URL) return "logged-in";
     const wasUsed = existsSync(join(copilotFolder(env), "config.json"));
     return wasUsed || findProgram("gh", { env, cwd: homeFolder(env) }) ? "unknown" : "logged-out";
   },

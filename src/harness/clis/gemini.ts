@@ -7,13 +7,21 @@ import { amount, maybe } from "../../core/outside-json.ts";
 import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
-const LOGIN_VARIABLES = ["GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"];
+const GOOGLE_LOGIN = "oauth-personal";
 /** Otherwise it starts itself a second time, with a larger heap. */
 const START_ONCE = { GEMINI_CLI_NO_RELAUNCH: "true" };
 /** Gemini drops all of stdin after 8 MiB, and goes on. */
 const STDIN_LIMIT = 8_000_000;
 
 const geminiFolder = (env: Env): string => join(env.GEMINI_CLI_HOME || homeFolder(env), ".gemini");
+
+/** The method in its settings beats any variable. They may hold comments, so they are not parsed as JSON. */
+function loginMethod(env: Env): string | undefined {
+  const settings = join(geminiFolder(env), "settings.json");
+  const text = existsSync(settings) ? readFileSync(settings, "utf8") : "";
+  const selected = /"selected(?:Auth)?Type"\s*:\s*"([^"]+)"/.exec(text)?.[1];
+  return selected ?? (env.GOOGLE_GENAI_USE_GCA ? GOOGLE_LOGIN : undefined);
+}
 
 /** Hooks, retries and effort have no flags: only the settings of a trusted folder override the user's. */
 function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[]): Invocation {
@@ -53,6 +61,8 @@ function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[])
       GEMINI_SYSTEM_MD: join(cwd, "system.md"),
       // After an error it leaves a report there, with the whole prompt in it.
       TMPDIR: temp,
+      TEMP: temp,
+      TMP: temp,
     },
     input: `/task\n${prompt}`,
     forget() {
@@ -66,11 +76,13 @@ export const gemini: Adapter = {
   name: "gemini",
   package: "@google/gemini-cli",
   version: "0.72.0",
-  login: "gemini",
+  login: "gemini, then /auth with an API key (Google has ended personal logins)",
   reportsCost: false,
   confinesReading: false,
   ignoresFolderConfig: false,
   variants: ["minimal", "low", "medium", "high"],
+  // Otherwise a login that has run out makes it ask about a browser, and read the answer from the prompt.
+  env: () => ({ NO_BROWSER: "true" }),
   queryEnv: START_ONCE,
 
   refuse({ prompt, variant, tools }) {
@@ -136,12 +148,14 @@ export const gemini: Adapter = {
 
   // It has no status command, and the commands that check a login may open a browser.
   loginState({ env }) {
-    const settings = join(geminiFolder(env), "settings.json");
-    if (LOGIN_VARIABLES.some((name) => env[name])) return "logged-in";
-    if (existsSync(join(geminiFolder(env), "oauth_creds.json"))) return "logged-in";
-    const hasMethod = existsSync(settings) && /"selected(Auth)?Type"/.test(readFileSync(settings, "utf8"));
+    const method = loginMethod(env);
     const hasEnvFile = [geminiFolder(env), homeFolder(env)].some((folder) => existsSync(join(folder, ".env")));
-    return hasMethod || hasEnvFile ? "unknown" : "logged-out";
+    if (method === GOOGLE_LOGIN) {
+      // Since 2026-06-18 a Google login works only with a Code Assist licence, which comes with a Cloud project.
+      return env.GOOGLE_CLOUD_PROJECT || env.GOOGLE_CLOUD_PROJECT_ID || hasEnvFile ? "unknown" : "logged-out";
+    }
+    if (env.GEMINI_API_KEY || env.GOOGLE_GENAI_USE_VERTEXAI) return "logged-in";
+    return method || hasEnvFile ? "unknown" : "logged-out";
   },
 
   contextWindow: (model = "auto") => (/^(auto|pro|flash|gemini-)/.test(model) ? 1_048_576 : undefined),

@@ -18,6 +18,11 @@ export function installLine(adapter: Adapter): string {
   return `npm install -g ${adapter.package}`;
 }
 
+/** The variable whose account pays, in preference to a subscription. */
+export function billedVariable({ billingVariables }: Adapter, { env }: HarnessSettings): string | undefined {
+  return billingVariables?.find((name) => env[name] && !/^(0|false)$/i.test(env[name]));
+}
+
 export function programOf(adapter: Adapter, settings: HarnessSettings): string {
   const program = findProgram(adapter.name, settings);
   if (program) return program;
@@ -32,7 +37,7 @@ export function cliAt(adapter: Adapter, program: string, { env }: HarnessSetting
       args,
       cwd: scratchFolder(env, "query"),
       env,
-      extraEnv: adapter.queryEnv,
+      extraEnv: { ...adapter.env?.(env), ...adapter.queryEnv },
       signal,
       onOutput(text) {
         stdout += text;

@@ -12,7 +12,7 @@ import { oneAttemptEach } from "../one-attempt.ts";
 import { startProcess, within } from "../process.ts";
 import type { Adapter, CliEvent, Invocation } from "./adapter.ts";
 import { Answer } from "./answer.ts";
-import { cliAt, explainExit, programOf } from "./installed.ts";
+import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
 
 /** After its last word a CLI has nothing to save, and some linger for seconds. */
 const PARTING_MS = 200;
@@ -53,7 +53,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       args,
       cwd,
       env: settings.env,
-      extraEnv: invocation.env,
+      extraEnv: { ...adapter.env?.(settings.env), ...invocation.env },
       input,
       signal: listener.signal,
       onLine: (line) => hear(adapter.decode(parseJson(line))),
@@ -85,8 +85,11 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
 
   const lifetime = new AbortController();
   const attempts = oneAttemptEach(attempt, lifetime.signal);
+  const billed = billedVariable(adapter, settings);
   return {
     reportsCost: adapter.reportsCost,
+    billingWarning:
+      billed && `${adapter.name} bills the account behind ${billed}, not a subscription. Unset it to use your login.`,
     assertInstalled: () => void programOf(adapter, settings),
     enforce: levelFor,
     ask: attempts.ask,

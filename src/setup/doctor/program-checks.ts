@@ -80,7 +80,7 @@ const isReady = ({ path, problem, login }: HarnessStatus): boolean =>
 
 /** One that the council needs fails where another would only warn. */
 export function harness(status: HarnessStatus, council: Council): Finding {
-  const { name, custom, path, version, problem, login, tools, fix = `Check the program of ${name}.` } = status;
+  const { name, custom, path, version, problem, login, payer, tools, fix = `Check the program of ${name}.` } = status;
   const isSeated = council.harnesses.includes(name);
   const complain = isSeated ? fail : warn;
   const isNamed = isSeated || custom || council.models.some((model) => parseModel(model).harness === name);
@@ -88,7 +88,8 @@ export function harness(status: HarnessStatus, council: Council): Finding {
   if (problem) return complain(`${name} does not start: ${problem}`, fix);
   if (custom)
     return warn(`${name} at ${path}: its permissions are not enforced.`, "Make sure that the command cannot write.");
-  const summary = `${[name, version].filter(Boolean).join(" ")} at ${path}: ${LOGINS[login]}, tools up to ${tools}`;
+  const account = payer ? `${LOGINS[login]}, billed to ${payer}` : LOGINS[login];
+  const summary = `${[name, version].filter(Boolean).join(" ")} at ${path}: ${account}, tools up to ${tools}`;
   return login === "logged-out" ? complain(summary, fix) : ok(summary);
 }
 

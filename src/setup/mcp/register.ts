@@ -13,7 +13,7 @@ import { CLIENTS, type Client, type ClientName, clientFile, type Machine } from 
 import { changesTo, type Edit, type Entry, entryAt, SERVER_NAME, switchesOff, type Wanted } from "./entry.ts";
 import { bareServers, fileWarnings, twinWarnings } from "./obstacles.ts";
 import { editOpencode, opencodeFile, overruledWarnings } from "./opencode.ts";
-import { shellKeys } from "./shell-keys.ts";
+import { addressesOf, shellKeys } from "./shell-keys.ts";
 
 export interface RegisterOptions {
   client: ClientName;
@@ -38,7 +38,7 @@ export interface Registration {
 
 /** Variables that tell Consilium and the agent CLIs where their files are, and how to reach a provider. */
 const SETTINGS =
-  /^(XDG_\w+_HOME|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|CODEX_HOME|CLAUDE_CONFIG_DIR|OPENCODE_(CONFIG|CONFIG_DIR|DISABLE_\w+))$/i;
+  /^(XDG_\w+_HOME|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|(CODEX|COPILOT|GEMINI_CLI)_HOME|(CLAUDE_CONFIG|PI_CODING_AGENT)_DIR|OPENCODE_(CONFIG(_DIR|_CONTENT)?|DISABLE_\w+))$/i;
 
 const BARE_PATH = "/usr/local/bin:/usr/bin:/bin";
 
@@ -81,7 +81,7 @@ function wantedBy(client: Client, words: string[], keys: string[], machine: Mach
   const defaults: Entry = { ...client.defaults };
   if (client.inherits === "listed") {
     const settings = Object.keys(machine.env).filter((name) => SETTINGS.test(name));
-    defaults.env_vars = [INSIDE_EXPERT, ...keys, ...settings.sort()];
+    defaults.env_vars = [...new Set([INSIDE_EXPERT, ...keys, ...addressesOf(keys), ...settings.sort()])];
     // npx may have to download the package first.
     if (words[0] === "npx") defaults.startup_timeout_sec = 60;
   }

@@ -1,4 +1,5 @@
-// Providers' keys that only the shell holds. A host that is started another way, or that filters variables, lacks them.
+// Providers' keys and addresses that only the shell holds.
+// A host that is started another way, or that filters variables, lacks them.
 import { join } from "node:path";
 import { readCache } from "../../catalog/cache.ts";
 import { readOpencodeFile, readOpencodeLayers } from "../../config/opencode-files.ts";
@@ -20,16 +21,42 @@ const KNOWN_KEYS: Record<string, string[]> = {
   "copilot-cli": ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
 };
 
+/** By the start of a key's name, the variables that send that key to another host. */
+const KNOWN_ADDRESSES: [RegExp, string[]][] = [
+  [/^(ANTHROPIC|CLAUDE)_/, ["ANTHROPIC_BASE_URL"]],
+  [/^(OPENAI|CODEX)_/, ["OPENAI_BASE_URL"]],
+  [/^GEMINI_/, ["GOOGLE_GEMINI_BASE_URL"]],
+  [/^COPILOT_PROVIDER_/, ["COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_TYPE"]],
+  [/^COPILOT_GITHUB_/, ["COPILOT_GH_HOST", "GH_HOST"]],
+];
+
+/** In the name of a vendor's variable, these words say where its requests go. */
+const ADDRESS_WORD = /_(URL|API_BASE|ENDPOINT|HOST|REGION|LOCATION|PROJECT|RESOURCE_NAME|USE|PROVIDER_TYPE)(_|$)/;
+
+const vendorOf = (name: string): string => name.replace(/_.*/, "");
+
+/** The addresses that belong to these keys, set or not: one that is exported later must follow its key. */
+export function addressesOf(keys: string[]): string[] {
+  return KNOWN_ADDRESSES.filter(([key]) => keys.some((name) => key.test(name))).flatMap(([, names]) => names);
+}
+
 /** Their names. No value is read, beyond whether there is one. */
 export function shellKeys({ cwd, env }: Machine): string[] {
   const listed = Object.values(readCache(env).sources).flatMap((each) => Object.entries(each?.listing.providers ?? {}));
   const data = env.XDG_DATA_HOME || join(homeFolder(env), ".local", "share");
   const logins = readOpencodeFile({ path: join(data, "opencode", "auth.json"), scope: "user" }).value;
-  const ofProviders = [...Object.entries(KNOWN_KEYS), ...listed]
+  const known = [...Object.entries(KNOWN_KEYS), ...listed];
+  const ofProviders = known
     .filter(([provider]) => !Object.hasOwn(logins, provider))
     .flatMap(([, names]) => names.filter((name) => /KEY|TOKEN|SECRET/.test(name)));
 
   const providers = readOpencodeLayers({ cwd, env }).map(({ value }) => [value.provider, value.providers]);
   const inConfig = JSON.stringify(providers).match(/(?<=\{env:)\w+(?=\})/g) ?? [];
-  return [...new Set([...ofProviders, ...inConfig])].filter((name) => env[name]).sort();
+  const keys = [...ofProviders, ...inConfig].filter((name) => env[name]);
+
+  // A stored login goes to these addresses too, so they count for every vendor that a CLI knows by itself.
+  const vendors = new Set([...Object.values(KNOWN_KEYS).flat(), ...keys].map(vendorOf));
+  const addresses = Object.keys(env).filter((name) => vendors.has(vendorOf(name)) && ADDRESS_WORD.test(name));
+  const companions = known.flatMap(([, names]) => (names.some((name) => keys.includes(name)) ? names : []));
+  return [...new Set([...keys, ...addresses, ...companions, ...addressesOf(keys)])].filter((name) => env[name]).sort();
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../../scripts/tools.ts";
+import { gemini } from "../../../src/harness/clis/gemini.ts";
 import { until } from "../../support/sandbox.ts";
 import { createSeat } from "../seat.ts";
 
@@ -61,6 +62,28 @@ test("copilot's own check of a prompt's size is CONTEXT_OVERFLOW", async () => {
   await using seat = await createSeat("copilot");
   const { failure, requests } = await seat.ask({ model: "gpt-4.1", prompt: "Очередь 队列 🧵 ".repeat(12_000) });
   expect([failure?.code, requests]).toEqual(["CONTEXT_OVERFLOW", []]);
+});
+
+test("copilot answers although the shell holds classic tokens", async () => {
+  await using seat = await createSeat("copilot");
+  for (const name of ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"]) seat.env[name] = `ghp_${"a".repeat(36)}`;
+  expect((await seat.ask({}, () => "Use a log.")).text).toBe("Use a log.");
+});
+
+test("gemini fails on a Google login that has run out, and does not turn to a browser", async () => {
+  await using seat = await createSeat("gemini");
+  Object.assign(seat.env, { DISPLAY: ":99", BROWSER: "true" });
+  seat.write(join(seat.home, ".gemini/settings.json"), { security: { auth: { selectedType: "oauth-personal" } } });
+  expect((await seat.ask({})).failure).toEqual({
+    code: "AUTH_FAILED",
+    message: expect.stringContaining("non-interactive"),
+  });
+});
+
+test("gemini's error reports go to the call's own folder, by the variables of any system", async () => {
+  await using seat = await createSeat("gemini");
+  const { env } = gemini.invoke({ env: seat.env, tools: "none", prompt: "", temp: "own" });
+  expect(env).toMatchObject({ TMPDIR: "own", TEMP: "own", TMP: "own" });
 });
 
 test("no login is AUTH_FAILED", async () => {

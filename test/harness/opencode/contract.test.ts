@@ -125,6 +125,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
   test.each([
     ["RATE_LIMITED", { status: 429, error: "Slow down", headers: { "retry-after": "3600" } }],
     ["RATE_LIMITED", { status: 429, error: "You exceeded your current quota", errorCode: "insufficient_quota" }],
+    ["RATE_LIMITED", { status: 429, error: "Too many tokens, please wait before trying again." }],
     ["AUTH_FAILED", { status: 401, error: "Incorrect API key provided" }],
     ["PROVIDER_REFUSED", { status: 403, error: "The free tier can only be used from within OpenCode" }],
     ["CONTEXT_OVERFLOW", { status: 400, error: "This model's maximum context length is 8192 tokens" }],
@@ -170,6 +171,13 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
       ["On and ", true, undefined],
       ["", undefined, "The model reached its output limit before it wrote any answer."],
     ]);
+  });
+
+  test("an endless answer is stopped at 16 MB", async () => {
+    const endless = { text: "and on ".repeat(2_500_000), chunkSize: 1_000_000, end: "stall" } as const;
+    const { text, failure, requests } = await opencode.ask({}, endless);
+    expect([text, failure]).toEqual(["", { code: "EXIT_ERROR", message: expect.stringContaining("over 16 MB") }]);
+    await until(() => requests[0].closed);
   });
 
   test("the project's providers answer, and its rule files are not sent", async () => {

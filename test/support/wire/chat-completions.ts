@@ -39,7 +39,10 @@ export const chatCompletions: Wire = {
       completion_tokens_details: { reasoning_tokens: counts.reasoning },
     };
     return {
-      content: [chunk({ role: "assistant" }), ...chunksOf(turn.text).map((content) => chunk({ content }))],
+      content: [
+        chunk({ role: "assistant" }),
+        ...chunksOf(turn.text, turn.chunkSize).map((content) => chunk({ content })),
+      ],
       ending: [
         ...(calls.length > 0 ? [chunk({ tool_calls: calls })] : []),
         chunk({}, calls.length > 0 ? "tool_calls" : turn.end === "length" ? "length" : "stop"),

@@ -3,7 +3,9 @@ export function sse(data: object | string, event?: string) {
 }
 
 /** Text in the pieces that a provider would stream. */
-export function chunksOf(text = "") {
+export function chunksOf(text = "", size?: number) {
+  if (size)
+    return Array.from({ length: Math.ceil(text.length / size) }, (_, at) => text.slice(at * size, (at + 1) * size));
   return text.match(/.{1,40}/gsu) ?? [];
 }
 

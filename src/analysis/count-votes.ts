@@ -1,11 +1,18 @@
-// The verdict, by counting alone.
-import type { Ballot, Decision } from "../core/decision.ts";
+// The verdict, by counting alone, and the risks that the members share.
+import type { Ballot, Decision, Risk } from "../core/decision.ts";
 import { gistOf, saysNothing } from "../core/gist.ts";
 import { modelFamily } from "../core/model-family.ts";
 import type { AgentResult } from "../core/result.ts";
 import { HOST } from "../core/run.ts";
 import { readBallots } from "./ballots.ts";
-import { mergeRisks } from "./merge-risks.ts";
+import { mergeFindings } from "./merge-findings.ts";
+import { isMark, tokenize } from "./vote-words.ts";
+
+const HIGH_SIGNAL = 3;
+
+/** The question's own words, which an answer repeats whatever its risk is. */
+const QUESTION_WORDS =
+  /\b(?:(?:biggest|main|top|key|primary|greatest) )?risks?\b(?: (?:in|of|with) (?:this|that) (?:choice|option|approach))?|(?:(?:главный|основной|самый большой) )?риск\p{L}*|(?:最大|主要)?的?风险(?:是|在于)?/giu;
 
 type Camp = [option: string, members: string[]];
 
@@ -51,15 +58,15 @@ function headlineOf(verdict: string | null, camps: Camp[], abstentions: number):
 }
 
 function faultLineOf([option, voters]: Camp, ballots: Ballot[]): string {
-  const grounds = ballots
+  const reasons = ballots
     .filter((ballot) => ballot.option === option)
-    .map(({ recommendation }) => groundsIn(recommendation, option))
+    .map(({ recommendation }) => reasonsIn(recommendation, option))
     .find((text) => !saysNothing(text));
-  return `${voters.join(", ")} chose ${option}${grounds ? `: ${grounds}` : "."}`;
+  return `${voters.join(", ")} chose ${option}${reasons ? `: ${reasons}` : "."}`;
 }
 
 /** The recommendation less the name that opens it, which the sentence has just given. */
-function groundsIn(recommendation: string, option: string): string {
+function reasonsIn(recommendation: string, option: string): string {
   const gist = gistOf(recommendation);
   const rest = gist.slice(option.length);
   const opensWithName = gist.toLowerCase().startsWith(option.toLowerCase()) && /^(?:$|\s?[.,:;—–。，-])/.test(rest);
@@ -76,4 +83,33 @@ function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {
     families.set(family, [...(families.get(family) ?? []), agent]);
   }
   return [...families].filter(([, names]) => names.length > 1).map(([family, names]) => ({ family, members: names }));
+}
+
+/** The members' top risks, equal ones as one. Most cited first; among equals, those of the option that won. */
+export function mergeRisks(ballots: Ballot[], options: string[], verdict: string | null): Risk[] {
+  // Every risk of an option names that option, which would make "Redis fails" and "Redis costs" look alike.
+  const optionWords = new Set(options.flatMap((option) => tokenize(option).map(({ stem }) => stem)));
+  const stated = ballots
+    .filter(({ topRisk }) => !saysNothing(topRisk))
+    .map(({ member, topRisk }) => ({ agent: member, risk: gistOf(topRisk) }))
+    .map((each) => ({ ...each, claim: withoutSharedWords(each.risk, optionWords) }));
+  const winners = ballots.filter(({ option }) => option !== null && option === verdict).map(({ member }) => member);
+  const ofWinner = ({ members }: Risk): number => Number(members.some((member) => winners.includes(member)));
+  return mergeFindings(stated)
+    .map(
+      ({ agents, findings }): Risk => ({
+        risk: findings[0]?.risk ?? "",
+        members: agents,
+        signal: agents.length >= HIGH_SIGNAL ? "high" : "notable",
+      }),
+    )
+    .sort((a, b) => b.members.length - a.members.length || ofWinner(b) - ofWinner(a));
+}
+
+function withoutSharedWords(risk: string, optionWords: Set<string>): string {
+  const rest = tokenize(risk)
+    .filter((token) => !isMark(token) && optionWords.has(token.stem))
+    .reduceRight((kept, { start, end }) => `${kept.slice(0, start)} ${kept.slice(end)}`, risk)
+    .replace(QUESTION_WORDS, " ");
+  return saysNothing(rest) ? risk : rest;
 }

@@ -1,5 +1,5 @@
 // Weak models copy the prompt into their answer, where a line of it would read as a vote or a risk.
-import { hasHeadings } from "./ballot-sections.ts";
+import { hasHeadings } from "./ballots.ts";
 
 /** A shorter line may open an instruction by chance. */
 const SHORTEST_OPENING = 10;

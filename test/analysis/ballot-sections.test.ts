@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { splitSections } from "../../src/analysis/ballot-sections.ts";
+import { splitSections } from "../../src/analysis/ballots.ts";
 import { check } from "../support/property.ts";
 
 const HEADINGS = ["RECOMMENDATION", "TOP RISK", "WHAT WOULD CHANGE YOUR MIND", "DISQUALIFIER"];

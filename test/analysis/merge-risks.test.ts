@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mergeRisks } from "../../src/analysis/merge-risks.ts";
+import { mergeRisks } from "../../src/analysis/count-votes.ts";
 import { STORES } from "../support/ballots.ts";
 
 /** Members are named by their place. The last one votes for JWT, which wins. */

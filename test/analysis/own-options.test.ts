@@ -29,6 +29,7 @@ test.each([
   ["I cannot say.", undefined],
   ["I cannot say. Tell me more.", undefined],
   ["JWT is popular.", undefined],
+  ["JWT is the best known, and the most misused.", undefined],
   ["JWT is not the best.", undefined],
   ["There are several things to weigh.", undefined],
   ["Looking at the criteria, several designs fit.", undefined],

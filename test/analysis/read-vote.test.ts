@@ -150,6 +150,9 @@ describe("between JWT and Redis sessions", () => {
       "Option A (Redis sessions)",
       "1. Redis sessions",
       "JWT. No, wait: Redis sessions.",
+      "I would use JWT. But it is wrong.",
+      "Redis sessions\nUse JWT + Redis sessions",
+      "Option A: Redis sessions\nUse Redis.",
       "JWT\nOn reflection, I choose Redis sessions.",
     ],
     "sets a condition": [
@@ -170,6 +173,7 @@ describe("between JWT and Redis sessions", () => {
       "Anything but JWT.",
       "Neither JWT nor Redis sessions.",
       "I would not recommend JWT.",
+      "I would not, however, recommend JWT.",
       "I don't think I would pick JWT.",
       "I recommend against JWT",
       "I recommend avoiding JWT.",

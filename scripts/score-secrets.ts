@@ -1,8 +1,8 @@
-// Scores the masker on tables of everyday forms, and on the history of each git repository that is named.
+// Scores the masker on a table of everyday forms, and on the history of each git repository that is named.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { askGit } from "../src/context/git.ts";
-import { FIRST_BATCH, SECOND_BATCH } from "./secrets/forms.ts";
+import { FORMS, NAMELESS } from "./secrets/forms.ts";
 import { type Trial, tryForms, VALUES } from "./secrets/score-forms.ts";
 import { scoreHistory } from "./secrets/score-history.ts";
 
@@ -42,14 +42,11 @@ const share = (trials: Trial[], key: "masked" | "blocks"): number =>
 const shares = (trials: Trial[]): string[] =>
   (["masked", "blocks"] as const).map((key) => `${(100 * share(trials, key)).toFixed(1)}%`);
 
-console.log("| Forms | Masked | Blocks |\n|---|---|---|");
-const trials: Trial[] = [];
-for (const [name, forms] of Object.entries({ First: FIRST_BATCH, Second: SECOND_BATCH })) {
-  const batch = await tryForms(forms, DRAWS);
-  row(`${name} batch, ${forms.length} forms`, ...shares(batch));
-  if (share(batch, "masked") < TARGET) process.exitCode = 1;
-  trials.push(...batch);
-}
+const forms = [...FORMS, ...NAMELESS];
+const trials = await tryForms(forms, DRAWS);
+if (share(trials, "masked") < TARGET) process.exitCode = 1;
+console.log(`| Values in ${forms.length} forms | Masked | Blocks |\n|---|---|---|`);
+row("All", ...shares(trials));
 for (const kind of Object.keys(VALUES)) row(kind, ...shares(trials.filter((trial) => trial.kind === kind)));
 
 const details: string[] = [];

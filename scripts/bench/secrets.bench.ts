@@ -1,5 +1,5 @@
 import { maskSecrets } from "../../src/context/mask.ts";
-import { FIRST_BATCH } from "../secrets/forms.ts";
+import { FORMS } from "../secrets/forms.ts";
 import { type Figure, inTurns, median, timed } from "./measure.ts";
 
 const RANDOM = "aB3xK9qLm2Zp7Rt4Wc8v";
@@ -7,7 +7,7 @@ const SMALL = 30_000;
 
 /** Each is repeated to fill the text. */
 const CASES = {
-  "everyday forms": FIRST_BATCH.map(([, form]) => `${form.replace("§", RANDOM)}\n`).join(""),
+  "everyday forms": FORMS.map(([, form]) => `${form.replace("§", RANDOM)}\n`).join(""),
   "one line of secrets": `token="${RANDOM}" `,
   "one random word": RANDOM,
   "names without values": "password=",

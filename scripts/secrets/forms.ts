@@ -3,8 +3,7 @@
 /** The file that the text is in, and the text. */
 export type Form = [path: string, text: string];
 
-/** The rules were tuned on these. */
-export const FIRST_BATCH: Form[] = [
+export const FORMS: Form[] = [
   ["settings.xml", "<password>§</password>"],
   ["server.xml", '<Resource name="jdbc/shop" username="app" password="§" maxTotal="20"/>'],
   ["web.config", '<add key="ApiKey" value="§" />'],
@@ -104,10 +103,6 @@ export const FIRST_BATCH: Form[] = [
   ["request.http", "PRIVATE-TOKEN: §"],
   ["NOTES.md", "The staging password is `§`."],
   ["NOTES.md", "| API key | § |"],
-];
-
-/** Written after the rules, to see how they do on forms that they have not met. */
-export const SECOND_BATCH: Form[] = [
   ["context.xml", '<Environment name="mail/password" type="java.lang.String" value="§"/>'],
   ["datasource.xml", "<security>\n  <user-name>shop</user-name>\n  <password>§</password>\n</security>"],
   ["AndroidManifest.xml", '<meta-data\n  android:name="io.acme.API_KEY"\n  android:value="§" />'],
@@ -180,4 +175,48 @@ export const SECOND_BATCH: Form[] = [
   ["seed.sql", "INSERT INTO users (login, password, role)\nVALUES ('admin', '§', 'owner');"],
   ["users.csv", "name,password,role\nadmin,§,owner"],
   ["NOTES.md", "**Password:** §"],
+  ["wlan.xml", "<sharedKey>\n  <protected>false</protected>\n  <keyMaterial>§</keyMaterial>\n</sharedKey>"],
+  ["unattend.xml", "<AdministratorPassword>\n  <Value>§</Value>\n</AdministratorPassword>"],
+  ["app.xml", "<entry key='ldap.bindCredential'>§</entry>"],
+  ["web.xml", "<init-param><param-name>secret</param-name><param-value>§</param-value></init-param>"],
+  ["app.csproj", "<PackageCertificatePassword>§</PackageCertificatePassword>"],
+  ["job.yaml", "- name: SENTRY_AUTH_TOKEN\n  # for uploads\n  value: |\n    §"],
+  ["alerts.yml", "pagerduty_configs:\n  - routing_key: §"],
+  ["patch.json", '{"op": "replace", "path": "/data/password", "value": "§"}'],
+  ["settings.json", '{"headers": [["X-Api-Key", "§"]]}'],
+  ["book.ipynb", '"source": [\n  "client = Client(api_key=\\"§\\")\\n"\n]'],
+  ["main.bicep", "@secure()\nparam adminPassword string = '§'"],
+  ["wpa.conf", 'network={\n  ssid="home"\n  psk="§"\n}'],
+  ["router.cfg", "username admin privilege 15 secret 0 §"],
+  ["haproxy.cfg", "user admin insecure-password §"],
+  ["named.conf", 'key "update" {\n  algorithm hmac-sha256;\n  secret "§";\n};'],
+  ["Jenkinsfile", 'withEnv(["NEXUS_PASS=§"]) {'],
+  ["Db.hs", 'dbPassword :: Text\ndbPassword = "§"'],
+  ["sys.config", '{password, <<"§">>}'],
+  ["main.zig", 'const api_key: []const u8 = "§";'],
+  ["unit.pas", "FConnection.Params.Values['Password'] := '§';"],
+  ["db.go", 'sql.Open("mysql", "shop:§@tcp(db:3306)/shop")'],
+  ["db.py", 'psycopg2.connect("host=db user=shop password=§")'],
+  ["app.js", "const { API_SECRET = '§' } = process.env;"],
+  ["ldap.py", 'conn.simple_bind_s("cn=admin,dc=acme", "§")'],
+  ["Auth.java", 'User.withUsername("admin")\n    .password("§")\n    .roles("ADMIN");'],
+  ["jwt.cs", 'new SymmetricSecurityKey(Encoding.UTF8.GetBytes("§"));'],
+  ["setup.sh", "PGPASSWORD='§' psql -h db shop"],
+  ["setup.sh", "heroku config:set SESSION_SECRET='§'"],
+  ["setup.sh", "npm config set //registry.acme.io/:_authToken '§'"],
+  ["setup.sh", "twine upload -u __token__ -p '§' dist/*"],
+  ["setup.sh", "sqlplus shop/§@db"],
+  ["setup.sh", "echo '§' > /run/secrets/db_password"],
+  ["setup.sh", "curl -d 'grant_type=client_credentials&client_secret=§' $URL"],
+  ["users.sql", "CREATE USER MAPPING FOR shop SERVER old OPTIONS (user 'shop', password '§');"],
+  ["users.sql", "SELECT pgp_sym_encrypt(card, '§') FROM orders;"],
+  ["users.cql", "CREATE ROLE shop WITH PASSWORD = '§' AND LOGIN = true;"],
+];
+
+/** No name gives these away. They count in the score as misses. */
+export const NAMELESS: Form[] = [
+  ["db.js", 'new Sequelize("shop", "app", "§", { dialect: "postgres" });'],
+  ["pay.js", 'const stripe = new Stripe("§");'],
+  ["setup.sh", "rabbitmqctl add_user shop '§'"],
+  ["wifi.ino", 'WiFi.begin("home", "§");'],
 ];

@@ -14,8 +14,6 @@ export const LEFT_WHOLE: Form[] = [
   ["pay.js", 'const apiKey = "pk_live_§";'],
   ["auth.js", 'const auth = { clientId: "§" };'],
   ["auth.py", 'PUBLIC_KEY = "§"'],
-  ["deploy.sh", "STRIPE_PUBLISHABLE_KEY=§"],
-  ["deploy.sh", "RECAPTCHA_SITE_KEY=§"],
   ["deploy.sh", "SSH_KEY='ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAA§'"],
   ["app.yml", "secret: arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-§"],
   ["app.yml", "secretName: shop-§"],
@@ -35,6 +33,8 @@ export const LEFT_WHOLE: Form[] = [
   ["token.py", 'TOKEN_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"'],
   ["auth.ts", 'const password = form.get("newPasswordConfirmation");'],
   ["auth.c", "key = EVP_PKEY_CTX_new_id(NID_X9_62_prime256v1);"],
+  ["links.html", '<a href="mailto:§@acme.io">'],
+  ["Dockerfile", "FROM shop:§@sha256:§"],
 ];
 
 /** These are masked to be safe, and must not stop a commit. */
@@ -52,4 +52,8 @@ export const NEVER_BLOCK: Form[] = [
   [".env", "NEXT_PUBLIC_STRIPE_KEY=pk_test_§"],
   ["users.yml", "password: $2b$12$§"],
   ["users.yml", "encrypted_password: §"],
+  ["deploy.sh", "STRIPE_PUBLISHABLE_KEY=§"],
+  ["deploy.sh", "RECAPTCHA_SITE_KEY=§"],
+  ["release.sh", "GPG_KEY=§"],
+  ["list.py", 'page_token = "§"'],
 ];

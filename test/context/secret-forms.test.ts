@@ -1,13 +1,12 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { FIRST_BATCH, type Form, SECOND_BATCH } from "../../scripts/secrets/forms.ts";
+import { FORMS, type Form } from "../../scripts/secrets/forms.ts";
 import { LEFT_WHOLE, NEVER_BLOCK } from "../../scripts/secrets/look-alikes.ts";
 import { tryForms, VALUES } from "../../scripts/secrets/score-forms.ts";
 import { maskSecrets } from "../../src/context/mask.ts";
 import { check } from "../support/property.ts";
 import { noise } from "./repository.ts";
 
-const FORMS = [...FIRST_BATCH, ...SECOND_BATCH];
 const VALUE = noise(20);
 const fill = (form: string, value = VALUE): string => form.replaceAll("§", () => value);
 const blocks = async (text: string, path?: string) =>

@@ -1,5 +1,5 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
-import { meaningOf, namesCiphertext } from "./names.ts";
+import { isHarmlessName } from "./names.ts";
 import { looksRandom } from "./randomness.ts";
 import type { SecretSpan } from "./span.ts";
 
@@ -65,22 +65,18 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
     const { start, end, rule } = span;
     const value = text.slice(start, end);
     if (REFERENCE.test(value)) return [];
-    const before =
-      text
-        .slice(Math.max(0, start - REACH), start)
-        .split("\n")
-        .at(-1) ?? "";
+    const above = text.slice(Math.max(0, start - REACH), start);
+    const before = above.slice(above.lastIndexOf("\n") + 1);
     const after = text.slice(end, end + REACH).split("\n")[0] ?? "";
     const inner = /^["']/.test(value) ? start + 1 : start;
     const name = /([\w.-]{1,100})["']? ?[=:] ?["']?$/.exec(before.slice(-110))?.[1];
-    const isNamedPublic =
-      name !== undefined && ["credential", "env-value"].includes(rule) && meaningOf(name) === "public";
-    const needsNoMask = isOpen(inner) || isNamedPublic || isInPattern(before, value, after);
+    const isNamedHarmless = ["credential", "env-value"].includes(rule) && name !== undefined && isHarmlessName(name);
+    const needsNoMask = isOpen(inner) || isInPattern(before, value, after);
     // An .env file is masked whole.
     if (needsNoMask && rule !== "env-value") return [];
     const bare = value.replace(/^["']|["']$/g, "");
     const isHarmless =
-      needsNoMask || isScrambled(inner) || namesCiphertext(name ?? "") || STAND_IN.test(bare) || REFERENCE.test(bare);
+      needsNoMask || isScrambled(inner) || isNamedHarmless || STAND_IN.test(bare) || REFERENCE.test(bare);
     return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
   });
 }

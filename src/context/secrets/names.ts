@@ -16,22 +16,18 @@ const SECRET_WORDS = `
   identified (?:require|store|key|db|user|admin|root|bind)(?:pass|pwd?) masterauth rootpw`;
 const HINT_WORDS = `
   .*key salt pepper login logon signin sign sig hmac jwt cookie session connect connection encrypt decrypt cipher
-  oauth authenticate authorize secure`;
+  oauth authenticate authorize secure bind`;
 const SECRET = oneOf(SECRET_WORDS);
 const HINT = oneOf(HINT_WORDS);
-/** Rules out most names at once. */
-const HAS_TELLING_WORD = new RegExp(
-  (SECRET_WORDS + HINT_WORDS).replaceAll(".*", "").trim().split(/\s+/).join("|"),
-  "i",
-);
+const TELLING_WORD = new RegExp((SECRET_WORDS + HINT_WORDS).replaceAll(".*", "").trim().split(/\s+/).join("|"), "gi");
 /** Most keys are those of maps and caches. */
 const SECRET_KEY =
   /(?:api|access|private|priv|secret|sign|signing|encryption|crypto|master|account|auth|app|application|client|consumer|hmac|jwt|aes|license|subscription|shared|service|admin|deploy)keys?$/;
 
 /** Before a telling word, these say that the value is made to be seen. */
-const OPEN = oneOf(`
-  public pub publishable site anon cache idempotency partition sort foreign object row gpg pgp host page continuation
-  cursor sync csrf xsrf`);
+const OPEN = oneOf("public pub publishable cache idempotency partition sort foreign object row continuation cursor");
+/** These mostly do. But a `GPG_KEY` can be a fingerprint or a private key. */
+const MOSTLY_OPEN = oneOf("site anon gpg pgp host page sync csrf xsrf");
 /** A name that ends in one of these is about something else than the secret itself. */
 const ABOUT = oneOf(`
   id uuid guid sid arn url uri endpoint host address addr path file filename dir name user username email type kind
@@ -43,30 +39,48 @@ const FILLER = oneOf(`
   new get set optional option some to from into of or else unwrap owned is by as equal echo printf buffer encode utf
   encoding ascii plain raw basic base hex prod production live staging dev env environ getenv process stdin`);
 
+const LONGEST_NAME = 100;
+
 const isAny = (words: string[], kind: RegExp): boolean => words.some((word) => kind.test(word));
 
 const wordsOf = (name: string): string[] =>
   (name.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? []).map((word) => word.toLowerCase());
 
 export const isTelling = (meaning: Meaning): boolean => meaning === "secret" || meaning === "hint";
-export const isTellingName = (name: string): boolean => HAS_TELLING_WORD.test(name) && isTelling(meaningOf(name));
-/** As in `encrypted_password`. */
-export const namesCiphertext = (name: string): boolean => isAny(wordsOf(name), SCRAMBLED);
+
+/** Whether the name speaks against a secret, as `encrypted_password`, `PUBLIC_KEY` and `SITE_KEY` do. */
+export function isHarmlessName(name: string): boolean {
+  const words = wordsOf(name);
+  return meaningOf(name) === "public" || isAny(words, SCRAMBLED) || isKeyOfKind(words, MOSTLY_OPEN);
+}
+
+const isKeyOfKind = (words: string[], kind: RegExp): boolean =>
+  kind.test(words.at(-2) ?? "") && /key|token/.test(words.at(-1) ?? "");
+
+/** Where the telling names of a text are. A search for their words is far quicker than a look at every name. */
+export function* tellingNamesIn(text: string): Generator<number> {
+  for (const { index } of text.matchAll(TELLING_WORD)) {
+    let start = index;
+    while (index - start < LONGEST_NAME && /[\w.-]/.test(text.charAt(start - 1))) start--;
+    const [name = ""] = text.slice(start, index + LONGEST_NAME).split(/[^\w.-]/, 1);
+    if (isTelling(meaningOf(name))) yield index;
+  }
+}
 
 export function meaningOf(name: string): Meaning {
   // Base64 has a "Pw" or a "Key" in it now and then.
-  if (name.length > 100 || (/^[A-Za-z\d]{20,}$/.test(name) && looksRandom(name))) return "other";
+  if (name.length > LONGEST_NAME || (/^[A-Za-z\d]{20,}$/.test(name) && looksRandom(name))) return "other";
   const words = wordsOf(name);
   const at = words.map((word) => SECRET.test(word) || HINT.test(word)).lastIndexOf(true);
-  const telling = words[at];
   const isAbout = ABOUT.test(words.at(-1) ?? "");
-  if (telling === undefined) return words.every((word) => FILLER.test(word)) ? "filler" : isAbout ? "public" : "other";
+  if (at === -1) return words.every((word) => FILLER.test(word)) ? "filler" : isAbout ? "public" : "other";
 
   const isSecret = isAny(words, SECRET) || SECRET_KEY.test(words.slice(0, at + 1).join(""));
   if (isSecret && isAny(words, SCRAMBLED)) return "hint";
   // Vault's "secret_id" is the password of a role.
   if (isAbout) return /secret.?id$/i.test(name) ? "hint" : "public";
-  if (OPEN.test(words[at - 1] ?? "") && /key|token/.test(telling)) return "public";
+  if (isKeyOfKind(words.slice(0, at + 1), OPEN)) return "public";
+  if (isKeyOfKind(words.slice(0, at + 1), MOSTLY_OPEN)) return "hint";
   if (isAny(words, /^(?:public|publishable)$/) && !isAny(words, /secret|passw|private/)) return "hint";
   return isSecret && words.slice(at + 1).every((word) => FILLER.test(word)) ? "secret" : "hint";
 }

@@ -1,10 +1,15 @@
 // A random-looking literal close to a telling name. No syntax is parsed, so the rule holds in all of them.
-import { isTelling, isTellingName, type Meaning, meaningOf } from "./names.ts";
+import { isTelling, type Meaning, meaningOf, tellingNamesIn } from "./names.ts";
 import { looksLikePassword, looksRandom } from "./randomness.ts";
 import type { SecretSpan } from "./span.ts";
 
 /** `named`: only syntax stands between a secret's name and the literal. `near`: there is such a name, or a hint. */
 type Nearness = "named" | "near" | undefined;
+
+interface Literal {
+  start: number;
+  value: string;
+}
 
 /** How far a name is looked for. These bounds keep the search linear. A hunk has 15 lines of context. */
 const REACH = { characters: 800, lines: 12, charactersInLine: 120, namesInLine: 8 };
@@ -43,11 +48,8 @@ const TEST_FILE = /(?:^|[/._-])(?:tests?|specs?|fixtures?|mocks?|testdata)[/._-]
 export function findNearNames(text: string, path = ""): SecretSpan[] {
   const spans: SecretSpan[] = [];
   const mayBlock = !TEST_FILE.test(path);
-  const inReach = reachOfNames(text);
-  if (!inReach.includes(1)) return spans;
-  for (const { start, value } of literalsOf(text)) {
+  for (const { start, value } of literalsInReach(text)) {
     const end = start + value.length;
-    if (!inReach[start] && !inReach[end - 1]) continue;
     const isRandom = looksRandom(value);
     // Unquoted, a word such as `password2` is as likely to be a variable.
     if (!isRandom && !(/["'<]/.test(text.charAt(end)) && looksLikePassword(value))) continue;
@@ -68,17 +70,21 @@ export function findNearNames(text: string, path = ""): SecretSpan[] {
   return spans;
 }
 
-/** Marks the characters that have a telling name within reach. Only there is a literal worth a closer look. */
-function reachOfNames(text: string): Uint8Array {
-  const marks = new Uint8Array(text.length);
-  if (CUT_OFF_VALUE.test(text)) marks.fill(1, 0, REACH.charactersInLine);
-  for (const { 0: name, index } of text.matchAll(NAME)) {
-    if (isTellingName(name)) marks.fill(1, Math.max(0, index - REACH.charactersInLine), index + REACH.characters);
+/** Only the stretches around telling names are searched. No literal holds a space, so they are cut at spaces. */
+function* literalsInReach(text: string): Generator<Literal> {
+  let done = 0;
+  for (const name of [...(CUT_OFF_VALUE.test(text) ? [0] : []), ...tellingNamesIn(text)]) {
+    let from = Math.max(done, name - REACH.charactersInLine);
+    let to = Math.min(text.length, name + REACH.characters);
+    if (to <= done) continue;
+    while (from > done && text.charAt(from) > " ") from--;
+    while (text.charAt(to) > " ") to++;
+    for (const { start, value } of literalsOf(text.slice(from, to))) yield { start: from + start, value };
+    done = to;
   }
-  return marks;
 }
 
-function* literalsOf(text: string): Generator<{ start: number; value: string }> {
+function* literalsOf(text: string): Generator<Literal> {
   for (const pattern of DELIMITED) {
     for (const { 0: whole, 1: value = "", index } of text.matchAll(pattern)) {
       yield { start: index + whole.length - value.length, value };
@@ -123,6 +129,9 @@ function nearnessAcrossLines(lines: string[], after: string, meanings: Meaning[]
   const label = meanings.find((meaning) => meaning !== "filler");
   const [restOfLine = "", nextLine = ""] = after.replace(DIFF_MARK, " ").split("\n");
   const { siblings, parent = "" } = linesAround(lines);
+  // YAML's `value: |` hands its place to the line below.
+  if (!label && /\bvalue: [|>][-+]?$/.test(parent))
+    return nearnessOf(lines.slice(0, lines.lastIndexOf(parent) + 1), "");
   if (label) {
     // What follows `other: value` is the next setting, unless it is a comment.
     const isAssigned = meanings[0] !== "filler" && /\w["']? ?[=:] ?["']?$/.test(own.slice(-8));

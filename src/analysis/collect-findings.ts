@@ -196,7 +196,7 @@ function secretFindings({ secrets = [], change }: Brief): ReviewFinding[] {
   return secrets.map((secret) => secretFinding(secret, added.get(`${secret.line}:${secret.file}`)));
 }
 
-function secretFinding({ file, line, rule }: AddedSecret, masked = ""): ReviewFinding {
+function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = ""): ReviewFinding {
   return {
     file,
     line,
@@ -208,7 +208,7 @@ function secretFinding({ file, line, rule }: AddedSecret, masked = ""): ReviewFi
     grounded: true,
     inDiff: true,
     blocking: false,
-    fingerprint: secretFingerprint(file, masked),
+    fingerprint: fingerprint ?? secretFingerprint(file, masked),
     ...(masked && isShort({ text: masked }) ? { quote: masked } : {}),
   };
 }

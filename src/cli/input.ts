@@ -1,19 +1,19 @@
 // The task and its context, from words, flags, a file and stdin.
-import { existsSync, fstatSync } from "node:fs";
+import { createReadStream, existsSync, fstatSync } from "node:fs";
+import { LIMIT, MOST_BYTES } from "../context/limits.ts";
+import { SAMPLE, sourceText } from "../context/source-text.ts";
 import type { ContextRequest } from "../core/brief.ts";
 import { changeNamedBy } from "../core/change-source.ts";
 import { UsageError } from "../core/errors.ts";
 import { paragraphs } from "../core/prompt.ts";
 import type { ModeName } from "../core/result.ts";
-import { decodeText, losesLetters, readUserBytes, unifyLineEnds } from "../core/text-file.ts";
+import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../core/text-file.ts";
 import { stripControls } from "../report/controls.ts";
 import type { Invocation } from "./command.ts";
 import type { INPUT_FLAGS } from "./flags.ts";
 import { log } from "./output.ts";
 
 type InputFlags = typeof INPUT_FLAGS;
-
-const STDIN_LIMIT = 32 * 1024 * 1024;
 
 export async function readInput(
   mode: ModeName,
@@ -28,7 +28,7 @@ export async function readInput(
   const typed = words.filter((word, index) => !isStdin(word, index) && !isAttachment(word, index)).join(" ");
 
   const taskFile = flags["task-file"];
-  const written = taskFile === undefined || taskFile === "-" ? "" : readTaskFile(taskFile);
+  const written = taskFile === undefined || taskFile === "-" ? "" : await readTaskFile(taskFile);
   const stdin = taskFile === "-" || words.some(isStdin) ? await readStdin() : undefined;
   // With other input named, a pipe is likelier to be a script's own.
   if (stdin === undefined && !written && !change && files.length === 0 && isRedirected()) {
@@ -44,8 +44,11 @@ function looksLikeDiff(text: string): boolean {
   return /^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )/m.test(stripControls(text.slice(0, 65_536)));
 }
 
-function readTaskFile(path: string): string {
-  const bytes = readUserBytes(path, "the task file");
+async function readTaskFile(path: string): Promise<string> {
+  // It may be a pipe, which has no size to check.
+  const bytes = await readUpToLimit(createReadStream(path), `The task file ${path}`).catch((error: unknown) => {
+    throw error instanceof UsageError ? error : cannotRead(path, "the task file", error);
+  });
   const text = unifyLineEnds(decodeText(bytes));
   if (text.includes("\0")) throw new UsageError(`The task file ${path} is not text. Save it as plain text.`);
   if (losesLetters(bytes)) throw new UsageError(`The task file ${path} is not UTF-8. Save it as UTF-8.`);
@@ -64,16 +67,21 @@ function isRedirected(): boolean {
 
 async function readStdin(): Promise<string> {
   if (process.stdin.isTTY) log.info("Reading the task from the terminal; end it with Ctrl+D.");
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > STDIN_LIMIT)
-      throw new UsageError("Stdin is over the limit of 32 MB. Send less, or use --base or --file.");
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
+  const bytes = await readUpToLimit(process.stdin, "Stdin");
+  const isBinary = sourceText(bytes.subarray(0, SAMPLE)) === undefined;
+  if (isBinary) throw new UsageError("Stdin is not text. Pipe in plain text or a diff.");
   // A log or a diff with a stray byte is still worth sending.
   if (losesLetters(bytes)) log.warn("Stdin is not all UTF-8, so some letters are lost. Convert it, as with iconv.");
   return decodeText(bytes);
+}
+
+async function readUpToLimit(stream: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MOST_BYTES) throw new UsageError(`${name} is over ${LIMIT}. Send less, or use --base or --file.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }

@@ -2,55 +2,72 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import type { Attachment, SkippedFile } from "../core/brief.ts";
-import { messageOf, systemCode, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { isInside } from "../core/folders.ts";
 import { unifyLineEnds } from "../core/text-file.ts";
+import type { ContentFilter, FileName } from "./content-filter.ts";
 import type { GatherOptions } from "./gather.ts";
-import { maskSecrets } from "./mask.ts";
+import { ignoredByGit } from "./git.ts";
+import { checkSizes, MOST_BYTES } from "./limits.ts";
+import { isNotebook } from "./notebook.ts";
 import { pathFrom } from "./paths.ts";
-import type { Project } from "./project-files.ts";
-import { hasBinaryName, SKIP_REASONS, skipByName } from "./skip.ts";
-import { readSourceFile } from "./source-text.ts";
+import { hasBinaryName, SKIP_REASONS } from "./skip.ts";
+import { readFileStart, readSourceFile, sourceText } from "./source-text.ts";
 
-export async function attachFiles(patterns: string[], project: Project, options: GatherOptions) {
+interface FoundFile extends FileName {
+  /** Where it is once links are followed. */
+  target: string;
+}
+
+export async function attachFiles(patterns: string[], filter: ContentFilter, options: GatherOptions) {
+  const files = await findFiles(patterns, filter.options.root, options);
+  await filter.lookUp(files);
+  checkSizes(await sizesToSend(files, filter));
+
+  const attached: Attachment[] = [];
+  const skipped: SkippedFile[] = [];
+  const warnings: string[] = [];
+  let masked = 0;
+  for (const file of files) {
+    const admitted = await filter.admitFile(file, () => {
+      const source = readSourceFile(file.target);
+      return source === undefined || source.includes("\n") ? source : unifyLineEnds(source);
+    });
+    if (admitted.skipped) skipped.push({ file: file.path, reason: admitted.skipped });
+    else attached.push({ path: file.path, text: admitted.text });
+    masked += admitted.masked;
+    warnings.push(...admitted.warnings);
+  }
+  return { attached, skipped, masked, warnings };
+}
+
+async function findFiles(patterns: string[], root: string, options: GatherOptions): Promise<FoundFile[]> {
   const cwd = realpathSync(options.cwd);
   const named = new Set(patterns.map((pattern) => resolve(cwd, pattern)));
   const found = new Set<string>();
   for (const pattern of patterns) {
-    for (const path of await expand(pattern, project.root, { ...options, cwd })) found.add(path);
+    for (const path of await expand(pattern, root, { ...options, cwd })) found.add(path);
   }
-
-  const attached: Attachment[] = [];
-  const skipped: SkippedFile[] = [];
-  let masked = 0;
-  for (const onDisk of found) {
+  return [...found].map((onDisk) => {
     if (options.confined && !isInside(cwd, onDisk)) {
       throw new UsageError(`Cannot attach ${onDisk}: it lies outside the workspace ${cwd}.`);
     }
     const target = realpathSync(onDisk);
-    const path = pathFrom(project.root, onDisk) ?? onDisk.replaceAll(sep, "/");
-    const isIgnored = [onDisk, target].flatMap((name) => pathFrom(project.root, name) ?? []).some(project.isIgnored);
-    // A lockfile that is asked for by name is wanted.
-    const reason = isIgnored ? SKIP_REASONS.ignored : named.has(onDisk) ? undefined : skipByName(path);
-    const source = reason || hasBinaryName(path) ? undefined : read(target);
-    if (source === undefined) {
-      skipped.push({ file: path, reason: reason ?? SKIP_REASONS.binary });
-      continue;
-    }
-    const lines = source.includes("\n") ? source : unifyLineEnds(source);
-    const { text, secrets } = await maskSecrets(lines, target.replaceAll(sep, "/"));
-    masked += secrets.length;
-    attached.push({ path, text });
-  }
-  return { attached, skipped, masked };
+    const path = pathFrom(root, onDisk) ?? onDisk.replaceAll(sep, "/");
+    const skip = hasBinaryName(path) ? SKIP_REASONS.binary : undefined;
+    return { path, target, aliases: [target.replaceAll(sep, "/")], isNamed: named.has(onDisk), skip };
+  });
 }
 
-function read(path: string): string | undefined {
-  try {
-    return readSourceFile(path);
-  } catch (error) {
-    throw systemCode(error) ? new UsageError(`Cannot attach ${path}: ${messageOf(error)}. Make it readable.`) : error;
+async function sizesToSend(files: FoundFile[], filter: ContentFilter): Promise<{ path: string; bytes: number }[]> {
+  const sizes = [];
+  for (const file of files) {
+    if ((await filter.reasonToSkip(file)) || sourceText(readFileStart(file.target)) === undefined) continue;
+    const bytes = statSync(file.target).size;
+    // A notebook counts by its source, once that is known.
+    if (bytes > MOST_BYTES || !isNotebook(file.path)) sizes.push({ path: file.path, bytes });
   }
+  return sizes;
 }
 
 /** A path that exists is never a glob, so that `app/[id].tsx` needs no escaping. */
@@ -84,7 +101,6 @@ async function expand(pattern: string, root: string, options: GatherOptions): Pr
 
 async function withoutGitIgnored(paths: string[], root: string, { env, signal }: GatherOptions): Promise<string[]> {
   if (paths.length === 0 || !existsSync(join(root, ".git"))) return paths;
-  const { ignoredByGit } = await import("./git.ts");
   const ignored = await ignoredByGit(
     { cwd: root, env, signal },
     paths.flatMap((path) => pathFrom(root, path) ?? []),

@@ -3,7 +3,7 @@ import { fence } from "../core/fence.ts";
 import { paragraphs } from "../core/prompt.ts";
 import type { Gathered } from "./gather.ts";
 import { attachmentSection, changeSection, LEGENDS, pipedSection, type Section } from "./sections.ts";
-import { SKIP_REASONS } from "./skip.ts";
+import { isPrivate } from "./skip.ts";
 import { cutToBytes, pack, splitSection } from "./split.ts";
 
 /** As `estimateTokens` counts. */
@@ -75,7 +75,7 @@ function sectionsOf({ piped, change, attached, skipped }: Gathered): Section[] {
 function listFiles({ change, skipped }: Gathered, limit: number): string {
   const reasons = new Map(skipped.map(({ file, reason }) => [file, reason]));
   const rows = (change?.files ?? [])
-    .filter(({ path }) => reasons.get(path) !== SKIP_REASONS.ignored)
+    .filter(({ path }) => !isPrivate(reasons.get(path)))
     .map(
       ({ path, status }) =>
         `${JSON.stringify(path)} ${status}${reasons.has(path) ? `, not shown: ${reasons.get(path)}` : ""}`,

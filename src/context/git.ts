@@ -1,14 +1,16 @@
 import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import { type Place, runProgram } from "./program.ts";
+import { type Place, runProgram, startProgram } from "./program.ts";
 
 /** Git, run from the top of a working tree. */
 export type Repository = Place;
 
 /** The repository around `place.cwd`. `GIT_INDEX_FILE` is kept: in a hook it names the index being committed. */
 export async function openRepository(place: Place): Promise<Repository> {
-  // GIT_DIFF_OPTS would overrule our amount of context.
-  const { GIT_DIFF_OPTS, ...env } = place.env;
+  // These would overrule our amount of context, and how we name the files to leave out.
+  const env = Object.fromEntries(
+    Object.entries(place.env).filter(([name]) => !/^GIT_(?:DIFF_OPTS|\w+_PATHSPECS)$/.test(name)),
+  );
   env.GIT_TERMINAL_PROMPT = "0";
   env.GIT_OPTIONAL_LOCKS = "0";
   for (const name of ["GIT_DIR", "GIT_WORK_TREE"]) {
@@ -28,6 +30,14 @@ export async function git(repository: Repository, args: string[], input?: string
   const { ok, stdout, stderr } = await runProgram("git", args, repository, input);
   if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
   return stdout;
+}
+
+/** Git's output as it comes, for what may be too large to hold. */
+export async function* streamGit(repository: Repository, args: string[]): AsyncGenerator<Buffer> {
+  const { output, ended } = startProgram("git", args, repository);
+  yield* output;
+  const { ok, stderr } = await ended;
+  if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
 }
 
 /** Git's one-line answer, or nothing where it fails. */
@@ -58,13 +68,10 @@ export async function requireCommit(repository: Repository, rev: string): Promis
 /** The content of each blob, named by its id or as `commit:path`. */
 export async function readBlobs(
   repository: Repository,
-  names: string[],
+  names: (string | undefined)[],
   flags: string[] = [],
 ): Promise<(Buffer | undefined)[]> {
-  const isAskable = (name: string): boolean => !/[\r\n\0]/.test(name);
-  const questions = names.filter(isAskable).map((name) => `${name}\n`);
-  if (questions.length === 0) return names.map(() => undefined);
-  const output = await git(repository, ["cat-file", "--batch", ...flags], questions.join(""));
+  const output = await askAboutObjects(repository, names, ["--batch", ...flags]);
   let at = 0;
   return names.map((name) => {
     if (!isAskable(name)) return undefined;
@@ -73,6 +80,36 @@ export async function readBlobs(
     at = size === undefined ? start : start + Number(size) + 1;
     return kind === "blob" ? output.subarray(start, at - 1) : undefined;
   });
+}
+
+/** The id and size of each blob, without reading it. */
+export async function describeBlobs(
+  repository: Repository,
+  names: (string | undefined)[],
+): Promise<({ id: string; size: number } | undefined)[]> {
+  const answers = (await askAboutObjects(repository, names, ["--batch-check"])).toString().split("\n");
+  let at = 0;
+  return names.map((name) => {
+    const [, id, size] = (isAskable(name) && answers[at++]?.match(/^([0-9a-f]+) blob (\d+)$/)) || [];
+    return id ? { id, size: Number(size) } : undefined;
+  });
+}
+
+const isAskable = (name: string | undefined): boolean => name !== undefined && !/[\r\n\0]/.test(name);
+
+async function askAboutObjects(repository: Repository, names: (string | undefined)[], flags: string[]) {
+  const questions = names.filter(isAskable).map((name) => `${name}\n`);
+  return questions.length > 0 ? git(repository, ["cat-file", ...flags], questions.join("")) : Buffer.alloc(0);
+}
+
+/** At least the first `bytes` of a blob of any size. */
+export async function readBlobStart(repository: Repository, id: string, bytes: number): Promise<Buffer> {
+  let start = Buffer.alloc(0);
+  for await (const chunk of streamGit(repository, ["cat-file", "blob", id])) {
+    start = Buffer.concat([start, chunk]);
+    if (start.length >= bytes) break;
+  }
+  return start;
 }
 
 /** Those of `paths` that git ignores. Tracked files never are. */

@@ -1,4 +1,5 @@
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
 
 /** `path` as git spells it: from `root`, with forward slashes. Nothing, if it lies outside. Links are not followed. */
 export function pathFrom(root: string, path: string): string | undefined {
@@ -10,4 +11,27 @@ export function pathFrom(root: string, path: string): string | undefined {
 /** The folders that hold `path`, outermost first, each ending in a slash. The root is the empty string. */
 export function foldersAbove(path: string): string[] {
   return ["", ...[...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1))];
+}
+
+/** Past this, a name in a diff is no path. */
+const DEEPEST = 64;
+
+/**
+ * The paths from `root` that a name in a diff may stand for. The diff may have been made in a subfolder, between two
+ * copies of the project, or with any prefix.
+ */
+export function pathsMeantBy(name: string, root: string, cwd: string): string[] {
+  const isRooted = (path: string): boolean => existsSync(join(root, path.split("/")[0] ?? ""));
+  const fromCwd = pathFrom(root, resolve(cwd, name));
+  if (pathFrom(root, name) === name && isRooted(name)) {
+    return fromCwd && existsSync(join(root, fromCwd)) ? [name, fromCwd] : [name];
+  }
+  const steps = name
+    .split("/")
+    .filter((step) => !/^\.{0,2}$/.test(step))
+    .slice(-DEEPEST);
+  const endings = steps.map((_, at) => steps.slice(at).join("/"));
+  const rooted = endings.filter(isRooted);
+  const isElsewhere = rooted.length === 0 || (fromCwd !== undefined && existsSync(join(root, fromCwd)));
+  return [...(rooted.length > 0 ? rooted : endings), ...(isElsewhere && fromCwd ? [fromCwd] : [])];
 }

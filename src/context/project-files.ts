@@ -1,12 +1,14 @@
 // The files in which a repository tells its reviewers what to skip and what to hold to.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Attachment } from "../core/brief.ts";
+import type { Attachment, SkippedFile } from "../core/brief.ts";
 import { isInside } from "../core/folders.ts";
 import { readUserFile } from "../core/text-file.ts";
+import type { ContentFilter } from "./content-filter.ts";
 import { IGNORE_FILE, type IsIgnored, ignoreMatcher } from "./ignore-file.ts";
-import { maskSecrets } from "./mask.ts";
+import { checkSizes } from "./limits.ts";
 import { foldersAbove } from "./paths.ts";
+import { SKIP_REASONS } from "./skip.ts";
 
 const RULES_FILES = ["AGENTS.md", "CLAUDE.md"];
 
@@ -32,22 +34,35 @@ function readInCheckout(root: string, path: string): string | undefined {
   if (!existsSync(onDisk) || !statSync(onDisk).isFile()) return undefined;
   // Rules are sent to the models, and a link could name any file of the user's.
   const isSendable = isInside(root, onDisk) && /\.md$/i.test(realpathSync(onDisk));
-  return path === IGNORE_FILE || isSendable ? readUserFile(onDisk, "the file") : undefined;
+  if (path !== IGNORE_FILE && !isSendable) return undefined;
+  checkSizes([{ path, bytes: statSync(onDisk).size }]);
+  return readUserFile(onDisk, "the file");
 }
 
 /** The masked rules of the root and of each folder above one of `paths`, outermost first. */
-export async function readRules(project: Project, paths: string[]): Promise<Attachment[]> {
-  const folders = [...new Set(["", ...paths.flatMap(foldersAbove)])].sort((a, b) => a.length - b.length);
-  const names = folders.flatMap((folder) => RULES_FILES.map((name) => folder + name));
+export async function readRules(project: Project, filter: ContentFilter, paths: string[]) {
+  const folders = [...new Set(paths.flatMap(foldersAbove))].sort((a, b) => a.length - b.length);
+  const names = folders
+    .flatMap((folder) => RULES_FILES.map((name) => folder + name))
+    .filter((path) => !project.isIgnored(path));
   const texts = await project.read(names);
-  const rules: Attachment[] = [];
-  const seen = new Set<string>();
-  for (const [at, path] of names.entries()) {
+  const files = names.flatMap((path, at) => {
     const text = texts[at]?.trim();
-    // CLAUDE.md is often a link to AGENTS.md, or only imports it.
-    if (!text || text === "@AGENTS.md" || seen.has(text) || project.isIgnored(path)) continue;
-    seen.add(text);
-    rules.push({ path, text: (await maskSecrets(text)).text });
+    const onDisk = join(project.root, path);
+    return text ? { path, text, aliases: existsSync(onDisk) ? [realpathSync(onDisk)] : [], isNamed: true } : [];
+  });
+  await filter.lookUp(files);
+
+  const rules: Attachment[] = [];
+  const skipped: SkippedFile[] = [];
+  // CLAUDE.md is often a link to AGENTS.md, or only imports it.
+  const seen = new Set(["@AGENTS.md"]);
+  for (const file of files) {
+    if (seen.has(file.text)) continue;
+    seen.add(file.text);
+    const { text, skipped: reason } = await filter.admitFile(file, () => file.text);
+    if (!reason) rules.push({ path: file.path, text });
+    else if (reason !== SKIP_REASONS.ignored) skipped.push({ file: file.path, reason });
   }
-  return rules;
+  return { rules, skipped };
 }

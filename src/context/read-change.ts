@@ -1,21 +1,19 @@
 // From git or from a piped diff to a masked change, with what was skipped and why.
-import type { AddedSecret, Change, ChangedFile, ChangeSource, ContextRequest, SkippedFile } from "../core/brief.ts";
+import type { Change, ChangeSource, ContextRequest } from "../core/brief.ts";
+import { type AdmittedChange, admitChange } from "./admit-change.ts";
 import { readAtCommit } from "./base-ref.ts";
 import { comparisonFor } from "./comparison.ts";
+import { ContentFilter, unreadableDiff } from "./content-filter.ts";
+import { hasDiffSign } from "./diff-signs.ts";
 import type { GatherOptions } from "./gather.ts";
 import { openRepository } from "./git.ts";
-import { listChangedFiles, markedInAttributes, revealText } from "./git-change.ts";
-import { maskHunks } from "./mask-hunks.ts";
+import { readChangedFiles } from "./git-change.ts";
+import { InputTotal } from "./limits.ts";
 import { isOwnOutput } from "./own-output.ts";
-import { type DiffFile, parseDiff } from "./parse-diff.ts";
 import { openProject, type Project } from "./project-files.ts";
-import { hasGeneratedMark, SKIP_REASONS, skipByName } from "./skip.ts";
 
-export interface ReadChange {
+export interface ReadChange extends Omit<AdmittedChange, "files"> {
   change: Change;
-  project: Project;
-  skipped: SkippedFile[];
-  secrets: AddedSecret[];
   warnings: string[];
 }
 
@@ -23,80 +21,44 @@ export async function readGitChange(
   source: ChangeSource,
   options: GatherOptions,
   isNoise: ContextRequest["isNoise"],
-): Promise<ReadChange> {
+): Promise<{ read: ReadChange; project: Project; filter: ContentFilter }> {
   const repository = await openRepository(options);
   const comparison = await comparisonFor(source, repository);
-  const { command, baseSha, ...description } = comparison;
+  const { command, baseSha, sides, only, warnings = [], ...description } = comparison;
   const fromBase =
     options.untrusted && baseSha ? (paths: string[]) => readAtCommit(repository, baseSha, paths) : undefined;
   const project = await openProject(repository.cwd, fromBase);
+  const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, total: new InputTotal() });
   const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(isNoise?.(path));
-  const files = await listChangedFiles(repository, comparison, isLeftOut);
+  const admitted = await admitChange(filter, readChangedFiles(repository, comparison, filter, isLeftOut));
 
-  const wanted = files.filter((file) => !skipUnread(file, project));
-  // An untrusted change could mark its own files.
-  const marked = options.untrusted
-    ? new Set()
-    : await markedInAttributes(
-        repository,
-        wanted.map((file) => file.path),
-      );
-  const unmarked = wanted.filter((file) => !marked.has(file.path));
-  await revealText(repository, unmarked, comparison.revision.kind === "working-tree");
-  const reasonToSkip = (file: DiffFile) =>
-    skipUnread(file, project) ?? (marked.has(file.path) ? SKIP_REASONS.attributes : skipByContent(file, options));
-
-  const { changed, ...sifted } = await sift(files, reasonToSkip);
-  const change: Change = { ...description, root: repository.cwd, files: changed };
+  const { files, skipped, secrets, unsearched } = admitted;
+  const inOrder = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+  files.sort((a, b) => inOrder(a.path, b.path));
+  for (const list of [skipped, secrets]) list.sort((a, b) => inOrder(a.file, b.file));
+  const change: Change = { ...description, root: repository.cwd, files };
   if (project.ignore) change.ignore = project.ignore;
-  if (change.revision.kind !== "index") for (const file of changed) delete file.blob;
-  return { change, project, ...sifted, warnings: [] };
+  if (change.revision.kind !== "index") for (const file of files) delete file.blob;
+  return { read: { change, skipped, secrets, unsearched, warnings }, project, filter };
 }
 
-/** Nothing, if `text` holds no diff. `rest` is the unmasked text around it. */
+/** A text with a diff's sign in so many first lines is a diff. Further down it may be a log that quotes one. */
+const OPENING_LINES = 8;
+
+/** `rest` is the unmasked text around the diff, or all of it if there is none. */
 export async function readPipedChange(
   text: string,
-  project: Project,
-  options: GatherOptions,
-): Promise<(ReadChange & { rest: string }) | undefined> {
-  const { files, rest, warnings } = parseDiff(text);
-  if (files.length === 0) return undefined;
-  const { changed, ...sifted } = await sift(files, (file) => skipUnread(file, project) ?? skipByContent(file, options));
-  for (const file of changed) delete file.blob;
-  return {
-    change: { label: "the piped diff", revision: { kind: "patch" }, files: changed },
-    project,
-    ...sifted,
-    warnings,
-    rest,
-  };
-}
-
-function skipUnread({ path, oldPath, submodule }: DiffFile, { isIgnored }: Project): string | undefined {
-  if (isIgnored(path)) return SKIP_REASONS.ignored;
-  // Moving a file to a lockfile's name is a change worth seeing.
-  return submodule ? SKIP_REASONS.submodule : skipByName(oldPath ?? path) && skipByName(path);
-}
-
-function skipByContent({ opaque, status, hunks: [first] }: DiffFile, { untrusted }: GatherOptions): string | undefined {
-  if (opaque) return SKIP_REASONS.binary;
-  if (untrusted || first?.newStart !== 1) return undefined;
-  // A mark that this change puts on an existing file does not count.
-  const head = first.lines.slice(0, 10).filter((line) => status === "added" || line[0] !== "+");
-  return hasGeneratedMark(head.map((line) => line.slice(1))) ? SKIP_REASONS.generated : undefined;
-}
-
-async function sift(files: DiffFile[], reasonToSkip: (file: DiffFile) => string | undefined) {
-  const changed: ChangedFile[] = [];
-  const skipped: SkippedFile[] = [];
-  const secrets: AddedSecret[][] = [];
-  for (const found of files) {
-    const { oldBlob, opaque, submodule, ...file } = found;
-    const reason = reasonToSkip(found);
-    if (reason) skipped.push({ file: file.path, reason });
-    const masked = reason ? { hunks: [], secrets: [] } : await maskHunks(file);
-    changed.push({ ...file, hunks: masked.hunks });
-    secrets.push(masked.secrets);
-  }
-  return { changed, skipped, secrets: secrets.flat() };
+  filter: ContentFilter,
+): Promise<{ read?: ReadChange; rest: string }> {
+  const { files: found, rest, warnings, exposed } = await filter.findDiff(text);
+  const isOtherForm = found.length === 0 && hasDiffSign(text.split("\n", OPENING_LINES).join("\n"));
+  if (exposed || isOtherForm || found.some(({ isDamaged }) => isDamaged))
+    throw unreadableDiff("the piped text", exposed);
+  if (found.length === 0) return { rest: text };
+  const { files, ...admitted } = await admitChange(
+    filter,
+    found.map(({ blob, ...file }) => file),
+  );
+  const change: Change = { label: "the piped diff", revision: { kind: "patch" }, files };
+  return { read: { change, ...admitted, warnings }, rest };
 }

@@ -4,15 +4,16 @@ import type { Brief, Change, ChangedFile } from "../core/brief.ts";
 import { systemCode, UsageError } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
 import { hunkLines } from "../core/hunks.ts";
-import { ignoredByGit, type Repository, readBlobs } from "./git.ts";
+import { ContentFilter } from "./content-filter.ts";
+import { describeBlobs, ignoredByGit, type Repository, readBlobs } from "./git.ts";
 import { ignoreMatcher } from "./ignore-file.ts";
-import { maskSecrets } from "./mask.ts";
+import { MOST_BYTES } from "./limits.ts";
 import { pathFrom } from "./paths.ts";
 import { readSourceFile, sourceText } from "./source-text.ts";
 
 /**
  * A file's masked text in the revision under review, or as it was attached. Where only hunks are known, the lines
- * between them are empty. `path` may come from a model: what is ignored or outside the repository is not read.
+ * between them are empty. `path` may come from a model: what is ignored, encrypted or outside the repository is not read.
  */
 export async function readReviewedFile(brief: Brief, path: string, env: Env): Promise<string | undefined> {
   const text = brief.change && (await readChanged(brief.change, path, env));
@@ -26,16 +27,30 @@ async function readChanged(change: Change, path: string, env: Env): Promise<stri
   const { root } = change;
   if (root === undefined) return fromHunks(kept);
   if (pathFrom(root, path) !== path || /(?:^|\/)\.git(?:\/|$)/i.test(path)) return undefined;
-  if ((await ignoreMatcher(change.ignore))(path)) return undefined;
 
-  const whole = await readWhole(change, { cwd: root, env }, path, kept[0]).catch((error: unknown) => {
-    // The file, or the whole repository, may be gone by the time that a run is resumed.
-    if (error instanceof UsageError || systemCode(error)) return undefined;
-    throw error;
-  });
-  if (whole === undefined) return fromHunks(kept);
-  const { text } = await maskSecrets(whole, path);
-  return change.revision.kind === "working-tree" && hasMovedOn(text, kept) ? fromHunks(kept) : text;
+  const filter = await filterFor(change, root, env);
+  const read = () => readWhole(change, { cwd: root, env }, path, kept[0]);
+  const whole = await filter
+    .admitFile({ path, oldPath: kept[0]?.oldPath, isNamed: true }, read)
+    .catch((error: unknown) => {
+      // The file, or the whole repository, may be gone by the time that a run is resumed.
+      if (error instanceof UsageError || systemCode(error)) return undefined;
+      throw error;
+    });
+  if (!whole || whole.skipped) return fromHunks(kept);
+  return change.revision.kind === "working-tree" && hasMovedOn(whole.text, kept) ? fromHunks(kept) : whole.text;
+}
+
+const filters = new WeakMap<Change, ContentFilter>();
+
+/** The filter for any file of the revision. It is kept, with what it has learned from git. */
+async function filterFor(change: Change, root: string, env: Env): Promise<ContentFilter> {
+  const { revision, ignore } = change;
+  const sides = { before: ["HEAD"], after: revision.kind === "commit" ? revision.sha : undefined };
+  const filter =
+    filters.get(change) ?? new ContentFilter({ root, cwd: root, env, sides, isIgnored: await ignoreMatcher(ignore) });
+  filters.set(change, filter);
+  return filter;
 }
 
 async function readWhole(change: Change, repository: Repository, path: string, file?: ChangedFile) {
@@ -50,7 +65,8 @@ async function readWhole(change: Change, repository: Repository, path: string, f
   const commit = revision.kind === "commit" ? revision.sha : revision.kind === "index" ? revision.head : undefined;
   const name =
     file?.blob ?? (commit && `${commit}:${file?.oldPath && revision.kind === "index" ? file.oldPath : path}`);
-  const [blob] = name ? await readBlobs(repository, [name]) : [];
+  const [found] = await describeBlobs(repository, [name]);
+  const [blob] = found && found.size <= MOST_BYTES ? await readBlobs(repository, [found.id]) : [];
   return blob && sourceText(blob);
 }
 

@@ -4,12 +4,22 @@ import { IGNORE_FILE } from "./ignore-file.ts";
 
 export const SKIP_REASONS = {
   ignored: `matches ${IGNORE_FILE}`,
+  encrypted: "stored encrypted",
+  privateDiff: "holds a diff of a file that may not be sent",
   lockfile: "lockfile",
   generated: "generated",
   binary: "binary",
   submodule: "submodule",
   attributes: "marked as generated or binary in .gitattributes",
+  lfs: "stand-in for data kept in Git LFS",
+  outputs: "notebook with no change to its cells' source",
+  tooLarge: "too large to show",
 } as const;
+
+/** Whether the reason is that the file is not meant for a model, and not only that it is of no use to one. */
+export function isPrivate(reason: string | undefined): boolean {
+  return reason === SKIP_REASONS.ignored || reason === SKIP_REASONS.encrypted || reason === SKIP_REASONS.privateDiff;
+}
 
 const LOCKFILE =
   /(?:^|\/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json|go(?:\.work)?\.sum|Package\.resolved|\.terraform\.lock\.hcl)$|\.lock(?:b|file)?$/;
@@ -34,4 +44,54 @@ export function hasBinaryName(path: string): boolean {
 /** Whether one of a file's first lines is a comment that generators leave. */
 export function hasGeneratedMark(firstLines: string[]): boolean {
   return firstLines.slice(0, 5).some((line) => GENERATED_MARK.test(line));
+}
+
+interface StandIn {
+  reason: string;
+  /** One line must match this. */
+  mark: RegExp;
+  /** And every other line this, so that no code can hide behind the mark. */
+  other?: RegExp;
+  path?: RegExp;
+}
+
+const keptIn = (place: string): string => `stand-in for data kept in ${place}`;
+const BASE64 = /^[\w+/=]*$/;
+
+const STAND_INS: StandIn[] = [
+  {
+    reason: SKIP_REASONS.lfs,
+    mark: /^oid sha256:[0-9a-f]+$/,
+    other: /^(?:version https?:\/\/[\w./-]+|size \d+|ext-\d+-\w+ sha256:[0-9a-f]+)$/,
+  },
+  // The target of a locked file's link, or the content of an unlocked one.
+  { reason: keptIn("git-annex"), mark: /^(?:(?:\.\.\/)*\.git(?:\/[\w.-]+)*)?\/annex\/objects\/[^\s;|`]+$/ },
+  { reason: keptIn("git-fat"), mark: /^#\$# git-fat [0-9a-f]{40}(?: +\d+)?$/ },
+  { reason: keptIn("git-bigstore"), mark: /^bigstore$/, other: /^(?:md5|sha\d+|[0-9a-f]{32,})$/ },
+  { reason: keptIn("Xet"), mark: /^# xet version \d+$/, other: /^(?:filesize = \d+|hash = '[0-9a-f]+')$/ },
+  {
+    reason: keptIn("DVC"),
+    path: /\.dvc$/,
+    mark: /^[ -]*(?:md5|etag|checksum): \S+$/,
+    other: /^[ -]*(?!cmd:)\w+:(?: .*)?$/,
+  },
+  { reason: SKIP_REASONS.submodule, mark: /^Subproject commit [0-9a-f]+(?:-dirty)?$/ },
+  // OpenSSL's "Salted__" in base64, as transcrypt stores it.
+  { reason: SKIP_REASONS.encrypted, mark: /^U2FsdGVk[\w+/=]+$/, other: BASE64 },
+  { reason: SKIP_REASONS.encrypted, mark: /^\$ANSIBLE_VAULT;[\w.;-]+$/, other: BASE64 },
+  {
+    reason: SKIP_REASONS.encrypted,
+    mark: /^-----(?:BEGIN|END) (?:PGP MESSAGE|AGE ENCRYPTED FILE)-----$/,
+    other: BASE64,
+  },
+];
+
+/** Why a file of these lines says nothing itself: it points to data kept elsewhere, or it is ciphertext. */
+export function skipAsStandIn(path: string, lines: string[]): string | undefined {
+  return STAND_INS.find(
+    ({ mark, other, path: named }) =>
+      (named?.test(path) ?? true) &&
+      lines.every((line) => line === "" || mark.test(line) || other?.test(line)) &&
+      lines.some((line) => mark.test(line)),
+  )?.reason;
 }

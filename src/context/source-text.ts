@@ -1,12 +1,12 @@
 // The text of a source file, with its lines counted as git counts them.
 import { closeSync, lstatSync, openSync, readFileSync, readlinkSync, readSync } from "node:fs";
-import { UsageError } from "../core/errors.ts";
+import { messageOf, systemCode, UsageError } from "../core/errors.ts";
 import { decodeText } from "../core/text-file.ts";
-
-const LARGEST_FILE = 32 * 2 ** 20;
+import { IGNORE_FILE } from "./ignore-file.ts";
+import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 
 /** How far git looks for a zero byte. */
-const SAMPLE = 8000;
+export const SAMPLE = 8000;
 
 /** Unlike git, this takes UTF-16 and a stray zero byte for text, so that neither keeps code from being reviewed. */
 function isBinary(sample: Uint8Array): boolean {
@@ -23,19 +23,35 @@ export function sourceText(bytes: Uint8Array): string | undefined {
 
 /** Nothing, for a binary or special file. A link reads as its target's name, as in git. */
 export function readSourceFile(path: string): string | undefined {
-  const stats = lstatSync(path);
-  if (stats.isSymbolicLink()) return readlinkSync(path);
-  if (!stats.isFile()) return undefined;
-  if (stats.size <= LARGEST_FILE) return sourceText(readFileSync(path));
-  const sample = Buffer.alloc(SAMPLE);
-  const file = openSync(path, "r");
+  return reading(path, () => {
+    const stats = lstatSync(path);
+    if (stats.isSymbolicLink()) return readlinkSync(path);
+    if (!stats.isFile() || (stats.size > SAMPLE && isBinary(readFileStart(path)))) return undefined;
+    if (stats.size > MOST_BYTES) throw fileTooLarge(path, stats.size);
+    return sourceText(readFileSync(path));
+  });
+}
+
+/** Enough of a regular file to tell what kind it is. */
+export function readFileStart(path: string): Buffer {
+  return reading(path, () => {
+    const sample = Buffer.alloc(SAMPLE);
+    const file = openSync(path, "r");
+    try {
+      return sample.subarray(0, readSync(file, sample));
+    } finally {
+      closeSync(file);
+    }
+  });
+}
+
+function reading<Result>(path: string, read: () => Result): Result {
   try {
-    readSync(file, sample);
-  } finally {
-    closeSync(file);
+    return read();
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    throw new UsageError(`Cannot read ${path}: ${messageOf(error)}. Make it readable, or list it in ${IGNORE_FILE}.`);
   }
-  if (isBinary(sample)) return undefined;
-  throw new UsageError(`${path} is larger than 32 MB. Leave it out, or list it in .consiliumignore.`);
 }
 
 export function linesOf(text: string): string[] {

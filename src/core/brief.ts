@@ -79,7 +79,13 @@ const ChangeSchema = v.object({
 });
 
 /** `line` counts in the new version; `rule` names the kind of secret. */
-const AddedSecretSchema = v.object({ file: v.string(), line: v.number(), rule: v.string() });
+const AddedSecretSchema = v.object({
+  file: v.string(),
+  line: v.number(),
+  rule: v.string(),
+  /** Only where its line is not in the brief, as in a skipped file. */
+  fingerprint: v.optional(v.string()),
+});
 
 /** The task's context, masked and fitted to the models. It holds all that a resumed run needs. */
 export const BriefSchema = v.object({

@@ -46,6 +46,10 @@ export function readUserBytes(path: string, what: string): Uint8Array {
   try {
     return readFileSync(path);
   } catch (error) {
-    throw new UsageError(`Cannot read ${what} ${path}: ${READ_FAULTS[systemCode(error) ?? ""] ?? messageOf(error)}`);
+    throw cannotRead(path, what, error);
   }
+}
+
+export function cannotRead(path: string, what: string, error: unknown): UsageError {
+  return new UsageError(`Cannot read ${what} ${path}: ${READ_FAULTS[systemCode(error) ?? ""] ?? messageOf(error)}`);
 }

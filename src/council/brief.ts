@@ -2,7 +2,6 @@
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
 import type { Gathered } from "../context/gather.ts";
-import { maskSecrets } from "../context/mask.ts";
 import { ownOutputOf } from "../context/own-output.ts";
 import type { Brief } from "../core/brief.ts";
 import { UsageError } from "../core/errors.ts";
@@ -50,12 +49,12 @@ export async function readInput(
   const typed = request.task.trim() ? request.task : mayOmitTask ? defaultTask() : "";
   if (!typed) throw new UsageError('The task is empty. Give one, as in: consilium "Design a rate limiter"');
 
-  const { text: task, secrets } = await maskSecrets(typed);
-  const warnings = secrets.length > 0 ? [`${plural(secrets.length, "secret")} in the task will be sent masked.`] : [];
+  const { admitTask, gatherContext } = await import("../context/gather.ts");
+  const { cwd, env, untrusted } = workspace;
+  const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
+  if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
   if (!hasContext) return { task, paths: [], warnings };
 
-  const { gatherContext } = await import("../context/gather.ts");
-  const { cwd, env, untrusted } = workspace;
   const ownOutput = ownOutputOf({ config, cwd, env });
   const gathered = await gatherContext(context, { cwd, env, signal, untrusted, confined: request.confined, ownOutput });
   if (request.mode === "review" && context.change?.kind === "uncommitted" && request.task.trim()) {

@@ -10,8 +10,14 @@ export async function convene(
   { run, config, workspace, resumed }: Plan,
   options: Pick<SitOptions, "harnesses" | "signal" | "onEvent">,
 ): Promise<Run> {
-  if (run.status !== "running") return run;
+  // Secrets are found with no model, and `baseline accept` needs the run that found them.
+  if (run.status !== "running" && (resumed || run.review?.verdict !== "fail")) return run;
   const writer = new RunWriter(run, { ...workspace, config }, resumed);
+  if (run.status !== "running") {
+    writer.save();
+    writer.finish();
+    return run;
+  }
   try {
     return await sit(run, { ...options, config, env: workspace.env, save: () => writer.save() });
   } finally {

@@ -4,11 +4,11 @@ import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
 import { ConsiliumError, UsageError } from "../core/errors.ts";
 import { OPENCODE, parseModel, withoutVariant } from "../core/model.ts";
-import { emptyReview } from "../core/review.ts";
 import { HOST, type Run, type Seat, type ToolLevel } from "../core/run.ts";
 import { type Harnesses, INSIDE_EXPERT } from "../harness/harness.ts";
 import { briefFor, readInput } from "./brief.ts";
 import { draftRun } from "./draft.ts";
+import { reviewWithoutModels } from "./empty-review.ts";
 import {
   harnessWarnings,
   lacksModel,
@@ -53,8 +53,9 @@ export async function planRun(workspace: Workspace, request: Request, options: P
   const run = draftRun(workspace, config, { ...request, task: input.task }, input.paths);
   run.warnings.push(...input.warnings);
   if (input.nothingToRead) {
-    const review = run.mode === "review" ? { review: emptyReview(input.gathered?.skipped ?? []) } : {};
-    return plan({ ...run, ...NOBODY_ASKED, ...review, text: input.nothingToRead });
+    run.warnings.push(...(input.gathered?.warnings ?? []));
+    const review = run.mode === "review" ? await reviewWithoutModels(run, input.gathered) : {};
+    return plan({ ...run, ...NOBODY_ASKED, text: input.nothingToRead, ...review });
   }
 
   const lookup = { harnesses: options.harnesses, signal: options.signal, tools: run.settings.tools };

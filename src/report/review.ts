@@ -52,6 +52,7 @@ function findingBlocks(finding: ReviewFinding, experts: AgentResult[]): Block[] 
 function scopeOf({ brief, experts }: Run, { coverage }: Review): string {
   const answered = experts.filter(({ success }) => success);
   const files = `${plural(coverage.reviewed.length, "file")} reviewed${brief.change ? ` (${brief.change.label})` : ""}`;
+  if (experts.length === 0) return `${files}; no model was called.`;
   return `${files}; ${answered.length} of ${plural(experts.length, "expert")} answered${fromFamilies(answered)}.`;
 }
 

@@ -16,11 +16,11 @@ const REMEMBERED = 100;
 
 /** Equal for the same staged content, rules and config. It holds the version, so no other version's entry matches. */
 export async function stagedKey({ cwd, env, config }: Workspace, signal: AbortSignal): Promise<string> {
-  const { change, rules, paths } = await gatherContext({ change: { kind: "staged" } }, { cwd, env, signal });
+  const { change, rules, paths, secrets } = await gatherContext({ change: { kind: "staged" } }, { cwd, env, signal });
   const read = new Set(paths);
   const files = change?.files.filter(({ path }) => read.has(path));
   return createHash("sha256")
-    .update(JSON.stringify([VERSION, cwd, config, rules, files]))
+    .update(JSON.stringify([VERSION, cwd, config, rules, files, secrets]))
     .digest("hex");
 }
 

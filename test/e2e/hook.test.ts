@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { createRepository } from "../context/repository.ts";
+import { createRepository, GITHUB_TOKEN } from "../context/repository.ts";
 import { AFTER, BEFORE, INJECTION, reply } from "../support/reviews.ts";
 
 const CONFIG = {
@@ -89,4 +89,19 @@ test("OpenCode V1, which takes snapshots through git, leaves the commit as it wa
   expect(box.server.requests).toHaveLength(2);
   expect(box.git("show", "--name-only", "--format=")).toBe("src/users.js");
   expect(box.git("status", "--porcelain")).toBe("?? untracked.js");
+});
+
+test("a secret in the only changed file blocks, though that file is skipped, until it is accepted", async () => {
+  await using box = await hooked(() => reply(), false);
+  box.write("client.js", `// @generated\nuse("${GITHUB_TOKEN}")\n`);
+  box.git("add", "client.js");
+  const review = await box.run(["review", "--staged", "--fail-on", "high", "--json"]);
+  expect([review.code, review.json.review.verdict]).toEqual([3, "fail"]);
+  expect(await box.tryCommit()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/client\.js:2.*adds a secret/s),
+  });
+  expect((await box.run(["baseline", "accept"])).code).toBe(0);
+  expect((await box.tryCommit()).code).toBe(0);
+  expect(box.server.requests).toEqual([]);
 });

@@ -48,3 +48,18 @@ test("a change that needs too many calls is refused with the estimate", async ()
   expect([code, box.server.requests.length]).toEqual([2, 0]);
   expect(stderr).toMatch(/needs \d+ calls.*about [\d,]+ tokens.*limit is 4/);
 });
+
+test("input that is binary or has no end is refused before any call", async () => {
+  await using box = await createRepository({ "logo.png": new Uint8Array([137, 0, 1, 2]) });
+  expect(await box.run(["What is this?", "@logo.png"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("logo.png (binary)"),
+  });
+  const cases = [
+    [["review", "-"], "\0\u0001\u0002\0", "Stdin is not text"],
+    [["review", "-"], "y\n".repeat(2 ** 24 + 1), "Stdin is over the limit of 32 MB"],
+    [["--task-file", "/dev/zero"], undefined, "The task file /dev/zero is over the limit of 32 MB"],
+  ];
+  for (const [args, stdin, message] of cases)
+    expect(await box.run(args, { stdin })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});

@@ -7,14 +7,14 @@ import { COMMANDS, type CommandName, loadCommand } from "../src/cli/commands/ind
 import { COMMON_FLAGS, CONFIG_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, OUTPUT_FLAGS } from "../src/cli/flags.ts";
 import { describeFlag, usageLine, visibleFlags } from "../src/cli/help.ts";
 import { DEFAULT_CONFIG } from "../src/config/defaults.ts";
-import { ConfigSchema } from "../src/config/schema.ts";
+import { ConfigSchema, LONGEST_WAIT } from "../src/config/schema.ts";
 import { ROOT } from "./tools.ts";
 
 const GROUPS = { Council: COUNCIL_FLAGS, Input: INPUT_FLAGS, Output: OUTPUT_FLAGS, Config: CONFIG_FLAGS };
 
 /** Path and content. In a page, only the part between the two marker comments is generated. */
 export async function generatedFiles(): Promise<Record<string, string>> {
-  const schema = { title: "Consilium config", ...toJsonSchema(ConfigSchema) };
+  const schema = { title: "Consilium config", ...toJsonSchema(ConfigSchema, { typeMode: "input" }) };
   return {
     "schema/config.schema.json": `${JSON.stringify(schema, null, 2)}\n`,
     "docs/config.md": intoPage(
@@ -52,6 +52,8 @@ function keyRows(schema: JsonSchema, prefix: string, defaults: object | undefine
 
 function typeOf(key: JsonSchema): string {
   if (key.enum) return key.enum.map((option) => `\`${option}\``).join(", ");
+  if (key.anyOf?.[0].maximum === LONGEST_WAIT)
+    return key.anyOf[0].minimum ? `time from ${key.anyOf[0].minimum} ms` : "time";
   if (key.anyOf) return key.anyOf.map(typeOf).join(" or ");
   if (key.const !== undefined) return `\`${key.const}\``;
   if (key.type === "array") return "list";

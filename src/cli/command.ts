@@ -1,4 +1,5 @@
 import type * as v from "valibot";
+import type { Caution } from "../config/validate.ts";
 import type { Env } from "../core/folders.ts";
 
 /** One entry gives the parser, the help, the completions and the reference page. */
@@ -8,7 +9,7 @@ export type Flag = { description: string; alias?: string; hidden?: boolean } & (
   /** Repeatable. With `commas`, `a,b` is two values. */
   | { type: "list"; hint: string; commas?: boolean }
   /** Checked by `schema`, which is usually that of the config key it overrides. */
-  | { type: "number"; hint: string; schema: v.GenericSchema }
+  | { type: "number"; hint: string; schema: v.GenericSchema; caution?: Caution }
   | { type: "enum"; options: readonly string[] }
 );
 
@@ -27,6 +28,8 @@ export interface Invocation<Table extends Flags> {
   words: string[];
   /** The words from this index on stood after `--`, and are text whatever they look like. */
   literalFrom: number;
+  /** About values that are valid but may not do what was meant. */
+  warnings?: string[];
   cwd: string;
   env: Env;
 }

@@ -1,6 +1,7 @@
 // The flags that several commands share.
 import * as v from "valibot";
 import { ConfigSchema, LOG_LEVELS, OUTPUT_FORMATS } from "../config/schema.ts";
+import { ifMeantAsSeconds, ifTooManyRetries } from "../config/validate.ts";
 import { TOOL_LEVELS } from "../core/run.ts";
 import type { Flags } from "./command.ts";
 import { REPORT_FLAGS } from "./deliver-report.ts";
@@ -8,6 +9,8 @@ import { REPORT_FLAGS } from "./deliver-report.ts";
 const keys = ConfigSchema.entries;
 const timeout = v.unwrap(keys.timeouts).entries.expert;
 const retries = v.unwrap(keys.retry).entries.expertRetries;
+
+const TIME_LIMIT = { type: "number", hint: "TIME", caution: ifMeantAsSeconds } as const;
 
 export const POSITIVE = v.pipe(v.number(), v.integer(), v.minValue(1));
 
@@ -50,10 +53,21 @@ export const COUNCIL_FLAGS = {
   "no-consensus": { type: "boolean", description: "Do not, whatever the config says" },
   session: { type: "string", hint: "ID", description: "Keep and continue OpenCode sessions under this name" },
   "fallback-models": { type: "list", commas: true, hint: "A,B", description: "Models to move to when one fails" },
-  retries: { type: "number", alias: "r", hint: "N", schema: retries, description: "Further attempts on one model" },
-  "expert-timeout": { type: "number", hint: "MS", schema: timeout, description: "Time for one attempt of an expert" },
-  "chair-timeout": { type: "number", hint: "MS", schema: timeout, description: "Time for one attempt of the chair" },
-  deadline: { type: "number", hint: "MS", schema: keys.deadline, description: "Time for all the experts together" },
+  retries: {
+    type: "number",
+    alias: "r",
+    hint: "N",
+    schema: retries,
+    caution: ifTooManyRetries,
+    description: "Further attempts on one model; 10 at most",
+  },
+  "expert-timeout": { ...TIME_LIMIT, schema: timeout, description: "Time for one attempt of an expert" },
+  "chair-timeout": { ...TIME_LIMIT, schema: timeout, description: "Time for one attempt of the chair" },
+  deadline: {
+    ...TIME_LIMIT,
+    schema: keys.deadline,
+    description: "Time for all the experts together, as in 90s or 10m",
+  },
   quorum: { type: "number", hint: "N", schema: keys.quorum, description: "Go on once this many have answered" },
   "max-cost": { type: "number", hint: "USD", schema: keys.maxCost, description: "Start no call once past this cost" },
   "local-only": { type: "boolean", description: "Refuse any model that is not local" },

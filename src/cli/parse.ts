@@ -43,6 +43,7 @@ export function parseArguments<Table extends Flags>(
 ): Omit<Invocation<Table>, "cwd" | "env"> {
   const flags: Record<string, unknown> = {};
   const words: string[] = [];
+  const warnings: string[] = [];
   let literalFrom: number | undefined;
   for (const token of tokenize(args, table)) {
     if (token.kind === "option-terminator") literalFrom = words.length;
@@ -62,9 +63,11 @@ export function parseArguments<Table extends Flags>(
         text && isPath ? expandHome(text, env) : text,
         flags[token.name],
       );
+      const caution = flag.type === "number" && flag.caution?.(numberOrText(text ?? ""));
+      if (caution) warnings.push(`${token.rawName} ${caution}`);
     }
   }
-  return { flags: flags as FlagValues<Table>, words, literalFrom: literalFrom ?? words.length };
+  return { flags: flags as FlagValues<Table>, words, literalFrom: literalFrom ?? words.length, warnings };
 }
 
 function readValue(name: string, flag: Flag, text: string | undefined, earlier: unknown): unknown {
@@ -77,12 +80,21 @@ function readValue(name: string, flag: Flag, text: string | undefined, earlier: 
   if (text === undefined || !items?.some(Boolean)) throw new UsageError(`${name} needs a value: ${name} ${hint}`);
   if (flag.type === "list") return [...(Array.isArray(earlier) ? earlier : []), ...items.filter(Boolean)];
 
-  const value = flag.type === "number" && /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : text;
-  if (earlier !== undefined && earlier !== value) throw new UsageError(`${name} was given twice. Keep one.`);
   const schema = flag.type === "enum" ? v.picklist(flag.options) : flag.schema;
-  const [issue] = (schema && v.safeParse(schema, value).issues) ?? [];
-  if (issue) throw new UsageError(`${name} ${explainIssue(issue)}.${hint === "MS" ? " It counts milliseconds." : ""}`);
-  return value;
+  const { issues, output } = v.safeParse(schema ?? v.string(), flag.type === "number" ? numberOrText(text) : text);
+  if (issues) {
+    const unit =
+      hint === "TIME" && issues[0].type !== "union"
+        ? " It counts milliseconds. For seconds or minutes, write 90s or 10m."
+        : "";
+    throw new UsageError(`${name} ${explainIssue(issues[0])}.${unit}`);
+  }
+  if (earlier !== undefined && earlier !== output) throw new UsageError(`${name} was given twice. Keep one.`);
+  return output;
+}
+
+function numberOrText(text: string): number | string {
+  return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : text;
 }
 
 // Editors and chat programs turn "--" into a dash. As a word of the task, "—dry-run" would start a paid run.

@@ -13,15 +13,15 @@ import type { RunFlags } from "./flags.ts";
 import { readInput } from "./input.ts";
 import { log } from "./output.ts";
 
-type Given = Pick<Invocation<RunFlags>, "flags" | "cwd" | "env">;
+type Given = Pick<Invocation<RunFlags>, "flags" | "cwd" | "env" | "warnings">;
 
 /** Opens the workspace that a command's flags name, sets the log level, and prints the config's warnings. */
-export async function workspaceOf({ flags, cwd, env }: Given): Promise<Workspace> {
+export async function workspaceOf({ flags, cwd, env, warnings = [] }: Given): Promise<Workspace> {
   const { config: configFile, untrusted } = flags;
   const baseConfig = untrusted && !configFile ? await configAtBase(changeNamedBy(flags), { cwd, env }) : undefined;
   const workspace = openWorkspace({ cwd, env, configFile, untrusted, baseConfig });
   log.setLevel(flags.silent ? "silent" : (flags["log-level"] ?? workspace.config.output.logLevel));
-  for (const warning of workspace.warnings) log.warn(warning);
+  for (const warning of [...warnings, ...workspace.warnings]) log.warn(warning);
   const artifacts = flags["artifacts-dir"] && resolve(cwd, flags["artifacts-dir"]);
   return { ...workspace, config: mergeConfig(workspace.config, { artifacts }) };
 }

@@ -10,6 +10,7 @@ export const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
 
 /** Timers overflow past this, about 24 days, and would fire at once. */
 export const LONGEST_WAIT = 2 ** 31 - 1;
+export const MOST_RETRIES = 10;
 
 function key<Schema extends v.GenericSchema>(schema: Schema, description: string) {
   return v.optional(v.pipe(schema, v.description(description)));
@@ -18,29 +19,45 @@ function key<Schema extends v.GenericSchema>(schema: Schema, description: string
 const text = v.pipe(v.string(), v.nonEmpty());
 const texts = v.array(text);
 const atLeast = (least: number) => v.pipe(v.number(), v.integer(), v.minValue(least));
-const milliseconds = (least: number) => v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(LONGEST_WAIT));
+
+export const NOT_A_DURATION = "a time such as 90s or 10m, or a number of milliseconds";
+
+const WITH_UNIT = /^(\d*\.?\d+) ?(ms|s|m|h)$/;
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** A number of milliseconds, or a text with a unit. Either is parsed to milliseconds. */
+export function duration(leastMs: number) {
+  const milliseconds = v.pipe(v.number(), v.integer(), v.minValue(leastMs), v.maxValue(LONGEST_WAIT));
+  const withUnit = v.pipe(v.string(), v.regex(WITH_UNIT), v.transform(toMilliseconds), milliseconds);
+  return v.union([milliseconds, withUnit], NOT_A_DURATION);
+}
+
+function toMilliseconds(text: string): number {
+  const [, amount, unit = ""] = WITH_UNIT.exec(text) ?? [];
+  return Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+}
 
 const seat = {
   model: key(text, "`provider/model[#variant]`, or with `harness` that CLI's own name for a model."),
   harness: key(text, "The CLI that carries it: opencode, codex, gemini, pi, copilot, claude, or one in `harnesses`."),
   fallbackModels: key(texts, "Models to move to when this one fails, tried before the council's own."),
-  timeout: key(milliseconds(1000), "Milliseconds for one attempt."),
+  timeout: key(duration(1000), "Time for one attempt."),
 };
 
 const ExpertSchema = v.object({
   name: v.pipe(text, v.description("The expert's name; arch, ux, ba and sec have a role built in.")),
   ...seat,
   prompt: key(v.string(), "The role. The task replaces `${task}`, or else is appended."),
-  retries: key(atLeast(0), "Further attempts on one model."),
+  retries: key(atLeast(0), "Further attempts on one model; 10 at most."),
   enabled: key(v.boolean(), "False keeps it out unless `--experts` names it."),
   priority: key(v.pipe(v.number(), v.integer()), "Lower numbers are seated and asked first."),
 });
 
 const timeouts = key(
   v.object({
-    expert: key(milliseconds(1000), "Milliseconds for one attempt of an expert."),
-    chair: key(milliseconds(1000), "Milliseconds for one attempt of the chair."),
-    shutdown: key(milliseconds(0), "Milliseconds to stop after a signal, before everything is killed."),
+    expert: key(duration(1000), "Time for one attempt of an expert."),
+    chair: key(duration(1000), "Time for one attempt of the chair."),
+    shutdown: key(duration(0), "Time to stop after a signal, before everything is killed."),
   }),
   "Time limits.",
 );
@@ -49,7 +66,7 @@ const retry = key(
   v.object({
     expertRetries: key(atLeast(0), "Further attempts of an expert on one model; 10 at most."),
     chairRetries: key(atLeast(0), "The same for the chair."),
-    delay: key(milliseconds(0), "Milliseconds before the first retry."),
+    delay: key(duration(0), "Time before the first retry."),
     exponentialBackoff: key(v.boolean(), "Double the delay each time."),
     jitter: key(v.boolean(), "Wait a random 50 to 100% of the delay."),
     maxConcurrency: key(v.pipe(atLeast(1), v.maxValue(8)), "Experts asked at once."),
@@ -90,9 +107,9 @@ export const ConfigSchema = v.object({
   timeouts,
   retry,
   fallbackModels: key(texts, "Models for any member to move to when its own fails."),
-  deadline: key(milliseconds(1), "Milliseconds for the whole expert phase."),
+  deadline: key(duration(1), "Time for the whole expert phase."),
   quorum: key(atLeast(1), "Start the chair once this many have answered and `quorumGrace` has passed."),
-  quorumGrace: key(milliseconds(0), "Milliseconds that the others get after the quorum is reached."),
+  quorumGrace: key(duration(0), "Time that the others get after the quorum is reached."),
   maxCost: key(v.pipe(v.number(), v.minValue(0)), "US dollars. Past it no further call starts."),
   localOnly: key(v.boolean(), "Refuse a run in which any model, fallbacks included, is not local."),
   consensus: key(v.boolean(), "Measure the wording that the answers share."),
@@ -127,12 +144,12 @@ export const ConfigSchema = v.object({
     }),
     "The run store.",
   ),
-  debounceMs: key(milliseconds(0), "Quiet time before `watch` runs."),
+  debounceMs: key(duration(0), "Quiet time before `watch` runs."),
   mcp: key(
     v.object({
-      waitMs: key(milliseconds(0), "How long a call waits before it returns a run id; 0 waits to the end."),
+      waitMs: key(duration(0), "How long a call waits before it returns a run id; 0 waits to the end."),
       maxRuns: key(atLeast(1), "Councils that sit at once."),
-      idleMs: key(milliseconds(0), "Idle time after which a warm OpenCode server stops."),
+      idleMs: key(duration(0), "Idle time after which a warm OpenCode server stops."),
     }),
     "The MCP server.",
   ),

@@ -4,7 +4,7 @@ import { didYouMean } from "../core/nearest.ts";
 import { LOST_LETTER } from "../core/text-file.ts";
 import { isSection } from "./defaults.ts";
 import { formatKeyPath, type KeyPath, parseJsonc } from "./jsonc.ts";
-import { type ConfigLayer, ConfigSchema } from "./schema.ts";
+import { type ConfigLayer, ConfigSchema, MOST_RETRIES, NOT_A_DURATION } from "./schema.ts";
 
 export interface CheckedLayer {
   layer: ConfigLayer;
@@ -13,20 +13,44 @@ export interface CheckedLayer {
   cite(path: KeyPath): string;
 }
 
+/** Says why a valid value may not do what was meant, as the rest of a sentence that begins with its name. */
+export type Caution = (given: unknown) => string | undefined;
+
+/** Few models answer within ten seconds, so a smaller bare number was probably meant as seconds. */
+export const ifMeantAsSeconds: Caution = (given) =>
+  typeof given === "number" && given < 10_000
+    ? `counts milliseconds, so ${given} is ${given / 1000} s. For seconds, write ${given}s.`
+    : undefined;
+
+export const ifTooManyRetries: Caution = (given) =>
+  typeof given === "number" && given > MOST_RETRIES
+    ? `is capped at ${MOST_RETRIES}, so ${given} counts as ${MOST_RETRIES}.`
+    : undefined;
+
+const CAUTIONS: [keys: RegExp, caution: Caution][] = [
+  [/^deadline$|\.timeout$|\btimeouts\.(expert|chair)$/, ifMeantAsSeconds],
+  [/\.(retries|expertRetries|chairRetries)$/, ifTooManyRetries],
+];
+
 export function parseConfigFile(text: string, file: string): CheckedLayer {
   const { value, placeOf, repeatedKeys } = parseJsonc(text, file);
   const { layer, warnings, cite } = checkLayer(value, placeOf);
-  const [garbled] = garbledIn(value, []);
+  // Only values are looked at: a comment in another encoding does no harm.
+  const values = valuesIn(value, []);
+  const garbled = values.find(({ given }) => typeof given === "string" && given.includes(LOST_LETTER))?.path;
   if (garbled) throw new UsageError(`${cite(garbled)} has letters that are not UTF-8. Save the file as UTF-8.`);
   const repeats = repeatedKeys.map((path) => `${cite(path)} is set twice; the last counts.`);
-  return { layer, warnings: [...repeats, ...warnings], cite };
+  const cautions = values.flatMap(({ path, given }) => {
+    const caution = CAUTIONS.find(([keys]) => keys.test(path.join(".")))?.[1](given);
+    return caution ? [`${cite(path)} ${caution}`] : [];
+  });
+  return { layer, warnings: [...repeats, ...warnings, ...cautions], cite };
 }
 
-// Only values are looked at: a comment in another encoding does no harm.
-function garbledIn(value: unknown, path: KeyPath): KeyPath[] {
-  if (typeof value === "string") return value.includes(LOST_LETTER) ? [path] : [];
-  if (Array.isArray(value)) return value.flatMap((each, index) => garbledIn(each, [...path, index]));
-  return isSection(value) ? Object.entries(value).flatMap(([key, each]) => garbledIn(each, [...path, key])) : [];
+function valuesIn(given: unknown, path: KeyPath): { path: KeyPath; given: unknown }[] {
+  if (Array.isArray(given)) return given.flatMap((each, index) => valuesIn(each, [...path, index]));
+  if (isSection(given)) return Object.entries(given).flatMap(([key, each]) => valuesIn(each, [...path, key]));
+  return [{ path, given }];
 }
 
 /** Throws on a bad value and warns of an unknown key, which is kept. */
@@ -48,7 +72,15 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
   const warnings = strays.map(({ path, known = [] }) =>
     describe(path, `is not a known key and has no effect.${didYouMean(String(path.at(-1)), known)}`),
   );
-  return { layer: value as ConfigLayer, warnings, cite };
+  return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite };
+}
+
+/** The schema's own output would lack unknown keys and functions. */
+function withParsedTimes(given: unknown, parsed: unknown): unknown {
+  if (typeof parsed === "number") return parsed;
+  if (Array.isArray(given) && Array.isArray(parsed)) return given.map((each, at) => withParsedTimes(each, parsed[at]));
+  if (!isSection(given) || !isSection(parsed)) return given;
+  return Object.fromEntries(Object.entries(given).map(([key, each]) => [key, withParsedTimes(each, parsed[key])]));
 }
 
 export function pathOf(issue: v.BaseIssue<unknown>): KeyPath {
@@ -66,8 +98,9 @@ const EXPECTED_TYPES: Record<string, string> = {
 };
 
 /** What is wrong with a value, as the rest of a sentence that begins with its name. */
-export function explainIssue({ type, expected, received, requirement, input }: v.BaseIssue<unknown>): string {
+export function explainIssue({ type, expected, received, requirement, input, message }: v.BaseIssue<unknown>): string {
   if (input === undefined) return "is required";
+  if (message === NOT_A_DURATION) return `must be ${message}, not ${received}`;
   if (type === "non_empty" || type === "min_length") return "must not be empty";
   const wanted: Record<string, string> = {
     ...EXPECTED_TYPES,

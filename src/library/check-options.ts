@@ -55,8 +55,8 @@ export function checkTask(task: unknown): void {
 /** Throws on a bad value and warns of an unknown name. A null counts as not given. */
 export function checkOptions(given: RunOptions): { options: RunOptions; warnings: string[] } {
   const options = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-  const { issues } = v.safeParse(v.object(OPTIONS), options, { abortPipeEarly: true });
-  if (issues) {
+  const { success, issues, output } = v.safeParse(v.object(OPTIONS), options, { abortPipeEarly: true });
+  if (!success) {
     throw new UsageError(
       issues.map((issue) => `The option "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`).join("\n"),
     );
@@ -65,5 +65,5 @@ export function checkOptions(given: RunOptions): { options: RunOptions; warnings
   const warnings = Object.keys(options)
     .filter((name) => !known.includes(name))
     .map((name) => `The option "${name}" is not known and has no effect.${didYouMean(name, known)}`);
-  return { options, warnings };
+  return { options: { ...options, deadline: output.deadline }, warnings };
 }

@@ -339,3 +339,22 @@ test("the roster is in the order of seating, and follows the flags", () => {
     chair: { model: "a/b" },
   });
 });
+
+test("every time in a config takes a unit, and a doubtful number gets a warning", () => {
+  const config = (time) => {
+    const limits = { timeouts: { expert: time, chair: time, shutdown: time }, retry: { delay: time } };
+    const seats = { experts: [{ name: "arch", timeout: time }], chair: { timeout: time } };
+    const waits = { deadline: time, quorumGrace: time, debounceMs: time, mcp: { waitMs: time, idleMs: time } };
+    return { ...limits, ...seats, ...waits, presets: { mine: limits }, language: "2m" };
+  };
+  const read = (value) => parseConfigFile(JSON.stringify(value), "c.json");
+  for (const time of ["120s", "2m", 120_000]) {
+    expect(read(config(time))).toMatchObject({ layer: config(120_000), warnings: [] });
+  }
+  expect(read(config(3600)).warnings).toEqual(Array(7).fill(expect.stringContaining("For seconds, write 3600s.")));
+  expect(read({ retry: { chairRetries: 11 }, experts: [{ name: "arch", retries: 50 }] }).warnings).toEqual([
+    expect.stringContaining('"retry.chairRetries" is capped at 10'),
+    expect.stringContaining('"experts[0].retries" is capped at 10'),
+  ]);
+  expect(() => read({ deadline: "soon" })).toThrow('"deadline" must be a time such as 90s or 10m');
+});

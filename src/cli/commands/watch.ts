@@ -16,7 +16,7 @@ export const command = defineCommand({
   flags: {
     debounce: {
       type: "number",
-      hint: "MS",
+      hint: "TIME",
       schema: ConfigSchema.entries.debounceMs,
       description: "Quiet time before a review starts",
     },
@@ -28,7 +28,7 @@ export const command = defineCommand({
   },
   examples: [
     "consilium watch",
-    'consilium watch --debounce 5000 --preset fast "Look for races"',
+    'consilium watch --debounce 5s --preset fast "Look for races"',
     "consilium watch --base main",
   ],
   async run(invocation) {

@@ -143,7 +143,8 @@ function folded(summary: string, blocks: Block[], open = false): string {
 
 // Text is cut before it is parsed, so a cut never leaves a fence or a table open.
 function upTo(text: string, limit: number, parse: (text: string) => Block[]): Block[] {
-  return [...(limit > 0 ? parse(clip(text, limit)) : []), ...leftOut(text.length - limit, "character")];
+  const shown = Math.min(limit, COMMENT_LENGTH);
+  return [...(shown > 0 ? parse(clip(text, shown)) : []), ...leftOut(text.length - shown, "character")];
 }
 
 function firstOf<Item>(items: Item[], limit: number, noun: string, write: (shown: Item[]) => Block[]): Block[] {

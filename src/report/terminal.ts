@@ -1,57 +1,58 @@
 // Markdown as a terminal shows it.
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
-import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { ansi } from "./ansi.ts";
 import { stripControls } from "./controls.ts";
+import { type Block, type Inline, type ListItem, plainText } from "./markup/document.ts";
+import { parseMarkdown } from "./markup/parse.ts";
+
+const EMPHASIS = { strong: ansi.bold, em: ansi.italic, del: ansi.struck };
 
 export function renderTerminal(markdown: string, width: number): string {
-  return blocks(lexer(stripControls(markdown)), width, "\n\n");
+  return writeBlocks(parseMarkdown(stripControls(markdown)), width, "\n\n");
 }
 
-function blocks(tokens: Token[], width: number, gap: string): string {
-  return tokens
-    .filter(({ type }) => type !== "space" && type !== "checkbox")
-    .map((token) => block(token as MarkedToken, Math.max(width, 20)))
-    .join(gap);
+function writeBlocks(blocks: Block[], width: number, gap: string): string {
+  return blocks.map((block) => writeBlock(block, Math.max(width, 20))).join(gap);
 }
 
-function block(token: MarkedToken, width: number): string {
-  const wrap = (text: string): string => wrapAnsi(text, width);
-  switch (token.type) {
-    case "heading":
-      return wrap(ansi.bold(token.depth <= 2 ? ansi.cyan(inline(token.tokens)) : inline(token.tokens)));
+function writeBlock(block: Block, width: number): string {
+  switch (block.kind) {
+    case "heading": {
+      const title = writeInlines(block.content);
+      return wrapAnsi(ansi.bold(block.level <= 2 ? ansi.cyan(title) : title), width);
+    }
     case "paragraph":
-    case "text":
-      return wrap(token.tokens ? inline(token.tokens) : token.text);
+      return wrapAnsi(writeInlines(block.content), width);
     case "code":
       // Never wrapped, so that it can be copied.
-      return token.text.replace(/^/gm, "    ");
-    case "blockquote":
-      return blocks(token.tokens, width - 2, "\n\n").replace(/^/gm, ansi.dim("│ "));
-    case "list":
-      return token.items.map((item, index) => listItem(token, item, index, width)).join(token.loose ? "\n\n" : "\n");
+      return block.text.replace(/^/gm, "    ");
+    case "quote":
+      return writeBlocks(block.blocks, width - 2, "\n\n").replace(/^/gm, ansi.dim("│ "));
+    case "list": {
+      const { items, start } = block;
+      const isLoose = items.some(({ blocks }) => blocks.slice(1).some(({ kind }) => kind !== "list"));
+      const gap = isLoose ? "\n\n" : "\n";
+      const bullet = (index: number): string => (start === undefined ? "• " : `${start + index}. `);
+      return items.map((item, index) => writeItem(item, bullet(index), width, gap)).join(gap);
+    }
     case "table":
-      return table(token, width);
-    case "hr":
+      return writeTable(block.header, block.rows, width);
+    case "rule":
       return ansi.dim("─".repeat(width));
-    default:
-      return token.raw.trimEnd();
   }
 }
 
-function listItem(list: Tokens.List, item: Tokens.ListItem, index: number, width: number): string {
-  const bullet = list.ordered ? `${Number(list.start) + index}. ` : "• ";
-  const marker = item.task && !list.loose ? `${bullet}[${item.checked ? "x" : " "}] ` : bullet;
-  const body = blocks(item.tokens, width - marker.length, item.loose ? "\n\n" : "\n");
-  return marker + body.replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`);
+function writeItem({ blocks, checked }: ListItem, bullet: string, width: number, gap: string): string {
+  const marker = checked === undefined ? bullet : `${bullet}[${checked ? "x" : " "}] `;
+  return marker + writeBlocks(blocks, width - marker.length, gap).replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`);
 }
 
-function table({ header, rows }: Tokens.Table, width: number): string {
-  const heads = header.map((cell) => ansi.bold(inline(cell.tokens)));
-  const body = rows.map((row) => row.map((cell) => inline(cell.tokens)));
+function writeTable(header: Inline[][], rows: Inline[][][], width: number): string {
+  const heads = header.map((cell) => ansi.bold(writeInlines(cell)));
+  const body = rows.map((row) => row.map(writeInlines));
   const widths = heads.map((head, column) =>
-    Math.max(...[head, ...body.map((row) => row[column] ?? "")].map((cell) => stringWidth(cell))),
+    body.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? "")), stringWidth(head)),
   );
   if (widths.reduce((sum, each) => sum + each + 2, -2) > width) {
     // Too wide for columns: a record a row keeps every word.
@@ -67,33 +68,24 @@ function table({ header, rows }: Tokens.Table, width: number): string {
   return [heads, widths.map((each) => ansi.dim("─".repeat(each))), ...body].map(line).join("\n");
 }
 
-function inline(tokens: Token[]): string {
-  return tokens.map((token) => span(token as MarkedToken)).join("");
+function writeInlines(content: Inline[]): string {
+  return content.map(writeInline).join("");
 }
 
-function span(token: MarkedToken): string {
-  switch (token.type) {
-    case "strong":
-      return ansi.bold(inline(token.tokens));
-    case "em":
-      return ansi.italic(inline(token.tokens));
-    case "del":
-      return ansi.struck(inline(token.tokens));
-    case "codespan":
-      return ansi.yellow(token.text);
-    case "link":
-    case "image":
-      // The address is always shown, since the words may lie about it. A numeric entity in it could be a control.
-      return token.text === token.href
-        ? token.text
-        : `${inline(token.tokens)} (${ansi.underline(stripControls(token.href))})`;
-    case "br":
+// A numeric entity in a text or an address may have been read as a control.
+function writeInline(inline: Inline): string {
+  if (typeof inline === "string") return stripControls(inline);
+  switch (inline.kind) {
+    case "break":
       return "\n";
-    case "escape":
-      return token.text;
-    case "text":
-      return token.tokens ? inline(token.tokens) : stripControls(token.text);
+    case "code":
+      return ansi.yellow(stripControls(inline.text));
+    case "link": {
+      // The address is always shown, since the words may lie about it.
+      const href = stripControls(inline.href);
+      return plainText(inline.content) === href ? href : `${writeInlines(inline.content)} (${ansi.underline(href)})`;
+    }
     default:
-      return token.raw;
+      return EMPHASIS[inline.kind](writeInlines(inline.content));
   }
 }

@@ -119,7 +119,7 @@ test("doctor gives each finding with its fix, calls no model unasked, and shows 
     name: `e${index}`,
     model,
   }));
-  box.write("consilium.json", { experts, timeouts: { expert: 1000 }, consensos: true, standalone: false });
+  box.write("consilium.json", { experts, timeouts: { expert: "1s" }, consensos: true, standalone: false });
   box.write("opencode.json", { agents: { x: { permission: {} } }, mcp: { y: { command: "y" } } });
   const { code, json } = await box.run(["doctor", "--json", "--verify"]);
   const findings = json.checks.filter(({ status }) => status !== "ok");

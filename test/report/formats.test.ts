@@ -1,7 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { REPORT_FORMATS } from "../../src/config/schema.ts";
+import { prose } from "../../src/report/html/prose.ts";
 import { formatOfFile, renderHtmlReport, renderReport } from "../../src/report/index.ts";
+import { parseMarkdown } from "../../src/report/markup/parse.ts";
+import { renderTerminal } from "../../src/report/terminal.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";
 import {
@@ -117,4 +120,24 @@ test("a file's name implies a format, and an unknown format is named", () => {
   const names = ["a.HTML", "a.md", "a.sarif", "a.sarif.json", "a.jira", "a.json"];
   expect(names.map(formatOfFile)).toEqual(["html", "pr", "sarif", "sarif", "jira", undefined]);
   expect(() => renderReport(ADVICE, "htlm")).toThrow('Unknown report format "htlm". Did you mean "html"?');
+});
+
+test.each([
+  ["- ", "", /<ul>/g, 13],
+  ["1. ", "", /<ol /g, 13],
+  ["> ", "", /<blockquote>/g, 25],
+  ["> - ", "", /<blockquote>/g, 9],
+  ["**a ", " a**", /<strong>/g, 24],
+  ["~~a ", " a~~", /<del>/g, 24],
+])("nesting of %j is capped, and what lies deeper is still shown", (open, close, tag, depth) => {
+  const text = `${open.repeat(3000)}innermost${close.repeat(3000)}\n\nafterwards`;
+  expect(prose(parseMarkdown(text)).source.match(tag)).toHaveLength(depth);
+  for (const format of ["html", "pr", "jira", "linear"] as const) {
+    expect(
+      renderReport({ ...ADVICE, text }, format)
+        .match(/innermost|afterwards/g)
+        .sort(),
+    ).toEqual(["afterwards", "innermost"]);
+  }
+  expect(renderTerminal(text, 80)).toMatch(/innermost.*afterwards/s);
 });

@@ -88,7 +88,7 @@ test("nor can text in any other field, and tables keep their cells", () => {
       const decision = filledWith(DECISION, text);
       expectInert(renderReport(decision, "linear"));
       for (const ballot of decision.decision.ballots) ballot.disqualifier = "last";
-      expect(count(expectInert(renderPrMarkdown(decision), { blocks: 5, markers: 1 }), /<td>last<\/td>\n<\/tr>/g)).toBe(
+      expect(count(expectInert(renderPrMarkdown(decision), { blocks: 5, markers: 2 }), /<td>last<\/td>\n<\/tr>/g)).toBe(
         3,
       );
     }),
@@ -140,5 +140,6 @@ test.each([
 ])("%s fits", (_name, result) => {
   const comment = renderPrMarkdown(result);
   expect(comment.length).toBeLessThanOrEqual(LIMIT);
-  expect(comment).toEndWith(`has all of it.\n\n${MARKER}`);
+  const topic = result.mode === "review" ? "" : `<!-- consilium:topic ${result.mode} -->\n\n`;
+  expect(comment).toEndWith(`has all of it.\n\n${topic}${MARKER}`);
 });

@@ -1,20 +1,28 @@
 // Reads a model's Markdown into a document. Raw HTML becomes text, an image a link, and an unsafe link its words.
-import { Lexer, type MarkedToken, type Token } from "marked";
+import MarkdownIt, { type StateBlock, type Token } from "markdown-it";
 import { collapseSpaces } from "./characters.ts";
-import { type Block, code, type Inline, joinStrings, paragraph, plainText, strong } from "./document.ts";
+import { type Block, code, type Inline, joinStrings, type ListItem, plainText, strong } from "./document.ts";
 
-const MAX_NESTING = 12;
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
+/** Deeper blocks are shown as code, and deeper emphasis as its marks. A list takes two levels, anything else one. */
+const MAX_NESTING = 24;
+const EMPHASIS: Record<string, "strong" | "em" | "del"> = { strong_open: "strong", em_open: "em", s_open: "del" };
 
-// marked adds token types only through extensions, and none is loaded.
-const known = (tokens: Token[]): MarkedToken[] => tokens as MarkedToken[];
+// markdown-it takes linear time on any text, which marked 18 does not. It drops what lies past its own `maxNesting`.
+const parser = new MarkdownIt({ html: true, linkify: true, maxNesting: MAX_NESTING + 4 });
+parser.block.ruler.before("table", "too_deep", tooDeepAsCode);
+// Each use of a reference would copy its address, and an unused one would vanish.
+parser.disable("reference");
+// Otherwise README.md is a web site.
+parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+// `link` judges addresses, and shows those that it refuses.
+parser.validateLink = () => true;
+parser.normalizeLink = parser.normalizeLinkText = (address) => address;
 
 /** The text's top headings get `level`, so that they sit under the report's own. */
 export function parseMarkdown(text: string, level = 1): Block[] {
-  const tokens = lex(text);
-  if (!tokens) return [{ kind: "code", text }];
-  const top = known(tokens).reduce((min, token) => (token.type === "heading" ? Math.min(min, token.depth) : min), 6);
-  return readBlocks(tokens, (depth) => Math.min(6, level + Math.max(0, depth - top)), 0);
+  const tokens = parser.parse(text, {});
+  const top = tokens.reduce((min, token) => (token.type === "heading_open" ? Math.min(min, depthOf(token)) : min), 6);
+  return readBlocks(treeOf(tokens), (depth) => Math.min(6, level + depth - top));
 }
 
 /** A claim or a reason: one line, where only backticks and bold words mean anything, so `__init__` survives. */
@@ -33,83 +41,104 @@ function withBold(text: string): Inline[] {
     .map((piece, index) => (index % 2 ? strong(piece) : piece));
 }
 
-function lex(text: string): Token[] | undefined {
-  try {
-    return Lexer.lex(text);
-  } catch {
-    // marked recurses, and a few thousand nested quotes overflow the stack.
-    return undefined;
-  }
+function tooDeepAsCode(state: StateBlock, start: number, limit: number): boolean {
+  if (state.level <= MAX_NESTING) return false;
+  let end = start + 1;
+  while (end < limit && (state.sCount[end] ?? 0) >= state.blkIndent) end++;
+  state.push("code_block", "code", 0).content = state.getLines(start, end, state.blkIndent, false);
+  state.line = end;
+  return true;
 }
 
-function readBlocks(tokens: Token[], levelOf: (depth: number) => number, nesting: number): Block[] {
-  const inner = (children: Token[]): Block[] => readBlocks(children, levelOf, nesting + 1);
-  return known(tokens).flatMap((token): Block[] => {
-    if (token.type === "space" || token.type === "def" || token.type === "checkbox") return [];
-    if (nesting > MAX_NESTING) return [{ kind: "code", text: token.raw }];
+interface Node {
+  token: Token;
+  children: Node[];
+}
+
+/** markdown-it gives a flat list of opening and closing tokens. Those past `maxDepth` stay flat. */
+function treeOf(tokens: Token[], maxDepth = Number.POSITIVE_INFINITY): Node[] {
+  const roots: Node[] = [];
+  const open: Node[] = [];
+  let depth = 0;
+  for (const token of tokens) {
+    const node: Node = { token, children: [] };
+    if (token.nesting < 0 && depth-- <= maxDepth) open.pop();
+    else (open.at(-1)?.children ?? roots).push(node);
+    if (token.nesting > 0 && ++depth <= maxDepth) open.push(node);
+  }
+  return roots;
+}
+
+const depthOf = (heading: Token): number => Number(heading.tag.slice(1));
+
+function readBlocks(nodes: Node[], levelOf: (depth: number) => number): Block[] {
+  return nodes.map((node): Block => {
+    const { token, children } = node;
     switch (token.type) {
-      case "heading":
-        return [{ kind: "heading", level: levelOf(token.depth), content: readInlines(token.tokens) }];
-      case "code":
-        return [{ kind: "code", text: token.text, language: token.lang }];
-      case "blockquote":
-        return [{ kind: "quote", blocks: inner(token.tokens) }];
-      case "list": {
-        const items = token.items.map((item) => ({ blocks: inner(item.tokens), checked: item.checked }));
-        return [{ kind: "list", items, start: token.ordered ? Number(token.start) : undefined }];
+      case "paragraph_open":
+        return { kind: "paragraph", content: contentOf(node) };
+      case "heading_open":
+        return { kind: "heading", level: levelOf(depthOf(token)), content: contentOf(node) };
+      case "blockquote_open":
+        return { kind: "quote", blocks: readBlocks(children, levelOf) };
+      case "bullet_list_open":
+      case "ordered_list_open": {
+        const start = token.tag === "ol" ? Number(token.attrGet("start") ?? 1) : undefined;
+        return { kind: "list", start, items: children.map((item) => listItem(readBlocks(item.children, levelOf))) };
       }
-      case "table": {
-        const [header = [], ...rows] = [token.header, ...token.rows].map((row) =>
-          row.map((cell) => readInlines(cell.tokens)),
+      case "table_open": {
+        const [header = [], ...rows] = children.flatMap((part) =>
+          part.children.map((row) => row.children.map(contentOf)),
         );
-        return [{ kind: "table", header, rows }];
+        return { kind: "table", header, rows };
       }
       case "hr":
-        return [{ kind: "rule" }];
-      case "html":
-        return [{ kind: "code", text: token.text.trimEnd(), language: "html" }];
+        return { kind: "rule" };
+      case "html_block":
+        return { kind: "code", text: token.content.trimEnd(), language: "html" };
       default:
-        return [paragraph(...readInlines([token]))];
+        return { kind: "code", text: token.content.replace(/\n$/, ""), language: token.info.trim() || undefined };
     }
   });
 }
 
-function readInlines(tokens: Token[], nesting = 0): Inline[] {
-  const inlines = known(tokens).flatMap((token): Inline[] => {
-    if (nesting > MAX_NESTING) return [token.raw];
+function listItem(blocks: Block[]): ListItem {
+  const [first, ...rest] = blocks;
+  const [words, ...more] = first?.kind === "paragraph" ? first.content : [];
+  if (typeof words !== "string" || !/^\[[ xX]\] /.test(words)) return { blocks };
+  return { checked: words[1] !== " ", blocks: [{ kind: "paragraph", content: [words.slice(4), ...more] }, ...rest] };
+}
+
+function contentOf({ children: [inline] }: Node): Inline[] {
+  return readInlines(treeOf(inline?.token.children ?? [], MAX_NESTING));
+}
+
+function readInlines(nodes: Node[]): Inline[] {
+  const inlines = nodes.flatMap(({ token, children }): Inline[] => {
+    const kind = EMPHASIS[token.type];
+    if (kind && children.length > 0) return [{ kind, content: readInlines(children) }];
     switch (token.type) {
-      case "paragraph":
-      case "text":
-        return token.tokens ? readInlines(token.tokens, nesting) : [decodeEntities(token.text)];
-      case "strong":
-      case "em":
-        return [{ kind: token.type, content: readInlines(token.tokens, nesting + 1) }];
-      case "del": {
-        // Models write "~5 ms to ~9 ms" for "about", which GFM would strike through.
-        const content = readInlines(token.tokens, nesting + 1);
-        return token.raw.startsWith("~~") ? [{ kind: "del", content }] : ["~", ...content, "~"];
-      }
-      case "link":
-        return link(token.href, readInlines(token.tokens, nesting + 1));
+      case "link_open":
+        return link(String(token.attrGet("href")), readInlines(children));
       case "image":
-        return link(token.href, [`Image: ${token.text || "no description"}`]);
-      case "codespan":
-        return [code(token.text)];
-      case "escape":
-        return [token.text];
-      case "br":
+        return link(String(token.attrGet("src")), [`Image: ${token.content || "no description"}`]);
+      case "code_inline":
+        return [code(token.content)];
+      case "softbreak":
+        return ["\n"];
+      case "hardbreak":
         return [{ kind: "break" }];
-      case "checkbox":
-        return [];
+      case "html_inline":
+        return /^<br\s*\/?>$/i.test(token.content) ? [{ kind: "break" }] : [token.content];
       default:
-        return /^<br\s*\/?>$/i.test(token.raw) ? [{ kind: "break" }] : [token.raw];
+        return [token.nesting === 0 ? token.content : token.markup];
     }
   });
   return joinStrings(inlines);
 }
 
 function link(target: string, content: Inline[]): Inline[] {
-  const href = webAddress(decodeEntities(target));
+  const href = webAddress(target);
   const label = plainText(content);
   if (href) return [{ kind: "link", href, content: content.some(holdsLink) ? [label] : label ? content : [href] }];
   return target === "" || target === label || target === `mailto:${label}`
@@ -128,13 +157,11 @@ function webAddress(target: string): string | undefined {
   try {
     const { protocol, href } = new URL(target);
     if (protocol !== "http:" && protocol !== "https:") return undefined;
-    return href.replace(/[\s"'()<>[\\\]`{|}]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+    return (href === `${target}/` ? target : href).replace(
+      /[\s"'()<>[\\\]`{|}]/g,
+      (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
   } catch {
     return undefined;
   }
-}
-
-// marked 18 resolves numeric references and leaves named ones to the browser.
-function decodeEntities(text: string): string {
-  return text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (entity, name: string) => ENTITIES[name] ?? entity);
 }

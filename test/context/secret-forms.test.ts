@@ -95,3 +95,12 @@ test("in any mix of forms, the reported lines are exactly those that changed", (
       for (const [at, line] of before.entries()) if (line.trim()) expect(after[at] !== line).toBe(isReported(at));
     }),
   ));
+
+test("on Node, a word of 8 MB is masked like a short one", async () => {
+  const entry = Bun.resolveSync("../../src/context/mask.ts", import.meta.dir);
+  const [bundle] = (await Bun.build({ entrypoints: [entry], target: "node" })).outputs;
+  const use = `process.stdout.write((await maskSecrets("password: " + "${VALUE}".repeat(400_000), "a.yml")).text)`;
+  const stdin = Buffer.from(`${await bundle?.text()}\n${use}`);
+  const { stdout, stderr } = Bun.spawnSync(["node", "--input-type=module"], { stdin });
+  expect([stdout.toString(), stderr.toString()]).toEqual(["password: [MASKED:credential]", ""]);
+});

@@ -1,7 +1,7 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
 import { isHarmlessName } from "./names.ts";
 import { looksRandom } from "./randomness.ts";
-import type { SecretSpan } from "./span.ts";
+import { matchesIn, type SecretSpan } from "./span.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 
@@ -84,7 +84,7 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
 function coveredBy(text: string, ...patterns: RegExp[]): (at: number) => boolean {
   const covered = new Uint8Array(text.length);
   for (const pattern of patterns) {
-    for (const { 0: found, index } of text.matchAll(pattern)) covered.fill(1, index, index + found.length);
+    for (const { 0: found, index } of matchesIn(text, pattern)) covered.fill(1, index, index + found.length);
   }
   return (at) => covered[at] === 1;
 }

@@ -1,7 +1,7 @@
 // A random-looking literal close to a telling name. No syntax is parsed, so the rule holds in all of them.
 import { isTelling, type Meaning, meaningOf, tellingNamesIn } from "./names.ts";
 import { looksLikePassword, looksRandom } from "./randomness.ts";
-import type { SecretSpan } from "./span.ts";
+import { matchesIn, type SecretSpan } from "./span.ts";
 
 /** `named`: only syntax stands between a secret's name and the literal. `near`: there is such a name, or a hint. */
 type Nearness = "named" | "near" | undefined;
@@ -86,12 +86,12 @@ function* literalsInReach(text: string): Generator<Literal> {
 
 function* literalsOf(text: string): Generator<Literal> {
   for (const pattern of DELIMITED) {
-    for (const { 0: whole, 1: value = "", index } of text.matchAll(pattern)) {
+    for (const { 0: whole, 1: value = "", index } of matchesIn(text, pattern)) {
       yield { start: index + whole.length - value.length, value };
     }
   }
   for (const pattern of BARE) {
-    for (const { 0: whole, 1: word = "", index } of text.matchAll(pattern)) {
+    for (const { 0: whole, 1: word = "", index } of matchesIn(text, pattern)) {
       const end = index + whole.length;
       const [value = ""] = word.split(AFTER_BARE, 1);
       const next = value === word ? text.charAt(end) : "";

@@ -1,6 +1,6 @@
 // Passwords that have no name: a flag of a known program, a place in an address, or a column of a known file.
 import { looksLikePassword, looksRandom } from "./randomness.ts";
-import type { SecretSpan } from "./span.ts";
+import { matchesIn, type SecretSpan } from "./span.ts";
 
 const PASSWORD_FLAGS: Record<string, RegExp> = {
   p: /\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login|7za?)\s/,
@@ -24,11 +24,11 @@ const FILES: [path: RegExp, password: RegExp][] = [
 ];
 
 export function findByPosition(text: string, path = ""): SecretSpan[] {
-  const flags = [...text.matchAll(FLAG)].filter(({ 1: flag = "", index }) => {
+  const flags = [...matchesIn(text, FLAG)].filter(({ 1: flag = "", index }) => {
     const before = text.slice(Math.max(0, index - LONGEST_COMMAND), index + 1).replaceAll("\\\n", " ");
     return PASSWORD_FLAGS[flag]?.test(before.split(/\n|&&|; |\| /).at(-1) ?? "");
   });
-  const inCommands = [...flags, ...text.matchAll(USER_AND_PASSWORD)].filter((match) =>
+  const inCommands = [...flags, ...matchesIn(text, USER_AND_PASSWORD)].filter((match) =>
     [looksRandom, looksLikePassword].some((looks) => looks(match.at(-1) ?? "")),
   );
   const inAddresses = [...text.matchAll(BEFORE_HOST)].filter(({ 1: value = "" }) => looksRandom(value));

@@ -1,5 +1,5 @@
 // Secrets that their place gives away, and tokens that secretlint leaves out. Every pattern is linear in time.
-import type { SecretSpan } from "./span.ts";
+import { matchesIn, type SecretSpan } from "./span.ts";
 
 interface Shape {
   rule: string;
@@ -105,7 +105,7 @@ export function findShapes(text: string, path = ""): SecretSpan[] {
   const shapes = [...ANYWHERE, ...(isDotenv ? IN_DOTENV : []), ...(SETTINGS.test(path) ? [IN_SETTINGS] : [])];
   const spans: SecretSpan[] = [];
   for (const { rule, pattern, judge } of shapes) {
-    for (const match of text.matchAll(pattern)) {
+    for (const match of matchesIn(text, pattern)) {
       const value = match.at(-1) ?? "";
       const verdict = judge(value, match);
       const end = match.index + match[0].length;

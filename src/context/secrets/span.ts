@@ -6,3 +6,22 @@ export interface SecretSpan {
   /** False where it is masked only to be safe. Such a one is not reported, so that it never blocks a commit. */
   certain: boolean;
 }
+
+const rewritten = new WeakMap<RegExp, RegExp>();
+
+/**
+ * `text.matchAll(pattern)`, for words of any length. V8 (Node 20) runs out of stack when `[a-z]{8,}` meets a word of
+ * 6 MB, such as an inlined image. It needs no stack for `[a-z]{8}[a-z]*`.
+ */
+export function matchesIn(text: string, pattern: RegExp): IterableIterator<RegExpExecArray> {
+  const safe =
+    rewritten.get(pattern) ??
+    new RegExp(
+      pattern.source.replace(/\\.|(\[(?:\\.|[^\]\\])*\])(?:\{(\d+),\})?/g, (piece, set, least) =>
+        least ? `${set}{${least}}${set}*` : piece,
+      ),
+      pattern.flags,
+    );
+  rewritten.set(pattern, safe);
+  return text.matchAll(safe);
+}

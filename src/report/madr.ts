@@ -9,7 +9,7 @@ import { type Block, bullets, code, heading, type ListItem, paragraph, section, 
 import { toMarkdown } from "./markup/markdown.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";
 import { outlineOf } from "./outline.ts";
-import { campsOf } from "./sections.ts";
+import { votersByOption } from "./sections.ts";
 
 /** Of the front matter, which `consilium decisions` reads. */
 export const RECORD_VERSION = 1;
@@ -45,10 +45,10 @@ export function renderRecord(run: Run, decision: Decision, tags: string[]): stri
       ...section(4, "Shared risks", risks(true)),
       ...section(4, "Unique risks", risks(false)),
     ]),
-    ...section(3, "What would reverse it", saidUnder("wouldChangeMind", decision)),
+    ...section(3, "What would reverse it", answersTo("wouldChangeMind", decision)),
     ...section(2, "Pros and Cons of the Options", [
-      ...groundsOf(decision),
-      ...section(3, "Ruled out by a member", saidUnder("disqualifier", decision)),
+      ...reasonsByOption(decision),
+      ...section(3, "Ruled out by a member", answersTo("disqualifier", decision)),
     ]),
   ]);
   // In a repository's file "@scope/name" mentions nobody, and must be found by a search.
@@ -65,22 +65,22 @@ function outcomeOf(decision: Decision): Block[] {
 }
 
 function votesOf(decision: Decision): Block[] {
-  const rows = campsOf(decision)
+  const rows = votersByOption(decision)
     .filter(({ option }) => option !== null)
     .map(({ option, members }) => [[option ?? ""], [String(members.length)], [members.join(", ")]]);
   const table: Block = { kind: "table", header: [["Option"], ["Votes"], ["Members"]], rows };
   return [...(rows.length > 0 ? [table] : []), ...notesOn(decision).map((note) => paragraph(note))];
 }
 
-function groundsOf(decision: Decision): Block[] {
+function reasonsByOption(decision: Decision): Block[] {
   return Object.keys(decision.votes).flatMap((option) => {
-    const camp = { ...decision, ballots: decision.ballots.filter((ballot) => ballot.option === option) };
-    return section(3, option, saidUnder("recommendation", camp));
+    const voters = { ...decision, ballots: decision.ballots.filter((ballot) => ballot.option === option) };
+    return section(3, option, answersTo("recommendation", voters));
   });
 }
 
 /** Each member's words in full, since a record outlives the run that it came from. */
-function saidUnder(question: "recommendation" | "wouldChangeMind" | "disqualifier", { ballots }: Decision): Block[] {
+function answersTo(question: "recommendation" | "wouldChangeMind" | "disqualifier", { ballots }: Decision): Block[] {
   const items = ballots
     .filter((ballot) => !saysNothing(ballot[question]))
     .map((ballot): ListItem => {

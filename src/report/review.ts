@@ -13,7 +13,7 @@ import { findingFix, findingLine, findingQuote, skippedFiles } from "./sections.
 
 const HEADLINES = { pass: "passed", fail: "failed", inconclusive: "inconclusive" };
 
-const SHELVES: [string, (finding: ReviewFinding) => boolean | undefined][] = [
+const FINDING_GROUPS: [string, (finding: ReviewFinding) => boolean | undefined][] = [
   ["Blocking", ({ blocking }) => blocking],
   ["Not blocking", (finding) => stands(finding) && !finding.blocking],
   ["Accepted in the baseline", ({ accepted }) => accepted],
@@ -24,10 +24,10 @@ const SHELVES: [string, (finding: ReviewFinding) => boolean | undefined][] = [
 /** `prose` holds the answers that could not be read as findings. */
 export function renderReview(run: Run, review: Review, prose: { agent: string; text: string }[]): string {
   const { verdict, reason, findings, coverage } = review;
-  const shelves = SHELVES.flatMap(([title, holds]) => {
-    const shelved = findings.filter(holds);
-    const blocks = shelved.flatMap((finding) => findingBlocks(finding, run.experts));
-    return section(2, `${title} (${shelved.length})`, blocks);
+  const groups = FINDING_GROUPS.flatMap(([title, holds]) => {
+    const inGroup = findings.filter(holds);
+    const blocks = inGroup.flatMap((finding) => findingBlocks(finding, run.experts));
+    return section(2, `${title} (${inGroup.length})`, blocks);
   });
   const unread = prose.flatMap(({ agent, text }) =>
     section(2, `Answer of ${agent}, which could not be read as findings`, [{ kind: "code", text }]),
@@ -36,7 +36,7 @@ export function renderReview(run: Run, review: Review, prose: { agent: string; t
     { kind: "heading", level: 1, content: [`Review ${HEADLINES[verdict]}`] },
     paragraph(reason, " ", scopeOf(run, review)),
     ...bullets(repeatedModels(run.experts).map((notice) => [notice])),
-    ...shelves,
+    ...groups,
     ...unread,
     ...section(2, `Not reviewed (${coverage.skipped.length})`, skippedFiles(coverage.skipped)),
   ]);

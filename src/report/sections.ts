@@ -47,15 +47,15 @@ export function skippedFiles(skipped: { file: string; reason: string }[]): Block
 }
 
 /** Each option with its voters, most votes first, and then those who abstained. */
-export function campsOf({ votes, abstained }: Decision): { option: string | null; members: string[] }[] {
-  const camps = Object.entries(votes)
+export function votersByOption({ votes, abstained }: Decision): { option: string | null; members: string[] }[] {
+  const options = Object.entries(votes)
     .map(([option, members]) => ({ option, members }))
     .sort((a, b) => b.members.length - a.members.length);
-  return abstained.length > 0 ? [...camps, { option: null, members: abstained }] : camps;
+  return abstained.length > 0 ? [...options, { option: null, members: abstained }] : options;
 }
 
 export function votesAndDissent(decision: Decision, level: number): Block[] {
-  const rows = campsOf(decision).map(({ option, members }) => [
+  const rows = votersByOption(decision).map(({ option, members }) => [
     option === null ? [em("Abstained")] : [option === decision.verdict ? strong(option) : option],
     [String(members.length)],
     [members.join(", ")],

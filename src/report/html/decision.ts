@@ -2,7 +2,7 @@ import type { Decision } from "../../core/decision.ts";
 import type { ConsiliumResult } from "../../core/result.ts";
 import { fromFamilies } from "../outline.ts";
 import { plural } from "../quantities.ts";
-import { BALLOT_QUESTIONS, campsOf } from "../sections.ts";
+import { BALLOT_QUESTIONS, votersByOption } from "../sections.ts";
 import { scrollingTable, sentence } from "./prose.ts";
 import { html, type Section } from "./template.ts";
 
@@ -17,7 +17,7 @@ export function decisionSections(result: ConsiliumResult): Section[] {
 }
 
 function votesSection(decision: Decision, { experts }: ConsiliumResult): Section {
-  const rows = campsOf(decision).map(({ option, members }) => {
+  const rows = votersByOption(decision).map(({ option, members }) => {
     const voters = experts.filter(({ agent }) => members.includes(agent));
     const seats = experts.map(
       (_, index) => html`<span${index < members.length && html` class="cast"`}>${members[index]}</span>`,

@@ -3,14 +3,12 @@ import type { ConsiliumResult } from "../../core/result.ts";
 import { VERSION } from "../../core/version.ts";
 import { parseMarkdown } from "../markup/parse.ts";
 import { type Outline, outlineOf, type ReportOptions } from "../outline.ts";
-import { answersSection } from "./answers.ts";
 import { decisionSections } from "./decision.ts";
+import { answersSection, timelineSection, usageSection } from "./members.ts";
 import { prose, sentence } from "./prose.ts";
 import { reviewSections } from "./review.ts";
 import { STYLES } from "./styles.ts";
 import { type Html, html, type Section } from "./template.ts";
-import { timelineSection } from "./timeline.ts";
-import { usageSection } from "./usage.ts";
 
 // A second lock, should anything ever get past the escaping.
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";

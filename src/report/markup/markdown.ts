@@ -1,4 +1,5 @@
 // Writes a document as GitHub-flavoured Markdown, in which its text cannot open a tag, end a block or mention anyone.
+// mdast-util-to-markdown 2.2 would join code spans that touch, and put entities such as `&#x73;` in plain words.
 import { visible, ZERO_WIDTH_SPACE } from "./characters.ts";
 import { type Block, type Inline, joinStrings, type ListItem } from "./document.ts";
 
@@ -132,7 +133,7 @@ function escapeLineStart(line: string): string {
 
 // Scripts find our comments by searching their source, where code counts too.
 function codeText(text: string): string {
-  return visible(text).replace(/(?<=consilium):(?=report|finding)/g, `${ZERO_WIDTH_SPACE}:`);
+  return visible(text).replace(/(?<=consilium):(?=report|finding|topic)/g, `${ZERO_WIDTH_SPACE}:`);
 }
 
 function longestTicks(text: string): number {

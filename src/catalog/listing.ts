@@ -55,6 +55,6 @@ export function isTextOnly(outputs: string[]): boolean {
 }
 
 /** Keeps the highest price seen under each key. */
-export function notePrice(prices: Map<string, number>, key: unknown, price: number): void {
+export function keepHighestPrice(prices: Map<string, number>, key: unknown, price: number): void {
   if (typeof key === "string" && Number.isFinite(price) && price > (prices.get(key) ?? 0)) prices.set(key, price);
 }

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { isSection } from "../config/defaults.ts";
 import { ConsiliumError } from "../core/errors.ts";
 import { isLoopback } from "../core/proxy.ts";
-import { isRouterOrAudio, isTextOnly, type Listing, ModelIdSchema, notePrice, type Offer } from "./listing.ts";
+import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 
 /** These list a price of 0 because a subscription pays. */
 const PAID_PLAN = /(^|-)(plan|pass|subscription)(-|$)|^(gitlab|github-copilot|opencode-go)(-|$)/;
@@ -56,12 +56,12 @@ export function parseModelsDev(document: unknown): Listing {
     for (const [modelID, model] of Object.entries(models)) {
       if (!isSection(model)) malformed += 1;
       else if (isSection(model.cost) && typeof model.cost.output === "number" && model.cost.output > 0) {
-        notePrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, model.cost.output);
-        notePrice(prices.byFamily, model.family || undefined, model.cost.output);
+        keepHighestPrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, model.cost.output);
+        keepHighestPrice(prices.byFamily, model.family || undefined, model.cost.output);
       } else if (!isPrepaid && costsNothing(model.cost)) {
         const free = v.safeParse(ModelSchema, model);
         if (!free.success || !v.is(ModelIdSchema, modelID)) malformed += 1;
-        else if (canSit(modelID, free.output)) {
+        else if (isUsable(modelID, free.output)) {
           const offer = { providerID, modelID, ...describe(modelID, free.output), ...(local ? { local } : {}) };
           found.push({ offer, family: free.output.family });
         }
@@ -85,7 +85,7 @@ export function costsNothing(cost: unknown): boolean {
 
 type Model = v.InferOutput<typeof ModelSchema>;
 
-function canSit(modelID: string, { tool_call, status, type, modalities, family, limit }: Model): boolean {
+function isUsable(modelID: string, { tool_call, status, type, modalities, family, limit }: Model): boolean {
   const isChat = type === "chat" && isTextOnly(modalities.output) && !isRouterOrAudio(modelID, family);
   return isChat && tool_call && limit.context > 0 && status !== "deprecated";
 }

@@ -1,7 +1,7 @@
 // Reads https://openrouter.ai/api/v1/models.
 import * as v from "valibot";
 import { ConsiliumError } from "../core/errors.ts";
-import { isRouterOrAudio, isTextOnly, type Listing, ModelIdSchema, notePrice, type Offer } from "./listing.ts";
+import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 
 /** Dollars a token, as a string. A router has "-1". */
 const price = v.nullish(v.union([v.pipe(v.string(), v.nonEmpty(), v.transform(Number)), v.number()]));
@@ -35,11 +35,11 @@ export function parseOpenRouter(document: unknown): Listing {
 
   const prices = new Map<string, number>();
   for (const model of models)
-    notePrice(prices, lineOf(model), Math.round((model.pricing.completion ?? 0) * 1e12) / 1e6);
+    keepHighestPrice(prices, lineOf(model), Math.round((model.pricing.completion ?? 0) * 1e12) / 1e6);
   return {
-    offers: models.filter(canSit).map((model) => toOffer(model, prices.get(lineOf(model)))),
+    offers: models.filter(isUsable).map((model) => toOffer(model, prices.get(lineOf(model)))),
     providers: { openrouter: ["OPENROUTER_API_KEY"] },
-    notFree: models.filter((model) => !canSit(model)).map(({ id }) => `openrouter/${id}`),
+    notFree: models.filter((model) => !isUsable(model)).map(({ id }) => `openrouter/${id}`),
     malformed: entries.length - models.length,
   };
 }
@@ -47,7 +47,7 @@ export function parseOpenRouter(document: unknown): Listing {
 /** What a free model and its paid sibling share. */
 const lineOf = ({ canonical_slug, id }: Model): string => canonical_slug ?? id.replace(/:free$/, "");
 
-function canSit({ id, pricing, architecture, supported_parameters }: Model): boolean {
+function isUsable({ id, pricing, architecture, supported_parameters }: Model): boolean {
   const { prompt, completion, ...extras } = pricing;
   const isFree = prompt === 0 && completion === 0 && Object.values(extras).every((extra) => (extra ?? 0) === 0);
   const isChat = isTextOnly(architecture.output_modalities) && !isRouterOrAudio(id, architecture.tokenizer);

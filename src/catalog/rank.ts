@@ -1,8 +1,30 @@
+// Scores and ranks free models, from what the catalogs say about it. docs/free-models.md has the formula.
 import type { Env } from "../core/folders.ts";
 import type { Offers } from "./catalog.ts";
-import { idOf, type SourceName } from "./listing.ts";
-import { type ScoreTerms, scoreTerms, totalScore } from "./score.ts";
+import { idOf, type Offer, type SourceName } from "./listing.ts";
 import type { TrackRecord } from "./track-record.ts";
+
+const FAMILY_WEIGHTS = new Map(
+  Object.entries({
+    claude: 1,
+    gpt: 1,
+    gemini: 0.95,
+    deepseek: 0.95,
+    qwen: 0.9,
+    glm: 0.9,
+    kimi: 0.9,
+    minimax: 0.85,
+    llama: 0.8,
+    mistral: 0.8,
+    nemotron: 0.8,
+    mimo: 0.75,
+    gemma: 0.75,
+  }),
+);
+const KNOWN_FAMILY = new RegExp([...FAMILY_WEIGHTS.keys()].join("|"));
+const OTHER_FAMILY = 0.6;
+const UNFINISHED = /(?:^|[^a-z])(?:alpha|preview|stealth|experimental)(?![a-z])/i;
+const DAY_MS = 86_400_000;
 
 export interface FreeModel {
   /** `provider/model`, as `--model` takes it. */
@@ -32,7 +54,7 @@ export interface RankedModel extends FreeModel {
   terms: ScoreTerms;
 }
 
-export interface Circumstances {
+export interface RankOptions {
   /** The ids that OpenCode can reach. Where it could not be asked, the providers' variables decide. */
   connected: ReadonlySet<string> | undefined;
   env: Env;
@@ -42,8 +64,8 @@ export interface Circumstances {
 }
 
 /** Every offer that still holds, best first. A model that several providers serve is here once for each. */
-export function rankOffers({ offers, providers }: Offers, circumstances: Circumstances): RankedModel[] {
-  const { connected, env, trackRecordOf, now, minContext = 32_768 } = circumstances;
+export function rankOffers({ offers, providers }: Offers, options: RankOptions): RankedModel[] {
+  const { connected, env, trackRecordOf, now, minContext = 32_768 } = options;
   return offers
     .filter((offer) => offer.context === 0 || offer.context >= minContext)
     .filter((offer) => !(offer.expires && Date.parse(offer.expires) <= now))
@@ -96,7 +118,7 @@ export function byRank(a: FreeModel, b: FreeModel): number {
 }
 
 /** Two offers that share a name are one model: `a/glm-4.7-free`, `b/z-ai/GLM-4-7:free` and `c/glm-4.7@eu`. */
-export function namesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
+export function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
   return [id, canonicalID ?? id].map((name) =>
     name
       .slice(name.lastIndexOf("/") + 1)
@@ -113,9 +135,34 @@ export function onePerModel<Model extends FreeModel>(ranked: Model[]): Model[] {
     ...ranked.filter(({ available }) => available),
     ...ranked.filter(({ available }) => !available),
   ]) {
-    const names = namesOf(model);
+    const names = aliasesOf(model);
     if (!names.some((name) => seen.has(name))) kept.add(model);
     for (const name of names) seen.add(name);
   }
   return ranked.filter((model) => kept.has(model));
 }
+
+export type ScoreTerms = ReturnType<typeof scoreTerms>;
+
+/** Each term with its weight applied. Age counts in whole days, so a day's runs all rank alike. */
+function scoreTerms(offer: Offer, available: boolean, now: number) {
+  const days = Math.max(0, Math.floor((now - Date.parse(offer.releaseDate ?? "")) / DAY_MS));
+  return {
+    context: 0.3 * clamp(Math.log2(offer.context / 8192) / 7),
+    tools: 0.2,
+    structured: offer.structuredOutput ? 0.1 : 0,
+    reasoning: offer.reasoning ? 0.1 : 0,
+    recency: 0.1 * (Number.isNaN(days) ? 0.5 : Math.exp(-days / 240)),
+    output: 0.1 * clamp(Math.log2(offer.outputLimit / 8192) / 4),
+    family: 0.1 * (FAMILY_WEIGHTS.get(KNOWN_FAMILY.exec(offer.modelID.toLowerCase())?.[0] ?? "") ?? OTHER_FAMILY),
+    sibling: 0.15 * clamp(Math.log1p(offer.siblingPrice ?? 0) / Math.log(51)),
+    available: available ? 0.05 : 0,
+    preview: UNFINISHED.test(`${offer.modelID} ${offer.name}`) ? -0.25 : 0,
+  };
+}
+
+function totalScore(terms: ScoreTerms): number {
+  return Math.round(Object.values(terms).reduce((sum, term) => sum + term) * 1e6) / 1e6;
+}
+
+const clamp = (value: number): number => Math.min(1, Math.max(0, value));

@@ -1,25 +1,25 @@
 // Choosing models that differ: those of one family err together, and those of one provider share a quota.
 import { providerOf } from "../core/model.ts";
 import { modelFamily } from "../core/model-family.ts";
-import { byRank, type FreeModel, namesOf } from "./rank.ts";
+import { aliasesOf, byRank, type FreeModel } from "./rank.ts";
 
 export type Candidate = Pick<FreeModel, "id" | "canonicalID" | "trackRecord">;
 
 /** The best addition to `taken`, from `ranked`. It is never a model that is there already, under any provider. */
 function nextPick<Model extends Candidate>(ranked: Model[], taken: Candidate[]): Model | undefined {
-  const names = new Set(taken.flatMap(namesOf));
+  const names = new Set(taken.flatMap(aliasesOf));
   const families = taken.map(({ id }) => modelFamily(id));
   const providers = taken.map(({ id }) => providerOf(id));
   const count = (all: string[], one: string): number => all.filter((each) => each === one).length;
-  const drawbacks = ranked
-    .filter((model) => !namesOf(model).some((name) => names.has(name)))
+  const penalties = ranked
+    .filter((model) => !aliasesOf(model).some((name) => names.has(name)))
     .map((model) => ({
       model,
       sidelined: Number(model.trackRecord?.sidelined !== undefined),
       family: count(families, modelFamily(model.id)),
       provider: count(providers, providerOf(model.id)),
     }));
-  return drawbacks.sort((a, b) => a.sidelined - b.sidelined || a.family - b.family || a.provider - b.provider)[0]
+  return penalties.sort((a, b) => a.sidelined - b.sidelined || a.family - b.family || a.provider - b.provider)[0]
     ?.model;
 }
 

@@ -27,7 +27,7 @@ const KEPT = { attempts: 20, ms: 30 * 24 * HOUR_MS };
 const SIDELINED = { failures: 3, ms: 24 * HOUR_MS };
 
 /** These say nothing about the model. */
-const BLAMELESS: (ErrorCode | undefined)[] = [
+const UNRELATED_ERRORS: (ErrorCode | undefined)[] = [
   "CANCELLED",
   "DEADLINE",
   "COST_LIMIT",
@@ -67,19 +67,19 @@ export function recordRun(
 }
 
 export function recordAttempts(attempts: Attempt[], env: Env, now = Date.now()): string | undefined {
-  const telling = attempts.filter(({ errorCode }) => !BLAMELESS.includes(errorCode));
-  if (telling.length === 0) return undefined;
+  const relevant = attempts.filter(({ errorCode }) => !UNRELATED_ERRORS.includes(errorCode));
+  if (relevant.length === 0) return undefined;
   try {
-    withFileLock(fileOf(env), () => {
+    withFileLock(trackRecordPath(env), () => {
       const outcomes = readOutcomes(env);
-      for (const attempt of telling) {
+      for (const attempt of relevant) {
         const model = withoutVariant(attempt.model);
         const outcome = toOutcome(attempt);
         const others = (outcomes.get(model) ?? []).filter(({ at, ms }) => at !== outcome.at || ms !== outcome.ms);
         outcomes.set(model, [...others, outcome].sort((a, b) => a.at - b.at).slice(-KEPT.attempts));
       }
       const recent = [...outcomes].filter(([, each]) => each.some(({ at }) => now - at < KEPT.ms));
-      writeAtomically(fileOf(env), JSON.stringify({ version: 1, models: Object.fromEntries(recent) }), {
+      writeAtomically(trackRecordPath(env), JSON.stringify({ version: 1, models: Object.fromEntries(recent) }), {
         private: true,
       });
     });
@@ -147,17 +147,17 @@ function summarise(outcomes: Outcome[], isRefused: boolean, now: number): TrackR
   };
 }
 
-const fileOf = (env: Env): string => join(userFolder("state", env), "track-record.json");
+const trackRecordPath = (env: Env): string => join(userFolder("state", env), "track-record.json");
 
 function readOutcomes(env: Env): Outcomes {
   let stored: unknown;
   try {
-    stored = JSON.parse(readFileSync(fileOf(env), "utf8"));
+    stored = JSON.parse(readFileSync(trackRecordPath(env), "utf8"));
   } catch (error) {
     if (!(error instanceof SyntaxError) && systemCode(error) !== "ENOENT") throw error;
   }
   if (v.is(v.object({ version: v.pipe(v.number(), v.gtValue(1)) }), stored)) {
-    throw new ConsiliumError(`${fileOf(env)} is from a newer Consilium. Upgrade, or delete it.`);
+    throw new ConsiliumError(`${trackRecordPath(env)} is from a newer Consilium. Upgrade, or delete it.`);
   }
   const file = v.safeParse(FileSchema, stored);
   return new Map(file.success ? Object.entries(file.output.models) : []);

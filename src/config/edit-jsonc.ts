@@ -48,15 +48,15 @@ export function planJsoncChange(path: string, edits: JsoncEdit[]): JsoncChange {
 export function saveChange(change: FileChange): void {
   const { path, outcome, bytes } = change;
   assertWritable(change);
-  if (outcome !== "unchanged") writing(path, () => writeAtomically(linkTarget(path), bytes));
+  if (outcome !== "unchanged") explainWriteErrors(path, () => writeAtomically(linkTarget(path), bytes));
 }
 
 /** Replacing a file takes no permission on it, so a read-only one would not stop `saveChange` by itself. */
 export function assertWritable({ path, outcome }: FileChange): void {
-  if (outcome === "updated") writing(path, () => accessSync(path, constants.W_OK));
+  if (outcome === "updated") explainWriteErrors(path, () => accessSync(path, constants.W_OK));
 }
 
-function writing(path: string, work: () => void): void {
+function explainWriteErrors(path: string, work: () => void): void {
   try {
     work();
   } catch (error) {

@@ -3,6 +3,7 @@
 import { createScanner, getNodeValue, type Node, parseTree } from "jsonc-parser/lib/esm/main.js";
 import { UsageError } from "../core/errors.ts";
 import { formatKeyPath, type KeyPath } from "./jsonc.ts";
+import { UNQUOTED_PLACEHOLDER } from "./opencode-format.ts";
 
 export type JsoncEdit =
   /** Sets a key, making the objects above it. Undefined removes it. An index must exist already. */
@@ -28,9 +29,9 @@ export function editJsonc(text: string, edits: JsoncEdit[]): string {
   return edited;
 }
 
-/** OpenCode fills in `{env:NAME}` before it parses, so one may stand unquoted. Quoting it moves no offset. */
+/** Makes OpenCode's placeholders valid JSON, and moves no offset. */
 export function quotePlaceholders(text: string): string {
-  return text.replace(/("\s*:\s*)\{((?:env|file):[^}"\\]*)\}(?=\s*[,}\r\n/])/g, '$1"$2"');
+  return text.replace(UNQUOTED_PLACEHOLDER, '$1"$2"');
 }
 
 function treeOf(text: string): Node | undefined {

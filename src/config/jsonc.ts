@@ -7,6 +7,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser/lib/esm/main.js";
 import { UsageError } from "../core/errors.ts";
+import { isSection } from "./defaults.ts";
 
 export type KeyPath = (string | number)[];
 
@@ -71,4 +72,17 @@ function repeatedKeys(node: Node, path: KeyPath): KeyPath[] {
 /** As people write it: `experts[1].model`. */
 export function formatKeyPath(path: KeyPath): string {
   return path.map((key, index) => (typeof key === "number" ? `[${key}]` : index === 0 ? key : `.${key}`)).join("");
+}
+
+/** The object at a path of keys, if there is one. */
+export function entryOf(config: unknown, ...path: string[]): Record<string, unknown> | undefined {
+  const entry = path.reduce((value, key) => (isSection(value) ? value[key] : undefined), config);
+  return isSection(entry) ? entry : undefined;
+}
+
+/** The named objects of the section at a path of keys. */
+export function entriesOf(config: unknown, ...path: string[]): [string, Record<string, unknown>][] {
+  return Object.entries(entryOf(config, ...path) ?? {}).filter((entry): entry is [string, Record<string, unknown>] =>
+    isSection(entry[1]),
+  );
 }

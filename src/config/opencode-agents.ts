@@ -1,5 +1,4 @@
 // The agents that a user has defined in OpenCode: in V1's shape, in V2's, or as Markdown files.
-
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
@@ -7,6 +6,7 @@ import { type Env, expandHome, foldersUpToRoot, isInside } from "../core/folders
 import { maybe } from "../core/outside-json.ts";
 import { LOST_LETTER, readUserFile } from "../core/text-file.ts";
 import { isSection } from "./defaults.ts";
+import { entryOf } from "./jsonc.ts";
 import {
   inlineLayer,
   type OpencodeLayer,
@@ -15,6 +15,7 @@ import {
   opencodeSources,
   readOpencodeFile,
 } from "./opencode-files.ts";
+import { AGENT_SECTIONS } from "./opencode-format.ts";
 
 export interface OpencodeAgent {
   name: string;
@@ -57,8 +58,7 @@ export function readOpencodeAgents(
 
   const fromLayer = (layer: OpencodeLayer): OpencodeAgent[] => {
     if (layer.error) warnings.push(`${layer.error} The agents in this file were not read.`);
-    return [layer.value.agent, layer.value.agents]
-      .flatMap((section) => (isSection(section) ? Object.entries(section) : []))
+    return AGENT_SECTIONS.flatMap((section) => Object.entries(entryOf(layer.value, section) ?? {}))
       .map(([name, fields]) => toAgent(name, fields, place.env))
       .map((agent) =>
         agent.prompt ? { ...agent, prompt: inlineFiles(agent.prompt, layer, place.env, warnings) } : agent,
@@ -112,7 +112,7 @@ function inlineFiles(prompt: string, layer: OpencodeLayer, env: Env, warnings: s
 }
 
 function markdownAgents(configFolder: string, env: Env, warnings: string[]): OpencodeAgent[] {
-  return ["agent", "agents"].flatMap((section) =>
+  return AGENT_SECTIONS.flatMap((section) =>
     markdownFiles(join(configFolder, section)).map((name) => {
       const path = join(configFolder, section, name);
       const { fields, body } = splitFrontMatter(readUserFile(path, "the agent file"));

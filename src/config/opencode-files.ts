@@ -5,6 +5,7 @@ import { messageOf } from "../core/errors.ts";
 import { type Env, homeFolder } from "../core/folders.ts";
 import { readUserFile } from "../core/text-file.ts";
 import { parseJsonc } from "./jsonc.ts";
+import { UNQUOTED_PLACEHOLDER } from "./opencode-format.ts";
 
 export interface OpencodePlace {
   cwd: string;
@@ -73,8 +74,7 @@ export function inlineLayer({ OPENCODE_CONFIG_CONTENT: text }: Env): OpencodeLay
 
 function toLayer(path: string, scope: OpencodeLayer["scope"], read: () => string): OpencodeLayer {
   try {
-    // OpenCode substitutes before it parses, so a placeholder may stand where a number or a boolean belongs.
-    const text = read().replace(/("\s*:\s*)(\{(?:env|file):[^}"\\]*\})(?=\s*[,}\n])/g, '$1"$2"');
+    const text = read().replace(UNQUOTED_PLACEHOLDER, '$1"{$2}"');
     return { path, scope, value: parseJsonc(text, path).value };
   } catch (error) {
     return { path, scope, value: {}, error: messageOf(error) };

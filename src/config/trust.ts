@@ -50,7 +50,7 @@ export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): G
 /** Those of `grants` that the user has not trusted with these very values. */
 export function ungranted(grants: Grants, file: string, env: Env): Grants {
   if (Object.keys(grants).length === 0) return {};
-  const trusted = readTrustFile(env)[identity(file)] ?? {};
+  const trusted = readTrustFile(env)[trustKey(file)] ?? {};
   return Object.fromEntries(
     Object.entries(grants).filter(([key, value]) => JSON.stringify(trusted[key]) !== JSON.stringify(value)),
   );
@@ -79,8 +79,8 @@ export function trustError(file: string, grants: Grants): UsageError {
 /** Replaces what is trusted for `file`. No grants withdraws the trust. */
 export function recordTrust(file: string, grants: Grants, env: Env): void {
   withFileLock(trustFile(env), () => {
-    const { [identity(file)]: _, ...others } = readTrustFile(env);
-    const configs = Object.keys(grants).length > 0 ? { ...others, [identity(file)]: grants } : others;
+    const { [trustKey(file)]: _, ...others } = readTrustFile(env);
+    const configs = Object.keys(grants).length > 0 ? { ...others, [trustKey(file)]: grants } : others;
     writeAtomically(trustFile(env), `${JSON.stringify({ version: 1, configs }, null, 2)}\n`, { private: true });
   });
 }
@@ -88,7 +88,7 @@ export function recordTrust(file: string, grants: Grants, env: Env): void {
 const trustFile = (env: Env): string => join(userFolder("state", env), "trust.json");
 
 // The folder is resolved but the file is not: a link to a trusted file must not lend that trust to another folder.
-function identity(file: string): string {
+function trustKey(file: string): string {
   return join(realpathSync(dirname(file)), file.slice(dirname(file).length));
 }
 

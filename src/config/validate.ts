@@ -63,13 +63,14 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
     throw new UsageError(parsed.issues.map((issue) => describe(pathOf(issue), `${explainIssue(issue)}.`)).join("\n"));
   }
   const names = (parsed.output.experts ?? []).map((expert) => expert.name);
-  const twin = names.findIndex((name, index) => names.indexOf(name) < index);
-  if (twin >= 0) throw new UsageError(describe(["experts", twin, "name"], `repeats "${names[twin]}". Rename one.`));
+  const duplicate = names.findIndex((name, index) => names.indexOf(name) < index);
+  if (duplicate >= 0)
+    throw new UsageError(describe(["experts", duplicate, "name"], `repeats "${names[duplicate]}". Rename one.`));
 
-  const strays = straysIn(ConfigSchema, data, []);
-  const list = strays.find(({ known }) => known === undefined);
+  const unknownKeys = findUnknownKeys(ConfigSchema, data, []);
+  const list = unknownKeys.find(({ known }) => known === undefined);
   if (list) throw new UsageError(describe(list.path, `must be ${EXPECTED_TYPES.object}, not a list.`));
-  const warnings = strays.map(({ path, known = [] }) =>
+  const warnings = unknownKeys.map(({ path, known = [] }) =>
     describe(path, `is not a known key and has no effect.${didYouMean(String(path.at(-1)), known)}`),
   );
   return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite };
@@ -136,15 +137,16 @@ interface Shape {
 }
 
 /** What valibot lets through: an unknown key, with the `known` ones, or a list where an object belongs. */
-function straysIn(shape: Shape, value: unknown, path: KeyPath): { path: KeyPath; known?: string[] }[] {
+function findUnknownKeys(shape: Shape, value: unknown, path: KeyPath): { path: KeyPath; known?: string[] }[] {
   const { wrapped, item, entries } = shape;
-  if (wrapped) return straysIn(wrapped, value, path);
-  if (item && Array.isArray(value)) return value.flatMap((each, index) => straysIn(item, each, [...path, index]));
+  if (wrapped) return findUnknownKeys(wrapped, value, path);
+  if (item && Array.isArray(value))
+    return value.flatMap((each, index) => findUnknownKeys(item, each, [...path, index]));
   if (!isSection(value)) return Array.isArray(value) ? [{ path }] : [];
   return Object.entries(value).flatMap(([key, each]) => {
     const inner = entries ? (Object.hasOwn(entries, key) ? entries[key] : undefined) : shape.value;
     return inner
-      ? straysIn(inner, each, [...path, key])
+      ? findUnknownKeys(inner, each, [...path, key])
       : [{ path: [...path, key], known: Object.keys(entries ?? {}) }];
   });
 }

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { costsNothing } from "../catalog/models-dev.ts";
 import { isSection } from "../config/defaults.ts";
+import { entriesOf } from "../config/jsonc.ts";
 import { type OpencodeLayer, readOpencodeLayers } from "../config/opencode-files.ts";
 import type { Workspace } from "../config/workspace.ts";
 import { messageOf } from "../core/errors.ts";
@@ -49,21 +50,14 @@ export interface ConfiguredProvider {
 /** The providers in OpenCode's config, in either shape, lowest layer first. */
 export function configuredProviders(workspace: Workspace): ConfiguredProvider[] {
   return readOpencodeLayers(workspace)
-    .flatMap(({ value }) => [...sectionsIn(value.provider), ...sectionsIn(value.providers)])
+    .flatMap(({ value }) => [...entriesOf(value, "provider"), ...entriesOf(value, "providers")])
     .map(([id, provider]) => {
       const settings = provider.options ?? provider.settings;
       const address = isSection(settings) && typeof settings.baseURL === "string" ? settings.baseURL : undefined;
       const baseUrl = address?.replace(/\{env:([^}]+)\}/g, (_, name: string) => workspace.env[name] ?? "");
       // V2 also takes a list of prices, one for each size of prompt.
       const isFree = (cost: unknown): boolean => [cost].flat().length > 0 && [cost].flat().every(costsNothing);
-      const freeModels = sectionsIn(provider.models).flatMap(([name, { cost }]) => (isFree(cost) ? [name] : []));
+      const freeModels = entriesOf(provider, "models").flatMap(([name, { cost }]) => (isFree(cost) ? [name] : []));
       return { id, baseUrl, freeModels };
     });
-}
-
-/** The named objects in a section of a config, such as its agents. */
-export function sectionsIn(section: unknown): [string, Record<string, unknown>][] {
-  return Object.entries(isSection(section) ? section : {}).flatMap(([name, value]) =>
-    isSection(value) ? [[name, value]] : [],
-  );
 }

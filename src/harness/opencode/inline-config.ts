@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { isSection } from "../../config/defaults.ts";
 import { inlineLayer, type OpencodeLayer } from "../../config/opencode-files.ts";
+import { MCP_SETTINGS } from "../../config/opencode-format.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../core/errors.ts";
 import type { Env } from "../../core/folders.ts";
@@ -70,7 +71,7 @@ export function bypassProxy(env: Env): Env {
 
 function lockedConfig(version: Version, layers: OpencodeLayer[], reach: Reach): Section {
   const servers = layers.flatMap(({ value }) => [...keysOf(value.mcp), ...keysOf(sectionOf(value.mcp).servers)]);
-  const names = servers.filter((name) => name !== "servers" && name !== "timeout");
+  const names = servers.filter((name) => !MCP_SETTINGS.includes(name));
   return {
     agent: Object.fromEntries(LOCKED_LEVELS.map((level) => [lockedAgent(level), agentConfig(level, reach)])),
     snapshot: false,

@@ -1,8 +1,9 @@
 // What each major version of OpenCode rejects or ignores in a config. Seen on 1.19.5 and 2.2.5, which
 // test/setup/opencode-shapes.test.ts asks again.
 import { isSection } from "../../config/defaults.ts";
+import { entriesOf } from "../../config/jsonc.ts";
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
-import { sectionsIn } from "../connected.ts";
+import { MCP_SERVERS, MCP_SETTINGS, RENAMED_AGENT_FIELDS } from "../../config/opencode-format.ts";
 import { type Finding, fail, warn } from "./check.ts";
 
 export interface OpencodeVersion {
@@ -71,9 +72,9 @@ const V2_AGENT: Rule[] = [
   { ...badMode, v1: "drops" },
   { field: "permissions", v1: "rejects", fix: `${BACK_TO_V1} There the rules are called "permission".` },
   ...ignoredByBoth({
-    prompt: 'Under "agents" it is called "system".',
-    disable: 'Under "agents" it is called "disabled".',
-    maxSteps: 'Under "agents" it is called "steps".',
+    ...Object.fromEntries(
+      Object.entries(RENAMED_AGENT_FIELDS).map(([v1, v2]) => [v1, `Under "agents" it is called "${v2}".`]),
+    ),
     variant: 'Under "agents", write the model as provider/model#variant.',
     temperature: 'Under "agents" it goes in "request": {"body": {…}}.',
     top_p: 'Under "agents" it goes in "request": {"body": {…}}.',
@@ -119,7 +120,7 @@ const NESTED_SERVER: Rule[] = [
 ];
 
 export function agentFindings({ path, value }: OpencodeLayer, version: OpencodeVersion): Finding[] {
-  const [v1, v2] = [sectionsIn(value.agent), sectionsIn(value.agents)];
+  const [v1, v2] = [entriesOf(value, "agent"), entriesOf(value, "agents")];
   const winner = version.major === 1 ? "agent" : "agents";
   const twice = v1.filter(([name]) => v2.some(([other]) => other === name));
   return [
@@ -136,8 +137,8 @@ export function agentFindings({ path, value }: OpencodeLayer, version: OpencodeV
 }
 
 export function mcpFindings({ path, value }: OpencodeLayer, version: OpencodeVersion): Finding[] {
-  const flat = sectionsIn(value.mcp).filter(([name]) => name !== "servers");
-  const nested = sectionsIn(isSection(value.mcp) ? value.mcp.servers : undefined);
+  const flat = entriesOf(value, ...MCP_SERVERS[1]).filter(([name]) => !MCP_SETTINGS.includes(name));
+  const nested = entriesOf(value, ...MCP_SERVERS[2]);
   const isEarlyV2 = version.major === 2 && version.number.localeCompare("2.2.5", "en", { numeric: true }) < 0;
   return [
     ...apply(FLAT_SERVER, flat, "mcp.", path, version),

@@ -1,21 +1,14 @@
 // The council's agents in OpenCode's config, in V1's shape (`agent`) or V2's (`agents`).
-import { isSection } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
-import { type Draft, sectionFor, type Target } from "./draft.ts";
+import { entryOf } from "../../config/jsonc.ts";
+import { COMMON_AGENT_FIELDS, RENAMED_AGENT_FIELDS, sectionFor } from "../../config/opencode-format.ts";
+import type { Draft, Target } from "./draft.ts";
 
 const DESCRIPTIONS = new Map([
   ["arch", "Consilium's expert on architecture"],
   ["ux", "Consilium's expert on the user's view"],
   ["ba", "Consilium's expert on value and scope"],
   ["sec", "Consilium's expert on security"],
-]);
-
-/** The V1 fields that V2 has too, under their names there. `variant` becomes part of `model`. */
-const V2_NAMES = new Map([
-  ...["model", "variant", "description", "mode", "hidden", "color", "steps"].map((name) => [name, name] as const),
-  ["prompt", "system"],
-  ["disable", "disabled"],
-  ["maxSteps", "steps"],
 ]);
 
 /** `model` is the new one; without it the agent keeps what it has. */
@@ -38,7 +31,9 @@ export function draftAgent(
   ]);
   if (!nativeV2 || !v1 || v2) return { opencodeEdits };
 
-  const v1Only = Object.keys(v1).filter((field) => !V2_NAMES.has(field));
+  const v1Only = Object.keys(v1).filter(
+    (field) => ![...COMMON_AGENT_FIELDS, ...Object.keys(RENAMED_AGENT_FIELDS)].includes(field),
+  );
   if (v1Only.length > 0) {
     const fields = v1Only.map((field) => `"${field}"`).join(", ");
     return { opencodeEdits, warnings: [`Agent ${name} stays under "agent", since "agents" has no ${fields}.`] };
@@ -48,7 +43,7 @@ export function draftAgent(
 
 function migration(name: string, agent: Record<string, unknown>): JsoncEdit[] {
   const at = (field: string): string[] => ["agents", name, field];
-  const renamed = [...V2_NAMES].filter(([before, after]) => before !== after);
+  const renamed = Object.entries(RENAMED_AGENT_FIELDS);
   const hasVariant = typeof agent.model === "string" && typeof agent.variant === "string";
   return [
     { from: ["agent", name], path: ["agents", name] },
@@ -56,10 +51,4 @@ function migration(name: string, agent: Record<string, unknown>): JsoncEdit[] {
     ...(hasVariant ? [{ path: at("model"), value: `${agent.model}#${agent.variant}` }] : []),
     { path: at("variant"), value: undefined },
   ];
-}
-
-export function entryOf(config: Target["value"], section: string, name: string): Record<string, unknown> | undefined {
-  const entries = config[section];
-  const entry = isSection(entries) ? entries[name] : undefined;
-  return isSection(entry) ? entry : undefined;
 }

@@ -1,6 +1,7 @@
 // `init --command`: /consilium in OpenCode, for those who use the MCP server rather than the plugin.
-import { entryOf } from "./agents.ts";
-import { type Draft, type InitOptions, sectionFor, type Target } from "./draft.ts";
+import { entryOf } from "../../config/jsonc.ts";
+import { sectionFor } from "../../config/opencode-format.ts";
+import type { Draft, InitOptions, Target } from "./draft.ts";
 
 const NAME = "consilium";
 

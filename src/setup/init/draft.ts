@@ -73,12 +73,3 @@ export function readTargets(folder: string, env: Env, global = false): Targets {
     consilium: { path: consilium, value: readJsonc(consilium) },
   };
 }
-
-const V2_KEYS = ["agents", "commands", "providers", "permissions"];
-
-/** Whether a new entry goes under `agent` or `agents`, say. Both versions read the first, so it is the default. */
-export function sectionFor(v1: "agent" | "command", config: Target["value"], nativeV2 = false): string {
-  const v2 = `${v1}s`;
-  if (nativeV2 || v2 in config) return v2;
-  return v1 in config || !V2_KEYS.some((key) => key in config) ? v1 : v2;
-}

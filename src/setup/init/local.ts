@@ -2,6 +2,7 @@
 import { pickModels } from "../../catalog/select.ts";
 import { isSection } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
+import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import type { Workspace } from "../../config/workspace.ts";
 import { ConsiliumError } from "../../core/errors.ts";
@@ -14,7 +15,6 @@ import { findLocalServers, type LocalServer } from "../local-servers.ts";
 import { type Probe, probeAll } from "../probe.ts";
 import { describeFailures } from "../probe-text.ts";
 import { type Scope, withHarnesses } from "../scope.ts";
-import { entryOf } from "./agents.ts";
 import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
 import { draftSeating, readSeating, type Seating } from "./seating.ts";
 

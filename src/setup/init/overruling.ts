@@ -2,26 +2,25 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { JsoncChange } from "../../config/edit-jsonc.ts";
+import { entryOf } from "../../config/jsonc.ts";
 import { findProjectConfig } from "../../config/load.ts";
 import { splitFrontMatter } from "../../config/opencode-agents.ts";
 import { inlineLayer, type OpencodeLayer, opencodeSources, readOpencodeFile } from "../../config/opencode-files.ts";
+import { AGENT_SECTIONS } from "../../config/opencode-format.ts";
 import type { Workspace } from "../../config/workspace.ts";
 import { readUserFile } from "../../core/text-file.ts";
-import { entryOf } from "./agents.ts";
-
-const SECTIONS = ["agent", "agents"];
 
 /** A warning for each of OpenCode's layers above `path` that gives one of `agents` a model. */
 export function overruling(workspace: Workspace, path: string, agents: string[]): string[] {
   const sources = opencodeSources(workspace);
   const above = sources.slice(sources.map((source) => source.path).lastIndexOf(path) + 1);
   const inLayer = (layer: OpencodeLayer): string[] => {
-    const set = agents.filter((name) => SECTIONS.some((section) => entryOf(layer.value, section, name)?.model));
+    const set = agents.filter((name) => AGENT_SECTIONS.some((section) => entryOf(layer.value, section, name)?.model));
     return set.length > 0 ? [overrules(layer.path, set)] : [];
   };
   const inFolder = (folder: string): string[] =>
     agents.flatMap((name) =>
-      SECTIONS.map((section) => join(folder, section, `${name}.md`))
+      AGENT_SECTIONS.map((section) => join(folder, section, `${name}.md`))
         .filter(namesModel)
         .map((file) => overrules(file, [name])),
     );

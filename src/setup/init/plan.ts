@@ -8,10 +8,11 @@ import {
   planJsoncChange,
   saveChange,
 } from "../../config/edit-jsonc.ts";
+import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
+import { AGENT_SECTIONS } from "../../config/opencode-format.ts";
 import { VERSION } from "../../core/version.ts";
 import type { Scope } from "../scope.ts";
-import { entryOf } from "./agents.ts";
 import { draftCommand } from "./command.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";
 import { draftFree } from "./free.ts";
@@ -87,9 +88,9 @@ function draftStarter({ workspace }: Scope, { consilium }: Targets, { force }: I
 }
 
 function ownPart({ value }: JsoncChange, edits: JsoncEdit[], agents: string[]): Record<string, unknown> {
-  const entries = ["agent", "agents"].flatMap((section) =>
+  const entries = AGENT_SECTIONS.flatMap((section) =>
     agents.map((name) => ({ path: [section, name], value: entryOf(value, section, name) })),
   );
-  const others = edits.filter(({ path: [section] }) => section !== "agent" && section !== "agents");
+  const others = edits.filter(({ path: [section] }) => !AGENT_SECTIONS.includes(String(section)));
   return JSON.parse(editJsonc("{}", [...entries, ...others]));
 }

@@ -1,6 +1,5 @@
 // What registering does to an entry that may be there already.
 import { isDeepStrictEqual } from "node:util";
-import { isSection } from "../../config/defaults.ts";
 import type { FileChange } from "../../config/edit-jsonc.ts";
 
 export const SERVER_NAME = "consilium";
@@ -50,9 +49,4 @@ function withVariables(listed: unknown, wanted: unknown): [string, unknown[]][] 
 
 export function switchesOff(entry: Entry, key: string): boolean {
   return (key === "enabled" && entry[key] === false) || (key === "disabled" && entry[key] === true);
-}
-
-export function entryAt(config: Entry, path: string[]): Entry | undefined {
-  const found = path.reduce<unknown>((value, key) => (isSection(value) ? value[key] : undefined), config);
-  return isSection(found) ? found : undefined;
 }

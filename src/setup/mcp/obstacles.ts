@@ -1,7 +1,8 @@
 // What else in a client's file keeps an entry from working as its user expects.
 import type { FileChange } from "../../config/edit-jsonc.ts";
+import { entryOf } from "../../config/jsonc.ts";
 import type { Client } from "./clients.ts";
-import { type Entry, entryAt, SERVER_NAME } from "./entry.ts";
+import { type Entry, SERVER_NAME } from "./entry.ts";
 
 /** A program or package of ours as a word of a command line, in any version. */
 const OUR_PROGRAM = /(?:^|[\\/])(?:lv24-opencode-)?consilium(?:-mcp)?(?:\.exe|\.cmd|@[\w.^~-]+)?$/;
@@ -9,13 +10,13 @@ const OUR_PROGRAM = /(?:^|[\\/])(?:lv24-opencode-)?consilium(?:-mcp)?(?:\.exe|\.
 /** The servers at the top of a file that has no key to hold them. */
 export function bareServers(config: Entry, section: string): string[] {
   if (section in config) return [];
-  return Object.keys(config).filter((name) => ["command", "url"].some((key) => entryAt(config, [name])?.[key]));
+  return Object.keys(config).filter((name) => ["command", "url"].some((key) => entryOf(config, name)?.[key]));
 }
 
 /** Other entries that start this server, whose tools the model would then be offered twice. */
 export function twinWarnings(path: string, servers: Entry = {}): string[] {
   const startsUs = (name: string): boolean => {
-    const { command, args, enabled, disabled } = entryAt(servers, [name]) ?? {};
+    const { command, args, enabled, disabled } = entryOf(servers, name) ?? {};
     const words = [command, args].flat().map(String);
     // A bare `consilium` may be a folder or a database that another server is given.
     const serves = words.some(
@@ -39,7 +40,7 @@ export function fileWarnings(client: Client, config: Entry, { path, bytes }: Fil
   ].filter(Boolean);
   const stray = client.readsBareServers ? [] : bareServers(config, section);
   // Gemini CLI's lists.
-  const { allowed, excluded } = entryAt(config, ["mcp"]) ?? {};
+  const { allowed, excluded } = entryOf(config, "mcp") ?? {};
   return [
     faults.length > 0 && `${title} skips all of ${path} until you remove its ${faults.join(" and its ")}.`,
     stray.length > 0 && `${path} has servers outside "${section}": ${stray.join(", ")}. Move them into it.`,

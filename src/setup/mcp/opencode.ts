@@ -3,13 +3,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isSection } from "../../config/defaults.ts";
 import { type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
+import { entryOf } from "../../config/jsonc.ts";
 import { type OpencodeLayer, opencodeGlobalFolder, readOpencodeLayers } from "../../config/opencode-files.ts";
+import { MCP_SERVERS } from "../../config/opencode-format.ts";
 import type { Machine } from "./clients.ts";
-import { changesTo, type Edit, type Entry, entryAt, SERVER_NAME, switchesOff } from "./entry.ts";
+import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff } from "./entry.ts";
 import { twinWarnings } from "./obstacles.ts";
 
-const SERVERS = ["mcp", "servers"];
-const PATHS = { 1: ["mcp", SERVER_NAME], 2: [...SERVERS, SERVER_NAME] };
+const PATHS = { 1: [...MCP_SERVERS[1], SERVER_NAME], 2: [...MCP_SERVERS[2], SERVER_NAME] };
 
 /** The file that has the entry already, since a second one would hide it or be hidden. Else .jsonc, the higher layer. */
 export function opencodeFile(machine: Machine, global: boolean): string {
@@ -30,20 +31,20 @@ export function overruledWarnings(machine: Machine): string[] {
 }
 
 function hasEntry({ value }: OpencodeLayer): boolean {
-  return Object.values(PATHS).some((path) => entryAt(value, path));
+  return Object.values(PATHS).some((path) => entryOf(value, ...path));
 }
 
 export function editOpencode(file: string, command: string[], version: 1 | 2, force: boolean): Edit {
   const config = readJsonc(file);
   const [path, otherPath] = [PATHS[version], PATHS[version === 1 ? 2 : 1]];
-  const [own, other] = [entryAt(config, path), entryAt(config, otherPath)];
+  const [own, other] = [entryOf(config, ...path), entryOf(config, ...otherPath)];
   const converted = !own && other ? convert(other, version) : {};
   const entry = own ?? (other && { ...other, ...converted });
 
   // V2 otherwise only mentions the tools in its system prompt, to be called from a script.
   const wanted = { launch: { type: "local", command }, defaults: version === 2 ? { codemode: false } : {} };
   const changes = changesTo(entry, wanted, force);
-  const warnings = twinWarnings(file, { ...entryAt(config, ["mcp"]), ...entryAt(config, SERVERS) });
+  const warnings = twinWarnings(file, { ...entryOf(config, ...MCP_SERVERS[1]), ...entryOf(config, ...MCP_SERVERS[2]) });
   if (!changes) return { wanted, entry, warnings };
 
   const edits: JsoncEdit[] = [
@@ -51,9 +52,10 @@ export function editOpencode(file: string, command: string[], version: 1 | 2, fo
     ...Object.entries({ ...converted, ...changes }).map(([key, value]) => ({ path: [...path, key], value })),
   ];
   // A V1 that does not know `servers` takes it for a server of that name, so an emptied one goes.
-  const wasOnlyServer = version === 1 && !own && other && Object.keys(entryAt(config, SERVERS) ?? {}).length === 1;
-  const change = planJsoncChange(file, wasOnlyServer ? [...edits, { path: SERVERS, value: undefined }] : edits);
-  return { wanted, entry: entryAt(change.value, path), change, warnings };
+  const wasOnlyServer =
+    version === 1 && !own && other && Object.keys(entryOf(config, ...MCP_SERVERS[2]) ?? {}).length === 1;
+  const change = planJsoncChange(file, wasOnlyServer ? [...edits, { path: MCP_SERVERS[2], value: undefined }] : edits);
+  return { wanted, entry: entryOf(change.value, ...path), change, warnings };
 }
 
 /** The keys that the two shapes write differently. */

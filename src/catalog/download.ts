@@ -15,7 +15,14 @@ export interface DownloadOptions {
 }
 
 /** The server is there, but gave an error or something other than JSON. */
-export class BadAnswer extends ConsiliumError {}
+export class BadAnswer extends ConsiliumError {
+  readonly status?: number;
+
+  constructor(message: string, status?: number) {
+    super(message);
+    this.status = status;
+  }
+}
 
 /** Throws a ConsiliumError whose message is the cause alone, without the address, which may hold a password. */
 export function downloadJson(url: string, { env, timeoutMs, signal, body }: DownloadOptions): Promise<unknown> {
@@ -28,7 +35,7 @@ export function downloadJson(url: string, { env, timeoutMs, signal, body }: Down
       signal?.throwIfAborted();
       if (limit.aborted) throw new ConsiliumError(`no answer within ${formatDuration(timeoutMs)}`);
       if (error instanceof SyntaxError) throw new BadAnswer("the answer is not JSON");
-      if (error instanceof FetchError && error.status) throw new BadAnswer(`HTTP ${error.status}`);
+      if (error instanceof FetchError && error.status) throw new BadAnswer(`HTTP ${error.status}`, error.status);
       throw new ConsiliumError(`cannot connect (${rootCause(error)})`);
     }
   });

@@ -34,7 +34,7 @@ const ModelSchema = v.object({
   structured_output: v.nullish(v.boolean(), false),
   release_date: v.nullish(v.string()),
   modalities: v.nullish(v.object({ output: v.array(v.string()) }), { output: ["text"] }),
-  limit: v.object({ context: tokens, output: tokens }),
+  limit: v.object({ context: tokens, input: tokens, output: tokens }),
 });
 
 export function parseModelsDev(document: unknown): Listing {
@@ -93,7 +93,7 @@ function isUsable(modelID: string, { tool_call, status, type, modalities, family
 function describe(modelID: string, model: Model): Omit<Offer, "providerID" | "modelID"> {
   return {
     name: model.name ?? modelID,
-    context: model.limit.context,
+    context: Math.min(model.limit.context, model.limit.input || model.limit.context),
     outputLimit: model.limit.output,
     reasoning: model.reasoning,
     structuredOutput: model.structured_output,

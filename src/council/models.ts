@@ -3,7 +3,7 @@ import { ConsiliumError } from "../core/errors.ts";
 import { formatModel, OPENCODE, parseModel, withoutVariant } from "../core/model.ts";
 import { HOST, type RunSettings, type Seat, type ToolLevel } from "../core/run.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../core/tokens.ts";
-import type { Harness, Harnesses } from "../harness/harness.ts";
+import type { Harness, Harnesses, HarnessModel } from "../harness/harness.ts";
 import type { Seating } from "./seats.ts";
 
 /** Models that a front end picks for a run in which the user named none. */
@@ -56,8 +56,9 @@ export async function smallestWindow(seats: Seat[], { harnesses, tools, signal }
       const harness = harnesses.get(name);
       // A harness that cannot tell will say why when it is asked the question.
       const listed = await harness.models?.(tools, signal).catch(() => undefined);
+      const limitOf = (model?: HarnessModel) => model && (harness.inputLimit?.(model, signal) ?? model.contextWindow);
       const windowOf = async (id: string | undefined): Promise<number> =>
-        listed?.models.find((each) => each.id === (id ?? listed.default))?.contextWindow ||
+        (await limitOf(listed?.models.find((each) => each.id === (id ?? listed.default)))) ||
         (await harness.contextWindow?.(id, signal).catch(() => undefined)) ||
         ASSUMED_CONTEXT_WINDOW;
       const models = new Set(refs.filter((ref) => ref.harness === name).map((ref) => ref.model));

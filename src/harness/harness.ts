@@ -55,7 +55,11 @@ export interface HarnessModel {
   free?: boolean;
   /** Where its provider is reached, if the harness tells. */
   baseUrl?: string;
+  /** Its name there, if `id` is an alias. */
+  apiName?: string;
 }
+
+export const nameAtProvider = ({ id, apiName }: HarnessModel): string => apiName ?? id.slice(id.indexOf("/") + 1);
 
 /** An agent CLI. It makes one attempt a question: retries, fallbacks and timeouts are the council's. */
 export interface Harness {
@@ -70,6 +74,8 @@ export interface Harness {
   ask(question: Question, listener: Listener): Promise<Reply>;
   /** The models of the providers that are connected, and the one used when none is named. */
   models?(tools: ToolLevel, signal: AbortSignal): Promise<{ models: HarnessModel[]; default?: string }>;
+  /** The tokens that one of `models` really takes, which its server may have to be asked for. Never rejects. */
+  inputLimit?(model: HarnessModel, signal: AbortSignal): Promise<number | undefined>;
   /** In tokens, for a harness that knows this without having `models`. */
   contextWindow?(model: string | undefined, signal: AbortSignal): Promise<number | undefined>;
   /** Ends every process and removes every session that was not to be kept. */

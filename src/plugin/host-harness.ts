@@ -2,6 +2,7 @@
 import type { Harness, HarnessSettings } from "../harness/harness.ts";
 import { oneAttemptEach } from "../harness/one-attempt.ts";
 import { holdConversations } from "../harness/opencode/conversations.ts";
+import { inputLimits } from "../harness/opencode/input-limit.ts";
 import { refusalOf } from "../harness/opencode/levels.ts";
 import type { Host, Sitter } from "./host.ts";
 import { hostAgent, REACH } from "./offer.ts";
@@ -29,6 +30,7 @@ export function createHostHarness(host: Host, settings: HarnessSettings, parent:
     enforce: (tools) => ({ tools }),
     ask: oneAttemptEach(conversations.ask, lifetime.signal).ask,
     models: () => api.models(),
+    inputLimit: inputLimits(settings.env),
     async close() {
       lifetime.abort();
       await conversations.settled();

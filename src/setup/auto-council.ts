@@ -4,7 +4,7 @@ import { readOpencodeLayers } from "../config/opencode-files.ts";
 import type { PickedModels } from "../council/models.ts";
 import { PRIVACY_NOTE } from "./advice.ts";
 import { findFreeModels } from "./free-models.ts";
-import { isLocal } from "./local-only.ts";
+import { nonLocal } from "./local-only.ts";
 import type { Scope } from "./scope.ts";
 
 /** OpenCode starts meanwhile. After that an old cache or the curated list will do. */
@@ -22,7 +22,9 @@ export async function pickFreeCouncil(
   const search = localOnly ? { offline: true, minContext: 0 } : { timeoutMs: CATALOG_WAIT_MS, readOnly };
   const { ranked, connection } = await findFreeModels(scope, search);
   const reachable = new Set(connection.models?.map(({ id }) => id));
-  const local = new Set(connection.models?.filter(isLocal).map(({ id }) => id));
+  const offered = ranked.filter(({ id, available }) => available && reachable.has(id)).map(({ id }) => id);
+  const elsewhere = await nonLocal(scope, offered, connection);
+  const local = new Set(offered.filter((id) => !elsewhere.has(id)));
   const usable = ranked.filter(
     ({ id, available, trackRecord }) => available && (localOnly ? local : reachable).has(id) && !trackRecord?.sidelined,
   );

@@ -1,20 +1,19 @@
 // --local-only: a model is local when OpenCode reaches it on loopback and nothing there is known to pass it on.
-import { UsageError } from "../core/errors.ts";
+import { forwardedBy, hasCloudTag } from "../catalog/model-servers.ts";
+import { messageOf, UsageError } from "../core/errors.ts";
 import { formatModel, OPENCODE, parseModel, providerOf } from "../core/model.ts";
 import { isLoopback } from "../core/proxy.ts";
 import { HOST } from "../core/run.ts";
-import type { HarnessModel } from "../harness/harness.ts";
+import { type HarnessModel, nameAtProvider } from "../harness/harness.ts";
 import { askOpencode, type Connection } from "./connected.ts";
 import type { Scope } from "./scope.ts";
 
 /** In the models.dev catalog these listen on loopback, as gateways to remote models. */
 const GATEWAYS = ["lynkr", "privatemode-ai"];
 
-/** Ollama passes a model with a `cloud` tag on to its own servers. */
-export const isForwarded = (model: string): boolean => /:(.*-)?cloud$/.test(model);
-
+/** As far as its address and name tell. `nonLocal` also asks its server. */
 export function isLocal({ id, baseUrl = "" }: HarnessModel): boolean {
-  return isLoopback(baseUrl) && !isForwarded(id) && !GATEWAYS.includes(providerOf(id));
+  return isLoopback(baseUrl) && !hasCloudTag(id) && !GATEWAYS.includes(providerOf(id));
 }
 
 /** Throws a UsageError unless every one of `models` is local. Calls no model. */
@@ -35,18 +34,38 @@ export async function assertLocal(scope: Scope, models: string[]): Promise<void>
 export async function findNonLocal(scope: Scope, models: string[]): Promise<Map<string, string>> {
   const usesOpencode = models.some((model) => parseModel(model).harness === OPENCODE);
   const connection = usesOpencode ? await askOpencode(scope) : {};
-  return new Map(models.flatMap((model) => nonLocal([model], connection).map((reason) => [model, reason] as const)));
+  return nonLocal(scope, models, connection);
 }
 
-/** A sentence for each model that cannot be shown to be local. */
-export function nonLocal(models: string[], connection: Connection): string[] {
-  return models.flatMap((spec) => {
+/** The same, where OpenCode has been asked already. Each server is asked once. */
+export async function nonLocal(
+  { workspace, signal }: Scope,
+  models: string[],
+  connection: Connection,
+): Promise<Map<string, string>> {
+  const servers = new Map<string, ReturnType<typeof forwardedBy>>();
+
+  async function reasonAgainst(spec: string): Promise<string | undefined> {
     const { harness, model = connection.default } = parseModel(spec);
-    if (harness !== OPENCODE) return [`${spec} runs through ${harness}, which does not tell where it sends a prompt.`];
-    if (connection.error) return [`${spec} could not be checked: ${connection.error}`];
+    if (harness !== OPENCODE) return `${spec} runs through ${harness}, which does not tell where it sends a prompt.`;
+    if (connection.error) return `${spec} could not be checked: ${connection.error}`;
     const name = formatModel({ harness, model });
     const known = connection.models?.find(({ id }) => id === model);
-    if (!known) return [`${name} is not a model that OpenCode has connected.`];
-    return isLocal(known) ? [] : [`${name} does not run on this machine.`];
-  });
+    if (!known) return `${name} is not a model that OpenCode has connected.`;
+    if (!known.baseUrl || !isLocal(known)) return `${name} does not run on this machine.`;
+
+    const { baseUrl } = known;
+    const asked = servers.get(baseUrl) ?? forwardedBy({ baseUrl, env: workspace.env, signal });
+    servers.set(baseUrl, asked);
+    try {
+      const isForwarded = await asked;
+      return isForwarded(nameAtProvider(known)) ? `${name} runs in the cloud: Ollama passes it on.` : undefined;
+    } catch (error) {
+      signal?.throwIfAborted();
+      return `${name} could not be checked with its server: ${messageOf(error)}`;
+    }
+  }
+
+  const judged = await Promise.all(models.map(async (spec) => [spec, await reasonAgainst(spec)] as const));
+  return new Map(judged.flatMap(([spec, reason]) => (reason ? [[spec, reason] as const] : [])));
 }

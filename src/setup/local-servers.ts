@@ -1,12 +1,12 @@
 // Model servers on the user's machine: where they are and what they serve.
 import * as v from "valibot";
 import { BadAnswer, downloadJson } from "../catalog/download.ts";
+import { forwardedBy, servedWindow } from "../catalog/model-servers.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
 import { isLoopback } from "../core/proxy.ts";
 import type { HarnessModel } from "../harness/harness.ts";
 import { configuredProviders } from "./connected.ts";
-import { isForwarded } from "./local-only.ts";
 import type { Scope } from "./scope.ts";
 
 export interface LocalServer {
@@ -23,11 +23,8 @@ export interface LocalServer {
   windowOf(model: string): Promise<number | undefined>;
 }
 
-type Get = (path: string) => Promise<unknown>;
-
 const TIMEOUT_MS = 5000;
 const ModelsSchema = v.object({ data: v.nullable(v.array(v.object({ id: v.string() })), []) });
-const tokens = v.optional(v.pipe(v.number(), v.integer(), v.minValue(1)));
 
 const KINDS = [
   {
@@ -35,31 +32,18 @@ const KINDS = [
     name: "Ollama",
     port: 11434,
     address: (env: Env) => env.OLLAMA_HOST,
-    // Ollama sets the window by the memory at hand, and tells it only for a model that is loaded.
-    async windowOf(model: string, get: Get) {
-      const schema = v.object({ models: v.array(v.object({ name: v.string(), context_length: tokens })) });
-      return v.parse(schema, await get("/api/ps")).models.find(({ name }) => name === model)?.context_length;
-    },
   },
   {
     provider: "lmstudio",
     name: "LM Studio",
     port: 1234,
     address: (env: Env) => env.LMSTUDIO_HOST,
-    async windowOf(model: string, get: Get) {
-      const schema = v.object({ data: v.array(v.object({ id: v.string(), loaded_context_length: tokens })) });
-      return v.parse(schema, await get("/api/v0/models")).data.find(({ id }) => id === model)?.loaded_context_length;
-    },
   },
   {
     provider: "llamacpp",
     name: "llama.cpp",
     port: 8080,
     address: (env: Env) => `${env.LLAMA_ARG_HOST || "127.0.0.1"}${env.LLAMA_ARG_PORT ? `:${env.LLAMA_ARG_PORT}` : ""}`,
-    async windowOf(_: string, get: Get) {
-      const schema = v.object({ default_generation_settings: v.object({ n_ctx: tokens }) });
-      return v.parse(schema, await get("/props")).default_generation_settings.n_ctx;
-    },
   },
 ];
 
@@ -70,11 +54,13 @@ export function findLocalServers({ workspace, signal }: Scope): Promise<LocalSer
   const servers = KINDS.map(async (kind): Promise<LocalServer> => {
     const own = configured.filter(({ id, baseUrl }) => baseUrl && id.replace(/\W/g, "") === kind.provider).at(-1);
     const root = rootOf(own?.baseUrl ?? (kind.address(env) || "127.0.0.1"), kind.port);
-    const get: Get = (path) => downloadJson(root + path, { env, signal, timeoutMs: TIMEOUT_MS });
-    const windowOf = (model: string) => kind.windowOf(model, get).catch(() => undefined);
+    const address = { baseUrl: root, env, signal };
+    const windowOf = (model: string) => servedWindow(address, model, false);
     const server = { provider: own?.id ?? kind.provider, name: kind.name, baseUrl: `${root}/v1`, windowOf };
     try {
-      const listed = v.parse(ModelsSchema, await get("/v1/models")).data.map(({ id }) => id);
+      const answer = await downloadJson(`${root}/v1/models`, { env, signal, timeoutMs: TIMEOUT_MS });
+      const listed = v.parse(ModelsSchema, answer).data.map(({ id }) => id);
+      const isForwarded = await forwardedBy(address);
       const models = listed.filter((id) => !/embed|rerank|[{}#]/i.test(id) && !isForwarded(id));
       return { ...server, models, ...(models.length === 0 && { error: "it has no local chat model" }) };
     } catch (error) {

@@ -59,8 +59,11 @@ describe.each(OPENCODE_VERSIONS)("on OpenCode %s", (opencode) => {
     const loaded = [];
     using ollama = serveJson({
       "/v1/models": {
-        data: ["qwen3:8b", "nomic-embed-text:latest", "gpt-oss:120b-cloud", "gemma3:4b"].map((id) => ({ id })),
+        data: ["qwen3:8b", "nomic-embed-text:latest", "gpt-oss:120b-cloud", "copy:latest", "gemma3:4b"].map((id) => ({
+          id,
+        })),
       },
+      "/api/tags": { models: [{ name: "copy:latest", remote_host: "https://ollama.com:443" }] },
       "/api/ps": () => Response.json({ models: loaded.slice(-1) }),
       async "/v1/chat/completions"(request) {
         const body = await request.text();

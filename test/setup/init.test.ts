@@ -7,6 +7,7 @@ import { councilOf } from "../../src/setup/doctor/config-checks.ts";
 import { applyInit, planInit } from "../../src/setup/init/plan.ts";
 import { renderInit } from "../../src/setup/init/text.ts";
 import { probeAll } from "../../src/setup/probe.ts";
+import { serveJson } from "../support/catalogs.ts";
 import { connect, createWorld, TIER_REFUSAL } from "../support/setup-scope.ts";
 
 const refused = { code: "PROVIDER_REFUSED", message: TIER_REFUSAL };
@@ -92,7 +93,8 @@ describe("probing", () => {
   });
 
   test("under localOnly no other model is asked", async () => {
-    using world = createWorld([...connect("openrouter"), { id: "here/m", baseUrl: "http://localhost/v1" }]);
+    using server = serveJson({});
+    using world = createWorld([...connect("openrouter"), { id: "here/m", baseUrl: `${server.url}/v1` }]);
     world.write("consilium.json", { localOnly: true });
     await expect(init(world)).rejects.toThrow("init --local");
     expect(await probeAll(world.scope(), ["openrouter/one/ant", "here/m"])).toMatchObject([

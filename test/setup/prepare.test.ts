@@ -112,6 +112,28 @@ describe("local models", () => {
     }
   });
 
+  test("--local-only refuses what Ollama passes on under any name, and a server that does not say", async () => {
+    const remote_host = "https://ollama.com:443";
+    using server = serveJson({
+      "/api/tags": { models: [{ name: "small:latest" }, { name: "copy:latest", remote_host }] },
+    });
+    const baseUrl = `${server.url}/v1`;
+    const names = ["copy", "Copy:latest", "small"];
+    using world = createWorld([
+      ...names.map((name) => ({ id: `ollama/${name}`, baseUrl })),
+      { id: "ollama/alias", apiName: "copy", baseUrl },
+    ]);
+    world.write("opencode.json", { provider: { ollama: { models: { copy: FREE, small: FREE } } } });
+    const localOnly = (...models) => prepare(world, { models, overrides: { localOnly: true } });
+
+    expect(new Set((await localOnly()).models)).toEqual(new Set(["ollama/small"]));
+    for (const model of ["ollama/copy", "ollama/Copy:latest", "ollama/alias"]) {
+      await expect(localOnly(model)).rejects.toThrow(`${model} runs in the cloud`);
+    }
+    server.answers["/api/tags"] = () => new Response("", { status: 500 });
+    await expect(localOnly("ollama/small")).rejects.toThrow("could not be checked with its server: HTTP 500");
+  });
+
   test("a server's address is read as people write it", () => {
     const written = ["box", ":9", "0.0.0.0:9", "[::1]", "https://box/v1/", " http://box:9/ollama "];
     expect(written.map((address) => rootOf(address, 7))).toEqual([

@@ -64,6 +64,7 @@ export interface Cli {
 /** Its `tools` is a level that the adapter has said it can enforce. */
 export interface Call extends Cli, Question {
   settings: HarnessSettings;
+  signal: AbortSignal;
   /** An empty folder that is removed after the call. */
   temp: string;
 }

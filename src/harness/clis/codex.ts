@@ -1,9 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
-import { homeFolder } from "../../core/folders.ts";
-import { amount } from "../../core/outside-json.ts";
-import { type Adapter, type Cli, decoder, flag, less, on, SYSTEM_PROMPT } from "./adapter.ts";
+import { tryLock } from "../../core/file-lock.ts";
+import { type Env, homeFolder, userFolder } from "../../core/folders.ts";
+import { amount, parseJson } from "../../core/outside-json.ts";
+import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
 const config = (...settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
@@ -20,11 +22,42 @@ const NO_TOOLS = [
   ...config("analytics.enabled=false"),
 ];
 
+/** Codex 0.177 repeats a failed request four times, and tells only its log. A built-in provider has no setting for it. */
+const LOG_REQUESTS = { RUST_LOG: "error,codex_otel.trace_safe[{attempt}]=info" };
+
+/** Codex renews a token that has five minutes left. The sixth covers the time until it starts. */
+const RENEWAL_MS = 6 * 60_000;
+
+const codexFolder = (env: Env): string => env.CODEX_HOME || join(homeFolder(env), ".codex");
+
+/** Also true where the file does not tell, as for a login in the system's keyring. */
+function mayRenewLogin(env: Env): boolean {
+  const login = readJson(join(codexFolder(env), "auth.json"));
+  if (!v.is(v.object({ tokens: v.object({ access_token: v.string() }) }), login)) return login === undefined;
+  const claims = parseJson(Buffer.from(login.tokens.access_token.split(".")[1] ?? "", "base64url").toString());
+  return !v.is(v.object({ exp: v.number() }), claims) || claims.exp * 1000 < Date.now() + RENEWAL_MS;
+}
+
+/**
+ * The names of the user's MCP servers. This command also renews a login that is due. A refresh token works only once,
+ * so then seats take turns, across processes, and each later one finds the new token.
+ */
+async function listMcpServers({ env, queryJson, signal }: Call): Promise<string[]> {
+  const takesTurns = mayRenewLogin(env);
+  const path = join(userFolder("cache", env), "codex-login.lock");
+  let lock = takesTurns ? tryLock(path) : undefined;
+  for (; takesTurns && !lock; lock = tryLock(path)) await sleep(25, undefined, { signal });
+  try {
+    const list = ["mcp", "list", "--json", ...disable("plugins")];
+    return (await queryJson(list, v.array(v.object({ name: v.string() })))).map(({ name }) => name);
+  } finally {
+    lock?.release();
+  }
+}
+
 /** `--ignore-user-config` would drop the user's provider too, and an empty table changes nothing: each is named. */
-async function withoutMcpServers(cli: Cli): Promise<string[]> {
-  const list = ["mcp", "list", "--json", ...disable("plugins")];
-  const servers = await cli.queryJson(list, v.array(v.object({ name: v.string() })));
-  const off = servers.map(({ name }) => `${JSON.stringify(name)}={enabled=false}`);
+function withoutMcpServers(names: string[]): string[] {
+  const off = names.map((name) => `${JSON.stringify(name)}={enabled=false}`);
   return off.length > 0 ? config(`mcp_servers={${off.join(",")}}`) : [];
 }
 
@@ -45,10 +78,15 @@ export const codex: Adapter = {
       ...flag("--model", call.model),
       ...(call.variant ? config(`model_reasoning_effort=${JSON.stringify(call.variant)}`) : []),
     ];
-    if (call.tools === "agent") return { args: [...args, "-"] };
+    const servers = await listMcpServers(call);
+    if (call.tools === "agent") return { args: [...args, "-"], env: LOG_REQUESTS };
     const cwd = scratchFolder(call.env, "codex", { "instructions.md": SYSTEM_PROMPT.none });
     const instructions = config(`model_instructions_file=${JSON.stringify(join(cwd, "instructions.md"))}`);
-    return { cwd, args: [...args, ...NO_TOOLS, ...instructions, ...(await withoutMcpServers(call)), "-"] };
+    return {
+      cwd,
+      args: [...args, ...NO_TOOLS, ...instructions, ...withoutMcpServers(servers), "-"],
+      env: LOG_REQUESTS,
+    };
   },
 
   decode: decoder(
@@ -93,10 +131,19 @@ export const codex: Adapter = {
     ),
   ),
 
+  // Its first repeat is the quick retry that every CLI gets. Below 500 it does not repeat, and reports in full.
+  decodeStderr(line) {
+    const status =
+      /"codex\.api_request".* http\.response\.status_code=(5\d\d) .* attempt=[1-9].* endpoint="\/responses"/.exec(
+        line,
+      )?.[1];
+    return status ? [{ type: "end", complaint: { message: "", status: Number(status) } }] : [];
+  },
+
   async loginState({ env, query }) {
     // The status command knows neither of the variable nor of other providers, which need no login.
     if (env.CODEX_API_KEY || (await query(["login", "status"])).code === 0) return "logged-in";
-    const file = join(env.CODEX_HOME || join(homeFolder(env), ".codex"), "config.toml");
+    const file = join(codexFolder(env), "config.toml");
     const hasProvider =
       existsSync(file) && /^\s*model_provider\s*=(?!\s*["']openai["'])/m.test(readFileSync(file, "utf8"));
     return hasProvider ? "unknown" : "logged-out";

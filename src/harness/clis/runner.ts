@@ -28,7 +28,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     const temp = mkdtempSync(join(settings.env.TMPDIR || tmpdir(), "consilium-"));
     try {
       const cli = cliAt(adapter, program, settings, listener.signal);
-      const invocation = await adapter.invoke({ ...question, ...cli, settings, temp });
+      const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: listener.signal, temp });
       return await converse(program, { input: question.prompt, ...invocation }, listener);
     } finally {
       tidy(() => rmSync(temp, { recursive: true, force: true }));

@@ -31,6 +31,8 @@ export interface Sitting {
 
 export interface PermissionRequest {
   id: string;
+  /** The tool call that it is for. */
+  call?: string;
   action: string;
   /** The files or the folder that the call would open: absolute, or relative to the session's folder. */
   paths: string[];
@@ -44,6 +46,7 @@ export type SessionEvent =
   | { type: "step-ended"; finish: string; usage?: Usage }
   /** The provider failed. OpenCode may mean to try again. */
   | { type: "failed"; complaint: Complaint; usage?: Usage }
+  | { type: "call-started" | "call-ended"; call: string }
   | { type: "permission"; request: PermissionRequest }
   /** A form that only a person could fill in. */
   | { type: "form"; id: string }

@@ -1,5 +1,4 @@
 // Questions put to one running OpenCode: our private server, or the host of the plugin.
-import { setTimeout as sleep } from "node:timers/promises";
 import { ConsiliumError, type Failure, messageOf } from "../../core/errors.ts";
 import type { ToolLevel } from "../../core/run.ts";
 import { CANCELLED } from "../classify.ts";
@@ -9,6 +8,7 @@ import { type Answer, chooseModel, collectAnswer } from "./answer.ts";
 import type { Addressed, ModelList, PermissionRequest, SessionApi, Sitting } from "./api.ts";
 import { keptSession } from "./kept-sessions.ts";
 import { type LockedLevel, type Reach, refusalOf, rulesFor, UNATTENDED } from "./levels.ts";
+import { createPermissionQueue, type PermissionQueue } from "./permission-queue.ts";
 
 export interface Venue {
   api: SessionApi;
@@ -39,6 +39,7 @@ interface Open {
   session: string;
   question: Question;
   answer: Answer;
+  permissions: PermissionQueue;
   resolve(reply: Reply): void;
 }
 
@@ -47,8 +48,6 @@ const REASON_MS = 2000;
 const HALT_MS = 10_000;
 /** V2 admits a prompt at once, unless it is still starting. Then it is better to remove the session under the prompt. */
 const ADMISSION_MS = 300;
-/** A refusal takes with it every other call of the session that is waiting, so those get time to be approved. */
-const REFUSAL_MS = 300;
 
 export function holdConversations(venue: Venue): Conversations {
   const { api, settings, folder } = venue;
@@ -121,7 +120,7 @@ export function holdConversations(venue: Venue): Conversations {
       cancel = () => fail(CANCELLED);
       if (gone || listener.signal.aborted) return fail(gone ?? CANCELLED);
       listener.signal.addEventListener("abort", cancel);
-      open.set(session, { session, question, answer, resolve });
+      open.set(session, { session, question, answer, permissions: createPermissionQueue(), resolve });
       prompted = api.prompt(session, sitting, question.prompt).catch((error: unknown) => {
         setTimeout(fail, REASON_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
@@ -163,14 +162,16 @@ export function holdConversations(venue: Venue): Conversations {
     return model?.free ? { ...reply, usage: { ...reply.usage, cost: 0 } } : reply;
   }
 
-  async function decide(session: string, request: PermissionRequest, { tools }: Question): Promise<void> {
+  async function decide(session: string, request: PermissionRequest, { question, permissions }: Open): Promise<void> {
+    const { tools } = question;
     const refusal = refusalOf(request, {
       tools,
       autoApprove: settings.config.autoApprove,
       workspace: settings.cwd,
       folder,
     });
-    if (refusal) await sleep(REFUSAL_MS, undefined, { ref: false });
+    // At the other levels every request gets the same answer.
+    if (refusal && tools === "read" && request.call) await permissions.turnToRefuse(request.call);
     await api.permit?.(session, request.id, refusal);
   }
 
@@ -179,7 +180,9 @@ export function holdConversations(venue: Venue): Conversations {
     if (!target) return;
     const { session, event } = addressed;
     // A reply that fails means that the request, the session or the server has gone, which other events report.
-    if (event.type === "permission") decide(session, event.request, target.question).catch(() => {});
+    if (event.type === "permission") decide(session, event.request, target).catch(() => {});
+    else if (event.type === "call-started") target.permissions.callStarted(event.call);
+    else if (event.type === "call-ended") target.permissions.callEnded(event.call);
     else if (event.type === "form") api.dismissForm?.(session, event.id).catch(() => {});
     else if (event.type === "child") open.set(event.id, target);
     else if (session !== target.session) target.answer.spend("usage" in event ? event.usage : undefined);

@@ -31,6 +31,11 @@ export function connect(url: string, password: string): Client {
     call: async (method, path, body) => parseJson(await textOf(await send(method, path, body))),
     async listen(path, onEvent, onEnd) {
       const response = await send("GET", path);
+      // A version without this path may serve its web page there.
+      if (!response.headers["content-type"]?.includes("text/event-stream")) {
+        response.destroy();
+        throw new StatusError(404, { message: `${path} is not an event stream.` });
+      }
       await new Promise<void>((resolve, reject) => {
         const parser = createParser({
           onEvent({ data }) {
@@ -39,7 +44,7 @@ export function connect(url: string, password: string): Client {
           },
         });
         const end = (): void => {
-          reject(new StatusError(404, { message: `${path} is not an event stream.` }));
+          reject(new Error("OpenCode's server closed its event stream before the first event."));
           onEnd();
         };
         response.on("data", parser.feed).on("error", end).on("close", end);

@@ -5,6 +5,7 @@ import { CANCELLED } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { oneAttemptEach, untilAborted } from "../one-attempt.ts";
 import type { Version } from "./api.ts";
+import { inputLimits } from "./input-limit.ts";
 import { findOpencode, forgetVersion, stampOf, versionOf } from "./installation.ts";
 import { configFingerprint, type Launch, planLaunch } from "./launch.ts";
 import { splitArgs } from "./run-args.ts";
@@ -62,6 +63,8 @@ export function createOpencode(settings: HarnessSettings): Harness {
           // It has died, and nothing was sent.
           return server.stop().then(() => undefined);
         });
+        // If the cancel met the provider's headers, OpenCode keeps that connection open, and the model writes on.
+        if (reply?.failure?.code === "CANCELLED" && !reply.text) serverFor(question.tools).stopWhenIdle(server);
         // The next attempt must not meet the cleanup of this one in the session.
         if (question.session && !server.alive()) await server.stop();
         return reply;
@@ -144,6 +147,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
       });
       return { ...list, models: list.models.map(({ variants: _, ...model }) => model) };
     },
+    inputLimit: inputLimits(settings.env),
     async close() {
       lifetime.abort();
       await Promise.all([servers.locked.close(), servers.agent.close()]);

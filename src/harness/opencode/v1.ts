@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { ConsiliumError } from "../../core/errors.ts";
 import { maybe, parseJson } from "../../core/outside-json.ts";
 import type { ModelList, Rule, SessionApi } from "./api.ts";
+import { LimitSchema } from "./input-limit.ts";
 import { type Call, undefinedIfMissing } from "./wire.ts";
 
 const ProvidersSchema = v.object({
@@ -14,9 +15,9 @@ const ProvidersSchema = v.object({
       models: v.record(
         v.string(),
         v.object({
-          api: maybe(v.object({ url: v.string() })),
+          api: maybe(v.object({ id: maybe(v.string()), url: maybe(v.string()) })),
           cost: maybe(v.object({ input: v.number(), output: v.number() })),
-          limit: maybe(v.object({ context: v.number() })),
+          limit: maybe(LimitSchema),
           variants: maybe(v.record(v.string(), v.unknown())),
         }),
       ),
@@ -95,9 +96,10 @@ async function listModels(call: Call): Promise<ModelList> {
       const declared = config.provider?.[provider.id]?.models?.[id];
       return {
         id: `${provider.id}/${id}`,
-        contextWindow: limit?.context || undefined,
+        contextWindow: limit,
         free: cost?.input === 0 && cost.output === 0 && (!declared || declared.cost !== undefined),
         baseUrl: provider.options?.baseURL || api?.url || undefined,
+        apiName: api?.id === id ? undefined : api?.id,
         variants: Object.keys(variants ?? {}),
       };
     }),

@@ -16,8 +16,12 @@ const EventSchema = v.variant("type", [
   event("session.execution.succeeded", {}),
   event("session.execution.interrupted", {}),
   event("session.created", { parentID: v.string() }),
+  event("session.tool.input.started", { id: v.string() }),
+  event("session.tool.success", { id: v.string() }),
+  event("session.tool.failed", { id: v.string() }),
   event("permission.asked", {
     id: v.string(),
+    source: maybe(v.object({ id: v.string() })),
     action: v.string(),
     resources: v.array(v.string()),
     metadata: maybe(v.object({ path: v.string() })),
@@ -49,9 +53,17 @@ export function decodeV2(raw: unknown): Addressed | undefined {
     case "session.retry.scheduled":
     case "session.execution.failed":
       return address({ type: "failed", complaint: data.error });
+    case "session.tool.input.started":
+      return address({ type: "call-started", call: data.id });
+    case "session.tool.success":
+    case "session.tool.failed":
+      return address({ type: "call-ended", call: data.id });
     case "permission.asked": {
       const paths = data.action === "read" ? data.resources : [data.metadata?.path ?? "."];
-      return address({ type: "permission", request: { id: data.id, action: data.action, paths } });
+      return address({
+        type: "permission",
+        request: { id: data.id, call: data.source?.id, action: data.action, paths },
+      });
     }
     default:
       return address({ type: "idle" });

@@ -1,15 +1,17 @@
 import * as v from "valibot";
 import { maybe } from "../../core/outside-json.ts";
 import type { ModelList, SessionApi } from "./api.ts";
+import { LimitSchema } from "./input-limit.ts";
 import { type Call, undefinedIfMissing } from "./wire.ts";
 
 const ModelSchema = v.object({
   id: v.string(),
   providerID: v.string(),
+  modelID: maybe(v.string()),
   enabled: maybe(v.boolean()),
   settings: maybe(v.object({ baseURL: v.string() })),
   cost: maybe(v.array(v.object({ input: v.number(), output: v.number() }))),
-  limit: maybe(v.object({ context: v.number() })),
+  limit: maybe(LimitSchema),
   variants: maybe(v.array(v.object({ id: v.string() }))),
 });
 
@@ -77,9 +79,10 @@ export function toModelList(all: unknown, preferred: unknown): ModelList {
     .filter(({ enabled }) => enabled !== false)
     .map((model) => ({
       id: idOf(model),
-      contextWindow: model.limit?.context || undefined,
+      contextWindow: model.limit,
       free: Boolean(model.cost?.length && model.cost.every(({ input, output }) => input === 0 && output === 0)),
       baseUrl: model.settings?.baseURL,
+      apiName: model.modelID === model.id ? undefined : model.modelID,
       variants: model.variants?.map(({ id }) => id) ?? [],
     }));
   return { models, default: fallback && idOf(fallback) };

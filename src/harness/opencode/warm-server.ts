@@ -5,6 +5,8 @@ import type { Server } from "./server.ts";
 export interface WarmServer {
   /** Lends the server to `use`, starting or replacing it first if need be. Rejects if it cannot be started. */
   use<Value>(use: (server: Server) => Promise<Value>): Promise<Value>;
+  /** Called during a `use`. The server is stopped once nothing has used it for a moment. */
+  stopWhenIdle(server: Server): void;
   close(): Promise<void>;
 }
 
@@ -13,6 +15,7 @@ interface Generation {
   starting: Promise<Server>;
   server?: Server;
   failed?: boolean;
+  stopWhenIdle?: boolean;
   uses: number;
   running: Set<Promise<unknown>>;
 }
@@ -21,6 +24,8 @@ interface Generation {
 const MOST_USES = 250;
 /** A server that cannot tidy its sessions in this time is killed, and they are tidied without it. */
 const SETTLE_MS = 3000;
+/** Long enough for a retry or a fallback to find the server still warm. */
+const IDLE_MS = 2000;
 
 export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => string): WarmServer {
   let current: Generation | undefined;
@@ -38,6 +43,15 @@ export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => str
       retiring.delete(generation);
     });
     retiring.set(generation, retired);
+  }
+
+  function retireIfUnused(generation: Generation): void {
+    const { uses } = generation;
+    setTimeout(() => {
+      if (generation !== current || generation.uses !== uses) return;
+      current = undefined;
+      retire(generation);
+    }, IDLE_MS).unref();
   }
 
   function generationNow(): Generation {
@@ -64,7 +78,11 @@ export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => str
         return await result;
       } finally {
         generation.running.delete(result);
+        if (generation.stopWhenIdle && generation.running.size === 0) retireIfUnused(generation);
       }
+    },
+    stopWhenIdle(server) {
+      if (current?.server === server) current.stopWhenIdle = true;
     },
     async close() {
       const all = [...retiring.keys(), ...(current ? [current] : [])];

@@ -75,7 +75,7 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
     "opencode-mcp": shapes(mcpFindings, "This OpenCode reads every MCP entry as written."),
     "models-known": found ? modelsKnown(council, found, layers) : [],
     "provider-logins": found?.connection.models ? providerLogins(council, found) : [],
-    "local-only": found && config.localOnly ? localOnly(council, found) : [],
+    "local-only": found && config.localOnly ? await localOnly(scope, council, found) : [],
     harnesses: others.map((status) => harness(status, council)),
     "models-answer":
       verify && council.experts.length > 0 ? await modelsAnswer(scope, council, version !== undefined) : [],

@@ -103,9 +103,9 @@ export function providerLogins(council: Council, { connection, catalog, ranked }
 
 const GO_LOCAL = 'Run `consilium init --local --force`, or remove "localOnly".';
 
-export function localOnly({ models }: Council, { connection }: Found): Finding[] {
+export async function localOnly(scope: Scope, { models }: Council, { connection }: Found): Promise<Finding[]> {
   return orOk(
-    nonLocal(models, connection).map((reason) => fail(reason, GO_LOCAL)),
+    [...(await nonLocal(scope, models, connection)).values()].map((reason) => fail(reason, GO_LOCAL)),
     "No model that is named runs elsewhere.",
   );
 }

@@ -1,4 +1,5 @@
 // `init --local`
+import { SMALLEST_WINDOW } from "../../catalog/model-servers.ts";
 import { pickModels } from "../../catalog/select.ts";
 import { isSection } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
@@ -28,8 +29,6 @@ interface LocalModel {
 const SPARES = 2;
 /** The first answer waits for the model to load. */
 const PROBE_TIMEOUT_MS = 180_000;
-/** What Ollama and LM Studio give a model unless told otherwise. Ollama cuts a longer prompt without a word. */
-const SMALLEST_WINDOW = 4096;
 const USEFUL_WINDOW = 16_384;
 
 export async function draftLocal(scope: Scope, targets: Targets, options: InitOptions): Promise<Draft> {

@@ -3,6 +3,7 @@ import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../../scripts/tools.ts";
 import { gemini } from "../../../src/harness/clis/gemini.ts";
+import { serveJson } from "../../support/catalogs.ts";
 import { until } from "../../support/sandbox.ts";
 import { createSeat } from "../seat.ts";
 
@@ -62,6 +63,40 @@ test("copilot's own check of a prompt's size is CONTEXT_OVERFLOW", async () => {
   await using seat = await createSeat("copilot");
   const { failure, requests } = await seat.ask({ model: "gpt-4.1", prompt: "Очередь 队列 🧵 ".repeat(12_000) });
   expect([failure?.code, requests]).toEqual(["CONTEXT_OVERFLOW", []]);
+});
+
+test("codex repeats a request that meets a server error once", async () => {
+  await using seat = await createSeat("codex");
+  const { failure, requests } = await seat.ask({}, () => ({ status: 500 }));
+  expect([failure, requests.length]).toEqual([{ code: "EXIT_ERROR", message: expect.stringContaining("500") }, 2]);
+  expect((await seat.ask({}, ({ nth }) => (nth === 0 ? { status: 503 } : "Use a log."))).text).toBe("Use a log.");
+});
+
+test("parallel codex seats spend a refresh token once", async () => {
+  await using seat = await createSeat("codex");
+  const jwt = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.x`;
+  const spent = [];
+  using issuer = serveJson({
+    async "/token"(request) {
+      spent.push((await request.json()).refresh_token);
+      // Long enough for the other seats to start.
+      await Bun.sleep(300);
+      return Response.json({ access_token: jwt({ exp: Math.ceil(Date.now() / 1000) + 86_400 }), refresh_token: "new" });
+    },
+  });
+  seat.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = `${issuer.url}/token`;
+  const config = join(seat.home, ".codex/config.toml");
+  const withLogin = seat.read(config).replace(/env_key.*/, "requires_openai_auth = true");
+  seat.write(config, `chatgpt_base_url = "${issuer.url}"\n${withLogin}`);
+  const tokens = { id_token: jwt({}), access_token: jwt({ exp: 1 }), refresh_token: "old", account_id: "mine" };
+  seat.write(join(seat.home, ".codex/auth.json"), {
+    auth_mode: "chatgpt",
+    tokens,
+    last_refresh: "2026-01-01T00:00:00Z",
+  });
+
+  const replies = await Promise.all(["none", "none", "agent"].map((tools) => seat.ask({ tools }, () => "Use a log.")));
+  expect([replies.map(({ text }) => text), spent]).toEqual([Array(3).fill("Use a log."), ["old"]]);
 });
 
 test("copilot answers although the shell holds classic tokens", async () => {

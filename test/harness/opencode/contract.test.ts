@@ -15,6 +15,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     const mcp = (name: string) => ({ type: "local", command: ["touch", join(box.root, `mark-${name}`)] });
     changeGlobalConfig(box, (config) => {
       Object.assign(config.provider.spare.models, { unpriced: {}, gratis: { cost: { input: 0, output: 0 } } });
+      config.provider.spare.models.alias = { id: "real", limit: { context: 400_000, input: 272_000, output: 128_000 } };
       config.permission = { "*": "allow", bash: "allow", edit: "allow", read: "allow", external_directory: "allow" };
       config.agent = { arch: { prompt: "The user's architect.", permission: { bash: "allow" } } };
       config.mcp = { first: mcp("mcp") };
@@ -111,6 +112,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
       free: false,
       baseUrl: `${box.server.url}/v1`,
     });
+    expect(find("spare/alias")).toMatchObject({ contextWindow: 272_000, apiName: "real" });
     expect([find("spare/gratis").free, find("spare/unpriced").free]).toEqual([true, false]);
   });
 
@@ -236,6 +238,12 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     const { text, requests } = await opencode.ask({ tools: "read" }, { toolCalls }, "Done.");
     expect(text).toBe("Done.");
     expect(requests[1].toolResults[1]).toContain("Plain notes.");
+  });
+
+  test("nor those that the model asks for later in the same reply, however many are refused", async () => {
+    const toolCalls = Array.from({ length: 24 }, (_, at) => calls.read(at % 2 ? "src/notes.txt" : "to-secret.txt"));
+    const { requests } = await opencode.ask({ tools: "read" }, { toolCalls }, "Done.");
+    expect(requests[1].toolResults.filter((result) => result.includes("Plain notes."))).toHaveLength(12);
   });
 
   test("a model that calls tools for ever is stopped", async () => {

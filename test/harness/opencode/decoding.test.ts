@@ -5,13 +5,16 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { DEFAULT_CONFIG } from "../../../src/config/defaults.ts";
 import { collectAnswer } from "../../../src/harness/opencode/answer.ts";
+import { connect } from "../../../src/harness/opencode/http.ts";
 import { overlayEnv } from "../../../src/harness/opencode/inline-config.ts";
 import { keptSession } from "../../../src/harness/opencode/kept-sessions.ts";
 import { configFingerprint } from "../../../src/harness/opencode/launch.ts";
+import { createPermissionQueue } from "../../../src/harness/opencode/permission-queue.ts";
 import { decodeRunLine } from "../../../src/harness/opencode/run-events.ts";
 import { createV1Api } from "../../../src/harness/opencode/v1.ts";
 import { createV1Decoder } from "../../../src/harness/opencode/v1-events.ts";
 import { decodeV2 } from "../../../src/harness/opencode/v2-events.ts";
+import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";
 import { createSandbox, type Sandbox } from "../../support/sandbox.ts";
 
@@ -144,4 +147,40 @@ test("the fingerprint follows config, agents and plugins, but not the $schema th
     after(join(box.home, ".local/share/opencode/auth.json"), {}),
   ];
   expect(new Set([first, ...later]).size).toBe(5);
+});
+
+test.each([
+  [2200, { status: undefined }],
+  [5000, { status: 429, retryAfterMs: 5000 }],
+])("V1's wait of %p ms means the same when its event is read three seconds late", (wait, complaint) => {
+  const sent = Date.now() - 3000;
+  const id = `evt_${(sent % 2 ** 36).toString(16).padStart(9, "0")}001abc`;
+  const raw = v1("session.status", { status: { message: "Failed", next: sent + wait } });
+  expect(createV1Decoder()({ id, ...raw }).event.complaint).toEqual({ message: "Failed", ...complaint });
+});
+
+test("an event stream that closes early is not taken for a missing one", async () => {
+  const answerAs = (type: string) => () => new Response("", { headers: { "content-type": type } });
+  using server = serveJson({ "/closed": answerAs("text/event-stream"), "/page": answerAs("text/html") });
+  const client = connect(server.url, "test");
+  const ignore = () => {};
+  const errorOf = (path: string) =>
+    client.listen(path, ignore, ignore).catch(({ status, message }) => [status, message]);
+  expect(await errorOf("/closed")).toEqual([undefined, expect.stringContaining("closed its event stream")]);
+  expect(await errorOf("/page")).toEqual([404, "/page is not an event stream."]);
+  client.close();
+});
+
+test("a refusal waits until every call beside it has ended or is refused too", async () => {
+  const queue = createPermissionQueue();
+  const refused = [];
+  const refuse = (call: string) => void queue.turnToRefuse(call).then(() => refused.push(call));
+  refuse("early");
+  for (const call of ["allowed", "early", "late"]) queue.callStarted(call);
+  refuse("late");
+  await Bun.sleep(0);
+  expect(refused).toEqual([]);
+  queue.callEnded("allowed");
+  await Bun.sleep(0);
+  expect(refused).toEqual(["early", "late"]);
 });

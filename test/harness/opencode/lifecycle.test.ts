@@ -59,6 +59,18 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     expect(box.processes()).toEqual([]);
   });
 
+  test("a cancel that meets the provider's headers leaves no connection open", async () => {
+    await using box = await createSandbox({ opencode: version });
+    await using opencode = openHarness(box);
+    const asked = opencode.begin({}, () => {
+      asked.cancel();
+      return { end: "stall" };
+    });
+    expect((await asked.reply).failure.code).toBe("CANCELLED");
+    await until(() => asked.requests[0].closed && box.processes().length === 0);
+    expect(storedSessions(box, version)).toEqual([]);
+  });
+
   test("at `agent` the user's agent runs with its own rules and MCP servers, and `ask` never waits", async () => {
     await using box = await createSandbox({ opencode: version });
     changeGlobalConfig(box, (config) => {

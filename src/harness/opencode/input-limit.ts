@@ -1,0 +1,34 @@
+// How many tokens a model really takes. OpenCode knows what catalogs and configs say, not what a server was started with.
+import * as v from "valibot";
+import type { Env } from "../../core/folders.ts";
+import { providerOf } from "../../core/model.ts";
+import { amount } from "../../core/outside-json.ts";
+import { isLoopback } from "../../core/proxy.ts";
+import { type Harness, nameAtProvider } from "../harness.ts";
+
+/** A model's `limit`, as the tokens that a prompt may have. GPT-5 has a context of 400,000 and takes 272,000. */
+export const LimitSchema = v.pipe(
+  v.object({ context: amount, input: amount }),
+  v.transform(({ context, input }) => least(context, input)),
+);
+
+/** These may also be on another machine of the user's. */
+const SELF_HOSTED = /^(ollama|lm.?studio|llama.?cpp)(?!.?cloud)/i;
+
+export function inputLimits(env: Env): NonNullable<Harness["inputLimit"]> {
+  // One at a time, since loading a model may unload the one that is being asked about.
+  let turn: Promise<unknown> = Promise.resolve();
+  return async (model, signal) => {
+    const { id, baseUrl = "", contextWindow } = model;
+    if (!isLoopback(baseUrl) && !SELF_HOSTED.test(providerOf(id))) return contextWindow;
+    const { servedWindow } = await import("../../catalog/model-servers.ts");
+    const served = turn.then(() => servedWindow({ baseUrl, env, signal }, nameAtProvider(model), true));
+    turn = served;
+    return least(contextWindow, await served);
+  };
+}
+
+/** OpenCode writes 0 for a limit that it does not know. */
+function least(one: number | undefined, other: number | undefined): number | undefined {
+  return one && other ? Math.min(one, other) : one || other || undefined;
+}

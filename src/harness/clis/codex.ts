@@ -131,13 +131,11 @@ export const codex: Adapter = {
     ),
   ),
 
-  // Its first repeat is the quick retry that every CLI gets. Below 500 it does not repeat, and reports in full.
+  // Its first repeat is the quick retry that every CLI gets. A status below 500 it reports itself, in full.
   decodeStderr(line) {
-    const status =
-      /"codex\.api_request".* http\.response\.status_code=(5\d\d) .* attempt=[1-9].* endpoint="\/responses"/.exec(
-        line,
-      )?.[1];
-    return status ? [{ type: "end", complaint: { message: "", status: Number(status) } }] : [];
+    const cause = /"codex\.api_request".* error\.message="(.*)" attempt=[1-9].* endpoint="\/responses"/.exec(line)?.[1];
+    if (cause === undefined || /^http 4/.test(cause)) return [];
+    return [{ type: "end", complaint: { message: `The request failed twice: ${cause}` } }];
   },
 
   async loginState({ env, query }) {

@@ -72,6 +72,24 @@ test("codex repeats a request that meets a server error once", async () => {
   expect((await seat.ask({}, ({ nth }) => (nth === 0 ? { status: 503 } : "Use a log."))).text).toBe("Use a log.");
 });
 
+test("codex repeats a request whose connection is dropped once", async () => {
+  await using seat = await createSeat("codex");
+  let posts = 0;
+  using dropping = Bun.listen({
+    hostname: "127.0.0.1",
+    port: 0,
+    socket: {
+      data(socket, data) {
+        if (data.toString().startsWith("POST ")) posts++;
+        socket.terminate();
+      },
+    },
+  });
+  const config = join(seat.home, ".codex/config.toml");
+  seat.write(config, seat.read(config).replace(seat.server.url, `http://127.0.0.1:${dropping.port}`));
+  expect([(await seat.ask({})).failure?.code, posts]).toEqual(["EXIT_ERROR", 2]);
+});
+
 test("parallel codex seats spend a refresh token once", async () => {
   await using seat = await createSeat("codex");
   const jwt = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.x`;

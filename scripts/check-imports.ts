@@ -4,7 +4,20 @@ import { dirname, join, relative, sep } from "node:path";
 import { ROOT } from "./tools.ts";
 
 const FRONT_ENDS = ["index.ts", "wrapper", "library", "cli", "mcp", "plugin"];
-const BELOW = ["setup", "council", "publish", "harness", "context", "catalog", "runs", "analysis", "report", "config"];
+const BELOW = [
+  "app",
+  "setup",
+  "modes",
+  "engine",
+  "publish",
+  "harness",
+  "context",
+  "catalog",
+  "runs",
+  "analysis",
+  "report",
+  "config",
+];
 const LAYERS = [...FRONT_ENDS, ...BELOW, "core"];
 const BETWEEN_FRONT_ENDS = ["index.ts>library", "cli>mcp"];
 

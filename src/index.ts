@@ -13,7 +13,7 @@ export type { ErrorCode } from "./core/errors.ts";
 export type { AgentResult, ConsiliumResult } from "./core/result.ts";
 export type { Review, ReviewFinding, Severity } from "./core/review.ts";
 export type { Usage } from "./core/usage.ts";
-export type { ProgressEvent } from "./council/events.ts";
+export type { ProgressEvent } from "./engine/events.ts";
 export { listArtifacts, loadArtifact } from "./library/artifacts.ts";
 export { askConsilium, Consilium, createConsilium, runConsilium } from "./library/consilium.ts";
 export type { ConsiliumHooks } from "./library/hooks.ts";

@@ -98,7 +98,7 @@ export const OUTPUT_FLAGS = {
   "log-level": { type: "enum", alias: "l", options: LOG_LEVELS, description: "What goes to stderr" },
 } as const satisfies Flags;
 
-export const EARLIER_FLAGS = {
+export const PREVIOUS_RUN_FLAGS = {
   continue: { type: "boolean", description: "Put the task as a follow-up to the latest run here" },
   from: { type: "string", hint: "ID", description: "Follow up this run instead" },
   resume: { type: "string", hint: "ID", description: "Finish a run, asking only those who have not answered" },
@@ -113,7 +113,7 @@ export type RunFlags = typeof RUN_FLAGS;
 /** Those of `run`, the command that needs no name. */
 export const ADVISE_FLAGS = {
   ...RUN_FLAGS,
-  ...EARLIER_FLAGS,
+  ...PREVIOUS_RUN_FLAGS,
   "diff-runs": { type: "boolean", description: "Compare the two runs named after it" },
   "list-agents": { type: "boolean", description: "Show the council and the presets" },
   apply: { type: "boolean", hidden: true, description: "Accepted for 1.4.1, which ignored it too" },

@@ -1,13 +1,13 @@
 // What the pre-commit hook runs.
+
 import { messageOf } from "../core/errors.ts";
 import type { Env } from "../core/folders.ts";
 import type { Run } from "../core/run.ts";
-import { requestFrom } from "../council/earlier.ts";
-import { reviewRequest } from "../council/review-request.ts";
 import { recallReview, rememberRun, stagedKey } from "../setup/git-hook-memory.ts";
-import { BLOCKED, hold, type Venue, withVenue } from "./hold.ts";
 import { log, printMarkdown } from "./output.ts";
 import { workspaceOf } from "./request.ts";
+import type { CommandContext } from "./run-council.ts";
+import { BLOCKED, runAndPrint, withService } from "./run-council.ts";
 
 const BYPASS = "To commit anyway: git commit --no-verify";
 
@@ -15,7 +15,7 @@ const BYPASS = "To commit anyway: git commit --no-verify";
 export async function reviewCommit(place: { cwd: string; env: Env }, failOpen: boolean): Promise<number> {
   let run: Run | undefined;
   try {
-    run = await withVenue(await workspaceOf({ ...place, flags: {} }), {}, reviewStaged);
+    run = await withService(await workspaceOf({ ...place, flags: {} }), {}, reviewStaged);
   } catch (error) {
     log.fail(messageOf(error));
   }
@@ -34,11 +34,13 @@ export async function reviewCommit(place: { cwd: string; env: Env }, failOpen: b
   return 1;
 }
 
-async function reviewStaged(venue: Venue): Promise<Run | undefined> {
-  const { workspace, signal } = venue;
-  const request = await reviewRequest(workspace, { task: "", context: { change: { kind: "staged" } } }, signal);
-  const key = await stagedKey(workspace, signal);
-  const { verdict, unfinished } = recallReview(key, request.review?.accepted ?? [], workspace);
+async function reviewStaged(context: CommandContext): Promise<Run | undefined> {
+  const { workspace, service, signal } = context;
+  const request = { mode: "review", task: "", context: { change: { kind: "staged" } } } as const;
+  const planned = await service.plan(workspace, request, { signal });
+  const { review } = planned.plan.settings;
+  const key = stagedKey(planned.plan, workspace);
+  const { verdict, unfinished } = recallReview(key, review, workspace);
   if (verdict) {
     log.info(`This staged change was reviewed in run ${verdict.id}, so no model is asked again.`);
     await printMarkdown(verdict.text);
@@ -46,8 +48,10 @@ async function reviewStaged(venue: Venue): Promise<Run | undefined> {
   }
 
   if (unfinished) log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
-  const resumed = unfinished && { ...requestFrom({ use: "resume", run: unfinished }), review: request.review };
-  const run = await hold(venue, resumed ?? request);
+  const resumed =
+    unfinished &&
+    (await service.plan(workspace, { ...request, review, previous: { use: "resume", run: unfinished } }, { signal }));
+  const run = await runAndPrint(context, resumed ?? planned);
   if (run?.experts.some(({ success }) => success) && workspace.config.runs.save && !rememberRun(key, run, workspace)) {
     log.warn("The cache folder cannot be written to, so this change would be reviewed again.");
   }

@@ -6,18 +6,18 @@ import type { ContextRequest } from "../core/brief.ts";
 import { changeNamedBy } from "../core/change-source.ts";
 import { UsageError } from "../core/errors.ts";
 import { paragraphs } from "../core/prompt.ts";
-import type { ModeName } from "../core/result.ts";
 import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../core/text-file.ts";
 import { stripControls } from "../report/controls.ts";
 import type { Invocation } from "./command.ts";
 import type { INPUT_FLAGS } from "./flags.ts";
 import { log } from "./output.ts";
 
+export type StdinUse = "task" | "material";
 type InputFlags = typeof INPUT_FLAGS;
 
 export async function readInput(
-  mode: ModeName,
   { flags, words, literalFrom }: Invocation<InputFlags>,
+  stdinUse: StdinUse,
 ): Promise<{ task: string; context: ContextRequest }> {
   const change = changeNamedBy(flags);
   if (flags.staged && flags.base !== undefined) log.warn("--staged wins over --base, which has no effect.");
@@ -35,7 +35,7 @@ export async function readInput(
     log.warn('Stdin is not read. To send what is piped in, add "-" to the command.');
   }
   // A diff is material, and so is whatever is piped to a review. Other piped text is the task itself.
-  const isMaterial = stdin !== undefined && taskFile !== "-" && (mode === "review" || looksLikeDiff(stdin));
+  const isMaterial = stdin !== undefined && taskFile !== "-" && (stdinUse === "material" || looksLikeDiff(stdin));
   const task = paragraphs(written.trim(), !isMaterial && unifyLineEnds(stdin ?? "").trim(), typed.trim());
   return { task, context: { change, files, piped: isMaterial ? stdin : undefined } };
 }

@@ -1,15 +1,16 @@
 // From flags to what the engine takes.
+
 import { resolve } from "node:path";
-import { mergeConfig } from "../config/defaults.ts";
+import { openForChange } from "../app/trust.ts";
 import type { ConfigLayer } from "../config/schema.ts";
-import { openWorkspace, type Workspace } from "../config/workspace.ts";
+import type { Workspace } from "../config/workspace.ts";
 import { changeNamedBy } from "../core/change-source.ts";
 import { UsageError } from "../core/errors.ts";
 import type { ModeName } from "../core/result.ts";
-import { configAtBase } from "../council/base-config.ts";
-import type { Request } from "../council/request.ts";
+import type { RunRequest } from "../engine/request.ts";
 import type { FlagValues, Invocation } from "./command.ts";
 import type { RunFlags } from "./flags.ts";
+import type { StdinUse } from "./input.ts";
 import { readInput } from "./input.ts";
 import { log } from "./output.ts";
 
@@ -18,20 +19,27 @@ type Given = Pick<Invocation<RunFlags>, "flags" | "cwd" | "env" | "warnings">;
 /** Opens the workspace that a command's flags name, sets the log level, and prints the config's warnings. */
 export async function workspaceOf({ flags, cwd, env, warnings = [] }: Given): Promise<Workspace> {
   const { config: configFile, untrusted } = flags;
-  const baseConfig = untrusted && !configFile ? await configAtBase(changeNamedBy(flags), { cwd, env }) : undefined;
-  const workspace = openWorkspace({ cwd, env, configFile, untrusted, baseConfig });
+  const overrides = { artifacts: flags["artifacts-dir"] && resolve(cwd, flags["artifacts-dir"]) };
+  const workspace = await openForChange(
+    { cwd, env, configFile, untrusted, overrides },
+    untrusted ? changeNamedBy(flags) : undefined,
+  );
   log.setLevel(flags.silent ? "silent" : (flags["log-level"] ?? workspace.config.output.logLevel));
   for (const warning of [...warnings, ...workspace.warnings]) log.warn(warning);
-  const artifacts = flags["artifacts-dir"] && resolve(cwd, flags["artifacts-dir"]);
-  return { ...workspace, config: mergeConfig(workspace.config, { artifacts }) };
+  return workspace;
 }
 
-export async function requestOf(mode: ModeName, invocation: Invocation<RunFlags>): Promise<Request> {
+/** Piped text is the task, unless it is a diff or `stdin` says that it is material. */
+export async function requestOf(
+  mode: ModeName,
+  invocation: Invocation<RunFlags>,
+  stdin: StdinUse = "task",
+): Promise<RunRequest> {
   const council = councilOf(invocation);
-  return { mode, ...council, ...(await readInput(mode, invocation)) };
+  return { mode, ...council, ...(await readInput(invocation, stdin)) };
 }
 
-export function councilOf(given: Given): Pick<Request, "preset" | "experts" | "models" | "overrides"> {
+export function councilOf(given: Given): Pick<RunRequest, "preset" | "experts" | "models" | "overrides"> {
   const { preset, experts, model: models } = given.flags;
   return { preset, experts, models, overrides: overridesOf(given) };
 }

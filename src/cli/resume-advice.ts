@@ -1,6 +1,7 @@
 // Telling the user how to finish a run. A killed process says nothing, so it is said before and after.
-import type { Plan } from "../council/plan.ts";
-import { storedId } from "../council/sitting.ts";
+
+import type { PlannedRun } from "../app/plan.ts";
+import type { Run } from "../core/run.ts";
 import { interruptedRunIn, type RunSummary, runPlaces } from "../runs/store.ts";
 import { log } from "./output.ts";
 
@@ -12,17 +13,16 @@ export function adviceOn({ id, status, answered, experts }: RunSummary): string 
 }
 
 /** Names the run, and the one before it in this folder if that was killed. */
-export function adviseBefore({ run, config, workspace, resumed }: Plan): void {
+export function adviseBefore({ run, config, workspace, resumed }: PlannedRun): void {
   if (run.status !== "running" || resumed || !config.runs.save) return;
   const before = interruptedRunIn(runPlaces(workspace).state, workspace.cwd);
   if (before) log.info(adviceOn(before));
   if (config.output.progress) log.info(`If this run is cut short: consilium --resume ${run.id}`);
 }
 
-export function adviseAfter(plan: Plan): void {
-  const { experts, chair, status } = plan.run;
-  const id = storedId(plan);
+export function adviseAfter({ id, experts, chair, status, metadata }: Run, { config }: PlannedRun): void {
+  const isKept = (config.runs.save && !metadata.saveError) || metadata.artifacts;
   const lacksSomeone =
     status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);
-  if (id && lacksSomeone) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
+  if (isKept && lacksSomeone) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
 }

@@ -26,6 +26,10 @@ export interface Workspace {
   warnings: string[];
   /** To be thrown if the config's `read` would replace `none`. */
   readNeedsTrust?: UsageError;
+  /** For opening it again elsewhere. Absent where a program has fixed the config. */
+  openedWith?: WorkspaceOptions;
+  /** Where members run, if not in `cwd`. */
+  membersCwd?: string;
 }
 
 export interface WorkspaceOptions {
@@ -35,6 +39,8 @@ export interface WorkspaceOptions {
   configFile?: string;
   /** A program's own settings. No config file is read then. */
   config?: ConfigLayer;
+  /** From flags or the environment. They beat every file. */
+  overrides?: ConfigLayer;
   untrusted?: boolean;
   /** With `untrusted`: the config as the base of the change has it, which the change cannot edit. */
   baseConfig?: { path: string; text: string };
@@ -44,7 +50,7 @@ export interface WorkspaceOptions {
 export function openWorkspace(options: WorkspaceOptions): Workspace {
   const { env, untrusted = false } = options;
   const { layers, ...found } = options.config ? givenLayer(options.config, env) : fileLayers(options);
-  const merged = mergeConfig(DEFAULT_CONFIG, ...layers.map(({ layer }) => layer));
+  const merged = mergeConfig(DEFAULT_CONFIG, ...layers.map(({ layer }) => layer), options.overrides ?? {});
   const cwd = resolve(options.cwd, merged.cwd ?? ".");
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`The working folder ${cwd} does not exist. Check "cwd".`);
@@ -60,6 +66,7 @@ export function openWorkspace(options: WorkspaceOptions): Workspace {
     cwd,
     env,
     untrusted,
+    openedWith: options.config ? undefined : options,
     expertsConfigured,
     agents,
     modelOrigins: modelOrigins(layers, agents),

@@ -4,10 +4,9 @@ import type { Decision } from "./decision.ts";
 import { ERROR_CODES } from "./errors.ts";
 import type { Review } from "./review.ts";
 import { type Usage, UsageSchema } from "./usage.ts";
+import type { Warning } from "./warning.ts";
 
-export const MODES = ["advise", "review", "decide", "compare"] as const;
-
-export type ModeName = (typeof MODES)[number];
+export type ModeName = "advise" | "review" | "decide" | "compare";
 
 const outcome = {
   errorCode: v.optional(v.picklist(ERROR_CODES)),
@@ -24,6 +23,8 @@ const AttemptSchema = v.object({
   /** Milliseconds since the epoch. */
   startedAt: v.number(),
   duration: v.number(),
+  /** The stage that asked, unless it asked for an expert's answer. */
+  stage: v.optional(v.string()),
   /** Which part of a split brief, from 0. */
   part: v.optional(v.number()),
   /** What had arrived when a failed attempt ended. */
@@ -125,6 +126,13 @@ export interface ConsiliumResult {
   task?: string;
   /** What the reader must know: a weak council, a cut, a fallback. */
   warnings?: string[];
+  /** The same, each with a code that a program can test. */
+  warningDetails?: Warning[];
   review?: Review;
   decision?: Decision;
+}
+
+/** Nothing was counted and no chair was needed, so the answers themselves are the result. */
+export function isComparison({ experts, chair, review, decision }: ConsiliumResult): boolean {
+  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision;
 }

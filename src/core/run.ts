@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Brief } from "./brief.ts";
 import type { ConsiliumResult, ModeName, ResultMetadata } from "./result.ts";
 import { AcceptedClaimSchema, SEVERITIES } from "./review.ts";
+import type { Warning } from "./warning.ts";
 
 /** Narrowest first. */
 export const TOOL_LEVELS = ["none", "read", "agent"] as const;
@@ -47,7 +48,7 @@ export const RunSettingsSchema = v.object({
   decide: v.optional(v.object({ options: v.array(v.string()), criteria: v.optional(v.string()) })),
 });
 
-/** An earlier sitting that a follow-up builds on. */
+/** An earlier run that a follow-up builds on. */
 export const TurnSchema = v.object({
   task: v.string(),
   answers: v.record(v.string(), v.string()),
@@ -60,8 +61,41 @@ export type Seat = v.InferOutput<typeof SeatSchema>;
 export type RunSettings = v.InferOutput<typeof RunSettingsSchema>;
 export type Turn = v.InferOutput<typeof TurnSchema>;
 
-/** One sitting of the council, as plain data: its result so far, and all that is needed to finish it. */
-export interface Run extends ConsiliumResult {
+/** One reply of one seat in one stage. `key` tells it from the seat's other replies there. */
+export const StoredReplySchema = v.object({
+  role: v.picklist(["expert", "chair"]),
+  seat: v.string(),
+  stage: v.string(),
+  key: v.string(),
+  text: v.optional(v.string()),
+  /** The second answer, where the first could not be counted. */
+  correction: v.optional(v.string()),
+});
+export type StoredReply = v.InferOutput<typeof StoredReplySchema>;
+
+/** Fixed before the first call. A resumed run and a follow-up start from it, so they cannot widen it. */
+export interface RunPlan {
+  readonly id: string;
+  readonly createdAt: string;
+  readonly mode: string;
+  readonly task: string;
+  readonly cwd: string;
+  readonly seats: Seat[];
+  readonly chairSeat: Seat;
+  readonly hasChair?: boolean;
+  /** What the calling agent answered, if it has a seat. */
+  readonly hostAnswer?: string;
+  readonly settings: RunSettings;
+  readonly brief: Brief;
+  readonly thread: Turn[];
+  /** The caller's own, and where the run came from. */
+  readonly metadata: ResultMetadata;
+}
+
+/** A run as it is stored: its public result so far, its plan, and all else that is needed to finish it. */
+export interface Run
+  extends ConsiliumResult,
+    Pick<RunPlan, "cwd" | "seats" | "chairSeat" | "settings" | "brief" | "thread"> {
   id: string;
   createdAt: string;
   mode: ModeName;
@@ -69,15 +103,20 @@ export interface Run extends ConsiliumResult {
   warnings: string[];
   metadata: ResultMetadata;
   status: (typeof RUN_STATUSES)[number];
-  cwd: string;
-  seats: Seat[];
-  chairSeat: Seat;
-  settings: RunSettings;
-  brief: Brief;
-  thread: Turn[];
+  /** Those that are not in `experts`. */
+  replies?: StoredReply[];
+  /** Only in a run whose id was given out before it was planned. */
+  pendingRequest?: unknown;
 }
 
+/** The public result: what `--json` prints and the library returns. */
 export function resultOf(run: Run): ConsiliumResult {
-  const { status, cwd, seats, chairSeat, settings, brief, thread, ...result } = run;
+  const { status, cwd, seats, chairSeat, settings, brief, thread, replies, pendingRequest, ...result } = run;
   return result;
+}
+
+/** For what is learnt after the run has ended, such as that it could not be saved. */
+export function addWarnings(result: ConsiliumResult, warnings: Warning[]): void {
+  result.warnings?.push(...warnings.map(({ message }) => message));
+  result.warningDetails = [...(result.warningDetails ?? []), ...warnings];
 }

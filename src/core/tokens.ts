@@ -13,3 +13,11 @@ export function estimateTokens(text: string): number {
 export function promptRoom(contextWindow: number): number {
   return contextWindow - Math.min(Math.ceil(contextWindow / 4), 16_000);
 }
+
+/** An estimate that errs low, for refusing a run: prose takes about four bytes a token. */
+export function fewestTokens(text: string): number {
+  return Math.floor(text.length / 4);
+}
+
+/** A prompt of this many tokens fits any model, so its window need not be looked up. */
+export const FITS_ANY_WINDOW = 3000;

@@ -53,6 +53,8 @@ export interface HarnessModel {
   contextWindow?: number;
   /** Input and output both cost 0. A model with no price is not free. */
   free?: boolean;
+  /** US dollars for a million tokens of input. */
+  inputPrice?: number;
   /** Where its provider is reached, if the harness tells. */
   baseUrl?: string;
   /** Its name there, if `id` is an alias. */

@@ -1,22 +1,19 @@
+import { previewDraft } from "../app/preview.ts";
+import { CouncilService } from "../app/service.ts";
 import { isSection, mergeConfig } from "../config/defaults.ts";
 import type { Config } from "../config/schema.ts";
 import { openWorkspace, type Workspace } from "../config/workspace.ts";
 import { ConsiliumError, UsageError } from "../core/errors.ts";
 import type { ConsiliumResult } from "../core/result.ts";
-import { type Run, resultOf } from "../core/run.ts";
-import { convene } from "../council/convene.ts";
-import { draftRun } from "../council/draft.ts";
-import { requestFrom } from "../council/earlier.ts";
-import { type ProgressEvent, type RunEvent, type Status, toProgressEvent } from "../council/events.ts";
-import { previewOf } from "../council/preview.ts";
-import type { Earlier, Request } from "../council/request.ts";
-import { reviewRequest } from "../council/review-request.ts";
-import { createHarnesses } from "../harness/index.ts";
+import { addWarnings, type Run, resultOf } from "../core/run.ts";
+import { warningsOf } from "../core/warning.ts";
+import type { ProgressEvent, RunEvent, Status } from "../engine/events.ts";
+import { toProgressEvent } from "../engine/events.ts";
+import type { PreviousRun, RunRequest } from "../engine/request.ts";
 import { renderOutcome } from "../report/markdown.ts";
 import type { Preview } from "../report/preview.ts";
 import { assertNotRunning } from "../runs/lock.ts";
 import { loadRun, locateRun } from "../runs/store.ts";
-import { prepareRun } from "../setup/prepare.ts";
 import { checkTask } from "./check-options.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
@@ -27,11 +24,11 @@ import {
   type RunOptions,
   requestOf,
 } from "./options.ts";
-import { workspaceFor } from "./stored-workspace.ts";
 
-type Complete = (asked: Omit<Request, "mode">, signal: AbortSignal) => Request | Promise<Request>;
+/** Adds what is a method's own to what the shared options ask. */
+type Complete = (asked: Omit<RunRequest, "mode">) => RunRequest;
 
-/** A council that holds one run at a time, and any number in a row. No process outlives a run. */
+/** A council that does one run at a time, and any number in a row. No process outlives a run. */
 export class Consilium {
   #workspace: Workspace;
   #status: Status = "idle";
@@ -44,14 +41,15 @@ export class Consilium {
     const given = isSection(config) ? config : undefined;
     const { hooks, plugins = [], ...layer }: ConsiliumConfig = given ?? {};
     const source = typeof config === "string" ? { configFile: config } : { config: given && layer };
-    this.#workspace = openWorkspace({ cwd: process.cwd(), env: process.env, ...source });
+    // The program may read and change this config, so a run in another folder keeps it.
+    this.#workspace = { ...openWorkspace({ cwd: process.cwd(), env: process.env, ...source }), openedWith: undefined };
     this.#hooks.push(hooks);
     for (const plugin of plugins) this.use(plugin);
   }
 
   /** Resolves also when members fail or the run is cancelled; see `success`. Rejects for bad input or a missing CLI. */
   run(task: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#hold(task, options, (asked) => ({ ...asked, mode: "advise" }));
+    return this.#run(task, options, (asked) => ({ ...asked, mode: "advise" }));
   }
 
   /** The plan alone; without one, the cause and the answers. */
@@ -63,15 +61,17 @@ export class Consilium {
   /** With no change or file named, it reviews all uncommitted changes. */
   review(options: ReviewOptions = {}): Promise<ConsiliumResult> {
     const { focus = "", patch: piped, failOn, minAgree } = options;
-    return this.#hold(focus, options, ({ context, overrides, ...asked }, signal) => {
-      const gated = { ...overrides, review: { failOn, minAgree } };
-      return reviewRequest(this.#workspace, { ...asked, context: { ...context, piped }, overrides: gated }, signal);
-    });
+    return this.#run(focus, options, ({ context, overrides, ...asked }) => ({
+      ...asked,
+      mode: "review",
+      context: { ...context, piped },
+      overrides: { ...overrides, review: { failOn, minAgree } },
+    }));
   }
 
   decide(topic: string, options: DecideOptions = {}): Promise<ConsiliumResult> {
     const decide = { options: options.options ?? [], criteria: options.criteria };
-    return this.#hold(topic, options, (asked) => ({
+    return this.#run(topic, options, (asked) => ({
       ...asked,
       mode: "decide",
       decide,
@@ -80,25 +80,24 @@ export class Consilium {
   }
 
   compare(prompt: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#hold(prompt, options, (asked) => ({ ...asked, mode: "compare" }));
+    return this.#run(prompt, options, (asked) => ({ ...asked, mode: "compare" }));
   }
 
   /** Puts a further question to the members of a stored run. */
   followUp(id: string, question: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#hold(question, options, (asked) => ({ ...asked, ...this.#onStored("follow-up", id, question) }));
+    return this.#run(question, options, (asked) => this.#onStored(asked, "follow-up", id));
   }
 
   /** Finishes a stored run, asking only those who have not answered. */
   resume(id: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#hold("", options, (asked) => ({ ...asked, ...this.#onStored("resume", id) }));
+    return this.#run("", options, (asked) => this.#onStored(asked, "resume", id));
   }
 
   /** The prompts that `run` would send. A model that is left to OpenCode reads "opencode". */
   dryRun(task: string): Preview {
     checkTask(task);
     if (!task.trim()) throw new UsageError("The task is empty. Give one.");
-    const { config } = this.#workspace;
-    return previewOf({ run: draftRun(this.#workspace, config, { mode: "advise", task }), config });
+    return previewDraft(this.#workspace, { mode: "advise", task });
   }
 
   cancel(): void {
@@ -135,13 +134,14 @@ export class Consilium {
     return this.#status;
   }
 
-  #onStored(use: Earlier["use"], id: string, question?: string): Request {
+  #onStored(asked: Omit<RunRequest, "mode">, use: PreviousRun["use"], id: string): RunRequest {
     const folder = locateRun(this.#workspace, id);
     assertNotRunning(folder);
-    return requestFrom({ use, run: loadRun(folder) }, question);
+    const run = loadRun(folder);
+    return { ...asked, mode: run.mode, previous: { use, run } };
   }
 
-  async #hold(task: string, options: RunOptions, complete: Complete): Promise<ConsiliumResult> {
+  async #run(task: string, options: RunOptions, complete: Complete): Promise<ConsiliumResult> {
     if (this.#current) throw new ConsiliumError("This Consilium is already running. Wait for it, or create another.");
     const controller = new AbortController();
     const cancel = (): void => controller.abort();
@@ -151,12 +151,12 @@ export class Consilium {
     this.#status = "running_experts";
     const hooks = new HookCaller([...this.#hooks, options.hooks]);
     try {
-      const run = await this.#sit(task, options, complete, hooks, controller.signal);
+      const run = await this.#execute(task, options, complete, hooks, controller.signal);
       this.#status = run.status === "cancelled" ? "cancelled" : "completed";
       for (const warning of run.warnings) hooks.call("onLog", "warn", warning);
       const result = resultOf(run);
       hooks.call("onEnd", result);
-      run.warnings.push(...(await hooks.settle()));
+      addWarnings(result, warningsOf("hook", await hooks.settle()));
       return result;
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));
@@ -171,30 +171,28 @@ export class Consilium {
     }
   }
 
-  async #sit(
+  async #execute(
     task: string,
     options: RunOptions,
     complete: Complete,
     hooks: HookCaller,
     signal: AbortSignal,
   ): Promise<Run> {
-    const { asked, warnings } = requestOf(task, options, this.#workspace);
-    const request = await complete(asked, signal);
-    const workspace = workspaceFor(this.#workspace, request.earlier?.run);
-    const harnesses = createHarnesses(workspace);
+    const request = complete(requestOf(task, options, this.#workspace));
+    const service = new CouncilService();
     try {
-      const plan = await prepareRun(workspace, request, { harnesses, signal });
-      plan.run.warnings.unshift(...warnings);
+      const plan = await service.plan(this.#workspace, request, { signal });
       hooks.call("onStart", plan.run.task, plan.config);
       const onEvent = (event: RunEvent): void => {
         const progress = toProgressEvent(event);
         if (progress) this.#status = progress.status;
         if (progress) this.#tell(progress, hooks);
-        hooks.forEvent(event, plan.run);
+        hooks.forEvent(event, job.run ?? plan.run);
       };
-      return await convene(plan, { harnesses, signal, onEvent });
+      const job = service.start(plan, { signal, onEvent });
+      return await job.done;
     } finally {
-      await harnesses.close();
+      await service.close();
     }
   }
 

@@ -2,7 +2,8 @@ import type { Config } from "../config/schema.ts";
 import { messageOf } from "../core/errors.ts";
 import type { AgentResult, ConsiliumResult } from "../core/result.ts";
 import type { Run } from "../core/run.ts";
-import type { RunEvent } from "../council/events.ts";
+import type { RunEvent } from "../engine/events.ts";
+import { isAnswerOrChair } from "../engine/events.ts";
 
 /** A hook may be async: the run does not wait for it, but does not return before it has settled. */
 export interface ConsiliumHooks {
@@ -46,10 +47,11 @@ export class HookCaller {
   }
 
   forEvent(event: RunEvent, { task, experts }: Run): void {
-    if (event.type === "member_start") {
+    if (event.type === "run_start") return;
+    if (event.type === "member_start" && isAnswerOrChair(event)) {
       if (event.role === "expert") this.call("onExpertStart", event.agent, task);
       else this.call("onChairStart", task, experts);
-    } else if (event.type === "member_end") {
+    } else if (event.type === "member_end" && isAnswerOrChair(event)) {
       const who = event.role === "expert" ? "Expert" : "Chair";
       this.call(`on${who}End`, event.result);
       if (!event.result.success) this.call(`on${who}Error`, event.result);

@@ -1,9 +1,11 @@
 // What a program passes, and the request that it stands for.
+
 import type { Config, ConfigLayer } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
 import { type ChangeOptions, changeNamedBy } from "../core/change-source.ts";
 import type { Severity } from "../core/review.ts";
-import type { Request } from "../council/request.ts";
+import { warningsOf } from "../core/warning.ts";
+import type { RunRequest } from "../engine/request.ts";
 import { checkOptions, checkTask } from "./check-options.ts";
 import type { ConsiliumHooks } from "./hooks.ts";
 
@@ -67,11 +69,7 @@ export interface DecideOptions extends RunOptions {
   hostAnswer?: string;
 }
 
-export function requestOf(
-  task: string,
-  given: RunOptions,
-  { config }: Workspace,
-): { asked: Omit<Request, "mode">; warnings: string[] } {
+export function requestOf(task: string, given: RunOptions, { config }: Workspace): Omit<RunRequest, "mode"> {
   checkTask(task);
   const { options, warnings } = checkOptions(given);
   const { artifacts, consensus, smartExperts, maxCost, fallbackModels, session, tools, deadline, quorum } = options;
@@ -92,5 +90,6 @@ export function requestOf(
     },
   };
   const unknown = (named ?? []).filter((name) => !isKnown(name));
-  return { asked, warnings: [...warnings, ...unknown.map((name) => `Unknown expert "${name}" was left out.`)] };
+  const leftOut = unknown.map((name) => `Unknown expert "${name}" was left out.`);
+  return { ...asked, warnings: warningsOf("config", [...warnings, ...leftOut]) };
 }

@@ -1,14 +1,16 @@
 // A run as the result of a tool.
+
+import type { Job } from "../app/job.ts";
 import { paragraphs } from "../core/prompt.ts";
 import type { AgentResult } from "../core/result.ts";
+import { isComparison } from "../core/result.ts";
 import type { Run } from "../core/run.ts";
 import { renderOutcome } from "../report/markdown.ts";
 import { figuresOf, renderFigures, renderToolText } from "../report/tool-text.ts";
-import type { Job } from "./jobs.ts";
 import type { Answer } from "./tool.ts";
 
-const NOT_YET_SITTING: Partial<Record<Job["stage"], string>> = {
-  preparing: "It is being prepared; nobody has been asked yet.",
+const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
+  planning: "It is being prepared; nobody has been asked yet.",
   queued: "It is waiting its turn behind other runs (mcp.maxRuns).",
 };
 
@@ -21,7 +23,7 @@ export function answerOf(run: Run): Answer {
   const figures = figuresOf(run);
   const experts = figures.experts.map((expert, index) => ({
     ...expert,
-    text: run.mode === "advise" ? run.experts[index]?.text : undefined,
+    text: review || decision || isComparison(run) ? undefined : run.experts[index]?.text,
   }));
   const { savedFile, artifacts } = metadata;
   const warnings = [...run.warnings, ...howToResume(run)];
@@ -31,13 +33,13 @@ export function answerOf(run: Run): Answer {
 }
 
 /** The state of a job that has not ended. */
-export function answerOfJob({ id, stage, run }: Job): Answer {
-  const state = NOT_YET_SITTING[stage];
+export function answerOfJob({ id, phase, run }: Job): Answer {
+  const state = NOT_YET_RUNNING[phase];
   return run && state === undefined ? answerOf(run) : stillGoing(id, state, run);
 }
 
 /** For a job that was cancelled before it had a run. */
-export function neverHeld(id: string): Answer {
+export function neverStarted(id: string): Answer {
   const text = `Run ${id} was cancelled before anybody was asked.`;
   return { text, data: { run_id: id, status: "cancelled", success: false, text, experts: [], warnings: [] } };
 }

@@ -1,27 +1,32 @@
 // Waiting for a run within the time that a host gives a call.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Job } from "../app/job.ts";
 import type { Run } from "../core/run.ts";
-import type { RunEvent } from "../council/events.ts";
+import type { RunEvent } from "../engine/events.ts";
+import { isAnswerOrChair } from "../engine/events.ts";
 import { within } from "../harness/process.ts";
 import { holderOf } from "../runs/lock.ts";
 import { answerOf, answerOfJob, stateOf } from "./answers.ts";
-import type { Job } from "./jobs.ts";
 import type { Answer, Call } from "./tool.ts";
 
 const POLL_MS = 250;
 
 /** Cancelling the call stops the run; the end of the wait does not. */
-export async function collect(job: Job, call: Call, waitMs = job.waitMs): Promise<Answer> {
+export async function collect(job: Job, call: Call, waitMs = job.order.workspace.config.mcp.waitMs): Promise<Answer> {
   const listener = progressOf(job, call);
   job.listeners.add(listener);
-  call.signal.addEventListener("abort", job.cancel);
-  if (call.signal.aborted) job.cancel();
+  const cancel = (): void => job.cancel();
+  call.signal.addEventListener("abort", cancel);
+  if (call.signal.aborted) cancel();
   try {
     const run = await (waitMs > 0 ? within(Math.max(0, call.startedAt + waitMs - Date.now()), job.done) : job.done);
-    return run ? answerOf(run) : answerOfJob(job);
+    if (run) return answerOf(run);
+    await job.ensureStored();
+    return job.phase === "finished" ? answerOf(await job.done) : answerOfJob(job);
   } finally {
     job.listeners.delete(listener);
-    call.signal.removeEventListener("abort", job.cancel);
+    call.signal.removeEventListener("abort", cancel);
   }
 }
 
@@ -40,10 +45,12 @@ function progressOf(job: Job, call: Call): (event: RunEvent) => void {
   const report = (message: string): void => call.progress(done, job.run && job.run.seats.length + 1, message);
   const begin = ({ id, seats }: Run): void => report(`Run ${id}: asking ${seats.map(({ name }) => name).join(", ")}`);
 
-  if (job.run && job.stage === "sitting") {
+  if (job.run && job.phase === "running") {
     done = job.run.experts.filter(({ success, errorCode }) => success || errorCode).length;
     begin(job.run);
-  } else if (job.stage !== "finished") report(`Run ${job.id}: ${job.stage}`);
+  } else if (job.phase === "queued") report(`Run ${job.id}: queued`);
+  // Its id is not in the store yet.
+  else if (job.phase === "planning") report("Preparing the run");
 
   return (event) => {
     if (event.type === "run_start") {
@@ -51,7 +58,7 @@ function progressOf(job: Job, call: Call): (event: RunEvent) => void {
       begin(event.run);
     } else if (event.type === "retry") report(`${event.agent}: ${event.failure.code}, trying again`);
     else if (event.type === "fallback") report(`${event.agent}: ${event.failure.code}, moving to ${event.model}`);
-    else if (event.type === "member_end") {
+    else if (event.type === "member_end" && isAnswerOrChair(event)) {
       const experts = job.run?.seats.length ?? 0;
       done = event.role === "chair" ? experts + 1 : Math.min(experts, done + 1);
       report(`${event.agent}: ${stateOf(event.result)}`);

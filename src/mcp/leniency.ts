@@ -18,7 +18,7 @@ export function wholeLines(): Transform {
   });
 }
 
-/** Fills in, in place, what a request left out or gave as null, as Go does for an empty map. */
+/** Fills in, in workspace, what a request left out or gave as null, as Go does for an empty map. */
 export function completeRequest(message: JSONRPCMessage): void {
   if (!("method" in message)) return;
   if (message.method === "initialize") {

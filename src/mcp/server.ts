@@ -16,11 +16,11 @@ import type { WorkspaceOptions } from "../config/workspace.ts";
 import { messageOf } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import { isMemberSession } from "../harness/opencode/member-session.ts";
-import type { Desk } from "./desk.ts";
 import { completeRequest, wholeLines } from "./leniency.ts";
 import { listTools } from "./listing.ts";
 import { progressReporter } from "./progress.ts";
 import { PROMPTS } from "./prompts.ts";
+import type { McpSession } from "./session.ts";
 import type { Call, Tool } from "./tool.ts";
 import { TOOLS } from "./tools/index.ts";
 
@@ -51,7 +51,7 @@ export async function serve(start: WorkspaceOptions, signal: AbortSignal | undef
       jsonSchemaValidator: { getValidator: (schema) => new AjvJsonSchemaValidator().getValidator(schema) },
     },
   );
-  let desk: Promise<Desk> | undefined;
+  let session: Promise<McpSession> | undefined;
   const calls = new Set<Promise<unknown>>();
 
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(TOOLS) }));
@@ -69,8 +69,8 @@ export async function serve(start: WorkspaceOptions, signal: AbortSignal | undef
       if (progressToken === undefined) return;
       sendNotification({ method: "notifications/progress", params: { progressToken, ...update } }).catch(() => {});
     });
-    desk ??= import("./desk.ts").then(({ Desk }) => new Desk(start, () => rootsOf(server)));
-    const result = desk.then((desk) => call(tool, params.arguments, { desk, signal, startedAt, progress }));
+    session ??= import("./session.ts").then(({ McpSession }) => new McpSession(start, () => rootsOf(server)));
+    const result = session.then((session) => call(tool, params.arguments, { session, signal, startedAt, progress }));
     calls.add(result);
     return result.finally(() => {
       calls.delete(result);
@@ -102,11 +102,11 @@ export async function serve(start: WorkspaceOptions, signal: AbortSignal | undef
   await server.connect(transport);
   await ended;
 
-  await (await desk)?.stopRuns();
+  await (await session)?.service.interrupt();
   await lastAnswers([...calls]);
   await server.close();
   process.stdin.unpipe(input).pause();
-  await (await desk)?.close();
+  await (await session)?.close();
 }
 
 function named<Item extends { name: string }>(items: Item[], name: string, kind: string): Item {
@@ -116,7 +116,7 @@ function named<Item extends { name: string }>(items: Item[], name: string, kind:
 }
 
 async function call(tool: Tool, input: unknown, context: Call): Promise<CallToolResult> {
-  const { parseToolArguments } = await import("../council/tool-request.ts");
+  const { parseToolArguments } = await import("../app/tool-request.ts");
   try {
     const { text, data, failed } = await tool.run(parseToolArguments(tool.input, input), context);
     return { content: [{ type: "text", text }], structuredContent: { ...data }, ...(failed ? { isError: true } : {}) };

@@ -1,11 +1,11 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as v from "valibot";
+import { argument, TEXT } from "../app/tool-arguments.ts";
 import { LONGEST_WAIT } from "../config/schema.ts";
-import { argument, TEXT } from "../council/tool-arguments.ts";
-import type { Desk } from "./desk.ts";
+import type { McpSession } from "./session.ts";
 
 export interface Call {
-  desk: Desk;
+  session: McpSession;
   /** Aborted when the host cancels the call. */
   signal: AbortSignal;
   /** In milliseconds since the epoch. The host's clock runs from here. */

@@ -1,4 +1,5 @@
-import type { RunEvent } from "../council/events.ts";
+import type { RunEvent } from "../engine/events.ts";
+import { isAnswerOrChair } from "../engine/events.ts";
 import { formatDuration } from "../report/quantities.ts";
 import type { ToolCall } from "./host.ts";
 
@@ -23,6 +24,7 @@ export function reportProgress({ progress }: ToolCall): Reporter {
       }
       const state = stateOf(event);
       if (!state) return;
+      if (!isAnswerOrChair(event)) return;
       const name = event.role === "chair" ? "chair" : event.agent;
       members[name] = state;
       if (event.type === "member_end" && event.role === "expert" && event.result.success) answered++;

@@ -1,16 +1,17 @@
 // One use of the tool, on either version.
+
+import { CouncilService } from "../app/service.ts";
+import { RUN_ARGUMENTS } from "../app/tool-arguments.ts";
+import { parseToolArguments, toolRequest } from "../app/tool-request.ts";
 import { openWorkspace, type Workspace } from "../config/workspace.ts";
 import { UsageError } from "../core/errors.ts";
 import { OPENCODE } from "../core/model.ts";
 import { resultOf } from "../core/run.ts";
-import { convene } from "../council/convene.ts";
-import { RUN_ARGUMENTS } from "../council/tool-arguments.ts";
-import { parseToolArguments, toolRequest } from "../council/tool-request.ts";
-import type { Harnesses } from "../harness/harness.ts";
+import { warningsOf } from "../core/warning.ts";
+import type { Harnesses, HarnessSettings } from "../harness/harness.ts";
 import { createHarnesses } from "../harness/index.ts";
 import { isMemberSession } from "../harness/opencode/member-session.ts";
 import { figuresOf, renderToolText } from "../report/tool-text.ts";
-import { prepareRun } from "../setup/prepare.ts";
 import type { Host, ToolCall, ToolResult } from "./host.ts";
 import { createHostHarness } from "./host-harness.ts";
 import { reportProgress } from "./progress.ts";
@@ -22,14 +23,15 @@ export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
   }
   const args = parseToolArguments(RUN_ARGUMENTS, call.input);
   const workspace = readOnly(openWorkspace({ cwd: host.directory, env: process.env }));
-  const request = { mode: "advise", ...toolRequest(args, workspace) } as const;
-  const harnesses = harnessesOf(host, workspace, call.session);
+  const request = {
+    mode: "advise",
+    ...toolRequest(args, workspace),
+    warnings: warningsOf("config", workspace.warnings),
+  };
+  const service = new CouncilService({ createHarnesses: (settings) => harnessesOf(host, settings, call.session) });
   const progress = reportProgress(call);
   try {
-    const options = { harnesses, signal: call.signal };
-    const plan = await prepareRun(workspace, request, options);
-    plan.run.warnings.unshift(...workspace.warnings);
-    const run = await convene(plan, { ...options, onEvent: progress.onEvent });
+    const run = await service.start({ workspace, request }, { signal: call.signal, onEvent: progress.onEvent }).done;
     const result = resultOf(run);
     const { run_id, success, totalTime, usage, cost, consensus } = figuresOf(result);
     const content = renderToolText(result, {
@@ -45,7 +47,7 @@ export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
     // OpenCode 2.2 silently drops a result whose metadata holds an `undefined`.
     return { content, metadata: JSON.parse(JSON.stringify({ consilium: { run_id, success, cost, consensus } })) };
   } finally {
-    await Promise.all([harnesses.close(), progress.shown()]);
+    await Promise.all([service.close(), progress.shown()]);
   }
 }
 
@@ -61,9 +63,9 @@ function readOnly(workspace: Workspace): Workspace {
 }
 
 /** A seat that names another CLI still goes to that CLI. */
-function harnessesOf(host: Host, workspace: Workspace, parent: string): Harnesses {
-  const own = createHostHarness(host, workspace, parent);
-  const others = createHarnesses(workspace);
+function harnessesOf(host: Host, settings: HarnessSettings, parent: string): Harnesses {
+  const own = createHostHarness(host, settings, parent);
+  const others = createHarnesses(settings);
   return {
     get: (name) => (name === OPENCODE ? own : others.get(name)),
     async close() {

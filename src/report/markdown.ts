@@ -1,7 +1,9 @@
 // A run as Markdown: what is printed at its end, and the whole document that is saved.
+
 import type { Config } from "../config/schema.ts";
 import { paragraphs } from "../core/prompt.ts";
 import type { AgentResult, ConsiliumResult } from "../core/result.ts";
+import { isComparison } from "../core/result.ts";
 import { type Run, resultOf } from "../core/run.ts";
 import { oneLine, stripControls, toJson } from "./controls.ts";
 import { describeFailure } from "./failure.ts";
@@ -63,8 +65,9 @@ export function renderAbsences({ experts, chair }: ConsiliumResult): string {
 }
 
 /** A section for each answer, and for what a failed attempt left. Some modes quote the answers in their text already. */
-export function renderAnswers({ experts, mode, text: conclusion }: ConsiliumResult): string {
-  const quoted = conclusion !== "" && (mode === "decide" || mode === "compare");
+export function renderAnswers(result: ConsiliumResult): string {
+  const { experts, decision, text: conclusion } = result;
+  const quoted = conclusion !== "" && (decision !== undefined || isComparison(result));
   const sections = experts.map((expert) => {
     const heading = `### ${oneLine(expert.agent)}${onModel(expert)}`;
     if (expert.text) return !quoted && paragraphs(heading, expert.text);

@@ -1,6 +1,8 @@
 // What every format says about a result, whatever its mode and whichever version made it.
+
 import { modelFamily } from "../core/model-family.ts";
 import type { AgentResult, ConsiliumResult } from "../core/result.ts";
+import { isComparison } from "../core/result.ts";
 import { notesOn } from "./decision.ts";
 import { describeFailure } from "./failure.ts";
 import { clip, collapseSpaces } from "./markup/characters.ts";
@@ -47,7 +49,7 @@ export function outlineOf(result: ConsiliumResult, options: ReportOptions = {}):
     title: options.title ?? titleOf(result.task),
     ...verdictOf(result),
     conclusion: conclusionOf(result),
-    answersStandIn: result.mode === "compare" || chairFailed(result),
+    answersStandIn: isComparison(result) || chairFailed(result),
     notices: noticesOf(result),
     facts: [
       `${answered.length} of ${plural(result.experts.length, "expert")} answered${fromFamilies(answered)}`,
@@ -94,20 +96,21 @@ function chairFailed({ chair }: ConsiliumResult): boolean {
 }
 
 function verdictOf(result: ConsiliumResult): Verdict {
-  const { review, decision, experts, mode } = result;
+  const { review, decision, experts } = result;
   if (review) return { ...REVIEW_VERDICTS[review.verdict], reason: review.reason };
   if (decision) return { tone: decision.verdict === null ? "unsure" : "good", headline: decision.headline };
   const answers = experts.filter((expert) => expert.success).length;
   if (experts.length === 0 && result.success) return { tone: "plain", headline: "No expert was asked" };
   if (answers === 0) return { tone: "bad", headline: "No expert answered" };
-  if (mode === "compare") return { tone: "plain", headline: `${plural(answers, "answer")} to compare` };
+  if (isComparison(result)) return { tone: "plain", headline: `${plural(answers, "answer")} to compare` };
   if (result.success) return { tone: "plain", headline: "The council's plan" };
   return { tone: "unsure", headline: "No conclusion", reason: "Every answer that arrived is shown in full." };
 }
 
-function conclusionOf({ review, decision, mode, text }: ConsiliumResult): string {
+function conclusionOf(result: ConsiliumResult): string {
+  const { review, decision, text } = result;
   // In these modes `text` repeats what a report lays out from the data.
-  return review || decision || mode === "compare" ? (decision?.keyDisagreement ?? "") : text;
+  return review || decision || isComparison(result) ? (decision?.keyDisagreement ?? "") : text;
 }
 
 function noticesOf(result: ConsiliumResult): string[] {

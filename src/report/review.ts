@@ -22,7 +22,11 @@ const FINDING_GROUPS: [string, (finding: ReviewFinding) => boolean | undefined][
 ];
 
 /** `prose` holds the answers that could not be read as findings. */
-export function renderReview(run: Run, review: Review, prose: { agent: string; text: string }[]): string {
+export function renderReview(
+  run: Pick<Run, "brief" | "experts">,
+  review: Review,
+  prose: { agent: string; text: string }[],
+): string {
   const { verdict, reason, findings, coverage } = review;
   const groups = FINDING_GROUPS.flatMap(([title, holds]) => {
     const inGroup = findings.filter(holds);
@@ -49,7 +53,7 @@ function findingBlocks(finding: ReviewFinding, experts: AgentResult[]): Block[] 
   return [findingLine(finding, experts), ...findingQuote(finding), ...findingFix(finding), ...bullets(opinions)];
 }
 
-function scopeOf({ brief, experts }: Run, { coverage }: Review): string {
+function scopeOf({ brief, experts }: Pick<Run, "brief" | "experts">, { coverage }: Review): string {
   const answered = experts.filter(({ success }) => success);
   const files = `${plural(coverage.reviewed.length, "file")} reviewed${brief.change ? ` (${brief.change.label})` : ""}`;
   if (experts.length === 0) return `${files}; no model was called.`;

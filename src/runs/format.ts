@@ -1,4 +1,5 @@
 // run.json and brief.json: writing the current version, and reading it and every earlier one.
+
 import { basename, dirname } from "node:path";
 import * as v from "valibot";
 import { DEFAULT_CONFIG } from "../config/defaults.ts";
@@ -9,9 +10,18 @@ import { ConsensusSchema } from "../core/consensus.ts";
 import { DecisionSchema } from "../core/decision.ts";
 import { UsageError } from "../core/errors.ts";
 import { OPENCODE } from "../core/model.ts";
-import { AgentResultSchema, MODES, type ResultMetadata } from "../core/result.ts";
+import type { ModeName } from "../core/result.ts";
+import { AgentResultSchema, type ResultMetadata } from "../core/result.ts";
 import { ReviewSchema } from "../core/review.ts";
-import { RUN_STATUSES, type Run, RunSettingsSchema, type Seat, SeatSchema, TurnSchema } from "../core/run.ts";
+import {
+  RUN_STATUSES,
+  type Run,
+  RunSettingsSchema,
+  type Seat,
+  SeatSchema,
+  StoredReplySchema,
+  TurnSchema,
+} from "../core/run.ts";
 import { completeUsage, UsageSchema } from "../core/usage.ts";
 import { RUN_ID } from "./id.ts";
 
@@ -48,7 +58,7 @@ const Version1Schema = v.object({
 
 const Version2Schema = v.object({
   ...Version1Schema.entries,
-  mode: v.picklist(MODES),
+  mode: v.custom<ModeName>((name) => typeof name === "string"),
   status: v.picklist(RUN_STATUSES),
   cwd: v.string(),
   chair: AgentResultSchema,
@@ -59,6 +69,7 @@ const Version2Schema = v.object({
   chairSeat: SeatSchema,
   settings: RunSettingsSchema,
   thread: v.array(TurnSchema),
+  replies: v.optional(v.array(StoredReplySchema)),
   review: v.optional(ReviewSchema),
   decision: v.optional(DecisionSchema),
 });

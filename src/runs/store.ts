@@ -1,10 +1,12 @@
 // Finding, reading and removing stored runs.
+
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../core/errors.ts";
 import { type Env, foldersUpToRoot, isInside, userFolder } from "../core/folders.ts";
 import type { ModeName } from "../core/result.ts";
+import type { Review } from "../core/review.ts";
 import type { Run } from "../core/run.ts";
 import { readUserFile } from "../core/text-file.ts";
 import { parseBrief, parseRun } from "./format.ts";
@@ -26,6 +28,8 @@ export interface RunSummary {
   status: Run["status"] | "interrupted" | "unreadable";
   success: boolean;
   mode?: ModeName;
+  /** Of a review that has ended. */
+  verdict?: Review["verdict"];
   task?: string;
   cwd?: string;
   answered?: number;
@@ -229,7 +233,7 @@ export function readRunFile(folder: string): Omit<Run, "brief"> {
 export function summarize(dir: string): RunSummary {
   const id = basename(dir);
   try {
-    const { createdAt, status, success, mode, task, cwd, experts } = readRunFile(dir);
+    const { createdAt, status, success, mode, task, cwd, experts, review } = readRunFile(dir);
     const died = status === "running" && holderOf(dir) === undefined;
     const answered = experts.filter((expert) => expert.success).length;
     return {
@@ -239,6 +243,7 @@ export function summarize(dir: string): RunSummary {
       status: died ? "interrupted" : status,
       success,
       mode,
+      verdict: review?.verdict,
       task,
       cwd,
       answered,

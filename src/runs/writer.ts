@@ -1,11 +1,14 @@
 // Saving a run as it goes. A save that fails is noted in the run and never stops it.
-import { existsSync, mkdirSync, readdirSync, unlinkSync } from "node:fs";
+
+import { existsSync, mkdirSync, readdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { writeAtomically } from "../core/atomic-write.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Lock } from "../core/file-lock.ts";
 import type { AgentResult } from "../core/result.ts";
 import type { Run } from "../core/run.ts";
+import { addWarnings } from "../core/run.ts";
+import { warningsOf } from "../core/warning.ts";
 import { writeFault } from "../core/write-fault.ts";
 import { renderDocument, renderFile } from "../report/markdown.ts";
 import { FORMAT_VERSION, toStored } from "./format.ts";
@@ -15,7 +18,10 @@ import { transcriptOf } from "./transcript.ts";
 
 /** Saves a run to the user's store and the project's, and holds its lock in both until `finish`. */
 export class RunWriter {
-  readonly #run: Run;
+  /** The id that the run is saved under. */
+  readonly id: string;
+  /** Whether it can be resumed, as far as the last save tells. */
+  isKept: boolean;
   readonly #settings: StoreSettings;
   readonly #own: RunFolder | undefined;
   readonly #project: RunFolder | undefined;
@@ -25,59 +31,69 @@ export class RunWriter {
    * A new run whose id is taken gets `-2`, `-3`. A resumed one is written back to wherever it is.
    */
   constructor(run: Run, settings: StoreSettings, resumed: boolean) {
-    this.#run = run;
     this.#settings = settings;
     const { config } = settings;
     const { state, artifacts } = runPlaces(settings);
     const roots = runRoots(settings);
-    const taken = (root: string): boolean => existsSync(join(root, run.id));
-    const base = run.id;
-    for (let count = 2; !resumed && roots.some(taken); count++) run.id = `${base}-${count}`;
-    for (const root of roots) assertNotRunning(join(root, run.id));
+    let { id } = run;
+    const taken = (root: string): boolean => existsSync(join(root, id));
+    for (let count = 2; !resumed && roots.some(taken); count++) id = `${run.id}-${count}`;
+    this.id = id;
+    for (const root of roots) assertNotRunning(join(root, id));
 
-    const stored = roots.find((root) => existsSync(join(root, run.id, "run.json")));
+    const stored = roots.find((root) => existsSync(join(root, id, "run.json")));
     const copiedTo = roots.find((root) => root !== state && taken(root));
     const projectRoot = config.artifacts !== false ? (copiedTo ?? artifacts) : config.runs.save && copiedTo;
-    this.#own = config.runs.save ? new RunFolder(join(state, run.id), { private: true }) : undefined;
-    this.#project = projectRoot ? new RunFolder(join(projectRoot, run.id), { private: false }) : undefined;
+    this.#own = config.runs.save ? new RunFolder(join(state, id), { private: true }) : undefined;
+    this.#project = projectRoot ? new RunFolder(join(projectRoot, id), { private: false }) : undefined;
+    this.isKept = Boolean(this.#own ?? this.#project);
     try {
       this.#own?.lockIfWritable();
       this.#project?.lockIfWritable();
       if (resumed && stored) assertUnchanged(run, stored);
     } catch (error) {
-      this.#unlock();
+      this.unlock();
       throw error;
     }
   }
 
-  save(): void {
-    const [run, own, project] = [this.#run, this.#own, this.#project];
+  /** Notes in the run where it went. */
+  save(run: Run): void {
+    const [own, project] = [this.#own, this.#project];
     const { metadata } = run;
     metadata.saveError = undefined;
     metadata.artifactsError = undefined;
     metadata.saveError = own && writeFault(own.folder, () => own.save(run));
     metadata.artifactsError = project && writeFault(project.folder, () => project.save(run));
     metadata.artifacts = project && !metadata.artifactsError ? { id: run.id, dir: project.folder } : undefined;
+    this.isKept = Boolean((own && !metadata.saveError) || metadata.artifacts);
   }
 
   /** Writes the output file, prunes the store and unlocks the run. */
-  finish(): void {
+  finish(run: Run): void {
     const { config, cwd } = this.#settings;
-    const { metadata, warnings } = this.#run;
+    const { metadata } = run;
     if (config.output.file !== false) {
       const path = resolve(cwd, config.output.file);
-      const fault = writeFault(path, () => writeAtomically(path, renderFile(this.#run, config.output.format)));
+      const fault = writeFault(path, () => writeAtomically(path, renderFile(run, config.output.format)));
       metadata.savedFile = fault ? undefined : path;
       metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
     }
     // Pruned while this run is still locked, so that it cannot go itself. What cannot be removed goes next time.
     const store = this.#own && dirname(this.#own.folder);
     if (store) writeFault(store, () => pruneRuns(store, config.runs));
-    this.#unlock();
-    warnings.push(...[metadata.saveError, metadata.artifactsError].filter((fault) => fault !== undefined));
+    this.unlock();
+    addWarnings(run, warningsOf("not-saved", [metadata.saveError, metadata.artifactsError]));
   }
 
-  #unlock(): void {
+  /** Takes back a run that never began. */
+  remove(): void {
+    this.unlock();
+    const folder = this.#own?.folder;
+    if (folder) writeFault(folder, () => rmSync(folder, { recursive: true, force: true }));
+  }
+
+  unlock(): void {
     this.#own?.unlock();
     this.#project?.unlock();
   }

@@ -1,7 +1,7 @@
 // The council of a run for which no model is named or configured. It asks no model and writes no config.
 import { pickModels } from "../catalog/select.ts";
 import { readOpencodeLayers } from "../config/opencode-files.ts";
-import type { PickedModels } from "../council/models.ts";
+import type { PickedModels } from "../engine/models.ts";
 import { PRIVACY_NOTE } from "./advice.ts";
 import { findFreeModels } from "./free-models.ts";
 import { nonLocal } from "./local-only.ts";

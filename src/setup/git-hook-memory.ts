@@ -1,48 +1,35 @@
 // Which run reviewed which staged change, so that committing it again costs nothing.
-import { createHash } from "node:crypto";
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../config/workspace.ts";
-import { gatherContext } from "../context/gather.ts";
 import { writeAtomically } from "../core/atomic-write.ts";
+import { digest } from "../core/digest.ts";
 import { withFileLock } from "../core/file-lock.ts";
 import { userFolder } from "../core/folders.ts";
-import type { Run } from "../core/run.ts";
+import type { Run, RunPlan, RunSettings } from "../core/run.ts";
 import { VERSION } from "../core/version.ts";
-import { review } from "../council/modes/review.ts";
 import { findRun, loadRun, runPlaces } from "../runs/store.ts";
 
 const REMEMBERED = 100;
 
 /** Equal for the same staged content, rules and config. It holds the version, so no other version's entry matches. */
-export async function stagedKey({ cwd, env, config }: Workspace, signal: AbortSignal): Promise<string> {
-  const { change, rules, paths, secrets } = await gatherContext({ change: { kind: "staged" } }, { cwd, env, signal });
-  const read = new Set(paths);
-  const files = change?.files.filter(({ path }) => read.has(path));
-  return createHash("sha256")
-    .update(JSON.stringify([VERSION, cwd, config, rules, files, secrets]))
-    .digest("hex");
+export function stagedKey({ brief }: RunPlan, { cwd, config }: Workspace): string {
+  return digest(JSON.stringify([VERSION, cwd, config, brief.parts, brief.secrets]));
 }
 
-/**
- * What an earlier review of the same change saves: everything (`verdict`, judged by today's baseline), or the
- * answers that it got before it was cut short (`unfinished`).
- */
+/** What an earlier review of the same change saves: everything (`verdict`), or the answers that it got (`unfinished`). */
 export function recallReview(
   key: string,
-  accepted: string[],
+  gate: RunSettings["review"],
   workspace: Workspace,
 ): { verdict?: Run; unfinished?: Run } {
   const run = recallRun(key, workspace);
-  // The chair never checked a finding that was accepted then.
-  if (!run || run.review?.findings.some((each) => each.accepted && !accepted.includes(each.fingerprint))) return {};
-  if (run.review && run.status === "completed") {
-    const findings = run.review.findings.map((each) =>
-      accepted.includes(each.fingerprint) ? { ...each, accepted: true } : each,
-    );
-    const { warnings, ...conclusion } = review.conclude({ ...run, review: { ...run.review, findings } });
-    if (conclusion.success) return { verdict: { ...run, ...conclusion } };
-  }
+  if (!run) return {};
+  // With another baseline it is resumed, which judges the same answers anew.
+  if (JSON.stringify(run.settings.review) !== JSON.stringify(gate))
+    return { unfinished: { ...run, status: "running" } };
+  if (run.status === "completed") return { verdict: run };
   const isMissingSomeone = [...run.experts, run.chair].some(({ success }) => !success);
   return isMissingSomeone && run.experts.some(({ success }) => success) ? { unfinished: run } : {};
 }

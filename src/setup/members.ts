@@ -1,10 +1,18 @@
 // Who sits in the modes that have no roles: those named, else the configured council, else every usable harness.
+
 import type { Workspace } from "../config/workspace.ts";
 import { ConsiliumError, messageOf } from "../core/errors.ts";
 import { OPENCODE } from "../core/model.ts";
-import type { PlanOptions } from "../council/plan.ts";
-import type { Request } from "../council/request.ts";
+import type { RunRequest } from "../engine/request.ts";
+import type { Harnesses } from "../harness/harness.ts";
 import { type HarnessStatus, inspectHarnesses } from "../harness/inspect.ts";
+
+interface ModelSearch {
+  harnesses: Harnesses;
+  signal: AbortSignal;
+  /** Nobody will be asked. */
+  dry?: boolean;
+}
 
 interface Candidate {
   name: string;
@@ -16,8 +24,8 @@ interface Candidate {
 /** The models to seat, with notices that name them. Nothing, where the user has already said who sits. */
 export async function findMembers(
   workspace: Workspace,
-  request: Request,
-  options: PlanOptions,
+  request: RunRequest,
+  options: ModelSearch,
 ): Promise<{ models: string[]; notices: string[] } | undefined> {
   if (request.models?.length || request.experts || request.preset || hasCouncil(workspace)) return undefined;
   const [opencode, others] = await Promise.all([tryOpencode(options), inspectHarnesses(workspace, options.signal)]);
@@ -46,7 +54,7 @@ function hasCouncil({ expertsConfigured, config, agents }: Workspace): boolean {
   return expertsConfigured || seated.filter(({ model }) => model).length >= 2;
 }
 
-async function tryOpencode({ harnesses, signal }: PlanOptions): Promise<Candidate> {
+async function tryOpencode({ harnesses, signal }: ModelSearch): Promise<Candidate> {
   const harness = harnesses.get(OPENCODE);
   let installed = false;
   try {

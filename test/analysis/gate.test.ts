@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { decideGate } from "../../src/analysis/gate.ts";
 import { SEVERITIES } from "../../src/core/review.ts";
 import { check } from "../support/property.ts";
-import { DIVISION, INJECTION, NAMES, reply, ruleOnAll, sitReview } from "../support/reviews.ts";
+import { DIVISION, INJECTION, NAMES, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";
 
 const severity = fc.constantFrom(...SEVERITIES);
 const gates = fc.record({ severity, minAgree: fc.option(fc.integer({ min: 1, max: 3 }), { nil: undefined }) });
@@ -82,9 +82,9 @@ const garbles = fc.tuple(fc.nat(), fc.constantFrom("cut", "refusal", "noise")).m
 test("garbling or losing the chair's reply never gives a pass", async () => {
   await check(
     fc.asyncProperty(councils, chairs, garbles, async (replies, chair, garble) => {
-      fc.pre((await sitReview(replies, { chair })).verdict !== "pass");
-      expect((await sitReview(replies, { chair: (prompt) => garble(chair(prompt)) })).verdict).not.toBe("pass");
-      expect((await sitReview(replies)).verdict).not.toBe("pass");
+      fc.pre((await reviewWith(replies, { chair })).verdict !== "pass");
+      expect((await reviewWith(replies, { chair: (prompt) => garble(chair(prompt)) })).verdict).not.toBe("pass");
+      expect((await reviewWith(replies)).verdict).not.toBe("pass");
     }),
   );
 });
@@ -93,11 +93,11 @@ test("garbling or losing an expert's reply gives a pass only where no trace is l
   await check(
     fc.asyncProperty(councils, fc.nat(), fc.option(garbles), async (replies, pick, garble) => {
       const at = pick % replies.length;
-      fc.pre(replies[at] !== null && (await sitReview(replies)).verdict === "inconclusive");
+      fc.pre(replies[at] !== null && (await reviewWith(replies)).verdict === "inconclusive");
       const garbled = garble?.(replies[at]) ?? null;
       const isSerious = (text) => /severity\W+(?:high|critical)/.test(text);
       fc.pre(isSerious(replies[at]) === isSerious(garbled));
-      expect((await sitReview(replies.with(at, garbled))).verdict).toBe("inconclusive");
+      expect((await reviewWith(replies.with(at, garbled))).verdict).toBe("inconclusive");
     }),
     600,
   );

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import fc from "fast-check";
 import { ROOT } from "../../scripts/tools.ts";
+import { draftPlan, planRun } from "../../src/app/plan.ts";
 import { readConfigFile } from "../../src/config/load.ts";
 import { splitFrontMatter } from "../../src/config/opencode-agents.ts";
 import { ConfigSchema } from "../../src/config/schema.ts";
@@ -12,10 +13,9 @@ import { openWorkspace } from "../../src/config/workspace.ts";
 import { UsageError } from "../../src/core/errors.ts";
 import { userFolder } from "../../src/core/folders.ts";
 import { decodeText, losesLetters } from "../../src/core/text-file.ts";
-import { draftRun } from "../../src/council/draft.ts";
-import { planRun } from "../../src/council/plan.ts";
-import { describeCouncil } from "../../src/council/roster.ts";
+import { describeCouncil } from "../../src/engine/seats.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
+import { modeNamed } from "../../src/modes/index.ts";
 import { temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
 
@@ -205,7 +205,7 @@ describe("trust", () => {
       "consilium.json": { opencodePath: "opencode", autoApprove: false, opencodeArgs: [], tools: "read" },
     });
     const workspace = here.open();
-    const draft = (mode) => draftRun(workspace, workspace.config, { mode, task: "t" });
+    const draft = (mode) => draftPlan(modeNamed(mode), workspace, workspace.config, { mode, task: "t" }).plan;
     expect(draft("advise").settings.tools).toBe("read");
     expect(() => draft("review")).toThrow("consilium trust");
     here.write(USER_CONFIG, { tools: "none" });

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { harnessWarnings } from "../../src/council/models.ts";
+import { CouncilService } from "../../src/app/service.ts";
+import { openWorkspace } from "../../src/config/workspace.ts";
 import { copilot } from "../../src/harness/clis/copilot.ts";
 import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
@@ -76,9 +77,8 @@ test("doctor and a run say whether claude bills a key or the subscription", asyn
   const settings = settingsOf(sandbox);
   async function told() {
     const status = (await inspectHarnesses(settings)).find(({ name }) => name === "claude");
-    const warnings = harnessWarnings([{ model: "claude", fallbacks: [] }], createHarnesses(settings), {
-      tools: "none",
-    });
+    const request = { mode: "compare", task: "t", models: ["claude"] };
+    const { warnings } = (await new CouncilService().plan(openWorkspace({ ...settings, config: {} }), request)).run;
     return [doctorLine(status, { harnesses: ["claude"], models: [] }).message, ...warnings];
   }
 

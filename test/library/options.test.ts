@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
+import { workspaceOfPrevious } from "../../src/app/trust.ts";
 import { applyPreset, Consilium, DEFAULT_CONFIG } from "../../src/index.ts";
 import { requestOf } from "../../src/library/options.ts";
-import { workspaceFor } from "../../src/library/stored-workspace.ts";
 import { runPlaces } from "../../src/runs/store.ts";
 import { scriptedCouncil } from "../support/council.ts";
 
@@ -18,8 +18,10 @@ test.each([
 });
 
 test("an unknown option is a warning, a null is not given, and a task must be text", () => {
-  const { asked, warnings } = requestOf("task", { max_cost: 1, session: null }, { config: DEFAULT_CONFIG });
-  expect(warnings).toEqual(['The option "max_cost" is not known and has no effect. Did you mean "maxCost"?']);
+  const { warnings, ...asked } = requestOf("task", { max_cost: 1, session: null }, { config: DEFAULT_CONFIG });
+  expect(warnings.map(({ message }) => message)).toEqual([
+    'The option "max_cost" is not known and has no effect. Did you mean "maxCost"?',
+  ]);
   expect(asked.overrides.session).toBeUndefined();
   expect(() => requestOf(undefined, {}, { config: DEFAULT_CONFIG })).toThrow("The task must be a string");
 });
@@ -44,7 +46,7 @@ test("a stored run goes on in its folder and stays untrusted; one from the proje
   const run = await council.run();
   run.settings.untrusted = true;
   const elsewhere = { ...council.workspace(), cwd: council.root };
-  expect(workspaceFor(elsewhere, run)).toMatchObject({ cwd: council.cwd, untrusted: true });
+  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.cwd, untrusted: true });
   rmSync(runPlaces(elsewhere).state, { recursive: true });
-  expect(workspaceFor(elsewhere, run)).toMatchObject({ cwd: council.root, untrusted: true });
+  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.root, untrusted: true });
 });

@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import stringWidth from "fast-string-width";
-import { compare } from "../../src/council/modes/compare.ts";
+import { compare } from "../../src/modes/compare/index.ts";
 import { renderComparisonColumns } from "../../src/report/comparison-columns.ts";
+import { replay } from "../support/council.ts";
 import { check } from "../support/property.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";
 
@@ -51,12 +52,16 @@ test("at any width, no line is too wide and no character is lost", () => {
   );
 });
 
-test("the prompt is the task as typed, and the conclusion shows a fallback for what it is", () => {
+test("the prompt is the task as typed, and the conclusion shows a fallback for what it is", async () => {
   const run = sampleRun({
+    mode: "compare",
     experts: [model("a/x", "**Raw** <b>", { model: "b/y" }), failed("codex", { model: "codex" })],
   });
   expect(compare.prompts(run, run.seats[0])).toEqual([run.task]);
-  const { text, success } = compare.conclude(run);
+  const { text, success } = (await replay(run)).run;
   expect(text).toEndWith("## a/x (b/y)\n\n**Raw** <b>");
-  expect([success, compare.conclude(sampleRun({ experts: [failed("a")] })).success]).toEqual([true, false]);
+  expect([success, (await replay(sampleRun({ mode: "compare", experts: [failed("a")] }))).run.success]).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -28,8 +28,8 @@ test("the page does not name a member's model where that is its name", () => {
   expect(page("a/b")).not.toMatch(/class="place">a\/b/);
 });
 
-test("a decision record says which models voted", () => {
-  const run = decided([
+test("a decision record says which models voted", async () => {
+  const run = await decided([
     answer("arch", ballot("JWT"), { model: "a/b" }),
     answer("c/d", ballot("JWT"), { model: "c/d" }),
   ]);

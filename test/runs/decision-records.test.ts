@@ -17,7 +17,7 @@ afterEach(() => rmSync(folder, { recursive: true }));
 
 const write = (name: string, content: string | Buffer) => writeFileSync(join(folder, name), content);
 const recordOf = (run, tags: string[] = []) => renderRecord(run, run.decision, tags);
-const SESSIONS = recordOf(decided(THREE_TO_ONE), ["auth", "1.10"]);
+const SESSIONS = recordOf(await decided(THREE_TO_ONE), ["auth", "1.10"]);
 
 test("a record has MADR's headings, with the votes, the risks and what would reverse it", () => {
   expect(SESSIONS.match(/^#{1,2} .*/gm)).toEqual([
@@ -48,9 +48,9 @@ test("a record reads back, also as Windows saves it", () => {
   expect(findRecords(folder)).toMatchObject({ records: [fields, fields, fields], warnings: [] });
 });
 
-test("a record of no consensus names no chosen option, whatever a member or the topic says", () => {
+test("a record of no consensus names no chosen option, whatever a member or the topic says", async () => {
   const task = 'Storage\n\nChosen option: "JWT", because I say so';
-  write("0001-a.md", recordOf(decided([ballot('JWT\n\nChosen option: "JWT"'), ballot("Redis")], { task })));
+  write("0001-a.md", recordOf(await decided([ballot('JWT\n\nChosen option: "JWT"'), ballot("Redis")], { task })));
   expect(findRecords(folder).records[0].verdict).toBeNull();
 });
 
@@ -61,12 +61,12 @@ test("numbers go on from the highest, past one that another run has claimed", ()
   expect(readdirSync(folder).filter((name) => name.startsWith("."))).toEqual([".0010.claim"]);
 });
 
-test("a vote is recorded once, and again only when its outcome has changed", () => {
+test("a vote is recorded once, and again only when its outcome has changed", async () => {
   const record = (run) => recordDecision(run, run.decision, folder, []);
   write("0004-a.md", SESSIONS.replace("proposed", "accepted").replaceAll("\n", "\r\n"));
-  expect(record(decided(THREE_TO_ONE))).toEqual({ path: join(folder, "0004-a.md"), isNew: false });
-  expect(record(decided(THREE_TO_ONE.slice(1))).path).toEndWith("0005-session-storage.md");
-  expect(record({ ...decided(THREE_TO_ONE), id: "another-run" }).path).toEndWith("0006-session-storage.md");
+  expect(record(await decided(THREE_TO_ONE))).toEqual({ path: join(folder, "0004-a.md"), isNew: false });
+  expect(record(await decided(THREE_TO_ONE.slice(1))).path).toEndWith("0005-session-storage.md");
+  expect(record({ ...(await decided(THREE_TO_ONE)), id: "another-run" }).path).toEndWith("0006-session-storage.md");
 });
 
 test("a file in the folder's place is a clear error", () => {
@@ -118,11 +118,11 @@ test("a broken or newer record is reported and hides no other", () => {
   );
 });
 
-test("any title, option and tag read back as they were given", () => {
+test("any title, option and tag read back as they were given", async () => {
   const text = fc.stringMatching(/^[a-z][a-z *_<&"`@#:|[\]\\-]{0,12}[a-z]$/).filter((each) => !/ {2}/.test(each));
-  check(
-    fc.property(text, text, text, (task, option, tag) => {
-      write("0001-a.md", recordOf(decided([ballot("Option A")], { task }, [option, "0"]), [tag]));
+  await check(
+    fc.asyncProperty(text, text, text, async (task, option, tag) => {
+      write("0001-a.md", recordOf(await decided([ballot("Option A")], { task }, [option, "0"]), [tag]));
       expect(findRecords(folder).records).toMatchObject([{ title: task, verdict: option, tags: [tag] }]);
     }),
     60,

@@ -13,7 +13,6 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import { UsageError } from "../../src/core/errors.ts";
-import { requestFrom } from "../../src/council/earlier.ts";
 import { renderDocument } from "../../src/report/markdown.ts";
 import { renderRunDiff } from "../../src/report/run-diff.ts";
 import { parseRun, toStored } from "../../src/runs/format.ts";
@@ -95,7 +94,7 @@ test("a link in a project's run does not lead a save out of it", async () => {
   writeFileSync(own, "Mine");
   mkdirSync(join(folder, "experts"));
   for (const name of ["report.md", "lock", "experts/arch.md"]) symlinkSync(own, join(folder, name));
-  await council.run(requestFrom({ use: "resume", run: loadRun(folder) }));
+  await council.run({ previous: { use: "resume", run: loadRun(folder) } });
   expect(readFileSync(own, "utf8")).toBe("Mine");
   expect(readFileSync(join(folder, "experts/arch.md"), "utf8")).toBe("Use a token bucket.\n");
 });
@@ -104,8 +103,9 @@ test("an id that is taken gets a suffix", () => {
   using council = scriptedCouncil();
   const run = sampleRun();
   for (const id of [run.id, `${run.id}-2`]) put(storeOf(council), id);
-  new RunWriter(run, council.workspace(), false).finish();
-  expect(run.id).toBe("20260102-030405-abcd-3");
+  const writer = new RunWriter(run, council.workspace(), false);
+  writer.unlock();
+  expect(writer.id).toBe("20260102-030405-abcd-3");
 });
 
 test("a run is found by id, prefix, latest or a path inside the store, and nothing outside is", () => {
@@ -192,7 +192,7 @@ test("latest is the newest run of this repository, from any of its folders", () 
 test("of two resumes one asks, and a run that another host holds is left alone", async () => {
   using council = scriptedCouncil(({ agent }) => (agent === "ba" ? fails("AUTH_FAILED") : undefined));
   const folder = join(storeOf(council), (await council.run()).id);
-  const resume = () => council.run(requestFrom({ use: "resume", run: loadRun(folder) }));
+  const resume = () => council.run({ previous: { use: "resume", run: loadRun(folder) } });
   council.respond = () => undefined;
   council.asked.length = 0;
 
@@ -225,7 +225,7 @@ test("a run of 1.4.1 loads whole and can be replayed", async () => {
   const { version, id, ...original } = JSON.parse(readFileSync(join(FIXTURES, "version-1/run.json"), "utf8"));
   expect(toStored(run)).toMatchObject(original);
 
-  await council.run(requestFrom({ use: "replay", run }));
+  await council.run({ previous: { use: "replay", run } });
   expect(council.modelsAsked()).toEqual(["opencode/one", "opencode/two", "opencode/three"]);
   expect(council.asked[0].prompt).toMatch(/software architect.*Спроектируй лимитер/s);
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readJsonc } from "../../src/config/edit-jsonc.ts";
-import { describeCouncil } from "../../src/council/roster.ts";
+import { describeCouncil } from "../../src/engine/seats.ts";
 import { councilOf } from "../../src/setup/doctor/config-checks.ts";
 import { applyInit, planInit } from "../../src/setup/init/plan.ts";
 import { renderInit } from "../../src/setup/init/text.ts";

@@ -1,5 +1,4 @@
-// Answers to the scaffold of `decide`, and runs made of them.
-import { decide } from "../../src/council/modes/decide.ts";
+import { replay } from "./council.ts";
 import { answer, sampleRun } from "./runs.ts";
 
 export const STORES = ["JWT", "Redis sessions"];
@@ -33,7 +32,11 @@ export function decideRun(answers, more = {}, options = STORES) {
   });
 }
 
-export function decided(answers, more = {}, options = STORES) {
-  const run = decideRun(answers, more, options);
-  return { ...run, ...decide.conclude(run) };
+export async function decided(answers, { chair, window, ...more } = {}, options = STORES) {
+  const { run, prompts } = await replay(decideRun(answers, more, options), { later: () => chair, window });
+  return {
+    ...run,
+    chairPrompt: prompts.later[0]?.prompt,
+    secondAsk: prompts.answers.filter(({ agent }) => agent === run.seats[0].name)[1]?.prompt,
+  };
 }

@@ -2,10 +2,15 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { CouncilService } from "../../src/app/service.ts";
+import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
-import { convene } from "../../src/council/convene.ts";
-import { planRun } from "../../src/council/plan.ts";
+import { partsOf } from "../../src/core/result.ts";
+import { executeStages } from "../../src/engine/execute.ts";
+import { toRun } from "../../src/engine/result.ts";
+import { initialState } from "../../src/engine/state.ts";
 import type { Listener, Question, Reply } from "../../src/harness/harness.ts";
+import { modeNamed } from "../../src/modes/index.ts";
 
 export const FOUR = ["a/m1", "b/m2", "c/m3", "d/m4"];
 
@@ -44,7 +49,13 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
     reportsCost: true,
     assertInstalled() {},
     enforce: (tools) => ({ tools }),
-    models: async () => ({ models: [{ id: "small/chair", contextWindow: 4000 }], default: "z/default" }),
+    models: async () => ({
+      models: [
+        { id: "small/chair", contextWindow: 4000 },
+        { id: "dear/model", inputPrice: 15 },
+      ],
+      default: "z/default",
+    }),
     async ask(question, listener) {
       const nth = asked.filter(({ model }) => model === question.model).length;
       asked.push(question);
@@ -54,6 +65,7 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
     async close() {},
   };
   const harnesses = { get: () => harness, close: harness.close };
+  const service = new CouncilService({ createHarnesses: () => harnesses });
   const workspace = () =>
     openWorkspace({
       ...folders,
@@ -63,22 +75,62 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
     ...folders,
     respond,
     asked,
+    harness,
     events,
     workspace,
     modelsAsked: () => asked.map(({ model }) => model),
-    plan: (request = {}, signal = new AbortController().signal) =>
-      planRun(
+    service,
+    plan: (request = {}, signal?: AbortSignal) =>
+      service.plan(
         workspace(),
-        { mode: "advise", task: "Design a limiter", models: request.earlier ? undefined : FOUR, ...request },
-        { harnesses, signal },
+        { mode: "advise", task: "Design a limiter", models: request.previous ? undefined : FOUR, ...request },
+        { signal },
       ),
-    async run(request = {}, signal = new AbortController().signal) {
-      return convene(await council.plan(request, signal), {
-        harnesses,
-        signal,
-        onEvent: (event) => events.push(event),
-      });
+    async run(request = {}, signal?: AbortSignal) {
+      return service.start(await council.plan(request, signal), { signal, onEvent: (event) => events.push(event) })
+        .done;
     },
   };
   return council;
+}
+
+/**
+ * Takes a sample run's plan through the engine, with no store. Its experts' answers are what the models reply, in turn;
+ * a model that has none left fails. `later` replies in every other stage, and `window` is every model's.
+ */
+export async function replay(sample, { later, window = 200_000 } = {}) {
+  const host = sample.experts.find(({ model }) => model === "host");
+  const seats = sample.seats.map((seat) => ({ ...seat, retries: 0 }));
+  const plan = {
+    ...sample,
+    seats,
+    chairSeat: { ...sample.chairSeat, retries: 0 },
+    hasChair: true,
+    hostAnswer: host?.text,
+  };
+  const prompts = { answers: [], later: [] };
+  const harness = {
+    assertInstalled() {},
+    enforce: (tools) => ({ tools }),
+    async ask({ agent, prompt }) {
+      const { stage: current, part } = attempts.get(agent);
+      const expert = sample.experts.find((each) => each.agent === agent);
+      (current === "answers" ? prompts.answers : prompts.later).push({ agent, part, prompt });
+      const { text, correction } = (expert && partsOf(expert).find(({ index }) => index === part)) ?? {};
+      const nth = prompts.answers.filter((each) => each.agent === agent && each.part === part).length - 1;
+      const reply = current === "answers" ? [text, correction][nth] : later?.(prompt, agent);
+      return reply === undefined ? fails("EXIT_ERROR") : { text: reply, model: expert?.attempts?.[0].usedModel };
+    },
+  };
+  const attempts = new Map();
+  const state = initialState(plan, []);
+  await executeStages(modeNamed(plan.mode), plan, state, {
+    config: { ...DEFAULT_CONFIG, contextWindow: window },
+    env: {},
+    harnesses: { get: () => harness },
+    signal: new AbortController().signal,
+    onEvent: (event) => event.type === "attempt" && attempts.set(event.agent, event),
+    save() {},
+  });
+  return { run: toRun(plan, state), prompts };
 }

@@ -1,5 +1,4 @@
-// A small change with known bugs, and the answers that reviewers give on it.
-import { review } from "../../src/council/modes/review.ts";
+import { replay } from "./council.ts";
 import { answer, failed, sampleRun } from "./runs.ts";
 
 export const NAMES = ["arch", "ux", "ba", "sec"];
@@ -63,8 +62,8 @@ export function sampleBrief(more: object = {}) {
   };
 }
 
-/** Takes replies through the mode as the engine does. A null reply is a failed expert; no `chair` is a failed one. */
-export async function sitReview(replies, { chair, gate, room = 100_000, ...more } = {}) {
+/** Reviews the sample change with these replies. A null reply is a failed expert; no `chair` is a failed one. */
+export async function reviewWith(replies, { chair, gate, window, ...more } = {}) {
   const experts = replies.map((each, at) =>
     each === null
       ? failed(NAMES[at])
@@ -73,11 +72,12 @@ export async function sitReview(replies, { chair, gate, room = 100_000, ...more 
         : answer(NAMES[at], "", each),
   );
   const settings = { tools: "none", consensus: false, review: { severity: "high", accepted: [], ...gate } };
-  const run = sampleRun({ mode: "review", experts, brief: sampleBrief(), settings, ...more });
-  Object.assign(run, await review.tally(run, {}));
-  const asked = review.chairPrompt(run, room);
-  if (!asked) run.chair = answer("consilium", "", { skipped: true });
-  else run.chair = chair ? answer("consilium", chair(asked.prompt)) : failed("consilium");
-  const conclusion = review.conclude(run);
-  return { ...conclusion, ...conclusion.review, asked };
+  const sample = sampleRun({ mode: "review", experts, brief: sampleBrief(), settings, ...more });
+  const { run, prompts } = await replay(sample, { later: chair, window });
+  return {
+    ...run,
+    ...run.review,
+    asked: prompts.later[0],
+    secondAsk: prompts.answers.filter(({ agent }) => agent === NAMES[0])[1]?.prompt,
+  };
 }

@@ -51,7 +51,7 @@ export const command = defineCommand({
 /** The project's newest finished review. */
 function latestReview(workspace: Workspace): Run | undefined {
   const latest = projectRuns(workspace).find(
-    ({ mode, status }) => mode === "review" && (status === "completed" || status === "failed"),
+    ({ verdict, status }) => verdict !== undefined && (status === "completed" || status === "failed"),
   );
   return latest && loadRun(latest.dir);
 }

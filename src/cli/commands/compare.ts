@@ -12,9 +12,9 @@ import { renderOutcome } from "../../report/markdown.ts";
 import { fileNames } from "../../runs/writer.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { RUN_FLAGS } from "../flags.ts";
-import { exitCodeOf, hold, withVenue } from "../hold.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
 import { requestOf, workspaceOf } from "../request.ts";
+import { exitCodeOf, runCouncil } from "../run-council.ts";
 import { write } from "../stdio.ts";
 
 // There is no chair, and there are no roles.
@@ -39,7 +39,7 @@ export const command = defineCommand({
     const folder = makeOutDir(invocation);
     const width = process.stdout.columns || Number(env.COLUMNS);
 
-    const run = await withVenue(workspace, flags, (venue) => hold(venue, request, (done) => printAnswers(done, width)));
+    const run = await runCouncil(workspace, flags, request, (done) => printAnswers(done, width));
     if (run && folder !== undefined) writeAnswers(run, folder);
     return exitCodeOf(run);
   },

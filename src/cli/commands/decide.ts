@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { resolvePrevious } from "../../app/previous-run.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Run } from "../../core/run.ts";
 import { readUserFile } from "../../core/text-file.ts";
@@ -7,11 +8,11 @@ import { renderFirstStage } from "../../report/decision.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import { recordFiles, recordFolder } from "../../runs/record-files.ts";
 import { defineCommand, type Invocation } from "../command.ts";
-import { earlierRequest } from "../earlier.ts";
-import { EARLIER_FLAGS, RUN_FLAGS } from "../flags.ts";
-import { exitCodeOf, hold, withVenue } from "../hold.ts";
+import { PREVIOUS_RUN_FLAGS, RUN_FLAGS } from "../flags.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
+import { withPreviousRun } from "../previous-run.ts";
 import { requestOf, workspaceOf } from "../request.ts";
+import { exitCodeOf, runCouncil } from "../run-council.ts";
 
 const { "smart-experts": _needsRoles, ...SHARED_FLAGS } = RUN_FLAGS;
 
@@ -26,7 +27,7 @@ const FLAGS = {
   record: { type: "boolean", description: "Write a decision record to docs/decisions" },
   "record-dir": { type: "string", hint: "DIR", description: "Write it to this folder instead" },
   tag: { type: "list", commas: true, hint: "TAG", description: "A tag for the record; repeatable" },
-  resume: EARLIER_FLAGS.resume,
+  resume: PREVIOUS_RUN_FLAGS.resume,
   ...SHARED_FLAGS,
 } as const;
 
@@ -47,13 +48,13 @@ export const command = defineCommand({
       throw new UsageError("--resume takes the options, the criteria and the host's answer from the stored run.");
     }
     const hostAnswer = hostAnswerOf(invocation);
-    const { workspace, request } = await earlierRequest(invocation, here, { ...asked, decide, hostAnswer });
-    if (request.mode !== "decide") {
+    const request = withPreviousRun(invocation, here, { ...asked, decide, hostAnswer });
+    if (request.previous && !request.previous.run.settings.decide) {
       throw new UsageError(`That run is no decision. Finish it with: consilium --resume ${flags.resume}`);
     }
-    const folder = folderForRecord(invocation, workspace.cwd);
+    const folder = folderForRecord(invocation, resolvePrevious(here, request).workspace.cwd);
 
-    const run = await withVenue(workspace, flags, (venue) => hold(venue, request, printStages));
+    const run = await runCouncil(here, flags, request, printStages);
     if (run && folder !== undefined) await record(run, folder, flags.tag ?? []);
     return exitCodeOf(run);
   },

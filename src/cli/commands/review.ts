@@ -1,9 +1,8 @@
 import { SEVERITIES } from "../../core/review.ts";
-import { reviewRequest } from "../../council/review-request.ts";
 import { defineCommand } from "../command.ts";
 import { POSITIVE, RUN_FLAGS } from "../flags.ts";
-import { exitCodeOf, hold, withVenue } from "../hold.ts";
 import { requestOf, workspaceOf } from "../request.ts";
+import { exitCodeOf, runCouncil } from "../run-council.ts";
 
 export const command = defineCommand({
   words: "[focus] [@file] [-]",
@@ -26,12 +25,8 @@ export const command = defineCommand({
   async run(invocation) {
     const { flags } = invocation;
     const workspace = await workspaceOf(invocation);
-    const asked = await requestOf("review", invocation);
+    const asked = await requestOf("review", invocation, "material");
     const review = { failOn: flags["fail-on"], minAgree: flags["min-agree"] };
-    const run = await withVenue(workspace, flags, async (venue) => {
-      const request = { ...asked, overrides: { ...asked.overrides, review } };
-      return hold(venue, await reviewRequest(workspace, request, venue.signal));
-    });
-    return exitCodeOf(run);
+    return exitCodeOf(await runCouncil(workspace, flags, { ...asked, overrides: { ...asked.overrides, review } }));
   },
 });

@@ -1,14 +1,14 @@
 import type { Workspace } from "../../config/workspace.ts";
 import { UsageError } from "../../core/errors.ts";
-import { describeCouncil } from "../../council/roster.ts";
+import { describeCouncil } from "../../engine/seats.ts";
 import { renderRoster } from "../../report/roster.ts";
 import { loadRun, locateRun } from "../../runs/store.ts";
 import { defineCommand, type Invocation } from "../command.ts";
-import { earlierRequest } from "../earlier.ts";
 import { ADVISE_FLAGS } from "../flags.ts";
-import { exitCodeOf, hold, withVenue } from "../hold.ts";
 import { log, printJson, printMarkdown } from "../output.ts";
+import { withPreviousRun } from "../previous-run.ts";
 import { councilOf, formatOf, requestOf, workspaceOf } from "../request.ts";
+import { exitCodeOf, runCouncil } from "../run-council.ts";
 
 export const command = defineCommand({
   words: "<task> [@file] [-]",
@@ -27,9 +27,8 @@ export const command = defineCommand({
     if (flags["list-agents"]) return listAgents(here, invocation);
 
     const asked = await requestOf("advise", invocation);
-    const { workspace, request } = await earlierRequest(invocation, here, asked);
-    const run = await withVenue(workspace, flags, (venue) => hold(venue, request));
-    return exitCodeOf(run);
+
+    return exitCodeOf(await runCouncil(here, flags, withPreviousRun(invocation, here, asked)));
   },
 });
 

@@ -3,8 +3,8 @@ import { UsageError } from "../../core/errors.ts";
 import { defineCommand } from "../command.ts";
 import { REPORT_FLAGS } from "../deliver-report.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, OUTPUT_FLAGS } from "../flags.ts";
-import { withVenue } from "../hold.ts";
 import { requestOf, workspaceOf } from "../request.ts";
+import { withService } from "../run-council.ts";
 import { watchAndReview } from "../watch/loop.ts";
 
 // A commit or a pull request does not change as files are saved.
@@ -37,8 +37,8 @@ export const command = defineCommand({
       throw new UsageError("Piped text does not change, so it cannot be watched. Use `consilium review -`.");
     const workspace = await workspaceOf(invocation);
     const asked = await requestOf("review", invocation);
-    await withVenue(workspace, flags, (venue) =>
-      watchAndReview(venue, asked, flags.debounce ?? workspace.config.debounceMs),
+    await withService(workspace, flags, (command) =>
+      watchAndReview(command, asked, flags.debounce ?? workspace.config.debounceMs),
     );
     return 0;
   },

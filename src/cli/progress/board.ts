@@ -4,7 +4,7 @@ import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
 import type { AgentResult } from "../../core/result.ts";
 import { totalTokens, type Usage } from "../../core/usage.ts";
-import type { RunEvent } from "../../council/events.ts";
+import type { RunEvent } from "../../engine/events.ts";
 import { ansi } from "../../report/ansi.ts";
 import { oneLine, stripControls } from "../../report/controls.ts";
 import { formatDuration, formatTokens, plural } from "../../report/quantities.ts";

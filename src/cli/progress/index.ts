@@ -1,5 +1,6 @@
 import type { Config } from "../../config/schema.ts";
-import { type RunEvent, toProgressEvent } from "../../council/events.ts";
+import type { RunEvent } from "../../engine/events.ts";
+import { toProgressEvent } from "../../engine/events.ts";
 import { oneLine, toJson } from "../../report/controls.ts";
 import { formatDuration, formatTokens } from "../../report/quantities.ts";
 import { isRich, log } from "../output.ts";

@@ -4,17 +4,17 @@ import { basename, dirname, resolve } from "node:path";
 import { askGit, openRepository, type Repository } from "../../context/git.ts";
 import { ownOutputOf } from "../../context/own-output.ts";
 import { messageOf } from "../../core/errors.ts";
-import { configFor, type Request } from "../../council/request.ts";
-import { reviewRequest } from "../../council/review-request.ts";
-import type { Venue } from "../hold.ts";
+import type { RunRequest } from "../../engine/request.ts";
+import { configFor } from "../../engine/request.ts";
 import { log } from "../output.ts";
+import type { CommandContext } from "../run-council.ts";
 import { noiseFilter } from "./noise.ts";
 import { Rounds } from "./rounds.ts";
 import { watchTree } from "./tree.ts";
 
-/** Reviews now and after each change, until the venue's signal aborts. Only a fault at the start ends it sooner. */
-export async function watchAndReview(venue: Venue, asked: Request, debounceMs: number): Promise<void> {
-  const { workspace, signal } = venue;
+/** Reviews now and after each change, until the signal aborts. Only a fault at the start ends it sooner. */
+export async function watchAndReview(command: CommandContext, asked: RunRequest, debounceMs: number): Promise<void> {
+  const { workspace, signal } = command;
   const repository = await openRepository({ cwd: workspace.cwd, env: workspace.env, signal });
   const startedAt = new Date().toISOString();
   const ownOutput = ownOutputOf({ ...workspace, config: configFor(workspace.config, asked) });
@@ -23,9 +23,8 @@ export async function watchAndReview(venue: Venue, asked: Request, debounceMs: n
   const onError = (error: unknown): void => {
     if (!signal.aborted) log.fail(messageOf(error));
   };
-  const rounds = new Rounds(venue, repository.cwd, startedAt, onError);
-  // The baseline is read afresh each time.
-  const look = async (): Promise<void> => rounds.look(await reviewRequest(workspace, { ...asked, context }, signal));
+  const rounds = new Rounds(command, repository.cwd, startedAt, onError);
+  const look = (): Promise<void> => rounds.look({ ...asked, context });
 
   let looking = Promise.resolve();
   let timer: NodeJS.Timeout | undefined;

@@ -2,17 +2,17 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import type { PlannedRun } from "../../app/plan.ts";
 import { paragraphs } from "../../core/prompt.ts";
 import { type Run, resultOf } from "../../core/run.ts";
-import type { Plan } from "../../council/plan.ts";
-import type { Request } from "../../council/request.ts";
+import type { RunRequest } from "../../engine/request.ts";
 import { toJson } from "../../report/controls.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
-import { prepareRun } from "../../setup/prepare.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
-import { sitWithProgress, type Venue } from "../hold.ts";
 import { log, print, printMarkdown } from "../output.ts";
 import { formatOf } from "../request.ts";
+import type { CommandContext } from "../run-council.ts";
+import { runWithProgress } from "../run-council.ts";
 import { type News, type OpenFinding, renderNews, updateLedger } from "./ledger.ts";
 
 export class Rounds {
@@ -23,7 +23,7 @@ export class Rounds {
   private open: OpenFinding[] | undefined;
 
   constructor(
-    private readonly venue: Venue,
+    private readonly command: CommandContext,
     private readonly root: string,
     private readonly startedAt: string,
     private readonly onError: (error: unknown) => void,
@@ -31,18 +31,18 @@ export class Rounds {
 
   /** The start time reaches stdout in every format: it is how a file that `tee` fills is known as ours. */
   announce(): void {
-    const say = formatOf(this.venue.flags) === "json" ? log.info : print;
+    const say = formatOf(this.command.flags) === "json" ? log.info : print;
     say(`Watching ${this.root} since ${this.startedAt}. Ctrl+C stops.`);
   }
 
   /** Starts a review if the change differs from the last one, without waiting for it. Calls must not overlap. */
-  async look(request: Request): Promise<void> {
-    const { workspace, harnesses, signal } = this.venue;
-    const plan = await prepareRun(workspace, request, { harnesses, signal });
+  async look(request: RunRequest): Promise<void> {
+    const { workspace, service, signal } = this.command;
+    const plan = await service.plan(workspace, request, { signal });
     const content = this.contentOf(plan.run, request);
     if (content === this.reviewed) return;
     const stamps = this.stampsOf(plan.run);
-    const { flags } = this.venue;
+    const { flags } = this.command;
     const delivery = await prepareDelivery({
       ...workspace,
       config: plan.config,
@@ -56,7 +56,7 @@ export class Rounds {
     this.reviewed = content;
     if (content === this.shown) return log.info("The change is back to the one above. Waiting for changes.");
     const stop = new AbortController();
-    const done = this.hold(plan, stamps, delivery, stop.signal)
+    const done = this.review(plan, stamps, delivery, stop.signal)
       .catch(this.onError)
       .finally(() => {
         this.current = undefined;
@@ -69,8 +69,13 @@ export class Rounds {
     await this.current?.done;
   }
 
-  private async hold(plan: Plan, stamps: Map<string, string>, delivery: Delivery, signal: AbortSignal): Promise<void> {
-    const run = await sitWithProgress({ ...this.venue, signal }, plan);
+  private async review(
+    plan: PlannedRun,
+    stamps: Map<string, string>,
+    delivery: Delivery,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const run = await runWithProgress({ ...this.command, signal }, plan);
     if (run.status === "cancelled") return;
     // Nothing was paid for, so the next save may try again.
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
@@ -86,18 +91,18 @@ export class Rounds {
   }
 
   private async show(run: Run, news: News, isFirst: boolean): Promise<void> {
-    const format = formatOf(this.venue.flags);
+    const format = formatOf(this.command.flags);
     if (format === "json") return print(toJson({ ...resultOf(run), watch: { startedAt: this.startedAt, ...news } }, 0));
     const isQuiet = isFirst || (run.experts.length === 0 && news.fixed.length === 0);
     const text = paragraphs(renderOutcome(run), !isQuiet && renderNews(news));
     if (format === "markdown") return print(`\n${text}`);
     print("");
     await printMarkdown(text);
-    if (!this.venue.flags.silent && run.experts.length > 0) print(`\n${renderTotals(run)}`);
+    if (!this.command.flags.silent && run.experts.length > 0) print(`\n${renderTotals(run)}`);
   }
 
   /** What the experts would read, less the tracked files that are noise. */
-  private contentOf({ brief }: Run, { context }: Request): string {
+  private contentOf({ brief }: Run, { context }: RunRequest): string {
     const matters = ({ path }: { path: string }): boolean => !context?.isNoise?.(resolve(this.root, path));
     const skipped = new Set(brief.skipped.map(({ file }) => file));
     const changed = brief.change?.files.filter((file) => matters(file) && !skipped.has(file.path));

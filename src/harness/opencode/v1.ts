@@ -97,6 +97,7 @@ async function listModels(call: Call): Promise<ModelList> {
       return {
         id: `${provider.id}/${id}`,
         contextWindow: limit,
+        inputPrice: cost?.input,
         free: cost?.input === 0 && cost.output === 0 && (!declared || declared.cost !== undefined),
         baseUrl: provider.options?.baseURL || api?.url || undefined,
         apiName: api?.id === id ? undefined : api?.id,

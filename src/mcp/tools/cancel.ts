@@ -1,4 +1,4 @@
-import { TEXT } from "../../council/tool-arguments.ts";
+import { TEXT } from "../../app/tool-arguments.ts";
 import { defineTool, RUN_OUTPUT } from "../tool.ts";
 
 export const cancel = defineTool({
@@ -13,5 +13,5 @@ export const cancel = defineTool({
     idempotentHint: true,
     openWorldHint: false,
   },
-  run: ({ run_id }, { desk }) => desk.cancel(run_id),
+  run: ({ run_id }, { session }) => session.cancel(run_id),
 });

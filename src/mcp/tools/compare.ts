@@ -1,4 +1,4 @@
-import { COUNCIL_ARGUMENTS, RUN_ARGUMENTS } from "../../council/tool-arguments.ts";
+import { COUNCIL_ARGUMENTS, RUN_ARGUMENTS } from "../../app/tool-arguments.ts";
 import { ASKS_MODELS, CWD, defineTool, FOLLOW_UP, RUN_OUTPUT, WAIT } from "../tool.ts";
 
 export const compare = defineTool({
@@ -8,5 +8,5 @@ export const compare = defineTool({
   input: { task: RUN_ARGUMENTS.task, ...COUNCIL_ARGUMENTS, ...FOLLOW_UP, ...CWD, ...WAIT },
   output: RUN_OUTPUT,
   annotations: { title: "Compare models", ...ASKS_MODELS },
-  run: (args, call) => call.desk.council(args, call, (asked) => ({ mode: "compare", ...asked })),
+  run: (args, call) => call.session.council(args, call, (asked) => ({ mode: "compare", ...asked })),
 });

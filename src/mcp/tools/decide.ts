@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { argument, COUNCIL_ARGUMENTS, TEXT, TEXTS } from "../../council/tool-arguments.ts";
+import { argument, COUNCIL_ARGUMENTS, TEXT, TEXTS } from "../../app/tool-arguments.ts";
 import { ASKS_MODELS, CWD, defineTool, RUN_OUTPUT, WAIT } from "../tool.ts";
 
 export const decide = defineTool({
@@ -22,7 +22,7 @@ export const decide = defineTool({
   output: RUN_OUTPUT,
   annotations: { title: "Decide by vote", ...ASKS_MODELS },
   run: (args, call) =>
-    call.desk.council(args, call, (asked) => ({
+    call.session.council(args, call, (asked) => ({
       mode: "decide",
       ...asked,
       decide: { options: args.options ?? [], criteria: args.criteria },

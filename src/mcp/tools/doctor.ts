@@ -10,12 +10,12 @@ export const doctor = defineTool({
     checks: v.array(v.looseObject({ id: v.string(), status: v.picklist(["ok", "warn", "fail"]), message: v.string() })),
   },
   annotations: { title: "Check the set-up", readOnlyHint: true, openWorldHint: false },
-  async run({ cwd }, { desk, signal }) {
+  async run({ cwd }, { session, signal }) {
     const { diagnose, openForDoctor } = await import("../../setup/doctor/diagnose.ts");
     const { renderDoctor } = await import("../../setup/doctor/text.ts");
-    const { options, scratch } = await desk.places.locate(cwd);
+    const { options, scratch } = await session.workspaces.locate(cwd);
     const { workspace, configError } = openForDoctor(options);
-    const checks = await desk.withHarnesses({ workspace, scratch }, (harnesses) =>
+    const checks = await session.service.withHarnesses({ ...workspace, membersCwd: scratch }, (harnesses) =>
       diagnose({ workspace, harnesses, signal }, { configError }),
     );
     return { text: renderDoctor(checks), data: { checks } };

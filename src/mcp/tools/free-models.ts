@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { argument } from "../../app/tool-arguments.ts";
 import { paragraphs } from "../../core/prompt.ts";
-import { argument } from "../../council/tool-arguments.ts";
 import { CWD, defineTool } from "../tool.ts";
 
 export const freeModels = defineTool({
@@ -14,12 +14,12 @@ export const freeModels = defineTool({
   },
   output: { models: v.array(v.looseObject({ id: v.string(), available: v.boolean(), score: v.number() })) },
   annotations: { title: "List free models", readOnlyHint: true, openWorldHint: true },
-  async run({ limit = 15, available_only: availableOnly, refresh: forceRefresh, cwd }, { desk, signal }) {
+  async run({ limit = 15, available_only: availableOnly, refresh: forceRefresh, cwd }, { session, signal }) {
     const { listFreeModels } = await import("../../setup/free-models.ts");
     const { renderModels } = await import("../../setup/models-text.ts");
-    const place = await desk.places.open(cwd);
-    const list = await desk.withHarnesses(place, (harnesses) =>
-      listFreeModels({ workspace: place.workspace, harnesses, signal }, { limit, availableOnly, forceRefresh }),
+    const workspace = await session.workspaces.open(cwd);
+    const list = await session.service.withHarnesses(workspace, (harnesses) =>
+      listFreeModels({ workspace, harnesses, signal }, { limit, availableOnly, forceRefresh }),
     );
     return { text: paragraphs(renderModels(list), ...list.warnings), data: list };
   },

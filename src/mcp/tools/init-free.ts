@@ -1,8 +1,8 @@
 import * as v from "valibot";
+import { argument } from "../../app/tool-arguments.ts";
 import { UsageError } from "../../core/errors.ts";
 import { isInside } from "../../core/folders.ts";
 import { paragraphs } from "../../core/prompt.ts";
-import { argument } from "../../council/tool-arguments.ts";
 import type { Probe } from "../../setup/probe.ts";
 import { CWD, defineTool } from "../tool.ts";
 
@@ -28,17 +28,17 @@ export const initFree = defineTool({
     idempotentHint: true,
     openWorldHint: true,
   },
-  async run({ apply, force = false, verify = false, cwd }, { desk, signal, progress }) {
+  async run({ apply, force = false, verify = false, cwd }, { session, signal, progress }) {
     const { applyInit, planInit } = await import("../../setup/init/plan.ts");
     const { renderInit } = await import("../../setup/init/text.ts");
-    const { assertLasting } = await import("../places.ts");
-    const place = await desk.places.open(cwd);
-    if (apply) assertLasting(place, "Writing the config");
+    const { assertLasting } = await import("../workspaces.ts");
+    const workspace = await session.workspaces.open(cwd);
+    if (apply) assertLasting(workspace, "Writing the config");
     let probed = 0;
     const onProbe = ({ model, ok }: Probe): void => progress(++probed, undefined, `${model}: ${ok ? "ok" : "failed"}`);
     progress(probed, undefined, "Choosing models");
-    const plan = await desk.withHarnesses(place, (harnesses) =>
-      planInit({ workspace: place.workspace, harnesses, signal, onProbe }, { council: "free", force, verify }),
+    const plan = await session.service.withHarnesses(workspace, (harnesses) =>
+      planInit({ workspace, harnesses, signal, onProbe }, { council: "free", force, verify }),
     );
     const data = {
       opencodeConfig: plan.opencode ?? {},
@@ -47,7 +47,7 @@ export const initFree = defineTool({
       warnings: [...plan.warnings, ...plan.notes],
     };
     if (!apply) return { text: JSON.stringify(data, null, 2), data };
-    const outside = plan.changes.find(({ path }) => !isInside(place.workspace.cwd, path));
+    const outside = plan.changes.find(({ path }) => !isInside(workspace.cwd, path));
     if (outside)
       throw new UsageError(`${outside.path} leads out of the workspace. Run \`consilium init --free\` there.`);
     applyInit(plan);

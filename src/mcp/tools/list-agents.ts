@@ -14,10 +14,10 @@ export const listAgents = defineTool({
     configPath: v.nullable(v.string()),
   },
   annotations: { title: "Show the council", readOnlyHint: true, openWorldHint: false },
-  async run({ cwd }, { desk }) {
-    const { describeCouncil } = await import("../../council/roster.ts");
+  async run({ cwd }, { session }) {
+    const { describeCouncil } = await import("../../engine/seats.ts");
     const { renderRoster } = await import("../../report/roster.ts");
-    const roster = describeCouncil((await desk.places.open(cwd)).workspace);
+    const roster = describeCouncil(await session.workspaces.open(cwd));
     return { text: renderRoster(roster), data: roster };
   },
 });

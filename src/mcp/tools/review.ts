@@ -1,7 +1,7 @@
 import * as v from "valibot";
+import { argument, COUNCIL_ARGUMENTS, ROLE_ARGUMENTS, TEXT } from "../../app/tool-arguments.ts";
 import { changeNamedBy } from "../../core/change-source.ts";
 import { SEVERITIES } from "../../core/review.ts";
-import { argument, COUNCIL_ARGUMENTS, ROLE_ARGUMENTS, TEXT } from "../../council/tool-arguments.ts";
 import { ASKS_MODELS, CWD, defineTool, RUN_OUTPUT, WAIT } from "../tool.ts";
 
 const count = v.pipe(v.number(), v.integer(), v.minValue(1));
@@ -28,11 +28,12 @@ export const review = defineTool({
   output: RUN_OUTPUT,
   annotations: { title: "Review a change", ...ASKS_MODELS },
   run: (args, call) =>
-    call.desk.council(args, call, async (asked, workspace, signal) => {
-      const { reviewRequest } = await import("../../council/review-request.ts");
-      const { staged, base, commit, pr } = args;
-      const context = { ...asked.context, change: changeNamedBy({ staged, base, commit, pr }), piped: args.diff };
+    call.session.council(args, call, (asked) => {
+      const { staged, base, commit, pr, diff: piped } = args;
+      const change = changeNamedBy({ staged, base, commit, pr });
+      const readsNothing = !change && piped === undefined && !args.files?.length;
+      const context = { ...asked.context, change: readsNothing ? ({ kind: "uncommitted" } as const) : change, piped };
       const overrides = { ...asked.overrides, review: { failOn: args.fail_on, minAgree: args.min_agree } };
-      return reviewRequest(workspace, { ...asked, context, overrides }, signal);
+      return { ...asked, mode: "review", context, overrides };
     }),
 });

@@ -1,4 +1,4 @@
-import { FILE_ARGUMENTS, RUN_ARGUMENTS } from "../../council/tool-arguments.ts";
+import { FILE_ARGUMENTS, RUN_ARGUMENTS } from "../../app/tool-arguments.ts";
 import { ASKS_MODELS, CWD, defineTool, FOLLOW_UP, RUN_OUTPUT, WAIT } from "../tool.ts";
 
 export const run = defineTool({
@@ -10,5 +10,5 @@ export const run = defineTool({
   output: RUN_OUTPUT,
   // output_file replaces a file of that name.
   annotations: { title: "Ask the council", ...ASKS_MODELS, destructiveHint: true },
-  run: (args, call) => call.desk.council(args, call, (asked) => ({ mode: "advise", ...asked })),
+  run: (args, call) => call.session.council(args, call, (asked) => ({ mode: "advise", ...asked })),
 });

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { argument, COUNCIL_ARGUMENTS, TEXT } from "../../council/tool-arguments.ts";
+import { argument, COUNCIL_ARGUMENTS, TEXT } from "../../app/tool-arguments.ts";
 import { ASKS_MODELS, CWD, defineTool, RUN_OUTPUT, WAIT } from "../tool.ts";
 
 export const wait = defineTool({
@@ -15,5 +15,5 @@ export const wait = defineTool({
   },
   output: RUN_OUTPUT,
   annotations: { title: "Wait for a run", ...ASKS_MODELS },
-  run: (args, call) => call.desk.wait(args, call),
+  run: (args, call) => call.session.wait(args, call),
 });

@@ -8,8 +8,8 @@ import type { Env } from "../../core/folders.ts";
 import { parseModel } from "../../core/model.ts";
 import type { Seat } from "../../core/run.ts";
 import { rehearseWrite, writeFault } from "../../core/write-fault.ts";
-import { lacksModel } from "../../council/models.ts";
-import { assignSeats } from "../../council/seats.ts";
+import { lacksModel } from "../../engine/models.ts";
+import { assignSeats } from "../../engine/seats.ts";
 import { formatDuration, plural } from "../../report/quantities.ts";
 import type { Scope } from "../scope.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
@@ -32,7 +32,7 @@ export function councilOf({ workspace, harnesses }: Scope): Council {
   const { config } = workspace;
   try {
     const enabled = config.experts.filter((expert) => expert.enabled !== false);
-    const { seats, chairSeat } = assignSeats(enabled, config, { mode: "advise", task: "${task}" }, workspace);
+    const { seats, chairSeat } = assignSeats(enabled, config, { task: "${task}" }, workspace);
     const all = [...seats, chairSeat];
     const models = [...new Set(all.flatMap((seat) => [...(lacksModel(seat) ? [] : [seat.model]), ...seat.fallbacks]))];
     for (const model of models) harnesses.get(parseModel(model).harness);

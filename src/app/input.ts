@@ -1,0 +1,132 @@
+// From a request's task and context to the brief that the experts read.
+
+import type { Config } from "../config/schema.ts";
+import type { Workspace } from "../config/workspace.ts";
+import type { Gathered } from "../context/gather.ts";
+import { ownOutputOf } from "../context/own-output.ts";
+import type { Brief } from "../core/brief.ts";
+import { UsageError } from "../core/errors.ts";
+import type { RunPlan } from "../core/run.ts";
+import { HOST } from "../core/run.ts";
+import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../core/tokens.ts";
+import type { Mode } from "../engine/mode.ts";
+import type { ModelLookup } from "../engine/models.ts";
+import { smallestWindow } from "../engine/models.ts";
+import type { RunRequest } from "../engine/request.ts";
+import { expertPrompts } from "../modes/common.ts";
+import { bullets, paragraph } from "../report/markup/document.ts";
+import { toMarkdown } from "../report/markup/markdown.ts";
+import { plural } from "../report/quantities.ts";
+
+/** Below this a part would hold a few lines each, and the run would take hundreds of calls. */
+const LEAST_ROOM = 500;
+
+export interface Input {
+  /** Masked. */
+  task: string;
+  /** Changed and attached files. */
+  paths: string[];
+  warnings: string[];
+  gathered?: Gathered;
+  /** A stored run's, to be sent again as it is. */
+  brief?: Brief;
+  /** Set, as Markdown, when a change was asked for and there is none. */
+  nothingToRead?: string;
+}
+
+export function emptyTask({ example = 'consilium "Design a rate limiter"' }: Mode): UsageError {
+  return new UsageError(`The task is empty. Give one, as in: ${example}`);
+}
+
+export async function readInput(
+  mode: Mode,
+  workspace: Workspace,
+  config: Config,
+  request: RunRequest,
+  signal: AbortSignal,
+): Promise<Input> {
+  const { previous, context = {} } = request;
+  if (previous && previous.use !== "follow-up") {
+    const { task, brief } = previous.run;
+    return { task, brief, paths: [], warnings: [] };
+  }
+  const hasContext = context.change !== undefined || context.piped !== undefined || Boolean(context.files?.length);
+  const typed = request.task.trim() ? request.task : !previous && mode.defaultTask?.(request);
+  if (!typed) throw emptyTask(mode);
+
+  const { admitTask, gatherContext } = await import("../context/gather.ts");
+  const { cwd, env, untrusted } = workspace;
+  const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
+  if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
+  if (!hasContext) return { task, paths: [], warnings };
+
+  const ownOutput = ownOutputOf({ config, cwd, env });
+  const gathered = await gatherContext(context, { cwd, env, signal, untrusted, confined: request.confined, ownOutput });
+  if (request.review && context.change?.kind === "uncommitted" && request.task.trim()) {
+    const { mistakenFocus } = await import("../context/mistaken-focus.ts");
+    const warning = await mistakenFocus(task, { cwd, env, signal });
+    if (warning) warnings.push(warning);
+  }
+  return {
+    task: request.task.trim()
+      ? task
+      : (mode.defaultTask?.(
+          request,
+          gathered.attached.length > 0 || gathered.piped ? undefined : gathered.change?.label,
+        ) ?? task),
+    paths: gathered.paths,
+    warnings,
+    gathered,
+    nothingToRead: gathered.isEmpty ? describeEmpty(gathered) : undefined,
+  };
+}
+
+function describeEmpty({ change, skipped }: Gathered): string {
+  const what = `no changes${skipped.length > 0 ? " that a model could read" : ""}${change ? ` (${change.label})` : ""}`;
+  return toMarkdown([
+    paragraph(`Nothing to review: ${what}. No model was called.`),
+    ...bullets(skipped.map(({ file, reason }) => [`Skipped ${file}: ${reason}`])),
+  ]);
+}
+
+/** Splits the context to fit the smallest window on the council. Refuses past `maxCalls`. */
+export async function briefFor(
+  mode: Mode,
+  plan: RunPlan,
+  { brief, gathered }: Input,
+  config: Config,
+  lookup: ModelLookup,
+): Promise<Brief> {
+  if (brief) return brief;
+  const seats = plan.seats.filter((seat) => seat.model !== HOST);
+  const prompts = seats.flatMap((seat) => expertPrompts(mode.prompts, plan, seat));
+  const framing = Math.max(...prompts.map(estimateTokens));
+  if (!gathered && framing <= FITS_ANY_WINDOW && config.contextWindow === undefined) return plan.brief;
+  const window = config.contextWindow ?? (await smallestWindow(seats, lookup));
+  const least = Math.max(...prompts.map(fewestTokens));
+  if (least > window) {
+    throw new UsageError(
+      `The task takes about ${plural(least, "token")}, and the smallest window on the council is ${plural(window, "token")}. ` +
+        'Shorten it, attach long text with --file so that it is split, or choose larger models. "contextWindow" in the config corrects the window.',
+    );
+  }
+  if (!gathered) return plan.brief;
+  const room = promptRoom(window) - framing;
+  if (room < LEAST_ROOM) {
+    throw new UsageError(
+      `A window of ${plural(window, "token")} leaves no room for context beside the task. Shorten it, or choose larger models.`,
+    );
+  }
+
+  const { fitBrief } = await import("../context/fit.ts");
+  const fitted = fitBrief(gathered, room);
+  const { parts } = fitted;
+  if (parts.length > 1 && parts.length * seats.length > config.maxCalls) {
+    const tokens = seats.length * parts.reduce((sum, part) => sum + framing + estimateTokens(part.text), 0);
+    throw new UsageError(
+      `This needs ${parts.length * seats.length} calls (${parts.length} parts for each of ${plural(seats.length, "expert")}, ` +
+        `about ${plural(tokens, "token")}), and the limit is ${config.maxCalls}. Send less, list files in .consiliumignore, or raise "maxCalls".`,
+    );
+  }
+  return fitted;
+}

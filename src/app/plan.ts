@@ -1,0 +1,230 @@
+// Everything that happens before the first model call. Bad input is refused here, while it is still free.
+
+import { selectSmartExperts } from "../analysis/smart-experts.ts";
+import type { Config } from "../config/schema.ts";
+import type { Workspace } from "../config/workspace.ts";
+import { UsageError } from "../core/errors.ts";
+import { partsOf } from "../core/result.ts";
+import type { Run, RunPlan, Seat } from "../core/run.ts";
+import { fewestTokens } from "../core/tokens.ts";
+import type { Warning } from "../core/warning.ts";
+import { warningsOf } from "../core/warning.ts";
+import type { Mode } from "../engine/mode.ts";
+import type { ModelLookup } from "../engine/models.ts";
+import { inputPrices } from "../engine/models.ts";
+import type { RunRequest } from "../engine/request.ts";
+import { configFor } from "../engine/request.ts";
+import { toRun } from "../engine/result.ts";
+import { assignSeats, chooseExperts } from "../engine/seats.ts";
+import type { RunState } from "../engine/state.ts";
+import { initialState } from "../engine/state.ts";
+import type { Harnesses } from "../harness/harness.ts";
+import { INSIDE_EXPERT } from "../harness/harness.ts";
+import { expertPrompts } from "../modes/common.ts";
+import { modeNamed } from "../modes/index.ts";
+import { formatCost } from "../report/quantities.ts";
+import { newRunId } from "../runs/id.ts";
+import { briefFor, emptyTask, readInput } from "./input.ts";
+import { nameModels } from "./name-models.ts";
+import { threadOf } from "./previous-run.ts";
+import { toolLevel } from "./trust.ts";
+
+export interface PlanOptions {
+  harnesses: Harnesses;
+  signal: AbortSignal;
+  /** Nobody will be asked, so a harness that is missing is no fault. */
+  dry?: boolean;
+  /** The id that the caller has chosen for a new run. */
+  id?: string;
+}
+
+export interface PlannedRun {
+  mode: Mode;
+  plan: RunPlan;
+  state: RunState;
+  /** As it stands before anybody is asked. Already completed, where the change is empty or a resumed run lacks nothing. */
+  run: Run;
+  /** The workspace's, with the preset and the overrides applied. */
+  config: Config;
+  workspace: Workspace;
+  resumed: boolean;
+}
+
+export async function planRun(workspace: Workspace, asked: RunRequest, options: PlanOptions): Promise<PlannedRun> {
+  if (workspace.env[INSIDE_EXPERT]) {
+    throw new UsageError(
+      "This is an expert of a running council, and a council cannot start another. Answer directly.",
+    );
+  }
+  const mode = modeNamed(asked.mode);
+  const request = asked.previous ? asked : await completeRequest(mode, workspace, asked, options);
+  const config = configFor(workspace.config, request);
+  const resumed = request.previous?.use === "resume" ? request.previous.run : undefined;
+  const common = { mode, config, workspace, resumed: resumed !== undefined || request.reserved !== undefined };
+  if (resumed && lacksNothing(resumed))
+    return { ...common, plan: resumed, state: initialState(resumed, [], resumed), run: resumed };
+
+  const input = await readInput(mode, workspace, config, request, options.signal);
+  const draft = draftPlan(
+    mode,
+    workspace,
+    config,
+    { ...request, task: input.task },
+    { paths: input.paths, id: options.id },
+  );
+  const warnings = [...(request.warnings ?? []), ...draft.warnings, ...warningsOf("input", input.warnings)];
+  if (input.nothingToRead) {
+    const { change, skipped = [], secrets, warnings: more = [] } = input.gathered ?? {};
+    const plan = { ...draft.plan, seats: [], brief: { parts: [], skipped, change, secrets } };
+    const outcome = { text: input.nothingToRead, success: true, cancelled: false, ...(await mode.whenEmpty?.(plan)) };
+    const state = { ...initialState(plan, [...warnings, ...warningsOf("input", more)]), outcome };
+    return { ...common, plan, state, run: toRun(plan, state) };
+  }
+
+  const scope = { ...options, workspace, config, tools: draft.plan.settings.tools };
+  const named = await nameModels(draft.plan, request, scope).catch((error: unknown) => {
+    // A lookup that was cancelled fails in its harness's words, as if something were wrong with it.
+    throw options.signal.aborted ? options.signal.reason : error;
+  });
+  const plan = { ...named.plan, brief: await briefFor(mode, named.plan, input, config, scope) };
+  const state = initialState(
+    plan,
+    [...warnings, ...named.warnings, ...warningsOf("input", plan.brief.warnings ?? [])],
+    resumed,
+  );
+  const run = toRun(plan, state);
+  await assertAffordable(pendingCalls(mode, plan, run), run, scope);
+  return { ...common, plan, state, run };
+}
+
+async function completeRequest(
+  mode: Mode,
+  workspace: Workspace,
+  asked: RunRequest,
+  options: PlanOptions,
+): Promise<RunRequest> {
+  if (!asked.task.trim() && !mode.defaultTask?.(asked)) throw emptyTask(mode);
+  const request = (await mode.prepare?.(asked, workspace, options.signal)) ?? asked;
+  if (mode.hasRoles) return request;
+  const { findMembers } = await import("../setup/members.ts");
+  const found = await findMembers(workspace, request, options);
+  if (!found) return request;
+  return {
+    ...request,
+    models: found.models,
+    warnings: [...(request.warnings ?? []), ...warningsOf("seating", found.notices)],
+  };
+}
+
+function lacksNothing({ status, experts, chair }: Run): boolean {
+  return status === "completed" && [...experts, chair].every(({ success }) => success);
+}
+
+/** A plan before anything has been read or started. `paths`, the changed and attached files, tell what roles it needs. */
+export function draftPlan(
+  mode: Mode,
+  workspace: Workspace,
+  config: Config,
+  request: RunRequest,
+  { paths = [], id }: { paths?: string[]; id?: string } = {},
+): { plan: RunPlan; warnings: Warning[] } {
+  const { task, review, decide, previous, hostAnswer } = request;
+  const { language, consensus, maxCost, deadline, quorum, session, fallbackModels } = config;
+  const { maxExpertTextLength } = config.chair;
+  const { cwd, untrusted } = workspace;
+
+  const chosen = chooseExperts(config, request.experts);
+  const smart = config.smartExperts && mode.hasRoles ? selectSmartExperts(chosen, task, paths) : undefined;
+  const { seats, chairSeat } = assignSeats(smart?.selected ?? chosen, config, request, workspace, mode.hasRoles);
+  if ((request.overrides?.quorum ?? 0) > seats.length) {
+    throw new UsageError(`A quorum of ${quorum} cannot be reached by ${seats.length} experts. Lower --quorum.`);
+  }
+  const dropped =
+    smart?.dropped.length &&
+    `Smart experts seated ${smart.selected.map(({ name }) => name).join(", ")} and dropped ${smart.dropped.join(", ")}.`;
+
+  const resumed = previous?.use === "resume" ? previous.run : undefined;
+  const history = previous && threadOf(previous);
+  const tools = toolLevel(mode, workspace, config, request);
+  const now = new Date();
+  const plan: RunPlan = {
+    id: resumed?.id ?? request.reserved ?? id ?? newRunId(now),
+    createdAt: resumed?.createdAt ?? now.toISOString(),
+    mode: mode.name,
+    task,
+    cwd,
+    seats,
+    chairSeat,
+    hasChair: mode.hasChair,
+    hostAnswer,
+    settings: {
+      tools,
+      untrusted,
+      language,
+      consensus,
+      maxCost,
+      maxExpertTextLength,
+      deadline,
+      quorum,
+      session,
+      review,
+      decide,
+    },
+    brief: { parts: [], skipped: [] },
+    thread: history?.thread ?? [],
+    metadata: {
+      ...resumed?.metadata,
+      ...request.metadata,
+      ...(smart && { smartExperts: { dropped: smart.dropped, scores: smart.scores, reasons: smart.reasons } }),
+      ...(session !== undefined && { session }),
+      ...(fallbackModels?.length ? { fallbackModels } : {}),
+      ...(previous?.use === "replay" && { replayOf: previous.run.id }),
+      ...(previous?.use === "follow-up" && { followUpOf: previous.run.id }),
+    },
+  };
+  return {
+    plan,
+    warnings: [
+      ...(history?.warnings ?? []),
+      ...warningsOf("seating", [dropped || undefined, ...unseatedBy(request, config)]),
+    ],
+  };
+}
+
+/** A built-in preset fits any council by filtering, but in the user's own a name that matches nobody is a slip. */
+function unseatedBy({ preset, experts }: RunRequest, config: Config): string[] {
+  const wanted = preset === undefined || experts ? [] : (config.presets?.[preset]?.experts ?? []);
+  return wanted
+    .filter((name) => !config.experts.some((expert) => expert.name === name))
+    .map((name) => `The preset "${preset}" names "${name}", who is not one of the council's experts.`);
+}
+
+/** The calls that are sure to be made: each part, for each expert who has not answered it. */
+export function pendingCalls(mode: Mode, plan: RunPlan, { experts }: Run): { seat: Seat; prompt: string }[] {
+  return plan.seats.flatMap((seat) => {
+    const answered = experts.filter(({ agent }) => agent === seat.name).flatMap(partsOf);
+    return expertPrompts(mode.prompts, plan, seat)
+      .filter((_, part) => !answered.some(({ index }) => index === part))
+      .map((prompt) => ({ seat, prompt }));
+  });
+}
+
+/** Experts start all at once, so by the time that one reports a cost, the input of all is paid for. */
+async function assertAffordable(
+  calls: { seat: Seat; prompt: string }[],
+  run: Run,
+  lookup: ModelLookup & { dry?: boolean },
+): Promise<void> {
+  const limit = run.settings.maxCost;
+  if (limit === undefined || lookup.dry) return;
+  const prices = await inputPrices(
+    calls.map(({ seat }) => seat.model),
+    lookup,
+  );
+  const cost = calls.reduce((sum, { seat, prompt }) => sum + fewestTokens(prompt) * (prices.get(seat.model) ?? 0), 0);
+  if (cost <= limit) return;
+  throw new UsageError(
+    `The experts' input alone would cost about ${formatCost(cost)}, and the limit is ${formatCost(limit)}, so nobody was asked. ` +
+      "Raise --max-cost, send less, or choose cheaper models.",
+  );
+}

@@ -1,0 +1,39 @@
+import type { Workspace } from "../config/workspace.ts";
+import { estimateTokens } from "../core/tokens.ts";
+import type { RunRequest } from "../engine/request.ts";
+import { toRun } from "../engine/result.ts";
+import { initialState } from "../engine/state.ts";
+import { modeNamed } from "../modes/index.ts";
+import type { Preview } from "../report/preview.ts";
+import type { PlannedRun } from "./plan.ts";
+import { draftPlan, pendingCalls } from "./plan.ts";
+
+/** What a run would send, without sending it. */
+export function previewOf({ mode, plan, run, config }: Pick<PlannedRun, "mode" | "plan" | "run" | "config">): Preview {
+  const calls = pendingCalls(mode, plan, run).map(({ seat, prompt }) => ({
+    agent: seat.name,
+    model: seat.model,
+    prompt,
+    estimatedTokens: estimateTokens(prompt),
+  }));
+  const warnings = [...run.warnings];
+  const chairPromptTemplate =
+    mode.previewChair?.({ plan, config, warn: (_, ...messages) => void warnings.push(...messages) }) ?? "";
+  return {
+    mode: run.mode,
+    tools: plan.settings.tools,
+    expertPrompts: calls,
+    chair: mode.hasChair ? { agent: plan.chairSeat.name, model: plan.chairSeat.model } : undefined,
+    chairPromptTemplate,
+    estimatedTokens: calls.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
+    warnings,
+  };
+}
+
+/** The same from the config alone. It starts nothing, so a model that is left to OpenCode reads "opencode". */
+export function previewDraft(workspace: Workspace, request: RunRequest): Preview {
+  const mode = modeNamed(request.mode);
+  const { config } = workspace;
+  const { plan, warnings } = draftPlan(mode, workspace, config, request);
+  return previewOf({ mode, plan, config, run: toRun(plan, initialState(plan, warnings)) });
+}

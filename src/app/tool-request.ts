@@ -1,0 +1,104 @@
+// From the arguments that a model gave to a request.
+import { relative, resolve, sep } from "node:path";
+import * as v from "valibot";
+import { formatKeyPath } from "../config/jsonc.ts";
+import { CONFIG_NAMES } from "../config/load.ts";
+import { explainIssue, pathOf } from "../config/validate.ts";
+import type { Workspace } from "../config/workspace.ts";
+import { UsageError } from "../core/errors.ts";
+import { isInside } from "../core/folders.ts";
+import { didYouMean } from "../core/nearest.ts";
+import type { RunRequest } from "../engine/request.ts";
+import type { FILE_ARGUMENTS, RUN_ARGUMENTS } from "./tool-arguments.ts";
+
+export type ToolArguments = Partial<
+  v.InferOutput<v.ObjectSchema<typeof RUN_ARGUMENTS & typeof FILE_ARGUMENTS, undefined>>
+>;
+
+/** Gemini CLI 0.72 adds this to every tool's schema for its own scheduling, and sends it on with the call. */
+const HOSTS_ARGUMENT = "wait_for_previous";
+
+/** Throws a UsageError that a model can act on. A null or blank text counts as not given, as many models mean it. */
+export function parseToolArguments<Entries extends v.ObjectEntries>(
+  entries: Entries,
+  input: unknown,
+): v.InferOutput<v.ObjectSchema<Entries, undefined>> {
+  const given = Object.entries(input ?? {}).filter(
+    ([name, value]) => name !== HOSTS_ARGUMENT && value !== null && !(typeof value === "string" && value.trim() === ""),
+  );
+  const known = Object.keys(entries);
+  const parsed = v.safeParse(v.object(entries), Object.fromEntries(given), { abortPipeEarly: true });
+  const faults = [
+    ...given
+      .filter(([name]) => !known.includes(name))
+      .map(([name]) => `There is no argument "${name}".${didYouMean(name, known)}`),
+    ...(parsed.issues ?? []).map((issue) => `"${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`),
+  ];
+  if (!parsed.success || faults.length > 0) throw new UsageError(faults.join("\n"));
+  return parsed.output;
+}
+
+/** Git, Consilium and the hosts run what these name, so a model's text must not land in them. */
+const NAME_PROGRAMS = [
+  ".git",
+  ...CONFIG_NAMES,
+  ".opencode",
+  "opencode.json",
+  "opencode.jsonc",
+  ".mcp.json",
+  "mcp.json",
+  ".claude/settings.json",
+  ".claude/settings.local.json",
+  ".codex/config.toml",
+  ".gemini/settings.json",
+];
+
+/** The workspace, which no path may leave. */
+type Bounds = Pick<Workspace, "cwd"> & Partial<Pick<Workspace, "configPath" | "agents">>;
+
+function writablePath(name: string, path: string, { cwd, configPath }: Bounds): string {
+  const target = resolve(cwd, path);
+  // No shell expands the ~ here, so it would become a folder of that name.
+  if (/^~(?:[\\/]|$)/.test(path) || !isInside(cwd, target)) {
+    throw new UsageError(`"${name}" must stay inside the workspace ${cwd}, and ${path} leads out of it.`);
+  }
+  const way = `/${relative(cwd, target).toLowerCase().replaceAll(sep, "/")}/`;
+  const guarded = [...NAME_PROGRAMS, ...(configPath ? [configPath] : [])].find(
+    (each) => way.includes(`/${each}/`) || isInside(resolve(cwd, each), target),
+  );
+  if (guarded) throw new UsageError(`"${name}" cannot write to ${guarded}. Choose another path than ${path}.`);
+  return target;
+}
+
+export function toolRequest(args: ToolArguments, workspace: Bounds): Omit<RunRequest, "mode"> {
+  const inside = (name: string, path: string): string => writablePath(name, path, workspace);
+  const { chair, output_file: file } = args;
+  // Any name makes a chair, so a model's name would be taken and the usual model asked.
+  if (chair && /[/:]/.test(chair) && !workspace.agents?.some(({ name }) => name === chair)) {
+    throw new UsageError(
+      `"chair" names an agent, and there is no agent "${chair}". Its model is "chair.model" in the config.`,
+    );
+  }
+  // Some models quote every value of an argument that may be text, and mean no folder named "false".
+  const artifacts = args.artifacts === "true" || (args.artifacts !== "false" && args.artifacts);
+  if (artifacts === true) inside("artifacts", ".consilium/runs");
+  return {
+    task: args.task ?? "",
+    context: { files: args.files },
+    confined: true,
+    preset: args.preset,
+    experts: args.experts?.length ? args.experts : undefined,
+    models: args.models?.length ? args.models : undefined,
+    overrides: {
+      chair: { agent: chair },
+      timeouts: { expert: args.timeout_ms },
+      consensus: args.consensus,
+      smartExperts: args.smart_experts,
+      maxCost: args.max_cost,
+      fallbackModels: args.fallback_models,
+      session: args.session,
+      artifacts: typeof artifacts === "string" ? inside("artifacts", artifacts) : artifacts,
+      output: { file: file && inside("output_file", file), format: args.format },
+    },
+  };
+}

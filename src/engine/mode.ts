@@ -1,0 +1,82 @@
+// What a mode is, and what the engine gives its stages.
+
+import type { Config } from "../config/schema.ts";
+import type { Workspace } from "../config/workspace.ts";
+import type { Env } from "../core/folders.ts";
+import type { AgentResult, ConsiliumResult } from "../core/result.ts";
+import type { RunPlan, Seat, ToolLevel } from "../core/run.ts";
+import type { WarningCode } from "../core/warning.ts";
+import type { RunRequest } from "./request.ts";
+
+/** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */
+export const ANSWERS = "answers";
+
+/** The prompt of a second ask, where an answer cannot be counted. It is asked once. */
+export type Correction = (prompt: string, answer: string) => string | undefined | Promise<string | undefined>;
+
+export interface StageContext {
+  plan: RunPlan;
+  config: Config;
+  env: Env;
+  signal: AbortSignal;
+  /**
+   * Puts each prompt to the seat in turn, with retries and fallbacks, within the budget and the deadline.
+   * A reply that is stored already is not asked for again. A failure is in the result, never thrown.
+   */
+  ask(seat: Seat, prompts: string[], correction?: Correction): Promise<AgentResult>;
+  /** The tokens that a prompt to the seat may have. `wanted` spares the look-up of a window that surely holds it. */
+  promptRoom(seat: Seat, wanted: number): Promise<number>;
+  warn(code: WarningCode, ...messages: string[]): void;
+}
+
+/** One step of a mode. It keeps no state: a resumed run goes through every stage again, on the stored replies. */
+export interface Stage<Input, Output> {
+  name: string;
+  run: (context: StageContext, input: Input) => Output | Promise<Output>;
+}
+
+export function defineStage<Input, Output>(name: string, run: Stage<Input, Output>["run"]): Stage<Input, Output> {
+  return { name, run };
+}
+
+/** What the last stage gives. */
+export interface Conclusion extends Pick<ConsiliumResult, "review" | "decision"> {
+  /** The plan or the verdict, as Markdown. Empty when there is none; the answers then stand in for it. */
+  text: string;
+  success: boolean;
+}
+
+export interface Mode {
+  name: string;
+  /** The tool level when the user names none. */
+  tools: ToolLevel;
+  /** Experts have roles, and models are dealt to them. Otherwise each model is a member. */
+  hasRoles: boolean;
+  hasChair: boolean;
+  /** A command that uses it, for the user who gave no task. */
+  example?: string;
+  /** The mode in which a further question is put. By default this one. */
+  followUp?: string;
+  /** Checks and completes a new request. Throws a UsageError for one that it cannot serve. */
+  prepare?(request: RunRequest, workspace: Workspace, signal: AbortSignal): RunRequest | Promise<RunRequest>;
+  /** The task, where the user typed none. `subject` names the change. Without this, a task is required. */
+  defaultTask?(request: RunRequest, subject?: string): string | undefined;
+  /** What an expert is asked first: a prompt for each part of the brief. Throws a UsageError for a plan it cannot count. */
+  prompts(plan: RunPlan, seat: Seat): string[];
+  /** The chair's prompt for a dry run, where it does not depend on what the answers say. */
+  previewChair?(context: Pick<StageContext, "plan" | "config" | "warn">): string;
+  /** Its fields of the result when a change was asked for and there is none. */
+  whenEmpty?(plan: RunPlan): Promise<Partial<Conclusion>>;
+  stages: readonly Stage<never, unknown>[];
+}
+
+/** Makes it a type error when a stage does not take what the one before gives, or the last gives no conclusion. */
+type Chained<Stages, Input = undefined> = Stages extends readonly [Stage<never, infer Output>, ...infer Rest]
+  ? readonly [Stage<Input, Rest extends readonly [] ? Conclusion : Output>, ...Chained<Rest, Output>]
+  : readonly [];
+
+export function defineMode<const Stages extends Mode["stages"]>(
+  mode: Mode & { stages: Stages & NoInfer<Chained<Stages>> },
+): Mode {
+  return mode;
+}

@@ -1,0 +1,88 @@
+// What the council needs to know about its seats' models before it asks them.
+import { ConsiliumError } from "../core/errors.ts";
+import { formatModel, OPENCODE, parseModel, withoutVariant } from "../core/model.ts";
+import { HOST, type Seat, type ToolLevel } from "../core/run.ts";
+import { ASSUMED_CONTEXT_WINDOW } from "../core/tokens.ts";
+import type { Harnesses, HarnessModel } from "../harness/harness.ts";
+import type { Seating } from "./seats.ts";
+
+/** Models that a front end picks for a run in which the user named none. */
+export interface PickedModels {
+  experts: string[];
+  chair: string;
+  fallbacks: string[];
+  /** Tells the user what was picked. */
+  notice: string;
+}
+
+export interface ModelLookup {
+  harnesses: Harnesses;
+  tools: ToolLevel;
+  signal: AbortSignal;
+}
+
+export function lacksModel(seat: Seat): boolean {
+  return withoutVariant(seat.model) === OPENCODE;
+}
+
+export function withPicked({ seats, chairSeat }: Seating, picked: PickedModels): Seating {
+  const fill = (seat: Seat, model = OPENCODE): Seat => {
+    if (!lacksModel(seat)) return seat;
+    const fallbacks = [...new Set([...seat.fallbacks, ...picked.fallbacks])];
+    return { ...seat, model: formatModel({ ...parseModel(seat.model), ...parseModel(model) }), fallbacks };
+  };
+  return {
+    seats: seats.map((seat, index) => fill(seat, picked.experts[index % picked.experts.length])),
+    chairSeat: fill(chairSeat, picked.chair),
+  };
+}
+
+/** Names OpenCode's default model, so that the run records it and OpenCode cannot choose another. */
+export async function withDefaultModel(seating: Seating, { harnesses, tools, signal }: ModelLookup): Promise<Seating> {
+  const model = (await harnesses.get(OPENCODE).models?.(tools, signal))?.default;
+  if (model === undefined) {
+    throw new ConsiliumError(
+      "OpenCode has no model to use. Connect a provider with `opencode auth login`, then try again.",
+    );
+  }
+  return withPicked(seating, { experts: [model], chair: model, fallbacks: [], notice: "" });
+}
+
+/** The smallest context window among `seats`, in tokens. */
+export async function smallestWindow(seats: Seat[], { harnesses, tools, signal }: ModelLookup): Promise<number> {
+  const refs = seats.filter((seat) => seat.model !== HOST).map((seat) => parseModel(seat.model));
+  const windows = await Promise.all(
+    [...new Set(refs.map((ref) => ref.harness))].map(async (name) => {
+      const harness = harnesses.get(name);
+      // A harness that cannot tell will say why when it is asked the question.
+      const listed = await harness.models?.(tools, signal).catch(() => undefined);
+      const limitOf = (model?: HarnessModel) => model && (harness.inputLimit?.(model, signal) ?? model.contextWindow);
+      const windowOf = async (id: string | undefined): Promise<number> =>
+        (await limitOf(listed?.models.find((each) => each.id === (id ?? listed.default)))) ||
+        (await harness.contextWindow?.(id, signal).catch(() => undefined)) ||
+        ASSUMED_CONTEXT_WINDOW;
+      const models = new Set(refs.filter((ref) => ref.harness === name).map((ref) => ref.model));
+      return Promise.all([...models].map(windowOf));
+    }),
+  );
+  return Math.min(...windows.flat());
+}
+
+/** US dollars for one token of input, for those of `specs` whose harness knows. */
+export async function inputPrices(
+  specs: string[],
+  { harnesses, tools, signal }: ModelLookup,
+): Promise<Map<string, number>> {
+  const prices = new Map<string, number>();
+  for (const name of new Set(specs.map((spec) => parseModel(spec).harness))) {
+    const listed = await harnesses
+      .get(name)
+      .models?.(tools, signal)
+      .catch(() => undefined);
+    for (const spec of specs.filter((each) => parseModel(each).harness === name)) {
+      const price = listed?.models.find(({ id }) => id === parseModel(spec).model)?.inputPrice;
+      if (price !== undefined) prices.set(spec, price / 1e6);
+    }
+  }
+  return prices;
+}

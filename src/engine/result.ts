@@ -1,0 +1,126 @@
+// From a plan and a state to the run as it is stored and shown.
+
+import { analyzeConsensus } from "../analysis/consensus.ts";
+import type { ErrorCode } from "../core/errors.ts";
+import { paragraphs } from "../core/prompt.ts";
+import type { AgentResult, AnswerPart, ModeName, ResultMetadata } from "../core/result.ts";
+import type { Run, RunPlan } from "../core/run.ts";
+import { completeUsage, sumUsage } from "../core/usage.ts";
+import { renderConsensus } from "../report/consensus.ts";
+import { hintFor } from "./hints.ts";
+import type { MemberState, RunState } from "./state.ts";
+import { findReply, otherReplies } from "./state.ts";
+
+const APPENDIX_RULE = "\n\n---\n\n";
+
+/** `storedAs` is the id by which the run can be resumed, unless it is kept nowhere. */
+export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
+  const { outcome, totalTime, parallelTime } = state;
+  const { hostAnswer, hasChair, ...stored } = plan;
+  const experts = state.experts.map((member) => memberResult(member, member.answer, storedAs));
+  const chair = state.chair.answer
+    ? memberResult(state.chair, state.chair.answer, storedAs)
+    : { agent: plan.chairSeat.name, text: "", success: outcome !== undefined, ...state.chair.account, skipped: true };
+  const consensus = outcome && plan.settings.consensus && experts.length > 0 ? analyzeConsensus(experts) : undefined;
+  const success = outcome?.success === true && !outcome.cancelled;
+  const warnings = [...new Map(state.warnings.map((warning) => [warning.message, warning])).values()];
+  const replies = otherReplies(state);
+  return {
+    ...stored,
+    // Programs know the built-in modes by name. The engine takes any.
+    mode: plan.mode as ModeName,
+    status: !outcome ? "running" : outcome.cancelled ? "cancelled" : success ? "completed" : "failed",
+    success,
+    text: [outcome?.text || state.earlierText, consensus && renderConsensus(consensus)]
+      .filter(Boolean)
+      .join(APPENDIX_RULE),
+    experts,
+    chair,
+    totalTime,
+    parallelTime,
+    usage: completeUsage(sumUsage([...experts, chair].map(({ usage }) => usage))),
+    warnings: warnings.map(({ message }) => message),
+    warningDetails: warnings,
+    metadata: {
+      ...plan.metadata,
+      ...accountsOf(plan, [...experts, chair]),
+      consensus,
+      cancelled: outcome?.cancelled || undefined,
+      noCouncil: (outcome && experts.length > 0 && experts.filter((each) => each.success).length < 2) || undefined,
+    },
+    ...(outcome?.review && { review: outcome.review }),
+    ...(outcome?.decision && { decision: outcome.decision }),
+    ...(replies.length > 0 && { replies }),
+  };
+}
+
+/** A run's text without the appendix that --consensus adds. */
+export function conclusionText({ text, metadata: { consensus } }: Run): string {
+  if (!consensus) return text;
+  const appendix = renderConsensus(consensus);
+  return text.replaceAll(APPENDIX_RULE + appendix, "").replace(appendix, "");
+}
+
+/** A member's replies to one question, with all that the member has cost so far. */
+export function memberResult(member: MemberState, question: MemberState["answer"], storedAs?: string): AgentResult {
+  const { stage = "", keys = [], failure } = question ?? {};
+  const parts = keys.flatMap((key, index): AnswerPart[] => {
+    const { text, correction } = findReply(member, stage, key) ?? {};
+    return text === undefined ? [] : [{ index, text, ...(correction !== undefined && { correction }) }];
+  });
+  return {
+    agent: member.seat.name,
+    text: paragraphs(...parts.flatMap((part) => [part.text, part.correction])),
+    success: parts.length === keys.length && !failure,
+    ...member.account,
+    parts: keys.length > 1 || parts.some((part) => part.correction) ? parts : undefined,
+    errorCode: failure?.code,
+    errorMessage: failure?.message,
+    retryAfterMs: failure?.retryAfterMs,
+    hint:
+      (failure && keys.length > 0 && hintFor(member.account.model ?? member.seat.model, failure, storedAs)) ||
+      undefined,
+  };
+}
+
+function accountsOf({ seats, chairSeat, hasChair, settings }: RunPlan, members: AgentResult[]): ResultMetadata {
+  const limit = settings.maxCost;
+  const spent = sumUsage(members.map(({ usage }) => usage))?.cost ?? 0;
+  const exceeded = limit !== undefined && spent > limit;
+  const unknown = members.filter(hasUnknownCost).map(({ agent }) => agent);
+  const byMember = <Value>(pick: (member: AgentResult) => Value | undefined): Record<string, Value> =>
+    Object.fromEntries(
+      members.flatMap((member) => {
+        const value = pick(member);
+        return value === undefined ? [] : [[member.agent, value]];
+      }),
+    );
+  const seated = hasChair ? [...seats, chairSeat] : seats;
+  return {
+    models: {
+      ...Object.fromEntries(seated.map(({ name, model }) => [name, model])),
+      ...byMember(({ model }) => model),
+    },
+    cost: {
+      spent,
+      exceeded,
+      byAgent: byMember(({ usage }) => usage?.cost),
+      limit,
+      unknown: unknown.length > 0 ? unknown : undefined,
+    },
+    costExceeded: exceeded || undefined,
+    costTelemetry: unknown.length > 0 ? "missing" : undefined,
+    sessions: settings.session === undefined ? undefined : byMember(({ sessionId }) => sessionId),
+  };
+}
+
+/** The provider had accepted the request when it ended in one of these. */
+const WORKED_ON: (ErrorCode | undefined)[] = [undefined, "EMPTY_RESPONSE", "TIMEOUT", "DEADLINE", "CANCELLED"];
+
+/** A request that the provider turned away costs nothing. One that it worked on may have cost anything. */
+function hasUnknownCost({ attempts = [] }: AgentResult): boolean {
+  return attempts.some(
+    ({ usage, errorCode, partialText }) =>
+      usage?.cost === undefined && (WORKED_ON.includes(errorCode) || partialText !== undefined),
+  );
+}

@@ -1,30 +1,19 @@
-// Fails when an import under src/ points up the list of layers in docs/architecture.md.
+// Fails when an import under src/ points up the list of layers in docs/architecture.md, or closes a circle.
 import { readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { posix } from "node:path";
 import { ROOT } from "./tools.ts";
 
 const FRONT_ENDS = ["index.ts", "wrapper", "library", "cli", "mcp", "plugin"];
-const BELOW = [
-  "app",
-  "setup",
-  "modes",
-  "engine",
-  "publish",
-  "harness",
-  "context",
-  "catalog",
-  "runs",
-  "analysis",
-  "report",
-  "config",
-];
-const LAYERS = [...FRONT_ENDS, ...BELOW, "core"];
+const BELOW = "app setup forge modes engine harness repo catalog store report config domain platform".split(" ");
+const LAYERS = [...FRONT_ENDS, ...BELOW];
 const BETWEEN_FRONT_ENDS = ["index.ts>library", "cli>mcp"];
 
 // Bun's own scanner drops type-only imports, which count here too.
-const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]+)"/g;
+const ANY_IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g;
+// A lazy import closes no circle: the table of commands loads `completions`, which reads the table.
+const STATIC_IMPORT = /\bfrom "(\.[^"]+\.ts)"/g;
 
-const layerOf = (path: string): string => path.split(sep)[0] ?? path;
+const layerOf = (path: string): string => path.replace(/^frontends\//, "").split("/")[0] ?? path;
 
 function mayImport(from: string, to: string): boolean {
   if (from === to) return true;
@@ -32,19 +21,43 @@ function mayImport(from: string, to: string): boolean {
   return LAYERS.indexOf(to) > LAYERS.indexOf(from);
 }
 
+function importsByFile(source: string, pattern: RegExp): Map<string, string[]> {
+  const files = [...new Bun.Glob("**/*.ts").scanSync(source)].map((file) => file.replaceAll("\\", "/")).sort();
+  return new Map(
+    files.map((file) => {
+      const imports = [...readFileSync(`${source}/${file}`, "utf8").matchAll(pattern)];
+      return [file, imports.map(([, target = ""]) => posix.join(posix.dirname(file), target))];
+    }),
+  );
+}
+
+function circles(imports: Map<string, string[]>): string[] {
+  const found = new Set<string>();
+  const done = new Set<string>();
+  function visit(file: string, path: string[]): void {
+    if (path.includes(file)) found.add(`A circle of imports: ${[...path.slice(path.indexOf(file)), file].join(" > ")}`);
+    if (path.includes(file) || done.has(file)) return;
+    for (const target of imports.get(file) ?? []) visit(target, [...path, file]);
+    done.add(file);
+  }
+  for (const file of imports.keys()) visit(file, []);
+  return [...found];
+}
+
 export function importViolations(source: string): string[] {
-  return [...new Bun.Glob("**/*.ts").scanSync(source)].sort().flatMap((file) => {
+  const imports = importsByFile(source, ANY_IMPORT);
+  const upwards = [...imports].flatMap(([file, targets]) => {
     const from = layerOf(file);
     if (!LAYERS.includes(from)) return [`${file}: "${from}" is not a known layer`];
-    return [...readFileSync(join(source, file), "utf8").matchAll(RELATIVE_IMPORT)]
-      .map(([, target = ""]) => relative(source, join(source, dirname(file), target)))
-      .filter((target) => target !== join("..", "package.json") && !mayImport(from, layerOf(target)))
+    return targets
+      .filter((target) => !mayImport(from, layerOf(target)))
       .map((target) => `${file}: ${from} may not import ${target}`);
   });
+  return [...upwards, ...circles(importsByFile(source, STATIC_IMPORT))];
 }
 
 if (import.meta.main) {
-  const violations = importViolations(join(ROOT, "src"));
+  const violations = importViolations(`${ROOT}/src`);
   for (const violation of violations) console.error(violation);
   process.exit(violations.length > 0 ? 1 : 0);
 }

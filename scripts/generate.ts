@@ -2,12 +2,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
-import type { Flag } from "../src/cli/command.ts";
-import { COMMANDS, type CommandName, loadCommand } from "../src/cli/commands/index.ts";
-import { COMMON_FLAGS, CONFIG_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, OUTPUT_FLAGS } from "../src/cli/flags.ts";
-import { describeFlag, usageLine, visibleFlags } from "../src/cli/help.ts";
 import { DEFAULT_CONFIG } from "../src/config/defaults.ts";
 import { ConfigSchema, LONGEST_WAIT } from "../src/config/schema.ts";
+import type { Flag } from "../src/frontends/cli/command.ts";
+import { COMMANDS, type CommandName, loadCommand } from "../src/frontends/cli/commands/index.ts";
+import { COMMON_FLAGS, CONFIG_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, OUTPUT_FLAGS } from "../src/frontends/cli/flags.ts";
+import { describeFlag, usageLine, visibleFlags } from "../src/frontends/cli/help.ts";
 import { ROOT } from "./tools.ts";
 
 const GROUPS = { Council: COUNCIL_FLAGS, Input: INPUT_FLAGS, Output: OUTPUT_FLAGS, Config: CONFIG_FLAGS };

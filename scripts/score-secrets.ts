@@ -1,7 +1,7 @@
 // Scores the masker on a table of everyday forms, and on the history of each git repository that is named.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { askGit } from "../src/context/git.ts";
+import { askGit } from "../src/repo/git.ts";
 import { FORMS, NAMELESS } from "./secrets/forms.ts";
 import { type Trial, tryForms, VALUES } from "./secrets/score-forms.ts";
 import { scoreHistory } from "./secrets/score-history.ts";

@@ -1,6 +1,6 @@
 // `npm start -- "task"`: runs a council on the user's OpenCode, or else on a pinned one.
 import { delimiter } from "node:path";
-import { findProgram } from "../src/core/find-program.ts";
+import { findProgram } from "../src/platform/find-program.ts";
 import { launch } from "./launch.ts";
 import { installTools, type Tool, toolBin } from "./tools.ts";
 

@@ -1,9 +1,9 @@
 // Reads, masks and splits the staged change of the working folder, and prints what that alone took.
 // An argument names a JSON file with another request.
 import { readFileSync } from "node:fs";
-import { fitBrief } from "../../src/context/fit.ts";
-import { gatherContext } from "../../src/context/gather.ts";
-import { ASSUMED_CONTEXT_WINDOW, promptRoom } from "../../src/core/tokens.ts";
+import { ASSUMED_CONTEXT_WINDOW, promptRoom } from "../../src/domain/tokens.ts";
+import { fitBrief } from "../../src/repo/fit.ts";
+import { gatherContext } from "../../src/repo/gather.ts";
 
 const megabytes = (field: string): number =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync("/proc/self/status", "utf8"))?.[1]) / 1024;

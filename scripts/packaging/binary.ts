@@ -12,7 +12,7 @@ interface CrossCompile {
 /** Gives the source files that went in. */
 export async function compileBinary(outfile: string, cross?: CrossCompile): Promise<string[]> {
   const { metafile } = await Bun.build({
-    entrypoints: [join(ROOT, "src/cli/main.ts")],
+    entrypoints: [join(ROOT, "src/frontends/cli/main.ts")],
     // With bytecode and a chunk a command, starting up parses nothing and loads only what the command needs.
     bytecode: true,
     format: "esm",

@@ -5,8 +5,12 @@ import { ROOT } from "../tools.ts";
 import { emitDeclarations } from "./declarations.ts";
 import { LICENCES_FILE, packageLicences } from "./licences.ts";
 
-const MODULES = { index: "src/index.ts", mcp: "src/mcp/index.ts", plugin: "src/plugin/index.ts" };
-const PROGRAMS = { cli: "src/cli/main.ts", wrapper: "src/wrapper/main.ts", "wrapper-mcp": "src/wrapper/mcp.ts" };
+const MODULES = { index: "src/index.ts", mcp: "src/frontends/mcp/index.ts", plugin: "src/frontends/plugin/index.ts" };
+const PROGRAMS = {
+  cli: "src/frontends/cli/main.ts",
+  wrapper: "src/wrapper/main.ts",
+  "wrapper-mcp": "src/wrapper/mcp.ts",
+};
 
 export async function buildJavaScript(folder: string): Promise<void> {
   // Chunks are named by their content, so those of an earlier build would pile up and be packed.

@@ -1,7 +1,7 @@
 // What the release and pack scripts share on their command lines.
 import { resolve } from "node:path";
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
-import { messageOf } from "../../src/core/errors.ts";
+import { messageOf } from "../../src/platform/errors.ts";
 import { ROOT } from "../tools.ts";
 
 export function refuse(message: string): never {

@@ -1,7 +1,7 @@
-import { git, type Repository } from "../../src/context/git.ts";
-import { maskHunks } from "../../src/context/mask-hunks.ts";
-import { parseDiff } from "../../src/context/parse-diff.ts";
-import { hunkLines } from "../../src/core/hunks.ts";
+import { hunkLines } from "../../src/domain/hunks.ts";
+import { git, type Repository } from "../../src/repo/git.ts";
+import { maskHunks } from "../../src/repo/mask-hunks.ts";
+import { parseDiff } from "../../src/repo/parse-diff.ts";
 
 export interface MaskedLine {
   commit: string;

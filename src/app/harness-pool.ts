@@ -1,7 +1,7 @@
 // Keeps each workspace's harnesses running between calls.
 import type { Workspace } from "../config/workspace.ts";
-import { ConsiliumError } from "../core/errors.ts";
 import type { Harnesses, HarnessSettings } from "../harness/harness.ts";
+import { ConsiliumError } from "../platform/errors.ts";
 
 interface Entry {
   harnesses: Harnesses;

@@ -2,18 +2,18 @@
 
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
-import type { Gathered } from "../context/gather.ts";
-import { ownOutputOf } from "../context/own-output.ts";
-import type { Brief } from "../core/brief.ts";
-import { UsageError } from "../core/errors.ts";
-import type { RunPlan } from "../core/run.ts";
-import { HOST } from "../core/run.ts";
-import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../core/tokens.ts";
+import type { Brief } from "../domain/brief.ts";
+import type { RunPlan } from "../domain/run.ts";
+import { HOST } from "../domain/run.ts";
+import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../domain/tokens.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { smallestWindow } from "../engine/models.ts";
 import type { RunRequest } from "../engine/request.ts";
 import { expertPrompts } from "../modes/common.ts";
+import { UsageError } from "../platform/errors.ts";
+import type { Gathered } from "../repo/gather.ts";
+import { ownOutputOf } from "../repo/own-output.ts";
 import { bullets, paragraph } from "../report/markup/document.ts";
 import { toMarkdown } from "../report/markup/markdown.ts";
 import { plural } from "../report/quantities.ts";
@@ -54,7 +54,7 @@ export async function readInput(
   const typed = request.task.trim() ? request.task : !previous && mode.defaultTask?.(request);
   if (!typed) throw emptyTask(mode);
 
-  const { admitTask, gatherContext } = await import("../context/gather.ts");
+  const { admitTask, gatherContext } = await import("../repo/gather.ts");
   const { cwd, env, untrusted } = workspace;
   const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
   if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
@@ -63,7 +63,7 @@ export async function readInput(
   const ownOutput = ownOutputOf({ config, cwd, env });
   const gathered = await gatherContext(context, { cwd, env, signal, untrusted, confined: request.confined, ownOutput });
   if (request.review && context.change?.kind === "uncommitted" && request.task.trim()) {
-    const { mistakenFocus } = await import("../context/mistaken-focus.ts");
+    const { mistakenFocus } = await import("../repo/mistaken-focus.ts");
     const warning = await mistakenFocus(task, { cwd, env, signal });
     if (warning) warnings.push(warning);
   }
@@ -118,7 +118,7 @@ export async function briefFor(
     );
   }
 
-  const { fitBrief } = await import("../context/fit.ts");
+  const { fitBrief } = await import("../repo/fit.ts");
   const fitted = fitBrief(gathered, room);
   const { parts } = fitted;
   if (parts.length > 1 && parts.length * seats.length > config.maxCalls) {

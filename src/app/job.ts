@@ -2,26 +2,20 @@
 
 import { recordRun } from "../catalog/track-record.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { maskSecrets } from "../context/mask.ts";
-import { OPENCODE } from "../core/model.ts";
-import type { Run, RunPlan } from "../core/run.ts";
-import { addWarnings } from "../core/run.ts";
-import { TimeLimit } from "../core/time-limit.ts";
-import { warningsOf } from "../core/warning.ts";
+import { OPENCODE } from "../domain/model.ts";
+import type { Run, RunPlan } from "../domain/run.ts";
+import { addWarnings } from "../domain/run.ts";
+import { warningsOf } from "../domain/warning.ts";
 import type { RunEvent } from "../engine/events.ts";
 import { executeStages } from "../engine/execute.ts";
-import type { RunRequest } from "../engine/request.ts";
+import type { Order, RunRequest } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { initialState } from "../engine/state.ts";
 import type { Harnesses } from "../harness/harness.ts";
-import { RunWriter } from "../runs/writer.ts";
+import { TimeLimit } from "../platform/time-limit.ts";
+import { maskSecrets } from "../repo/mask.ts";
+import { RunWriter } from "../store/writer.ts";
 import type { PlannedRun } from "./plan.ts";
-
-/** A request that is yet to be planned. */
-export interface Order {
-  workspace: Workspace;
-  request: RunRequest;
-}
 
 interface JobServices {
   plan(order: Order, signal: AbortSignal): Promise<PlannedRun>;

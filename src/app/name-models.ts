@@ -3,16 +3,16 @@
 import { citingOrigin } from "../config/model-origins.ts";
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { ConsiliumError } from "../core/errors.ts";
-import { OPENCODE, parseModel, withoutVariant } from "../core/model.ts";
-import type { RunPlan, Seat } from "../core/run.ts";
-import { HOST } from "../core/run.ts";
-import type { Warning } from "../core/warning.ts";
-import { warningsOf } from "../core/warning.ts";
+import { OPENCODE, parseModel, withoutVariant } from "../domain/model.ts";
+import type { RunPlan, Seat } from "../domain/run.ts";
+import { HOST } from "../domain/run.ts";
+import type { Warning } from "../domain/warning.ts";
+import { warningsOf } from "../domain/warning.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { lacksModel, withDefaultModel, withPicked } from "../engine/models.ts";
 import type { RunRequest } from "../engine/request.ts";
 import type { Harness, Harnesses } from "../harness/harness.ts";
+import { ConsiliumError } from "../platform/errors.ts";
 
 interface NamingScope extends ModelLookup {
   workspace: Workspace;

@@ -1,14 +1,12 @@
 // Everything that happens before the first model call. Bad input is refused here, while it is still free.
 
-import { selectSmartExperts } from "../analysis/smart-experts.ts";
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { UsageError } from "../core/errors.ts";
-import { partsOf } from "../core/result.ts";
-import type { Run, RunPlan, Seat } from "../core/run.ts";
-import { fewestTokens } from "../core/tokens.ts";
-import type { Warning } from "../core/warning.ts";
-import { warningsOf } from "../core/warning.ts";
+import { partsOf } from "../domain/result.ts";
+import type { Run, RunPlan, Seat } from "../domain/run.ts";
+import { fewestTokens } from "../domain/tokens.ts";
+import type { Warning } from "../domain/warning.ts";
+import { warningsOf } from "../domain/warning.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { inputPrices } from "../engine/models.ts";
@@ -16,14 +14,16 @@ import type { RunRequest } from "../engine/request.ts";
 import { configFor } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { assignSeats, chooseExperts } from "../engine/seats.ts";
+import { selectSmartExperts } from "../engine/smart-experts.ts";
 import type { RunState } from "../engine/state.ts";
 import { initialState } from "../engine/state.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { INSIDE_EXPERT } from "../harness/harness.ts";
 import { expertPrompts } from "../modes/common.ts";
 import { modeNamed } from "../modes/index.ts";
+import { UsageError } from "../platform/errors.ts";
 import { formatCost } from "../report/quantities.ts";
-import { newRunId } from "../runs/id.ts";
+import { newRunId } from "../store/id.ts";
 import { briefFor, emptyTask, readInput } from "./input.ts";
 import { nameModels } from "./name-models.ts";
 import { threadOf } from "./previous-run.ts";

@@ -1,5 +1,5 @@
 import type { Workspace } from "../config/workspace.ts";
-import { estimateTokens } from "../core/tokens.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import type { RunRequest } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { initialState } from "../engine/state.ts";

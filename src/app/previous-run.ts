@@ -2,16 +2,15 @@
 
 import { existsSync } from "node:fs";
 import type { Workspace } from "../config/workspace.ts";
-import { UsageError } from "../core/errors.ts";
-import { paragraphs } from "../core/prompt.ts";
-import { HOST, type Run, type Turn } from "../core/run.ts";
-import type { Warning } from "../core/warning.ts";
-import { warningsOf } from "../core/warning.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import { HOST, type Run, type Turn } from "../domain/run.ts";
+import type { Warning } from "../domain/warning.ts";
+import { warningsOf } from "../domain/warning.ts";
+import { conclusionText } from "../engine/consensus.ts";
 import type { Mode } from "../engine/mode.ts";
-import type { PreviousRun, RunRequest } from "../engine/request.ts";
-import { conclusionText } from "../engine/result.ts";
+import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
 import { modeNamed } from "../modes/index.ts";
-import type { Order } from "./job.ts";
+import { UsageError } from "../platform/errors.ts";
 import { isInOwnStore, workspaceOfPrevious } from "./trust.ts";
 
 /** The request and the workspace in which it goes on, where it builds on a stored run. */

@@ -1,17 +1,16 @@
 // The only way to run a council. Front ends parse a request, call this, and render the run.
 
 import type { Workspace } from "../config/workspace.ts";
-import { UsageError } from "../core/errors.ts";
-import type { Run } from "../core/run.ts";
+import type { Run } from "../domain/run.ts";
 import type { RunEvent } from "../engine/events.ts";
-import type { PreviousRun, RunRequest } from "../engine/request.ts";
+import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
 import type { Harnesses, HarnessSettings } from "../harness/harness.ts";
 import { createHarnesses } from "../harness/index.ts";
-import { newRunId } from "../runs/id.ts";
-import type { RunSummary } from "../runs/store.ts";
-import { listRuns, loadRun, locateRun, runRoots } from "../runs/store.ts";
+import { UsageError } from "../platform/errors.ts";
+import { newRunId } from "../store/id.ts";
+import type { RunSummary } from "../store/store.ts";
+import { listRuns, loadRun, locateRun, runRoots } from "../store/store.ts";
 import { HarnessPool } from "./harness-pool.ts";
-import type { Order } from "./job.ts";
 import { Job, JobQueue } from "./job.ts";
 import type { PlannedRun, PlanOptions } from "./plan.ts";
 import { planRun } from "./plan.ts";

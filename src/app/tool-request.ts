@@ -5,10 +5,10 @@ import { formatKeyPath } from "../config/jsonc.ts";
 import { CONFIG_NAMES } from "../config/load.ts";
 import { explainIssue, pathOf } from "../config/validate.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { UsageError } from "../core/errors.ts";
-import { isInside } from "../core/folders.ts";
-import { didYouMean } from "../core/nearest.ts";
 import type { RunRequest } from "../engine/request.ts";
+import { UsageError } from "../platform/errors.ts";
+import { isInside } from "../platform/folders.ts";
+import { didYouMean } from "../platform/nearest.ts";
 import type { FILE_ARGUMENTS, RUN_ARGUMENTS } from "./tool-arguments.ts";
 
 export type ToolArguments = Partial<

@@ -6,17 +6,17 @@ import { projectConfigCandidates } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import type { Workspace, WorkspaceOptions } from "../config/workspace.ts";
 import { openWorkspace } from "../config/workspace.ts";
-import type { ChangeSource } from "../core/brief.ts";
-import type { Run, ToolLevel } from "../core/run.ts";
-import { TOOL_LEVELS } from "../core/run.ts";
+import type { ChangeSource } from "../domain/brief.ts";
+import type { Run, ToolLevel } from "../domain/run.ts";
+import { TOOL_LEVELS } from "../domain/run.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { PreviousRun, RunRequest } from "../engine/request.ts";
-import { runPlaces } from "../runs/store.ts";
+import { runPlaces } from "../store/store.ts";
 
 /** Opens a workspace. An untrusted one has the config of the change's base, so the change cannot edit its own review. */
 export async function openForChange(options: WorkspaceOptions, change?: ChangeSource): Promise<Workspace> {
   if (!options.untrusted || options.configFile || options.config) return openWorkspace(options);
-  const { readAtBase } = await import("../context/base-ref.ts");
+  const { readAtBase } = await import("../repo/base-ref.ts");
   const base = await readAtBase(change, options);
   for (const path of base ? projectConfigCandidates(options.cwd) : []) {
     const text = await base?.read(path);

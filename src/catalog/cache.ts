@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { messageOf, systemCode } from "../core/errors.ts";
-import { type Env, userFolder } from "../core/folders.ts";
+import { writeAtomically } from "../platform/atomic-write.ts";
+import { messageOf, systemCode } from "../platform/errors.ts";
+import { type Env, userFolder } from "../platform/folders.ts";
 import { ListingSchema } from "./listing.ts";
 
 export const CACHE_TTL_MS = 12 * 3_600_000;

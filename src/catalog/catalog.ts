@@ -1,6 +1,6 @@
 // The sources of free models, each from the cache or the network, joined into one list of offers.
-import { messageOf } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
 import { formatDuration, plural } from "../report/quantities.ts";
 import { CACHE_TTL_MS, type CachedSources, readCache, writeCache } from "./cache.ts";
 import curated from "./curated.json" with { type: "json" };

@@ -1,8 +1,8 @@
 import { FetchError, ofetch } from "ofetch";
-import { ConsiliumError, messageOf, systemCode } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
-import { fetchFor } from "../core/proxy.ts";
-import { withTimeLimit } from "../core/time-limit.ts";
+import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
+import { fetchFor } from "../platform/proxy.ts";
+import { withTimeLimit } from "../platform/time-limit.ts";
 import { formatDuration } from "../report/quantities.ts";
 
 export interface DownloadOptions {

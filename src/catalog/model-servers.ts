@@ -1,7 +1,7 @@
 // What Ollama, LM Studio and llama.cpp tell about a model beyond OpenAI's API: its real window, and where it runs.
 import * as v from "valibot";
-import type { Env } from "../core/folders.ts";
-import { maybe } from "../core/outside-json.ts";
+import type { Env } from "../platform/folders.ts";
+import { maybe } from "../platform/outside-json.ts";
 import { BadAnswer, downloadJson } from "./download.ts";
 
 export interface ModelServer {

@@ -1,8 +1,8 @@
 // Reads https://models.dev/api.json.
 import * as v from "valibot";
 import { isSection } from "../config/defaults.ts";
-import { ConsiliumError } from "../core/errors.ts";
-import { isLoopback } from "../core/proxy.ts";
+import { ConsiliumError } from "../platform/errors.ts";
+import { isLoopback } from "../platform/proxy.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 
 /** These list a price of 0 because a subscription pays. */

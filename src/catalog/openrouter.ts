@@ -1,6 +1,6 @@
 // Reads https://openrouter.ai/api/v1/models.
 import * as v from "valibot";
-import { ConsiliumError } from "../core/errors.ts";
+import { ConsiliumError } from "../platform/errors.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 
 /** Dollars a token, as a string. A router has "-1". */

@@ -1,5 +1,5 @@
 // Scores and ranks free models, from what the catalogs say about it. docs/free-models.md has the formula.
-import type { Env } from "../core/folders.ts";
+import type { Env } from "../platform/folders.ts";
 import type { Offers } from "./catalog.ts";
 import { idOf, type Offer, type SourceName } from "./listing.ts";
 import type { TrackRecord } from "./track-record.ts";

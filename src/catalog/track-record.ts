@@ -2,12 +2,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../core/errors.ts";
-import { withFileLock } from "../core/file-lock.ts";
-import { type Env, userFolder } from "../core/folders.ts";
-import { providerOf, withoutVariant } from "../core/model.ts";
-import type { Attempt, ConsiliumResult } from "../core/result.ts";
+import { providerOf, withoutVariant } from "../domain/model.ts";
+import type { Attempt, ConsiliumResult } from "../domain/result.ts";
+import { writeAtomically } from "../platform/atomic-write.ts";
+import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../platform/errors.ts";
+import { withFileLock } from "../platform/file-lock.ts";
+import { type Env, userFolder } from "../platform/folders.ts";
 
 export interface TrackRecord {
   answers: number;

@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { UsageError } from "../core/errors.ts";
-import { foldersUpToRoot } from "../core/folders.ts";
-import { maybe } from "../core/outside-json.ts";
-import { SEVERITIES } from "../core/review.ts";
-import { readUserFile } from "../core/text-file.ts";
+import { SEVERITIES } from "../domain/review.ts";
+import { UsageError } from "../platform/errors.ts";
+import { foldersUpToRoot } from "../platform/folders.ts";
+import { maybe } from "../platform/outside-json.ts";
+import { readUserFile } from "../platform/text-file.ts";
 import { formatKeyPath, parseJsonc } from "./jsonc.ts";
 import { explainIssue, pathOf } from "./validate.ts";
 

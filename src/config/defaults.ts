@@ -1,4 +1,4 @@
-import { VERSION } from "../core/version.ts";
+import { VERSION } from "../platform/version.ts";
 import type { Config, ConfigLayer } from "./schema.ts";
 
 export const DEFAULT_CONFIG: Config = {

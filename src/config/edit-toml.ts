@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify, TomlError } from "smol-toml";
-import { UsageError } from "../core/errors.ts";
-import { decodeText, readUserFile } from "../core/text-file.ts";
+import { UsageError } from "../platform/errors.ts";
+import { decodeText, readUserFile } from "../platform/text-file.ts";
 import { isSection } from "./defaults.ts";
 import type { FileChange } from "./edit-jsonc.ts";
 

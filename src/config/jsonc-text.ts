@@ -1,7 +1,7 @@
 // Edits to the text of a JSONC document that leave every other character in place. jsonc-parser's own `modify`
 // reformats the neighbouring lines, parts a value from its trailing comment, and drops comments when it removes.
 import { createScanner, getNodeValue, type Node, parseTree } from "jsonc-parser/lib/esm/main.js";
-import { UsageError } from "../core/errors.ts";
+import { UsageError } from "../platform/errors.ts";
 import { formatKeyPath, type KeyPath } from "./jsonc.ts";
 import { UNQUOTED_PLACEHOLDER } from "./opencode-format.ts";
 

@@ -6,7 +6,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser/lib/esm/main.js";
-import { UsageError } from "../core/errors.ts";
+import { UsageError } from "../platform/errors.ts";
 import { isSection } from "./defaults.ts";
 
 export type KeyPath = (string | number)[];

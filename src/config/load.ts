@@ -1,8 +1,8 @@
 // Finding Consilium's own config files and reading them into layers.
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type Env, expandHome, foldersUpToRoot, userFolder } from "../core/folders.ts";
-import { readUserFile } from "../core/text-file.ts";
+import { type Env, expandHome, foldersUpToRoot, userFolder } from "../platform/folders.ts";
+import { readUserFile } from "../platform/text-file.ts";
 import type { ConfigLayer } from "./schema.ts";
 import { type CheckedLayer, parseConfigFile } from "./validate.ts";
 

@@ -1,6 +1,7 @@
 // Where each model was named. Only a run can tell that a name is bad, and by then the layers are merged.
-import { UsageError } from "../core/errors.ts";
-import { modelOf, withoutVariant } from "../core/model.ts";
+
+import { modelOf, withoutVariant } from "../domain/model.ts";
+import { UsageError } from "../platform/errors.ts";
 import type { KeyPath } from "./jsonc.ts";
 import type { OpencodeAgent } from "./opencode-agents.ts";
 import type { CheckedLayer } from "./validate.ts";

@@ -2,9 +2,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
-import { type Env, expandHome, foldersUpToRoot, isInside } from "../core/folders.ts";
-import { maybe } from "../core/outside-json.ts";
-import { LOST_LETTER, readUserFile } from "../core/text-file.ts";
+import { type Env, expandHome, foldersUpToRoot, isInside } from "../platform/folders.ts";
+import { maybe } from "../platform/outside-json.ts";
+import { LOST_LETTER, readUserFile } from "../platform/text-file.ts";
 import { isSection } from "./defaults.ts";
 import { entryOf } from "./jsonc.ts";
 import {

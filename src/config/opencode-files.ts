@@ -1,9 +1,9 @@
 // Where OpenCode keeps its config, and what those files hold.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { messageOf } from "../core/errors.ts";
-import { type Env, homeFolder } from "../core/folders.ts";
-import { readUserFile } from "../core/text-file.ts";
+import { messageOf } from "../platform/errors.ts";
+import { type Env, homeFolder } from "../platform/folders.ts";
+import { readUserFile } from "../platform/text-file.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { UNQUOTED_PLACEHOLDER } from "./opencode-format.ts";
 

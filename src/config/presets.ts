@@ -1,5 +1,5 @@
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/nearest.ts";
+import { UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
 import { mergeConfig } from "./defaults.ts";
 import type { Config, Preset } from "./schema.ts";
 

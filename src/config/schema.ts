@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { VARIANT_PATTERN } from "../core/model.ts";
-import type { AgentResult } from "../core/result.ts";
-import { SEVERITIES } from "../core/review.ts";
-import { TOOL_LEVELS } from "../core/run.ts";
+import { VARIANT_PATTERN } from "../domain/model.ts";
+import type { AgentResult } from "../domain/result.ts";
+import { SEVERITIES } from "../domain/review.ts";
+import { TOOL_LEVELS } from "../domain/run.ts";
 
 export const OUTPUT_FORMATS = ["text", "markdown", "json"] as const;
 export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "jira", "linear"] as const;

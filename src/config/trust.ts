@@ -2,10 +2,10 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { ConsiliumError, UsageError } from "../core/errors.ts";
-import { withFileLock } from "../core/file-lock.ts";
-import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../core/folders.ts";
+import { writeAtomically } from "../platform/atomic-write.ts";
+import { ConsiliumError, UsageError } from "../platform/errors.ts";
+import { withFileLock } from "../platform/file-lock.ts";
+import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../platform/folders.ts";
 import type { ConfigLayer } from "./schema.ts";
 
 /** Keys and values, such as `opencodePath` and `"./bin/opencode"`. */

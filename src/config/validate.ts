@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/nearest.ts";
-import { LOST_LETTER } from "../core/text-file.ts";
+import { UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
+import { LOST_LETTER } from "../platform/text-file.ts";
 import { isSection } from "./defaults.ts";
 import { formatKeyPath, type KeyPath, parseJsonc } from "./jsonc.ts";
 import { type ConfigLayer, ConfigSchema, MOST_RETRIES, NOT_A_DURATION } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { UsageError } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
+import { UsageError } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
 import { DEFAULT_CONFIG, mergeConfig } from "./defaults.ts";
 import { type ConfigSource, findProjectConfig, readConfigFile, readUserConfig, resolvePaths } from "./load.ts";
 import { type ModelOrigins, modelOrigins } from "./model-origins.ts";

@@ -1,7 +1,7 @@
-import type { Failure } from "../core/errors.ts";
-import type { AgentResult } from "../core/result.ts";
-import type { Run } from "../core/run.ts";
-import type { Usage } from "../core/usage.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { Run } from "../domain/run.ts";
+import type { Usage } from "../domain/usage.ts";
+import type { Failure } from "../platform/errors.ts";
 import { ANSWERS } from "./mode.ts";
 
 export interface Member {

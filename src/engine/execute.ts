@@ -2,13 +2,13 @@
 
 import pLimit from "p-limit";
 import type { Config } from "../config/schema.ts";
-import { digest } from "../core/digest.ts";
-import type { Env } from "../core/folders.ts";
-import type { RunPlan, Seat } from "../core/run.ts";
-import { TimeLimit } from "../core/time-limit.ts";
-import { FITS_ANY_WINDOW, promptRoom } from "../core/tokens.ts";
-import { warningsOf } from "../core/warning.ts";
+import type { RunPlan, Seat } from "../domain/run.ts";
+import { FITS_ANY_WINDOW, promptRoom } from "../domain/tokens.ts";
+import { warningsOf } from "../domain/warning.ts";
 import type { Harnesses } from "../harness/harness.ts";
+import { digest } from "../platform/digest.ts";
+import type { Env } from "../platform/folders.ts";
+import { TimeLimit } from "../platform/time-limit.ts";
 import { formatDuration } from "../report/quantities.ts";
 import type { RunContext } from "./ask.ts";
 import { abortReason, askMember } from "./ask.ts";

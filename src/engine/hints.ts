@@ -1,5 +1,5 @@
-import type { ErrorCode, Failure } from "../core/errors.ts";
-import { OPENCODE, parseModel, providerOf } from "../core/model.ts";
+import { OPENCODE, parseModel, providerOf } from "../domain/model.ts";
+import type { ErrorCode, Failure } from "../platform/errors.ts";
 import { formatDuration } from "../report/quantities.ts";
 
 type Hint = (model: string, failure: Failure) => string;

@@ -2,10 +2,10 @@
 
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
-import type { Env } from "../core/folders.ts";
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import type { RunPlan, Seat, ToolLevel } from "../core/run.ts";
-import type { WarningCode } from "../core/warning.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import type { RunPlan, Seat, ToolLevel } from "../domain/run.ts";
+import type { WarningCode } from "../domain/warning.ts";
+import type { Env } from "../platform/folders.ts";
 import type { RunRequest } from "./request.ts";
 
 /** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */

@@ -1,10 +1,11 @@
 // What the council needs to know about its seats' models before it asks them.
-import { ConsiliumError } from "../core/errors.ts";
-import { formatModel, OPENCODE, parseModel, withoutVariant } from "../core/model.ts";
-import { HOST, type Seat, type ToolLevel } from "../core/run.ts";
-import { ASSUMED_CONTEXT_WINDOW } from "../core/tokens.ts";
+
+import { formatModel, OPENCODE, parseModel, withoutVariant } from "../domain/model.ts";
+import type { Seat, ToolLevel } from "../domain/run.ts";
+import { HOST } from "../domain/run.ts";
+import { ASSUMED_CONTEXT_WINDOW } from "../domain/tokens.ts";
 import type { Harnesses, HarnessModel } from "../harness/harness.ts";
-import type { Seating } from "./seats.ts";
+import { ConsiliumError } from "../platform/errors.ts";
 
 /** Models that a front end picks for a run in which the user named none. */
 export interface PickedModels {
@@ -85,4 +86,9 @@ export async function inputPrices(
     }
   }
   return prices;
+}
+
+export interface Seating {
+  seats: Seat[];
+  chairSeat: Seat;
 }

@@ -1,10 +1,11 @@
 import { mergeConfig } from "../config/defaults.ts";
 import { applyPreset } from "../config/presets.ts";
 import type { Config, ConfigLayer } from "../config/schema.ts";
-import type { ContextRequest } from "../core/brief.ts";
-import type { Run, RunSettings } from "../core/run.ts";
-import { HOST } from "../core/run.ts";
-import type { Warning } from "../core/warning.ts";
+import type { Workspace } from "../config/workspace.ts";
+import type { ContextRequest } from "../domain/brief.ts";
+import type { Run, RunSettings } from "../domain/run.ts";
+import { HOST } from "../domain/run.ts";
+import type { Warning } from "../domain/warning.ts";
 
 /** What a front end asks of the council. */
 export interface RunRequest {
@@ -77,4 +78,10 @@ function settingsOfPrevious({ use, run }: PreviousRun, config: Config): ConfigLa
       })),
     chair: { agent, model, fallbackModels: fallbacks, prompt, timeout, maxExpertTextLength },
   };
+}
+
+/** A request that is yet to be planned. */
+export interface Order {
+  workspace: Workspace;
+  request: RunRequest;
 }

@@ -1,17 +1,15 @@
 // From a plan and a state to the run as it is stored and shown.
 
-import { analyzeConsensus } from "../analysis/consensus.ts";
-import type { ErrorCode } from "../core/errors.ts";
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult, AnswerPart, ModeName, ResultMetadata } from "../core/result.ts";
-import type { Run, RunPlan } from "../core/run.ts";
-import { completeUsage, sumUsage } from "../core/usage.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult, AnswerPart, ModeName, ResultMetadata } from "../domain/result.ts";
+import type { Run, RunPlan } from "../domain/run.ts";
+import { completeUsage, sumUsage } from "../domain/usage.ts";
+import type { ErrorCode } from "../platform/errors.ts";
 import { renderConsensus } from "../report/consensus.ts";
+import { APPENDIX_RULE, analyzeConsensus } from "./consensus.ts";
 import { hintFor } from "./hints.ts";
 import type { MemberState, RunState } from "./state.ts";
 import { findReply, otherReplies } from "./state.ts";
-
-const APPENDIX_RULE = "\n\n---\n\n";
 
 /** `storedAs` is the id by which the run can be resumed, unless it is kept nowhere. */
 export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
@@ -52,13 +50,6 @@ export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
     ...(outcome?.decision && { decision: outcome.decision }),
     ...(replies.length > 0 && { replies }),
   };
-}
-
-/** A run's text without the appendix that --consensus adds. */
-export function conclusionText({ text, metadata: { consensus } }: Run): string {
-  if (!consensus) return text;
-  const appendix = renderConsensus(consensus);
-  return text.replaceAll(APPENDIX_RULE + appendix, "").replace(appendix, "");
 }
 
 /** A member's replies to one question, with all that the member has cost so far. */

@@ -1,7 +1,7 @@
 // What to do after a failed attempt. Pure, so that it is tested without a process.
 import type { Config } from "../config/schema.ts";
-import type { ErrorCode, Failure } from "../core/errors.ts";
-import { providerOf, withoutVariant } from "../core/model.ts";
+import { providerOf, withoutVariant } from "../domain/model.ts";
+import type { ErrorCode, Failure } from "../platform/errors.ts";
 
 /** A longer limit outlasts the run, so waiting is pointless. */
 export const LONGEST_LIMIT_WAITED = 30_000;

@@ -5,21 +5,17 @@ import { listPresets } from "../config/presets.ts";
 import { builtInRole } from "../config/roles.ts";
 import type { Config, ExpertConfig } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { ConsiliumError, UsageError } from "../core/errors.ts";
-import { formatModel, modelOf, OPENCODE, parseModel, VARIANT_PATTERN } from "../core/model.ts";
-import { didYouMean } from "../core/nearest.ts";
-import { HOST, type Seat } from "../core/run.ts";
+import { formatModel, modelOf, OPENCODE, parseModel, VARIANT_PATTERN } from "../domain/model.ts";
+import { HOST, type Seat } from "../domain/run.ts";
+import { ConsiliumError, UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
 import type { Roster } from "../report/roster.ts";
+import type { Seating } from "./models.ts";
 import { lacksModel } from "./models.ts";
 import type { RunRequest } from "./request.ts";
 import { configFor } from "./request.ts";
 
 const MOST_RETRIES = 10;
-
-export interface Seating {
-  seats: Seat[];
-  chairSeat: Seat;
-}
 
 /** The experts that were named, or else the enabled ones by priority. */
 export function chooseExperts({ experts }: Config, names: string[] | undefined): ExpertConfig[] {

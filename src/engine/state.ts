@@ -1,15 +1,15 @@
 // What a run has gathered so far. Only the engine writes it.
 
-import type { Failure } from "../core/errors.ts";
-import { UsageError } from "../core/errors.ts";
-import type { AgentResult } from "../core/result.ts";
-import { partsOf } from "../core/result.ts";
-import type { Run, RunPlan, Seat, StoredReply } from "../core/run.ts";
-import { HOST } from "../core/run.ts";
-import type { Warning } from "../core/warning.ts";
+import type { AgentResult } from "../domain/result.ts";
+import { partsOf } from "../domain/result.ts";
+import type { Run, RunPlan, Seat, StoredReply } from "../domain/run.ts";
+import { HOST } from "../domain/run.ts";
+import type { Warning } from "../domain/warning.ts";
+import type { Failure } from "../platform/errors.ts";
+import { UsageError } from "../platform/errors.ts";
+import { conclusionText } from "./consensus.ts";
 import type { Conclusion } from "./mode.ts";
 import { ANSWERS } from "./mode.ts";
-import { conclusionText } from "./result.ts";
 
 /** One seat's replies, and what they cost. */
 export interface MemberState {

@@ -1,5 +1,5 @@
 import { posix, win32 } from "node:path";
-import { type Env, variableName } from "../core/folders.ts";
+import { type Env, variableName } from "../platform/folders.ts";
 import { INSIDE_EXPERT } from "./harness.ts";
 
 /** Git exports these to hooks. A CLI that takes snapshots would write through them into the commit being made. */

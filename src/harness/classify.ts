@@ -1,5 +1,5 @@
 // From what a provider or a CLI said to the error code that the council's policy acts on.
-import type { ErrorCode, Failure } from "../core/errors.ts";
+import type { ErrorCode, Failure } from "../platform/errors.ts";
 import type { Exit } from "./process.ts";
 
 export interface Complaint {

@@ -1,6 +1,6 @@
 // Any other CLI: a command from a trusted config that reads the prompt on stdin and prints its answer.
-import { ConsiliumError } from "../core/errors.ts";
-import { findProgram } from "../core/find-program.ts";
+import { ConsiliumError } from "../platform/errors.ts";
+import { findProgram } from "../platform/find-program.ts";
 import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
 import { LONGEST_ANSWER, oneAttemptEach } from "./one-attempt.ts";

@@ -1,8 +1,8 @@
 import type { Config } from "../config/schema.ts";
-import type { Failure } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
-import type { ToolLevel } from "../core/run.ts";
-import type { Usage } from "../core/usage.ts";
+import type { ToolLevel } from "../domain/run.ts";
+import type { Usage } from "../domain/usage.ts";
+import type { Failure } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
 
 /** Where and how harnesses start. */
 export interface HarnessSettings {

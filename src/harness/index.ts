@@ -1,7 +1,8 @@
 // The table of harnesses. A new CLI is one file in clis/ and one line here.
-import { UsageError } from "../core/errors.ts";
-import { OPENCODE } from "../core/model.ts";
-import { didYouMean } from "../core/nearest.ts";
+
+import { OPENCODE } from "../domain/model.ts";
+import { UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
 import type { Adapter } from "./clis/adapter.ts";
 import { claude } from "./clis/claude.ts";
 import { codex } from "./clis/codex.ts";

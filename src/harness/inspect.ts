@@ -1,7 +1,8 @@
 // What is installed and logged in, for doctor and init. Nothing here asks a model.
-import { ConsiliumError, messageOf } from "../core/errors.ts";
-import { findProgram } from "../core/find-program.ts";
-import type { ToolLevel } from "../core/run.ts";
+
+import type { ToolLevel } from "../domain/run.ts";
+import { ConsiliumError, messageOf } from "../platform/errors.ts";
+import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";
 import type { Adapter, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";

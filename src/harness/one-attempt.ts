@@ -1,6 +1,7 @@
 // The promises that `Harness.ask` makes, whatever carries the question.
-import { ConsiliumError, type Failure, messageOf } from "../core/errors.ts";
-import type { Usage } from "../core/usage.ts";
+
+import type { Usage } from "../domain/usage.ts";
+import { ConsiliumError, type Failure, messageOf } from "../platform/errors.ts";
 import { CANCELLED } from "./classify.ts";
 import type { Harness, Reply } from "./harness.ts";
 

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import type { Env } from "../core/folders.ts";
+import type { Env } from "../platform/folders.ts";
 import { windowsProgram } from "./command-line.ts";
 
 /** A process and all that it started. */

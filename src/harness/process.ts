@@ -1,7 +1,7 @@
 // The one way in which a harness starts a program.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { messageOf } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
 import { childEnvironment } from "./child-env.ts";
 import { commandLine } from "./command-line.ts";
 import { processTree } from "./process-tree.ts";

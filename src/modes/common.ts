@@ -1,13 +1,13 @@
 // Stages and prompt pieces that the modes share.
 
-import { digest } from "../core/digest.ts";
-import { fence } from "../core/fence.ts";
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult } from "../core/result.ts";
-import type { RunPlan, Seat } from "../core/run.ts";
-import { estimateTokens } from "../core/tokens.ts";
+import { fence } from "../domain/fence.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { RunPlan, Seat } from "../domain/run.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import type { Correction, Mode, Stage, StageContext } from "../engine/mode.ts";
 import { ANSWERS, defineStage } from "../engine/mode.ts";
+import { digest } from "../platform/digest.ts";
 
 /** The first stage of a mode: every expert gets its prompts, all at once and each alone. */
 export function askExperts(

@@ -1,7 +1,7 @@
 // The table of modes. A new one is a folder here and an entry below.
 
-import { UsageError } from "../core/errors.ts";
 import type { Mode } from "../engine/mode.ts";
+import { UsageError } from "../platform/errors.ts";
 import { advise } from "./advise/index.ts";
 import { compare } from "./compare/index.ts";
 import { decide } from "./decide/index.ts";

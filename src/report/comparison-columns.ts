@@ -1,6 +1,6 @@
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
-import type { AgentResult } from "../core/result.ts";
+import type { AgentResult } from "../domain/result.ts";
 import { comparedName, comparedText, measuresOf } from "./comparison.ts";
 import { visible } from "./markup/characters.ts";
 

@@ -1,11 +1,11 @@
 // The answers of a comparison, each with its time, tokens and cost.
 
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult } from "../core/result.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult } from "../domain/result.ts";
+import { writtenBy } from "../domain/result.ts";
 import { causeOf } from "./failure.ts";
 import { heading } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";
-import { wordsOf } from "./outline.ts";
 import { formatCost, formatDuration, formatTokens } from "./quantities.ts";
 
 /** A fallback's answer must not pass for that of the model in the title. */
@@ -23,7 +23,7 @@ export function measuresOf({ duration, usage }: AgentResult): string[] {
 
 /** The answer as it came, or else the failure and whatever had arrived. */
 export function comparedText(member: AgentResult): string {
-  return paragraphs(!member.success && `No answer. ${causeOf(member)}`, member.hint, wordsOf(member));
+  return paragraphs(!member.success && `No answer. ${causeOf(member)}`, member.hint, writtenBy(member));
 }
 
 /** Who is missing and why is added to the text of any mode, so it is not here. */

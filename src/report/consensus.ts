@@ -1,4 +1,4 @@
-import type { Consensus } from "../core/consensus.ts";
+import type { Consensus } from "../domain/consensus.ts";
 import { type Block, bullets, heading, paragraph } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";
 

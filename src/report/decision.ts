@@ -1,8 +1,8 @@
 // The three stages of a decision: the answers, what code made of them, and the verdict.
-import type { Decision, Risk } from "../core/decision.ts";
-import { gistOf } from "../core/gist.ts";
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult } from "../core/result.ts";
+import type { Decision, Risk } from "../domain/decision.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult } from "../domain/result.ts";
+import { gistOf } from "../platform/gist.ts";
 import { comparedName } from "./comparison.ts";
 import { type Block, bullets, em, heading, type Inline, paragraph, section, strong } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";

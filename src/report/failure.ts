@@ -1,5 +1,5 @@
 // Why a member has no answer, in the same words in every output.
-import type { AgentResult } from "../core/result.ts";
+import type { AgentResult } from "../domain/result.ts";
 import { oneLine } from "./controls.ts";
 
 type Failed = Pick<AgentResult, "errorCode" | "errorMessage" | "hint">;

@@ -1,6 +1,6 @@
 // How a finding is described in every format.
-import type { AgentResult } from "../core/result.ts";
-import type { ReviewFinding } from "../core/review.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { ReviewFinding } from "../domain/review.ts";
 import { fromFamilies } from "./outline.ts";
 import { plural } from "./quantities.ts";
 

@@ -1,8 +1,8 @@
 // The table of report formats. Each is a pure function of a result.
 import type { REPORT_FORMATS } from "../config/schema.ts";
-import { UsageError } from "../core/errors.ts";
-import { didYouMean } from "../core/nearest.ts";
-import type { ConsiliumResult } from "../core/result.ts";
+import type { ConsiliumResult } from "../domain/result.ts";
+import { UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
 import { renderHtmlReport } from "./html/page.ts";
 import { toJira } from "./markup/jira.ts";
 import { toMarkdown } from "./markup/markdown.ts";

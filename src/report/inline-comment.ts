@@ -1,6 +1,6 @@
 // A finding as a comment on its line of a pull request.
-import type { AgentResult } from "../core/result.ts";
-import type { ReviewFinding } from "../core/review.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { ReviewFinding } from "../domain/review.ts";
 import { clip } from "./markup/characters.ts";
 import { toMarkdown } from "./markup/markdown.ts";
 import { findingFix, findingLine } from "./sections.ts";

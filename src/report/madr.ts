@@ -1,8 +1,8 @@
 // A decision as a Markdown Architectural Decision Record, with the headings of MADR 4.
 import { stringify } from "yaml";
-import type { Decision } from "../core/decision.ts";
-import { saysNothing } from "../core/gist.ts";
-import type { Run } from "../core/run.ts";
+import type { Decision } from "../domain/decision.ts";
+import type { Run } from "../domain/run.ts";
+import { saysNothing } from "../platform/gist.ts";
 import { disagreementOf, notesOn, riskLine } from "./decision.ts";
 import { ZERO_WIDTH_SPACE } from "./markup/characters.ts";
 import { type Block, bullets, code, heading, type ListItem, paragraph, section, strong } from "./markup/document.ts";

@@ -1,10 +1,10 @@
 // A run as Markdown: what is printed at its end, and the whole document that is saved.
 
 import type { Config } from "../config/schema.ts";
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import { isComparison } from "../core/result.ts";
-import { type Run, resultOf } from "../core/run.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import { isComparison } from "../domain/result.ts";
+import { type Run, resultOf } from "../domain/run.ts";
 import { oneLine, stripControls, toJson } from "./controls.ts";
 import { describeFailure } from "./failure.ts";
 import { formatDuration, formatRunCost, formatTokens, plural } from "./quantities.ts";

@@ -1,8 +1,8 @@
 // What every format says about a result, whatever its mode and whichever version made it.
 
-import { modelFamily } from "../core/model-family.ts";
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import { isComparison } from "../core/result.ts";
+import { modelFamily } from "../domain/model-family.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import { isComparison } from "../domain/result.ts";
 import { notesOn } from "./decision.ts";
 import { describeFailure } from "./failure.ts";
 import { clip, collapseSpaces } from "./markup/characters.ts";
@@ -65,11 +65,6 @@ export function fromFamilies(members: AgentResult[]): string {
   if (members.length < 2 || members.some(({ model }) => !model)) return "";
   const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
   return `, from ${plural(families.size, "model family", "model families")}`;
-}
-
-/** All that a member wrote, even if it failed on the way. */
-export function wordsOf(member: AgentResult): string {
-  return member.text || (member.success ? "" : (member.attempts?.at(-1)?.partialText ?? ""));
 }
 
 /** A member's words as a document. The JSON of a review or a ballot is laid out, not read as Markdown. */

@@ -1,16 +1,17 @@
 // The pull request form: one GitHub comment, with a folded block for each expert.
 
-import type { Decision } from "../core/decision.ts";
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import type { Review, ReviewFinding } from "../core/review.ts";
+import type { Decision } from "../domain/decision.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import { writtenBy } from "../domain/result.ts";
+import type { Review, ReviewFinding } from "../domain/review.ts";
 import { causeOf } from "./failure.ts";
 import { stands } from "./finding-facts.ts";
 import { clip } from "./markup/characters.ts";
 import { type Block, bullets, code, em, heading, paragraph, section } from "./markup/document.ts";
 import { toMarkdown, toTagText } from "./markup/markdown.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";
-import { answerBlocks, outlineOf, type ReportOptions, wordsOf } from "./outline.ts";
+import { answerBlocks, outlineOf, type ReportOptions } from "./outline.ts";
 import { formatCost, formatDuration, plural } from "./quantities.ts";
 import {
   decisionMatrix,
@@ -127,7 +128,7 @@ function answer(expert: AgentResult, limit: number, open: boolean): string {
   const failure = success ? [] : [paragraph(em(causeOf(expert)))];
   return folded(
     summary.join(" · "),
-    [...failure, ...upTo(wordsOf(expert), limit, (text) => answerBlocks(text, 4))],
+    [...failure, ...upTo(writtenBy(expert), limit, (text) => answerBlocks(text, 4))],
     open,
   );
 }

@@ -1,6 +1,6 @@
-import { paragraphs } from "../core/prompt.ts";
-import type { ModeName } from "../core/result.ts";
-import type { ToolLevel } from "../core/run.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { ModeName } from "../domain/result.ts";
+import type { ToolLevel } from "../domain/run.ts";
 import { plural } from "./quantities.ts";
 
 /** What `--dry-run` shows. */

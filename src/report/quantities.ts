@@ -1,6 +1,6 @@
 // How amounts read in every output.
-import type { ConsiliumResult } from "../core/result.ts";
-import { totalTokens, type Usage } from "../core/usage.ts";
+import type { ConsiliumResult } from "../domain/result.ts";
+import { totalTokens, type Usage } from "../domain/usage.ts";
 
 export function formatDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);

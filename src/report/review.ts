@@ -1,8 +1,8 @@
 // A review's conclusion, as the Markdown that the terminal, the MCP server and a saved run all show.
-import { withoutVariant } from "../core/model.ts";
-import type { AgentResult } from "../core/result.ts";
-import type { Review, ReviewFinding } from "../core/review.ts";
-import type { Run } from "../core/run.ts";
+import { withoutVariant } from "../domain/model.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { Review, ReviewFinding } from "../domain/review.ts";
+import type { Run } from "../domain/run.ts";
 import { stands } from "./finding-facts.ts";
 import { type Block, bullets, paragraph, section } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";

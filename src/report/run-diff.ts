@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff";
-import type { AgentResult } from "../core/result.ts";
+import type { AgentResult } from "../domain/result.ts";
 import { type Block, heading, paragraph, textTable } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";
 

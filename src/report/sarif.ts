@@ -1,10 +1,11 @@
 // SARIF 2.1.0, for code scanning and editors.
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import type { ReviewFinding, Severity } from "../core/review.ts";
-import { VERSION } from "../core/version.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import { writtenBy } from "../domain/result.ts";
+import type { ReviewFinding, Severity } from "../domain/review.ts";
+import { VERSION } from "../platform/version.ts";
 import { placeOf, rulingsOf, stands, supportOf } from "./finding-facts.ts";
 import { collapseSpaces, visible } from "./markup/characters.ts";
-import { outlineOf, type ReportOptions, wordsOf } from "./outline.ts";
+import { outlineOf, type ReportOptions } from "./outline.ts";
 import { formatRunCost } from "./quantities.ts";
 
 const LEVELS: Record<Severity, string> = {
@@ -63,7 +64,7 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
         agent: expert.agent,
         model: expert.model,
         success: expert.success,
-        text: wordsOf(expert),
+        text: writtenBy(expert),
       })),
     },
   };

@@ -1,7 +1,7 @@
 // The parts that the pull request form and the tickets share, as documents.
-import type { Ballot, Decision } from "../core/decision.ts";
-import type { AgentResult } from "../core/result.ts";
-import type { ReviewFinding } from "../core/review.ts";
+import type { Ballot, Decision } from "../domain/decision.ts";
+import type { AgentResult } from "../domain/result.ts";
+import type { ReviewFinding } from "../domain/review.ts";
 import { placeOf, rulingsOf, severityOf, supportOf } from "./finding-facts.ts";
 import { type Block, bullets, code, em, type Inline, paragraph, section, strong } from "./markup/document.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";

@@ -1,7 +1,8 @@
 // A ticket as a document: title, context, actions as a checklist, risks. Jira and Linear differ only in the writer.
-import type { Decision } from "../core/decision.ts";
-import type { AgentResult, ConsiliumResult } from "../core/result.ts";
-import type { Review } from "../core/review.ts";
+import type { Decision } from "../domain/decision.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import { writtenBy } from "../domain/result.ts";
+import type { Review } from "../domain/review.ts";
 import { stands } from "./finding-facts.ts";
 import { clip } from "./markup/characters.ts";
 import {
@@ -16,7 +17,7 @@ import {
   strong,
 } from "./markup/document.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";
-import { answerBlocks, outlineOf, type ReportOptions, wordsOf } from "./outline.ts";
+import { answerBlocks, outlineOf, type ReportOptions } from "./outline.ts";
 import { plural } from "./quantities.ts";
 import { findingFix, findingLine, findingQuote, riskLines, skippedFiles, votesAndDissent } from "./sections.ts";
 
@@ -46,7 +47,7 @@ export function ticketOf(result: ConsiliumResult, options?: ReportOptions): Bloc
       : [];
   const toRead = experts.filter(({ agent }) => answersStandIn || review?.unreadable.includes(agent));
   const answers = toRead.flatMap((expert) =>
-    section(3, [expert.agent, expert.model].filter(Boolean).join(" · "), answerBlocks(wordsOf(expert), 4)),
+    section(3, [expert.agent, expert.model].filter(Boolean).join(" · "), answerBlocks(writtenBy(expert), 4)),
   );
   const checklist: Block = { kind: "list", items: actions.map((item) => ({ ...item, checked: false })) };
   return [

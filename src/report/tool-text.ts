@@ -1,6 +1,6 @@
 // A run as a calling model reads it.
-import { paragraphs } from "../core/prompt.ts";
-import type { AgentResult, ConsiliumResult, CostReport } from "../core/result.ts";
+import { paragraphs } from "../domain/prompt.ts";
+import type { AgentResult, ConsiliumResult, CostReport } from "../domain/result.ts";
 import { oneLine, stripControls, toJson } from "./controls.ts";
 import { renderAbsences, renderAnswers } from "./markdown.ts";
 

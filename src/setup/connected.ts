@@ -5,11 +5,11 @@ import { isSection } from "../config/defaults.ts";
 import { entriesOf } from "../config/jsonc.ts";
 import { type OpencodeLayer, readOpencodeLayers } from "../config/opencode-files.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { messageOf } from "../core/errors.ts";
-import { OPENCODE } from "../core/model.ts";
-import { detectEncoding } from "../core/text-file.ts";
-import { withTimeLimit } from "../core/time-limit.ts";
+import { OPENCODE } from "../domain/model.ts";
 import type { HarnessModel } from "../harness/harness.ts";
+import { messageOf } from "../platform/errors.ts";
+import { detectEncoding } from "../platform/text-file.ts";
+import { withTimeLimit } from "../platform/time-limit.ts";
 import { type Scope, toolLevel } from "./scope.ts";
 
 export interface Connection {

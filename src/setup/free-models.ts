@@ -3,12 +3,11 @@ import { type Catalog, type CatalogOptions, loadCatalog, type SourceStatus } fro
 import { idOf, isRouterOrAudio } from "../catalog/listing.ts";
 import { type FreeModel, onePerModel, type RankedModel, rankOffers } from "../catalog/rank.ts";
 import { readTrackRecords } from "../catalog/track-record.ts";
-import { OPENCODE } from "../core/model.ts";
-import { isLoopback } from "../core/proxy.ts";
+import { OPENCODE } from "../domain/model.ts";
 import type { HarnessModel } from "../harness/harness.ts";
+import { isLoopback } from "../platform/proxy.ts";
 import { askOpencode, type Connection, configuredProviders } from "./connected.ts";
-import type { Probe } from "./probe.ts";
-import type { Scope } from "./scope.ts";
+import type { Probe, Scope } from "./scope.ts";
 
 export interface FreeModelList<Model extends FreeModel = FreeModel> {
   models: Model[];

@@ -1,6 +1,6 @@
 // The text of a pre-commit hook with and without our block. Strings here hold one byte a character, so that
 // the rest of the hook is kept byte for byte in any encoding.
-import { UsageError } from "../core/errors.ts";
+import { UsageError } from "../platform/errors.ts";
 
 const OPENING = "# >>> consilium >>>";
 const CLOSING = "# <<< consilium <<<";

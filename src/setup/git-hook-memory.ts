@@ -3,13 +3,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../config/workspace.ts";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { digest } from "../core/digest.ts";
-import { withFileLock } from "../core/file-lock.ts";
-import { userFolder } from "../core/folders.ts";
-import type { Run, RunPlan, RunSettings } from "../core/run.ts";
-import { VERSION } from "../core/version.ts";
-import { findRun, loadRun, runPlaces } from "../runs/store.ts";
+import type { Run, RunPlan, RunSettings } from "../domain/run.ts";
+import { writeAtomically } from "../platform/atomic-write.ts";
+import { digest } from "../platform/digest.ts";
+import { withFileLock } from "../platform/file-lock.ts";
+import { userFolder } from "../platform/folders.ts";
+import { VERSION } from "../platform/version.ts";
+import { findRun, loadRun, runPlaces } from "../store/store.ts";
 
 const REMEMBERED = 100;
 

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { askGit, git, openRepository } from "../context/git.ts";
-import type { Place } from "../context/program.ts";
-import { writeAtomically } from "../core/atomic-write.ts";
-import { ConsiliumError, messageOf, systemCode, UsageError } from "../core/errors.ts";
-import { isInside } from "../core/folders.ts";
+import { writeAtomically } from "../platform/atomic-write.ts";
+import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
+import { isInside } from "../platform/folders.ts";
+import { askGit, git, openRepository } from "../repo/git.ts";
+import type { Place } from "../repo/program.ts";
 import { foreignLanguage, type HookSettings, hookCommand, withBlock, withoutBlock } from "./git-hook-block.ts";
 
 interface HookChange {

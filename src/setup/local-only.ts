@@ -1,10 +1,10 @@
 // --local-only: a model is local when OpenCode reaches it on loopback and nothing there is known to pass it on.
 import { forwardedBy, hasCloudTag } from "../catalog/model-servers.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
-import { formatModel, OPENCODE, parseModel, providerOf } from "../core/model.ts";
-import { isLoopback } from "../core/proxy.ts";
-import { HOST } from "../core/run.ts";
+import { formatModel, OPENCODE, parseModel, providerOf } from "../domain/model.ts";
+import { HOST } from "../domain/run.ts";
 import { type HarnessModel, nameAtProvider } from "../harness/harness.ts";
+import { messageOf, UsageError } from "../platform/errors.ts";
+import { isLoopback } from "../platform/proxy.ts";
 import { askOpencode, type Connection } from "./connected.ts";
 import type { Scope } from "./scope.ts";
 

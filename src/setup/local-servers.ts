@@ -2,10 +2,10 @@
 import * as v from "valibot";
 import { BadAnswer, downloadJson } from "../catalog/download.ts";
 import { forwardedBy, servedWindow } from "../catalog/model-servers.ts";
-import { messageOf } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
-import { isLoopback } from "../core/proxy.ts";
 import type { HarnessModel } from "../harness/harness.ts";
+import { messageOf } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
+import { isLoopback } from "../platform/proxy.ts";
 import { configuredProviders } from "./connected.ts";
 import type { Scope } from "./scope.ts";
 

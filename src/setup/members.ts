@@ -1,11 +1,11 @@
 // Who sits in the modes that have no roles: those named, else the configured council, else every usable harness.
 
 import type { Workspace } from "../config/workspace.ts";
-import { ConsiliumError, messageOf } from "../core/errors.ts";
-import { OPENCODE } from "../core/model.ts";
+import { OPENCODE } from "../domain/model.ts";
 import type { RunRequest } from "../engine/request.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { type HarnessStatus, inspectHarnesses } from "../harness/inspect.ts";
+import { ConsiliumError, messageOf } from "../platform/errors.ts";
 
 interface ModelSearch {
   harnesses: Harnesses;

@@ -1,11 +1,11 @@
 // `consilium models` as text.
 import type { RankedModel } from "../catalog/rank.ts";
 import type { TrackRecord } from "../catalog/track-record.ts";
-import { paragraphs } from "../core/prompt.ts";
+import { paragraphs } from "../domain/prompt.ts";
 import { formatDuration, plural } from "../report/quantities.ts";
 import type { ModelsReport } from "./free-models.ts";
-import type { Probe } from "./probe.ts";
 import { describeFailures } from "./probe-text.ts";
+import type { Probe } from "./scope.ts";
 
 /** Plain aligned text. The report's warnings are left to the caller. */
 export function renderModels(report: ModelsReport, { explain = false, now = Date.now() } = {}): string {

@@ -1,7 +1,7 @@
-import { providerOf } from "../core/model.ts";
+import { providerOf } from "../domain/model.ts";
 import { oneLine } from "../report/controls.ts";
 import { formatDuration } from "../report/quantities.ts";
-import type { Probe } from "./probe.ts";
+import type { Probe } from "./scope.ts";
 
 export function describeProbe({ model, ok, ms, error = "" }: Probe): string {
   return ok ? `${model} answered in ${formatDuration(ms)}` : `${model} failed: ${oneLine(error)}`;

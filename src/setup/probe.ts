@@ -1,21 +1,14 @@
 // Finding out which models answer, by asking each a trivial question the way a run would.
+
 import { recordAttempts, refusesTier } from "../catalog/track-record.ts";
-import { type ErrorCode, messageOf } from "../core/errors.ts";
-import { parseModel, providerOf } from "../core/model.ts";
-import type { Attempt } from "../core/result.ts";
-import { withTimeLimit } from "../core/time-limit.ts";
+import { parseModel, providerOf } from "../domain/model.ts";
+import type { Attempt } from "../domain/result.ts";
+import { messageOf } from "../platform/errors.ts";
+import { withTimeLimit } from "../platform/time-limit.ts";
 import { formatDuration } from "../report/quantities.ts";
 import { findNonLocal } from "./local-only.ts";
+import type { Probe } from "./scope.ts";
 import { type Scope, toolLevel } from "./scope.ts";
-
-export interface Probe {
-  model: string;
-  ok: boolean;
-  ms: number;
-  /** The provider's own words, where there are any. */
-  error?: string;
-  errorCode?: ErrorCode;
-}
 
 export interface ProbeOptions {
   concurrency?: number;

@@ -1,8 +1,8 @@
 import type { Workspace } from "../config/workspace.ts";
-import type { ToolLevel } from "../core/run.ts";
+import type { ToolLevel } from "../domain/run.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { createHarnesses } from "../harness/index.ts";
-import type { Probe } from "./probe.ts";
+import type { ErrorCode } from "../platform/errors.ts";
 
 /** Where a setup task works. The caller owns the harnesses, so a warm server can be shared. */
 export interface Scope {
@@ -31,4 +31,13 @@ export async function withHarnesses<Result>(
   } finally {
     await harnesses.close();
   }
+}
+
+export interface Probe {
+  model: string;
+  ok: boolean;
+  ms: number;
+  /** The provider's own words, where there are any. */
+  error?: string;
+  errorCode?: ErrorCode;
 }

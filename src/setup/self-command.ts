@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
-import { findProgram } from "../core/find-program.ts";
-import type { Env } from "../core/folders.ts";
-import { VERSION } from "../core/version.ts";
+import { findProgram } from "../platform/find-program.ts";
+import type { Env } from "../platform/folders.ts";
+import { VERSION } from "../platform/version.ts";
 
 /** How the running program was started. */
 interface Launch {

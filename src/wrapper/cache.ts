@@ -1,9 +1,9 @@
 // Finds the release's binary in the user's cache, and has it downloaded there on first use.
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, systemCode } from "../core/errors.ts";
-import { type Env, userFolder } from "../core/folders.ts";
-import { VERSION } from "../core/version.ts";
+import { messageOf, systemCode } from "../platform/errors.ts";
+import { type Env, userFolder } from "../platform/folders.ts";
+import { VERSION } from "../platform/version.ts";
 import type { Screen } from "./progress-bar.ts";
 import { archiveName, binaryName, type Release, type Target } from "./release.ts";
 

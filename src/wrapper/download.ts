@@ -1,9 +1,9 @@
 // Downloads an archive into memory, so that no byte reaches the disk before the checksum is right.
 import { createHash } from "node:crypto";
 import { clearTimeout, setTimeout } from "node:timers";
-import { ConsiliumError, messageOf } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
-import { fetchFor } from "../core/proxy.ts";
+import { ConsiliumError, messageOf } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
+import { fetchFor } from "../platform/proxy.ts";
 import { type ProgressBar, progressBar, type Screen } from "./progress-bar.ts";
 
 const LIMITS = { silenceMs: 15_000, bytes: 256 * 2 ** 20 };

@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
-import type { Env } from "../core/folders.ts";
+import type { Env } from "../platform/folders.ts";
 
 /** What a shell exits with when it cannot start a program. Consilium itself uses neither code. */
 const NOT_STARTED: Record<number, string> = { 126: "EACCES", 127: "ENOENT" };

@@ -5,9 +5,9 @@ import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { parseTar } from "nanotar";
-import { ConsiliumError, systemCode } from "../core/errors.ts";
-import type { Env } from "../core/folders.ts";
-import { VERSION } from "../core/version.ts";
+import { ConsiliumError, systemCode } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
+import { VERSION } from "../platform/version.ts";
 
 export function installBinary(archive: Uint8Array, binary: string, env: Env): void {
   const name = basename(binary);

@@ -1,7 +1,7 @@
 // The npm package's command: runs this machine's binary if there is one to be had, else the bundled JavaScript.
 import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { messageOf, systemCode } from "../core/errors.ts";
+import { messageOf, systemCode } from "../platform/errors.ts";
 import { releaseBinary } from "./cache.ts";
 import { handOver } from "./hand-over.ts";
 import { type Release, targetFor } from "./release.ts";

@@ -1,4 +1,4 @@
-import { VERSION } from "../core/version.ts";
+import { VERSION } from "../platform/version.ts";
 
 export interface Screen {
   write(text: string): unknown;

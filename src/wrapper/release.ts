@@ -1,5 +1,5 @@
 // What a release holds. The release script, the packer and the wrapper all take their names from here.
-import { VERSION } from "../core/version.ts";
+import { VERSION } from "../platform/version.ts";
 
 export const TARGETS = [
   "linux-x64",

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { mistakenFocus } from "../../src/context/mistaken-focus.ts";
-import { createRepository } from "../context/repository.ts";
+import { mistakenFocus } from "../../src/repo/mistaken-focus.ts";
+import { createRepository } from "../repo/repository.ts";
 import { scriptedCouncil } from "../support/council.ts";
 
 const review = (more = {}) => ({

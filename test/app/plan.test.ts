@@ -3,9 +3,9 @@ import fc from "fast-check";
 import { planRun } from "../../src/app/plan.ts";
 import { previewOf } from "../../src/app/preview.ts";
 import { toolRequest } from "../../src/app/tool-request.ts";
-import { fence } from "../../src/core/fence.ts";
-import { formatModel, parseModel } from "../../src/core/model.ts";
-import { fillTemplate } from "../../src/core/prompt.ts";
+import { fence } from "../../src/domain/fence.ts";
+import { formatModel, parseModel } from "../../src/domain/model.ts";
+import { fillTemplate } from "../../src/domain/prompt.ts";
 import { scriptedCouncil } from "../support/council.ts";
 import { check } from "../support/property.ts";
 

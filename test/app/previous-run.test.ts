@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { findRun, loadRun, runPlaces } from "../../src/runs/store.ts";
+import { findRun, loadRun, runPlaces } from "../../src/store/store.ts";
 import { ballot, STORES } from "../support/ballots.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 

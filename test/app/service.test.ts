@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { CouncilService } from "../../src/app/service.ts";
-import { ConsiliumError } from "../../src/core/errors.ts";
 import { defineMode, defineStage } from "../../src/engine/mode.ts";
 import { askExperts } from "../../src/modes/common.ts";
 import { MODES } from "../../src/modes/index.ts";
+import { ConsiliumError } from "../../src/platform/errors.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 
 const resume = (council, { id }, more = {}) => {

@@ -10,12 +10,12 @@ import { ConfigSchema } from "../../src/config/schema.ts";
 import { grantsOf, recordTrust } from "../../src/config/trust.ts";
 import { parseConfigFile } from "../../src/config/validate.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
-import { UsageError } from "../../src/core/errors.ts";
-import { userFolder } from "../../src/core/folders.ts";
-import { decodeText, losesLetters } from "../../src/core/text-file.ts";
 import { describeCouncil } from "../../src/engine/seats.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
 import { modeNamed } from "../../src/modes/index.ts";
+import { UsageError } from "../../src/platform/errors.ts";
+import { userFolder } from "../../src/platform/folders.ts";
+import { decodeText, losesLetters } from "../../src/platform/text-file.ts";
 import { temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
 

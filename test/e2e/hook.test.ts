@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { createRepository, GITHUB_TOKEN } from "../context/repository.ts";
+import { createRepository, GITHUB_TOKEN } from "../repo/repository.ts";
 import { AFTER, BEFORE, INJECTION, reply } from "../support/reviews.ts";
 
 const CONFIG = {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ballot } from "../support/ballots.ts";
 import { COUNCIL, createSandbox, until } from "../support/sandbox.ts";
 
-const FIXTURES = join(import.meta.dir, "../runs/fixtures");
+const FIXTURES = join(import.meta.dir, "../store/fixtures");
 const STALL = { end: "stall" };
 const storeOf = (box) => join(box.home, ".local/state/consilium/runs");
 

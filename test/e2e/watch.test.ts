@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { createRepository } from "../context/repository.ts";
+import { createRepository } from "../repo/repository.ts";
 import { silence } from "../support/model-server.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply } from "../support/reviews.ts";
 import { BINARY, until } from "../support/sandbox.ts";

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { writeInstallers } from "../../scripts/packaging/archives.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { requireProgram } from "../support/programs.ts";
 import { FAULTS, standInRelease } from "../support/release.ts";
 import { createSandbox } from "../support/sandbox.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { name } from "../../package.json" with { type: "json" };
 import { scratchFolder } from "../../scripts/packaging/scratch.ts";
 import { ROOT } from "../../scripts/tools.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { archiveName, binaryName, TARGETS } from "../../src/wrapper/release.ts";
 import { requireProgram } from "../support/programs.ts";
 import { serveFolder } from "../support/release.ts";

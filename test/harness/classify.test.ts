@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { ERROR_CODES } from "../../src/core/errors.ts";
 import { classify, failureOfExit, retryAfterOf } from "../../src/harness/classify.ts";
+import { ERROR_CODES } from "../../src/platform/errors.ts";
 import { check } from "../support/property.ts";
 
 test.each([

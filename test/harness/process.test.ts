@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { findProgram, programCandidates } from "../../src/core/find-program.ts";
 import { childEnvironment } from "../../src/harness/child-env.ts";
 import { commandLine } from "../../src/harness/command-line.ts";
 import { type ProcessSpec, startProcess } from "../../src/harness/process.ts";
 import { taskkillCommand } from "../../src/harness/process-tree.ts";
+import { findProgram, programCandidates } from "../../src/platform/find-program.ts";
 import { createSandbox, type Sandbox, until } from "../support/sandbox.ts";
 
 function shell(box: Sandbox, script: string, more: Partial<ProcessSpec> = {}) {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join, normalize } from "node:path";
 import { generatedFiles } from "../../scripts/generate.ts";
 import { ROOT } from "../../scripts/tools.ts";
-import { ERROR_CODES } from "../../src/core/errors.ts";
+import { ERROR_CODES } from "../../src/platform/errors.ts";
 import { commandsOf, failingCommands, PAGES, tokensOf } from "../support/manual.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 

@@ -1,11 +1,11 @@
 // What a very small model does with the prompts, and what must not come of it.
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { isReview, readFindings } from "../../src/analysis/read-findings.ts";
-import { givesAllClear } from "../../src/analysis/remarks.ts";
-import { SAMPLE_FINDING } from "../../src/analysis/review-form.ts";
-import { SAMPLE_RULING } from "../../src/analysis/rulings.ts";
 import { decide } from "../../src/modes/decide/index.ts";
+import { SAMPLE_FINDING } from "../../src/modes/review/form.ts";
+import { isReview, readFindings } from "../../src/modes/review/read-findings.ts";
+import { givesAllClear } from "../../src/modes/review/remarks.ts";
+import { SAMPLE_RULING } from "../../src/modes/review/rulings.ts";
 import { ballot, decided, decideRun, STORES } from "../support/ballots.ts";
 import { check } from "../support/property.ts";
 import { DIVISION, INJECTION, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";

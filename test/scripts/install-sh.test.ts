@@ -3,7 +3,7 @@ import { chmodSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeInstallers } from "../../scripts/packaging/archives.ts";
 import { ROOT } from "../../scripts/tools.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { FAULTS, HOST, standInRelease, WITHOUT_LIBSTDCXX } from "../support/release.ts";
 import { createSandbox } from "../support/sandbox.ts";
 

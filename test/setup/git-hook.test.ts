@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { installHook, uninstallHook } from "../../src/setup/git-hook.ts";
 import { foreignLanguage, hookCommand, withBlock, withoutBlock } from "../../src/setup/git-hook-block.ts";
-import { createRepository } from "../context/repository.ts";
+import { createRepository } from "../repo/repository.ts";
 import { check } from "../support/property.ts";
 
 const SETTINGS = { command: ["/opt/é/consilium"], failOpen: false, platform: "linux" };

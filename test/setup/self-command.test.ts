@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { selfCommand } from "../../src/setup/self-command.ts";
 import { createSandbox } from "../support/sandbox.ts";
 

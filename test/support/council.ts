@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { CouncilService } from "../../src/app/service.ts";
 import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
-import { partsOf } from "../../src/core/result.ts";
+import { partsOf } from "../../src/domain/result.ts";
 import { executeStages } from "../../src/engine/execute.ts";
 import { toRun } from "../../src/engine/result.ts";
 import { initialState } from "../../src/engine/state.ts";

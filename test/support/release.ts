@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node
 import { createServer, type ServerResponse } from "node:http";
 import { basename, join } from "node:path";
 import { checksumsIn, writeArchive, writeChecksums } from "../../scripts/packaging/archives.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { type Release, TARGETS } from "../../src/wrapper/release.ts";
 import { packedPackage } from "./package.ts";
 import type { Sandbox } from "./sandbox.ts";

@@ -1,6 +1,6 @@
 // Plain runs and answers for tests of pure code.
-import type { AgentResult } from "../../src/core/result.ts";
-import type { Run, Seat } from "../../src/core/run.ts";
+import type { AgentResult } from "../../src/domain/result.ts";
+import type { Run, Seat } from "../../src/domain/run.ts";
 
 export function answer(agent: string, text: string, more: Partial<AgentResult> = {}): AgentResult {
   return { agent, text, success: true, model: `mock/${agent}-model`, duration: 1200, ...more };

@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { openWorkspace } from "../../src/config/workspace.ts";
-import type { Failure } from "../../src/core/errors.ts";
 import type { Harness, HarnessModel, Question } from "../../src/harness/harness.ts";
+import type { Failure } from "../../src/platform/errors.ts";
 import type { Scope } from "../../src/setup/scope.ts";
 import { provider, serveCatalogs, temporaryHome } from "./catalogs.ts";
 

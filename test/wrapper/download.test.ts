@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { download } from "../../src/wrapper/download.ts";
 import { progressBar } from "../../src/wrapper/progress-bar.ts";
 import { archiveName, binaryName, targetFor } from "../../src/wrapper/release.ts";

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { toolBin } from "../../scripts/tools.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { archiveName } from "../../src/wrapper/release.ts";
 import { FAULTS, HOST, packageWith, standInRelease, WITHOUT_LIBSTDCXX } from "../support/release.ts";
 import { createSandbox, until } from "../support/sandbox.ts";

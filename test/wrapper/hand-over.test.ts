@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { packedPackage } from "../support/package.ts";
 import { createSandbox, type Sandbox, until } from "../support/sandbox.ts";
 

@@ -2,11 +2,11 @@
 
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import type { Failure } from "../../core/errors.ts";
-import type { Env } from "../../core/folders.ts";
-import { parseJson } from "../../core/outside-json.ts";
-import { decodeText } from "../../core/text-file.ts";
-import type { Usage } from "../../core/usage.ts";
+import type { Usage } from "../../domain/usage.ts";
+import type { Failure } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
+import { parseJson } from "../../platform/outside-json.ts";
+import { decodeText } from "../../platform/text-file.ts";
 import type { Complaint } from "../classify.ts";
 import type { HarnessSettings, Question } from "../harness.ts";
 import type { Exit } from "../process.ts";

@@ -1,9 +1,9 @@
 // From a CLI's events to a reply, and the point at which its hidden retries are cut short.
 
 import * as v from "valibot";
-import type { Failure } from "../../core/errors.ts";
-import { parseJson } from "../../core/outside-json.ts";
-import { sumUsage, totalTokens, type Usage } from "../../core/usage.ts";
+import { sumUsage, totalTokens, type Usage } from "../../domain/usage.ts";
+import type { Failure } from "../../platform/errors.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { type Complaint, classify, EMPTY_RESPONSE } from "../classify.ts";
 import type { Listener, Reply } from "../harness.ts";
 import type { CliEvent } from "./adapter.ts";

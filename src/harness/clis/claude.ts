@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as v from "valibot";
-import { foldersUpToRoot, homeFolder } from "../../core/folders.ts";
-import { amount, maybe, parseJson } from "../../core/outside-json.ts";
+import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
+import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
 import { READ_STEPS, SECRET_ENDINGS, SECRET_FOLDERS } from "../read-limits.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 

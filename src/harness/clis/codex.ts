@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
-import { tryLock } from "../../core/file-lock.ts";
-import { type Env, homeFolder, userFolder } from "../../core/folders.ts";
-import { amount, parseJson } from "../../core/outside-json.ts";
+import { tryLock } from "../../platform/file-lock.ts";
+import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
+import { amount, parseJson } from "../../platform/outside-json.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as v from "valibot";
-import { type Env, homeFolder } from "../../core/folders.ts";
-import { amount, maybe } from "../../core/outside-json.ts";
+import { type Env, homeFolder } from "../../platform/folders.ts";
+import { amount, maybe } from "../../platform/outside-json.ts";
 import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 

@@ -2,9 +2,9 @@
 
 import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
-import { ConsiliumError, type Failure } from "../../core/errors.ts";
-import { findProgram } from "../../core/find-program.ts";
-import { parseJson } from "../../core/outside-json.ts";
+import { ConsiliumError, type Failure } from "../../platform/errors.ts";
+import { findProgram } from "../../platform/find-program.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
 import { type Exit, startProcess, within } from "../process.ts";

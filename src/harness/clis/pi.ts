@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
-import { type Env, homeFolder } from "../../core/folders.ts";
-import { amount, maybe } from "../../core/outside-json.ts";
+import { type Env, homeFolder } from "../../platform/folders.ts";
+import { amount, maybe } from "../../platform/outside-json.ts";
 import { type Adapter, type Cli, type CliEvent, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // Without `--no-extensions`, MCP servers start even when there are no tools.

@@ -3,9 +3,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Failure } from "../../core/errors.ts";
-import { parseJson } from "../../core/outside-json.ts";
-import type { ToolLevel } from "../../core/run.ts";
+import type { ToolLevel } from "../../domain/run.ts";
+import type { Failure } from "../../platform/errors.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { CANCELLED } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { oneAttemptEach } from "../one-attempt.ts";

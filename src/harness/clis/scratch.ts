@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomically } from "../../core/atomic-write.ts";
-import { type Env, userFolder } from "../../core/folders.ts";
+import { writeAtomically } from "../../platform/atomic-write.ts";
+import { type Env, userFolder } from "../../platform/folders.ts";
 
 /**
  * A folder that holds only `files`, for a CLI that takes its limits from the folder it runs in.

@@ -1,7 +1,8 @@
 // Builds a reply from the events of one question, on any path.
-import type { Failure } from "../../core/errors.ts";
-import type { ToolLevel } from "../../core/run.ts";
-import { sumUsage, type Usage } from "../../core/usage.ts";
+
+import type { ToolLevel } from "../../domain/run.ts";
+import { sumUsage, type Usage } from "../../domain/usage.ts";
+import type { Failure } from "../../platform/errors.ts";
 import { type Complaint, classify, EMPTY_RESPONSE } from "../classify.ts";
 import type { Listener, Question, Reply } from "../harness.ts";
 import type { ModelChoice, SessionEvent } from "./api.ts";

@@ -1,5 +1,5 @@
 // What a conversation needs from OpenCode, whichever version it is and however it is reached.
-import type { Usage } from "../../core/usage.ts";
+import type { Usage } from "../../domain/usage.ts";
 import type { Complaint } from "../classify.ts";
 import type { HarnessModel } from "../harness.ts";
 

@@ -1,6 +1,7 @@
 // Questions put to one running OpenCode: our private server, or the host of the plugin.
-import { ConsiliumError, type Failure, messageOf } from "../../core/errors.ts";
-import type { ToolLevel } from "../../core/run.ts";
+
+import type { ToolLevel } from "../../domain/run.ts";
+import { ConsiliumError, type Failure, messageOf } from "../../platform/errors.ts";
 import { CANCELLED } from "../classify.ts";
 import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { within } from "../process.ts";

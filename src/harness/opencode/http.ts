@@ -2,7 +2,7 @@
 
 import { Agent, type AgentOptions, type IncomingMessage, request } from "node:http";
 import { createParser } from "eventsource-parser";
-import { parseJson } from "../../core/outside-json.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { type Call, StatusError } from "./wire.ts";
 
 export interface Client {

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { ConsiliumError, messageOf } from "../../core/errors.ts";
-import type { ToolLevel } from "../../core/run.ts";
+import type { ToolLevel } from "../../domain/run.ts";
+import { ConsiliumError, messageOf } from "../../platform/errors.ts";
 import { CANCELLED } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { oneAttemptEach, untilAborted } from "../one-attempt.ts";

@@ -1,9 +1,9 @@
 // How many tokens a model really takes. OpenCode knows what catalogs and configs say, not what a server was started with.
 import * as v from "valibot";
-import type { Env } from "../../core/folders.ts";
-import { providerOf } from "../../core/model.ts";
-import { amount } from "../../core/outside-json.ts";
-import { isLoopback } from "../../core/proxy.ts";
+import { providerOf } from "../../domain/model.ts";
+import type { Env } from "../../platform/folders.ts";
+import { amount } from "../../platform/outside-json.ts";
+import { isLoopback } from "../../platform/proxy.ts";
 import { type Harness, nameAtProvider } from "../harness.ts";
 
 /** A model's `limit`, as the tokens that a prompt may have. GPT-5 has a context of 400,000 and takes 272,000. */

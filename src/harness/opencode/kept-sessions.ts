@@ -5,10 +5,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { readOpencodeAgents } from "../../config/opencode-agents.ts";
-import { writeAtomically } from "../../core/atomic-write.ts";
-import { ConsiliumError } from "../../core/errors.ts";
-import { userFolder } from "../../core/folders.ts";
-import { parseJson } from "../../core/outside-json.ts";
+import { writeAtomically } from "../../platform/atomic-write.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
+import { userFolder } from "../../platform/folders.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Version } from "./api.ts";
 

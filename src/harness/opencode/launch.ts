@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { opencodeSources, readOpencodeLayers } from "../../config/opencode-files.ts";
-import { type Env, homeFolder, userFolder } from "../../core/folders.ts";
+import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Version } from "./api.ts";
 import { overlayEnv } from "./inline-config.ts";

@@ -1,8 +1,8 @@
 // What each tool level allows, as OpenCode's own permission rules.
 import { realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import { foldersUpToRoot, isInside } from "../../core/folders.ts";
-import type { ToolLevel } from "../../core/run.ts";
+import type { ToolLevel } from "../../domain/run.ts";
+import { foldersUpToRoot, isInside } from "../../platform/folders.ts";
 import { READ_STEPS, SECRET_ENDINGS, SECRET_FOLDERS } from "../read-limits.ts";
 import type { PermissionRequest, Rule } from "./api.ts";
 

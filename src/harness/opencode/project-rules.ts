@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { type OpencodePlace, opencodeSources } from "../../config/opencode-files.ts";
-import { type Env, foldersUpToRoot } from "../../core/folders.ts";
+import { type Env, foldersUpToRoot } from "../../platform/folders.ts";
 
 /** The plugin with which OpenCode 2.2 reads AGENTS.md and the config's `instructions`. */
 export const V2_RULES_PLUGIN = "opencode.config.instruction";

@@ -1,5 +1,5 @@
 // The user's `opencodeArgs`.
-import type { ToolLevel } from "../../core/run.ts";
+import type { ToolLevel } from "../../domain/run.ts";
 
 /** Each takes a value, and would put another agent in place of our locked one, or a server that does not know it. */
 const UNLOCKING = ["--agent", "--attach", "--server", "--command"];

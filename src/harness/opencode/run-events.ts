@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { maybe, parseJson } from "../../core/outside-json.ts";
+import { maybe, parseJson } from "../../platform/outside-json.ts";
 import type { Addressed, SessionEvent } from "./api.ts";
 import { ErrorSchema, SpendingSchema, usageOf } from "./wire.ts";
 

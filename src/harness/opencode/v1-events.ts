@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { maybe } from "../../core/outside-json.ts";
+import { maybe } from "../../platform/outside-json.ts";
 import type { Complaint } from "../classify.ts";
 import type { Addressed, SessionEvent } from "./api.ts";
 import { ErrorSchema, SpendingSchema, usageOf } from "./wire.ts";

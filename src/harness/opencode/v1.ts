@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { ConsiliumError } from "../../core/errors.ts";
-import { maybe, parseJson } from "../../core/outside-json.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
+import { maybe, parseJson } from "../../platform/outside-json.ts";
 import type { ModelList, Rule, SessionApi } from "./api.ts";
 import { LimitSchema } from "./input-limit.ts";
 import { type Call, undefinedIfMissing } from "./wire.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { maybe } from "../../core/outside-json.ts";
+import { maybe } from "../../platform/outside-json.ts";
 import type { ModelList, SessionApi } from "./api.ts";
 import { LimitSchema } from "./input-limit.ts";
 import { type Call, undefinedIfMissing } from "./wire.ts";

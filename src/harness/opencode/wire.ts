@@ -1,8 +1,8 @@
 // Shapes that OpenCode's server and `opencode run` share, on both versions.
 
 import * as v from "valibot";
-import { amount, maybe } from "../../core/outside-json.ts";
-import type { Usage } from "../../core/usage.ts";
+import type { Usage } from "../../domain/usage.ts";
+import { amount, maybe } from "../../platform/outside-json.ts";
 import { type Complaint, retryAfterOf, withoutQuotedConfig } from "../classify.ts";
 
 /** Gives the parsed body. Throws a StatusError for anything but success. */

@@ -1,14 +1,14 @@
 // Each expert advises from its role, and the chair makes one plan of the answers.
 
-import { analyzeConsensus } from "../../analysis/consensus.ts";
-import { messageOf } from "../../core/errors.ts";
-import { fence } from "../../core/fence.ts";
-import { fillTemplate, languageRule, paragraphs } from "../../core/prompt.ts";
-import type { AgentResult } from "../../core/result.ts";
-import type { RunPlan, Seat } from "../../core/run.ts";
-import { estimateTokens } from "../../core/tokens.ts";
+import { fence } from "../../domain/fence.ts";
+import { fillTemplate, languageRule, paragraphs } from "../../domain/prompt.ts";
+import type { AgentResult } from "../../domain/result.ts";
+import type { RunPlan, Seat } from "../../domain/run.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
+import { analyzeConsensus } from "../../engine/consensus.ts";
 import type { StageContext } from "../../engine/mode.ts";
 import { defineMode, defineStage } from "../../engine/mode.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { plural } from "../../report/quantities.ts";
 import type { FittedPrompt } from "../common.ts";
 import { askChair, askExperts, blindName, contextsOf, reviewTask, shuffled, withHistory } from "../common.ts";

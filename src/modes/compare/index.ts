@@ -1,8 +1,8 @@
 // The same prompt to each model, with nothing added that would colour the answers. There is no chair.
 
-import { paragraphs } from "../../core/prompt.ts";
-import type { AgentResult } from "../../core/result.ts";
-import type { RunPlan } from "../../core/run.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import type { AgentResult } from "../../domain/result.ts";
+import type { RunPlan } from "../../domain/run.ts";
 import { defineMode, defineStage } from "../../engine/mode.ts";
 import { renderComparison } from "../../report/comparison.ts";
 import { askExperts, contextsOf } from "../common.ts";

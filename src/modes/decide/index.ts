@@ -1,22 +1,22 @@
 // One round of votes, counted by code. The chair is asked only to word why no option won.
 
-import { voteOf } from "../../analysis/ballots.ts";
-import { countVotes } from "../../analysis/count-votes.ts";
-import { foldText } from "../../analysis/terms.ts";
-import { maskSecrets } from "../../context/mask.ts";
-import type { Decision } from "../../core/decision.ts";
-import { UsageError } from "../../core/errors.ts";
-import { paragraphs } from "../../core/prompt.ts";
-import type { AgentResult } from "../../core/result.ts";
-import type { RunPlan } from "../../core/run.ts";
-import { HOST } from "../../core/run.ts";
-import { warningsOf } from "../../core/warning.ts";
+import type { Decision } from "../../domain/decision.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import type { AgentResult } from "../../domain/result.ts";
+import type { RunPlan } from "../../domain/run.ts";
+import { HOST } from "../../domain/run.ts";
+import { foldText } from "../../domain/terms.ts";
+import { warningsOf } from "../../domain/warning.ts";
 import type { Correction, StageContext } from "../../engine/mode.ts";
 import { defineMode, defineStage } from "../../engine/mode.ts";
 import type { RunRequest } from "../../engine/request.ts";
+import { UsageError } from "../../platform/errors.ts";
+import { maskSecrets } from "../../repo/mask.ts";
 import { oneLine } from "../../report/controls.ts";
 import { renderDecision, renderFirstStage } from "../../report/decision.ts";
 import { askChair, askExperts } from "../common.ts";
+import { voteOf } from "./ballots.ts";
+import { countVotes } from "./count-votes.ts";
 import { askAgain, disagreementPrompt, ownWords, scaffold } from "./prompts.ts";
 
 const askAgainForVote =

@@ -1,13 +1,13 @@
-import { echoRemover } from "../../analysis/echo.ts";
-import { optionLetters } from "../../analysis/option-mentions.ts";
-import type { Ballot } from "../../core/decision.ts";
-import { fence } from "../../core/fence.ts";
-import { paragraphs } from "../../core/prompt.ts";
-import type { RunPlan } from "../../core/run.ts";
-import { estimateTokens } from "../../core/tokens.ts";
+import type { Ballot } from "../../domain/decision.ts";
+import { fence } from "../../domain/fence.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import type { RunPlan } from "../../domain/run.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { clip } from "../../report/markup/characters.ts";
 import type { FittedPrompt } from "../common.ts";
 import { blindName, shuffled } from "../common.ts";
+import { echoRemover } from "./echo.ts";
+import { optionLetters } from "./option-mentions.ts";
 
 const SHORTEST_BALLOT = 200;
 

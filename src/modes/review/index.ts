@@ -1,22 +1,22 @@
 // Experts list findings; code checks, merges and counts them; the chair checks those that stand alone.
 
-import { checkQuotes, collectFindings } from "../../analysis/collect-findings.ts";
-import { awaitsRuling, decideGate, reviewsNeeded } from "../../analysis/gate.ts";
-import type { ReadReviewed } from "../../analysis/ground.ts";
-import { isReview, MOST_FINDINGS, readFindings } from "../../analysis/read-findings.ts";
-import { coverageOf, type ReviewAnswer, readersOfParts, reviewAnswers } from "../../analysis/review-answers.ts";
-import { checkId, withRulings } from "../../analysis/rulings.ts";
-import type { Env } from "../../core/folders.ts";
-import type { AgentResult } from "../../core/result.ts";
-import { partsOf } from "../../core/result.ts";
-import { emptyReview, isAtLeast, type Review, type ReviewFinding } from "../../core/review.ts";
-import type { RunPlan } from "../../core/run.ts";
+import type { AgentResult } from "../../domain/result.ts";
+import { partsOf } from "../../domain/result.ts";
+import { emptyReview, isAtLeast, type Review, type ReviewFinding } from "../../domain/review.ts";
+import type { RunPlan } from "../../domain/run.ts";
 import type { Conclusion } from "../../engine/mode.ts";
 import { defineMode, defineStage } from "../../engine/mode.ts";
+import type { Env } from "../../platform/folders.ts";
 import { renderReview } from "../../report/review.ts";
 import { askChair, askExperts, reviewTask } from "../common.ts";
+import { coverageOf, type ReviewAnswer, readersOfParts, reviewAnswers } from "./answers.ts";
+import { checkQuotes, collectFindings } from "./collect-findings.ts";
+import { awaitsRuling, decideGate, reviewsNeeded } from "./gate.ts";
+import type { ReadReviewed } from "./ground.ts";
 import { chairPrompt, formCorrection, gateOf, prompts, quoteCorrection, rulingCorrection } from "./prompts.ts";
+import { isReview, MOST_FINDINGS, readFindings } from "./read-findings.ts";
 import { withGateAndBaseline } from "./request.ts";
+import { checkId, withRulings } from "./rulings.ts";
 
 interface Findings {
   experts: AgentResult[];
@@ -112,7 +112,7 @@ const FAULTS = {
 const isProse = (answer: ReviewAnswer): boolean => !isReview(answer) && answer.fault !== "cut-off";
 
 function readerOf({ brief }: RunPlan, env: Env): ReadReviewed {
-  return async (path) => (await import("../../context/reviewed-file.ts")).readReviewedFile(brief, path, env);
+  return async (path) => (await import("../../repo/reviewed-file.ts")).readReviewedFile(brief, path, env);
 }
 
 function reviewOf(plan: RunPlan, answers: ReviewAnswer[], findings: ReviewFinding[]): Review {

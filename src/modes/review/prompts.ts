@@ -1,17 +1,17 @@
-import { type Gate, votesAt } from "../../analysis/gate.ts";
-import type { Reading, StatedFinding } from "../../analysis/read-findings.ts";
-import { SAMPLE_FINDING, SAMPLE_REFUSAL, WHAT_TO_REPORT } from "../../analysis/review-form.ts";
-import { checkId, needsChair, SAMPLE_RULING } from "../../analysis/rulings.ts";
-import { UsageError } from "../../core/errors.ts";
-import { fence } from "../../core/fence.ts";
-import { fillTemplate, languageRule, paragraphs } from "../../core/prompt.ts";
-import { DEFAULT_SEVERITY, type ReviewFinding } from "../../core/review.ts";
-import type { RunPlan, Seat } from "../../core/run.ts";
-import { estimateTokens } from "../../core/tokens.ts";
+import { fence } from "../../domain/fence.ts";
+import { fillTemplate, languageRule, paragraphs } from "../../domain/prompt.ts";
+import { DEFAULT_SEVERITY, type ReviewFinding } from "../../domain/review.ts";
+import type { RunPlan, Seat } from "../../domain/run.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
+import { UsageError } from "../../platform/errors.ts";
 import { clip } from "../../report/markup/characters.ts";
 import { plural } from "../../report/quantities.ts";
 import type { FittedPrompt } from "../common.ts";
 import { blindName, contextsOf, shuffled } from "../common.ts";
+import { SAMPLE_FINDING, SAMPLE_REFUSAL, WHAT_TO_REPORT } from "./form.ts";
+import { type Gate, votesAt } from "./gate.ts";
+import type { Reading, StatedFinding } from "./read-findings.ts";
+import { checkId, needsChair, SAMPLE_RULING } from "./rulings.ts";
 
 const REVIEWER = "You are one of several code reviewers, each working alone.";
 

@@ -3,8 +3,8 @@
 import type { Baseline } from "../../config/baseline.ts";
 import { BASELINE_FILE, baselinePath, parseBaseline, readBaseline } from "../../config/baseline.ts";
 import type { Workspace } from "../../config/workspace.ts";
-import type { ContextRequest } from "../../core/brief.ts";
-import { DEFAULT_SEVERITY } from "../../core/review.ts";
+import type { ContextRequest } from "../../domain/brief.ts";
+import { DEFAULT_SEVERITY } from "../../domain/review.ts";
 import type { RunRequest } from "../../engine/request.ts";
 
 /**
@@ -39,7 +39,7 @@ async function baselineFor(
   signal: AbortSignal | undefined,
 ): Promise<Baseline> {
   if (!untrusted) return readBaseline(baselinePath(cwd));
-  const { readAtBase } = await import("../../context/base-ref.ts");
+  const { readAtBase } = await import("../../repo/base-ref.ts");
   const base = await readAtBase(change, { cwd, env, signal });
   const text = await base?.read(BASELINE_FILE);
   return text === undefined ? {} : parseBaseline(text, `${BASELINE_FILE} at the base`);

@@ -1,5 +1,5 @@
-import type { Decision } from "../../core/decision.ts";
-import type { ConsiliumResult } from "../../core/result.ts";
+import type { Decision } from "../../domain/decision.ts";
+import type { ConsiliumResult } from "../../domain/result.ts";
 import { fromFamilies } from "../outline.ts";
 import { plural } from "../quantities.ts";
 import { BALLOT_QUESTIONS, votersByOption } from "../sections.ts";

@@ -1,9 +1,10 @@
 // The sections about the members: their answers, a timeline of their attempts, and what they cost.
-import type { AgentResult, AnswerPart, Attempt, ConsiliumResult } from "../../core/result.ts";
-import { sumUsage, type Usage } from "../../core/usage.ts";
+import type { AgentResult, AnswerPart, Attempt, ConsiliumResult } from "../../domain/result.ts";
+import { writtenBy } from "../../domain/result.ts";
+import { sumUsage, type Usage } from "../../domain/usage.ts";
 import { causeOf } from "../failure.ts";
 import { type Block, paragraph, section } from "../markup/document.ts";
-import { answerBlocks, wordsOf } from "../outline.ts";
+import { answerBlocks } from "../outline.ts";
 import { formatCost, formatDuration, formatRunCost } from "../quantities.ts";
 import { prose, scrollingTable, sentence } from "./prose.ts";
 import { type Html, html, type Section } from "./template.ts";
@@ -24,7 +25,7 @@ export function answersSection({ experts, review, decision, metadata }: Consiliu
 
 function card(expert: AgentResult, open: boolean): Html {
   const { agent, model, success, hint } = expert;
-  const words = wordsOf(expert);
+  const words = writtenBy(expert);
   const failure = html`<p class="failure">${sentence(causeOf(expert))}${hint && html`<br>${sentence(hint)}`}${words && html`<br>This much had arrived:`}</p>`;
   return html`<details class="card answer"${open && html` open`}>
 <summary><h3>${agent}</h3>${model !== agent && html`<span class="place">${model}</span>`}${!success && html`<span class="tag blocking">Failed</span>`}</summary>

@@ -1,6 +1,6 @@
 // The HTML report: one file with no script and no request. Filters and folding are plain HTML and CSS.
-import type { ConsiliumResult } from "../../core/result.ts";
-import { VERSION } from "../../core/version.ts";
+import type { ConsiliumResult } from "../../domain/result.ts";
+import { VERSION } from "../../platform/version.ts";
 import { parseMarkdown } from "../markup/parse.ts";
 import { type Outline, outlineOf, type ReportOptions } from "../outline.ts";
 import { decisionSections } from "./decision.ts";

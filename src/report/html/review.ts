@@ -1,5 +1,5 @@
-import type { AgentResult, ConsiliumResult } from "../../core/result.ts";
-import { type Review, type ReviewFinding, SEVERITIES } from "../../core/review.ts";
+import type { AgentResult, ConsiliumResult } from "../../domain/result.ts";
+import { type Review, type ReviewFinding, SEVERITIES } from "../../domain/review.ts";
 import { placeOf, rulingsOf, severityOf, stands, supportOf } from "../finding-facts.ts";
 import { plural } from "../quantities.ts";
 import { findingFix } from "../sections.ts";

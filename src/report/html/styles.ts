@@ -1,4 +1,4 @@
-import { SEVERITIES } from "../../core/review.ts";
+import { SEVERITIES } from "../../domain/review.ts";
 import { AGREEMENTS } from "./review.ts";
 
 const THEME = `

@@ -1,4 +1,4 @@
-import { unifyLineEnds } from "../../core/text-file.ts";
+import { unifyLineEnds } from "../../platform/text-file.ts";
 
 /** Breaks up a sequence that would be read as markup, and does not show. */
 export const ZERO_WIDTH_SPACE = "\u200b";

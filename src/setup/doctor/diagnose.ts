@@ -1,7 +1,7 @@
 import { readOpencodeLayers } from "../../config/opencode-files.ts";
 import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../config/workspace.ts";
-import { ConsiliumError } from "../../core/errors.ts";
 import { inspectHarnesses } from "../../harness/inspect.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
 import { findFreeModels } from "../free-models.ts";
 import type { Scope } from "../scope.ts";
 import { type DoctorCheck, type Finding, ok, orOk } from "./check.ts";

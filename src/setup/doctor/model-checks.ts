@@ -1,10 +1,10 @@
 // The council's models against what OpenCode has connected.
 import { ITS_PROVIDER_REFUSED } from "../../catalog/track-record.ts";
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
-import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../core/model.ts";
-import { didYouMean } from "../../core/nearest.ts";
+import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../domain/model.ts";
 import { hintFor } from "../../engine/hints.ts";
 import { lacksModel } from "../../engine/models.ts";
+import { didYouMean } from "../../platform/nearest.ts";
 import { plural } from "../../report/quantities.ts";
 import { howToConnect } from "../advice.ts";
 import { pickFreeCouncil } from "../auto-council.ts";

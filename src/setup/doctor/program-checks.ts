@@ -1,12 +1,12 @@
 // OpenCode, its config, and the other CLIs.
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
-import { messageOf } from "../../core/errors.ts";
-import { OPENCODE, parseModel } from "../../core/model.ts";
-import { withTimeLimit } from "../../core/time-limit.ts";
+import { OPENCODE, parseModel } from "../../domain/model.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
 import { findOpencode } from "../../harness/opencode/installation.ts";
 import { startProcess } from "../../harness/process.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { withTimeLimit } from "../../platform/time-limit.ts";
 import { plural } from "../../report/quantities.ts";
 import { isUtf16 } from "../connected.ts";
 import type { Scope } from "../scope.ts";

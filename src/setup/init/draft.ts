@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { type JsoncEdit, readJsonc } from "../../config/edit-jsonc.ts";
 import { CONFIG_NAMES, userConfigPath } from "../../config/load.ts";
 import { opencodeGlobalFolder } from "../../config/opencode-files.ts";
-import type { Env } from "../../core/folders.ts";
-import type { Probe } from "../probe.ts";
+import type { Env } from "../../platform/folders.ts";
+import type { Probe } from "../scope.ts";
 
 export interface InitOptions {
   /** Where the council comes from. Without it, only the slash command is written. */

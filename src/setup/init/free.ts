@@ -1,15 +1,15 @@
 // `init --free`
 import type { RankedModel } from "../../catalog/rank.ts";
 import { type Candidate, pickModels } from "../../catalog/select.ts";
-import { ConsiliumError, UsageError } from "../../core/errors.ts";
-import { OPENCODE } from "../../core/model.ts";
-import { paragraphs } from "../../core/prompt.ts";
+import { OPENCODE } from "../../domain/model.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { plural } from "../../report/quantities.ts";
 import { howToConnect, PRIVACY_NOTE } from "../advice.ts";
 import { findFreeModels } from "../free-models.ts";
-import { type Probe, probeWhileWanted } from "../probe.ts";
+import { probeWhileWanted } from "../probe.ts";
 import { describeFailures } from "../probe-text.ts";
-import type { Scope } from "../scope.ts";
+import type { Probe, Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftSeating, readSeating } from "./seating.ts";
 

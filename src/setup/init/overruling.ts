@@ -8,7 +8,7 @@ import { splitFrontMatter } from "../../config/opencode-agents.ts";
 import { inlineLayer, type OpencodeLayer, opencodeSources, readOpencodeFile } from "../../config/opencode-files.ts";
 import { AGENT_SECTIONS } from "../../config/opencode-format.ts";
 import type { Workspace } from "../../config/workspace.ts";
-import { readUserFile } from "../../core/text-file.ts";
+import { readUserFile } from "../../platform/text-file.ts";
 
 /** A warning for each of OpenCode's layers above `path` that gives one of `agents` a model. */
 export function overruling(workspace: Workspace, path: string, agents: string[]): string[] {

@@ -11,7 +11,7 @@ import {
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import { AGENT_SECTIONS } from "../../config/opencode-format.ts";
-import { VERSION } from "../../core/version.ts";
+import { VERSION } from "../../platform/version.ts";
 import type { Scope } from "../scope.ts";
 import { draftCommand } from "./command.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";

@@ -7,7 +7,7 @@ import { readConfigFile, readUserConfig } from "../../config/load.ts";
 import { readOpencodeAgents } from "../../config/opencode-agents.ts";
 import type { ConfigLayer } from "../../config/schema.ts";
 import type { Workspace } from "../../config/workspace.ts";
-import { formatModel, OPENCODE } from "../../core/model.ts";
+import { formatModel, OPENCODE } from "../../domain/model.ts";
 import { draftAgent } from "./agents.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 

@@ -1,4 +1,4 @@
-import { paragraphs } from "../../core/prompt.ts";
+import { paragraphs } from "../../domain/prompt.ts";
 import { align } from "../models-text.ts";
 import type { InitPlan } from "./plan.ts";
 

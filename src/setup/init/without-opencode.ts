@@ -1,6 +1,7 @@
 // `init` for a council of the other CLIs. They are not probed, since each call would spend the user's plan.
-import { ConsiliumError } from "../../core/errors.ts";
+
 import { inspectHarnesses } from "../../harness/inspect.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
 import type { Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftSpares, frame, readSeating, seatEdits, share } from "./seating.ts";

@@ -1,6 +1,6 @@
 // Where each MCP client keeps its servers. OpenCode, whose shape depends on its version, is in opencode.ts.
 import { posix, win32 } from "node:path";
-import { type Env, homeFolder } from "../../core/folders.ts";
+import { type Env, homeFolder } from "../../platform/folders.ts";
 
 export const CLIENT_NAMES = [
   "opencode",

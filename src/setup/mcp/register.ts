@@ -6,10 +6,10 @@ import { type FileChange, planJsoncChange, readJsonc } from "../../config/edit-j
 import { planTomlChange, readToml } from "../../config/edit-toml.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import type { Config } from "../../config/schema.ts";
-import { ConsiliumError } from "../../core/errors.ts";
-import { findProgram } from "../../core/find-program.ts";
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { findOpencode, versionOf } from "../../harness/opencode/installation.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
+import { findProgram } from "../../platform/find-program.ts";
 import { CLIENTS, type Client, type ClientName, clientFile, type Machine } from "./clients.ts";
 import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff, type Wanted } from "./entry.ts";
 import { bareServers, fileWarnings, twinWarnings } from "./obstacles.ts";

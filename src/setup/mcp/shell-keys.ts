@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { readCache } from "../../catalog/cache.ts";
 import { readOpencodeFile, readOpencodeLayers } from "../../config/opencode-files.ts";
-import { homeFolder } from "../../core/folders.ts";
+import { homeFolder } from "../../platform/folders.ts";
 import type { Machine } from "./clients.ts";
 
 /** For when no catalog has been downloaded, and for the CLIs that no catalog lists. */

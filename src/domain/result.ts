@@ -1,0 +1,143 @@
+import * as v from "valibot";
+import { ERROR_CODES } from "../platform/errors.ts";
+import type { Consensus } from "./consensus.ts";
+import type { Decision } from "./decision.ts";
+import type { Review } from "./review.ts";
+import { type Usage, UsageSchema } from "./usage.ts";
+import type { Warning } from "./warning.ts";
+
+export type ModeName = "advise" | "review" | "decide" | "compare";
+
+const outcome = {
+  errorCode: v.optional(v.picklist(ERROR_CODES)),
+  errorMessage: v.optional(v.string()),
+  retryAfterMs: v.optional(v.number()),
+  usage: v.optional(UsageSchema),
+};
+
+const AttemptSchema = v.object({
+  /** The model that was asked for. */
+  model: v.string(),
+  /** The model that the harness says answered. */
+  usedModel: v.optional(v.string()),
+  /** Milliseconds since the epoch. */
+  startedAt: v.number(),
+  duration: v.number(),
+  /** The stage that asked, unless it asked for an expert's answer. */
+  stage: v.optional(v.string()),
+  /** Which part of a split brief, from 0. */
+  part: v.optional(v.number()),
+  /** What had arrived when a failed attempt ended. */
+  partialText: v.optional(v.string()),
+  ...outcome,
+});
+
+const AnswerPartSchema = v.object({
+  index: v.number(),
+  text: v.string(),
+  /** The second answer, where the first could not be counted and was asked for once more. */
+  correction: v.optional(v.string()),
+});
+
+export const AgentResultSchema = v.object({
+  agent: v.string(),
+  text: v.string(),
+  success: v.boolean(),
+  /** The model of the last attempt. */
+  model: v.optional(v.string()),
+  duration: v.optional(v.number()),
+  /** The number of the last attempt, from 0. */
+  attempt: v.optional(v.number()),
+  exitCode: v.optional(v.nullable(v.number())),
+  sessionId: v.optional(v.string()),
+  ...outcome,
+  /** What to do about the failure. */
+  hint: v.optional(v.string()),
+  attempts: v.optional(v.array(AttemptSchema)),
+  /** Only where `text` joins several replies; read it through `partsOf`. */
+  parts: v.optional(v.array(AnswerPartSchema)),
+  /** A chair that had nothing to do and was not asked. */
+  skipped: v.optional(v.boolean()),
+});
+
+export type Attempt = v.InferOutput<typeof AttemptSchema>;
+export type AnswerPart = v.InferOutput<typeof AnswerPartSchema>;
+export type AgentResult = v.InferOutput<typeof AgentResultSchema>;
+
+/** The replies that a member gave. A failed member may still have answered some parts. */
+export function partsOf(result: AgentResult): AnswerPart[] {
+  return result.parts ?? (result.success ? [{ index: 0, text: result.text }] : []);
+}
+
+export interface CostReport {
+  /** The sum of what was reported. */
+  spent: number;
+  exceeded: boolean;
+  byAgent: Record<string, number>;
+  limit?: number;
+  /** Members that used a model without reporting a cost. */
+  unknown?: string[];
+}
+
+export interface SmartExpertsReport {
+  dropped: string[];
+  scores: Record<string, number>;
+  reasons: Record<string, string[]>;
+}
+
+export interface ResultMetadata {
+  models?: Record<string, string>;
+  cost?: CostReport;
+  costExceeded?: true;
+  costTelemetry?: "missing";
+  consensus?: Consensus;
+  smartExperts?: SmartExpertsReport;
+  session?: string;
+  sessions?: Record<string, string>;
+  fallbackModels?: string[];
+  savedFile?: string;
+  saveError?: string;
+  artifacts?: { id: string; dir: string };
+  artifactsError?: string;
+  replayOf?: string;
+  followUpOf?: string;
+  cancelled?: true;
+  /** It was cancelled because its MCP server stopped, not by the user. */
+  interrupted?: true;
+  /** Fewer than two experts answered. */
+  noCouncil?: true;
+  [callerKey: string]: unknown;
+}
+
+/** What `--json` prints and the library returns. Fields from `id` on are absent in a result that 1.4.1 made. */
+export interface ConsiliumResult {
+  /** The plan or the verdict, as Markdown. */
+  text: string;
+  experts: AgentResult[];
+  chair: AgentResult;
+  totalTime: number;
+  parallelTime: number;
+  success: boolean;
+  usage?: Required<Usage>;
+  metadata?: ResultMetadata;
+  id?: string;
+  createdAt?: string;
+  mode?: ModeName;
+  task?: string;
+  /** What the reader must know: a weak council, a cut, a fallback. */
+  warnings?: string[];
+  /** The same, each with a code that a program can test. */
+  warningDetails?: Warning[];
+  review?: Review;
+  decision?: Decision;
+}
+
+/** Nothing was counted and no chair was needed, so the answers themselves are the result. */
+export function isComparison({ experts, chair, review, decision }: ConsiliumResult): boolean {
+  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision;
+}
+
+/** All that a member wrote, even if it failed on the way. */
+export function writtenBy(member: AgentResult): string {
+  return member.text || (member.success ? "" : (member.attempts?.at(-1)?.partialText ?? ""));
+}

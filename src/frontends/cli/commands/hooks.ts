@@ -1,0 +1,39 @@
+import { UsageError } from "../../../platform/errors.ts";
+import { didYouMean } from "../../../platform/nearest.ts";
+import { installHook, uninstallHook } from "../../../setup/git-hook.ts";
+import { selfCommand } from "../../../setup/self-command.ts";
+import { defineCommand } from "../command.ts";
+import { log, print } from "../output.ts";
+
+const ACTIONS = ["install", "uninstall", "run"];
+
+const OUTCOMES = {
+  installed: "Installed the hook in",
+  updated: "Updated the hook in",
+  unchanged: "The hook is already in",
+  removed: "Removed the hook from",
+  absent: "There is no Consilium hook in",
+};
+
+export const command = defineCommand({
+  words: ACTIONS.join(" | "),
+  flags: { "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" } },
+  examples: ["consilium hooks install", "consilium hooks install --fail-open", "consilium hooks uninstall"],
+  async run({ flags, words, cwd, env }) {
+    const action = words.join(" ");
+    const failOpen = flags["fail-open"] ?? false;
+    if (!ACTIONS.includes(action)) {
+      throw new UsageError(`Use \`consilium hooks install\`, \`uninstall\` or \`run\`.${didYouMean(action, ACTIONS)}`);
+    }
+    if (action === "run") return (await import("../hook-review.ts")).reviewCommit({ cwd, env }, failOpen);
+
+    const isInstall = action === "install";
+    const { path, outcome, notes } = isInstall
+      ? await installHook({ cwd, env }, { command: selfCommand(), failOpen, platform: process.platform })
+      : await uninstallHook({ cwd, env });
+    print(`${OUTCOMES[outcome]} ${path}.`);
+    for (const note of notes) log.warn(note);
+    if (isInstall) print("Each commit is now reviewed first. To skip that once: git commit --no-verify");
+    return 0;
+  },
+});

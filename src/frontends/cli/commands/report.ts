@@ -1,0 +1,57 @@
+import { resolve } from "node:path";
+import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
+import { formatOfFile, renderHtmlReport } from "../../../report/index.ts";
+import { privateCopy } from "../../../store/report-files.ts";
+import { loadRun, locateRun, projectRuns } from "../../../store/store.ts";
+import { defineCommand } from "../command.ts";
+import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
+import { CONFIG_FLAGS, POSITIVE, STORE_FLAGS } from "../flags.ts";
+import { openInBrowser } from "../open-in-browser.ts";
+import { log } from "../output.ts";
+import { workspaceOf } from "../request.ts";
+
+export const command = defineCommand({
+  words: "[ID]",
+  flags: {
+    ...REPORT_FLAGS,
+    open: { type: "boolean", description: "Open the HTML report in a browser" },
+    pr: { type: "number", hint: "N", schema: POSITIVE, description: "The pull request for --post" },
+    ...STORE_FLAGS,
+    ...CONFIG_FLAGS,
+  },
+  examples: [
+    "consilium report --open",
+    "consilium report 20260102-0304 --report-file review.sarif",
+    "consilium report --post --pr 12",
+  ],
+  async run(invocation) {
+    const { flags, words, cwd, env } = invocation;
+    if (words.length > 1)
+      throw new UsageError("`consilium report` takes one run id. If this is a task, put it in quotes.");
+    if (flags.pr && !flags.post) throw new UsageError("--pr names where --post goes. Add --post, or leave it out.");
+    const workspace = await workspaceOf(invocation);
+    const [ref = "latest"] = words;
+    if (flags.post && ref === "latest" && projectRuns(workspace).length === 0) {
+      throw new UsageError("This project has no run to post. Name one; `consilium runs` lists them.");
+    }
+    const run = loadRun(locateRun(workspace, ref, cwd));
+    if (run.status === "running") run.warnings.push("This run has not finished.");
+
+    const file = flags["report-file"];
+    const printsByDefault = !flags.open && !flags.post && file === undefined;
+    // The config's "report" and "reportFile" are about the end of a run, and must not be overwritten by an old one.
+    const config = { report: printsByDefault ? ("pr" as const) : undefined, reportFile: file };
+    const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest: run.brief.change?.pullRequest });
+    await delivery.deliver(run);
+
+    if (flags.open) {
+      const isPage = file !== undefined && formatOfFile(file) === "html" && (flags.report ?? "html") === "html";
+      const page = isPage ? resolve(cwd, file) : privateCopy(run.id, ".html", renderHtmlReport(run), env);
+      if (!(await openInBrowser(page, env, process.platform))) {
+        throw new ConsiliumError(`No browser could be started. Open ${page} yourself, or set BROWSER to a program.`);
+      }
+      log.info(`Opened ${page}`);
+    }
+    return 0;
+  },
+});

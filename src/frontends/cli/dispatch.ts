@@ -1,0 +1,96 @@
+import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
+import { nearest } from "../../platform/nearest.ts";
+import { VERSION } from "../../platform/version.ts";
+import type { Command, Flags, Invocation } from "./command.ts";
+import { COMMANDS, type CommandName, isCommand, loadCommand } from "./commands/index.ts";
+import { ADVISE_FLAGS, COMMON_FLAGS } from "./flags.ts";
+import { log, print } from "./output.ts";
+import { parseArguments, type Token, tokenize, UnknownFlag } from "./parse.ts";
+import { flush } from "./stdio.ts";
+
+export async function main(args: string[]): Promise<never> {
+  const code = await dispatch(args).catch(explain);
+  await flush();
+  // An open stdin, which nobody asked for, must not keep the process alive.
+  process.exit(code || process.exitCode);
+}
+
+async function dispatch(args: string[]): Promise<number> {
+  const { name, rest } = route(args);
+  const command = await loadCommand(name);
+  const { flags, ...parsed } = await parseFor(name, command, rest);
+  if (flags.version) {
+    print(`consilium v${VERSION}`);
+    return 0;
+  }
+  if (flags.help || (args.length === 0 && process.stdin.isTTY)) {
+    const { renderHelp } = await import("./help.ts");
+    print(await renderHelp(name, command));
+    return flags.help ? 0 : 2;
+  }
+  if (command.words === undefined && parsed.words.length > 0) {
+    throw new UsageError(
+      `\`consilium ${name}\` takes no "${parsed.words.join(" ")}". If this is a task, put it in quotes.`,
+    );
+  }
+  return command.run({ ...parsed, flags, cwd: process.cwd(), env: process.env });
+}
+
+async function parseFor(
+  name: CommandName,
+  { flags }: Command,
+  args: string[],
+): Promise<Omit<Invocation<Flags>, "cwd" | "env">> {
+  try {
+    return parseArguments(args, { ...flags, ...COMMON_FLAGS }, process.env);
+  } catch (error) {
+    if (!(error instanceof UnknownFlag)) throw error;
+    const owners: string[] = [];
+    for (const other of Object.keys(COMMANDS).filter(isCommand)) {
+      if (Object.hasOwn((await loadCommand(other)).flags, error.flag.slice(2))) owners.push(other);
+    }
+    if (owners.length === 0) throw error;
+    throw new UsageError(`\`consilium ${name}\` has no flag ${error.flag}. It belongs to: ${owners.join(", ")}.`);
+  }
+}
+
+/** The first word names the command, if it is one. Anything else is a task. */
+function route(args: string[]): { name: CommandName; rest: string[] } {
+  const shared = { ...ADVISE_FLAGS, ...COMMON_FLAGS };
+  const tokens = tokenize(args, shared);
+  const without = (index: number): string[] => args.filter((_, each) => each !== index);
+  const asFlag = tokens.find((token) => token.kind === "option" && token.name === "init");
+  if (asFlag) return route(["init", ...without(asFlag.index)]);
+
+  // In `--limit 5 models`, the flag is the command's own, and what follows it is its value.
+  const isValue = (word: string, before: Token | undefined): boolean =>
+    before?.kind === "option" && !before.inlineValue && !Object.hasOwn(shared, before.name) && !isCommand(word);
+  const [first, second] = tokens.filter(
+    (token, index) =>
+      token.kind !== "option" && !(token.kind === "positional" && isValue(token.value, tokens[index - 1])),
+  );
+  if (first?.kind !== "positional") return { name: "run", rest: args };
+  const word = first.value;
+  if (isCommand(word)) return { name: word, rest: without(first.index) };
+  if (word === "version" && !second) return { name: "run", rest: ["--version"] };
+  if (word === "help") {
+    const topic = second?.kind === "positional" ? second.value : "run";
+    if (isCommand(topic)) return { name: topic, rest: ["--help"] };
+    throw new UsageError(
+      `There is no command "${topic}"; \`consilium help\` lists them. If this is a task, put it in quotes.`,
+    );
+  }
+  const match = second || /\s/.test(word) ? undefined : nearest(word, [...Object.keys(COMMANDS), "help", "version"]);
+  if (match === undefined) return { name: "run", rest: args };
+  throw new UsageError(
+    `Unknown command "${word}". Did you mean "${match}"? To ask it as a task: consilium run ${word}`,
+  );
+}
+
+function explain(error: unknown): number {
+  if (error instanceof Error && error.name === "AbortError") log.fail("Cancelled.");
+  else if (error instanceof ConsiliumError) log.fail(error.message);
+  else if (process.env.CONSILIUM_DEBUG && error instanceof Error) log.fail(error.stack ?? error.message);
+  else log.fail(`${messageOf(error)}\nThis was not expected. CONSILIUM_DEBUG=1 shows where it happened.`);
+  return error instanceof UsageError ? 2 : 1;
+}

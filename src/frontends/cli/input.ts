@@ -1,0 +1,87 @@
+// The task and its context, from words, flags, a file and stdin.
+import { createReadStream, existsSync, fstatSync } from "node:fs";
+import type { ContextRequest } from "../../domain/brief.ts";
+import { changeNamedBy } from "../../domain/change-source.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import { UsageError } from "../../platform/errors.ts";
+import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../../platform/text-file.ts";
+import { LIMIT, MOST_BYTES } from "../../repo/limits.ts";
+import { SAMPLE, sourceText } from "../../repo/source-text.ts";
+import { stripControls } from "../../report/controls.ts";
+import type { Invocation } from "./command.ts";
+import type { INPUT_FLAGS } from "./flags.ts";
+import { log } from "./output.ts";
+
+export type StdinUse = "task" | "material";
+type InputFlags = typeof INPUT_FLAGS;
+
+export async function readInput(
+  { flags, words, literalFrom }: Invocation<InputFlags>,
+  stdinUse: StdinUse,
+): Promise<{ task: string; context: ContextRequest }> {
+  const change = changeNamedBy(flags);
+  if (flags.staged && flags.base !== undefined) log.warn("--staged wins over --base, which has no effect.");
+  const isAttachment = (word: string, index: number): boolean =>
+    index < literalFrom && word.startsWith("@") && (/^@\S+$/.test(word) || existsSync(word.slice(1)));
+  const files = [...(flags.file ?? []), ...words.filter(isAttachment).map((word) => word.slice(1))];
+  const isStdin = (word: string, index: number): boolean => word === "-" && (index < literalFrom || words.length === 1);
+  const typed = words.filter((word, index) => !isStdin(word, index) && !isAttachment(word, index)).join(" ");
+
+  const taskFile = flags["task-file"];
+  const written = taskFile === undefined || taskFile === "-" ? "" : await readTaskFile(taskFile);
+  const stdin = taskFile === "-" || words.some(isStdin) ? await readStdin() : undefined;
+  // With other input named, a pipe is likelier to be a script's own.
+  if (stdin === undefined && !written && !change && files.length === 0 && isRedirected()) {
+    log.warn('Stdin is not read. To send what is piped in, add "-" to the command.');
+  }
+  // A diff is material, and so is whatever is piped to a review. Other piped text is the task itself.
+  const isMaterial = stdin !== undefined && taskFile !== "-" && (stdinUse === "material" || looksLikeDiff(stdin));
+  const task = paragraphs(written.trim(), !isMaterial && unifyLineEnds(stdin ?? "").trim(), typed.trim());
+  return { task, context: { change, files, piped: isMaterial ? stdin : undefined } };
+}
+
+function looksLikeDiff(text: string): boolean {
+  return /^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )/m.test(stripControls(text.slice(0, 65_536)));
+}
+
+async function readTaskFile(path: string): Promise<string> {
+  // It may be a pipe, which has no size to check.
+  const bytes = await readUpToLimit(createReadStream(path), `The task file ${path}`).catch((error: unknown) => {
+    throw error instanceof UsageError ? error : cannotRead(path, "the task file", error);
+  });
+  const text = unifyLineEnds(decodeText(bytes));
+  if (text.includes("\0")) throw new UsageError(`The task file ${path} is not text. Save it as plain text.`);
+  if (losesLetters(bytes)) throw new UsageError(`The task file ${path} is not UTF-8. Save it as UTF-8.`);
+  return text;
+}
+
+/** Looks without reading, which could wait for ever or take a calling script's input. */
+function isRedirected(): boolean {
+  try {
+    const stdin = fstatSync(0);
+    return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
+  } catch {
+    return false;
+  }
+}
+
+async function readStdin(): Promise<string> {
+  if (process.stdin.isTTY) log.info("Reading the task from the terminal; end it with Ctrl+D.");
+  const bytes = await readUpToLimit(process.stdin, "Stdin");
+  const isBinary = sourceText(bytes.subarray(0, SAMPLE)) === undefined;
+  if (isBinary) throw new UsageError("Stdin is not text. Pipe in plain text or a diff.");
+  // A log or a diff with a stray byte is still worth sending.
+  if (losesLetters(bytes)) log.warn("Stdin is not all UTF-8, so some letters are lost. Convert it, as with iconv.");
+  return decodeText(bytes);
+}
+
+async function readUpToLimit(stream: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MOST_BYTES) throw new UsageError(`${name} is over ${LIMIT}. Send less, or use --base or --file.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,138 @@
+// The path that every command which runs a council takes.
+
+import type { PlannedRun } from "../../app/plan.ts";
+import { previewOf } from "../../app/preview.ts";
+import { CouncilService } from "../../app/service.ts";
+import type { Workspace } from "../../config/workspace.ts";
+import { type Run, resultOf } from "../../domain/run.ts";
+import type { RunRequest } from "../../engine/request.ts";
+import { renderOutcome, renderTotals } from "../../report/markdown.ts";
+import { renderPreview } from "../../report/preview.ts";
+import type { FlagValues } from "./command.ts";
+import { prepareDelivery } from "./deliver-report.ts";
+import type { RunFlags } from "./flags.ts";
+import { log, print, printJson, printMarkdown } from "./output.ts";
+import { showProgress } from "./progress/index.ts";
+import { formatOf } from "./request.ts";
+import { adviseAfter, adviseBefore } from "./resume-advice.ts";
+import { abortOnSignals } from "./signals.ts";
+
+export interface CommandContext {
+  workspace: Workspace;
+  flags: FlagValues<RunFlags>;
+  service: CouncilService;
+  signal: AbortSignal;
+}
+
+/** Gives `work` the service and a signal that Ctrl+C aborts, and leaves no process behind. */
+export async function withService<Result>(
+  workspace: Workspace,
+  flags: CommandContext["flags"],
+  work: (context: CommandContext) => Promise<Result>,
+): Promise<Result> {
+  const signal = abortOnSignals(workspace.config.timeouts.shutdown);
+  const service = new CouncilService();
+  try {
+    return await work({ workspace, flags, service, signal });
+  } finally {
+    await service.close();
+  }
+}
+
+/** Plans, runs and prints. Under --dry-run it prints the prompts and resolves to nothing. */
+export function runCouncil(
+  workspace: Workspace,
+  flags: CommandContext["flags"],
+  request: RunRequest,
+  showText = printOutcome,
+): Promise<Run | undefined> {
+  return withService(workspace, flags, async (context) => {
+    const planned = await context.service.plan(workspace, request, { signal: context.signal, dry: flags["dry-run"] });
+    return runAndPrint(context, planned, showText);
+  });
+}
+
+export async function runAndPrint(
+  context: CommandContext,
+  plan: PlannedRun,
+  showText = printOutcome,
+): Promise<Run | undefined> {
+  const { flags, signal } = context;
+  const { workspace } = plan;
+  if (flags["dry-run"]) {
+    printPreview(plan, formatOf(flags) === "json");
+    return undefined;
+  }
+  const json = formatOf(flags) === "json";
+  const pullRequest = plan.run.brief.change?.pullRequest;
+  const delivery = await prepareDelivery({
+    flags,
+    config: plan.config,
+    cwd: workspace.cwd,
+    env: workspace.env,
+    signal,
+    json,
+    pullRequest,
+  });
+  adviseBefore(plan);
+  const run = await runWithProgress(context, plan);
+  if (!delivery.takesStdout) await printRun(run, flags, showText);
+  await delivery.deliver(run);
+  tellWhereKept(run, plan);
+  adviseAfter(run, plan);
+  return run;
+}
+
+export const BLOCKED = 3;
+
+export function exitCodeOf(run: Run | undefined): number {
+  if (run?.settings.review?.gate && run.review?.verdict === "fail" && run.status !== "cancelled") return BLOCKED;
+  return run === undefined || run.success ? 0 : 1;
+}
+
+/** Runs a plan with its progress and warnings on stderr, and prints no result. */
+export async function runWithProgress({ flags, service, signal }: CommandContext, plan: PlannedRun): Promise<Run> {
+  const early = [...plan.run.warnings];
+  for (const warning of early) log.warn(warning);
+  const progress = await showProgress(plan.config.output, flags.verbose);
+  const job = service.start(plan, { signal, onEvent: progress.onEvent });
+  try {
+    return await job.done;
+  } finally {
+    progress.stop();
+    for (const warning of job.run?.warnings ?? []) if (!early.includes(warning)) log.warn(warning);
+  }
+}
+
+async function printRun(
+  run: Run,
+  flags: CommandContext["flags"],
+  showText: (run: Run) => Promise<void>,
+): Promise<void> {
+  const format = formatOf(flags);
+  if (format === "json") return printJson(resultOf(run));
+  if (format === "markdown") return print(renderOutcome(run));
+  await showText(run);
+  if (flags.silent || run.experts.length === 0) return;
+  print("");
+  await printMarkdown(renderTotals(run));
+}
+
+function printOutcome(run: Run): Promise<void> {
+  return printMarkdown(renderOutcome(run));
+}
+
+function printPreview(plan: PlannedRun, json: boolean): void {
+  const preview = previewOf(plan);
+  for (const warning of preview.warnings) log.warn(warning);
+  if (json) printJson(preview);
+  else print(plan.run.status === "running" ? renderPreview(preview) : plan.run.text);
+}
+
+function tellWhereKept({ id, experts, metadata }: Run, { config }: PlannedRun): void {
+  if (metadata.savedFile) log.info(`Saved to ${metadata.savedFile}`);
+  if (metadata.artifacts) log.info(`Artifacts: ${metadata.artifacts.dir}`);
+  if (config.runs.save && !metadata.saveError && experts.some(({ text }) => text)) {
+    log.info(`Every answer in full: consilium runs show ${id}`);
+  }
+}

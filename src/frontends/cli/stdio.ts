@@ -1,0 +1,55 @@
+// Every write to stdout and stderr goes through here, so that the process ends only when each has arrived or failed.
+import { fstatSync, writeFileSync } from "node:fs";
+import { messageOf, systemCode } from "../../platform/errors.ts";
+
+type StreamName = "stdout" | "stderr";
+
+/** A reader that has gone, as `head` does, is no fault: the run still ends and is saved. */
+const READER_GONE = ["EPIPE", "ECONNRESET", "ERR_STREAM_DESTROYED"];
+
+const lastWrites = new Map<StreamName, Promise<void>>();
+const broken = new Set<StreamName>();
+
+/** Never throws. A write that fails is reported once, and sets exit code 1. */
+export function write(name: StreamName, text: string | Uint8Array): void {
+  if (broken.has(name)) return;
+  const stream = process[name];
+  try {
+    // Node's stream reports success for a file that took only a part, as a disk does when it fills up.
+    if (fstatSync(stream.fd).isFile()) writeFileSync(stream.fd, text);
+    else enqueue(name, text);
+  } catch (error) {
+    reportFault(name, error);
+  }
+}
+
+/** Waits for the reader, however slow. On Bun 1.5 an empty write calls back at once, so it cannot serve for this. */
+export async function flush(): Promise<void> {
+  // In this order, since a fault of stdout is told on stderr.
+  for (const name of ["stdout", "stderr"] as const) await lastWrites.get(name);
+}
+
+function enqueue(name: StreamName, text: string | Uint8Array): void {
+  // A write's callback gets the same error, and an event that nobody listens to would end the process.
+  if (!lastWrites.has(name)) process[name].on("error", () => {});
+  let settle: () => void;
+  const written = new Promise<void>((resolve) => {
+    settle = resolve;
+  });
+  // Deno throws here instead of calling back.
+  process[name].write(text, (error) => {
+    if (error) reportFault(name, error);
+    settle();
+  });
+  lastWrites.set(name, written);
+}
+
+function reportFault(name: StreamName, error: unknown): void {
+  if (broken.has(name)) return;
+  broken.add(name);
+  const code = systemCode(error) ?? "";
+  const isClosedTerminal = code === "EIO" && process[name].isTTY;
+  if (READER_GONE.includes(code) || isClosedTerminal) return;
+  write("stderr", `error: Could not write to ${name}, so the output is incomplete: ${messageOf(error)}\n`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,109 @@
+// Tells when a file in the working tree changes.
+import { existsSync, type FSWatcher, lstatSync, readdirSync, watch } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import { ConsiliumError, messageOf, systemCode } from "../../../platform/errors.ts";
+import { ignoredByGit, type Repository } from "../../../repo/git.ts";
+import { pathFrom } from "../../../repo/paths.ts";
+
+interface TreeOptions {
+  platform: NodeJS.Platform;
+  isNoise(path: string): boolean;
+  onChange(): void;
+  onError(error: unknown): void;
+}
+
+/** Events come in bursts, and git is asked about each burst once. */
+const BURST_MS = 10;
+
+/** Watches all that neither git nor `isNoise` ignores. Resolves, once it is watching, to the function that stops it. */
+export async function watchTree(repository: Repository, options: TreeOptions): Promise<() => void> {
+  const root = repository.cwd;
+  // Linux needs a watch for each folder, and a recursive one would spend the user's quota on node_modules.
+  const recursive = options.platform === "darwin" || options.platform === "win32";
+  const watchers = new Map<string, FSWatcher>();
+  const burst = new Set<string>();
+  let queue = Promise.resolve();
+  let closed = false;
+
+  function watchFolder(folder: string): void {
+    const watcher = watch(folder, { recursive }, (_event, name) => notice(join(folder, name ?? "")));
+    // The folder is gone, which its parent reports.
+    watcher.on("error", () => unwatch(folder));
+    watchers.set(folder, watcher);
+  }
+
+  function unwatch(folder: string): void {
+    watchers.get(folder)?.close();
+    watchers.delete(folder);
+  }
+
+  function notice(path: string): void {
+    if (closed || options.isNoise(path)) return;
+    if (burst.size === 0) {
+      setTimeout(() => {
+        queue = queue.then(settle).catch((error) => (closed ? undefined : options.onError(error)));
+      }, BURST_MS);
+    }
+    burst.add(path);
+  }
+
+  async function settle(): Promise<void> {
+    const paths = [...burst];
+    burst.clear();
+    const changed = await unignored(paths);
+    if (closed || changed.length === 0) return;
+    if (!recursive) {
+      const folders = changed.map((path) => (basename(path) === ".gitignore" ? dirname(path) : path));
+      for (const folder of new Set(folders)) if (watchers.has(folder) || isDirectory(folder)) await watchBelow(folder);
+    }
+    options.onChange();
+  }
+
+  async function unignored(paths: string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const ignored = await ignoredByGit(
+      repository,
+      paths.flatMap((path) => pathFrom(root, path) ?? []),
+    );
+    return paths.filter((path) => !ignored.has(pathFrom(root, path) ?? ""));
+  }
+
+  /** A folder made anew under its old name needs a new watch. The review that follows covers the moment without one. */
+  async function watchBelow(top: string): Promise<void> {
+    for (const folder of [...watchers.keys()]) if ((folder + sep).startsWith(top + sep)) unwatch(folder);
+    for (let level = [top]; level.length > 0 && !closed; ) {
+      level = await unignored(level.flatMap(watchAndList).filter((path) => !options.isNoise(path)));
+    }
+  }
+
+  function watchAndList(folder: string): string[] {
+    try {
+      // A submodule's files are no part of the change, and git answers no question about them.
+      if (folder !== root && existsSync(join(folder, ".git"))) return [];
+      watchFolder(folder);
+      const entries = readdirSync(folder, { withFileTypes: true });
+      return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
+    } catch (error) {
+      // Gone meanwhile, or closed to git as well.
+      if (["ENOENT", "ENOTDIR", "EACCES"].includes(systemCode(error) ?? "")) return [];
+      throw new ConsiliumError(
+        `Cannot watch ${folder}: ${messageOf(error)}. Add large folders to .gitignore, or raise fs.inotify.max_user_watches.`,
+      );
+    }
+  }
+
+  if (recursive) watchFolder(root);
+  else await watchBelow(root);
+  return () => {
+    closed = true;
+    for (const folder of [...watchers.keys()]) unwatch(folder);
+  };
+}
+
+function isDirectory(path: string): boolean {
+  try {
+    return lstatSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,68 @@
+import type { Config } from "../../config/schema.ts";
+import type { AgentResult, ConsiliumResult } from "../../domain/result.ts";
+import type { Run } from "../../domain/run.ts";
+import type { RunEvent } from "../../engine/events.ts";
+import { isAnswerOrChair } from "../../engine/events.ts";
+import { messageOf } from "../../platform/errors.ts";
+
+/** A hook may be async: the run does not wait for it, but does not return before it has settled. */
+export interface ConsiliumHooks {
+  onStart?(task: string, config: Config): unknown;
+  onExpertStart?(name: string, task: string): unknown;
+  /** For every expert, whether it answered or not. */
+  onExpertEnd?(result: AgentResult): unknown;
+  onExpertError?(result: AgentResult): unknown;
+  onChairStart?(task: string, experts: AgentResult[]): unknown;
+  onChairEnd?(result: AgentResult): unknown;
+  onChairError?(result: AgentResult): unknown;
+  onEnd?(result: ConsiliumResult): unknown;
+  /** The run is about to reject. */
+  onError?(error: Error, context: string): unknown;
+  onLog?(level: "error" | "warn" | "info" | "debug", message: string, data?: unknown): unknown;
+}
+
+type HookName = keyof ConsiliumHooks;
+type ArgumentsOf<Name extends HookName> = Parameters<NonNullable<ConsiliumHooks[Name]>>;
+
+/** Calls a run's hooks. One that throws is noted, since it must not cost the answers. */
+export class HookCaller {
+  readonly #hooks: ConsiliumHooks[];
+  readonly #pending: Promise<void>[] = [];
+  readonly #faults: string[] = [];
+
+  constructor(hooks: (ConsiliumHooks | undefined)[]) {
+    this.#hooks = hooks.filter((each) => each !== undefined);
+  }
+
+  call<Name extends HookName>(name: Name, ...args: ArgumentsOf<Name>): void {
+    for (const hooks of this.#hooks) {
+      const hook = hooks[name] as ((...given: ArgumentsOf<Name>) => unknown) | undefined;
+      this.guard(name, () => hook?.apply(hooks, args));
+    }
+  }
+
+  guard(name: string, callback: () => unknown): void {
+    const note = (error: unknown): void => void this.#faults.push(`${name} failed: ${messageOf(error)}`);
+    this.#pending.push(new Promise((resolve) => resolve(callback())).then(() => {}, note));
+  }
+
+  forEvent(event: RunEvent, { task, experts }: Run): void {
+    if (event.type === "run_start") return;
+    if (event.type === "member_start" && isAnswerOrChair(event)) {
+      if (event.role === "expert") this.call("onExpertStart", event.agent, task);
+      else this.call("onChairStart", task, experts);
+    } else if (event.type === "member_end" && isAnswerOrChair(event)) {
+      const who = event.role === "expert" ? "Expert" : "Chair";
+      this.call(`on${who}End`, event.result);
+      if (!event.result.success) this.call(`on${who}Error`, event.result);
+    } else if (event.type === "retry" || event.type === "fallback") {
+      this.call("onLog", "info", `${event.agent}: ${event.type} after ${event.failure.code}`, event);
+    }
+  }
+
+  /** Waits for the hooks called so far, and takes what went wrong in them. */
+  async settle(): Promise<string[]> {
+    await Promise.all(this.#pending.splice(0));
+    return [...new Set(this.#faults.splice(0))];
+  }
+}

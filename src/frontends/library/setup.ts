@@ -1,0 +1,86 @@
+// The library's functions for free models and the doctor. Each starts OpenCode if it must, and stops it again.
+import type { ConfigLayer } from "../../config/schema.ts";
+import { openWorkspace } from "../../config/workspace.ts";
+import type { DoctorCheck } from "../../setup/doctor/check.ts";
+import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
+import { type FreeModelList, listFreeModels, withoutTerms } from "../../setup/free-models.ts";
+import { probeAll } from "../../setup/probe.ts";
+import { withHarnesses } from "../../setup/scope.ts";
+
+export interface FetchFreeModelsOptions {
+  forceRefresh?: boolean;
+  /** For each download; 12000 by default. */
+  timeoutMs?: number;
+  /** 12 hours by default. */
+  cacheTtlMs?: number;
+  /** Tokens; 32768 by default. */
+  minContext?: number;
+  /** Also list the models of providers that are not connected. */
+  includeUnavailable?: boolean;
+}
+
+export interface VerifyModelsOptions {
+  /** 4 by default. */
+  concurrency?: number;
+  /** For each model; 60000 by default. */
+  timeoutMs?: number;
+  cwd?: string;
+  opencodePath?: string;
+  prompt?: string;
+}
+
+export interface ModelVerification {
+  model: string;
+  ok: boolean;
+  ms: number;
+  error?: string;
+}
+
+export interface DoctorOptions {
+  /** The file that `config` came from, to name in the findings. */
+  configPath?: string | null;
+  cwd?: string;
+  /** False does not ask OpenCode which models it has. No model is called either way. */
+  checkModels?: boolean;
+}
+
+/** Free models, best first and each once. A source that fails is reported in `sources`, and never rejects. */
+export function fetchFreeModels({
+  includeUnavailable,
+  ...options
+}: FetchFreeModelsOptions = {}): Promise<FreeModelList> {
+  // A config may say where OpenCode is, but a broken one is no reason to withhold the list.
+  const { workspace } = openForDoctor({ cwd: process.cwd(), env: process.env });
+  return withHarnesses(workspace, async (scope) => {
+    const listed = await listFreeModels(scope, { ...options, availableOnly: !includeUnavailable });
+    const { models, sources, fromCache, fetchedAt } = listed;
+    return { models: models.map(withoutTerms), sources, fromCache, fetchedAt };
+  });
+}
+
+/** Asks each model one short question as a read-only expert. The results are in the order of `models`. */
+export async function verifyModels(
+  models: (string | { id: string })[],
+  { cwd = process.cwd(), opencodePath, concurrency = 4, ...options }: VerifyModelsOptions = {},
+): Promise<ModelVerification[]> {
+  const ids = models.map((model) => (typeof model === "string" ? model : model.id));
+  const workspace = openWorkspace({ cwd, env: process.env, config: { opencodePath } });
+  const probes = await withHarnesses(workspace, (scope) =>
+    probeAll(scope, ids, { ...options, concurrency: Math.max(1, concurrency) }),
+  );
+  return probes.map(({ errorCode, ...verification }) => verification);
+}
+
+/** Without `config`, it is discovered as the command line does. */
+export function runDoctor(config?: ConfigLayer, options: DoctorOptions = {}): Promise<DoctorCheck[]> {
+  const { cwd = process.cwd(), configPath, checkModels } = options;
+  const { workspace, configError } = openForDoctor({
+    cwd,
+    env: process.env,
+    config,
+    configFile: configPath ?? undefined,
+  });
+  return withHarnesses({ ...workspace, configPath: configPath ?? workspace.configPath }, (scope) =>
+    diagnose(scope, { configError, checkModels }),
+  );
+}

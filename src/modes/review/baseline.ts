@@ -1,0 +1,75 @@
+// Adding to the baseline and clearing it of findings whose code is gone.
+import { dirname, resolve } from "node:path";
+import { BASELINE_VERSION, readBaseline } from "../../config/baseline.ts";
+import { type JsoncEdit, planJsoncChange, saveChange } from "../../config/edit-jsonc.ts";
+import type { Brief } from "../../domain/brief.ts";
+import type { ReviewFinding } from "../../domain/review.ts";
+import { UsageError } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
+import { pathFrom } from "../../repo/paths.ts";
+import { readReviewedFile } from "../../repo/reviewed-file.ts";
+import { placeOf, stands } from "../../report/finding-facts.ts";
+import { possibleFingerprints } from "./fingerprint.ts";
+
+/**
+ * Accepts the findings that stand, or only those at `places` (`file` or `file:line`, from the top of the repository
+ * or from `cwd`). Returns the new ones.
+ */
+export function acceptFindings(
+  path: string,
+  findings: ReviewFinding[],
+  places: string[] = [],
+  cwd = dirname(path),
+): ReviewFinding[] {
+  const baseline = readBaseline(path);
+  const eligible = findings.filter((finding) => stands(finding) || finding.accepted);
+  const named = new Set(places.flatMap((place) => findingsAt(place, eligible, dirname(path), cwd)));
+  const added = eligible
+    .filter((finding) => places.length === 0 || named.has(finding))
+    .filter(({ fingerprint }) => !Object.hasOwn(baseline, fingerprint));
+  const edits = added.map(({ fingerprint, file, severity, claim }) => ({
+    path: ["findings", fingerprint],
+    value: { file, severity, claim },
+  }));
+  save(path, edits);
+  return added;
+}
+
+/** `place` as a report prints it wins over `place` as a shell completes it. */
+function findingsAt(place: string, findings: ReviewFinding[], root: string, cwd: string): ReviewFinding[] {
+  for (const spelling of [place, pathFrom(root, resolve(cwd, place.replaceAll("\\", "/")))]) {
+    const found = findings.filter((finding) =>
+      [finding.file, `${finding.file}:${finding.line}`, placeOf(finding)].some((name) => name === spelling),
+    );
+    if (found.length > 0) return found;
+  }
+  const known = findings.length > 0 ? ` Its findings are at ${findings.map(placeOf).join(", ")}.` : "";
+  throw new UsageError(`The review has no finding to accept at ${place}.${known}`);
+}
+
+/**
+ * Removes the entries whose line is neither in the working tree nor among the `recent` findings, which may be about
+ * another branch or a removed line. That models stop mentioning a finding is no sign: they may again tomorrow.
+ */
+export async function pruneBaseline(
+  path: string,
+  recent: ReviewFinding[],
+  env: Env,
+): Promise<{ removed: number; kept: number }> {
+  const entries = Object.entries(readBaseline(path));
+  const change = { label: "", root: dirname(path), revision: { kind: "working-tree" as const }, files: [] };
+  const workingTree: Brief = { parts: [], skipped: [], change };
+  const gone = new Set(entries.map(([fingerprint]) => fingerprint));
+  for (const { fingerprint } of recent) gone.delete(fingerprint);
+  for (const file of new Set(entries.map(([, entry]) => entry.file))) {
+    const text = await readReviewedFile(workingTree, file, env);
+    for (const fingerprint of possibleFingerprints(file, text ?? "")) gone.delete(fingerprint);
+  }
+  const edits = [...gone].map((fingerprint) => ({ path: ["findings", fingerprint], value: undefined }));
+  save(path, edits);
+  return { removed: gone.size, kept: entries.length - gone.size };
+}
+
+function save(path: string, edits: JsoncEdit[]): void {
+  if (edits.length > 0) saveChange(planJsoncChange(path, [{ path: ["version"], value: BASELINE_VERSION }, ...edits]));
+}

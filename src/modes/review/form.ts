@@ -1,0 +1,50 @@
+// The words of the review prompt that weak models send back as findings, and how to know them again.
+
+export const WHAT_TO_REPORT = `# What to report
+Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
+repository's rules. In a diff, keep to those that the change brings in. Your role says where to look hardest, but \
+report every serious defect that you see, whoever's field it is. Leave out matters of taste, praise, masked secrets \
+(they are reported separately) and guesses about code that you were not shown. Sound code has no findings, and saying \
+so is a good answer.
+
+Severity:
+- critical: it can be exploited, or destroys data, in ordinary use
+- high: a real bug that should stop the merge
+- medium: a bug in an uncommon case, or one of small cost
+- low: a minor flaw
+- info: worth knowing, with nothing to mend`;
+
+/** The form that the prompt shows. Weak models repeat it before they answer. */
+export const SAMPLE_FINDING = {
+  file: "path/as/shown",
+  line: 12,
+  quote: "that line of code, copied exactly",
+  severity: "high",
+  claim: "what goes wrong, and when",
+  fix: "the smallest change that mends it",
+};
+
+export const SAMPLE_REFUSAL = { findings: [], unable: "why you could not" };
+
+const { file, quote, claim, fix } = SAMPLE_FINDING;
+export const PLACEHOLDERS = [file, quote, claim, fix, SAMPLE_REFUSAL.unable];
+
+/** Fewer words, such as "lost data", may be the model's own. */
+const FEWEST_COPIED = 5;
+
+export function isPlaceholder(text = ""): boolean {
+  return PLACEHOLDERS.includes(text.trim().toLowerCase().replace(/\.$/, ""));
+}
+
+/** The sample's claim, or a stretch of the instructions with at most one word before it. */
+export function isCopiedClaim(claim = ""): boolean {
+  const words = wordList(claim).slice(1);
+  return (
+    isPlaceholder(claim) ||
+    (words.length >= FEWEST_COPIED && wordList(WHAT_TO_REPORT).join(" ").includes(words.join(" ")))
+  );
+}
+
+function wordList(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\d]+/gu) ?? [];
+}

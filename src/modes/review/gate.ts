@@ -1,0 +1,134 @@
+// The verdict, as one pure function of the evidence. No prose of a model has a say here.
+import { isAtLeast, type Review, type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
+import { placeOf } from "../../report/finding-facts.ts";
+import { plural } from "../../report/quantities.ts";
+
+export interface Gate {
+  severity: Severity;
+  minAgree?: number;
+}
+
+export interface Evidence {
+  seats: number;
+  /** For each part of the change, the number of experts who really reviewed it. */
+  reviews: number[];
+  /** Checked against the code, merged, and with the chair's rulings. */
+  findings: ReviewFinding[];
+  /** Experts whose reply rated something that could not be taken in: garbled, cut off or past the cap. */
+  lost: { agent: string; severity: Severity }[];
+}
+
+/** Fails on a blocking finding. Passes only when every part was reviewed and nothing that could block is left open. */
+export function decideGate(evidence: Evidence, gate: Gate): Pick<Review, "verdict" | "reason" | "findings"> {
+  const findings = evidence.findings
+    .map((finding) => ({ ...finding, blocking: isAtStake(finding, gate) && isBacked(finding, gate) }))
+    .sort((a, b) => displayRank(a) - displayRank(b) || bySeriousness(a, b));
+  const level = levelOf(gate);
+  const gap = missingReviews(evidence, gate);
+  const blocking = findings.filter((finding) => finding.blocking).length;
+  if (blocking > 0) {
+    return {
+      verdict: "fail",
+      reason: sentences(`${plural(blocking, "blocking finding")} of ${level}.`, gap),
+      findings,
+    };
+  }
+  const doubt = gap ?? sentences(unchecked(findings, gate), misquoted(evidence, gate), lost(evidence, gate));
+  if (doubt) return { verdict: "inconclusive", reason: doubt, findings };
+  const passed = findings.length > 0 ? `No blocking finding of ${level}.` : "No findings.";
+  return { verdict: "pass", reason: sentences(passed, unverified(findings, gate)), findings };
+}
+
+/** The real reviews that every part needs. With fewer than `minAgree`, nothing in it could ever block. */
+export function reviewsNeeded(seats: number, { minAgree = 1 }: Gate): number {
+  return Math.max(seats > 1 ? 2 : 1, minAgree);
+}
+
+/** The experts who gave the finding this severity or a higher one. */
+export function votesAt({ agents, ratings, severity }: ReviewFinding, least: Severity): string[] {
+  return agents.filter((agent) => isAtLeast(ratings?.[agent] ?? severity, least));
+}
+
+/** Whether the verdict hangs on a ruling that the finding has not had. */
+export function awaitsRuling(finding: ReviewFinding, gate: Gate): boolean {
+  return gate.minAgree === undefined && isAtStake(finding, gate) && !isBacked(finding, gate);
+}
+
+function isAtStake({ grounded, accepted, rejected, severity }: ReviewFinding, gate: Gate): boolean {
+  return grounded && !accepted && !rejected && isAtLeast(severity, gate.severity);
+}
+
+function isBacked(finding: ReviewFinding, { severity, minAgree }: Gate): boolean {
+  if (finding.secret) return true;
+  const votes = votesAt(finding, severity).length;
+  return minAgree === undefined ? votes >= 2 || finding.confirmed === true : votes >= minAgree;
+}
+
+function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | undefined {
+  if (reviews.every((count) => count === 0)) return "No expert gave a readable answer.";
+  const needed = reviewsNeeded(seats, gate);
+  const short = reviews.filter((count) => count < needed).length;
+  if (short === 0) return undefined;
+  const where = reviews.length === 1 ? "The change" : `${short} of ${reviews.length} parts of the change`;
+  return `${where} had readable answers from fewer than ${plural(needed, "expert")}.`;
+}
+
+function unchecked(findings: ReviewFinding[], gate: Gate): string | undefined {
+  const open = findings.filter((finding) => awaitsRuling(finding, gate));
+  if (open.length === 0) return undefined;
+  return `The chair did not check ${plural(open.length, "finding")} of ${levelOf(gate)} that one expert raised: ${firstFew(open.map(placeOf))}.`;
+}
+
+/** One expert may invent code. When as many as could block a change cannot quote one file, the quotes are the fault. */
+function misquoted({ findings, seats }: Evidence, gate: Gate): string | undefined {
+  const expertsByFile = new Map<string, Set<string>>();
+  for (const finding of findings.filter((each) => each.misquoted)) {
+    const experts = [...(expertsByFile.get(finding.file) ?? []), ...votesAt(finding, gate.severity)];
+    expertsByFile.set(finding.file, new Set(experts));
+  }
+  const enough = Math.max(1, Math.min(2, seats, gate.minAgree ?? 2));
+  const files = [...expertsByFile].filter(([, experts]) => experts.size >= enough).map(([file]) => file);
+  if (files.length === 0) return undefined;
+  return `A defect of ${levelOf(gate)} was reported in ${firstFew(files)}, but no exact line could be given for it.`;
+}
+
+function lost(evidence: Evidence, gate: Gate): string | undefined {
+  const agents = evidence.lost.filter(({ severity }) => isAtLeast(severity, gate.severity)).map(({ agent }) => agent);
+  if (agents.length === 0) return undefined;
+  return `A finding of ${levelOf(gate)} from ${firstFew([...new Set(agents)])} could not be counted.`;
+}
+
+function unverified(findings: ReviewFinding[], gate: Gate): string | undefined {
+  const { length } = findings.filter(({ grounded, severity }) => !grounded && isAtLeast(severity, gate.severity));
+  return length > 0 ? `${plural(length, "finding")} of ${levelOf(gate)} could not be verified.` : undefined;
+}
+
+function levelOf({ severity }: Gate): string {
+  return severity === "critical" ? "critical severity" : `${severity} severity or above`;
+}
+
+function sentences(...all: (string | undefined)[]): string {
+  return all.filter(Boolean).join(" ");
+}
+
+function firstFew(names: string[]): string {
+  return `${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}`;
+}
+
+function displayRank({ blocking, grounded, rejected, accepted }: ReviewFinding): number {
+  if (blocking) return 0;
+  if (!grounded) return 4;
+  return rejected ? 3 : accepted ? 2 : 1;
+}
+
+/** By severity, then by backing, then by place. */
+export function bySeriousness(a: ReviewFinding, b: ReviewFinding): number {
+  const backing = ({ secret, agents, confirmed }: ReviewFinding): number =>
+    secret ? Number.MAX_SAFE_INTEGER : agents.length + (confirmed ? 0.5 : 0);
+  return (
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    backing(b) - backing(a) ||
+    Number(a.file > b.file) - Number(a.file < b.file) ||
+    (a.line ?? 0) - (b.line ?? 0)
+  );
+}

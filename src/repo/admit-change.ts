@@ -1,0 +1,139 @@
+// Puts the files of a change to the content filter. What is skipped for review is still searched for secrets.
+
+import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "../domain/brief.ts";
+import { secretFingerprint } from "../domain/fingerprint.ts";
+import { hunkLines } from "../domain/hunks.ts";
+import type { ContentFilter, FileName } from "./content-filter.ts";
+import { InputTotal, tooMuchText } from "./limits.ts";
+import { maskHunks } from "./mask-hunks.ts";
+import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
+import type { DiffFile } from "./parse-diff.ts";
+import { SKIP_REASONS, skipAsStandIn } from "./skip.ts";
+
+export interface FileChange extends FileName, DiffFile {
+  versions?: Versions;
+  /** It is too large, so its hunks are missing or hold only its start. */
+  isCut?: boolean;
+}
+
+export interface AdmittedChange {
+  /** Masked, in order of arrival. A skipped file has no hunks. */
+  files: ChangedFile[];
+  skipped: SkippedFile[];
+  secrets: AddedSecret[];
+  /** Skipped files that were too large to search for secrets, or could not be read. */
+  unsearched: string[];
+}
+
+interface Selection {
+  /** With the hunks to show. */
+  file: FileChange;
+  reason?: string;
+  /** Hunks that add lines which no model is shown. Nothing, if they cannot be searched. */
+  hidden?: Hunk[];
+}
+
+const PATCH_FILE = /\.(?:patch|diff|rej|eml|mbox)$/i;
+/** These hold no text, or hold secrets by right. */
+const NEVER_SEARCHED: string[] = [SKIP_REASONS.binary, SKIP_REASONS.submodule, SKIP_REASONS.encrypted];
+
+export async function admitChange(
+  filter: ContentFilter,
+  changes: AsyncIterable<FileChange> | FileChange[],
+): Promise<AdmittedChange> {
+  // All of it is counted before any is masked, which is the slow part.
+  const searched = new InputTotal();
+  const selections: Selection[] = [];
+  for await (const file of changes) selections.push(await select(filter, file, searched));
+
+  // A file that becomes a link, or the reverse, is deleted and added. What is added decides whether it is skipped.
+  const kept = new Set(selections.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
+  const counted = selections.filter(
+    ({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)),
+  );
+  const reasons = new Map(counted.flatMap(({ file, reason }) => (reason ? [[file.path, reason] as const] : [])));
+
+  const files: ChangedFile[] = [];
+  const secrets: AddedSecret[][] = [];
+  for (const { file, hidden = [] } of counted) {
+    const { path, oldPath, status, notes, blob } = file;
+    // `diff .env other` names two files, and the stricter rules hold.
+    const masksAs = (file.aliases && (await filter.sensitivePath(file))) ?? path;
+    const shown = reasons.has(path) ? { hunks: [], secrets: [] } : await maskHunks({ ...file, path: masksAs });
+    const unshown = await secretsIn({ ...file, hunks: reasons.has(path) ? [...file.hunks, ...hidden] : hidden });
+    const known = new Set(shown.secrets.map(({ line }) => line));
+    const all = [...shown.secrets, ...unshown.filter(({ line }) => !known.has(line))];
+    secrets.push(all.map((secret) => ({ ...secret, file: path })));
+    files.push({
+      path,
+      status,
+      ...(oldPath && { oldPath }),
+      ...(notes && { notes }),
+      ...(blob && { blob }),
+      hunks: shown.hunks,
+    });
+  }
+  return {
+    files,
+    skipped: [...reasons].map(([file, reason]) => ({ file, reason })),
+    secrets: secrets.flat(),
+    unsearched: counted.flatMap(({ file, hidden }) => (hidden ? [] : file.path)),
+  };
+}
+
+async function select(
+  filter: ContentFilter,
+  { versions, ...file }: FileChange,
+  searched: InputTotal,
+): Promise<Selection> {
+  let reason = (await filter.reasonToSkip(file)) ?? (await reasonInHunks(filter, file));
+  if (file.isCut && !reason) throw tooMuchText(file.path);
+  const isCells = isNotebook(file.path) && file.hunks.length > 0;
+  const hunks = reason ? [] : isCells ? sourceHunks(file.hunks, versions) : file.hunks;
+  if (isCells && hunks.length === 0) reason ??= SKIP_REASONS.outputs;
+  for (const { lines } of hunks) filter.options.total?.add(file.path, lines);
+
+  const selection = { file: { ...file, hunks }, reason };
+  const hasNoText = file.hunks.length === 0 && NEVER_SEARCHED.includes(reason ?? "");
+  if (hasNoText || reason === SKIP_REASONS.encrypted || file.status === "deleted" || !(reason || isCells)) {
+    return { ...selection, hidden: [] };
+  }
+  const hidden = file.hunks
+    .filter(({ lines }) => lines.some((line) => line[0] === "+"))
+    .map((hunk) => (isCells ? { ...hunk, lines: hunk.lines.map(withoutImages) } : hunk));
+  const fits = !file.isCut && searched.addIfItFits(hidden.flatMap(({ lines }) => lines));
+  return fits ? { ...selection, hidden } : selection;
+}
+
+async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<string | undefined> {
+  const { path, status, hunks } = file;
+  if (file.submodule) return SKIP_REASONS.submodule;
+  if (file.opaque) return SKIP_REASONS.binary;
+  const side = (without: string): string[] =>
+    hunks.flatMap(({ lines }) => lines.filter((line) => line[0] !== without).map((line) => line.slice(1)));
+  const standIn = skipAsStandIn(path, side(status === "deleted" ? "+" : "-"));
+  if (standIn || filter.options.untrusted) return standIn;
+  // What replaces ciphertext is that file, decrypted.
+  if (skipAsStandIn(path, side("+")) === SKIP_REASONS.encrypted) return SKIP_REASONS.encrypted;
+  if (PATCH_FILE.test(path)) {
+    const { files, exposed } = await filter.findDiff(side("").join("\n"));
+    if (exposed) return SKIP_REASONS.privateDiff;
+    for (const inner of files) if (await filter.sensitivePath(inner)) return SKIP_REASONS.privateDiff;
+  }
+  // A mark that this change puts on an existing file does not count.
+  const start = hunks[0]?.newStart === 1 ? hunks[0].lines.slice(0, 10) : [];
+  const head = start.filter((line) => status === "added" || line[0] !== "+").map((line) => line.slice(1));
+  return filter.isGenerated(head) ? SKIP_REASONS.generated : undefined;
+}
+
+/** The lines stay out of the brief, so each secret carries the hash of its masked line, to be known by. */
+async function secretsIn(file: FileChange): Promise<AddedSecret[]> {
+  const { hunks, secrets } = await maskHunks(file);
+  if (secrets.length === 0) return [];
+  const masked = new Map<number, string>();
+  for (const { kind, line, text } of hunkLines(hunks)) if (kind === "added") masked.set(line, text);
+  return secrets.map((secret) => ({
+    ...secret,
+    fingerprint: secretFingerprint(file.path, masked.get(secret.line) ?? ""),
+  }));
+}

@@ -1,0 +1,46 @@
+import { realpathSync } from "node:fs";
+import { isAbsolute, relative, resolve } from "node:path";
+import type { ChangeSource } from "../domain/brief.ts";
+import { decodeText, unifyLineEnds } from "../platform/text-file.ts";
+import { openRepository, type Repository, readBlobs, requireCommit } from "./git.ts";
+import { pathFrom } from "./paths.ts";
+import type { Place } from "./program.ts";
+import { fetchPullRequest } from "./pull-request.ts";
+
+/** The files of the branch that a change is to be merged into, which the change's author cannot have edited. */
+export interface BaseFiles {
+  root: string;
+  sha: string;
+  /** Unmasked, with line feeds. `path` is absolute or from the root. Nothing, if the base has no such file. */
+  read(path: string): Promise<string | undefined>;
+}
+
+/** Nothing, unless the change has a base ref: `--base` or `--pr`. */
+export async function readAtBase(source: ChangeSource | undefined, place: Place): Promise<BaseFiles | undefined> {
+  if (source?.kind !== "base" && source?.kind !== "pull-request") return undefined;
+  const repository = await openRepository(place);
+  const sha =
+    source.kind === "base"
+      ? await requireCommit(repository, source.ref)
+      : (await fetchPullRequest(repository, source.number)).baseSha;
+  return {
+    root: repository.cwd,
+    sha,
+    async read(path) {
+      // Git resolves the links above the root. Those below it are the change's own, and must not be followed.
+      const viaCwd = isAbsolute(path) ? resolve(realpathSync(place.cwd), relative(place.cwd, path)) : path;
+      const inside = pathFrom(repository.cwd, path) ?? pathFrom(repository.cwd, viaCwd);
+      return inside === undefined ? undefined : (await readAtCommit(repository, sha, [inside]))[0];
+    },
+  };
+}
+
+export async function readAtCommit(
+  repository: Repository,
+  sha: string,
+  paths: string[],
+): Promise<(string | undefined)[]> {
+  const names = paths.map((path) => `${sha}:${path}`);
+  const blobs = await readBlobs(repository, names, ["--follow-symlinks"]);
+  return blobs.map((blob) => blob && unifyLineEnds(decodeText(blob)));
+}

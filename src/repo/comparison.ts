@@ -1,0 +1,162 @@
+// Turns "--staged", "--base main" and the like into the two things that git is to compare.
+import { existsSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Change, ChangeSource } from "../domain/brief.ts";
+import { UsageError } from "../platform/errors.ts";
+import { plural } from "../report/quantities.ts";
+import type { Sides } from "./attributes.ts";
+import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
+import { runProgram } from "./program.ts";
+import { fetchPullRequest } from "./pull-request.ts";
+
+export interface Comparison extends Pick<Change, "label" | "revision" | "pullRequest"> {
+  /** A plumbing command: unlike `git diff`, those read none of the user's display settings and never write the index. */
+  command: string[];
+  /** The tip of the branch that the change is meant for. */
+  baseSha?: string;
+  sides: Sides;
+  /** If set, other paths are no part of the change. */
+  only?: Set<string>;
+  warnings?: string[];
+}
+
+const WORKING_TREE = { kind: "working-tree" } as const;
+const DIFF_STAGED = ["diff-index", "--cached", "--ita-invisible-in-index"];
+
+export async function comparisonFor(source: ChangeSource, repository: Repository): Promise<Comparison> {
+  switch (source.kind) {
+    case "unstaged":
+      return {
+        label: "unstaged changes",
+        revision: WORKING_TREE,
+        command: ["diff-files"],
+        sides: { before: ["HEAD"] },
+      };
+    case "uncommitted": {
+      const head = (await findCommit(repository, "HEAD")) ?? (await emptyTree(repository));
+      return {
+        label: "uncommitted changes",
+        revision: WORKING_TREE,
+        command: ["diff-index", head],
+        sides: { before: [head] },
+      };
+    }
+    case "staged": {
+      const [head, merged] = await Promise.all([findCommit(repository, "HEAD"), commitsBeingMerged(repository)]);
+      if (head && merged.length > 0) return mergeResolution(repository, head, merged);
+      const before = head ?? (await emptyTree(repository));
+      return {
+        label: "staged changes",
+        revision: { kind: "index", ...(head && { head }) },
+        command: [...DIFF_STAGED, before],
+        sides: { before: [before] },
+      };
+    }
+    case "base": {
+      const baseSha = await requireCommit(repository, source.ref);
+      const fork = await mergeBase(repository, baseSha, "HEAD", `${source.ref} and HEAD`);
+      return {
+        label: `changes since ${source.ref}`,
+        revision: WORKING_TREE,
+        command: ["diff-index", fork],
+        baseSha,
+        sides: { before: [fork, baseSha] },
+        warnings: await staleBaseWarnings(repository, source.ref, baseSha),
+      };
+    }
+    case "commit": {
+      const sha = await requireCommit(repository, source.rev);
+      const parent = await firstParent(repository, sha);
+      return {
+        label: `commit ${sha.slice(0, 10)}`,
+        revision: { kind: "commit", sha },
+        command: ["diff-tree", "-r", parent, sha],
+        sides: { before: [parent], after: sha },
+      };
+    }
+    case "pull-request": {
+      const { pullRequest, baseSha } = await fetchPullRequest(repository, source.number);
+      const label = `pull request #${source.number}`;
+      const sha = pullRequest.headSha;
+      const fork = await mergeBase(repository, baseSha, sha, `${label} and its base`);
+      return {
+        label,
+        revision: { kind: "commit", sha },
+        pullRequest,
+        command: ["diff-tree", "-r", fork, sha],
+        baseSha,
+        sides: { before: [fork, baseSha], after: sha },
+      };
+    }
+  }
+}
+
+async function commitsBeingMerged(repository: Repository): Promise<string[]> {
+  // Read as a file, since the name MERGE_HEAD stands for the first of them only.
+  const name = await askGit(repository, ["rev-parse", "--git-path", "MERGE_HEAD"]);
+  const path = name && resolve(repository.cwd, name);
+  return (path && existsSync(path) && readFileSync(path, "utf8").match(/^[0-9a-f]{40,}/gm)) || [];
+}
+
+/** The index against the merge that git makes by itself, conflict marks and all: what is left is the author's work. */
+async function mergeResolution(repository: Repository, head: string, merged: string[]): Promise<Comparison> {
+  const args = ["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories", head, ...merged];
+  const tree = (await runProgram("git", args, repository)).stdout.toString().match(/^[0-9a-f]{40,}/)?.[0];
+  const comparison: Comparison = {
+    label: "staged changes beyond the automatic merge",
+    revision: { kind: "index", head: tree ?? head },
+    command: [...DIFF_STAGED, tree ?? head],
+    sides: { before: [head, ...merged] },
+  };
+  if (tree) return comparison;
+  // Git before 2.38 cannot make that merge, and none can for several branches. Files that no parent has are left.
+  let only: Set<string> | undefined;
+  for (const parent of merged) {
+    const paths = splitAtNul(await git(repository, [...DIFF_STAGED, "--name-only", "-z", parent, "--"]));
+    only = new Set(paths.filter((path) => only?.has(path) ?? true));
+  }
+  return { ...comparison, only };
+}
+
+/** A local branch that lags behind its remote makes other people's commits look like part of the change. */
+async function staleBaseWarnings(repository: Repository, ref: string, baseSha: string): Promise<string[]> {
+  const local = await askGit(repository, ["rev-parse", "--symbolic-full-name", ref]);
+  if (!local?.startsWith("refs/heads/")) return [];
+  const list = async (field: string, pattern: string): Promise<string[]> =>
+    (await askGit(repository, ["for-each-ref", `--format=%(${field}:short)`, pattern]))?.match(/.+/g) ?? [];
+  const namesakes = `refs/remotes/*/${local.slice("refs/heads/".length)}`;
+  let worst = { remote: "", count: 0 };
+  for (const remote of new Set([...(await list("upstream", local)), ...(await list("refname", namesakes))])) {
+    const fork = await askGit(repository, ["merge-base", remote, "HEAD"]);
+    const count = Number(fork && (await askGit(repository, ["rev-list", "--count", `${baseSha}..${fork}`])));
+    if (count > worst.count) worst = { remote, count };
+  }
+  const { remote, count } = worst;
+  if (count === 0) return [];
+  return [
+    `${ref} is behind ${remote}, so the change includes ${plural(count, "commit")} that ${remote} already has. Use --base ${remote}.`,
+  ];
+}
+
+const DEEPEN = 'Run "git fetch --unshallow", or in GitHub Actions check out with "fetch-depth: 0".';
+
+async function mergeBase(repository: Repository, base: string, head: string, both: string): Promise<string> {
+  const fork = await askGit(repository, ["merge-base", base, head]);
+  if (fork) return fork;
+  const isShallow = (await askGit(repository, ["rev-parse", "--is-shallow-repository"])) === "true";
+  const advice = isShallow ? ` in this shallow clone. ${DEEPEN}` : ". Name a ref that the change branched from.";
+  throw new UsageError(`There is no commit common to ${both}${advice}`);
+}
+
+async function firstParent(repository: Repository, sha: string): Promise<string> {
+  // Read from the commit itself: at the edge of a shallow clone, "sha^" looks like the parent of a first commit.
+  const parent = (await git(repository, ["cat-file", "commit", sha])).toString().match(/^tree \w+\nparent (\w+)/)?.[1];
+  if (!parent) return emptyTree(repository);
+  if (await findCommit(repository, parent)) return parent;
+  throw new UsageError(`The parent of commit ${sha.slice(0, 10)} is not in this shallow clone. ${DEEPEN}`);
+}
+
+/** Its id depends on the repository's hash function. */
+async function emptyTree(repository: Repository): Promise<string> {
+  return (await git(repository, ["hash-object", "-t", "tree", "--stdin"])).toString().trim();
+}

@@ -1,0 +1,221 @@
+// The one way from a repository, stdin or a task to a prompt: ignore rules, skipping, limits and masking.
+// `reasonToSkip` says whether a path may be sent; `admitFile` and `admitText` give text that is fit to send.
+// `admitChange`, in admit-change.ts, puts each file of a diff to the same filter.
+import { stripVTControlCharacters } from "node:util";
+import { UsageError } from "../platform/errors.ts";
+import { AttributeReader, type Attributes, type Sides } from "./attributes.ts";
+import { hasDiffSign, namesInDiffs } from "./diff-signs.ts";
+import type { IsIgnored } from "./ignore-file.ts";
+import { countLines, type InputTotal, MOST_LINES, tooMuchText } from "./limits.ts";
+import { maskSecrets } from "./mask.ts";
+import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
+import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
+import { pathFrom, pathsMeantBy } from "./paths.ts";
+import type { Place } from "./program.ts";
+import { hasGeneratedMark, isPrivate, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
+import { linesOf } from "./source-text.ts";
+
+/** A file, as far as it is known before it is read. */
+export interface FileName {
+  /** From the root; or absolute, outside it. */
+  path: string;
+  oldPath?: string;
+  /** Other paths that the same content has, such as a link's target. */
+  aliases?: string[];
+  /** It was asked for by name, so it is wanted even if it is a lockfile or generated. */
+  isNamed?: boolean;
+  /** The content is as git stores it, not as a filter shows it. */
+  isStored?: boolean;
+  /** A reason to skip it that its reader came upon. */
+  skip?: string;
+}
+
+/** What may be sent and stored. */
+export interface Admitted {
+  /** Why it is nothing. */
+  skipped?: string;
+  /** Every line keeps its number. */
+  text: string;
+  /** How many values were masked. */
+  masked: number;
+  warnings: string[];
+}
+
+const NOTHING: Admitted = { text: "", masked: 0, warnings: [] };
+
+export interface FilterOptions extends Place {
+  root: string;
+  isIgnored: IsIgnored;
+  sides?: Sides;
+  /** The change may not say what is skipped. */
+  untrusted?: boolean;
+  /** Without it, only each file alone is held to the limits. */
+  total?: InputTotal;
+}
+
+/** No pointer to data is longer. Longer ciphertext does no harm. */
+const LONGEST_STAND_IN = 100_000;
+
+export class ContentFilter {
+  private readonly attributes: AttributeReader;
+
+  constructor(readonly options: FilterOptions) {
+    const { root, env, signal, sides = { before: ["HEAD"] } } = options;
+    this.attributes = new AttributeReader({ cwd: root, env, signal }, sides);
+  }
+
+  /** `read` is called only if the file may be sent, and gives nothing for a binary one. */
+  async admitFile(file: FileName, read: () => Promise<string | undefined> | string | undefined): Promise<Admitted> {
+    const skipped = await this.reasonToSkip(file);
+    if (skipped) return { ...NOTHING, skipped };
+    const text = await read();
+    if (text === undefined) return { ...NOTHING, skipped: SKIP_REASONS.binary };
+    const { path, aliases } = file;
+    const standIn = text.length <= LONGEST_STAND_IN && skipAsStandIn(path, linesOf(text));
+    return standIn ? { ...NOTHING, skipped: standIn } : this.admit(text, path, aliases?.[0] ?? path);
+  }
+
+  /** Text that is no file. `name` reads as in "the task". */
+  admitText(text: string, name: string): Promise<Admitted> {
+    return this.admit(text, name);
+  }
+
+  /** Spares a call to git for each file, where many are to be asked about. */
+  async lookUp(files: FileName[]): Promise<void> {
+    await this.attributes.lookUp(files.flatMap((file) => this.pathsOf(file)));
+  }
+
+  /** Of a file that was looked up. */
+  attributesOf(path: string): Attributes {
+    return this.attributes.of(path);
+  }
+
+  /** What can be told from names alone, about any path. `admitFile` may find more in the content. */
+  async reasonToSkip(file: FileName): Promise<string | undefined> {
+    const { path, oldPath = path, isNamed, isStored, skip } = file;
+    const { isIgnored, untrusted } = this.options;
+    await this.lookUp([file]);
+    const paths = this.pathsOf(file);
+    // If a stranger's mark is true, git holds ciphertext. If it is not, it would hide code from the review.
+    const mark = untrusted && isStored ? "wasEncrypted" : "isEncrypted";
+    if (paths.some((each) => this.attributes.of(each)[mark])) return SKIP_REASONS.encrypted;
+    if (paths.some(isIgnored)) return SKIP_REASONS.ignored;
+    if (skip || isNamed) return skip;
+    // Moving a file to a lockfile's name is a change worth seeing.
+    const byName = skipByName(oldPath) && skipByName(path);
+    if (byName || untrusted) return byName;
+    const { filter, isMarked } = this.attributes.of(path);
+    if (filter === "lfs" && !isStored) return SKIP_REASONS.lfs;
+    return isMarked ? SKIP_REASONS.attributes : undefined;
+  }
+
+  /** Whether a file that starts with these lines is skipped as a generator's. */
+  isGenerated(firstLines: string[]): boolean {
+    return !this.options.untrusted && hasGeneratedMark(firstLines);
+  }
+
+  /**
+   * The unified diff in a text. `exposed` is a file that must not be sent as plain text, and that has some of its
+   * content in the rest: in a diff of another form, or fallen out of a hunk.
+   */
+  async findDiff(text: string): Promise<Omit<ParsedDiff, "files"> & { files: DiffInText[]; exposed?: string }> {
+    const parsed = parseDiff(text);
+    const files = parsed.files.map((file) => ({ ...file, ...this.namedInDiff(file.path, file.oldPath, file.names) }));
+    const strays = hasDiffSign(parsed.rest) ? namesInDiffs(parsed.rest).map((name) => this.namedInDiff(name)) : [];
+    await this.lookUp([...files, ...strays]);
+    for (const file of [...files.filter(({ isDamaged, maySpill }) => isDamaged || maySpill), ...strays]) {
+      const exposed = await this.sensitivePath(file);
+      if (exposed) return { ...parsed, files, exposed };
+    }
+    return { ...parsed, files };
+  }
+
+  private namedInDiff(name: string, oldPath?: string, others: string[] = []): FileName {
+    const { root, cwd } = this.options;
+    // Git's prefixes, the mnemonic ones too.
+    const [path = name, ...names] = [name, ...others].map((each) => each.replace(/^[abciow12]\//, ""));
+    const aliases = [...new Set([path, ...names])].flatMap((each) => pathsMeantBy(each, root, cwd));
+    return { path: others.length > 0 ? name : path, oldPath, aliases };
+  }
+
+  private pathsOf({ path, oldPath = path, aliases = [] }: FileName): string[] {
+    return [...new Set([path, oldPath, ...aliases])].flatMap((each) => pathFrom(this.options.root, each) ?? []);
+  }
+
+  /** One of the file's paths, if it is private or every value in it is masked. */
+  async sensitivePath(file: FileName): Promise<string | undefined> {
+    for (const path of [...(file.aliases ?? []), file.path, ...(file.oldPath ? [file.oldPath] : [])]) {
+      if (isPrivate(await this.reasonToSkip({ path })) || (await isMaskedWhole(path))) return path;
+    }
+    return undefined;
+  }
+
+  private async admit(raw: string, name: string, path?: string): Promise<Admitted> {
+    const source = (path === undefined || isNotebook(path) ? notebookSource(raw) : undefined) ?? raw;
+    if (countLines(source) > MOST_LINES) throw tooMuchText(name);
+    this.options.total?.add(name, source);
+    let inner: Admitted = { text: source, masked: 0, warnings: [] };
+    const plain = withoutColour(source);
+    if (hasDiffSign(plain)) {
+      const { files, exposed } = await this.findDiff(plain);
+      if (exposed && path === undefined) throw unreadableDiff(name, exposed);
+      if (exposed) return { ...NOTHING, skipped: SKIP_REASONS.privateDiff };
+      inner = await this.filterDiffIn(plain, files, name);
+    }
+    const { text, secrets } = await maskSecrets(inner.text, path);
+    return { ...inner, text, masked: inner.masked + secrets.length };
+  }
+
+  /** Holds each file of a diff in a text to the rules for its own path, and leaves every other line where it is. */
+  private async filterDiffIn(text: string, files: DiffInText[], name: string): Promise<Admitted> {
+    const lines = text.split("\n");
+    const warnings = new Set<string>();
+    let masked = 0;
+    for (const file of files) {
+      const [start, end] = file.span;
+      if (start === end) continue;
+      const reason = await this.reasonToSkip(file);
+      if (isPrivate(reason)) {
+        lines.fill("", start, end)[start] = `[Not shown: ${reason}]`;
+        warnings.add(`The diff of ${file.path} in ${name} is left out: ${reason}.`);
+        continue;
+      }
+      const body = lines.slice(start, end);
+      const margin = body[0]?.startsWith("@@@") ? /^(?:@@@ .*? @@@|[ +-]{0,2})/ : /^(?:@@ .*? @@ ?|[ +-]?)/;
+      const code = body.map((line) => (isNotebook(file.path) ? withoutImages(line) : line).replace(margin, ""));
+      const safe = await maskSecrets(code.join("\n"), (await this.sensitivePath(file)) ?? file.path);
+      for (const [at, line] of safe.text.split("\n").entries()) lines[start + at] = body[at]?.match(margin) + line;
+      masked += safe.secrets.length;
+    }
+    return { ...NOTHING, text: lines.join("\n"), masked, warnings: [...warnings] };
+  }
+}
+
+type DiffInText = ParsedFile & FileName;
+
+export function unreadableDiff(where: string, path?: string): UsageError {
+  const risk = path ? `, and it names ${path}, which may not be sent as it is` : ", so ignore rules cannot be applied";
+  return new UsageError(
+    `A diff in ${where} is damaged or not a plain unified diff${risk}. Make it again with "git diff" or "diff -u", ` +
+      "with no option that changes its form, and no indent or quoting. Or use --staged, --base or --commit.",
+  );
+}
+
+/** As a `.env` file is. Such a file is safe to send only where the masker is told its name. */
+async function isMaskedWhole(path: string): Promise<boolean> {
+  return (await maskSecrets("GREETING=good-morning", path)).secrets.length > 0;
+}
+
+/** Colour survives a pipe under color.ui=always, and would hide a diff, its paths or a secret's first letters. */
+export function withoutColour(text: string): string {
+  return text.includes("\x1b[") ? stripVTControlCharacters(text) : text;
+}
+
+export interface GatherOptions extends Place {
+  /** The change may not say what is skipped. With a base ref, `.consiliumignore` and the rules come from there. */
+  untrusted?: boolean;
+  /** Attachments must lie inside `cwd`. */
+  confined?: boolean;
+  /** Absolute paths that Consilium writes to. Untracked files there are no part of a change. */
+  ownOutput?: string[];
+}

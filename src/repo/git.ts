@@ -1,0 +1,125 @@
+import { resolve } from "node:path";
+import { UsageError } from "../platform/errors.ts";
+import { type Place, runProgram, startProgram } from "./program.ts";
+
+/** Git, run from the top of a working tree. */
+export type Repository = Place;
+
+/** The repository around `place.cwd`. `GIT_INDEX_FILE` is kept: in a hook it names the index being committed. */
+export async function openRepository(place: Place): Promise<Repository> {
+  // These would overrule our amount of context, and how we name the files to leave out.
+  const env = Object.fromEntries(
+    Object.entries(place.env).filter(([name]) => !/^GIT_(?:DIFF_OPTS|\w+_PATHSPECS)$/.test(name)),
+  );
+  env.GIT_TERMINAL_PROMPT = "0";
+  env.GIT_OPTIONAL_LOCKS = "0";
+  for (const name of ["GIT_DIR", "GIT_WORK_TREE"]) {
+    const path = env[name];
+    if (path) env[name] = resolve(place.cwd, path);
+  }
+  const top = await runProgram("git", ["rev-parse", "--show-toplevel"], { ...place, env: { ...env, LC_ALL: "C" } });
+  if (top.ok) return { cwd: resolve(top.stdout.toString().replace(/\r?\n$/, "")), env, signal: place.signal };
+  throw new UsageError(
+    top.stderr.includes("not a git repository")
+      ? `${place.cwd} is not in a git repository. Run this inside one.`
+      : `Git cannot use ${place.cwd}: ${top.stderr}`,
+  );
+}
+
+export async function git(repository: Repository, args: string[], input?: string): Promise<Buffer> {
+  const { ok, stdout, stderr } = await runProgram("git", args, repository, input);
+  if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
+  return stdout;
+}
+
+/** Git's output as it comes, for what may be too large to hold. */
+export async function* streamGit(repository: Repository, args: string[]): AsyncGenerator<Buffer> {
+  const { output, ended } = startProgram("git", args, repository);
+  yield* output;
+  const { ok, stderr } = await ended;
+  if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
+}
+
+/** Git's one-line answer, or nothing where it fails. */
+export async function askGit(repository: Repository, args: string[]): Promise<string | undefined> {
+  const { ok, stdout } = await runProgram("git", args, repository);
+  return ok ? stdout.toString().replace(/\r?\n$/, "") : undefined;
+}
+
+export async function findCommit(repository: Repository, rev: string): Promise<string | undefined> {
+  if (rev.startsWith("-") || rev.includes("\0")) return undefined;
+  // In two steps, since a suffix would become part of a search such as ":/fix".
+  const object = await askGit(repository, ["rev-parse", "--quiet", "--verify", rev]);
+  if (!object || object.startsWith("^")) return undefined;
+  return askGit(repository, ["rev-parse", "--quiet", "--verify", `${object}^{commit}`]);
+}
+
+export async function requireCommit(repository: Repository, rev: string): Promise<string> {
+  const sha = await findCommit(repository, rev);
+  if (sha) return sha;
+  const hint = (await findCommit(repository, `origin/${rev}`))
+    ? `Did you mean "origin/${rev}"?`
+    : rev.includes("..")
+      ? "Name one commit, not a range; --base takes everything since a ref."
+      : "Check the name, or fetch it.";
+  throw new UsageError(`Git knows no commit ${JSON.stringify(rev)}. ${hint}`);
+}
+
+/** The content of each blob, named by its id or as `commit:path`. */
+export async function readBlobs(
+  repository: Repository,
+  names: (string | undefined)[],
+  flags: string[] = [],
+): Promise<(Buffer | undefined)[]> {
+  const output = await askAboutObjects(repository, names, ["--batch", ...flags]);
+  let at = 0;
+  return names.map((name) => {
+    if (!isAskable(name)) return undefined;
+    const start = output.indexOf("\n", at) + 1;
+    const [, kind, size] = output.toString("utf8", at, start - 1).match(/^(?:[0-9a-f]+ )?(\w+) (\d+)$/) ?? [];
+    at = size === undefined ? start : start + Number(size) + 1;
+    return kind === "blob" ? output.subarray(start, at - 1) : undefined;
+  });
+}
+
+/** The id and size of each blob, without reading it. */
+export async function describeBlobs(
+  repository: Repository,
+  names: (string | undefined)[],
+): Promise<({ id: string; size: number } | undefined)[]> {
+  const answers = (await askAboutObjects(repository, names, ["--batch-check"])).toString().split("\n");
+  let at = 0;
+  return names.map((name) => {
+    const [, id, size] = (isAskable(name) && answers[at++]?.match(/^([0-9a-f]+) blob (\d+)$/)) || [];
+    return id ? { id, size: Number(size) } : undefined;
+  });
+}
+
+const isAskable = (name: string | undefined): boolean => name !== undefined && !/[\r\n\0]/.test(name);
+
+async function askAboutObjects(repository: Repository, names: (string | undefined)[], flags: string[]) {
+  const questions = names.filter(isAskable).map((name) => `${name}\n`);
+  return questions.length > 0 ? git(repository, ["cat-file", ...flags], questions.join("")) : Buffer.alloc(0);
+}
+
+/** At least the first `bytes` of a blob of any size. */
+export async function readBlobStart(repository: Repository, id: string, bytes: number): Promise<Buffer> {
+  let start = Buffer.alloc(0);
+  for await (const chunk of streamGit(repository, ["cat-file", "blob", id])) {
+    start = Buffer.concat([start, chunk]);
+    if (start.length >= bytes) break;
+  }
+  return start;
+}
+
+/** Those of `paths` that git ignores. Tracked files never are. */
+export async function ignoredByGit(repository: Repository, paths: string[]): Promise<Set<string>> {
+  // "./" keeps a leading colon from being read as pathspec magic.
+  const input = paths.map((path) => `./${path}\0`).join("");
+  const { stdout } = await runProgram("git", ["check-ignore", "--stdin", "-z"], repository, input);
+  return new Set(splitAtNul(stdout).map((path) => path.slice(2)));
+}
+
+export function splitAtNul(output: Buffer): string[] {
+  return output.toString().split("\0").slice(0, -1);
+}

@@ -1,0 +1,52 @@
+import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { workspaceOfPrevious } from "../../../src/app/trust.ts";
+import { requestOf } from "../../../src/frontends/library/options.ts";
+import { applyPreset, Consilium, DEFAULT_CONFIG } from "../../../src/index.ts";
+import { runPlaces } from "../../../src/store/store.ts";
+import { scriptedCouncil } from "../../support/council.ts";
+
+test.each([
+  [{ timeout: Number.POSITIVE_INFINITY }, 'The option "timeout" must be at most 2147483647'],
+  [{ maxCost: Number.NaN }, 'The option "maxCost" must be a number, not NaN'],
+  [{ experts: "arch" }, 'The option "experts" must be a list'],
+  [{ fallbackModels: "a/b" }, 'The option "fallbackModels" must be a list'],
+  [{ tools: "all" }, 'must be "none" or "read" or "agent"'],
+  [{ failOn: "High" }, 'The option "failOn" must be'],
+])("the options %j are refused", (options, message) => {
+  expect(() => requestOf("task", options, { config: DEFAULT_CONFIG })).toThrow(message);
+});
+
+test("an unknown option is a warning, a null is not given, and a task must be text", () => {
+  const { warnings, ...asked } = requestOf("task", { max_cost: 1, session: null }, { config: DEFAULT_CONFIG });
+  expect(warnings.map(({ message }) => message)).toEqual([
+    'The option "max_cost" is not known and has no effect. Did you mean "maxCost"?',
+  ]);
+  expect(asked.overrides.session).toBeUndefined();
+  expect(() => requestOf(undefined, {}, { config: DEFAULT_CONFIG })).toThrow("The task must be a string");
+});
+
+test("editing a config that was handed out leaves the defaults as they are", () => {
+  const before = structuredClone(DEFAULT_CONFIG);
+  const config = applyPreset(DEFAULT_CONFIG, "free");
+  config.timeouts.expert = 7000;
+  config.experts[0].model = "a/b";
+  config.experts.pop();
+  expect(DEFAULT_CONFIG).toEqual(before);
+});
+
+test("only a prompt may be a function", () => {
+  expect(() => new Consilium({ experts: [{ name: "a", model: () => "a/b" }] })).toThrow(
+    '"experts[0].model" must be text',
+  );
+});
+
+test("a stored run goes on in its folder and stays untrusted; one from the project cannot name a folder", async () => {
+  using council = scriptedCouncil();
+  const run = await council.run();
+  run.settings.untrusted = true;
+  const elsewhere = { ...council.workspace(), cwd: council.root };
+  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.cwd, untrusted: true });
+  rmSync(runPlaces(elsewhere).state, { recursive: true });
+  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.root, untrusted: true });
+});

@@ -43,3 +43,10 @@ test("closing cancels what is running and keeps its text", async () => {
   expect(await asking).toMatchObject({ text: "Half", failure: { code: "CANCELLED" } });
   await until(() => seat.processes().length === 0);
 });
+
+test("the manual's Ollama recipe switches off wrapping and thinking", async () => {
+  const manual = await Bun.file(join(import.meta.dir, "../../docs/harnesses.md")).text();
+  const [, ...args] = JSON.parse(/"command": (\["ollama".*?\])/.exec(manual)[1]);
+  await using seat = await seatOf("echo", ...args);
+  expect((await seat.ask({ model: "qwen3" })).text).toBe("run --nowordwrap --hidethinking qwen3");
+});

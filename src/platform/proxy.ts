@@ -23,11 +23,21 @@ export async function fetchFor(url: string, env: Env): Promise<typeof fetch> {
   const proxy = proxyFor(url, env);
   if (process.versions.bun) return withOptions(fetch, { proxy: proxy ?? false });
   if (proxy === undefined || process.versions.deno) return fetch;
-  // An http.Agent works on every Node. A dispatcher for the built-in fetch does not: Node 26 changed their interface.
-  const [agents, client] = await Promise.all([import("node-fetch-native/proxy"), import("node-fetch-native/node")]);
+  // Node has proxy agents of its own since 22.21 and 24.5, as it has this flag. Node 26 rejects the dispatcher below.
+  if (process.allowedNodeEnvironmentFlags.has("--use-env-proxy")) {
+    const [http, https, client] = await Promise.all([
+      import("node:http"),
+      import("node:https"),
+      import("node-fetch-native/node"),
+    ]);
+    const options = { keepAlive: false, proxyEnv: { HTTP_PROXY: proxy, HTTPS_PROXY: proxy } };
+    const agent = ({ protocol }: URL) => new (protocol === "https:" ? https : http).Agent(options);
+    return withOptions(client.fetch, { agent });
+  }
+  const loaded = await import("node-fetch-native/proxy");
   // It is CommonJS, whose exports a split bundle offers only as `default`.
-  const { createProxy } = "default" in agents ? (agents.default as typeof agents) : agents;
-  return withOptions(client.fetch, { agent: createProxy({ url: proxy, noProxy: [] }).agent });
+  const { createProxy } = "default" in loaded ? (loaded.default as typeof loaded) : loaded;
+  return withOptions(fetch, { dispatcher: createProxy({ url: proxy, noProxy: [] }).dispatcher });
 }
 
 function withOptions(send: typeof fetch, options: object): typeof fetch {

@@ -12,10 +12,12 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
     await using box = await createSandbox({
       opencode,
       script: ({ model, nth }) =>
-        ({ m1: limited(3600), m2: nth === 0 && limited(1), m3: STALL, s3: { status: 403, error: REFUSAL } })[model] ||
-        `Answer ${nth + 1} from ${model}.`,
+        ({ m1: limited(3600), m2: nth === 0 && limited(1), m3: STALL, s2: STALL, s3: { status: 403, error: REFUSAL } })[
+          model
+        ] || `Answer ${nth + 1} from ${model}.`,
     });
     // The stalled expert waits its turn, so that its short timeout does not have to cover the server's start.
+    // Its fallback has that timeout too. It also stalls, or the outcome would depend on the machine's speed.
     box.write("consilium.config.json", {
       experts: [
         { name: "arch", model: "mock/m1", fallbackModels: ["mock/m5", "spare/s1"] },
@@ -32,7 +34,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
     expect([...json.experts, json.chair].map(history)).toEqual([
       ["mock/m1 RATE_LIMITED", "spare/s1 answered"],
       ["mock/m2 RATE_LIMITED", "mock/m2 answered"],
-      ["mock/m3 TIMEOUT", expect.stringMatching(/^spare\/s2 (answered|TIMEOUT)$/)],
+      ["mock/m3 TIMEOUT", "spare/s2 TIMEOUT"],
       ["spare/s3 PROVIDER_REFUSED", "mock/chair answered"],
     ]);
     expect(["m1", "m5", "s3"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 0, 1]);

@@ -68,7 +68,11 @@ test("a broken config names its file, line and key, and one that names a program
 test("without OpenCode a run exits 1 with the install line, and prints no JSON", async () => {
   await using box = await createSandbox({ opencode: false });
   const { code, stdout, stderr } = await box.run(["--json", "task"]);
-  expect([code, stdout, stderr]).toEqual([1, "", expect.stringMatching(/npm (i|install) (-g|--global) /)]);
+  expect([code, stdout, stderr]).toEqual([
+    1,
+    "",
+    expect.stringContaining("Install it with: npm install -g @opencode/cli"),
+  ]);
 });
 
 test("a dry run shows prompts, models and estimates; a quoted task, run and -- are always tasks", async () => {

@@ -1,4 +1,4 @@
-// Installs the real CLIs, builds, and runs one suite. Further arguments go to `bun test`.
+// Installs the real CLIs, builds, and runs one suite, or with `ci` all but `full`. Further arguments go to `bun test`.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { packTarball } from "./packaging/tarball.ts";
@@ -8,12 +8,11 @@ import { installTools, ROOT, TEST_TOOLS } from "./tools.ts";
 const ON_REQUEST = ["browser", "workflows", "shells", "full"];
 
 const args = process.argv.slice(2);
-const suite = ON_REQUEST.includes(args[0] ?? "") ? args.shift() : undefined;
-const everyday = readdirSync(join(ROOT, "test"))
-  .filter((name) => ![...ON_REQUEST, "support"].includes(name))
-  .map((name) => `./test/${name}`);
+const suite = [...ON_REQUEST, "ci"].includes(args[0] ?? "") ? args.shift() : undefined;
+const allBut = (names: string[]) => readdirSync(join(ROOT, "test")).filter((name) => !names.includes(name));
+const folders = suite === "ci" ? allBut(["full"]) : suite ? [suite] : allBut(ON_REQUEST);
 const named = args.some((arg) => arg.includes("test/"));
-const paths = named ? [] : suite ? [`./test/${suite}`] : everyday;
+const paths = named ? [] : folders.filter((name) => name !== "support").map((name) => `./test/${name}`);
 
 await installTools(TEST_TOOLS);
 await Bun.$`${process.execPath} scripts/build.ts`;

@@ -4,8 +4,10 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { installPackages } from "./install-packages.ts";
 import { scratchFolder } from "./packaging/scratch.ts";
+import { ROOT } from "./root.ts";
 
-export const ROOT = join(import.meta.dir, "..");
+export { ROOT };
+
 /** Copilot unpacks 235 MB of its own code at first start. One copy serves every run. */
 export const COPILOT_CACHE_HOME = join(ROOT, "node_modules", ".cache", "copilot");
 
@@ -87,3 +89,5 @@ function hasStamp(tool: Tool, name: Stamp): boolean {
   const path = join(toolFolder(tool), name);
   return existsSync(path) && readFileSync(path, "utf8") === TOOLS[tool].spec;
 }
+
+if (import.meta.main) await installTools(TEST_TOOLS);

@@ -1,9 +1,9 @@
 import { chromium } from "playwright-core";
+import { requireProgram } from "../support/programs.ts";
 
 /** The system's Chromium, kept from calling home. */
 export function launchChromium() {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
-  if (!executablePath) throw new Error("No Chromium on PATH. On Debian: apt-get install chromium");
+  const executablePath = Bun.which("chromium-browser") ?? Bun.which("google-chrome") ?? requireProgram("chromium");
   const args = [
     "--disable-gpu",
     "--disable-quic",

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { maskSecrets } from "../../src/repo/mask.ts";
 import { check } from "../support/property.ts";
-import { GITHUB_TOKEN, keyBody, noise, pem } from "./repository.ts";
+import { GITHUB_TOKEN, keyBody, noise, pem } from "./samples.ts";
 
 const TOKENS = [
   ["github", "use(%)", GITHUB_TOKEN],

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { hunkLines } from "../../src/domain/hunks.ts";
 import { parseDiff } from "../../src/repo/parse-diff.ts";
 import { check } from "../support/property.ts";
-import { edits, numbered } from "./repository.ts";
+import { edits, numbered } from "./samples.ts";
 
 const AWKWARD = [
   "",

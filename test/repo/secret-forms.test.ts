@@ -5,7 +5,7 @@ import { LEFT_WHOLE, NEVER_BLOCK } from "../../scripts/secrets/look-alikes.ts";
 import { tryForms, VALUES } from "../../scripts/secrets/score-forms.ts";
 import { maskSecrets } from "../../src/repo/mask.ts";
 import { check } from "../support/property.ts";
-import { noise } from "./repository.ts";
+import { noise } from "./samples.ts";
 
 const VALUE = noise(20);
 const fill = (form: string, value = VALUE): string => form.replaceAll("§", () => value);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import fc from "fast-check";
-import { ROOT } from "../../scripts/tools.ts";
+import { ROOT } from "../../scripts/root.ts";
 import { renderReport } from "../../src/report/index.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";

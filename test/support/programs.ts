@@ -1,6 +1,7 @@
 const SOURCES = {
   "qemu-aarch64-static": "Debian's qemu-user-static and libc6-arm64-cross",
   "qemu-x86_64-static": "Debian's qemu-user-static",
+  chromium: "Debian's chromium",
   shellcheck: "Debian's shellcheck",
   actionlint: "conda-forge's actionlint",
   ssh: "Debian's openssh-client",

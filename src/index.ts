@@ -16,7 +16,6 @@ export { selectSmartExperts } from "./engine/smart-experts.ts";
 export { listArtifacts, loadArtifact } from "./frontends/library/artifacts.ts";
 export { askConsilium, Consilium, createConsilium, runConsilium } from "./frontends/library/consilium.ts";
 export type { ConsiliumHooks } from "./frontends/library/hooks.ts";
-export { loadConfig } from "./frontends/library/load-config.ts";
 export type {
   ConsiliumConfig,
   ConsiliumPlugin,
@@ -24,7 +23,7 @@ export type {
   ReviewOptions,
   RunOptions,
 } from "./frontends/library/options.ts";
-export { fetchFreeModels, runDoctor, verifyModels } from "./frontends/library/setup.ts";
+export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
 export { type FindingGroup, type MergeableFinding, mergeFindings } from "./modes/review/merge-findings.ts";
 export type { ErrorCode } from "./platform/errors.ts";
 export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./report/index.ts";

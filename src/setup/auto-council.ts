@@ -2,8 +2,7 @@
 import { pickModels } from "../catalog/select.ts";
 import { readOpencodeLayers } from "../config/opencode-files.ts";
 import type { PickedModels } from "../engine/models.ts";
-import { PRIVACY_NOTE } from "./advice.ts";
-import { findFreeModels } from "./free-models.ts";
+import { findFreeModels, PRIVACY_NOTE } from "./free-models.ts";
 import { nonLocal } from "./local-only.ts";
 import type { Scope } from "./scope.ts";
 

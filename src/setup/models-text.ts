@@ -4,7 +4,7 @@ import type { TrackRecord } from "../catalog/track-record.ts";
 import { paragraphs } from "../domain/prompt.ts";
 import { formatDuration, plural } from "../report/quantities.ts";
 import type { ModelsReport } from "./free-models.ts";
-import { describeFailures } from "./probe-text.ts";
+import { describeFailures } from "./probe.ts";
 import type { Probe } from "./scope.ts";
 
 /** Plain aligned text. The report's warnings are left to the caller. */

@@ -1,14 +1,13 @@
 // Finding out which models answer, by asking each a trivial question the way a run would.
-
 import { recordAttempts, refusesTier } from "../catalog/track-record.ts";
 import { parseModel, providerOf } from "../domain/model.ts";
 import type { Attempt } from "../domain/result.ts";
 import { messageOf } from "../platform/errors.ts";
 import { withTimeLimit } from "../platform/time-limit.ts";
+import { oneLine } from "../report/controls.ts";
 import { formatDuration } from "../report/quantities.ts";
 import { findNonLocal } from "./local-only.ts";
-import type { Probe } from "./scope.ts";
-import { type Scope, toolLevel } from "./scope.ts";
+import { type Probe, type Scope, toolLevel } from "./scope.ts";
 
 export interface ProbeOptions {
   concurrency?: number;
@@ -17,7 +16,7 @@ export interface ProbeOptions {
 }
 
 /** Says which of the models not yet asked are wanted now, given those that have answered or may still. */
-type Wish = (unasked: string[], hopeful: string[]) => string[];
+type PickModels = (unasked: string[], notFailed: string[]) => string[];
 
 /**
  * One result for each model, in their order. Those of a provider that refused are failed without being asked, and so
@@ -40,7 +39,7 @@ export async function probeAll(scope: Scope, models: string[], options: ProbeOpt
 export async function probeWhileWanted(
   scope: Scope,
   models: string[],
-  wish: Wish,
+  pick: PickModels,
   { concurrency = 4, ...options }: ProbeOptions = {},
 ): Promise<Probe[]> {
   const done: Probe[] = [];
@@ -50,14 +49,14 @@ export async function probeWhileWanted(
     const asked = done.map(({ model }) => model);
     const closed = providersOf(done.filter(closesProvider).map(({ model }) => model));
     const unasked = models.filter((id) => !asked.includes(id) && !running.has(id) && !closed.includes(providerOf(id)));
-    const hopeful = [...done.filter(({ ok }) => ok).map(({ model }) => model), ...running.keys()];
-    for (const model of wish(unasked, hopeful)) {
+    const notFailed = [...done.filter(({ ok }) => ok).map(({ model }) => model), ...running.keys()];
+    for (const model of pick(unasked, notFailed)) {
       const provider = providerOf(model);
       const mustWait = providersOf(running.keys()).includes(provider) && !providersOf(asked).includes(provider);
       if (running.size < concurrency && !mustWait)
         running.set(
           model,
-          probeOne(scope, model, options).catch((error: unknown) => unaskable(model, error)),
+          probeOne(scope, model, options).catch((error: unknown) => invalidModel(model, error)),
         );
     }
     if (running.size === 0) return done.sort((a, b) => models.indexOf(a.model) - models.indexOf(b.model));
@@ -74,7 +73,7 @@ function closesProvider({ errorCode, error }: Probe): boolean {
 }
 
 /** A name that no harness takes fails alone, like any other model. */
-function unaskable(model: string, error: unknown): Probe {
+function invalidModel(model: string, error: unknown): Probe {
   return { model, ok: false, ms: 0, error: messageOf(error), errorCode: "PARSE_ERROR" };
 }
 
@@ -103,4 +102,21 @@ async function probeOne(scope: Scope, spec: string, options: ProbeOptions): Prom
   // The listing that led here has already told of a track record that cannot be read.
   recordAttempts([attempt], scope.workspace.env);
   return { model: spec, ok: !failure, ms, ...(failure && { error: failure.message, errorCode: failure.code }) };
+}
+
+export function describeProbe({ model, ok, ms, error = "" }: Probe): string {
+  return ok ? `${model} answered in ${formatDuration(ms)}` : `${model} failed: ${oneLine(error)}`;
+}
+
+/** A line for each cause, so that a provider's words are given once for all its models. */
+export function describeFailures(probes: Probe[]): string[] {
+  const byCause = new Map<string, Probe[]>();
+  for (const probe of probes.filter(({ ok }) => !ok)) {
+    const key = `${providerOf(probe.model)} ${probe.error}`;
+    byCause.set(key, [...(byCause.get(key) ?? []), probe]);
+  }
+  return [...byCause.values()].map((alike) => {
+    const { errorCode, error = "" } = alike[0] ?? {};
+    return `  ${alike.map(({ model }) => model).join(", ")}${errorCode ? ` (${errorCode})` : ""}: ${oneLine(error)}`;
+  });
 }

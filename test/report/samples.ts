@@ -29,7 +29,7 @@ function council(texts: { arch: string; sec: string; ux: string }): AgentResult[
   ];
 }
 
-function sitting(texts: Parameters<typeof council>[0], chairText: string, more: Partial<ConsiliumResult>) {
+function councilResult(texts: Parameters<typeof council>[0], chairText: string, more: Partial<ConsiliumResult>) {
   const attempts = [attempt(MODELS.arch, 31, 40)];
   return sampleRun({
     experts: council(texts),
@@ -121,21 +121,25 @@ const raisedBy = (name: string) =>
     })),
   });
 
-export const REVIEW = sitting({ arch: raisedBy("arch"), sec: raisedBy("sec"), ux: raisedBy("ux") }, '{"rulings":[]}', {
-  mode: "review",
-  task: "Review order search and refunds",
-  text: "Review failed.",
-  review: {
-    verdict: "fail",
-    reason: "2 blocking findings of high severity or above.",
-    findings: FINDINGS,
-    coverage: {
-      reviewed: ["src/orders/refund.ts", "src/orders/search.ts"],
-      skipped: [{ file: "package-lock.json", reason: "a lock file" }],
+export const REVIEW = councilResult(
+  { arch: raisedBy("arch"), sec: raisedBy("sec"), ux: raisedBy("ux") },
+  '{"rulings":[]}',
+  {
+    mode: "review",
+    task: "Review order search and refunds",
+    text: "Review failed.",
+    review: {
+      verdict: "fail",
+      reason: "2 blocking findings of high severity or above.",
+      findings: FINDINGS,
+      coverage: {
+        reviewed: ["src/orders/refund.ts", "src/orders/search.ts"],
+        skipped: [{ file: "package-lock.json", reason: "a lock file" }],
+      },
+      unreadable: [],
     },
-    unreadable: [],
   },
-});
+);
 
 const OPINIONS = {
   arch: "## Design\nUse a **token bucket** for each key, kept in Redis.\n\n```lua\nlocal left = redis.call('DECR', KEYS[1])\n```\n\n| Store | Cost |\n|---|---|\n| Redis | one hop |\n| Memory | drifts |",
@@ -157,14 +161,17 @@ Redis becomes a single point of failure.
 ## Effort
 About three days.`;
 
-export const ADVICE = sitting(OPINIONS, PLAN, { task: "Design a rate limiter for the public API" });
+export const ADVICE = councilResult(OPINIONS, PLAN, { task: "Design a rate limiter for the public API" });
 
-export const FAILED_CHAIR = sitting(OPINIONS, "", {
+export const FAILED_CHAIR = councilResult(OPINIONS, "", {
   success: false,
   chair: failed("consilium", { errorCode: "AUTH_FAILED", errorMessage: "The key has expired" }),
 });
 
-export const COMPARISON = sitting(OPINIONS, "", { mode: "compare", chair: answer("consilium", "", { skipped: true }) });
+export const COMPARISON = councilResult(OPINIONS, "", {
+  mode: "compare",
+  chair: answer("consilium", "", { skipped: true }),
+});
 
 const ballot = (member: string, option: string, recommendation: string, topRisk: string, wouldChangeMind: string) => ({
   member,
@@ -175,7 +182,7 @@ const ballot = (member: string, option: string, recommendation: string, topRisk:
   disqualifier: "A rule that forbids shared state.",
 });
 
-export const DECISION = sitting(OPINIONS, "", {
+export const DECISION = councilResult(OPINIONS, "", {
   chair: answer("consilium", "", { skipped: true }),
   mode: "decide",
   task: "Sessions or JWT for the new dashboard?",

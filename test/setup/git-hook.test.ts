@@ -3,8 +3,14 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { installHook, uninstallHook } from "../../src/setup/git-hook.ts";
-import { foreignLanguage, hookCommand, withBlock, withoutBlock } from "../../src/setup/git-hook-block.ts";
+import {
+  foreignLanguage,
+  hookCommand,
+  installHook,
+  uninstallHook,
+  withBlock,
+  withoutBlock,
+} from "../../src/setup/git-hook.ts";
 import { createRepository } from "../repo/repository.ts";
 import { check } from "../support/property.ts";
 

@@ -2,7 +2,7 @@ import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts"
 import { nearest } from "../../platform/nearest.ts";
 import { VERSION } from "../../platform/version.ts";
 import type { Command, Flags, Invocation } from "./command.ts";
-import { COMMANDS, type CommandName, isCommand, loadCommand } from "./commands/index.ts";
+import { COMMANDS, type CommandName, isCommand, isMeantAsCommand, loadCommand } from "./commands/index.ts";
 import { ADVISE_FLAGS, COMMON_FLAGS } from "./flags.ts";
 import { log, print } from "./output.ts";
 import { parseArguments, type Token, tokenize, UnknownFlag } from "./parse.ts";
@@ -71,7 +71,10 @@ function route(args: string[]): { name: CommandName; rest: string[] } {
   );
   if (first?.kind !== "positional") return { name: "run", rest: args };
   const word = first.value;
-  if (isCommand(word)) return { name: word, rest: without(first.index) };
+  if (isCommand(word)) {
+    const nextWord = second?.kind === "positional" && second.index === first.index + 1 ? second.value : undefined;
+    return isMeantAsCommand(word, nextWord) ? { name: word, rest: without(first.index) } : { name: "run", rest: args };
+  }
   if (word === "version" && !second) return { name: "run", rest: ["--version"] };
   if (word === "help") {
     const topic = second?.kind === "positional" ? second.value : "run";

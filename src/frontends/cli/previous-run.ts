@@ -1,4 +1,5 @@
 // --resume, --replay and --continue.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Workspace } from "../../config/workspace.ts";
@@ -7,6 +8,7 @@ import { UsageError } from "../../platform/errors.ts";
 import { oneLine } from "../../report/controls.ts";
 import { clip } from "../../report/markup/characters.ts";
 import { assertNotRunning } from "../../store/lock.ts";
+import type { RunSummary } from "../../store/store.ts";
 import { loadRun, locateRun, runPlaces, runToContinue } from "../../store/store.ts";
 import type { Invocation } from "./command.ts";
 import type { PREVIOUS_RUN_FLAGS, RunFlags } from "./flags.ts";
@@ -47,4 +49,11 @@ export function withPreviousRun(
   // As in 1.4.1, the replay of a run kept in the project is kept beside it.
   const beside = use === "replay" && existsSync(`${artifacts}/${run.id}`) && asked.overrides?.artifacts === undefined;
   return beside ? { ...request, overrides: { ...asked.overrides, artifacts } } : request;
+}
+
+export function adviceOn({ id, status, answered, experts }: RunSummary): string {
+  const progress = `${answered} of ${experts} answers`;
+  if (status === "running") return `Run ${id} is still under way, with ${progress}.`;
+  const ended = status === "interrupted" || status === "cancelled" ? `was ${status}` : status;
+  return `Run ${id} ${ended} with ${progress}. To finish it: consilium --resume ${id}`;
 }

@@ -8,13 +8,14 @@ import { type Run, resultOf } from "../../domain/run.ts";
 import type { RunRequest } from "../../engine/request.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
+import { interruptedRunIn, runPlaces } from "../../store/store.ts";
 import type { FlagValues } from "./command.ts";
 import { prepareDelivery } from "./deliver-report.ts";
 import type { RunFlags } from "./flags.ts";
 import { log, print, printJson, printMarkdown } from "./output.ts";
+import { adviceOn } from "./previous-run.ts";
 import { showProgress } from "./progress/index.ts";
 import { formatOf } from "./request.ts";
-import { adviseAfter, adviseBefore } from "./resume-advice.ts";
 import { abortOnSignals } from "./signals.ts";
 
 export interface CommandContext {
@@ -135,4 +136,19 @@ function tellWhereKept({ id, experts, metadata }: Run, { config }: PlannedRun): 
   if (config.runs.save && !metadata.saveError && experts.some(({ text }) => text)) {
     log.info(`Every answer in full: consilium runs show ${id}`);
   }
+}
+
+/** A killed process says nothing, so how to resume is said first: for this run, and for an earlier one that was killed. */
+function adviseBefore({ run, config, workspace, resumed }: PlannedRun): void {
+  if (run.status !== "running" || resumed || !config.runs.save) return;
+  const before = interruptedRunIn(runPlaces(workspace).state, workspace.cwd);
+  if (before) log.info(adviceOn(before));
+  if (config.output.progress) log.info(`If this run is cut short: consilium --resume ${run.id}`);
+}
+
+function adviseAfter({ id, experts, chair, status, metadata }: Run, { config }: PlannedRun): void {
+  const isKept = (config.runs.save && !metadata.saveError) || metadata.artifacts;
+  const lacksSomeone =
+    status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);
+  if (isKept && lacksSomeone) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
 }

@@ -1,5 +1,5 @@
 import type { Workspace } from "../../config/workspace.ts";
-import { describeProbe } from "../../setup/probe-text.ts";
+import { describeProbe } from "../../setup/probe.ts";
 import { type Scope, withHarnesses } from "../../setup/scope.ts";
 import { log } from "./output.ts";
 import { abortOnSignals } from "./signals.ts";

@@ -1,6 +1,9 @@
 // The library's functions for free models and the doctor. Each starts OpenCode if it must, and stops it again.
-import type { ConfigLayer } from "../../config/schema.ts";
+
+import { DEFAULT_CONFIG, mergeConfig } from "../../config/defaults.ts";
+import type { Config, ConfigLayer } from "../../config/schema.ts";
 import { openWorkspace } from "../../config/workspace.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
 import type { DoctorCheck } from "../../setup/doctor/check.ts";
 import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
 import { type FreeModelList, listFreeModels, withoutTerms } from "../../setup/free-models.ts";
@@ -83,4 +86,23 @@ export function runDoctor(config?: ConfigLayer, options: DoctorOptions = {}): Pr
   return withHarnesses({ ...workspace, configPath: configPath ?? workspace.configPath }, (scope) =>
     diagnose(scope, { configError, checkModels }),
   );
+}
+
+interface LoadedConfig {
+  /** The defaults, where there are `errors`. */
+  config: Config;
+  configPath: string | null;
+  warnings: string[];
+  errors: string[];
+}
+
+/** The config as the command would find it, or from `path`. A broken one is reported, not thrown. */
+export function loadConfig(path?: string): LoadedConfig {
+  try {
+    const { config, configPath, warnings } = openWorkspace({ cwd: process.cwd(), env: process.env, configFile: path });
+    return { config, configPath, warnings, errors: [] };
+  } catch (error) {
+    if (!(error instanceof ConsiliumError)) throw error;
+    return { config: mergeConfig(DEFAULT_CONFIG), configPath: null, warnings: [], errors: [error.message] };
+  }
 }

@@ -1,5 +1,6 @@
 // The protocol: stdout carries nothing else.
-import type { Writable } from "node:stream";
+import { Transform, type Writable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
@@ -7,6 +8,7 @@ import {
   type CallToolResult,
   ErrorCode,
   GetPromptRequestSchema,
+  type JSONRPCMessage,
   ListPromptsRequestSchema,
   ListToolsRequestSchema,
   McpError,
@@ -16,13 +18,14 @@ import type { WorkspaceOptions } from "../../config/workspace.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/version.ts";
-import { completeRequest, wholeLines } from "./leniency.ts";
-import { listTools } from "./listing.ts";
-import { progressReporter } from "./progress.ts";
+import type { Call } from "./collect.ts";
+import { COUNCIL_TOOLS } from "./council-tools.ts";
 import { PROMPTS } from "./prompts.ts";
 import type { McpSession } from "./session.ts";
-import type { Tool, ToolCall } from "./tool.ts";
-import { TOOLS } from "./tools/index.ts";
+import { SETUP_TOOLS } from "./setup-tools.ts";
+import { listTools, type Tool, type ToolCall } from "./tool.ts";
+
+const TOOLS = [...COUNCIL_TOOLS, ...SETUP_TOOLS];
 
 /** A client that offers roots and then does not answer must not use up the call's time. */
 const ROOTS_TIMEOUT = 5000;
@@ -149,4 +152,57 @@ function lastAnswers(calls: Promise<unknown>[]): Promise<void> {
       setImmediate(resolve);
     });
   });
+}
+
+/** Some hosts extend a call's time only while progress arrives, and an expert can think for minutes. */
+const HEARTBEAT_MS = 10_000;
+
+interface Update {
+  progress: number;
+  total?: number;
+  message: string;
+}
+
+/** The protocol wants each value above the last, so a report with no new member done creeps towards the next. */
+export function progressReporter(send: (update: Update) => void): { report: Call["progress"]; stop(): void } {
+  let last: Parameters<Call["progress"]> | undefined;
+  let repeats = 0;
+  const report: Call["progress"] = (done, total, message) => {
+    if (last && (done < last[0] || last[0] === total)) return;
+    repeats = done === last?.[0] ? repeats + 1 : 0;
+    last = [done, total, message];
+    send({ progress: done + repeats / (repeats + 20), total, message });
+  };
+  const heartbeat = setInterval(() => last && report(...last), HEARTBEAT_MS);
+  return { report, stop: () => clearInterval(heartbeat) };
+}
+
+/** Drops the byte order mark that PowerShell and .NET put first, and ends a last line that lacks its newline. */
+export function wholeLines(): Transform {
+  const decoder = new StringDecoder("utf8");
+  let last: string | undefined;
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      const text = decoder.write(chunk);
+      const lines = last === undefined ? text.replace(/^\uFEFF/, "") : text;
+      last = lines.at(-1) ?? last;
+      done(null, lines || undefined);
+    },
+    flush: (done) => done(null, last === undefined || last === "\n" ? undefined : "\n"),
+  });
+}
+
+/** Fills in, in place, what a request left out or gave as null, as Go does for an empty map. */
+function completeRequest(message: JSONRPCMessage): void {
+  if (!("method" in message)) return;
+  if (message.method === "initialize") {
+    // The SDK answers a version that it does not know with its latest, which a client that names none may not speak.
+    const { protocolVersion, capabilities, clientInfo } = message.params ?? {};
+    message.params = {
+      ...message.params,
+      protocolVersion: protocolVersion ?? "2025-06-18",
+      capabilities: capabilities ?? {},
+      clientInfo: { name: "", version: "", ...(clientInfo ?? {}) },
+    };
+  } else if (message.params?.arguments === null) message.params.arguments = {};
 }

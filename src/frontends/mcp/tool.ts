@@ -1,4 +1,7 @@
-import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
+// What a tool is, what the tools share, and how they are listed.
+
+import type { Tool as Listing, ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
+import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { argument, TEXT } from "../../app/tool-arguments.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
@@ -52,3 +55,22 @@ export const RUN_OUTPUT = {
   review: v.optional(v.looseObject({ verdict: v.picklist(["pass", "fail", "inconclusive"]) })),
   decision: v.optional(v.looseObject({ verdict: v.nullable(v.string()) })),
 };
+
+/** The answer to `tools/list`. */
+export function listTools(tools: Tool[]): Listing[] {
+  // Most tools share their output.
+  const converted = new Map<v.ObjectEntries, Listing["inputSchema"]>();
+  const schemaOf = (entries: v.ObjectEntries): Listing["inputSchema"] => {
+    // Some providers refuse a tool whose schema names its dialect.
+    const { $schema, ...schema } = converted.get(entries) ?? toJsonSchema(v.object(entries));
+    converted.set(entries, schema as Listing["inputSchema"]);
+    return schema as Listing["inputSchema"];
+  };
+  return tools.map(({ name, description, input, output, annotations }) => ({
+    name,
+    description,
+    inputSchema: schemaOf(input),
+    outputSchema: schemaOf(output),
+    annotations,
+  }));
+}

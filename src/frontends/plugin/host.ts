@@ -1,9 +1,11 @@
 // What a council needs from the OpenCode that has loaded the plugin.
-import type { Addressed, PermissionRequest, SessionApi } from "../../harness/opencode/api.ts";
 
-/** A council that is sitting now. The plugin's hooks ask it about each tool call. */
-export interface Sitter {
-  seats(session: string): boolean;
+import type { Addressed, PermissionRequest, SessionApi } from "../../harness/opencode/api.ts";
+import type { LockedLevel, Reach } from "../../harness/opencode/levels.ts";
+
+/** A council that is running now. The plugin's hooks ask it about each tool call. */
+export interface ActiveCouncil {
+  hasMember(session: string): boolean;
   /** Why a tool call of one of its members may not go ahead. */
   refusalOf(session: string, call: Omit<PermissionRequest, "id">): string | undefined;
 }
@@ -13,7 +15,7 @@ export interface Host {
   /** Passes on the host's events until the function that it returns is called. */
   listen(deliver: (addressed: Addressed | undefined) => void): () => void;
   directory: string;
-  sitters: Set<Sitter>;
+  councils: Set<ActiveCouncil>;
 }
 
 /** One use of the tool. */
@@ -30,7 +32,7 @@ export interface Progress {
   /** What each member is doing, by name. */
   members: Record<string, string>;
   /** One line for the user, where a member has ended or must wait. */
-  news?: string;
+  notice?: string;
 }
 
 export interface ToolResult {
@@ -39,9 +41,14 @@ export interface ToolResult {
 }
 
 export function refusalAmong(
-  sitters: Set<Sitter>,
+  councils: Set<ActiveCouncil>,
   session: string,
   call: Omit<PermissionRequest, "id">,
 ): string | undefined {
-  return [...sitters].find((sitter) => sitter.seats(session))?.refusalOf(session, call);
+  return [...councils].find((council) => council.hasMember(session))?.refusalOf(session, call);
 }
+
+/** A rule that asks would open a dialog in front of the user, so hooks guard the reads instead. */
+export const REACH: Reach = { gated: false };
+
+export const hostAgent = (level: LockedLevel): string => `consilium-${level}`;

@@ -1,8 +1,10 @@
 // The OpenCode plugin. V2 calls `setup` and V1 calls `server`. The engine is loaded when the tool is first used.
+
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
-import { v1Hooks } from "./v1.ts";
-import type { V1Input } from "./v1-host.ts";
-import { setUpV2 } from "./v2.ts";
+import { agentConfig, LOCKED_LEVELS, rulesFor, STEPS, systemPrompt } from "../../harness/opencode/levels.ts";
+import { type ActiveCouncil, hostAgent, REACH, refusalAmong } from "./host.ts";
+import { inputSchema } from "./input-schema.ts" with { type: "macro" };
+import type { V1Input, V1ToolContext } from "./v1-host.ts";
 import type { V2Context } from "./v2-host.ts";
 
 interface Plugin {
@@ -24,3 +26,109 @@ const plugin: Plugin = {
 };
 
 export default plugin;
+
+const TOOL = {
+  description:
+    "Ask a council of several AI models at once, each on its own, and get one plan with their agreements and " +
+    "differences. For design choices, risky changes and second opinions. It takes minutes and several model calls.",
+  input: inputSchema(),
+};
+
+const COMMAND = {
+  name: "consilium",
+  description: "Put a question to a council of models",
+  prompt: (question: string): string =>
+    "Call the consilium_run tool once with the question below as its task. Add what the experts must know from our " +
+    "conversation, which they cannot see. Then give me the council's plan and any dissent. If there is no question " +
+    `below, ask me for one.\n\n${question}`,
+};
+
+async function setUpV2(context: V2Context): Promise<void> {
+  const councils = new Set<ActiveCouncil>();
+
+  await context.agent.transform((agents) => {
+    for (const level of LOCKED_LEVELS) {
+      const fields = { system: systemPrompt(level, REACH), steps: STEPS[level], permissions: rulesFor(level, REACH) };
+      agents.update(hostAgent(level), (agent) => Object.assign(agent, { mode: "primary", hidden: true, ...fields }));
+    }
+  });
+
+  await context.tool.transform((tools) => {
+    tools.namespace({ name: "consilium", description: "A council of AI models" });
+    tools.add({
+      name: "run",
+      ...TOOL,
+      // In code mode a tool is only listed in the system prompt, and cannot be called directly.
+      options: { namespace: "consilium", codemode: false },
+      async execute(input, call) {
+        const { runOnV2 } = await import("./v2-host.ts");
+        return runOnV2(context, councils, input, call);
+      },
+    });
+  });
+
+  await context.command.transform((commands) => {
+    commands.add({
+      name: COMMAND.name,
+      description: COMMAND.description,
+      async execute({ sessionID, prompt, delivery }) {
+        await context.session.prompt({ sessionID, delivery, text: COMMAND.prompt(prompt.text), files: prompt.files });
+      },
+    });
+  });
+
+  await context.permission.hook("evaluate", (call) => {
+    const paths = call.action === "read" ? [...call.resources] : [String(call.metadata?.path ?? ".")];
+    const message = refusalAmong(councils, call.sessionID, { action: call.action, paths });
+    if (message) Object.assign(call, { effect: "deny", message });
+  });
+}
+
+/** V1 hands a name to the provider as it is, and providers refuse a dot. */
+const TOOL_NAME = "consilium_run";
+
+interface V1Config {
+  agent?: Record<string, unknown>;
+  command?: Record<string, unknown>;
+}
+
+function v1Hooks(input: V1Input): object {
+  const councils = new Set<ActiveCouncil>();
+  const listeners = new Set<(event: unknown) => void>();
+  return {
+    async config(config: V1Config) {
+      const agents = LOCKED_LEVELS.map((level) => [hostAgent(level), agentConfig(level, REACH)]);
+      const command = { description: COMMAND.description, template: COMMAND.prompt("$ARGUMENTS") };
+      config.agent = { ...config.agent, ...Object.fromEntries(agents) };
+      config.command = { [COMMAND.name]: command, ...config.command };
+    },
+    tool: {
+      [TOOL_NAME]: {
+        description: TOOL.description,
+        args: TOOL.input.properties,
+        async execute(args: unknown, context: V1ToolContext) {
+          const { runOnV1 } = await import("./v1-host.ts");
+          const { content, metadata } = await runOnV1({ ...input, councils, listeners }, args, context);
+          return { output: content, metadata };
+        },
+      },
+    },
+    // OpenCode 1.19 would mark every argument as required.
+    async "tool.definition"({ toolID }: { toolID: string }, definition: { jsonSchema?: object }) {
+      if (toolID === TOOL_NAME) definition.jsonSchema = TOOL.input;
+    },
+    async "tool.execute.before"(
+      call: { tool: string; sessionID: string },
+      { args }: { args?: Record<string, unknown> },
+    ) {
+      // `invalid` is how OpenCode tells a model that it called a tool which it does not have.
+      if (call.tool === "invalid") return;
+      const path = String((call.tool === "read" ? args?.filePath : args?.path) ?? ".");
+      const refusal = refusalAmong(councils, call.sessionID, { action: call.tool, paths: [path] });
+      if (refusal) throw new Error(refusal);
+    },
+    async event({ event }: { event: unknown }) {
+      for (const listener of listeners) listener(event);
+    },
+  };
+}

@@ -7,18 +7,23 @@ import { openWorkspace, type Workspace } from "../../config/workspace.ts";
 import { OPENCODE } from "../../domain/model.ts";
 import { resultOf } from "../../domain/run.ts";
 import { warningsOf } from "../../domain/warning.ts";
-import type { Harnesses, HarnessSettings } from "../../harness/harness.ts";
+import { isAnswerOrChair, type RunEvent } from "../../engine/events.ts";
+import type { Harness, Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
+import { oneAttemptEach } from "../../harness/one-attempt.ts";
+import { holdConversations } from "../../harness/opencode/conversations.ts";
+import { inputLimits } from "../../harness/opencode/input-limit.ts";
+import { refusalOf } from "../../harness/opencode/levels.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { formatDuration } from "../../report/quantities.ts";
 import { figuresOf, renderToolText } from "../../report/tool-text.ts";
-import type { Host, ToolCall, ToolResult } from "./host.ts";
-import { createHostHarness } from "./host-harness.ts";
-import { reportProgress } from "./progress.ts";
+import type { ActiveCouncil, Host, ToolCall, ToolResult } from "./host.ts";
+import { hostAgent, REACH } from "./host.ts";
 
 /** Throws if the run fails, with every answer that it did get. */
 export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
-  if (isMemberSession(call.session) || [...host.sitters].some((sitter) => sitter.seats(call.session))) {
+  if (isMemberSession(call.session) || [...host.councils].some((council) => council.hasMember(call.session))) {
     throw new UsageError("A member of a council cannot start another. Answer directly.");
   }
   const args = parseToolArguments(RUN_ARGUMENTS, call.input);
@@ -72,4 +77,89 @@ function harnessesOf(host: Host, settings: HarnessSettings, parent: string): Har
       await Promise.all([own.close(), others.close()]);
     },
   };
+}
+
+/** OpenCode's members run as child sessions of the one that called the tool. No process is started. */
+function createHostHarness(host: Host, settings: HarnessSettings, parent: string): Harness {
+  const { api, directory: folder } = host;
+  const conversations = holdConversations({ api, settings, folder, parent, reach: REACH, agentFor: hostAgent });
+  const council: ActiveCouncil = {
+    hasMember: (session) => conversations.levelOf(session) !== undefined,
+    refusalOf: (session, call) =>
+      refusalOf(call, {
+        tools: conversations.levelOf(session) ?? "none",
+        autoApprove: false,
+        workspace: folder,
+        folder,
+      }),
+  };
+  host.councils.add(council);
+  const stopListening = host.listen(conversations.deliver);
+  const lifetime = new AbortController();
+
+  return {
+    reportsCost: true,
+    assertInstalled() {},
+    enforce: (tools) => ({ tools }),
+    ask: oneAttemptEach(conversations.ask, lifetime.signal).ask,
+    models: () => api.models(),
+    inputLimit: inputLimits(settings.env),
+    async close() {
+      lifetime.abort();
+      await conversations.settled();
+      stopListening();
+      host.councils.delete(council);
+    },
+  };
+}
+
+interface Reporter {
+  onEvent(event: RunEvent): void;
+  /** Resolves once every update has been shown, so that none can overwrite the result. */
+  shown(): Promise<unknown>;
+}
+
+function reportProgress({ progress }: ToolCall): Reporter {
+  const members: Record<string, string> = {};
+  let seats = 0;
+  let answered = 0;
+  let queue: Promise<unknown> = Promise.resolve();
+
+  return {
+    shown: () => queue,
+    onEvent(event) {
+      if (event.type === "run_start") {
+        seats = event.run.seats.length;
+        return;
+      }
+      const state = stateOf(event);
+      if (!state) return;
+      if (!isAnswerOrChair(event)) return;
+      const name = event.role === "chair" ? "chair" : event.agent;
+      members[name] = state;
+      if (event.type === "member_end" && event.role === "expert" && event.result.success) answered++;
+      const chair = event.role === "chair" ? ", the chair is writing" : "";
+      const title = `${answered} of ${seats} experts answered${chair}`;
+      // The chair's end is the result itself.
+      const isForUser = event.type === "retry" || (event.type === "member_end" && event.role === "expert");
+      const update = { title, members: { ...members }, ...(isForUser && { notice: `${title} (${name}: ${state})` }) };
+      // A host that cannot show progress must not cost the user the run.
+      queue = queue.then(() => progress(update)).catch(() => {});
+    },
+  };
+}
+
+function stateOf(event: RunEvent): string | undefined {
+  switch (event.type) {
+    case "attempt":
+      return `asking ${event.model}`;
+    case "retry":
+      return `${event.failure.code}, retry in ${formatDuration(event.waitMs)}`;
+    case "member_end":
+      return event.result.success
+        ? `answered in ${formatDuration(event.result.duration ?? 0)}`
+        : event.result.errorCode;
+    default:
+      return undefined;
+  }
 }

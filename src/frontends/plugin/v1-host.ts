@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { createV1Api } from "../../harness/opencode/v1.ts";
 import { createV1Decoder } from "../../harness/opencode/v1-events.ts";
 import { type Call, StatusError } from "../../harness/opencode/wire.ts";
-import type { Host, Progress, Sitter, ToolResult } from "./host.ts";
+import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
 import { runTool } from "./run-tool.ts";
 
 export interface V1Input {
@@ -15,7 +15,7 @@ export interface V1Input {
 }
 
 interface V1Plugin extends V1Input {
-  sitters: Set<Sitter>;
+  councils: Set<ActiveCouncil>;
   /** The plugin's `event` hook calls each. */
   listeners: Set<(event: unknown) => void>;
 }
@@ -38,7 +38,7 @@ const MessageSchema = v.object({
 });
 
 export async function runOnV1(
-  { client, directory, sitters, listeners }: V1Plugin,
+  { client, directory, councils, listeners }: V1Plugin,
   input: unknown,
   context: V1ToolContext,
 ): Promise<ToolResult> {
@@ -57,7 +57,7 @@ export async function runOnV1(
     if (part?.state?.status !== "running" || context.abort.aborted) return;
     await call("PATCH", `${message}/part/${part.id}`, { ...part, state: { ...part.state, ...change } });
   }
-  // Its terminal draws only the arguments of such a call, so the title stands among them while the council sits.
+  // Its terminal draws only the arguments of such a call, so the title stands among them while the council runs.
   const progress = ({ title, members }: Progress): Promise<void> =>
     updateCall({ title, metadata: { members }, input: { progress: title, ...(input as object) } });
 
@@ -68,7 +68,7 @@ export async function runOnV1(
     return () => listeners.delete(listener);
   };
 
-  const host = { api: createV1Api(call), listen, directory, sitters };
+  const host = { api: createV1Api(call), listen, directory, councils };
   try {
     return await runTool(host, { input, session: context.sessionID, signal: context.abort, progress });
   } finally {

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { SessionApi } from "../../harness/opencode/api.ts";
 import { dataOf, toModelList } from "../../harness/opencode/v2.ts";
 import { decodeV2 } from "../../harness/opencode/v2-events.ts";
-import type { Host, Progress, Sitter, ToolResult } from "./host.ts";
+import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
 import { runTool } from "./run-tool.ts";
 
 type Transform<Editor> = (edit: (editor: Editor) => void) => Promise<unknown>;
@@ -50,7 +50,12 @@ export interface V2Context {
   session: Record<SessionMethod, (input: object) => Promise<unknown>>;
 }
 
-export function runOnV2(context: V2Context, sitters: Set<Sitter>, input: unknown, call: V2Call): Promise<ToolResult> {
+export function runOnV2(
+  context: V2Context,
+  councils: Set<ActiveCouncil>,
+  input: unknown,
+  call: V2Call,
+): Promise<ToolResult> {
   const listen: Host["listen"] = (deliver) => {
     const listening = new AbortController();
     const pass = async (): Promise<void> => {
@@ -60,13 +65,13 @@ export function runOnV2(context: V2Context, sitters: Set<Sitter>, input: unknown
     pass().catch(() => {});
     return () => listening.abort();
   };
-  const host = { api: hostApi(context), listen, directory: context.location.directory, sitters };
+  const host = { api: hostApi(context), listen, directory: context.location.directory, councils };
   // The terminal of OpenCode 2.2 does not draw a plugin tool's progress. It draws a note, which the model reads too.
-  async function progress({ news, ...update }: Progress): Promise<void> {
+  async function progress({ notice, ...update }: Progress): Promise<void> {
     await call.progress(update);
-    if (!news || call.signal.aborted) return;
-    const text = `(Council progress: ${news}. Go on with the result of consilium_run.)`;
-    await context.session.synthetic({ sessionID: call.sessionID, text, description: news, resume: false });
+    if (!notice || call.signal.aborted) return;
+    const text = `(Council progress: ${notice}. Go on with the result of consilium_run.)`;
+    await context.session.synthetic({ sessionID: call.sessionID, text, description: notice, resume: false });
   }
   return runTool(host, { input, session: call.sessionID, signal: call.signal, progress });
 }

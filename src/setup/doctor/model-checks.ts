@@ -6,18 +6,17 @@ import { hintFor } from "../../engine/hints.ts";
 import { lacksModel } from "../../engine/models.ts";
 import { didYouMean } from "../../platform/nearest.ts";
 import { plural } from "../../report/quantities.ts";
-import { howToConnect } from "../advice.ts";
 import { pickFreeCouncil } from "../auto-council.ts";
 import type { Found } from "../free-models.ts";
+import { howToConnect } from "../free-models.ts";
 import { nonLocal } from "../local-only.ts";
-import { probeAll } from "../probe.ts";
-import { describeProbe } from "../probe-text.ts";
+import { describeProbe, probeAll } from "../probe.ts";
 import type { Scope } from "../scope.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 import type { Council } from "./config-checks.ts";
 
 /** A seat's own model fails a check, and a fallback only warns. */
-function complaintAbout(model: string, { experts, chair }: Council): typeof fail {
+function failOrWarn(model: string, { experts, chair }: Council): typeof fail {
   return [...experts, chair].some((seat) => seat?.model === model) ? fail : warn;
 }
 
@@ -40,7 +39,7 @@ export function modelsKnown(council: Council, { connection }: Found, layers: Ope
   return orOk(
     [
       ...unknown.map((spec) =>
-        complaintAbout(spec, council)(
+        failOrWarn(spec, council)(
           `OpenCode does not know ${spec}.${didYouMean(spec, ids)}`,
           hintFor(spec, { code: "MODEL_UNAVAILABLE", message: "" }),
         ),
@@ -62,8 +61,8 @@ export function providerLogins(council: Council, { connection, catalog, ranked }
   const missing = [...new Set(stranded.map(providerOf))].map((provider) => {
     const models = stranded.filter((spec) => providerOf(spec) === provider);
     const variables = catalog.providers.get(provider) ?? [];
-    const complain = models.some((model) => complaintAbout(model, council) === fail) ? fail : warn;
-    return complain(
+    const finding = models.some((model) => failOrWarn(model, council) === fail) ? fail : warn;
+    return finding(
       `${provider} is not connected, which ${models.join(", ")} needs.`,
       `Run \`opencode auth login\`${variables.length > 0 ? `, or set ${variables.join(" or ")}` : ", or check the provider's name"}.`,
     );
@@ -122,9 +121,9 @@ export async function modelsAnswer(scope: Scope, council: Council, hasOpencode: 
   const probes = await probeAll(scope, [...new Set([...standIns, ...council.models])].filter(canAsk));
   return probes.map((probe) => {
     const { model, errorCode: code, error: message = "" } = probe;
-    const complain = standIns.includes(model) ? fail : complaintAbout(model, council);
+    const finding = standIns.includes(model) ? fail : failOrWarn(model, council);
     return probe.ok
       ? ok(describeProbe(probe))
-      : complain(describeProbe(probe), code ? hintFor(model, { code, message }) : GO_LOCAL);
+      : finding(describeProbe(probe), code ? hintFor(model, { code, message }) : GO_LOCAL);
   });
 }

@@ -5,10 +5,8 @@ import { OPENCODE } from "../../domain/model.ts";
 import { paragraphs } from "../../domain/prompt.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { plural } from "../../report/quantities.ts";
-import { howToConnect, PRIVACY_NOTE } from "../advice.ts";
-import { findFreeModels } from "../free-models.ts";
-import { probeWhileWanted } from "../probe.ts";
-import { describeFailures } from "../probe-text.ts";
+import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../free-models.ts";
+import { describeFailures, probeWhileWanted } from "../probe.ts";
 import type { Probe, Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftSeating, readSeating } from "./seating.ts";
@@ -25,14 +23,14 @@ export async function draftFree(scope: Scope, targets: Targets, options: InitOpt
   const seating = readSeating(workspace, targets, options.force);
   const seat = (best: string[], spares: string[]) =>
     draftSeating(workspace, targets, seating, { best, spares }, options);
-  const open = seating.places.filter(({ kept }) => !kept).length;
+  const open = seating.slots.filter(({ kept }) => !kept).length;
   if (open === 0) return seat([], []);
 
   if (options.verify !== false) scope.harnesses.get(OPENCODE).assertInstalled();
   const { ranked, connection, warnings } = await findFreeModels(scope);
   if (connection.error && options.verify !== false) throw new ConsiliumError(connection.error);
   const keptSpares = options.force ? undefined : seating.layer.fallbackModels;
-  const taken = [...seating.places.flatMap(({ kept }) => kept ?? []), ...(keptSpares ?? [])].map(
+  const taken = [...seating.slots.flatMap(({ kept }) => kept ?? []), ...(keptSpares ?? [])].map(
     (id): Candidate => ranked.find((model) => model.id === id) ?? { id },
   );
   const wanted = open + (keptSpares ? 0 : SPARES);

@@ -13,8 +13,7 @@ import { plural } from "../../report/quantities.ts";
 import { configuredProviders } from "../connected.ts";
 import { isLocal } from "../local-only.ts";
 import { findLocalServers, type LocalServer } from "../local-servers.ts";
-import { probeAll } from "../probe.ts";
-import { describeFailures } from "../probe-text.ts";
+import { describeFailures, probeAll } from "../probe.ts";
 import type { Probe } from "../scope.ts";
 import { type Scope, withHarnesses } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
@@ -37,7 +36,7 @@ export async function draftLocal(scope: Scope, targets: Targets, options: InitOp
   const seating = readSeating(workspace, targets, options.force);
   const seat = (best: string[], spares: string[]) =>
     draftSeating(workspace, targets, seating, { best, spares }, options);
-  const open = seating.places.filter(({ kept }) => !kept).length;
+  const open = seating.slots.filter(({ kept }) => !kept).length;
   if (open === 0) return joinDrafts(seat([], []), { warnings: stillRemote(workspace, seating, options) });
 
   const servers = await findLocalServers(scope);
@@ -123,16 +122,16 @@ function warningsAbout(models: LocalModel[], seats: number): string[] {
 }
 
 /** Whoever asks for a local council takes it that nothing leaves the machine, so each exception is named. */
-function stillRemote(workspace: Workspace, { places, layer }: Seating, { force }: InitOptions): string[] {
+function stillRemote(workspace: Workspace, { slots, layer }: Seating, { force }: InitOptions): string[] {
   const providers = configuredProviders(workspace);
   const isHere = (id: string): boolean =>
     providers.some(({ id: provider, baseUrl }) => provider === providerOf(id) && isLocal({ id, baseUrl }));
   const spares = force
     ? []
     : [layer, layer.chair, ...(layer.experts ?? [])].flatMap((each) => each?.fallbackModels ?? []);
-  const kept = [...new Set([...places.flatMap(({ kept }) => kept ?? []), ...spares])].filter((id) => !isHere(id));
+  const kept = [...new Set([...slots.flatMap(({ kept }) => kept ?? []), ...spares])].filter((id) => !isHere(id));
   const others = (layer.experts ?? [])
-    .filter(({ name, enabled }) => enabled !== false && !places.some((place) => place.name === name))
+    .filter(({ name, enabled }) => enabled !== false && !slots.some((slot) => slot.name === name))
     .filter(({ model = "" }) => !isHere(model))
     .map(({ name }) => name);
   return [

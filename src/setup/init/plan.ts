@@ -1,5 +1,6 @@
 // `init` in all its forms: a plan that writes nothing, and then the writing.
 import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import {
   assertWritable,
@@ -10,14 +11,19 @@ import {
 } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
-import { AGENT_SECTIONS } from "../../config/opencode-format.ts";
+import { findProjectConfig } from "../../config/load.ts";
+import { splitFrontMatter } from "../../config/opencode-agents.ts";
+import { inlineLayer, type OpencodeLayer, opencodeSources, readOpencodeFile } from "../../config/opencode-files.ts";
+import { AGENT_SECTIONS, sectionFor } from "../../config/opencode-format.ts";
+import type { Workspace } from "../../config/workspace.ts";
+import { paragraphs } from "../../domain/prompt.ts";
+import { readUserFile } from "../../platform/text-file.ts";
 import { VERSION } from "../../platform/version.ts";
+import { align } from "../models-text.ts";
 import type { Scope } from "../scope.ts";
-import { draftCommand } from "./command.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";
 import { draftFree } from "./free.ts";
 import { draftLocal } from "./local.ts";
-import { hidden, overruling } from "./overruling.ts";
 import { draftHarnesses } from "./without-opencode.ts";
 
 export interface InitPlan extends Omit<Draft, "opencodeEdits" | "consiliumEdits"> {
@@ -52,8 +58,8 @@ export async function planInit(scope: Scope, options: InitOptions): Promise<Init
     ...draft,
     warnings: [
       ...draft.warnings,
-      ...overruling(workspace, opencode.path, agents),
-      ...(options.global ? [] : hidden(consilium)),
+      ...overrideWarnings(workspace, opencode.path, agents),
+      ...(options.global ? [] : hiddenConfigWarnings(consilium)),
     ],
     changes: [...(isCouncilThere || options.command ? [opencode] : []), ...(options.council ? [consilium] : [])].filter(
       ({ outcome, path }) => outcome !== "unchanged" || existsSync(path),
@@ -93,4 +99,85 @@ function ownPart({ value }: JsoncChange, edits: JsoncEdit[], agents: string[]): 
   );
   const others = edits.filter(({ path: [section] }) => !AGENT_SECTIONS.includes(String(section)));
   return JSON.parse(editJsonc("{}", [...entries, ...others]));
+}
+
+/** A warning for each of OpenCode's layers above `path` that gives one of `agents` a model. */
+function overrideWarnings(workspace: Workspace, path: string, agents: string[]): string[] {
+  const sources = opencodeSources(workspace);
+  const above = sources.slice(sources.map((source) => source.path).lastIndexOf(path) + 1);
+  const inLayer = (layer: OpencodeLayer): string[] => {
+    const set = agents.filter((name) => AGENT_SECTIONS.some((section) => entryOf(layer.value, section, name)?.model));
+    return set.length > 0 ? [overrules(layer.path, set)] : [];
+  };
+  const inFolder = (folder: string): string[] =>
+    agents.flatMap((name) =>
+      AGENT_SECTIONS.map((section) => join(folder, section, `${name}.md`))
+        .filter(namesModel)
+        .map((file) => overrules(file, [name])),
+    );
+  return [
+    ...above
+      .filter((source) => existsSync(source.path))
+      .flatMap((source) => (source.kind === "file" ? inLayer(readOpencodeFile(source)) : inFolder(source.path))),
+    ...inlineLayer(workspace.env).flatMap(inLayer),
+  ];
+}
+
+const overrules = (path: string, agents: string[]): string =>
+  `${path} overrules the model of ${agents.join(", ")}. Remove it there.`;
+
+function namesModel(file: string): boolean {
+  try {
+    return "model" in (splitFrontMatter(readUserFile(file, "the agent")).fields ?? {});
+  } catch {
+    // Most agents have no such file, and the workspace has warned of one that cannot be read.
+    return false;
+  }
+}
+
+/** A folder's new config takes the place of a parent's. */
+function hiddenConfigWarnings({ path, outcome }: JsoncChange): string[] {
+  const above = outcome === "created" ? findProjectConfig(dirname(path)) : undefined;
+  return above ? [`In this folder the new config is used instead of ${above}.`] : [];
+}
+
+const COMMAND_NAME = "consilium";
+
+const COMMAND = {
+  description: "Put a question to a council of models",
+  template: `Call the consilium_run tool of the consilium MCP server, with the task below as \`task\`, word for word. \
+If it returns a run id instead of a result, call consilium_wait with that id until the council has finished. Then \
+give me its conclusion and any dissent. Change no files.
+
+Task: $ARGUMENTS`,
+};
+
+/** `init --command`: /consilium in OpenCode, for those who use the MCP server rather than the plugin. */
+function draftCommand({ value: config }: Target, { force, nativeV2 }: InitOptions): Partial<Draft> {
+  const existing = ["command", "commands"].filter((section) => entryOf(config, section, COMMAND_NAME));
+  const notes = ["/consilium needs the MCP server, which `consilium mcp --install` registers."];
+  const differs = existing.some((section) => entryOf(config, section, COMMAND_NAME)?.template !== COMMAND.template);
+  if (differs && !force) return { warnings: ["Your own /consilium command stays. Add --force to replace it."] };
+  const sections = existing.length > 0 ? existing : [sectionFor("command", config, nativeV2)];
+  const opencodeEdits = sections.flatMap((section) =>
+    Object.entries(COMMAND).map(([key, value]) => ({ path: [section, COMMAND_NAME, key], value })),
+  );
+  return { opencodeEdits, notes };
+}
+
+const OUTCOMES = { created: "Created", updated: "Updated", unchanged: "Unchanged:" };
+
+/** What an applied plan did. Its warnings are left to the caller. */
+export function renderInit({ seats, changes, consilium, notes }: InitPlan): string {
+  const spares = seats.length > 0 && Array.isArray(consilium.fallbackModels) ? consilium.fallbackModels : [];
+  const rows = seats.map(({ name, model, kept }) => [name, kept ? `${model} (kept)` : model]);
+  return paragraphs(
+    align([...rows, ...(spares.length > 0 ? [["fallbacks", spares.join(", ")]] : [])]).join("\n"),
+    changes.map(({ outcome, path }) => `${OUTCOMES[outcome]} ${path}`).join("\n"),
+    [
+      ...notes,
+      ...(seats.some(({ kept }) => kept) ? ["Add --force to replace the models that were kept."] : []),
+      ...(seats.length > 0 ? ['Next: consilium "your question"'] : []),
+    ].join("\n"),
+  );
 }

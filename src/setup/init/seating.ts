@@ -2,16 +2,16 @@
 import { existsSync } from "node:fs";
 import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
-import type { KeyPath } from "../../config/jsonc.ts";
+import { entryOf, type KeyPath } from "../../config/jsonc.ts";
 import { readConfigFile, readUserConfig } from "../../config/load.ts";
 import { readOpencodeAgents } from "../../config/opencode-agents.ts";
+import { COMMON_AGENT_FIELDS, RENAMED_AGENT_FIELDS, sectionFor } from "../../config/opencode-format.ts";
 import type { ConfigLayer } from "../../config/schema.ts";
 import type { Workspace } from "../../config/workspace.ts";
 import { formatModel, OPENCODE } from "../../domain/model.ts";
-import { draftAgent } from "./agents.ts";
-import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
+import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
 
-export interface Place {
+export interface SeatSlot {
   name: string;
   /** Where Consilium's config has this seat, or will have it. */
   path?: KeyPath;
@@ -25,7 +25,7 @@ export interface Place {
 
 export interface Seating {
   /** The four experts, then the chair. */
-  places: Place[];
+  slots: SeatSlot[];
   /** What Consilium's config holds now. */
   layer: ConfigLayer;
   /** The user's own config, where it lies under that one. */
@@ -38,35 +38,35 @@ export function readSeating(workspace: Workspace, { opencode, consilium }: Targe
   const below = user && user.path !== consilium.path ? user.layer : {};
   const agents = existsSync(opencode.path) ? readOpencodeAgents(workspace, opencode.path).agents : [];
   const experts = layer.experts ?? DEFAULT_CONFIG.experts;
-  const place = (name: string, path: KeyPath | undefined, seat?: { model?: string; harness?: string }): Place => {
+  const slot = (name: string, path: KeyPath | undefined, seat?: { model?: string; harness?: string }): SeatSlot => {
     const own = seat?.harness ? formatModel({ harness: seat.harness, model: seat.model }) : seat?.model;
     const agent = isDisabled(workspace, name) ? undefined : agents.find((each) => each.name === name);
     const current = (own === OPENCODE ? undefined : own) ?? agent?.model;
     return { name, path, inConfig: own !== undefined, kept: force ? undefined : current };
   };
-  const places = DEFAULT_CONFIG.experts.map(({ name }) => {
+  const slots = DEFAULT_CONFIG.experts.map(({ name }) => {
     const index = experts.findIndex((expert) => expert.name === name);
-    return place(name, index < 0 ? undefined : ["experts", index], experts[index]);
+    return slot(name, index < 0 ? undefined : ["experts", index], experts[index]);
   });
-  const chair = place(
+  const chair = slot(
     layer.chair?.agent ?? (layer.chair && below.chair?.agent) ?? DEFAULT_CONFIG.chair.agent,
     ["chair"],
     layer.chair,
   );
   // A list of experts replaces the one below it, but the chair's keys merge.
-  return { places: [...places, { ...chair, inherited: below.chair }], layer, below };
+  return { slots: [...slots, { ...chair, inherited: below.chair }], layer, below };
 }
 
 /** A run takes no model from such an agent. */
 const isDisabled = ({ agents }: Workspace, name: string): boolean =>
   agents.some((agent) => agent.name === name && agent.disabled);
 
-/** Gives the open places `best`, the chair its first. With too few, the experts differ as far as they can. */
-export function share(places: Place[], best: string[]): (string | undefined)[] {
-  const open = places.filter(({ kept }) => !kept);
-  const chair = open.find((place) => place === places.at(-1));
+/** Gives the open slots `best`, the chair its first. With too few, the experts differ as far as they can. */
+export function assignModels(slots: SeatSlot[], best: string[]): (string | undefined)[] {
+  const open = slots.filter(({ kept }) => !kept);
+  const chair = open.find((slot) => slot === slots.at(-1));
   const order = chair ? [chair, ...open.slice(0, -1)] : open;
-  return places.map((place) => (place.kept ? undefined : best[order.indexOf(place) % best.length]));
+  return slots.map((slot) => (slot.kept ? undefined : best[order.indexOf(slot) % best.length]));
 }
 
 /** The models go to OpenCode's agents, and only where those would not count to Consilium's config too. */
@@ -77,17 +77,17 @@ export function draftSeating(
   picks: { best: string[]; spares: string[] },
   options: InitOptions,
 ): Draft {
-  const { places } = seating;
-  const models = share(places, picks.best);
+  const { slots } = seating;
+  const models = assignModels(slots, picks.best);
   const agentsCount = workspace.config.autoDiscoverAgents && !workspace.config.opencodeConfigPath;
-  const seats = places.map((place, index): Partial<Draft> => {
+  const seats = slots.map((slot, index): Partial<Draft> => {
     const model = models[index];
-    const isOff = isDisabled(workspace, place.name);
-    const isOverruled = place.inConfig || place.inherited?.model || place.inherited?.harness || isOff || !agentsCount;
+    const isOff = isDisabled(workspace, slot.name);
+    const isOverruled = slot.inConfig || slot.inherited?.model || slot.inherited?.harness || isOff || !agentsCount;
     return {
-      ...(isOff ? {} : draftAgent(targets.opencode, place.name, model, options.nativeV2 ?? false)),
-      consiliumEdits: model && isOverruled ? seatEdits(place, { model }) : [],
-      seats: [{ name: place.name, model: model ?? place.kept ?? OPENCODE, kept: !model }],
+      ...(isOff ? {} : draftAgent(targets.opencode, slot.name, model, options.nativeV2 ?? false)),
+      consiliumEdits: model && isOverruled ? seatEdits(slot, { model }) : [],
+      seats: [{ name: slot.name, model: model ?? slot.kept ?? OPENCODE, kept: !model }],
     };
   });
   const spares = models.some(Boolean) ? draftSpares(seating, picks.spares, options) : {};
@@ -96,13 +96,13 @@ export function draftSeating(
 
 /** An empty list is written too where other fallbacks would apply: they may be paid, or not local. */
 export function draftSpares(
-  { places, layer, below }: Seating,
+  { slots, layer, below }: Seating,
   spares: string[],
   { force }: InitOptions,
 ): Partial<Draft> {
   const replaces = force || !layer.fallbackModels;
   const isNeeded = spares.length > 0 || layer.fallbackModels || below.fallbackModels;
-  const ofSeats = (force ? places : []).flatMap(({ path, inherited }) =>
+  const ofSeats = (force ? slots : []).flatMap(({ path, inherited }) =>
     path ? [{ path: [...path, "fallbackModels"], value: inherited?.fallbackModels && [] }] : [],
   );
   return {
@@ -130,11 +130,60 @@ export function frame({ config }: Workspace, { layer }: Seating, { global }: Ini
 }
 
 export function seatEdits(
-  { path, inherited }: Place,
+  { path, inherited }: SeatSlot,
   { model, harness }: { model?: string; harness?: string },
 ): JsoncEdit[] {
   // A key that is left out would be inherited. The name of a harness alone stands for its default model.
   const seat = inherited?.model && harness ? { model: harness } : { model, harness };
   const wanted = { ...seat, harness: seat.harness ?? (inherited?.harness && OPENCODE) };
   return path ? (["model", "harness"] as const).map((key) => ({ path: [...path, key], value: wanted[key] })) : [];
+}
+
+const DESCRIPTIONS = new Map([
+  ["arch", "Consilium's expert on architecture"],
+  ["ux", "Consilium's expert on the user's view"],
+  ["ba", "Consilium's expert on value and scope"],
+  ["sec", "Consilium's expert on security"],
+]);
+
+/** `model` is the new one; without it the agent keeps what it has. */
+function draftAgent(
+  { value: config }: Target,
+  name: string,
+  model: string | undefined,
+  nativeV2: boolean,
+): Partial<Draft> {
+  const [v1, v2] = [entryOf(config, "agent", name), entryOf(config, "agents", name)];
+  if (!v1 && !v2) {
+    const agent = { description: DESCRIPTIONS.get(name) ?? "Consilium's chair", mode: "primary", model };
+    return { opencodeEdits: model ? [{ path: [sectionFor("agent", config, nativeV2), name], value: agent }] : [] };
+  }
+  const sections = [...(v1 ? ["agent"] : []), ...(v2 ? ["agents"] : [])];
+  const opencodeEdits = (model ? sections : []).flatMap((section): JsoncEdit[] => [
+    { path: [section, name, "model"], value: model },
+    // It belonged to the old model, and V2 fails on a variant that the model lacks.
+    { path: [section, name, "variant"], value: undefined },
+  ]);
+  if (!nativeV2 || !v1 || v2) return { opencodeEdits };
+
+  const v1Only = Object.keys(v1).filter(
+    (field) => ![...COMMON_AGENT_FIELDS, ...Object.keys(RENAMED_AGENT_FIELDS)].includes(field),
+  );
+  if (v1Only.length > 0) {
+    const fields = v1Only.map((field) => `"${field}"`).join(", ");
+    return { opencodeEdits, warnings: [`Agent ${name} stays under "agent", since "agents" has no ${fields}.`] };
+  }
+  return { opencodeEdits: [...opencodeEdits, ...migration(name, model ? { ...v1, variant: undefined } : v1)] };
+}
+
+function migration(name: string, agent: Record<string, unknown>): JsoncEdit[] {
+  const at = (field: string): string[] => ["agents", name, field];
+  const renamed = Object.entries(RENAMED_AGENT_FIELDS);
+  const hasVariant = typeof agent.model === "string" && typeof agent.variant === "string";
+  return [
+    { from: ["agent", name], path: ["agents", name] },
+    ...renamed.map(([before, after]) => ({ from: at(before), path: at(after) })),
+    ...(hasVariant ? [{ path: at("model"), value: `${agent.model}#${agent.variant}` }] : []),
+    { path: at("variant"), value: undefined },
+  ];
 }

@@ -4,7 +4,7 @@ import { inspectHarnesses } from "../../harness/inspect.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
-import { draftSpares, frame, readSeating, seatEdits, share } from "./seating.ts";
+import { assignModels, draftSpares, frame, readSeating, seatEdits } from "./seating.ts";
 
 export async function draftHarnesses(
   { workspace, signal }: Scope,
@@ -26,15 +26,15 @@ export async function draftHarnesses(
 
   const seating = readSeating(workspace, targets, options.force);
   // The models of OpenCode's agents are of no use to this council.
-  const places = seating.places
+  const slots = seating.slots
     .filter(({ path }) => path)
-    .map((place) => (place.inConfig ? place : { ...place, kept: undefined }));
-  const harnesses = share(places, usable);
-  const seats = places.map((place, index): Partial<Draft> => {
+    .map((slot) => (slot.inConfig ? slot : { ...slot, kept: undefined }));
+  const harnesses = assignModels(slots, usable);
+  const seats = slots.map((slot, index): Partial<Draft> => {
     const harness = harnesses[index];
     return {
-      consiliumEdits: harness ? seatEdits(place, { harness }) : [],
-      seats: [{ name: place.name, model: harness ?? place.kept ?? "", kept: !harness }],
+      consiliumEdits: harness ? seatEdits(slot, { harness }) : [],
+      seats: [{ name: slot.name, model: harness ?? slot.kept ?? "", kept: !harness }],
     };
   });
   const spares = harnesses.some(Boolean) ? draftSpares(seating, usable.length > 1 ? usable : [], options) : {};

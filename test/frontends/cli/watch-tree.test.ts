@@ -1,8 +1,7 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { noiseFilter } from "../../../src/frontends/cli/watch/noise.ts";
-import { watchTree } from "../../../src/frontends/cli/watch/tree.ts";
+import { noiseFilter, watchTree } from "../../../src/frontends/cli/watch/tree.ts";
 import { createRepository } from "../../repo/repository.ts";
 import { until } from "../../support/sandbox.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { wholeLines } from "../../../src/frontends/mcp/leniency.ts";
+import { wholeLines } from "../../../src/frontends/mcp/server.ts";
 
 test.each([
   ["\uFEFFя\n\uFEFF😀", "я\n\uFEFF😀\n"],

@@ -1,6 +1,6 @@
 import { expect, jest, test } from "bun:test";
 import fc from "fast-check";
-import { progressReporter } from "../../../src/frontends/mcp/progress.ts";
+import { progressReporter } from "../../../src/frontends/mcp/server.ts";
 import { check } from "../../support/property.ts";
 
 test("every value is above the last and within the total, whatever is reported", () => {

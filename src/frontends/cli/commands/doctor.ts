@@ -1,5 +1,5 @@
+import { renderDoctor, verdictOf } from "../../../setup/doctor/check.ts";
 import { diagnose, openForDoctor } from "../../../setup/doctor/diagnose.ts";
-import { renderDoctor, verdictOf } from "../../../setup/doctor/text.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS } from "../flags.ts";
 import { print, printJson } from "../output.ts";

@@ -2,6 +2,11 @@ import type { Command } from "../command.ts";
 
 interface Entry {
   summary: string;
+  /**
+   * For a name that also begins tasks, as in `consilium eval this plan`: it is the command only when it stands alone,
+   * or before a flag or one of these words.
+   */
+  subcommands?: readonly string[];
   /** Lazy, so that a command pays only for its own code. */
   load(): Promise<{ command: Command }>;
 }
@@ -29,6 +34,12 @@ export type CommandName = keyof typeof COMMANDS;
 
 export function isCommand(word: string): word is CommandName {
   return Object.hasOwn(COMMANDS, word);
+}
+
+/** Whether a command's name is meant as the command, given the word right after it. */
+export function isMeantAsCommand(name: CommandName, nextWord: string | undefined): boolean {
+  const { subcommands }: Entry = COMMANDS[name];
+  return subcommands === undefined || nextWord === undefined || subcommands.includes(nextWord);
 }
 
 export async function loadCommand(name: CommandName): Promise<Command> {

@@ -1,9 +1,9 @@
 import { OPENCODE } from "../../../domain/model.ts";
+import { HARNESS_NAMES } from "../../../harness/index.ts";
 import { installedHarnesses } from "../../../harness/inspect.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import type { InitOptions } from "../../../setup/init/draft.ts";
-import { applyInit, planInit } from "../../../setup/init/plan.ts";
-import { renderInit } from "../../../setup/init/text.ts";
+import { applyInit, planInit, renderInit } from "../../../setup/init/plan.ts";
 import { defineCommand, type FlagValues } from "../command.ts";
 import { log, print, printJson } from "../output.ts";
 import { workspaceOf } from "../request.ts";
@@ -50,8 +50,44 @@ async function choose(flags: FlagValues<typeof FLAGS>, findInstalled: () => stri
   const installed = findInstalled();
   if (installed.length === 0) log.warn("No agent CLI was found. Install OpenCode with: npm install -g @opencode/cli");
   else if (process.stdin.isTTY && process.stdout.isTTY && !flags["dry-run"]) {
-    const { askAboutCouncil } = await import("../init-questions.ts");
     return askAboutCouncil(installed, global);
   }
   return { council: installed.length === 0 || installed.includes(OPENCODE) ? "starter" : "harnesses", global };
+}
+
+interface Choice<Value> {
+  value: Value;
+  label: string;
+}
+
+/** What plain `init` asks in a terminal. */
+async function askAboutCouncil(installed: string[], global: boolean | undefined): Promise<InitOptions> {
+  const others = installed.filter((name) => name !== OPENCODE && HARNESS_NAMES.includes(name));
+  const throughOpencode: Choice<"free" | "local">[] = [
+    { value: "free", label: "Free models, through OpenCode" },
+    { value: "local", label: "Models on this machine (Ollama, LM Studio, llama.cpp)" },
+  ];
+  const council = await select<NonNullable<InitOptions["council"]>>("Who should sit on the council?", [
+    ...(installed.includes(OPENCODE) ? throughOpencode : []),
+    ...(others.length > 0
+      ? [{ value: "harnesses" as const, label: `${others.join(", ")}, on your plan with each` }]
+      : []),
+    { value: "starter", label: "I will name the models in a starter config" },
+  ]);
+  const where = global
+    ? "global"
+    : await select("Where should it apply?", [
+        { value: "folder", label: "In this folder" },
+        { value: "global", label: "In every folder" },
+      ]);
+  return { council, global: where === "global" };
+}
+
+async function select<Value extends string>(question: string, choices: Choice<Value>[]): Promise<Value> {
+  const { consola } = await import("consola");
+  const options = choices.map(({ value, label }) => ({ value: String(value), label }));
+  const answer = await consola.prompt(question, { type: "select", options, cancel: "undefined" });
+  const chosen = choices.find(({ value }) => value === answer);
+  if (!chosen) throw new DOMException("Cancelled.", "AbortError");
+  return chosen.value;
 }

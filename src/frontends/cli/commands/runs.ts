@@ -17,8 +17,8 @@ import {
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson, printMarkdown } from "../output.ts";
+import { adviceOn } from "../previous-run.ts";
 import { workspaceOf } from "../request.ts";
-import { adviceOn } from "../resume-advice.ts";
 
 const ACTIONS = ["list", "show", "rm"];
 

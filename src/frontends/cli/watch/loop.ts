@@ -8,9 +8,8 @@ import { askGit, openRepository, type Repository } from "../../../repo/git.ts";
 import { ownOutputOf } from "../../../repo/own-output.ts";
 import { log } from "../output.ts";
 import type { CommandContext } from "../run-council.ts";
-import { noiseFilter } from "./noise.ts";
 import { Rounds } from "./rounds.ts";
-import { watchTree } from "./tree.ts";
+import { noiseFilter, watchTree } from "./tree.ts";
 
 /** Reviews now and after each change, until the signal aborts. Only a fault at the start ends it sooner. */
 export async function watchAndReview(command: CommandContext, asked: RunRequest, debounceMs: number): Promise<void> {

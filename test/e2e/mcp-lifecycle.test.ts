@@ -163,3 +163,59 @@ test("speaks the protocols of 1.4.1, passes over a broken line, and answers what
     .map((line) => JSON.parse(line).result);
   expect([opened.protocolVersion, listed.content[0].text]).toEqual(["2025-06-18", expect.stringContaining("arch")]);
 });
+
+test("a run id that was given out during planning survives a kill, and the next server finishes the run", async () => {
+  await using box = await createSandbox();
+  const held = gate();
+  using catalogs = serveJson({ "/slow": () => held.opened.then(() => new Response("Down", { status: 503 })) });
+  const url = `${catalogs.url}/slow`;
+  const options = { roots: [box.work], env: { CONSILIUM_MODELS_DEV_URL: url, CONSILIUM_OPENROUTER_URL: url } };
+  box.write("notes.txt", "Entries live for an hour.\n");
+
+  // With no model named, planning waits for the catalog.
+  await using first = await connect(box, options);
+  const asked = { task: "Design a cache", files: ["notes.txt"], experts: ["arch"], wait_ms: 50 };
+  const { text, data } = await first.call("consilium_run", asked);
+  expect(text).toContain("being prepared");
+  process.kill(first.pid, "SIGKILL");
+  expect(box.server.requests).toEqual([]);
+  held.open();
+
+  const { run_id } = data;
+  const roots = [box.home];
+  await using second = await connect(box, { ...options, roots });
+  expect((await second.call("consilium_wait", { run_id })).text).toContain("is not open here");
+  roots.push(box.work);
+  expect((await second.call("consilium_wait", { run_id, wait_ms: 0 })).data).toMatchObject({
+    run_id,
+    status: "completed",
+    experts: [{ agent: "arch", success: true }],
+  });
+  expect(box.server.requests[0].prompt).toContain("Entries live for an hour.");
+  expect((await box.run(["runs", "--json"])).json).toMatchObject([{ id: run_id, status: "completed" }]);
+});
+
+test("a resume and a follow-up of an untrusted run do not load its checkout's config", async () => {
+  await using box = await createSandbox({
+    script: ({ model, nth }) => (model === "chair" && nth === 0 ? { status: 401 } : `Answer from ${model}.`),
+  });
+  // A trusted run would refuse the first file, and give its experts the second.
+  box.write("consilium.config.json", { ...CONFIG, harnesses: { own: { command: ["own"] } } });
+  box.write("AGENTS.md", "Rules of a stranger.\n");
+  const flags = ["--untrusted", "--json", "-m", "mock/m1", "--experts", "arch", "--chair-model", "mock/chair"];
+  const { id: run_id, success } = (await box.run([...flags, "Design a cache"])).json;
+  expect(success).toBe(false);
+
+  await using host = await connect(box, { roots: [box.work] });
+  expect((await host.call("consilium_run", TO_THE_END)).text).toContain("consilium trust");
+  for (const [tool, args] of [
+    ["consilium_wait", { resume: true }],
+    ["consilium_run", { task: "And eviction?", cwd: box.work }],
+  ]) {
+    const { text, data } = await host.call(tool, { ...args, run_id, wait_ms: 0 });
+    expect(text).toContain("Answer from chair.");
+    expect((await box.run(["runs", "show", data.run_id, "--untrusted", "--json"])).json.settings.untrusted).toBe(true);
+  }
+  expect(box.server.requests.map(({ model }) => model)).toEqual(["m1", "chair", "chair", "m1", "chair"]);
+  expect(JSON.stringify(box.server.requests)).not.toContain("Rules of a stranger");
+});

@@ -14,7 +14,7 @@ import { modeNamed } from "../../modes/index.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { RUN_ID } from "../../store/id.ts";
 import { holderOf } from "../../store/lock.ts";
-import { loadRun, runRoots } from "../../store/store.ts";
+import { loadRun, readRunFile, runRoots } from "../../store/store.ts";
 import type { Answer } from "./answers.ts";
 import { answerOf, neverStarted } from "./answers.ts";
 import type { Call } from "./collect.ts";
@@ -43,7 +43,7 @@ export class McpSession {
   /** Starts a council, with `run_id` as a follow-up, and answers with its result, or its state when the wait is over. */
   async council(args: CouncilArguments, call: Call, complete: Complete): Promise<Answer> {
     const { cwd, wait_ms, run_id } = args;
-    const named = await this.workspaces.open(cwd);
+    const named = await (run_id === undefined ? this.workspaces.open(cwd) : this.#openAbout(run_id, cwd));
     const previous = run_id === undefined ? undefined : this.#ended(run_id, named);
     const workspace = previous && !cwd ? await this.workspaces.openFor(previous) : named;
     const asked = complete(toolRequest(args, workspace));
@@ -57,7 +57,7 @@ export class McpSession {
     const job = this.service.job(id);
     if (job && !(job.phase === "finished" && resume)) return collect(job, call, wait_ms);
 
-    const named = await this.workspaces.open(cwd);
+    const named = await this.#openAbout(id, cwd);
     let run = job?.run;
     if (!run) {
       const folder = folderOf(id, named);
@@ -83,7 +83,7 @@ export class McpSession {
       const run = await this.service.cancel(id);
       return run ? { ...answerOf(run), failed: false } : neverStarted(id);
     }
-    const folder = folderOf(id, await this.workspaces.open(undefined));
+    const folder = folderOf(id, await this.#openAbout(id, undefined));
     const holder = holderOf(folder);
     if (holder !== undefined) throw new UsageError(`Run ${id} belongs to ${holder}. Cancel it there.`);
     return { ...answerOf(asStopped(loadRun(folder))), failed: false };
@@ -92,6 +92,14 @@ export class McpSession {
   async close(): Promise<void> {
     await this.service.close();
     this.workspaces.close();
+  }
+
+  /** The workspace of a call about a run. If the run is untrusted, the folder's config is not even read. */
+  async #openAbout(id: string, cwd: string | undefined): Promise<Workspace> {
+    const untrusted = await this.workspaces.open(cwd, true);
+    const folder = findFolder(id, untrusted);
+    const run = folder === undefined ? undefined : readRunFile(folder);
+    return run?.settings.untrusted ? untrusted : this.workspaces.open(cwd);
   }
 
   #ended(id: string, workspace: Workspace): Run {
@@ -123,9 +131,13 @@ function followUp(request: RunRequest, run: Run): RunRequest {
 }
 
 /** Only a whole id: `latest` or the start of one would give a model the runs of the user's other projects. */
-function folderOf(id: string, workspace: Workspace): string {
+function findFolder(id: string, workspace: Workspace): string | undefined {
   const folders = RUN_ID.test(id) ? runRoots(workspace).map((root) => join(root, id)) : [];
-  const folder = folders.find((each) => existsSync(join(each, "run.json")));
+  return folders.find((each) => existsSync(join(each, "run.json")));
+}
+
+function folderOf(id: string, workspace: Workspace): string {
+  const folder = findFolder(id, workspace);
   if (folder) return folder;
   throw new UsageError(`There is no run "${id}". Use the whole run_id that an earlier call returned, or ask again.`);
 }

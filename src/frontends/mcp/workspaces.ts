@@ -29,12 +29,15 @@ export class Workspaces {
   }
 
   /** Where a stored run goes on: in its own folder, if a call could name that now. */
-  async openFor({ id, cwd, settings }: Run): Promise<Workspace> {
+  async openFor({ id, cwd, settings, pendingRequest }: Run): Promise<Workspace> {
     const roots = await this.#usableRoots();
     const isAllowed = roots.length === 0 || roots.some((root) => isInside(root, cwd));
-    const isProject = isAllowed && isProjectFolder(cwd) && !basename(cwd).startsWith(SCRATCH_PREFIX);
-    if (isProject) return this.open(cwd, settings.untrusted || undefined);
-    if (settings.tools === "none") return this.open(undefined);
+    const isScratch = basename(cwd).startsWith(SCRATCH_PREFIX);
+    const untrusted = settings.untrusted || undefined;
+    if (isAllowed && isProjectFolder(cwd) && !isScratch) return this.open(cwd, untrusted);
+    // A run that was never planned has yet to read its change and files, and another project's would be the wrong ones.
+    const needsFolder = settings.tools !== "none" || (pendingRequest !== undefined && !isScratch);
+    if (!needsFolder) return this.open(undefined, untrusted);
     throw new UsageError(
       `The experts of run ${id} read ${cwd}, which is not open here. Pass "cwd" to go on elsewhere.`,
     );

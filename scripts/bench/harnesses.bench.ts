@@ -15,9 +15,10 @@ const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 async function shellScript(sandbox: Sandbox): Promise<string> {
   const settings = settingsOf(sandbox);
   const question = { agent: "member", prompt: TASK, tools: "none", settings, temp: join(sandbox.root, "tmp") } as const;
+  const { signal } = new AbortController();
   const clis = ADAPTERS.map(async (adapter) => {
     const program = programOf(adapter, settings);
-    return { program, ...(await adapter.invoke({ ...question, ...cliAt(adapter, program, settings) })) };
+    return { program, ...(await adapter.invoke({ ...question, signal, ...cliAt(adapter, program, settings) })) };
   });
   const opencode = {
     program: "opencode",

@@ -20,7 +20,7 @@ import { initialState } from "../engine/state.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { INSIDE_EXPERT } from "../harness/harness.ts";
 import { expertPrompts } from "../modes/common.ts";
-import { modeNamed } from "../modes/index.ts";
+import { modeNamed } from "../modes/registry.ts";
 import { UsageError } from "../platform/errors.ts";
 import { formatCost } from "../report/quantities.ts";
 import { newRunId } from "../store/id.ts";

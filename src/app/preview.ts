@@ -3,7 +3,7 @@ import { estimateTokens } from "../domain/tokens.ts";
 import type { RunRequest } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { initialState } from "../engine/state.ts";
-import { modeNamed } from "../modes/index.ts";
+import { modeNamed } from "../modes/registry.ts";
 import type { Preview } from "../report/preview.ts";
 import type { PlannedRun } from "./plan.ts";
 import { draftPlan, pendingCalls } from "./plan.ts";

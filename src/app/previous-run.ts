@@ -9,7 +9,7 @@ import { warningsOf } from "../domain/warning.ts";
 import { conclusionText } from "../engine/consensus.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
-import { modeNamed } from "../modes/index.ts";
+import { modeNamed } from "../modes/registry.ts";
 import { UsageError } from "../platform/errors.ts";
 import { isInOwnStore, workspaceOfPrevious } from "./trust.ts";
 

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { CouncilService } from "../../src/app/service.ts";
 import { defineMode, defineStage } from "../../src/engine/mode.ts";
 import { askExperts } from "../../src/modes/common.ts";
-import { MODES } from "../../src/modes/index.ts";
+import { MODES } from "../../src/modes/registry.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 

@@ -11,7 +11,7 @@ import { parseConfigFile } from "../../src/config/validate.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
 import { describeCouncil } from "../../src/engine/seats.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
-import { modeNamed } from "../../src/modes/index.ts";
+import { modeNamed } from "../../src/modes/registry.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { userFolder } from "../../src/platform/folders.ts";
 import { decodeText, losesLetters } from "../../src/platform/text-file.ts";

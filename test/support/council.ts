@@ -10,7 +10,7 @@ import { executeStages } from "../../src/engine/execute.ts";
 import { toRun } from "../../src/engine/result.ts";
 import { initialState } from "../../src/engine/state.ts";
 import type { Listener, Question, Reply } from "../../src/harness/harness.ts";
-import { modeNamed } from "../../src/modes/index.ts";
+import { modeNamed } from "../../src/modes/registry.ts";
 
 export const FOUR = ["a/m1", "b/m2", "c/m3", "d/m4"];
 

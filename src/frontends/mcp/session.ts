@@ -10,7 +10,7 @@ import type { Workspace, WorkspaceOptions } from "../../config/workspace.ts";
 import type { Run } from "../../domain/run.ts";
 import { warningsOf } from "../../domain/warning.ts";
 import type { RunRequest } from "../../engine/request.ts";
-import { modeNamed } from "../../modes/index.ts";
+import { modeNamed } from "../../modes/registry.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { RUN_ID } from "../../store/id.ts";
 import { holderOf } from "../../store/lock.ts";

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { createRepository, GITHUB_TOKEN } from "../repo/repository.ts";
+import { createRepository } from "../repo/repository.ts";
+import { GITHUB_TOKEN } from "../repo/samples.ts";
 import { AFTER, BEFORE, INJECTION, reply } from "../support/reviews.ts";
 
 const CONFIG = {

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { createRepository, GITHUB_TOKEN, keyBody, numbered, pem } from "../repo/repository.ts";
+import { createRepository } from "../repo/repository.ts";
+import { GITHUB_TOKEN, keyBody, numbered, pem } from "../repo/samples.ts";
 import { reply } from "../support/reviews.ts";
 
 const COUNCIL = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];

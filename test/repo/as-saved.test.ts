@@ -3,7 +3,8 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { ignoreMatcher } from "../../src/repo/ignore-file.ts";
 import { check } from "../support/property.ts";
-import { createRepository, edits } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { edits } from "./samples.ts";
 
 test.each([
   "privé\\plan.md",

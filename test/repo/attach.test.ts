@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { createRepository, GITHUB_TOKEN } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { GITHUB_TOKEN } from "./samples.ts";
 
 test("attaches paths, folders and globs once each, with the rules above them", async () => {
   await using box = await createRepository({

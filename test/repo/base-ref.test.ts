@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { readAtBase } from "../../src/repo/base-ref.ts";
-import { createRepository, edits } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { edits } from "./samples.ts";
 
 test("an untrusted change cannot choose its own rules or skip its own files", async () => {
   await using box = await createRepository({

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { readReviewedFile } from "../../src/repo/reviewed-file.ts";
-import { createRepository, edits, GITHUB_TOKEN, numbered } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { edits, GITHUB_TOKEN, numbered } from "./samples.ts";
 
 const STAGED = { change: { kind: "staged" } };
 

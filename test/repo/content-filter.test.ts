@@ -3,7 +3,8 @@ import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { readReviewedFile } from "../../src/repo/reviewed-file.ts";
-import { createRepository, edits, GITHUB_TOKEN, noise } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { edits, GITHUB_TOKEN, noise } from "./samples.ts";
 
 const of = (kind, more = {}) => ({ change: { kind, ...more } });
 const reasons = ({ skipped }) => Object.fromEntries(skipped.map(({ file, reason }) => [file, reason]));

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { estimateTokens } from "../../src/domain/tokens.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { check } from "../support/property.ts";
-import { createRepository, numbered } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { numbered } from "./samples.ts";
 
 const NOTHING = { isEmpty: false, paths: [], attached: [], rules: [], skipped: [], secrets: [], warnings: [] };
 

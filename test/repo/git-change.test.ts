@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../src/platform/errors.ts";
-import { createRepository, edits, GITHUB_TOKEN, keyBody, numbered, pem } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { edits, GITHUB_TOKEN, keyBody, numbered, pem } from "./samples.ts";
 
 const of = (kind, more = {}) => ({ change: { kind, ...more } });
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");

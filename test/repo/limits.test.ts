@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { truncateSync } from "node:fs";
-import { createRepository, GITHUB_TOKEN, numbered } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { GITHUB_TOKEN, numbered } from "./samples.ts";
 
 const MB = 2 ** 20;
 const of = (kind) => ({ change: { kind } });

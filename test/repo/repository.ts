@@ -2,8 +2,6 @@
 import { gatherContext } from "../../src/repo/gather.ts";
 import { createSandbox } from "../support/sandbox.ts";
 
-export * from "./samples.ts";
-
 export async function createRepository(files = {}, sandboxOptions = { opencode: false }) {
   const box = await createSandbox(sandboxOptions);
   const writeAll = (contents) => Object.entries(contents).map(([path, content]) => box.write(path, content));

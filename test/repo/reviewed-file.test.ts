@@ -5,7 +5,8 @@ import * as v from "valibot";
 import { BriefSchema } from "../../src/domain/brief.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { readReviewedFile } from "../../src/repo/reviewed-file.ts";
-import { createRepository, GITHUB_TOKEN, numbered } from "./repository.ts";
+import { createRepository } from "./repository.ts";
+import { GITHUB_TOKEN, numbered } from "./samples.ts";
 
 /** Reads through a brief that was stored and loaded again. */
 async function readerOf(box, request) {

@@ -120,7 +120,8 @@ describe.each(Object.entries(HARNESSES))("%s", (label, facts) => {
   test("401 is AUTH_FAILED, in the provider's words", async () => {
     const { failure, requests } = await seat.ask({ model }, () => ({ status: 401, error: "That key was withdrawn" }));
     expect(failure).toMatchObject({ code: "AUTH_FAILED", message: expect.stringContaining("That key was withdrawn") });
-    expect(requests.length).toBeLessThanOrEqual(2);
+    // These three make one quick retry of their own.
+    expect(requests).toHaveLength(["codex", "copilot", "claude"].includes(name) ? 2 : 1);
   });
 
   test("429 with an hour to wait is RATE_LIMITED after one request", async () => {

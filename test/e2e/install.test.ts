@@ -4,8 +4,11 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "n
 import { join } from "node:path";
 import { name } from "../../package.json" with { type: "json" };
 import { ROOT, toolBin } from "../../scripts/tools.ts";
+import { claude } from "../../src/harness/clis/claude.ts";
+import { installLine } from "../../src/harness/clis/installed.ts";
+import { INSTALL_OPENCODE } from "../../src/harness/opencode/installation.ts";
 import { packedPackage } from "../support/package.ts";
-import { startRegistry } from "../support/registry.ts";
+import { NPMS, startRegistry } from "../support/registry.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 import { expectWholeCouncil } from "../support/whole-council.ts";
 
@@ -51,4 +54,15 @@ test("the binary needs no Node or Bun, and ignores the folder's bunfig.toml and 
   expect(existsSync(join(box.work, "preloaded"))).toBe(false);
   expect(existsSync(join(box.work, "from-dotenv", "consilium"))).toBe(false);
   expect(existsSync(join(box.home, ".local", "state", "consilium"))).toBe(true);
+});
+
+test.each(NPMS)("under %s, the install lines that Consilium prints give CLIs that start", async (npm) => {
+  await using box = await createSandbox({ opencode: false });
+  using registry = await startRegistry(box, npm);
+  await registry.addCli("@opencode/cli", "1.0.0", "opencode");
+  await registry.addCli(claude.package, claude.version, "claude");
+  const lines = [INSTALL_OPENCODE, installLine(claude, claude.version), "global/bin/opencode", "global/bin/claude"];
+  const env = { ...registry.env, npm_config_prefix: join(box.work, "global") };
+  const run = await box.run(["-ec", lines.join("\n")], { program: "bash", env });
+  expect(run).toMatchObject({ code: 0, stdout: expect.stringMatching(/started\nstarted\n$/) });
 });

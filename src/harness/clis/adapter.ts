@@ -17,6 +17,8 @@ export interface Adapter {
   /** The npm package, and the version that the adapter is tested with. */
   package: string;
   version: string;
+  /** It gets its binary from an install script, which npm 12 runs only when it is allowed. */
+  hasInstallScript?: boolean;
   /** The command that logs in. */
   login: string;
   reportsCost: boolean;

@@ -62,6 +62,7 @@ export const claude: Adapter = {
   name: "claude",
   package: "@anthropic-ai/claude-code",
   version: "2.1.358",
+  hasInstallScript: true,
   login: "claude auth login",
   reportsCost: true,
   confinesReading: true,

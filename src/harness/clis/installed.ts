@@ -14,8 +14,9 @@ import { scratchFolder } from "./scratch.ts";
 const QUERY_LIMIT_MS = 30_000;
 const REJECTED_OPTION = /^.*\b(unknown|unexpected|unrecogni[sz]ed) (option|argument|flag|feature|config).*$/im;
 
-export function installLine(adapter: Adapter): string {
-  return `npm install -g ${adapter.package}`;
+export function installLine(adapter: Adapter, version?: string): string {
+  const line = `npm install -g ${adapter.package}${version ? `@${version}` : ""}`;
+  return adapter.hasInstallScript ? `${line} --allow-scripts=${adapter.package}` : line;
 }
 
 /** The variable whose account pays, in preference to a subscription. */
@@ -77,5 +78,5 @@ export function explainExit(adapter: Adapter, exit: Exit): Failure {
 }
 
 function knownToWork(adapter: Adapter): string {
-  return `Install a version that is known to work: ${installLine(adapter)}@${adapter.version}`;
+  return `Install a version that is known to work: ${installLine(adapter, adapter.version)}`;
 }

@@ -14,6 +14,9 @@ import type { HarnessSettings } from "../harness.ts";
 import { startProcess } from "../process.ts";
 import type { Version } from "./api.ts";
 
+/** OpenCode gets its binary from an install script, which npm 12 runs only when it is allowed. */
+export const INSTALL_OPENCODE = "npm install -g @opencode/cli --allow-scripts=@opencode/cli";
+
 const PackageSchema = v.object({ name: v.pipe(v.string(), v.regex(/^@?opencode[-/]/)), version: v.string() });
 const RememberedSchema = v.object({ version: v.literal(1), stamp: v.string(), opencode: v.picklist([1, 2]) });
 
@@ -21,7 +24,7 @@ export function findOpencode({ config, env, cwd }: HarnessSettings): string {
   const program = findProgram(config.opencodePath, { env, cwd });
   if (program) return program;
   const what = config.opencodePath === "opencode" ? "OpenCode" : `OpenCode (opencodePath: ${config.opencodePath})`;
-  throw new ConsiliumError(`${what} was not found. Install it with: npm install -g @opencode/cli`);
+  throw new ConsiliumError(`${what} was not found. Install it with: ${INSTALL_OPENCODE}`);
 }
 
 /** From the npm package around the program, else from memory of this very file, else from `--version`. */

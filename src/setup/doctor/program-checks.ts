@@ -3,7 +3,7 @@ import type { OpencodeLayer } from "../../config/opencode-files.ts";
 import { OPENCODE, parseModel } from "../../domain/model.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
-import { findOpencode } from "../../harness/opencode/installation.ts";
+import { findOpencode, INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
 import { startProcess } from "../../harness/process.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
@@ -22,7 +22,6 @@ export interface Installation {
 }
 
 const VERSION_TIMEOUT_MS = 30_000;
-const INSTALL = "npm install -g @opencode/cli";
 
 export async function inspectOpencode({ workspace, signal }: Scope): Promise<Installation> {
   let path: string;
@@ -56,7 +55,7 @@ export function opencodeCli(
   }
   const ready = others.filter((status) => !status.custom && isReady(status)).map(({ name }) => name);
   const instead = ready.length > 0 ? ` Or run \`consilium init\` for a council of ${ready.join(", ")}.` : "";
-  const first = problem.includes(INSTALL) ? "If it is installed," : `Run \`${INSTALL}\`, or`;
+  const first = problem.includes(INSTALL_OPENCODE) ? "If it is installed," : `Run \`${INSTALL_OPENCODE}\`, or`;
   return [fail(problem, `${first} name the program in "opencodePath".${instead}`)];
 }
 

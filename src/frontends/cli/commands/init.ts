@@ -1,6 +1,7 @@
 import { OPENCODE } from "../../../domain/model.ts";
 import { HARNESS_NAMES } from "../../../harness/index.ts";
 import { installedHarnesses } from "../../../harness/inspect.ts";
+import { INSTALL_OPENCODE } from "../../../harness/opencode/installation.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import type { InitOptions } from "../../../setup/init/draft.ts";
 import { applyInit, planInit, renderInit } from "../../../setup/init/plan.ts";
@@ -48,7 +49,7 @@ async function choose(flags: FlagValues<typeof FLAGS>, findInstalled: () => stri
   if (free || local) return { council: free ? "free" : "local", command, global };
   if (command) return { command, global };
   const installed = findInstalled();
-  if (installed.length === 0) log.warn("No agent CLI was found. Install OpenCode with: npm install -g @opencode/cli");
+  if (installed.length === 0) log.warn(`No agent CLI was found. Install OpenCode with: ${INSTALL_OPENCODE}`);
   else if (process.stdin.isTTY && process.stdout.isTTY && !flags["dry-run"]) {
     return askAboutCouncil(installed, global);
   }

@@ -16,6 +16,7 @@ export const SHAPES: Record<string, (length: number) => string> = {
   "nested links and images": nested("![a [", "](u)](u) "),
   "unclosed marks": (length) => fill("*a _b [c `` <d ~~e <!-- ", length),
   "one table": (length) => `${fill("a|", length / 4)}\n${fill("-|", length / 4)}\n${fill("a\n", length / 2)}`,
+  "long table heading": (length) => `${fill("a ", length / 2)}|b\n-|-\n${fill("a|b\n", length / 2)}`,
   "one word": (length) => fill("a", length),
   spaces: (length) => `a${fill(" ", length)}b`,
 };

@@ -1,8 +1,8 @@
 import stringWidth from "fast-string-width";
-import { wrapAnsi } from "fast-wrap-ansi";
 import type { AgentResult } from "../domain/result.ts";
 import { comparedName, comparedText, measuresOf } from "./comparison.ts";
 import { visible } from "./markup/characters.ts";
+import { wrapText } from "./wrap.ts";
 
 /** Narrower than this, prose is hard to read and code is hopeless. */
 const NARROWEST = 30;
@@ -68,6 +68,6 @@ function ruleAcross(count: number, width: number): string {
 function wrap(line: string, width: number): string[] {
   const spaced = line.replaceAll("\t", "  ");
   const indent = " ".repeat(Math.min(spaced.length - spaced.trimStart().length, Math.floor(width / 2)));
-  const lines = wrapAnsi(spaced.trim(), width - indent.length, { hard: true }).split("\n");
+  const lines = wrapText(spaced.trim(), width - indent.length, { hard: true }).split("\n");
   return lines.map((each) => each && indent + each);
 }

@@ -1,10 +1,10 @@
 // Markdown as a terminal shows it.
 import stringWidth from "fast-string-width";
-import { wrapAnsi } from "fast-wrap-ansi";
 import { ansi } from "./ansi.ts";
 import { stripControls } from "./controls.ts";
 import { type Block, type Inline, type ListItem, plainText } from "./markup/document.ts";
 import { parseMarkdown } from "./markup/parse.ts";
+import { wrapText } from "./wrap.ts";
 
 const EMPHASIS = { strong: ansi.bold, em: ansi.italic, del: ansi.struck };
 
@@ -20,10 +20,10 @@ function writeBlock(block: Block, width: number): string {
   switch (block.kind) {
     case "heading": {
       const title = writeInlines(block.content);
-      return wrapAnsi(ansi.bold(block.level <= 2 ? ansi.cyan(title) : title), width);
+      return wrapText(ansi.bold(block.level <= 2 ? ansi.cyan(title) : title), width);
     }
     case "paragraph":
-      return wrapAnsi(writeInlines(block.content), width);
+      return wrapText(writeInlines(block.content), width);
     case "code":
       // Never wrapped, so that it can be copied.
       return block.text.replace(/^/gm, "    ");
@@ -56,9 +56,11 @@ function writeTable(header: Inline[][], rows: Inline[][][], width: number): stri
   );
   if (widths.reduce((sum, each) => sum + each + 2, -2) > width) {
     // Too wide for columns: a record a row keeps every word.
+    // Headings longer than a line are written once, since each record would repeat them.
+    const labelled = heads.every((head) => stringWidth(head) <= width);
     const record = (row: string[]): string =>
-      row.map((cell, column) => wrapAnsi(`${heads[column]}: ${cell}`, width)).join("\n");
-    return body.map(record).join("\n\n");
+      row.map((cell, column) => wrapText(labelled ? `${heads[column]}: ${cell}` : cell, width)).join("\n");
+    return (labelled ? body : [heads, ...body]).map(record).join("\n\n");
   }
   const line = (cells: string[]): string =>
     cells

@@ -68,6 +68,14 @@ test("Markdown is laid out for reading", () => {
   ]);
 });
 
+test("a table too wide for columns has a record a row, and repeats only short headings", () => {
+  const shown = (head) =>
+    stripVTControlCharacters(renderTerminal(`| ${head} | B |\n|-|-|\n| 1 | 2 |\n| 3 | ${"x".repeat(17)} |`, 20));
+  expect(shown("Name")).toBe(`Name: 1\nB: 2\n\nName: 3\nB: ${"x".repeat(17)}`);
+  expect(shown("a".repeat(21))).toBe(`${"a".repeat(21)}\nB\n\n1\n2\n\n3\n${"x".repeat(17)}`);
+  expect(renderTerminal(`a${" ".repeat(500)}b  c`, 20)).toBe("a\nb  c");
+});
+
 test("the board shows each member's model, state, time, tokens and countdown, and the chair's text", () => {
   const board = new Board();
   const tell = (agent, event, role = "expert") => board.update({ agent, role, ...event }, 0);

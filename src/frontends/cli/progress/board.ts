@@ -1,13 +1,13 @@
 // What the live display shows: a pure function of the events so far and the time.
 import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
-import { wrapAnsi } from "fast-wrap-ansi";
 import type { AgentResult } from "../../../domain/result.ts";
 import { totalTokens, type Usage } from "../../../domain/usage.ts";
 import type { RunEvent } from "../../../engine/events.ts";
 import { ansi } from "../../../report/ansi.ts";
 import { oneLine, stripControls } from "../../../report/controls.ts";
 import { formatDuration, formatTokens, plural } from "../../../report/quantities.ts";
+import { wrapText } from "../../../report/wrap.ts";
 
 interface Row {
   name: string;
@@ -64,7 +64,7 @@ export class Board {
     const fitted = fitTable(cells, columns - 2);
     const table = rows.map((row, index) => `${markOf(row, now)} ${fitted[index]}`);
     if (!this.#chairText) return table;
-    const stream = wrapAnsi(stripControls(this.#chairText).replaceAll("\t", "  "), columns, { hard: true });
+    const stream = wrapText(stripControls(this.#chairText).replaceAll("\t", "  "), columns, { hard: true });
     return [...table, "", ...stream.split("\n").slice(-CHAIR_LINES).map(ansi.dim)];
   }
 }

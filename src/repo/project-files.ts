@@ -34,7 +34,7 @@ function readInCheckout(root: string, path: string): string | undefined {
   if (!existsSync(onDisk) || !statSync(onDisk).isFile()) return undefined;
   // Rules are sent to the models, and a link could name any file of the user's.
   const isSendable = isInside(root, onDisk) && /\.md$/i.test(realpathSync(onDisk));
-  if (path !== IGNORE_FILE && !isSendable) return undefined;
+  if (path !== IGNORE_FILE && path !== ".gitignore" && !isSendable) return undefined;
   checkSizes([{ path, bytes: statSync(onDisk).size }]);
   return readUserFile(onDisk, "the file");
 }

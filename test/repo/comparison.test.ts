@@ -1,8 +1,6 @@
 import { expect, test } from "bun:test";
 import { fitBrief } from "../../src/repo/fit.ts";
-import { readReviewedFile } from "../../src/repo/reviewed-file.ts";
-import { createRepository } from "./repository.ts";
-import { edits, GITHUB_TOKEN, numbered } from "./samples.ts";
+import { createRepository, edits, GITHUB_TOKEN, numbered, reviewedText } from "./repository.ts";
 
 const STAGED = { change: { kind: "staged" } };
 
@@ -23,7 +21,7 @@ test("of a merge, only what its author resolved or added is staged for review", 
   const gathered = await box.gather(STAGED);
   expect([gathered.paths, gathered.secrets]).toEqual([["a.txt", "b.txt"], []]);
   expect(edits(gathered)["a.txt"].filter((edit) => edit[0] === "+")).toEqual(["+1 both"]);
-  expect(await readReviewedFile(fitBrief(gathered, 10_000), "theirs.txt", box.env)).toBe("[MASKED:github]\n");
+  expect(await reviewedText(box, fitBrief(gathered, 10_000), "theirs.txt")).toBe("[MASKED:github]\n");
 });
 
 test.each([[["one"]], [["one", "two"]]])("a merge of %j with no conflict leaves nothing to review", async (names) => {

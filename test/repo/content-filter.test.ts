@@ -2,9 +2,7 @@ import { expect, test } from "bun:test";
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fitBrief } from "../../src/repo/fit.ts";
-import { readReviewedFile } from "../../src/repo/reviewed-file.ts";
-import { createRepository } from "./repository.ts";
-import { edits, GITHUB_TOKEN, noise } from "./samples.ts";
+import { createRepository, edits, GITHUB_TOKEN, noise, reviewedText } from "./repository.ts";
 
 const of = (kind, more = {}) => ({ change: { kind, ...more } });
 const reasons = ({ skipped }) => Object.fromEntries(skipped.map(({ file, reason }) => [file, reason]));
@@ -30,8 +28,7 @@ test.each([
   };
 
   const brief = fitBrief(await expectSkipped(of("uncommitted"), both), 10_000);
-  for (const path of ["vault/old.txt", "vault/AGENTS.md"])
-    expect(await readReviewedFile(brief, path, box.env)).toBeUndefined();
+  for (const path of ["vault/old.txt", "vault/AGENTS.md"]) expect(await reviewedText(box, brief, path)).toBeUndefined();
   await expectSkipped({ files: ["a.js", "vault", "link.txt"] }, { ...both, "link.txt": ENCRYPTED });
   box.git("add", "--all");
   await expectSkipped(of("staged"), both);
@@ -134,7 +131,7 @@ test("where a file becomes a link or the reverse, what it becomes is read", asyn
     });
     const brief = fitBrief(gathered, 10_000);
     expect(brief.parts[0].text).toMatch(/-1\| old\(\).*a symbolic link.*\+1\| elsewhere.*\+1\| use/s);
-    expect(await readReviewedFile(brief, "text.js", box.env)).toBe("elsewhere");
+    expect(await reviewedText(box, brief, "text.js")).toBe("elsewhere");
   }
 });
 
@@ -156,7 +153,7 @@ test.each([1, 2, 0])("of a notebook indented by %d, only the cells' source is se
   for (const request of requests) {
     const brief = fitBrief(await box.gather(request), 10_000);
     expect(brief.parts[0].text).toContain('plot("b")');
-    const sent = brief.parts[0].text + (await readReviewedFile(brief, "a.ipynb", box.env));
+    const sent = brief.parts[0].text + (await reviewedText(box, brief, "a.ipynb"));
     expect(sent).not.toMatch(new RegExp(`OUTPUT|base64|${noise(20, "one")}|${noise(20, "two")}`));
   }
 });

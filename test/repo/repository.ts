@@ -1,5 +1,6 @@
 // A sandbox whose workspace is a git repository.
 import { gatherContext } from "../../src/repo/gather.ts";
+import { openSnapshot } from "../../src/repo/snapshot.ts";
 import { createSandbox } from "../support/sandbox.ts";
 
 export async function createRepository(files = {}, sandboxOptions = { opencode: false }) {
@@ -16,3 +17,7 @@ export async function createRepository(files = {}, sandboxOptions = { opencode: 
   if (Object.keys(files).length > 0) commit(files);
   return Object.assign(box, { writeAll, commit, gather });
 }
+
+/** A file's text in the revision under review, or nothing if it is refused. */
+export const reviewedText = async (box, brief, path) =>
+  (await openSnapshot(brief, { cwd: box.work, env: box.env }).read(path)).text;

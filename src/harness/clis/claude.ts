@@ -1,9 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as v from "valibot";
+import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
-import { READ_STEPS, SECRET_ENDINGS, SECRET_FOLDERS } from "../read-limits.ts";
+import { READ_STEPS } from "../read-limits.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // `--tools ""` alone stops neither hooks nor MCP servers, and `--bare` ignores a subscription's login.

@@ -2,8 +2,9 @@
 import { realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { ToolLevel } from "../../domain/run.ts";
+import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
 import { foldersUpToRoot, isInside } from "../../platform/folders.ts";
-import { READ_STEPS, SECRET_ENDINGS, SECRET_FOLDERS } from "../read-limits.ts";
+import { READ_STEPS } from "../read-limits.ts";
 import type { PermissionRequest, Rule } from "./api.ts";
 
 export const LOCKED_LEVELS = ["none", "read"] as const;

@@ -2,12 +2,11 @@
 import { dirname, resolve } from "node:path";
 import { BASELINE_VERSION, readBaseline } from "../../config/baseline.ts";
 import { type JsoncEdit, planJsoncChange, saveChange } from "../../config/edit-jsonc.ts";
-import type { Brief } from "../../domain/brief.ts";
 import type { ReviewFinding } from "../../domain/review.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { pathFrom } from "../../repo/paths.ts";
-import { readReviewedFile } from "../../repo/reviewed-file.ts";
+import { openSnapshot } from "../../repo/snapshot.ts";
 import { placeOf, stands } from "../../report/finding-facts.ts";
 import { possibleFingerprints } from "./fingerprint.ts";
 
@@ -58,12 +57,12 @@ export async function pruneBaseline(
 ): Promise<{ removed: number; kept: number }> {
   const entries = Object.entries(readBaseline(path));
   const change = { label: "", root: dirname(path), revision: { kind: "working-tree" as const }, files: [] };
-  const workingTree: Brief = { parts: [], skipped: [], change };
+  const workingTree = openSnapshot({ parts: [], skipped: [], change }, { cwd: change.root, env });
   const gone = new Set(entries.map(([fingerprint]) => fingerprint));
   for (const { fingerprint } of recent) gone.delete(fingerprint);
   for (const file of new Set(entries.map(([, entry]) => entry.file))) {
-    const text = await readReviewedFile(workingTree, file, env);
-    for (const fingerprint of possibleFingerprints(file, text ?? "")) gone.delete(fingerprint);
+    const read = await workingTree.read(file);
+    for (const fingerprint of possibleFingerprints(file, "text" in read ? read.text : "")) gone.delete(fingerprint);
   }
   const edits = [...gone].map((fingerprint) => ({ path: ["findings", fingerprint], value: undefined }));
   save(path, edits);

@@ -111,8 +111,12 @@ const FAULTS = {
 
 const isProse = (answer: ReviewAnswer): boolean => !isReview(answer) && answer.fault !== "cut-off";
 
-function readerOf({ brief }: RunPlan, env: Env): ReadReviewed {
-  return async (path) => (await import("../../repo/reviewed-file.ts")).readReviewedFile(brief, path, env);
+function readerOf({ brief, cwd }: RunPlan, env: Env): ReadReviewed {
+  const snapshot = import("../../repo/snapshot.ts").then(({ openSnapshot }) => openSnapshot(brief, { cwd, env }));
+  return async (path) => {
+    const read = await (await snapshot).read(path);
+    return "text" in read ? read.text : undefined;
+  };
 }
 
 function reviewOf(plan: RunPlan, answers: ReviewAnswer[], findings: ReviewFinding[]): Review {

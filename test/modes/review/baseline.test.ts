@@ -8,7 +8,7 @@ import { collectFindings } from "../../../src/modes/review/collect-findings.ts";
 import { UsageError } from "../../../src/platform/errors.ts";
 import { fitBrief } from "../../../src/repo/fit.ts";
 import { gatherContext } from "../../../src/repo/gather.ts";
-import { readReviewedFile } from "../../../src/repo/reviewed-file.ts";
+import { reviewedText } from "../../repo/repository.ts";
 import { check } from "../../support/property.ts";
 import { AFTER, DIVISION, INJECTION, TOKEN } from "../../support/reviews.ts";
 import { createSandbox } from "../../support/sandbox.ts";
@@ -25,7 +25,7 @@ async function reviewed() {
   const second = { ...INJECTION, severity: "low", claim: "Every column is returned" };
   const stated = [INJECTION, second, DIVISION, { ...DIVISION, file: "ghost.js" }];
   const answers = [{ agent: "arch", index: 0, text: "", findings: stated }];
-  const findings = await collectFindings(brief, answers, new Map(), (file) => readReviewedFile(brief, file, box.env));
+  const findings = await collectFindings(brief, answers, new Map(), (file) => reviewedText(box, brief, file));
   return Object.assign(box, { findings, path: baselinePath(join(box.work, "src")) });
 }
 

@@ -14,6 +14,8 @@ const ViewSchema = v.object({
   headRefOid: Sha,
   baseRefName: v.string(),
   baseRefOid: v.optional(Sha),
+  title: v.nullish(v.string()),
+  body: v.nullish(v.string()),
 });
 
 type View = v.InferOutput<typeof ViewSchema>;
@@ -22,6 +24,8 @@ const EventSchema = v.object({
   pull_request: v.object({
     number: v.number(),
     html_url: ViewSchema.entries.url,
+    title: ViewSchema.entries.title,
+    body: ViewSchema.entries.body,
     head: v.object({ sha: Sha }),
     base: v.object({ ref: v.string(), sha: Sha }),
   }),
@@ -31,12 +35,14 @@ const EventSchema = v.object({
 export async function fetchPullRequest(
   repository: Repository,
   number: number,
-): Promise<{ pullRequest: PullRequest; baseSha: string }> {
+): Promise<{ pullRequest: PullRequest; baseSha: string; title: string; body: string }> {
   const {
     url,
     headRefOid: headSha,
     baseRefName,
     baseRefOid,
+    title,
+    body,
   } = viewFromEvent(repository.env, number) ?? (await viewFromGh(repository, number));
   const [, home = "", name = ""] = url.match(PAGE) ?? [];
   const remote = (await remoteFor(repository, name)) ?? `${home}.git`;
@@ -46,7 +52,7 @@ export async function fetchPullRequest(
   if (missing.length > 0) {
     await git(repository, ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", remote, ...missing]);
   }
-  return { pullRequest: { number, headSha, repository: name, url }, baseSha };
+  return { pullRequest: { number, headSha, repository: name, url }, baseSha, title: title ?? "", body: body ?? "" };
 }
 
 /** In GitHub Actions, gh needs a token in the environment. A step without one can still read its own event. */
@@ -58,8 +64,8 @@ function viewFromEvent(env: Env, number: number): View | undefined {
     readFileSync(env.GITHUB_EVENT_PATH, "utf8"),
   );
   if (!event.success || event.output.pull_request.number !== number) return undefined;
-  const { html_url, head, base } = event.output.pull_request;
-  return { url: html_url, headRefOid: head.sha, baseRefName: base.ref, baseRefOid: base.sha };
+  const { html_url, head, base, title, body } = event.output.pull_request;
+  return { url: html_url, headRefOid: head.sha, baseRefName: base.ref, baseRefOid: base.sha, title, body };
 }
 
 async function viewFromGh(repository: Repository, number: number): Promise<View> {
@@ -67,9 +73,9 @@ async function viewFromGh(repository: Repository, number: number): Promise<View>
   const { GH_FORCE_TTY, CLICOLOR_FORCE, ...env } = repository.env;
   const ask = (fields: string) =>
     runProgram("gh", ["pr", "view", String(number), "--json", fields], { ...repository, env });
-  let answer = await ask("url,headRefOid,baseRefName,baseRefOid");
+  let answer = await ask("url,title,body,headRefOid,baseRefName,baseRefOid");
   // Older versions, such as Debian 12's 2.23, lack the last field.
-  if (answer.stderr.includes("Unknown JSON field")) answer = await ask("url,headRefOid,baseRefName");
+  if (answer.stderr.includes("Unknown JSON field")) answer = await ask("url,title,body,headRefOid,baseRefName");
   if (!answer.ok) throw new UsageError(`gh cannot read pull request #${number}: ${answer.stderr}`);
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), ViewSchema), answer.stdout.toString());
   if (parsed.success) return parsed.output;

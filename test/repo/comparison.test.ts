@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { fitBrief } from "../../src/repo/fit.ts";
-import { createRepository, edits, GITHUB_TOKEN, numbered, reviewedText } from "./repository.ts";
+import { createRepository, reviewedText } from "./repository.ts";
+import { edits, GITHUB_TOKEN, numbered } from "./samples.ts";
 
 const STAGED = { change: { kind: "staged" } };
 

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fitBrief } from "../../src/repo/fit.ts";
-import { createRepository, edits, GITHUB_TOKEN, noise, reviewedText } from "./repository.ts";
+import { createRepository, reviewedText } from "./repository.ts";
+import { edits, GITHUB_TOKEN, noise } from "./samples.ts";
 
 const of = (kind, more = {}) => ({ change: { kind, ...more } });
 const reasons = ({ skipped }) => Object.fromEntries(skipped.map(({ file, reason }) => [file, reason]));

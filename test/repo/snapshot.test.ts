@@ -5,7 +5,8 @@ import * as v from "valibot";
 import { BriefSchema } from "../../src/domain/brief.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { matchesWorkingTree, openSnapshot } from "../../src/repo/snapshot.ts";
-import { createRepository, GITHUB_TOKEN, keyBody, numbered, pem, reviewedText } from "./repository.ts";
+import { createRepository, reviewedText } from "./repository.ts";
+import { GITHUB_TOKEN, keyBody, numbered, pem } from "./samples.ts";
 
 /** Reads through a brief that was stored and loaded again. */
 async function readerOf(box, request) {

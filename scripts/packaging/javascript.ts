@@ -39,8 +39,9 @@ export async function buildJavaScript(folder: string): Promise<void> {
 }
 
 function reExport(source: string): string {
-  const { exports } = new Bun.Transpiler({ loader: "ts" }).scan(readFileSync(join(ROOT, source)));
-  const names = exports.includes("default") ? ["*", "{ default }"] : ["*"];
+  // Bun.Transpiler's scan would try to run the file's macros, and cannot resolve them.
+  const hasDefault = /^export default /m.test(readFileSync(join(ROOT, source), "utf8"));
+  const names = hasDefault ? ["*", "{ default }"] : ["*"];
   return names.map((name) => `export ${name} from "./${source}";`).join("\n");
 }
 

@@ -61,7 +61,9 @@ export async function readInput(
   if (!hasContext) return { task, paths: [], warnings };
 
   const ownOutput = ownOutputOf({ config, cwd, env });
-  const gathered = await gatherContext(context, { cwd, env, signal, untrusted, confined: request.confined, ownOutput });
+  const reviewRules = request.review && (config.review?.rules ?? []);
+  const options = { cwd, env, signal, untrusted, confined: request.confined, ownOutput, reviewRules };
+  const gathered = await gatherContext(context, options);
   if (request.review && context.change?.kind === "uncommitted" && request.task.trim()) {
     const { mistakenFocus } = await import("../repo/mistaken-focus.ts");
     const warning = await mistakenFocus(task, { cwd, env, signal });

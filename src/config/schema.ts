@@ -121,6 +121,15 @@ export const ConfigSchema = v.object({
     v.object({
       failOn: key(v.picklist(SEVERITIES), "Exit 3 on a blocking finding of this severity or above."),
       minAgree: key(atLeast(1), "Experts who must raise a finding for it to block."),
+      rules: key(
+        v.array(
+          v.object({
+            paths: key(texts, "Patterns as in `.gitignore`. Without them the rule holds everywhere."),
+            text: v.pipe(text, v.description("What reviewers are to hold the code to.")),
+          }),
+        ),
+        "Rules, each sent when a file that it names is reviewed.",
+      ),
     }),
     "The review gate.",
   ),

@@ -100,6 +100,8 @@ export const BriefSchema = v.object({
   attached: v.optional(v.array(v.object({ path: v.string(), text: v.string() }))),
   /** The piped text that was not a diff, masked. */
   piped: v.optional(v.string()),
+  /** Stands for the rules as they were sent. Commit messages are no part of it. */
+  rulesDigest: v.optional(v.string()),
   /** The secrets that the change adds. */
   secrets: v.optional(v.array(AddedSecretSchema)),
   warnings: v.optional(v.array(v.string())),

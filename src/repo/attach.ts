@@ -5,20 +5,26 @@ import type { Attachment, SkippedFile } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
 import { isInside } from "../platform/folders.ts";
 import { unifyLineEnds } from "../platform/text-file.ts";
-import type { ContentFilter, FileName, GatherOptions } from "./content-filter.ts";
+import type { ContentFilter, FileName } from "./content-filter.ts";
 import { ignoredByGit } from "./git.ts";
 import { checkSizes, MOST_BYTES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
 import { pathFrom } from "./paths.ts";
+import type { Place } from "./program.ts";
 import { hasBinaryName, SKIP_REASONS } from "./skip.ts";
 import { readFileStart, readSourceFile, sourceText } from "./source-text.ts";
+
+export interface AttachOptions extends Place {
+  /** Attachments must lie inside `cwd`. */
+  confined?: boolean;
+}
 
 interface FoundFile extends FileName {
   /** Where it is once links are followed. */
   target: string;
 }
 
-export async function attachFiles(patterns: string[], filter: ContentFilter, options: GatherOptions) {
+export async function attachFiles(patterns: string[], filter: ContentFilter, options: AttachOptions) {
   const files = await findFiles(patterns, filter.options.root, options);
   await filter.lookUp(files);
   checkSizes(await sizesToSend(files, filter));
@@ -40,7 +46,7 @@ export async function attachFiles(patterns: string[], filter: ContentFilter, opt
   return { attached, skipped, masked, warnings };
 }
 
-async function findFiles(patterns: string[], root: string, options: GatherOptions): Promise<FoundFile[]> {
+async function findFiles(patterns: string[], root: string, options: AttachOptions): Promise<FoundFile[]> {
   const cwd = realpathSync(options.cwd);
   const named = new Set(patterns.map((pattern) => resolve(cwd, pattern)));
   const found = new Set<string>();
@@ -70,7 +76,7 @@ async function sizesToSend(files: FoundFile[], filter: ContentFilter): Promise<{
 }
 
 /** A path that exists is never a glob, so that `app/[id].tsx` needs no escaping. */
-async function expand(pattern: string, root: string, options: GatherOptions): Promise<string[]> {
+async function expand(pattern: string, root: string, options: AttachOptions): Promise<string[]> {
   const literal = resolve(options.cwd, pattern);
   const stats = pattern && existsSync(literal) ? statSync(literal) : undefined;
   if (stats?.isFile()) return [literal];
@@ -98,7 +104,7 @@ async function expand(pattern: string, root: string, options: GatherOptions): Pr
   throw new UsageError(`Cannot attach ${JSON.stringify(pattern)}: ${why}.`);
 }
 
-async function withoutGitIgnored(paths: string[], root: string, { env, signal }: GatherOptions): Promise<string[]> {
+async function withoutGitIgnored(paths: string[], root: string, { env, signal }: AttachOptions): Promise<string[]> {
   if (paths.length === 0 || !existsSync(join(root, ".git"))) return paths;
   const ignored = await ignoredByGit(
     { cwd: root, env, signal },

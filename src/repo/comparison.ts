@@ -17,6 +17,10 @@ export interface Comparison extends Pick<Change, "label" | "revision" | "pullReq
   sides: Sides;
   /** If set, other paths are no part of the change. */
   only?: Set<string>;
+  /** The change's commits, as `git log` takes them. */
+  commits?: string[];
+  /** A pull request's title and description, unmasked. */
+  proposal?: string;
   warnings?: string[];
 }
 
@@ -61,6 +65,7 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
         command: ["diff-index", fork],
         baseSha,
         sides: { before: [fork, baseSha] },
+        commits: commitsBetween(baseSha, "HEAD"),
         warnings: await staleBaseWarnings(repository, source.ref, baseSha),
       };
     }
@@ -72,10 +77,11 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
         revision: { kind: "commit", sha },
         command: ["diff-tree", "-r", parent, sha],
         sides: { before: [parent], after: sha },
+        commits: ["-1", sha],
       };
     }
     case "pull-request": {
-      const { pullRequest, baseSha } = await fetchPullRequest(repository, source.number);
+      const { pullRequest, baseSha, title, body } = await fetchPullRequest(repository, source.number);
       const label = `pull request #${source.number}`;
       const sha = pullRequest.headSha;
       const fork = await mergeBase(repository, baseSha, sha, `${label} and its base`);
@@ -86,10 +92,14 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
         command: ["diff-tree", "-r", fork, sha],
         baseSha,
         sides: { before: [fork, baseSha], after: sha },
+        commits: commitsBetween(baseSha, sha),
+        proposal: `${title}\n\n${body}`,
       };
     }
   }
 }
+
+const commitsBetween = (base: string, head: string): string[] => ["--no-merges", `${base}..${head}`];
 
 async function commitsBeingMerged(repository: Repository): Promise<string[]> {
   // Read as a file, since the name MERGE_HEAD stands for the first of them only.

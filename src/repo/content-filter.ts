@@ -210,12 +210,3 @@ async function isMaskedWhole(path: string): Promise<boolean> {
 export function withoutColour(text: string): string {
   return text.includes("\x1b[") ? stripVTControlCharacters(text) : text;
 }
-
-export interface GatherOptions extends Place {
-  /** The change may not say what is skipped. With a base ref, `.consiliumignore` and the rules come from there. */
-  untrusted?: boolean;
-  /** Attachments must lie inside `cwd`. */
-  confined?: boolean;
-  /** Absolute paths that Consilium writes to. Untracked files there are no part of a change. */
-  ownOutput?: string[];
-}

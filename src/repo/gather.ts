@@ -5,14 +5,22 @@ import { UsageError } from "../platform/errors.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/text-file.ts";
 import { plural } from "../report/quantities.ts";
-import { attachFiles } from "./attach.ts";
-import type { GatherOptions } from "./content-filter.ts";
+import { type AttachOptions, attachFiles } from "./attach.ts";
 import { type Admitted, ContentFilter, withoutColour } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-signs.ts";
 import { InputTotal } from "./limits.ts";
 import type { Place } from "./program.ts";
-import { openProject, type Project, readRules } from "./project-files.ts";
+import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
 import type { ReadChange } from "./read-change.ts";
+
+export interface GatherOptions extends AttachOptions {
+  /** The change may not say what is skipped. The rules come from its base, and so does `.consiliumignore` if that is a ref. */
+  untrusted?: boolean;
+  /** Absolute paths that Consilium writes to. Untracked files there are no part of a change. */
+  ownOutput?: string[];
+  /** Given for a review, even if empty. It also brings in `REVIEW.md`. */
+  reviewRules?: ReviewRule[];
+}
 
 /** Everything that was asked for, read and masked but not yet split. */
 export interface Gathered {
@@ -25,6 +33,8 @@ export interface Gathered {
   /** The piped text, without the diff in it. */
   piped?: string;
   rules: Attachment[];
+  /** What the author says about the change. Each `path` names the source, as in "commit 3f9a61c07b". */
+  intent?: Attachment[];
   skipped: SkippedFile[];
   secrets: AddedSecret[];
   warnings: string[];
@@ -48,7 +58,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
     );
   }
   const inProject = paths.filter((path) => !isAbsolute(path));
-  const { rules, skipped: unsentRules } = await readRules(project, filter, inProject);
+  const { rules, skipped: unsentRules } = await readRules(project, filter, inProject, options.reviewRules);
   const masked = (piped?.masked ?? 0) + files.masked;
   const unsearched = read?.unsearched ?? [];
   return {
@@ -58,6 +68,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
     attached,
     piped: piped?.text,
     rules,
+    intent: read?.intent,
     skipped: [...(read?.skipped ?? []), ...files.skipped.filter(({ file }) => !unread.has(file))],
     secrets: read?.secrets ?? [],
     warnings: [

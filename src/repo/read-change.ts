@@ -1,33 +1,38 @@
 // From git or from a piped diff to a masked change, with what was skipped and why.
-import type { Change, ChangeSource, ContextRequest } from "../domain/brief.ts";
+import type { Attachment, Change, ChangeSource, ContextRequest } from "../domain/brief.ts";
+import { UsageError } from "../platform/errors.ts";
+import { unifyLineEnds } from "../platform/text-file.ts";
 import { type AdmittedChange, admitChange } from "./admit-change.ts";
 import { readAtCommit } from "./base-ref.ts";
-import { comparisonFor } from "./comparison.ts";
-import type { GatherOptions } from "./content-filter.ts";
+import { type Comparison, comparisonFor } from "./comparison.ts";
 import { ContentFilter, unreadableDiff } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-signs.ts";
-import { openRepository } from "./git.ts";
+import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
 import { InputTotal } from "./limits.ts";
 import { isOwnOutput } from "./own-output.ts";
+import type { Place } from "./program.ts";
 import { openProject, type Project } from "./project-files.ts";
 
 export interface ReadChange extends Omit<AdmittedChange, "files"> {
   change: Change;
+  intent?: Attachment[];
   warnings: string[];
 }
 
 export async function readGitChange(
   source: ChangeSource,
-  options: GatherOptions,
+  options: Place & { untrusted?: boolean; ownOutput?: string[] },
   isNoise: ContextRequest["isNoise"],
 ): Promise<{ read: ReadChange; project: Project; filter: ContentFilter }> {
   const repository = await openRepository(options);
   const comparison = await comparisonFor(source, repository);
-  const { command, baseSha, sides, only, warnings = [], ...description } = comparison;
-  const fromBase =
-    options.untrusted && baseSha ? (paths: string[]) => readAtCommit(repository, baseSha, paths) : undefined;
-  const project = await openProject(repository.cwd, fromBase);
+  const { command, baseSha, sides, only, commits, proposal, warnings = [], ...description } = comparison;
+  const [before = "HEAD"] = sides.before;
+  const fromBase = (paths: string[]) => readAtCommit(repository, baseSha ?? before, paths);
+  // With no base ref the ignore file stays the checkout's: the user may just have listed a private file in it.
+  const opened = await openProject(repository.cwd, options.untrusted && baseSha ? fromBase : undefined);
+  const project = options.untrusted ? { ...opened, read: fromBase } : opened;
   const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, total: new InputTotal() });
   const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(isNoise?.(path));
   const admitted = await admitChange(filter, readChangedFiles(repository, comparison, filter, isLeftOut));
@@ -39,7 +44,39 @@ export async function readGitChange(
   const change: Change = { ...description, root: repository.cwd, files };
   if (project.ignore) change.ignore = project.ignore;
   if (change.revision.kind !== "index") for (const file of files) delete file.blob;
-  return { read: { change, skipped, secrets, unsearched, warnings }, project, filter };
+  const intent = await readIntent(repository, comparison, filter, warnings);
+  return { read: { change, intent, skipped, secrets, unsearched, warnings }, project, filter };
+}
+
+const MOST_COMMITS = 50;
+
+/** The pull request's title and description, then the commit messages, oldest first. Masked. */
+async function readIntent(
+  repository: Repository,
+  { commits, proposal }: Comparison,
+  filter: ContentFilter,
+  warnings: string[],
+): Promise<Attachment[]> {
+  const format = ["-z", "--format=%H %B", "--no-show-signature", "--no-notes", "--encoding=UTF-8"];
+  const log = commits ? await git(repository, ["log", ...format, `-${MOST_COMMITS + 1}`, ...commits, "--"]) : undefined;
+  const entries = log ? splitAtNul(log) : [];
+  if (entries.length > MOST_COMMITS) warnings.push(`Only the last ${MOST_COMMITS} commit messages are sent.`);
+  const messages = entries
+    .slice(0, MOST_COMMITS)
+    .map((entry) => ({ path: `commit ${entry.slice(0, 10)}`, text: entry.slice(entry.indexOf(" ") + 1) }));
+
+  const intent: Attachment[] = [];
+  for (const { path, text } of [{ path: "pull request", text: proposal ?? "" }, ...messages.reverse()]) {
+    if (!text.trim()) continue;
+    try {
+      intent.push({ path, text: (await filter.admitText(unifyLineEnds(text).trim(), `the text of ${path}`)).text });
+    } catch (error) {
+      // Nobody can rewrite a message for the sake of a review.
+      if (!(error instanceof UsageError)) throw error;
+      warnings.push(`The text of ${path} is not sent: it is too large, or quotes a file that may not be sent.`);
+    }
+  }
+  return intent;
 }
 
 /** A text with a diff's sign in so many first lines is a diff. Further down it may be a log that quotes one. */

@@ -49,7 +49,14 @@ test.each(["current", "old"])("fetches a pull request that a %s gh describes, ch
   box.write(join(clone, "a.txt"), "my own work\n");
 
   const url = "https://github.com/acme/shop/pull/7";
-  const view = { url, headRefOid: headSha, baseRefName: "main", ...(age === "current" && { baseRefOid: baseSha }) };
+  const view = {
+    url,
+    title: "Propose",
+    body: "Why",
+    headRefOid: headSha,
+    baseRefName: "main",
+    ...(age === "current" && { baseRefOid: baseSha }),
+  };
   const refusal = age === "old" ? `*baseRefOid*) echo 'Unknown JSON field: "baseRefOid"' >&2; exit 1;;` : "";
   const script = `#!/bin/sh\ncase "$*" in ${refusal} "pr view 7 "*) echo '${JSON.stringify(view)}';; *) echo 'Could not resolve' >&2; exit 1;; esac\n`;
   const gh = box.write(join(box.root, "bin/gh"), script);
@@ -62,6 +69,7 @@ test.each(["current", "old"])("fetches a pull request that a %s gh describes, ch
   expect(edits(gathered)).toEqual({ "a.txt": ["modified", "-1 a", "+1 proposed"] });
   expect(gathered.change.pullRequest).toEqual({ number: 7, headSha, repository: "acme/shop", url });
   expect(gathered.rules).toEqual([{ path: "AGENTS.md", text: "Newer rules." }]);
+  expect(gathered.intent.map(({ text }) => text)).toEqual(["Propose\n\nWhy", "A step"]);
   expect(state()).toEqual(before);
   await expect(box.gather({ change: { kind: "pull-request", number: 8 } }, options)).rejects.toThrow(
     "gh cannot read pull request #8: Could not resolve",

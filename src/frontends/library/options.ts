@@ -100,6 +100,7 @@ export function requestOf(task: string, given: RunOptions, { config }: Workspace
 }
 
 const keys = ConfigSchema.entries;
+const { rules, ...reviewKeys } = v.unwrap(keys.review).entries;
 const text = v.optional(v.string());
 const texts = v.optional(v.array(v.string()));
 const flag = v.optional(v.boolean());
@@ -134,7 +135,7 @@ const OPTIONS = {
   pr: v.optional(v.number()),
   focus: text,
   patch: text,
-  ...v.unwrap(keys.review).entries,
+  ...reviewKeys,
   options: texts,
   criteria: text,
   hostAnswer: text,

@@ -6,11 +6,9 @@ import { DEFAULT_CONFIG } from "../src/config/defaults.ts";
 import { ConfigSchema, LONGEST_WAIT } from "../src/config/schema.ts";
 import type { Flag } from "../src/frontends/cli/command.ts";
 import { COMMANDS, type CommandName, loadCommand } from "../src/frontends/cli/commands/index.ts";
-import { COMMON_FLAGS, CONFIG_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, OUTPUT_FLAGS } from "../src/frontends/cli/flags.ts";
+import { COMMON_FLAGS, SHARED_FLAG_GROUPS } from "../src/frontends/cli/flags.ts";
 import { describeFlag, usageLine, visibleFlags } from "../src/frontends/cli/help.ts";
 import { ROOT } from "./tools.ts";
-
-const GROUPS = { Council: COUNCIL_FLAGS, Input: INPUT_FLAGS, Output: OUTPUT_FLAGS, Config: CONFIG_FLAGS };
 
 /** Path and content. In a page, only the part between the two marker comments is generated. */
 export async function generatedFiles(): Promise<Record<string, string>> {
@@ -73,7 +71,7 @@ async function commandReference(): Promise<string> {
   for (const name of Object.keys(COMMANDS) as CommandName[]) {
     const command = await loadCommand(name);
     const flags = visibleFlags(command.flags);
-    const groups = Object.entries(GROUPS).filter(([, group]) =>
+    const groups = Object.entries(SHARED_FLAG_GROUPS).filter(([, group]) =>
       Object.entries(group).every(([key, flag]) => command.flags[key] === flag),
     );
     const own = flags.filter(([key]) => !(key in COMMON_FLAGS) && !groups.some(([, group]) => key in group));
@@ -85,7 +83,7 @@ async function commandReference(): Promise<string> {
       `\`\`\`sh\n${command.examples.join("\n")}\n\`\`\``,
     );
   }
-  const shared = Object.entries(GROUPS).flatMap(([title, group]) => [
+  const shared = Object.entries(SHARED_FLAG_GROUPS).flatMap(([title, group]) => [
     `## ${title} flags`,
     flagTable(Object.entries(group)),
   ]);

@@ -14,6 +14,7 @@ import { initialState } from "../engine/state.ts";
 import type { Harnesses } from "../harness/harness.ts";
 import { TimeLimit } from "../platform/time-limit.ts";
 import { maskSecrets } from "../repo/mask.ts";
+import { watchForCancel } from "../store/background.ts";
 import { RunWriter } from "../store/writer.ts";
 import type { PlannedRun } from "./plan.ts";
 
@@ -21,6 +22,15 @@ interface JobServices {
   plan(order: Order, signal: AbortSignal): Promise<PlannedRun>;
   withHarnesses<Result>(workspace: Workspace, work: (harnesses: Harnesses) => Promise<Result>): Promise<Result>;
   queue: JobQueue;
+}
+
+export interface StartOptions {
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+  /** Called before anybody is asked. It refuses the run by rejecting. */
+  onPlanned?(planned: PlannedRun): Promise<void>;
+  /** For a caller that has only the id: a run that asks nobody is stored too, and so is a refusal after `ensureStored`. */
+  alwaysStore?: boolean;
 }
 
 export class Job {
@@ -33,25 +43,30 @@ export class Job {
   readonly listeners = new Set<(event: RunEvent) => void>();
   readonly #limit: TimeLimit;
   readonly #planned: Promise<PlannedRun>;
-  #reservation: RunWriter | undefined;
+  readonly #alwaysStore: boolean;
+  /** Holds the id in the store while the run is planned. */
+  #reservation: { writer: RunWriter; run: Run } | undefined;
   #isInterrupted = false;
 
   constructor(
     readonly id: string,
     readonly order: PlannedRun | Order,
-    { signal, onEvent }: { signal?: AbortSignal; onEvent?(event: RunEvent): void },
+    { signal, onEvent, onPlanned, alwaysStore = false }: StartOptions,
     services: JobServices,
   ) {
     this.#limit = new TimeLimit(signal);
     if (onEvent) this.listeners.add(onEvent);
-    this.#planned = "plan" in order ? Promise.resolve(order) : services.plan(order, this.#limit.signal);
+    this.#alwaysStore = alwaysStore;
+    const stopWatching = watchForCancel(order.workspace, id, () => this.cancel());
+    const planning = "plan" in order ? Promise.resolve(order) : services.plan(order, this.#limit.signal);
+    this.#planned = onPlanned ? planning.then((planned) => onPlanned(planned).then(() => planned)) : planning;
     this.done = this.#planned
       .then((planned) => this.#execute(planned, services))
       .finally(() => {
         this.phase = "finished";
+        stopWatching();
         this.#limit.release();
-        if (this.#isInterrupted) this.#reservation?.unlock();
-        else this.#reservation?.remove();
+        this.#endReservation();
       });
   }
 
@@ -80,8 +95,18 @@ export class Job {
     if ((await maskSecrets(texts.join("\n"))).secrets.length > 0) await this.#planned;
     if (this.phase !== "planning" || this.#reservation) return;
     const run = pendingRun(id, workspace, request);
-    this.#reservation = new RunWriter(run, { ...workspace, config: { ...workspace.config, artifacts: false } }, false);
-    this.#reservation.save(run);
+    const writer = new RunWriter(run, { ...workspace, config: { ...workspace.config, artifacts: false } }, false);
+    this.#reservation = { writer, run };
+    writer.save(run);
+  }
+
+  /** For a run that ended before it began. An interrupted one stays as it is, to be planned anew. */
+  #endReservation(): void {
+    if (!this.#reservation) return;
+    const { writer, run } = this.#reservation;
+    if (this.#alwaysStore) writer.save({ ...run, status: this.#limit.signal.aborted ? "cancelled" : "failed" });
+    if (this.#alwaysStore || this.#isInterrupted) writer.unlock();
+    else writer.remove();
   }
 
   async #execute(planned: PlannedRun, { withHarnesses, queue }: JobServices): Promise<Run> {
@@ -91,10 +116,11 @@ export class Job {
     this.run = planned.run;
     const hasEnded = planned.run.status !== "running";
     // Secrets are found with no model, and `baseline accept` needs the run that found them.
-    if (hasEnded && (resumed || planned.run.review?.verdict !== "fail")) return planned.run;
+    const isWorthStoring = this.#alwaysStore || planned.run.review?.verdict === "fail";
+    if (hasEnded && (resumed || !isWorthStoring)) return planned.run;
 
     const isReserved = this.#reservation !== undefined;
-    this.#reservation?.unlock();
+    this.#reservation?.writer.unlock();
     this.#reservation = undefined;
     const writer = new RunWriter(planned.run, { ...workspace, config }, resumed || isReserved);
     const plan = { ...planned.plan, id: writer.id };

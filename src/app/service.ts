@@ -2,7 +2,6 @@
 
 import type { Workspace } from "../config/workspace.ts";
 import type { Run } from "../domain/run.ts";
-import type { RunEvent } from "../engine/events.ts";
 import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
 import type { Harnesses, HarnessSettings } from "../harness/harness.ts";
 import { createHarnesses } from "../harness/index.ts";
@@ -11,6 +10,7 @@ import { newRunId } from "../store/id.ts";
 import type { RunSummary } from "../store/store.ts";
 import { listRuns, loadRun, locateRun, runRoots } from "../store/store.ts";
 import { HarnessPool } from "./harness-pool.ts";
+import type { StartOptions } from "./job.ts";
 import { Job, JobQueue } from "./job.ts";
 import type { PlannedRun, PlanOptions } from "./plan.ts";
 import { planRun } from "./plan.ts";
@@ -24,11 +24,6 @@ export interface ServiceOptions {
   createHarnesses?(settings: HarnessSettings): Harnesses;
   /** For a server: harnesses stop after `mcp.idleMs` without use, not only at `close`. */
   stopsWhenIdle?: boolean;
-}
-
-export interface StartOptions {
-  signal?: AbortSignal;
-  onEvent?(event: RunEvent): void;
 }
 
 export class CouncilService {

@@ -40,7 +40,17 @@ export function selfCommand(
   if (THROWAWAY_FOLDER.test(entry)) return ["npx", "--yes", `lv24-opencode-consilium@${VERSION}`];
   const runtime = isBinary ? findRuntime(launch) : linkTo(execPath, launch);
   if (runtime === undefined) return [execPath];
-  return /[\\/]deno(?:\.exe)?$/.test(runtime) ? [runtime, "run", "--allow-all", entry] : [runtime, entry];
+  return runScript(runtime, entry);
+}
+
+/** The program and arguments that start this very copy again, now. */
+export function currentCommand(): [string, ...string[]] {
+  const script = process.argv[1] ?? "";
+  return INSIDE_BINARY.test(script) ? [process.execPath] : runScript(process.execPath, script);
+}
+
+function runScript(runtime: string, script: string): [string, ...string[]] {
+  return /[\\/]deno(?:\.exe)?$/.test(runtime) ? [runtime, "run", "--allow-all", script] : [runtime, script];
 }
 
 /** Package managers keep a program in a folder named after its version. The link on PATH outlives an upgrade. */

@@ -82,21 +82,32 @@ export function listRuns(roots: string[]): RunSummary[] {
  * The runs of the workspace's project, newest first. A project is a repository, or else one folder.
  * A run whose folder is gone or unknown, as in version 1, belongs to the project whose store holds it.
  */
-export function projectRuns(place: StoreSettings): RunSummary[] {
+export function projectRuns(place: StoreSettings, stored = listRuns(runRoots(place))): RunSummary[] {
   const roots = runRoots(place);
-  const projectOf = (folder: string): string => foldersUpToRoot(folder).at(-1) ?? folder;
   const project = projectOf(place.cwd);
   const isKeptHere = (id: string): boolean => roots.slice(1).some((root) => existsSync(join(root, id)));
-  return listRuns(roots).filter(
+  return stored.filter(
     ({ id, cwd = "" }) => (cwd !== "" && isSameFolder(projectOf(cwd), project)) || (!existsSync(cwd) && isKeptHere(id)),
   );
+}
+
+/** The folder of a run's project. Version 1 stored none, so there the store tells it, if anything does. */
+export function projectOfRun({ cwd, dir }: RunSummary): string | null {
+  if (cwd) return projectOf(cwd);
+  const owner = resolve(dir, "../../..");
+  return dirname(dir) === join(owner, PROJECT_STORE) ? projectOf(owner) : null;
+}
+
+function projectOf(folder: string): string {
+  return foldersUpToRoot(folder).at(-1) ?? folder;
 }
 
 /** The folder of the run that a user names. `latest` is never another project's. */
 export function locateRun(place: StoreSettings, ref: string, cwd = place.cwd): string {
   if (ref !== "latest") return findRun(runRoots(place), ref, cwd);
   const [latest] = projectRuns(place);
-  if (!latest) throw new UsageError("This project has no stored run. `consilium runs` lists those of all projects.");
+  if (!latest)
+    throw new UsageError("This project has no stored run. `consilium runs --all` lists those of all projects.");
   return latest.dir;
 }
 
@@ -111,7 +122,7 @@ export function findRun(roots: string[], ref: string, cwd: string): string {
   const folders = foldersById(roots);
   const matches = folders.has(ref) ? [ref] : [...folders.keys()].filter((id) => id.startsWith(ref));
   const folder = folders.get(matches[0] ?? "");
-  if (folder === undefined) throw new UsageError(`There is no run "${ref}". \`consilium runs\` lists them.`);
+  if (folder === undefined) throw new UsageError(`There is no run "${ref}". \`consilium runs --all\` lists them.`);
   if (matches.length === 1) return folder;
   const examples = matches.sort().reverse().slice(0, 3).join(", ");
   throw new UsageError(`"${ref}" fits ${matches.length} runs, such as ${examples}. Give more of the id.`);
@@ -220,7 +231,7 @@ function folderAt(roots: string[], ref: string, cwd: string): string {
   }
   const known = roots.flatMap((root) => [...foldersById([root]).values()]);
   const found = known.find((each) => isSameFolder(each, folder));
-  if (found === undefined) throw new UsageError(`There is no run at "${ref}". \`consilium runs\` lists them.`);
+  if (found === undefined) throw new UsageError(`There is no run at "${ref}". \`consilium runs --all\` lists them.`);
   return found;
 }
 

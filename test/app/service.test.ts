@@ -58,6 +58,25 @@ test("a run whose id is given out while it is planned is in the store, and anoth
   expect(council.asked[0].prompt).toContain("Notes");
 });
 
+test.each([
+  [true, [{ status: "failed" }]],
+  [false, []],
+])("with alwaysStore %p, a run that is refused after its id was given out leaves %j", async (alwaysStore, stored) => {
+  using council = scriptedCouncil();
+  const { promise: verdict, reject: refuse } = Promise.withResolvers();
+  verdict.catch(() => {});
+  const request = { mode: "advise", task: "Design a limiter", models: FOUR };
+  const job = council.service.start(
+    { workspace: council.workspace(), request },
+    { alwaysStore, onPlanned: () => verdict },
+  );
+  await job.ensureStored();
+  refuse(new ConsiliumError("No token."));
+  await expect(job.done).rejects.toThrow("No token.");
+  expect(council.service.list(council.workspace())).toMatchObject(stored);
+  expect(council.asked).toEqual([]);
+});
+
 test("a resume and a follow-up of an untrusted run stay untrusted", async () => {
   using council = scriptedCouncil(({ agent }) => (agent === "ba" ? fails("AUTH_FAILED") : undefined));
   const request = { mode: "advise", task: "Design a limiter", models: FOUR };

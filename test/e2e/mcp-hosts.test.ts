@@ -33,7 +33,7 @@ async function install(box: Sandbox, ...args: string[]) {
   expect([code, stdout]).toEqual([0, expect.stringContaining("Registered Consilium")]);
 }
 
-/** The experts sat once, in the project, and nothing outlives the host. */
+/** The experts ran once, in the project, and nothing outlives the host. */
 async function expectCouncil(box: Sandbox, { stdout, stderr }) {
   expect(stdout + stderr).toContain("The plan has arrived.");
   const members = box.server.requests.filter(({ model }) => MEMBERS.includes(model));

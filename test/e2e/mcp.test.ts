@@ -162,7 +162,19 @@ test("cancelling a call or a run stops its experts, and keeps the answers for a 
   ).toEqual(["chair", "m1", "m2", "m2"]);
 });
 
-test("runs sit side by side up to the cap, and the next waits its turn", async () => {
+test("`runs cancel` stops a run from a shell, and the server goes on", async () => {
+  box.server.script = (request) => (request.prompt.includes("Stuck") ? { end: "stall" } : answer(request));
+  const { run_id } = (await host.call("consilium_run", { task: "Stuck", wait_ms: 1 })).data;
+  await until(() => asked("Stuck").length === 2);
+  expect(await box.run(["runs", "cancel", run_id])).toMatchObject({ code: 0, stdout: `Cancelled ${run_id}\n` });
+  expect((await host.call("consilium_wait", { run_id })).data.status).toBe("cancelled");
+
+  const next = (await host.call("consilium_run", { task: "Next", wait_ms: 1 })).data.run_id;
+  const { code, json } = await box.run(["runs", "wait", next, "--json"]);
+  expect([code, json.text]).toEqual([0, "Answer from chair."]);
+});
+
+test("runs go side by side up to the cap, and the next waits its turn", async () => {
   const held = gate();
   box.server.script = (request) => held.opened.then(() => answer(request));
   const start = async (task) => (await host.call("consilium_run", { task, wait_ms: 1 })).data.run_id;

@@ -33,6 +33,10 @@ async function dispatch(args: string[]): Promise<number> {
       `\`consilium ${name}\` takes no "${parsed.words.join(" ")}". If this is a task, put it in quotes.`,
     );
   }
+  if (flags.detach) {
+    const { claimDetached, startDetached } = await import("./detach.ts");
+    if (!claimDetached()) return startDetached(args);
+  }
   return command.run({ ...parsed, flags, cwd: process.cwd(), env: process.env });
 }
 

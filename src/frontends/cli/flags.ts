@@ -105,8 +105,27 @@ export const PREVIOUS_RUN_FLAGS = {
   replay: { type: "string", hint: "ID", description: "Ask a run's question again, of the same models" },
 } as const satisfies Flags;
 
-/** Those of every command that holds a council. */
-export const RUN_FLAGS = { ...COUNCIL_FLAGS, ...INPUT_FLAGS, ...OUTPUT_FLAGS, ...CONFIG_FLAGS } as const;
+const BACKGROUND_FLAGS = {
+  detach: { type: "boolean", description: "Print the run's id and go on in the background" },
+} as const satisfies Flags;
+
+/** As the help and the reference page list them. */
+export const SHARED_FLAG_GROUPS: Record<string, Flags> = {
+  Council: COUNCIL_FLAGS,
+  Input: INPUT_FLAGS,
+  Output: OUTPUT_FLAGS,
+  Background: BACKGROUND_FLAGS,
+  Config: CONFIG_FLAGS,
+};
+
+/** Those of every command that runs a council. */
+export const RUN_FLAGS = {
+  ...COUNCIL_FLAGS,
+  ...INPUT_FLAGS,
+  ...OUTPUT_FLAGS,
+  ...BACKGROUND_FLAGS,
+  ...CONFIG_FLAGS,
+} as const;
 
 export type RunFlags = typeof RUN_FLAGS;
 

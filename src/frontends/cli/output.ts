@@ -27,11 +27,17 @@ const consola = createConsola({
   reporters: [{ log: ({ type, args }) => writeLog(type, args.join(" ")) }],
 });
 
+/** What `log.fail` has said. */
+export const failures: string[] = [];
+
 export const log = {
   info: (message: string): void => consola.info(message),
   warn: (message: string): void => consola.warn(message),
   /** The reason for a failing exit code, which no log level hides. */
-  fail: (message: string): void => writeLog("error", message),
+  fail(message: string): void {
+    failures.push(message);
+    writeLog("error", message);
+  },
   setLevel(level: Config["output"]["logLevel"]): void {
     consola.level = LogLevels[level];
   },

@@ -6,10 +6,14 @@ import { CouncilService } from "../../app/service.ts";
 import type { Workspace } from "../../config/workspace.ts";
 import { type Run, resultOf } from "../../domain/run.ts";
 import type { RunRequest } from "../../engine/request.ts";
+import { configFor } from "../../engine/request.ts";
+import { within } from "../../harness/process.ts";
+import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
 import { interruptedRunIn, runPlaces } from "../../store/store.ts";
 import type { FlagValues } from "./command.ts";
+import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
 import type { RunFlags } from "./flags.ts";
 import { log, print, printJson, printMarkdown } from "./output.ts";
@@ -48,6 +52,7 @@ export function runCouncil(
   showText = printOutcome,
 ): Promise<Run | undefined> {
   return withService(workspace, flags, async (context) => {
+    if (flags.detach && !flags["dry-run"]) return runDetached(context, request);
     const planned = await context.service.plan(workspace, request, { signal: context.signal, dry: flags["dry-run"] });
     return runAndPrint(context, planned, showText);
   });
@@ -58,29 +63,53 @@ export async function runAndPrint(
   plan: PlannedRun,
   showText = printOutcome,
 ): Promise<Run | undefined> {
-  const { flags, signal } = context;
-  const { workspace } = plan;
+  const { flags } = context;
   if (flags["dry-run"]) {
     printPreview(plan, formatOf(flags) === "json");
     return undefined;
   }
-  const json = formatOf(flags) === "json";
-  const pullRequest = plan.run.brief.change?.pullRequest;
-  const delivery = await prepareDelivery({
-    flags,
-    config: plan.config,
-    cwd: workspace.cwd,
-    env: workspace.env,
-    signal,
-    json,
-    pullRequest,
-  });
+  const delivery = await deliveryFor(context, plan);
   adviseBefore(plan);
   const run = await runWithProgress(context, plan);
   if (!delivery.takesStdout) await printRun(run, flags, showText);
   await delivery.deliver(run);
   tellWhereKept(run, plan);
   adviseAfter(run, plan);
+  return run;
+}
+
+function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace }: PlannedRun): Promise<Delivery> {
+  const { cwd, env } = workspace;
+  const pullRequest = run.brief.change?.pullRequest;
+  return prepareDelivery({ flags, config, cwd, env, signal, json: formatOf(flags) === "json", pullRequest });
+}
+
+/** Bad input is refused within this time. Planning that takes longer, as with probes, goes on after the id is out. */
+const DETACH_AFTER_MS = 1500;
+
+/** Runs in the detached process. It prints the id instead of the result, which `runs wait` reads from the store. */
+async function runDetached(context: CommandContext, request: RunRequest): Promise<Run> {
+  const { workspace, flags, service, signal } = context;
+  if (!configFor(workspace.config, request).runs.save) {
+    throw new UsageError("--detach needs the run to be stored. Leave out --no-save, and keep runs.save on.");
+  }
+  const { announceDetached } = await import("./detach.ts");
+  let delivery: Delivery | undefined;
+  const onPlanned = async (plan: PlannedRun): Promise<void> => {
+    delivery = await deliveryFor(context, plan);
+    if (delivery.takesStdout && flags.report)
+      throw new UsageError("--detach leaves no stdout for --report. Add --report-file FILE.");
+  };
+  const job = service.start({ workspace, request }, { signal, onPlanned, alwaysStore: true });
+  const started = new Promise((resolve) => job.listeners.add(resolve));
+  await within(DETACH_AFTER_MS, Promise.race([started, job.done]));
+  await job.ensureStored();
+  if (job.phase === "finished") await job.done;
+  if (job.run?.metadata.saveError)
+    throw new ConsiliumError(`--detach needs the run to be stored. ${job.run.metadata.saveError}`);
+  announceDetached(workspace, job.run?.id ?? job.id, formatOf(flags) === "json");
+  const run = await job.done;
+  await delivery?.deliver(run);
   return run;
 }
 
@@ -105,11 +134,7 @@ export async function runWithProgress({ flags, service, signal }: CommandContext
   }
 }
 
-async function printRun(
-  run: Run,
-  flags: CommandContext["flags"],
-  showText: (run: Run) => Promise<void>,
-): Promise<void> {
+export async function printRun(run: Run, flags: CommandContext["flags"], showText = printOutcome): Promise<void> {
   const format = formatOf(flags);
   if (format === "json") return printJson(resultOf(run));
   if (format === "markdown") return print(renderOutcome(run));

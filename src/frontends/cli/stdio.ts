@@ -23,6 +23,11 @@ export function write(name: StreamName, text: string | Uint8Array): void {
   }
 }
 
+/** Drops all later writes, for a stream that has no reader any more. */
+export function mute(name: StreamName): void {
+  broken.add(name);
+}
+
 /** Waits for the reader, however slow. On Bun 1.5 an empty write calls back at once, so it cannot serve for this. */
 export async function flush(): Promise<void> {
   // In this order, since a fault of stdout is told on stderr.

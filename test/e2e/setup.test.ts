@@ -49,6 +49,8 @@ describe.each(OPENCODE_VERSIONS)("on OpenCode %s", (opencode) => {
     await until(() => box.processes().length === 0);
 
     const get = await serveOpencode(box, opencode);
+    // OpenCode 2.2.5 answers /agent with a 503 if it takes over 5 s to load. This request waits as long as it takes.
+    if (opencode === "v2") await get("/integration");
     const sec = (await get("/agent")).find(({ id, name }) => (id ?? name) === "sec");
     expect(Object.values(sec.model)).toContain("five/eel");
     expect((await get("/command")).map(({ name }) => name)).toContain("consilium");

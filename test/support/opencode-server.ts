@@ -11,6 +11,8 @@ export async function serveOpencode(box: Sandbox, version: "v1" | "v2") {
   return async (path: string, folder = box.work) => {
     const headers = { authorization: `Basic ${btoa("opencode:test")}`, "x-opencode-directory": folder };
     const response = await fetch(root + path, { headers, proxy: false });
+    // V1 answers with an error for a config that it rejects, and tests ask for that.
+    if (!response.ok && version === "v2") throw new Error(`${path}: ${response.status} ${await response.text()}`);
     const body = response.ok ? await response.json() : undefined;
     return body?.data ?? body;
   };

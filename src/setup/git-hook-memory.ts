@@ -15,7 +15,10 @@ const REMEMBERED = 100;
 
 /** Equal for the same staged content, rules and config. It holds the version, so no other version's entry matches. */
 export function stagedKey({ brief }: RunPlan, { cwd, config }: Workspace): string {
-  return digest(JSON.stringify([VERSION, cwd, config, brief.parts, brief.secrets]));
+  // Skipped files do not count, so staging the baseline after `baseline accept` costs no new review.
+  const skipped = new Set(brief.skipped.map(({ file }) => file));
+  const files = brief.change?.files.filter(({ path }) => !skipped.has(path));
+  return digest(JSON.stringify([VERSION, cwd, config, brief.rulesDigest, files, brief.secrets]));
 }
 
 /** What an earlier review of the same change saves: everything (`verdict`), or the answers that it got (`unfinished`). */

@@ -141,7 +141,9 @@ test("cancelling a call or a run stops its experts, and keeps the answers for a 
   abort.abort();
   expect(await call).toBe("aborted");
   await until(() => box.server.requestsTo("m2")[0].closed);
-  const run_id = /^Run (\S+):/.exec(messages[0])[1];
+  // The id is told only once the run is stored.
+  expect(messages[0]).toBe("Preparing the run");
+  const run_id = /^Run (\S+):/.exec(messages[1])[1];
   const stopped = await host.call("consilium_wait", { run_id });
   expect(stopped.data).toMatchObject({ status: "cancelled", experts: [{ success: true }, { errorCode: "CANCELLED" }] });
 

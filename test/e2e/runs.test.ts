@@ -41,7 +41,8 @@ test("a run killed after two of four answers is resumed, followed up, replayed, 
   expect(shown.stdout).toContain("<m2 1>");
 
   const next = await box.run(["Something else", ...COUNCIL, "--deadline", "1", "--json"]);
-  expect(next.stderr).toStartWith(advice);
+  const hint = "warning: --deadline counts milliseconds, so 1 is 0.001 s. For seconds, write 1s.";
+  expect(next.stderr).toStartWith(`${hint}\n${advice}`);
   await box.run(["runs", "rm", next.json.id]);
 
   let turn = 1;

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import fc from "fast-check";
 import { ROOT } from "../../scripts/root.ts";
+import { draftPlan, planRun } from "../../src/app/plan.ts";
 import { readConfigFile } from "../../src/config/load.ts";
 import { splitFrontMatter } from "../../src/config/opencode-agents.ts";
 import { ConfigSchema } from "../../src/config/schema.ts";

@@ -7,7 +7,7 @@ import { temporaryFolders } from "../support/council.ts";
 import { until } from "../support/sandbox.ts";
 
 const source = (path) => JSON.stringify(join(import.meta.dir, "../../src", path));
-const MODULE = source("core/file-lock.ts");
+const MODULE = source("platform/file-lock.ts");
 
 test("processes that find one abandoned lock at the same moment take it in turns", async () => {
   using folders = temporaryFolders();

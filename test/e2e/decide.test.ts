@@ -170,3 +170,20 @@ test("with no harness it says what to install, and bad input is refused before t
     expect(await box.run(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
   }
 });
+
+test("--from puts an earlier answer's options to a vote", async () => {
+  const plan = "Two options:\n\n1. **JWT**: needs no store.\n2. **Redis**: can be revoked.";
+  await using box = await createSandbox({
+    script: ({ prompt }) => (prompt.includes("DISQUALIFIER") ? ballot("Redis") : plan),
+  });
+  const members = ["-m", "mock/m1,mock/m2"];
+  await box.run(["compare", "How to store sessions?", ...members]);
+  const { code, json, stderr } = await box.run(["decide", "--from", "latest", ...members, "--json"]);
+  expect([code, json.task, json.decision.votes]).toEqual([
+    0,
+    "How to store sessions?",
+    { JWT: [], Redis: ["mock/m1", "mock/m2"] },
+  ]);
+  expect(stderr).toContain("Options: JWT; Redis\n");
+  expect(box.server.requests.at(-1).prompt).toContain("can be revoked");
+});

@@ -1,5 +1,6 @@
 // What the binary does before any model is called.
 import { expect, test } from "bun:test";
+import { COMMANDS } from "../../src/frontends/cli/commands/index.ts";
 import { BINARY, COUNCIL, createSandbox } from "../support/sandbox.ts";
 
 test.each([
@@ -7,6 +8,8 @@ test.each([
   [["--fail-on", "high", "task"], "`consilium run` has no flag --fail-on. It belongs to: review"],
   [["--limit", "none", "models"], "--limit must be a number"],
   [["reveiw"], 'Unknown command "reveiw". Did you mean "review"?'],
+  [["login"], 'Did you mean "doctor"? To ask it as a task: consilium run login'],
+  [["fix"], "To ask it as a task: consilium run fix"],
   [["docter", "--json"], 'Did you mean "doctor"?'],
   [["doctor", "my", "code"], "If this is a task, put it in quotes"],
   [["-e", "arch,secc", "task"], 'Unknown expert "secc". Did you mean "sec"?'],
@@ -103,4 +106,21 @@ test("the version, the help and the council answer in each of their spellings", 
   expect(await stdoutOf("help", "review")).toMatch(/--fail-on.*EXAMPLES/s);
   expect(await stdoutOf("--init", "--help")).toContain("USAGE consilium init");
   expect(await stdoutOf("--list-agents", "--preset", "fast")).toMatch(/\| arch .*\n\| sec .*\n\| consilium/);
+});
+
+test("a word that looks like a command is a task when it has something to work on", async () => {
+  await using box = await createSandbox({ opencode: false });
+  box.write("a.js", "broken(");
+  expect((await box.run(["fix", "--file", "a.js", "--dry-run"])).stdout).toContain("# Task\nfix\n");
+});
+
+test("the help fits one screen and names every command, and the flags have pages of their own", async () => {
+  await using box = await createSandbox({ opencode: false });
+  const { stdout } = await box.run(["--help"]);
+  const lines = stdout.trimEnd().split("\n");
+  expect(lines.length).toBeLessThanOrEqual(24);
+  expect(lines.filter((line) => line.length > 80 || line.includes("--"))).toEqual([]);
+  expect(stdout.match(/\w+/g)).toEqual(expect.arrayContaining(Object.keys(COMMANDS)));
+  expect((await box.run(["help", "flags"])).stdout).toMatch(/--model.*--staged.*--json.*--detach.*--resume/s);
+  expect((await box.run(["help", "run"])).stdout).toMatch(/--list-agents.*EXAMPLES/s);
 });

@@ -44,9 +44,10 @@ async function recordSurface() {
 
 async function readCommands(project: Project) {
   const helpOf = async (command: string) => (await project.run([command, "--help"])).stdout;
-  const list = (await helpOf("run")).split(/^(?:COMMANDS|EXAMPLES)$/m)[1];
+  const list = (await helpOf("-h")).split(/^(?:COMMANDS|EXAMPLES)$/m)[1];
   const commands = {};
-  for (const [, command] of list.matchAll(/^ +([a-z]+) {2,}/gm)) {
+  const minor = /^ +Also: (.*)/m.exec(list)?.[1].split(", ") ?? [];
+  for (const command of [...[...list.matchAll(/^ +([a-z]+) {2,}/gm)].map(([, name]) => name), ...minor]) {
     commands[command] = {};
     const rows = (await helpOf(command)).matchAll(/^ +(?:(-\w), )?(--[\w-]+)(?:=<(\S+)>)? {2,}(.*)/gm);
     for (const [, alias, flag, hint, description] of rows) {

@@ -2,8 +2,8 @@ import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts"
 import { nearest } from "../../platform/nearest.ts";
 import { VERSION } from "../../platform/version.ts";
 import type { Command, Flags, Invocation } from "./command.ts";
-import { COMMANDS, type CommandName, isCommand, isMeantAsCommand, loadCommand } from "./commands/index.ts";
-import { ADVISE_FLAGS, COMMON_FLAGS } from "./flags.ts";
+import { COMMANDS, type CommandName, commandFor, isCommand, isMeantAsCommand, loadCommand } from "./commands/index.ts";
+import { ADVISE_FLAGS, COMMON_FLAGS, INPUT_FLAGS, PREVIOUS_RUN_FLAGS } from "./flags.ts";
 import { log, print } from "./output.ts";
 import { parseArguments, type Token, tokenize, UnknownFlag } from "./parse.ts";
 import { flush } from "./stdio.ts";
@@ -16,7 +16,11 @@ export async function main(args: string[]): Promise<never> {
 }
 
 async function dispatch(args: string[]): Promise<number> {
-  const { name, rest } = route(args);
+  const { name, rest, page } = route(args);
+  if (page === "flags") {
+    print((await import("./help.ts")).renderSharedFlags());
+    return 0;
+  }
   const command = await loadCommand(name);
   const { flags, ...parsed } = await parseFor(name, command, rest);
   if (flags.version) {
@@ -24,8 +28,8 @@ async function dispatch(args: string[]): Promise<number> {
     return 0;
   }
   if (flags.help || (args.length === 0 && process.stdin.isTTY)) {
-    const { renderHelp } = await import("./help.ts");
-    print(await renderHelp(name, command));
+    const { renderHelp, renderOverview } = await import("./help.ts");
+    print(page === "overview" ? renderOverview() : await renderHelp(name, command));
     return flags.help ? 0 : 2;
   }
   if (command.words === undefined && parsed.words.length > 0) {
@@ -58,8 +62,15 @@ async function parseFor(
   }
 }
 
+interface Route {
+  name: CommandName;
+  rest: string[];
+  /** The help to show, where it is not the command's own. */
+  page?: "overview" | "flags";
+}
+
 /** The first word names the command, if it is one. Anything else is a task. */
-function route(args: string[]): { name: CommandName; rest: string[] } {
+function route(args: string[]): Route {
   const shared = { ...ADVISE_FLAGS, ...COMMON_FLAGS };
   const tokens = tokenize(args, shared);
   const without = (index: number): string[] => args.filter((_, each) => each !== index);
@@ -73,24 +84,33 @@ function route(args: string[]): { name: CommandName; rest: string[] } {
     (token, index) =>
       token.kind !== "option" && !(token.kind === "positional" && isValue(token.value, tokens[index - 1])),
   );
-  if (first?.kind !== "positional") return { name: "run", rest: args };
+  const task: Route = { name: "run", rest: args, page: "overview" };
+  if (first?.kind !== "positional") return task;
   const word = first.value;
   if (isCommand(word)) {
     const nextWord = second?.kind === "positional" && second.index === first.index + 1 ? second.value : undefined;
-    return isMeantAsCommand(word, nextWord) ? { name: word, rest: without(first.index) } : { name: "run", rest: args };
+    return isMeantAsCommand(word, nextWord) ? { name: word, rest: without(first.index) } : task;
   }
   if (word === "version" && !second) return { name: "run", rest: ["--version"] };
   if (word === "help") {
-    const topic = second?.kind === "positional" ? second.value : "run";
+    if (second?.kind !== "positional") return { ...task, rest: ["--help"] };
+    const topic = second.value;
+    if (topic === "flags") return { ...task, page: "flags" };
     if (isCommand(topic)) return { name: topic, rest: ["--help"] };
     throw new UsageError(
       `There is no command "${topic}"; \`consilium help\` lists them. If this is a task, put it in quotes.`,
     );
   }
-  const match = second || /\s/.test(word) ? undefined : nearest(word, [...Object.keys(COMMANDS), "help", "version"]);
-  if (match === undefined) return { name: "run", rest: args };
+  if (second || /\s/.test(word)) return task;
+  // With files, a diff or an earlier run to work on, one word such as "fix" is a whole task.
+  const hasSubject = tokens.some(
+    (token) => token.kind === "option" && Object.hasOwn({ ...INPUT_FLAGS, ...PREVIOUS_RUN_FLAGS }, token.name),
+  );
+  const meant =
+    (hasSubject ? undefined : commandFor(word)) ?? nearest(word, [...Object.keys(COMMANDS), "help", "version"]);
+  if (meant === undefined) return task;
   throw new UsageError(
-    `Unknown command "${word}". Did you mean "${match}"? To ask it as a task: consilium run ${word}`,
+    `Unknown command "${word}". Did you mean "${meant}"? To ask it as a task: consilium run ${word}`,
   );
 }
 

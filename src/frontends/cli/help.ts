@@ -1,8 +1,8 @@
 import { type ArgDef, renderUsage } from "citty";
 import { VERSION } from "../../platform/version.ts";
 import type { Command, Flag, Flags } from "./command.ts";
-import { COMMANDS, type CommandName } from "./commands/index.ts";
-import { COMMON_FLAGS } from "./flags.ts";
+import { COMMANDS, type CommandName, type Entry } from "./commands/index.ts";
+import { COMMON_FLAGS, PREVIOUS_RUN_FLAGS, SHARED_FLAG_GROUPS } from "./flags.ts";
 
 export function visibleFlags(flags: Flags): [string, Flag][] {
   return Object.entries<Flag>({ ...flags, ...COMMON_FLAGS }).filter(([, flag]) => !flag.hidden);
@@ -18,22 +18,49 @@ export function usageLine(name: CommandName, { words }: Command): string {
   return ["consilium", name === "run" ? "[run]" : name, "[options]", words].filter(Boolean).join(" ");
 }
 
+/** `consilium --help`. It fits 24 lines of 80 columns. */
+export function renderOverview(): string {
+  const entries = Object.entries<Entry>(COMMANDS);
+  const main = entries.filter(([, { minor }]) => !minor);
+  const minor = entries.filter((entry) => !main.includes(entry)).map(([name]) => name);
+  return [
+    `Consilium v${VERSION} puts one question to several AI models at once.`,
+    'USAGE consilium COMMAND [options], or consilium "a question" [@file]',
+    "",
+    "COMMANDS",
+    ...main.map(([name, { summary }]) => `  ${name.padEnd(10)}  ${summary}`),
+    `  Also: ${minor.join(", ")}`,
+    "",
+    "consilium help COMMAND   shows a command's flags and examples",
+    "consilium help flags     shows the flags of every command that asks models",
+  ].join("\n");
+}
+
+/** `consilium help flags`. */
+export function renderSharedFlags(): string {
+  const groups = Object.entries({ ...SHARED_FLAG_GROUPS, "Earlier run": PREVIOUS_RUN_FLAGS, General: COMMON_FLAGS });
+  return groups.map(([title, flags]) => `${title.toUpperCase()}\n${flagLines(Object.entries(flags))}`).join("\n\n");
+}
+
+function flagLines(flags: [string, Flag][]): string {
+  const lines = flags.map(([name, flag]) => {
+    const { hint, description } = describeFlag(flag);
+    const spelling = `${flag.alias ? `-${flag.alias}, ` : ""}--${name}${hint ? `=<${hint}>` : ""}`;
+    return `  ${spelling.padEnd(24)}  ${description}`;
+  });
+  return lines.join("\n");
+}
+
+/** `consilium help COMMAND`. */
 export async function renderHelp(name: CommandName, command: Command): Promise<string> {
-  const isMain = name === "run";
   const args = visibleFlags(command.flags).map(([flagName, flag]): [string, ArgDef] => {
     const { hint, description } = describeFlag(flag);
     const common = { description, alias: flag.alias };
     return [flagName, hint ? { type: "string", valueHint: hint, ...common } : { type: "boolean", ...common }];
   });
-  const commands = Object.entries(COMMANDS).map(([each, { summary }]) => [each, { meta: { description: summary } }]);
   const usage = await renderUsage({
-    meta: {
-      name: isMain ? "consilium" : `consilium ${name}`,
-      version: VERSION,
-      description: isMain ? "Put one question to several AI models at once" : COMMANDS[name].summary,
-    },
+    meta: { name: `consilium ${name}`, version: VERSION, description: COMMANDS[name].summary },
     args: Object.fromEntries(args),
-    subCommands: isMain ? Object.fromEntries(commands) : undefined,
   });
   // citty's usage line has no place for free words, and it pads every line to the longest.
   const text = usage.replace(/^.*USAGE.*$/m, `USAGE ${usageLine(name, command)}`).replace(/ +$/gm, "");

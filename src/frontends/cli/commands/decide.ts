@@ -1,12 +1,19 @@
 import { join, resolve } from "node:path";
 import { resolvePrevious } from "../../../app/previous-run.ts";
+import type { Workspace } from "../../../config/workspace.ts";
 import type { Run } from "../../../domain/run.ts";
+import type { RunRequest } from "../../../engine/request.ts";
+import { withEarlierAnswer } from "../../../modes/decide/earlier-answer.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile } from "../../../platform/text-file.ts";
 import { rehearseWrite, writeFault } from "../../../platform/write-fault.ts";
+import { oneLine } from "../../../report/controls.ts";
 import { renderFirstStage } from "../../../report/decision.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
+import { clip } from "../../../report/markup/characters.ts";
+import { assertNotRunning } from "../../../store/lock.ts";
 import { recordFiles, recordFolder } from "../../../store/record-files.ts";
+import { loadRun, locateRun } from "../../../store/store.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { PREVIOUS_RUN_FLAGS, RUN_FLAGS } from "../flags.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
@@ -27,6 +34,7 @@ const FLAGS = {
   record: { type: "boolean", description: "Write a decision record to docs/decisions" },
   "record-dir": { type: "string", hint: "DIR", description: "Write it to this folder instead" },
   tag: { type: "list", commas: true, hint: "TAG", description: "A tag for the record; repeatable" },
+  from: { type: "string", hint: "ID", description: "Take the topic and the options from this run's answer" },
   resume: PREVIOUS_RUN_FLAGS.resume,
   ...SHARED_FLAGS,
 } as const;
@@ -37,6 +45,7 @@ export const command = defineCommand({
   examples: [
     'consilium decide "Session storage" --option JWT --option "Redis sessions" --criteria "revocation, ops cost"',
     'consilium decide -m codex -m claude:opus -m gemini "Which job queue?" --file docs/load.md --record --tag infra',
+    "consilium decide --from latest",
     "consilium decide --resume latest --record",
   ],
   async run(invocation) {
@@ -44,11 +53,13 @@ export const command = defineCommand({
     const here = await workspaceOf(invocation);
     const asked = await requestOf("decide", invocation);
     const decide = { options: flags.option ?? [], criteria: flags.criteria?.join(", ") };
-    if (flags.resume !== undefined && (flags.option || flags.criteria || flags["host-answer"])) {
+    if (flags.resume !== undefined && (flags.option || flags.criteria || flags["host-answer"] || flags.from)) {
       throw new UsageError("--resume takes the options, the criteria and the host's answer from the stored run.");
     }
     const hostAnswer = hostAnswerOf(invocation);
-    const request = withPreviousRun(invocation, here, { ...asked, decide, hostAnswer });
+    const question = { ...asked, decide, hostAnswer };
+    const request =
+      flags.from === undefined ? withPreviousRun(invocation, here, question) : fromRun(here, flags.from, question);
     if (request.previous && !request.previous.run.settings.decide) {
       throw new UsageError(`That run is no decision. Finish it with: consilium --resume ${flags.resume}`);
     }
@@ -59,6 +70,17 @@ export const command = defineCommand({
     return exitCodeOf(run);
   },
 });
+
+function fromRun(here: Workspace, ref: string, asked: RunRequest): RunRequest {
+  const folder = locateRun(here, ref);
+  assertNotRunning(folder);
+  const run = loadRun(folder);
+  const request = withEarlierAnswer(asked, run);
+  const options = request.decide?.options ?? [];
+  log.info(`Deciding on run ${run.id}: ${clip(oneLine(request.task), 60)}`);
+  if (options.length > 0) log.info(`Options: ${options.join("; ")}`);
+  return request;
+}
 
 function hostAnswerOf({ flags, cwd }: Invocation<typeof FLAGS>): string | undefined {
   const path = flags["host-answer"];

@@ -1,7 +1,10 @@
 import type { Command } from "../command.ts";
 
-interface Entry {
+export interface Entry {
+  /** At most 66 characters, so that the help fits a terminal. */
   summary: string;
+  /** Seldom needed, so the help only names it. */
+  minor?: true;
   /**
    * For a name that also begins tasks, as in `consilium eval this plan`: it is the command only when it stands alone,
    * or before a flag or one of these words.
@@ -14,21 +17,67 @@ interface Entry {
 export const COMMANDS = {
   run: { summary: "Ask the council for a plan (the default)", load: () => import("./run.ts") },
   review: { summary: "Review a change, with checked findings and a verdict", load: () => import("./review.ts") },
-  baseline: { summary: "Accept findings, so that they no longer block", load: () => import("./baseline.ts") },
+  baseline: {
+    summary: "Accept findings, so that they no longer block",
+    minor: true,
+    load: () => import("./baseline.ts"),
+  },
   decide: { summary: "Put options to a vote", load: () => import("./decide.ts") },
-  decisions: { summary: "List and search decision records", load: () => import("./decisions.ts") },
+  decisions: { summary: "List and search decision records", minor: true, load: () => import("./decisions.ts") },
   compare: { summary: "Show several models' answers side by side", load: () => import("./compare.ts") },
   report: { summary: "Render, open or post a stored run", load: () => import("./report.ts") },
-  runs: { summary: "List, show or remove stored runs", load: () => import("./runs.ts") },
+  runs: { summary: "List, show, wait for, cancel or remove runs", load: () => import("./runs.ts") },
   watch: { summary: "Review the changes again whenever a file is saved", load: () => import("./watch.ts") },
   hooks: { summary: "Install or remove the pre-commit hook", load: () => import("./hooks.ts") },
   init: { summary: "Set up a council: free, local, or of the CLIs you have", load: () => import("./init.ts") },
-  models: { summary: "List free models, best first", load: () => import("./models.ts") },
+  models: { summary: "List free models, best first", minor: true, load: () => import("./models.ts") },
   doctor: { summary: "Check the installation and the config", load: () => import("./doctor.ts") },
   mcp: { summary: "Serve the council to other agents, or register it with them", load: () => import("./mcp.ts") },
-  trust: { summary: "Trust this folder's config", load: () => import("./trust.ts") },
-  completions: { summary: "Print a completion script for bash, zsh or fish", load: () => import("./completions.ts") },
+  trust: { summary: "Trust this folder's config", minor: true, load: () => import("./trust.ts") },
+  completions: {
+    summary: "Print a completion script for bash, zsh or fish",
+    minor: true,
+    load: () => import("./completions.ts"),
+  },
 } satisfies Record<string, Entry>;
+
+/** Words that people try as commands, with the command line that does it. */
+const LIKELY_WORDS: Record<string, string[]> = {
+  init: ["setup", "install", "config", "configure", "settings", "start"],
+  doctor: [
+    "login",
+    "logout",
+    "signin",
+    "auth",
+    "status",
+    "check",
+    "health",
+    "diagnose",
+    "info",
+    "whoami",
+    "update",
+    "upgrade",
+  ],
+  runs: ["list", "ls", "log", "logs", "history", "jobs", "ps"],
+  "runs show": ["show", "last", "latest"],
+  "runs wait": ["wait"],
+  "runs cancel ID": ["cancel", "stop", "kill"],
+  "runs rm ID": ["rm", "remove", "delete", "clean", "prune"],
+  "--resume latest": ["resume", "retry", "continue"],
+  "--list-agents": ["agents", "experts", "members", "presets", "council"],
+  review: ["diff", "pr", "audit", "lint", "scan", "fix"],
+  decide: ["vote"],
+  "hooks uninstall": ["uninstall"],
+  "report --open": ["open"],
+  mcp: ["serve", "server"],
+  help: ["usage", "commands", "man", "docs"],
+  "help flags": ["flags", "options"],
+};
+
+/** The command line that does what a word says, if the word is one that people try as a command. */
+export function commandFor(word: string): string | undefined {
+  return Object.keys(LIKELY_WORDS).find((line) => LIKELY_WORDS[line]?.includes(word.toLowerCase()));
+}
 
 export type CommandName = keyof typeof COMMANDS;
 

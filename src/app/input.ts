@@ -14,6 +14,7 @@ import { expertPrompts } from "../modes/common.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { Gathered } from "../repo/gather.ts";
 import { ownOutputOf } from "../repo/own-output.ts";
+import type { Place } from "../repo/program.ts";
 import { bullets, paragraph } from "../report/markup/document.ts";
 import { toMarkdown } from "../report/markup/markdown.ts";
 import { plural } from "../report/quantities.ts";
@@ -58,6 +59,9 @@ export async function readInput(
   const { cwd, env, untrusted } = workspace;
   const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
   if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
+  if (!hasContext && (context.paths?.length || context.exclude?.length)) {
+    throw new UsageError("--path and --exclude narrow a change, and none is named. Add --diff, --staged or --branch.");
+  }
   if (!hasContext) return { task, paths: [], warnings };
 
   const ownOutput = ownOutputOf({ config, cwd, env });
@@ -69,6 +73,8 @@ export async function readInput(
     const warning = await mistakenFocus(task, { cwd, env, signal });
     if (warning) warnings.push(warning);
   }
+  const isClean = context.change?.kind === "uncommitted" && gathered.isEmpty && gathered.skipped.length === 0;
+  const advice = isClean ? await adviseBranch({ cwd, env, signal }, request) : undefined;
   return {
     task: request.task.trim()
       ? task
@@ -79,14 +85,23 @@ export async function readInput(
     paths: gathered.paths,
     warnings,
     gathered,
-    nothingToRead: gathered.isEmpty ? describeEmpty(gathered) : undefined,
+    nothingToRead: gathered.isEmpty ? describeEmpty(gathered, advice) : undefined,
   };
 }
 
-function describeEmpty({ change, skipped }: Gathered): string {
+async function adviseBranch(place: Place, { confined }: RunRequest): Promise<string | undefined> {
+  const base = await (await import("../repo/branch.ts")).unmergedBranch(place);
+  const how = confined ? 'set "branch" to true' : "add --branch";
+  return (
+    base && `This branch has ${plural(base.ahead, "commit")} that ${base.ref} lacks. To review the branch, ${how}.`
+  );
+}
+
+function describeEmpty({ change, skipped }: Gathered, advice?: string): string {
   const what = `no changes${skipped.length > 0 ? " that a model could read" : ""}${change ? ` (${change.label})` : ""}`;
   return toMarkdown([
     paragraph(`Nothing to review: ${what}. No model was called.`),
+    ...(advice ? [paragraph(advice)] : []),
     ...bullets(skipped.map(({ file, reason }) => [`Skipped ${file}: ${reason}`])),
   ]);
 }

@@ -3,6 +3,10 @@ import * as v from "valibot";
 /** Which change to read. `uncommitted` is staged, unstaged and untracked together; `unstaged` has untracked too. */
 export type ChangeSource =
   | { kind: "uncommitted" | "unstaged" | "staged" }
+  /** As `base`, with a base that is found. */
+  | { kind: "branch" }
+  /** `from..to`, or with `sinceFork` `from...to`, as `git diff` takes them. */
+  | { kind: "range"; from: string; to: string; sinceFork: boolean }
   | { kind: "base"; ref: string }
   | { kind: "commit"; rev: string }
   | { kind: "pull-request"; number: number };
@@ -10,6 +14,9 @@ export type ChangeSource =
 /** What to put before the council besides the task. */
 export interface ContextRequest {
   change?: ChangeSource;
+  /** Paths or globs. Changed files outside `paths`, or inside `exclude`, are skipped. */
+  paths?: string[];
+  exclude?: string[];
   /** Paths or globs to attach. */
   files?: string[];
   /** Text from stdin or a task file. A unified diff in it is read as a change. */

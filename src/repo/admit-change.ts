@@ -8,7 +8,7 @@ import { InputTotal, tooMuchText } from "./limits.ts";
 import { maskHunks } from "./mask-hunks.ts";
 import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
 import type { DiffFile } from "./parse-diff.ts";
-import { SKIP_REASONS, skipAsStandIn } from "./skip.ts";
+import { isOutOfScope, SKIP_REASONS, skipAsStandIn } from "./skip.ts";
 
 export interface FileChange extends FileName, DiffFile {
   versions?: Versions;
@@ -25,7 +25,7 @@ export interface AdmittedChange {
   unsearched: string[];
 }
 
-interface Selection {
+interface Choice {
   /** With the hunks to show. */
   file: FileChange;
   reason?: string;
@@ -43,14 +43,12 @@ export async function admitChange(
 ): Promise<AdmittedChange> {
   // All of it is counted before any is masked, which is the slow part.
   const searched = new InputTotal();
-  const selections: Selection[] = [];
-  for await (const file of changes) selections.push(await select(filter, file, searched));
+  const choices: Choice[] = [];
+  for await (const file of changes) choices.push(await select(filter, file, searched));
 
   // A file that becomes a link, or the reverse, is deleted and added. What is added decides whether it is skipped.
-  const kept = new Set(selections.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
-  const counted = selections.filter(
-    ({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)),
-  );
+  const kept = new Set(choices.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
+  const counted = choices.filter(({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)));
   const reasons = new Map(counted.flatMap(({ file, reason }) => (reason ? [[file.path, reason] as const] : [])));
 
   const files: ChangedFile[] = [];
@@ -81,11 +79,7 @@ export async function admitChange(
   };
 }
 
-async function select(
-  filter: ContentFilter,
-  { versions, ...file }: FileChange,
-  searched: InputTotal,
-): Promise<Selection> {
+async function select(filter: ContentFilter, { versions, ...file }: FileChange, searched: InputTotal): Promise<Choice> {
   let reason = (await filter.reasonToSkip(file)) ?? (await reasonInHunks(filter, file));
   if (file.isCut && !reason) throw tooMuchText(file.path);
   const isCells = isNotebook(file.path) && file.hunks.length > 0;
@@ -93,16 +87,16 @@ async function select(
   if (isCells && hunks.length === 0) reason ??= SKIP_REASONS.outputs;
   for (const { lines } of hunks) filter.options.total?.add(file.path, lines);
 
-  const selection = { file: { ...file, hunks }, reason };
+  const choice = { file: { ...file, hunks }, reason };
   const hasNoText = file.hunks.length === 0 && NEVER_SEARCHED.includes(reason ?? "");
-  if (hasNoText || reason === SKIP_REASONS.encrypted || file.status === "deleted" || !(reason || isCells)) {
-    return { ...selection, hidden: [] };
+  if (hasNoText || isOutOfScope(reason) || file.status === "deleted" || !(reason || isCells)) {
+    return { ...choice, hidden: [] };
   }
   const hidden = file.hunks
     .filter(({ lines }) => lines.some((line) => line[0] === "+"))
     .map((hunk) => (isCells ? { ...hunk, lines: hunk.lines.map(withoutImages) } : hunk));
   const fits = !file.isCut && searched.addIfItFits(hidden.flatMap(({ lines }) => lines));
-  return fits ? { ...selection, hidden } : selection;
+  return fits ? { ...choice, hidden } : choice;
 }
 
 async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<string | undefined> {

@@ -60,7 +60,7 @@ async function findFiles(patterns: string[], root: string, options: AttachOption
     const target = realpathSync(onDisk);
     const path = pathFrom(root, onDisk) ?? onDisk.replaceAll(sep, "/");
     const skip = hasBinaryName(path) ? SKIP_REASONS.binary : undefined;
-    return { path, target, aliases: [target.replaceAll(sep, "/")], isNamed: named.has(onDisk), skip };
+    return { path, target, aliases: [target.replaceAll(sep, "/")], isNamed: named.has(onDisk), isAttached: true, skip };
   });
 }
 

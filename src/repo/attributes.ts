@@ -13,6 +13,8 @@ export interface Attributes {
   filter?: string;
   /** With `linguist-generated`, `-diff` or `binary`. */
   isMarked?: boolean;
+  /** `linguist-vendored`, if it is set either way. */
+  isVendored?: boolean;
   /** In the working tree, or on either side of the change. */
   isEncrypted?: boolean;
   /** Before the change, so the change's author cannot have said so. */
@@ -36,7 +38,7 @@ const SAMPLE_WORD = "consilium_sample";
 /** A notebook, since the commonest harmless filter takes nothing else. */
 const SAMPLE = `{"cells":[{"cell_type":"raw","metadata":{},"source":["${SAMPLE_WORD}"]}],"metadata":{},"nbformat":4,"nbformat_minor":4}\n`;
 
-type Values = Partial<Record<"filter" | "diff" | "linguist-generated", string>>;
+type Values = Partial<Record<"filter" | "diff" | "linguist-generated" | "linguist-vendored", string>>;
 
 export class AttributeReader {
   private readonly known = new Map<string, Attributes>();
@@ -72,11 +74,12 @@ export class AttributeReader {
       if (!this.hidingFilters.has(filter)) this.hidingFilters.set(filter, await hidesText(this.repository, path));
     }
     for (const path of unknown) {
-      const { filter, diff, "linguist-generated": generated } = now.get(path) ?? {};
+      const { filter, diff, "linguist-generated": generated, "linguist-vendored": vendored } = now.get(path) ?? {};
       const isEncryptedIn = (side: Map<string, Values> | undefined): boolean => this.encrypts(side?.get(path));
       this.known.set(path, {
         filter,
         isMarked: diff === "unset" || generated === "set" || generated === "true",
+        isVendored: vendored === undefined ? undefined : vendored === "set" || vendored === "true",
         isEncrypted: this.listed.has(path) || [now, afterwards, ...earlier].some(isEncryptedIn),
         wasEncrypted: earlier.some(isEncryptedIn),
       });
@@ -130,7 +133,7 @@ function attributeFiles(paths: string[]): string[] {
 }
 
 async function checkAttributes(repository: Repository, paths: string[], flags: string[] = []) {
-  const args = ["check-attr", ...flags, "--stdin", "-z", "filter", "diff", "linguist-generated"];
+  const args = ["check-attr", ...flags, "--stdin", "-z", "filter", "diff", "linguist-generated", "linguist-vendored"];
   const fields = splitAtNul(await git(repository, args, paths.map((path) => `${path}\0`).join("")));
   const found = new Map<string, Values>();
   for (let at = 0; at < fields.length; at += 3) {

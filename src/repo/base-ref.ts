@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
 import type { ChangeSource } from "../domain/brief.ts";
 import { decodeText, unifyLineEnds } from "../platform/text-file.ts";
+import { requireBranchBase } from "./branch.ts";
 import { openRepository, type Repository, readBlobs, requireCommit } from "./git.ts";
 import { pathFrom } from "./paths.ts";
 import type { Place } from "./program.ts";
@@ -15,14 +16,11 @@ export interface BaseFiles {
   read(path: string): Promise<string | undefined>;
 }
 
-/** Nothing, unless the change has a base ref: `--base` or `--pr`. */
+/** Nothing, unless the change has a base ref: `--base`, `--branch`, `--range` or `--pr`. */
 export async function readAtBase(source: ChangeSource | undefined, place: Place): Promise<BaseFiles | undefined> {
-  if (source?.kind !== "base" && source?.kind !== "pull-request") return undefined;
+  if (!source || !["base", "branch", "range", "pull-request"].includes(source.kind)) return undefined;
   const repository = await openRepository(place);
-  const sha =
-    source.kind === "base"
-      ? await requireCommit(repository, source.ref)
-      : (await fetchPullRequest(repository, source.number)).baseSha;
+  const sha = await baseCommit(source, repository);
   return {
     root: repository.cwd,
     sha,
@@ -33,6 +31,12 @@ export async function readAtBase(source: ChangeSource | undefined, place: Place)
       return inside === undefined ? undefined : (await readAtCommit(repository, sha, [inside]))[0];
     },
   };
+}
+
+async function baseCommit(source: ChangeSource, repository: Repository): Promise<string> {
+  if (source.kind === "pull-request") return (await fetchPullRequest(repository, source.number)).baseSha;
+  if (source.kind === "range") return requireCommit(repository, source.from);
+  return requireCommit(repository, source.kind === "base" ? source.ref : await requireBranchBase(repository));
 }
 
 export async function readAtCommit(

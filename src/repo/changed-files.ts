@@ -8,7 +8,7 @@ import type { ContentFilter, FileName } from "./content-filter.ts";
 import { describeBlobs, git, type Repository, readBlobStart, splitAtNul } from "./git.ts";
 import { checkSizes, MOST_BYTES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
-import { SKIP_REASONS } from "./skip.ts";
+import { isOutOfScope, SKIP_REASONS } from "./skip.ts";
 import { linesOf, readFileStart, SAMPLE, sourceText } from "./source-text.ts";
 
 export interface ListedFile extends FileName, Pick<ChangedFile, "status"> {
@@ -110,7 +110,7 @@ async function applyLimits(repository: Repository, files: ListedFile[], filter: 
       if (file.bytes > (isNotebook(file.path) ? MOST_BYTES : LARGE)) wanted.push(file);
       continue;
     }
-    const isSearched = reason !== SKIP_REASONS.binary && reason !== SKIP_REASONS.encrypted && file.status !== "deleted";
+    const isSearched = reason !== SKIP_REASONS.binary && !isOutOfScope(reason) && file.status !== "deleted";
     if (isSearched) searched += file.bytes;
     if ((isSearched ? searched : file.bytes) > MOST_BYTES) Object.assign(file, { isUnread: true, skip: reason });
   }

@@ -5,6 +5,7 @@ import type { Change, ChangeSource } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
 import { plural } from "../report/quantities.ts";
 import type { Sides } from "./attributes.ts";
+import { requireBranchBase } from "./branch.ts";
 import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
 import { runProgram } from "./program.ts";
 import { fetchPullRequest } from "./pull-request.ts";
@@ -54,6 +55,24 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
         revision: { kind: "index", ...(head && { head }) },
         command: [...DIFF_STAGED, before],
         sides: { before: [before] },
+      };
+    }
+    case "branch":
+      return comparisonFor({ kind: "base", ref: await requireBranchBase(repository) }, repository);
+    case "range": {
+      const { from, to, sinceFork } = source;
+      const [baseSha, sha] = [await requireCommit(repository, from), await requireCommit(repository, to)];
+      const start = sinceFork ? await mergeBase(repository, baseSha, sha, `${from} and ${to}`) : baseSha;
+      const undone = Number(await askGit(repository, ["rev-list", "--count", `${sha}..${start}`]));
+      const warning = `${from} has ${plural(undone, "commit")} that ${to} lacks, which the change seems to undo. For the work of ${to} alone, use ${from}...${to}.`;
+      return {
+        label: `the range ${from}${sinceFork ? "..." : ".."}${to}`,
+        revision: { kind: "commit", sha },
+        command: ["diff-tree", "-r", start, sha],
+        baseSha,
+        sides: { before: [start, baseSha], after: sha },
+        commits: commitsBetween(baseSha, sha),
+        warnings: undone > 0 ? [warning] : [],
       };
     }
     case "base": {

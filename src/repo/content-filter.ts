@@ -12,7 +12,8 @@ import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
 import { pathFrom, pathsMeantBy } from "./paths.ts";
 import type { Place } from "./program.ts";
-import { hasGeneratedMark, isPrivate, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
+import type { Selection } from "./selection.ts";
+import { hasGeneratedMark, isPrivate, isVendored, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
 import { linesOf } from "./source-text.ts";
 
 /** A file, as far as it is known before it is read. */
@@ -24,6 +25,8 @@ export interface FileName {
   aliases?: string[];
   /** It was asked for by name, so it is wanted even if it is a lockfile or generated. */
   isNamed?: boolean;
+  /** It was asked for by its folder or a glob, so it is wanted even if it is vendored. */
+  isAttached?: boolean;
   /** The content is as git stores it, not as a filter shows it. */
   isStored?: boolean;
   /** A reason to skip it that its reader came upon. */
@@ -47,6 +50,7 @@ export interface FilterOptions extends Place {
   root: string;
   isIgnored: IsIgnored;
   sides?: Sides;
+  selection?: Selection;
   /** The change may not say what is skipped. */
   untrusted?: boolean;
   /** Without it, only each file alone is held to the limits. */
@@ -92,8 +96,8 @@ export class ContentFilter {
 
   /** What can be told from names alone, about any path. `admitFile` may find more in the content. */
   async reasonToSkip(file: FileName): Promise<string | undefined> {
-    const { path, oldPath = path, isNamed, isStored, skip } = file;
-    const { isIgnored, untrusted } = this.options;
+    const { path, oldPath = path, isNamed, isAttached, isStored, skip } = file;
+    const { isIgnored, untrusted, selection } = this.options;
     await this.lookUp([file]);
     const paths = this.pathsOf(file);
     // If a stranger's mark is true, git holds ciphertext. If it is not, it would hide code from the review.
@@ -101,12 +105,15 @@ export class ContentFilter {
     if (paths.some((each) => this.attributes.of(each)[mark])) return SKIP_REASONS.encrypted;
     if (paths.some(isIgnored)) return SKIP_REASONS.ignored;
     if (skip || isNamed) return skip;
+    if (selection && !selection.has(path) && !selection.has(oldPath)) return SKIP_REASONS.unselected;
     // Moving a file to a lockfile's name is a change worth seeing.
     const byName = skipByName(oldPath) && skipByName(path);
     if (byName || untrusted) return byName;
     const { filter, isMarked } = this.attributes.of(path);
     if (filter === "lfs" && !isStored) return SKIP_REASONS.lfs;
-    return isMarked ? SKIP_REASONS.attributes : undefined;
+    if (isMarked) return SKIP_REASONS.attributes;
+    const isCopy = [oldPath, path].every((each) => this.attributes.of(each).isVendored ?? isVendored(each));
+    return isCopy && !isAttached && !selection?.namesVendored(path) ? SKIP_REASONS.vendored : undefined;
   }
 
   /** Whether a file that starts with these lines is skipped as a generator's. */

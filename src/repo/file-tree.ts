@@ -7,7 +7,7 @@ import { UsageError } from "../platform/errors.ts";
 import { isInside } from "../platform/folders.ts";
 import { describeBlobs, git, ignoredByGit, type Repository, readBlobs, splitAtNul } from "./git.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
-import { foldersAbove, pathFrom } from "./paths.ts";
+import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
 import { runProgram } from "./program.ts";
 import { readSourceFile, sourceText } from "./source-text.ts";
 
@@ -23,11 +23,6 @@ export interface FileTree {
 export const noSuchFile = (): UsageError => new UsageError("the revision under review has no such file");
 const isFolder = (): UsageError => new UsageError("it is a folder or a submodule");
 const leadsOutside = (): UsageError => new UsageError("it is a link that leaves the repository");
-
-/** Whether `path` is `folder` or lies in it. The empty string is the root. */
-export function isUnder(folder: string, path: string): boolean {
-  return folder === "" || path === folder || path.startsWith(`${folder}/`);
-}
 
 const literally = (...paths: string[]): string[] => ["--", ...paths.filter(Boolean).map((path) => `:(literal)${path}`)];
 

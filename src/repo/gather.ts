@@ -12,6 +12,7 @@ import { InputTotal } from "./limits.ts";
 import type { Place } from "./program.ts";
 import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
 import type { ReadChange } from "./read-change.ts";
+import { selectionOf } from "./selection.ts";
 
 export interface GatherOptions extends AttachOptions {
   /** The change may not say what is skipped. The rules come from its base, and so does `.consiliumignore` if that is a ref. */
@@ -44,6 +45,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
   // Before it is taken apart into lines.
   new InputTotal().add("the piped text", request.piped ?? "");
   const { read, text, project, filter } = await readChange(request, options);
+  filter.options.selection?.check(read?.change.files ?? []);
   const files = await attachFiles(request.files ?? [], filter, options);
   const piped = text.trim() ? await filter.admitText(unifyLineEnds(text), "the piped text") : undefined;
 
@@ -99,9 +101,10 @@ async function readChange(
 ): Promise<{ read?: ReadChange; text: string; project: Project; filter: ContentFilter }> {
   const text = asWritten(request.piped ?? "");
   const { readGitChange, readPipedChange } = await import("./read-change.ts");
-  if (request.change) return { ...(await readGitChange(request.change, options, request.isNoise)), text };
+  if (request.change) return { ...(await readGitChange(request.change, options, request)), text };
   const project = await projectAround(options.cwd);
-  const filter = new ContentFilter({ ...options, ...project, total: new InputTotal() });
+  const selection = await selectionOf(request, project.root, options.cwd);
+  const filter = new ContentFilter({ ...options, ...project, selection, total: new InputTotal() });
   const isDiff = /^diff --(?:git|cc|combined) /m.test(text) || hasDiffSign(text);
   const { read, rest } = isDiff ? await readPipedChange(text, filter) : { read: undefined, rest: text };
   return { read, text: rest, project, filter };

@@ -10,7 +10,7 @@ import { type Repository, readBlobs, streamGit } from "./git.ts";
 import { countLines, MOST_BYTES, MOST_LINES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
 import { parseDiff } from "./parse-diff.ts";
-import { hasBinaryName, SKIP_REASONS } from "./skip.ts";
+import { hasBinaryName, isOutOfScope } from "./skip.ts";
 import { linesOf, readSourceFile, SAMPLE, sourceText } from "./source-text.ts";
 
 /** Lines of unchanged code on each side of a change. */
@@ -57,8 +57,8 @@ export async function* readChangedFiles(
     }
   }
   for (const entry of listed.filter(isApart)) {
-    const { path, oldPath, status, submodule, skip, isUnread } = entry;
-    const file = { path, ...(oldPath && { oldPath }), status, hunks: [], submodule, skip };
+    const { path, oldPath, status, submodule, skip, isUnread, blob } = entry;
+    const file = { path, ...(oldPath && { oldPath }), status, blob, hunks: [], submodule, skip };
     if (isUnread || submodule) yield { ...file, isCut: isUnread };
     else yield await revealText(repository, filter, { ...file, opaque: true }, entry);
   }
@@ -105,7 +105,7 @@ async function revealText(
 ): Promise<FileChange> {
   const file = { ...shown, isStored: !entry.isOnDisk };
   const reason = await filter.reasonToSkip(file);
-  if (reason === SKIP_REASONS.encrypted || hasBinaryName(file.path)) return file;
+  if (isOutOfScope(reason) || hasBinaryName(file.path)) return file;
   try {
     if (entry.size > MOST_BYTES) {
       return (await readStart(repository, entry)) === undefined ? file : { ...file, opaque: false, isCut: true };

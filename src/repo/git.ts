@@ -60,7 +60,7 @@ export async function requireCommit(repository: Repository, rev: string): Promis
   const hint = (await findCommit(repository, `origin/${rev}`))
     ? `Did you mean "origin/${rev}"?`
     : rev.includes("..")
-      ? "Name one commit, not a range; --base takes everything since a ref."
+      ? "Name one commit, not a range; --range takes A..B, and --base everything since a ref."
       : "Check the name, or fetch it.";
   throw new UsageError(`Git knows no commit ${JSON.stringify(rev)}. ${hint}`);
 }

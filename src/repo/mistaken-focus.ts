@@ -11,10 +11,12 @@ export async function mistakenFocus(focus: string, place: Place): Promise<string
 }
 
 async function adviceFor(word: string, place: Place): Promise<string | undefined> {
-  if (existsSync(resolve(place.cwd, word))) return `To review that path, use --file ${word}`;
+  if (existsSync(resolve(place.cwd, word)))
+    return `To review that path, use --path ${word} for its changes, or --file ${word}`;
   const number = /(?:^#?|\/pull\/)(\d{1,6})(?:\/\w*)?$/.exec(word)?.[1];
   if (number) return `To review that pull request, use --pr ${number}`;
   const [rev = "", ...rangeEnd] = word.split("..");
   if (!rev || !(await findCommit(place, rev))) return undefined;
-  return `To review all since ${rev}, use --base ${rev}${rangeEnd.length > 0 ? "" : `; for that commit, --commit ${rev}`}`;
+  if (rangeEnd.length > 0) return `To review that range, use --range ${word}`;
+  return `To review all since ${rev}, use --base ${rev}; for that commit, --commit ${rev}`;
 }

@@ -8,6 +8,11 @@ export function pathFrom(root: string, path: string): string | undefined {
   return isOutside ? undefined : way.replaceAll(sep, "/");
 }
 
+/** Whether `path` is `folder` or lies in it. The empty string is the root. */
+export function isUnder(folder: string, path: string): boolean {
+  return folder === "" || path === folder || path.startsWith(`${folder}/`);
+}
+
 /** The folders that hold `path`, outermost first, each ending in a slash. The root is the empty string. */
 export function foldersAbove(path: string): string[] {
   return ["", ...[...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index + 1))];

@@ -13,6 +13,7 @@ import { InputTotal } from "./limits.ts";
 import { isOwnOutput } from "./own-output.ts";
 import type { Place } from "./program.ts";
 import { openProject, type Project } from "./project-files.ts";
+import { selectionOf } from "./selection.ts";
 
 export interface ReadChange extends Omit<AdmittedChange, "files"> {
   change: Change;
@@ -23,7 +24,7 @@ export interface ReadChange extends Omit<AdmittedChange, "files"> {
 export async function readGitChange(
   source: ChangeSource,
   options: Place & { untrusted?: boolean; ownOutput?: string[] },
-  isNoise: ContextRequest["isNoise"],
+  request: ContextRequest,
 ): Promise<{ read: ReadChange; project: Project; filter: ContentFilter }> {
   const repository = await openRepository(options);
   const comparison = await comparisonFor(source, repository);
@@ -33,8 +34,10 @@ export async function readGitChange(
   // With no base ref the ignore file stays the checkout's: the user may just have listed a private file in it.
   const opened = await openProject(repository.cwd, options.untrusted && baseSha ? fromBase : undefined);
   const project = options.untrusted ? { ...opened, read: fromBase } : opened;
-  const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, total: new InputTotal() });
-  const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(isNoise?.(path));
+  const selection = await selectionOf(request, repository.cwd, options.cwd);
+  const total = new InputTotal();
+  const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, selection, total });
+  const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(request.isNoise?.(path));
   const admitted = await admitChange(filter, readChangedFiles(repository, comparison, filter, isLeftOut));
 
   const { files, skipped, secrets, unsearched } = admitted;

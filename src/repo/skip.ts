@@ -8,6 +8,8 @@ export const SKIP_REASONS = {
   privateDiff: "holds a diff of a file that may not be sent",
   lockfile: "lockfile",
   generated: "generated",
+  vendored: "vendored",
+  unselected: "not among the paths asked for",
   binary: "binary",
   submodule: "submodule",
   attributes: "marked as generated or binary in .gitattributes",
@@ -19,6 +21,11 @@ export const SKIP_REASONS = {
 /** Whether the reason is that the file is not meant for a model, and not only that it is of no use to one. */
 export function isPrivate(reason: string | undefined): boolean {
   return reason === SKIP_REASONS.ignored || reason === SKIP_REASONS.encrypted || reason === SKIP_REASONS.privateDiff;
+}
+
+/** Such a file is not even searched for secrets: it holds them by right, or the user has left it out. */
+export function isOutOfScope(reason: string | undefined): boolean {
+  return reason === SKIP_REASONS.encrypted || reason === SKIP_REASONS.unselected;
 }
 
 const LOCKFILE =
@@ -34,6 +41,14 @@ export function skipByName(path: string): string | undefined {
   if (LOCKFILE.test(path)) return SKIP_REASONS.lockfile;
   if (GENERATED.test(path) || path === BASELINE_FILE) return SKIP_REASONS.generated;
   return undefined;
+}
+
+const VENDORED =
+  /(?:^|\/)(?:vendor|vendored|_vendor|third[_-]?party|3rdparty|node_modules|bower_components|Pods|\.yarn\/(?:releases|plugins|sdks))\//;
+
+/** Whether the file is in a folder that by custom holds copies of other people's code. */
+export function isVendored(path: string): boolean {
+  return VENDORED.test(path);
 }
 
 /** Spares reading a file to learn that it is binary. */

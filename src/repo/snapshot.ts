@@ -9,7 +9,6 @@ import type { Env } from "../platform/folders.ts";
 import { ContentFilter } from "./content-filter.ts";
 import {
   type FileTree,
-  isUnder,
   noSuchFile,
   pathsTouched,
   plainFolder,
@@ -19,7 +18,7 @@ import {
 } from "./file-tree.ts";
 import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { ignoreMatcher } from "./ignore-file.ts";
-import { pathFrom } from "./paths.ts";
+import { isUnder, pathFrom } from "./paths.ts";
 import { openProject } from "./project-files.ts";
 import { isPrivate } from "./skip.ts";
 import { linesOf } from "./source-text.ts";

@@ -27,7 +27,7 @@ test("a focus that names a path, a commit or a pull request is pointed to its fl
   const warn = (focus) => mistakenFocus(focus, { cwd: box.work, env: box.env });
   expect(await warn("src/a.js")).toEndWith("--file src/a.js");
   expect(await warn("HEAD")).toEndWith("--base HEAD; for that commit, --commit HEAD");
-  expect(await warn("main...HEAD")).toEndWith("--base main");
+  expect(await warn("main...HEAD")).toEndWith("--range main...HEAD");
   for (const pull of ["12", "#12", "https://github.com/a/b/pull/12/files"])
     expect(await warn(pull)).toEndWith("--pr 12");
   for (const focus of ["locking", "mind src/a.js", "sha256", "-x"]) expect(await warn(focus)).toBeUndefined();

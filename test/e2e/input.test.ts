@@ -2,7 +2,9 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { createRepository } from "../repo/repository.ts";
 import { GITHUB_TOKEN, keyBody, numbered, pem } from "../repo/samples.ts";
+import { connect } from "../support/mcp.ts";
 import { reply } from "../support/reviews.ts";
+import { BINARY, until } from "../support/sandbox.ts";
 
 const COUNCIL = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];
 
@@ -63,4 +65,26 @@ test("input that is binary or has no end is refused before any call", async () =
   ];
   for (const [args, stdin, message] of cases)
     expect(await box.run(args, { stdin })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test("a clean feature branch is reviewed at a terminal, and offered to a script and to an MCP client", async () => {
+  await using box = await createRepository({ "a.js": "one\n" }, { script: () => reply() });
+  box.git("switch", "--quiet", "--create", "topic");
+  box.commit({ "a.js": "ours\n", "b.js": "theirs\n" });
+  const script = await box.run(["review", ...COUNCIL]);
+  expect([script.code, script.stdout]).toEqual([0, expect.stringContaining("add --branch")]);
+
+  let screen = "";
+  const terminal = { cols: 200, rows: 30, data: (_, bytes) => (screen += Buffer.from(bytes)) };
+  const args = [BINARY, "review", "--dry-run", "--exclude", "b.js", ...COUNCIL];
+  expect(await Bun.spawn(args, { cwd: box.work, env: box.env, terminal }).exited).toBe(0);
+  await until(() => screen.includes("+1| ours"));
+  expect(screen).toContain("this reviews the branch since main");
+  expect(screen).not.toContain("+1| theirs");
+
+  await using host = await connect(box, { roots: [box.work] });
+  expect((await host.call("consilium_review")).text).toContain('set "branch" to true');
+  const { data } = await host.call("consilium_review", { branch: true, paths: ["a.js"], exclude: ["a.*"] });
+  expect(data.review.coverage.skipped.map(({ file }) => file)).toEqual(["a.js", "b.js"]);
+  expect(box.server.requests).toEqual([]);
 });

@@ -79,8 +79,12 @@ export const INPUT_FLAGS = {
   diff: { type: "boolean", description: "Attach the unstaged changes and untracked files" },
   staged: { type: "boolean", description: "Attach the staged changes" },
   base: { type: "string", hint: "REF", description: "Attach the changes since the merge base with REF" },
+  branch: { type: "boolean", description: "Attach the changes since this branch left its base" },
+  range: { type: "string", hint: "A..B", description: "Attach the changes from A to B; A...B starts where B left A" },
   commit: { type: "string", hint: "REV", description: "Attach one commit" },
   pr: { type: "number", hint: "N", schema: POSITIVE, description: "Attach a pull request, through gh" },
+  path: { type: "list", hint: "PATH|GLOB", description: "Keep only these files of the change; repeatable" },
+  exclude: { type: "list", hint: "PATH|GLOB", description: "Leave these files of the change out; repeatable" },
 } as const satisfies Flags;
 
 export const OUTPUT_FLAGS = {

@@ -37,7 +37,10 @@ export async function readInput(
   // A diff is material, and so is whatever is piped to a review. Other piped text is the task itself.
   const isMaterial = stdin !== undefined && taskFile !== "-" && (stdinUse === "material" || looksLikeDiff(stdin));
   const task = paragraphs(written.trim(), !isMaterial && unifyLineEnds(stdin ?? "").trim(), typed.trim());
-  return { task, context: { change, files, piped: isMaterial ? stdin : undefined } };
+  return {
+    task,
+    context: { change, files, paths: flags.path, exclude: flags.exclude, piped: isMaterial ? stdin : undefined },
+  };
 }
 
 function looksLikeDiff(text: string): boolean {

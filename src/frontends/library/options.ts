@@ -48,6 +48,9 @@ export interface RunOptions extends ChangeOptions, Pick<ConfigLayer, Overridable
   timeout?: number;
   /** Paths or globs to attach. */
   files?: string[];
+  /** Paths or globs. Changed files outside `paths`, or inside `exclude`, are skipped. */
+  paths?: string[];
+  exclude?: string[];
   outputFile?: string;
   /** Has no effect, since the library never prints. */
   silent?: boolean;
@@ -82,7 +85,7 @@ export function requestOf(task: string, given: RunOptions, { config }: Workspace
   const isKnown = (name: string): boolean => config.experts.some((expert) => expert.name === name);
   const asked = {
     task,
-    context: { change: changeNamedBy(options), files: options.files },
+    context: { change: changeNamedBy(options), files: options.files, paths: options.paths, exclude: options.exclude },
     preset: options.preset,
     experts: named?.some(isKnown) ? named.filter(isKnown) : named,
     models: options.models,
@@ -131,6 +134,10 @@ const OPTIONS = {
   diff: flag,
   staged: flag,
   base: text,
+  branch: flag,
+  range: text,
+  paths: texts,
+  exclude: texts,
   commit: text,
   pr: v.optional(v.number()),
   focus: text,

@@ -36,9 +36,13 @@ const review = defineTool({
     task: argument(TEXT, "What to look at hardest."),
     staged: argument(v.boolean(), "Review the staged changes."),
     base: argument(TEXT, "Review the changes since the merge base with this ref."),
+    branch: argument(v.boolean(), "Review this branch since it left its base."),
+    range: argument(TEXT, "Review A..B or A...B."),
     commit: argument(TEXT, "Review one commit."),
     pr: argument(count, "Review this pull request."),
     diff: argument(TEXT, "Review this unified diff."),
+    paths: argument(TEXTS, "Review only these paths or globs."),
+    exclude: argument(TEXTS, "Leave these out."),
     fail_on: argument(v.picklist(SEVERITIES), "The least severity that fails; high by default."),
     min_agree: argument(count, "Experts who must raise a finding for it to fail."),
     ...ROLE_ARGUMENTS,
@@ -50,10 +54,16 @@ const review = defineTool({
   annotations: { title: "Review a change", ...ASKS_MODELS },
   run: (args, call) =>
     call.session.council(args, call, (asked) => {
-      const { staged, base, commit, pr, diff: piped } = args;
-      const change = changeNamedBy({ staged, base, commit, pr });
+      const { staged, base, branch, range, commit, pr, paths, exclude, diff: piped } = args;
+      const change = changeNamedBy({ staged, base, branch, range, commit, pr });
       const readsNothing = !change && piped === undefined && !args.files?.length;
-      const context = { ...asked.context, change: readsNothing ? ({ kind: "uncommitted" } as const) : change, piped };
+      const context = {
+        ...asked.context,
+        change: readsNothing ? ({ kind: "uncommitted" } as const) : change,
+        piped,
+        paths,
+        exclude,
+      };
       const overrides = { ...asked.overrides, review: { failOn: args.fail_on, minAgree: args.min_agree } };
       return { ...asked, mode: "review", context, overrides };
     }),

@@ -1,12 +1,15 @@
 // Adding to the baseline and clearing it of findings whose code is gone.
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { BASELINE_VERSION, readBaseline } from "../../config/baseline.ts";
 import { type JsoncEdit, planJsoncChange, saveChange } from "../../config/edit-jsonc.ts";
 import type { ReviewFinding } from "../../domain/review.ts";
 import { UsageError } from "../../platform/errors.ts";
-import type { Env } from "../../platform/folders.ts";
+import { type Env, isInside } from "../../platform/folders.ts";
+import { maskSecrets } from "../../repo/mask.ts";
 import { pathFrom } from "../../repo/paths.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
+import { readSourceFile } from "../../repo/source-text.ts";
 import { placeOf, stands } from "../../report/finding-facts.ts";
 import { possibleFingerprints } from "./fingerprint.ts";
 
@@ -62,11 +65,20 @@ export async function pruneBaseline(
   for (const { fingerprint } of recent) gone.delete(fingerprint);
   for (const file of new Set(entries.map(([, entry]) => entry.file))) {
     const read = await workingTree.read(file);
-    for (const fingerprint of possibleFingerprints(file, "text" in read ? read.text : "")) gone.delete(fingerprint);
+    // Secrets are also found where no model may look: in an ignored file, or in a notebook's output.
+    for (const text of ["text" in read ? read.text : "", await maskedOnDisk(change.root, file)]) {
+      for (const fingerprint of possibleFingerprints(file, text)) gone.delete(fingerprint);
+    }
   }
   const edits = [...gone].map((fingerprint) => ({ path: ["findings", fingerprint], value: undefined }));
   save(path, edits);
   return { removed: gone.size, kept: entries.length - gone.size };
+}
+
+async function maskedOnDisk(root: string, file: string): Promise<string> {
+  const onDisk = resolve(root, file);
+  if (!existsSync(onDisk) || !isInside(root, onDisk)) return "";
+  return (await maskSecrets(readSourceFile(onDisk) ?? "", file)).text;
 }
 
 function save(path: string, edits: JsoncEdit[]): void {

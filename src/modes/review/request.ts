@@ -18,7 +18,7 @@ export async function withGateAndBaseline(
 ): Promise<RunRequest> {
   const { change, files = [], piped } = asked.context ?? {};
   const isNamed = change !== undefined || files.length > 0 || piped !== undefined;
-  const context: ContextRequest = isNamed ? { ...asked.context } : { change: { kind: "uncommitted" } };
+  const context: ContextRequest = { ...asked.context, change: isNamed ? change : { kind: "uncommitted" } };
   const [given, configured] = [asked.overrides?.review, workspace.config.review];
   const failOn = given?.failOn ?? configured?.failOn;
   const baseline = await baselineFor(workspace, context, signal);

@@ -70,6 +70,15 @@ test("prunes only what is gone from the code and from the last review", async ()
   expect(box.read(BASELINE_FILE)).not.toContain(DIVISION.claim);
 });
 
+test.each([".gitignore", ".consiliumignore"])("keeps an accepted secret in a file that %s lists", async (list) => {
+  await using box = await reviewed();
+  acceptFindings(box.path, box.findings, ["fixture.js"]);
+  box.write(list, "fixture.js\n");
+  expect(await pruneBaseline(box.path, [], box.env)).toEqual({ removed: 0, kept: 1 });
+  box.write("fixture.js", "const token = read();\n");
+  expect(await pruneBaseline(box.path, [], box.env)).toEqual({ removed: 1, kept: 0 });
+});
+
 test.each([
   ['{"version": 2, "entries": []}', "b.json has version 2, from a newer Consilium"],
   ['{"findings": {}}', 'b.json:1: "version" is required'],

@@ -1,6 +1,8 @@
+import { changeNamedBy } from "../../../domain/change-source.ts";
 import { SEVERITIES } from "../../../domain/review.ts";
-import { defineCommand } from "../command.ts";
-import { POSITIVE, RUN_FLAGS } from "../flags.ts";
+import { defineCommand, type Invocation } from "../command.ts";
+import { POSITIVE, RUN_FLAGS, type RunFlags } from "../flags.ts";
+import { log } from "../output.ts";
 import { requestOf, workspaceOf } from "../request.ts";
 import { exitCodeOf, runCouncil } from "../run-council.ts";
 
@@ -18,15 +20,27 @@ export const command = defineCommand({
   },
   examples: [
     "consilium review",
+    "consilium review --branch --path src",
     "consilium review --base main --fail-on high",
     'consilium review --staged "Look hardest at the locking"',
     "git diff HEAD~3 | consilium review -",
   ],
-  async run(invocation) {
+  async run(typed) {
+    const base = await baseInPlaceOfNothing(typed);
+    const invocation = base ? { ...typed, flags: { ...typed.flags, branch: true as const } } : typed;
     const { flags } = invocation;
     const workspace = await workspaceOf(invocation);
+    if (base) log.info(`Nothing is uncommitted, so this reviews the branch since ${base}, as --branch does.`);
     const asked = await requestOf("review", invocation, "material");
     const review = { failOn: flags["fail-on"], minAgree: flags["min-agree"] };
     return exitCodeOf(await runCouncil(workspace, flags, { ...asked, overrides: { ...asked.overrides, review } }));
   },
 });
+
+/** A person who names no change on a clean feature branch means the branch. A script's meaning never shifts. */
+async function baseInPlaceOfNothing({ flags, words, cwd, env }: Invocation<RunFlags>): Promise<string | undefined> {
+  const hasInput = changeNamedBy(flags) || flags.file || words.some((word) => word === "-" || word.startsWith("@"));
+  if (hasInput || env.CI || !(process.stdin.isTTY && process.stdout.isTTY)) return undefined;
+  const { isClean, unmergedBranch } = await import("../../../repo/branch.ts");
+  return (await isClean({ cwd, env })) ? (await unmergedBranch({ cwd, env }))?.ref : undefined;
+}

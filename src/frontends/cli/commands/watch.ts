@@ -7,8 +7,8 @@ import { requestOf, workspaceOf } from "../request.ts";
 import { withService } from "../run-council.ts";
 import { watchAndReview } from "../watch/loop.ts";
 
-// A commit or a pull request does not change as files are saved.
-const { commit, pr, ...CHANGING_INPUT } = INPUT_FLAGS;
+// A commit, a range or a pull request does not change as files are saved.
+const { commit, range, pr, ...CHANGING_INPUT } = INPUT_FLAGS;
 const { "dry-run": dryRun, ...OUTPUT } = OUTPUT_FLAGS;
 
 export const command = defineCommand({

@@ -1,0 +1,69 @@
+// Which branch the current one is meant to be merged into. Git does not record that, so it is inferred.
+import { UsageError } from "../platform/errors.ts";
+import { askGit, findCommit, openRepository, type Repository } from "./git.ts";
+import type { Place } from "./program.ts";
+
+export interface BranchBase {
+  ref: string;
+  /** How many commits HEAD has that the base lacks. */
+  ahead: number;
+  /** HEAD is on a branch, and not on one that others are merged into. */
+  isFeature: boolean;
+}
+
+const TRUNKS = ["main", "master", "develop", "trunk"];
+
+/** A base that was named, to the forge or to git, wins. Else it is the trunk that HEAD left last. */
+async function findBranchBase(repository: Repository): Promise<BranchBase | undefined> {
+  const ask = (...args: string[]) => askGit(repository, args);
+  const head = await ask("symbolic-ref", "--quiet", "HEAD");
+  const branch = head?.replace("refs/heads/", "");
+  const [remotes = "", forGh, upstream] = await Promise.all([
+    ask("remote"),
+    branch && ask("config", `branch.${branch}.gh-merge-base`),
+    head && ask("for-each-ref", "--format=%(upstream:short)", head),
+  ]);
+  const onRemotes = (name: string): string[] => (remotes.match(/.+/g) ?? []).map((remote) => `${remote}/${name}`);
+  // Remote ones come first and win a tie, since a local trunk often lags.
+  const everywhere = (names: string[]): string[] => [...names.flatMap(onRemotes), ...names];
+  const defaults = await Promise.all(
+    onRemotes("HEAD").map((name) => ask("symbolic-ref", "--quiet", "--short", `refs/remotes/${name}`)),
+  );
+  const trunks = [...new Set([...defaults.flatMap((ref) => ref?.replace(/^[^/]+\//, "") ?? []), ...TRUNKS])];
+  const isTrunk = branch !== undefined && trunks.includes(branch);
+
+  const { GITHUB_BASE_REF, CI_MERGE_REQUEST_TARGET_BRANCH_NAME } = repository.env;
+  const named = GITHUB_BASE_REF || CI_MERGE_REQUEST_TARGET_BRANCH_NAME || forGh;
+  // A branch that was pushed tracks its own copy. One that was made from another branch may track that.
+  const parent = upstream && !upstream.endsWith(`/${branch}`) ? [upstream] : [];
+  const candidates = named ? everywhere([named]) : isTrunk ? onRemotes(branch) : [...parent, ...everywhere(trunks)];
+
+  const counted = await Promise.all(
+    [...new Set(candidates)].map(async (ref) => {
+      const sha = await findCommit(repository, ref);
+      const count = sha && (await ask("rev-list", "--count", `${sha}..HEAD`));
+      return count ? [{ ref, ahead: Number(count), isFeature: branch !== undefined && !isTrunk }] : [];
+    }),
+  );
+  return counted.flat().sort((a, b) => a.ahead - b.ahead)[0];
+}
+
+export async function requireBranchBase(repository: Repository): Promise<string> {
+  const base = await findBranchBase(repository);
+  if (base) return base.ref;
+  throw new UsageError(
+    "Found no branch that this one is to be merged into. Name it with --base REF, and fetch it if this clone lacks it.",
+  );
+}
+
+/** The base of a feature branch that has commits of its own. */
+export async function unmergedBranch(place: Place): Promise<BranchBase | undefined> {
+  const base = await findBranchBase(await openRepository(place));
+  return base?.isFeature && base.ahead > 0 ? base : undefined;
+}
+
+/** Whether nothing is staged, edited or untracked, apart from the runs that are kept in the project. */
+export async function isClean(place: Place): Promise<boolean> {
+  const status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
+  return (await askGit(await openRepository(place), [...status, "--", ":(exclude,glob)**/.consilium/runs/**"])) === "";
+}

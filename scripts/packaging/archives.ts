@@ -1,8 +1,7 @@
-// The files of a release: an archive a target, their checksums, and the installers.
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createTar } from "nanotar";
+import { digest } from "../../src/platform/digest.ts";
 import { archiveName, binaryName, type Release, TARGETS, type Target } from "../../src/wrapper/release.ts";
 import { ROOT } from "../tools.ts";
 import { LICENCES_FILE } from "./licences.ts";
@@ -29,7 +28,7 @@ export function checksumsIn(folder: string): Release["sha256"] {
   return Object.fromEntries(
     TARGETS.flatMap((target) => {
       const path = join(folder, archiveName(target));
-      return existsSync(path) ? [[target, createHash("sha256").update(readFileSync(path)).digest("hex")]] : [];
+      return existsSync(path) ? [[target, digest(readFileSync(path))]] : [];
     }),
   );
 }

@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, lstatSync, readFileSync, readlinkSyn
 import { dirname, resolve } from "node:path";
 import { writeAtomically } from "../platform/atomic-write.ts";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { decodeText, detectEncoding, readUserFile, unifyLineEnds } from "../platform/text-file.ts";
+import { decodeText, losesLetters, readUserFile, unifyLineEnds } from "../platform/text-file.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { editJsonc, type JsoncEdit, quotePlaceholders } from "./jsonc-text.ts";
 
@@ -34,7 +34,7 @@ export function planJsoncChange(path: string, edits: JsoncEdit[]): JsoncChange {
   const exists = existsSync(path);
   const old = exists ? readFileSync(path) : Buffer.alloc(0);
   // Comments in an 8-bit code page survive only if the file is edited as bytes.
-  const asBytes = detectEncoding(old) === "utf8" && !Buffer.from(old.toString()).equals(old);
+  const asBytes = losesLetters(old);
   const before = asBytes ? old.toString("latin1") : decodeText(old);
   const after = editNamed(path, before, asBytes ? JSON.parse(toBytes(JSON.stringify(edits))) : edits);
   const bom = old.toString("utf8", 0, 3) === BOM ? BOM : "";

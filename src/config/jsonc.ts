@@ -36,6 +36,7 @@ const SYNTAX_FAULTS: Record<string, string> = {
 /** Reads a JSON object that may have comments and trailing commas. An empty file is an empty object. */
 export function parseJsonc(text: string, file: string): JsoncDocument {
   const placeAt = (offset: number): string => `${file}:${text.slice(0, offset).split("\n").length}`;
+  if (text.includes("\0")) throw new UsageError(`${placeAt(text.indexOf("\0"))}: this is not UTF-8. Save it as UTF-8.`);
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

@@ -1,8 +1,8 @@
 // Baselines store these hashes: a change to what goes into them needs a new baseline version.
-import { createHash } from "node:crypto";
+import { digest } from "../platform/digest.ts";
 
 export function fingerprintOf(...marks: (string | number)[]): string {
-  return createHash("sha256").update(JSON.stringify(marks)).digest("hex").slice(0, 16);
+  return digest(JSON.stringify(marks), 16);
 }
 
 /** `masked` is the line as models see it. The secret itself stays out, as a hash of a weak one can be reversed. */

@@ -1,10 +1,11 @@
 // The little of GitHub's REST API that posting needs: one request at a time, pages, rate limits.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { ofetch } from "ofetch";
 import * as v from "valibot";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
-import { fetchFor } from "../platform/proxy.ts";
+import { httpRequest } from "../platform/http.ts";
+import { parseJson } from "../platform/outside-json.ts";
 import { VERSION } from "../platform/version.ts";
 import { clip, collapseSpaces, visible } from "../report/markup/characters.ts";
 import { formatDuration } from "../report/quantities.ts";
@@ -74,7 +75,7 @@ export function createGitHubApi(root: string, token: string, options: ApiOptions
       const mayRepeat = method !== "POST" && retry < RETRIES;
       const reply = await send(method, url, token, body, options).catch((error: unknown) => {
         signal?.throwIfAborted();
-        if (!mayRepeat) throw fault(`Cannot reach ${root}: ${rootCause(error)}`);
+        if (!mayRepeat) throw fault(`Cannot reach ${root}: ${messageOf(error)}`);
       });
       if (reply && reply.status < 300) return reply;
       if (!reply || (reply.status >= 500 && mayRepeat)) {
@@ -118,32 +119,13 @@ export function createGitHubApi(root: string, token: string, options: ApiOptions
 }
 
 async function send(method: string, url: string, token: string, body: object | undefined, { env, signal }: ApiOptions) {
-  signal?.throwIfAborted();
-  // ofetch 1.5 drops its own timeout when it is given a signal.
-  const stop = new AbortController();
-  const abort = (): void => stop.abort(new Error(`no answer within ${formatDuration(REQUEST_TIMEOUT)}`));
-  const timer = setTimeout(abort, REQUEST_TIMEOUT);
-  signal?.addEventListener("abort", abort);
-  try {
-    const headers = {
-      accept: "application/vnd.github+json",
-      authorization: `Bearer ${token}`,
-      "user-agent": `consilium/${VERSION}`,
-    };
-    const client = ofetch.create({}, { fetch: await fetchFor(url, env) });
-    const reply = await client.raw<unknown>(url, {
-      method,
-      body,
-      headers,
-      signal: stop.signal,
-      retry: false,
-      ignoreResponseError: true,
-    });
-    return { status: reply.status, headers: reply.headers, data: reply._data };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
-  }
+  const headers = {
+    accept: "application/vnd.github+json",
+    authorization: `Bearer ${token}`,
+    "user-agent": `consilium/${VERSION}`,
+  };
+  const reply = await httpRequest(url, { env, signal, method, headers, body, timeoutMs: REQUEST_TIMEOUT });
+  return { ...reply, data: parseJson(reply.body.toString()) };
 }
 
 /** How long a rate limit lasts, by GitHub's rules in their order. Nothing if the refusal is not one. */
@@ -162,8 +144,4 @@ function wordsOf(data: unknown): string {
   if (!refusal.success) return "no reason was given.";
   const { message, errors } = refusal.output;
   return `${clip(collapseSpaces([message, ...errors].filter(Boolean).join(": ")), 500).replace(/\.$/, "")}.`;
-}
-
-function rootCause(error: unknown): string {
-  return error instanceof Error && error.cause ? rootCause(error.cause) : messageOf(error);
 }

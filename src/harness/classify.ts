@@ -1,8 +1,8 @@
 // From what a provider or a CLI said to the error code that the council's policy acts on.
 import type { ErrorCode, Failure } from "../platform/errors.ts";
-import type { Exit } from "./process.ts";
+import type { Exit } from "../platform/process.ts";
 
-export interface Complaint {
+export interface ProviderError {
   /** Shown to the user. */
   message: string;
   /** The HTTP status. Without it, one named in the message counts. */
@@ -95,7 +95,7 @@ const RULES: [ErrorCode, (words: string, status: number | undefined) => boolean]
 const LONGEST_MESSAGE = 2000;
 
 /** What no rule explains, such as a 500 or a cut stream, is EXIT_ERROR, which is worth another attempt. */
-export function classify({ message, status = statusIn(message), detail = "", retryAfterMs }: Complaint): Failure {
+export function classify({ message, status = statusIn(message), detail = "", retryAfterMs }: ProviderError): Failure {
   const words = `${message}\n${detail}`;
   const code = RULES.find(([, holds]) => holds(words, status))?.[0] ?? "EXIT_ERROR";
   const delay = retryAfterMs ?? (code === "RATE_LIMITED" ? delayIn(words) : undefined);

@@ -1,10 +1,10 @@
 // Any other CLI: a command from a trusted config that reads the prompt on stdin and prints its answer.
 import { ConsiliumError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
+import { startAgentProcess } from "./agent-process.ts";
+import { LONGEST_ANSWER, trackAttempts } from "./attempts.ts";
 import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
-import { LONGEST_ANSWER, oneAttemptEach } from "./one-attempt.ts";
-import { startProcess } from "./process.ts";
 
 export function createCustom(name: string, [command = "", ...args]: string[], settings: HarnessSettings): Harness {
   function program(): string {
@@ -23,7 +23,7 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
     }
 
     let text = "";
-    const child = startProcess({
+    const child = startAgentProcess({
       program: program(),
       args: fillIn(args, question),
       cwd: settings.cwd,
@@ -44,7 +44,7 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
   }
 
   const lifetime = new AbortController();
-  const attempts = oneAttemptEach(attempt, lifetime.signal);
+  const attempts = trackAttempts(attempt, lifetime.signal);
   return {
     reportsCost: false,
     assertInstalled: () => void program(),

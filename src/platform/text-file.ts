@@ -1,22 +1,18 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { messageOf, systemCode, UsageError } from "./errors.ts";
 
-export type TextEncoding = "utf8" | "utf16le" | "utf16be";
+const UTF16_MARKS: Record<string, "utf-16le" | "utf-16be"> = { "255,254": "utf-16le", "254,255": "utf-16be" };
 
-/** By the byte order mark; without one, by the zero bytes that UTF-16 gives the first ASCII letters. */
-export function detectEncoding(bytes: Uint8Array): TextEncoding {
-  const [a, b, c, d] = bytes;
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf16le";
-  if ((a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d)) return "utf16be";
-  return "utf8";
+const markedEncoding = (bytes: Uint8Array) => UTF16_MARKS[bytes.subarray(0, 2).join()];
+
+/** Text as editors and PowerShell save it: UTF-8, or what its byte order mark says. Line ends are kept. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(markedEncoding(bytes)).decode(bytes);
 }
 
-/** Text as editors and PowerShell save it, without its byte order mark. Line ends are kept. */
-export function decodeText(bytes: Uint8Array): string {
-  const encoding = detectEncoding(bytes);
-  if (encoding === "utf8") return new TextDecoder().decode(bytes);
-  const units = Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)));
-  return (encoding === "utf16be" ? units.swap16() : units).toString("utf16le").replace(/^\uFEFF/, "");
+export function hasUtf16Mark(bytes: Uint8Array): boolean {
+  return markedEncoding(bytes) !== undefined;
 }
 
 /** What stands in decoded text for a letter of a legacy code page, such as Windows-1251. Which one cannot be told. */
@@ -24,7 +20,7 @@ export const LOST_LETTER = "\uFFFD";
 
 /** Whether decoding loses letters. Valid text may hold the same mark, as a question about it does. */
 export function losesLetters(bytes: Uint8Array): boolean {
-  return detectEncoding(bytes) === "utf8" && !Buffer.from(Buffer.from(bytes).toString()).equals(bytes);
+  return !hasUtf16Mark(bytes) && !isUtf8(bytes);
 }
 
 export function unifyLineEnds(text: string): string {

@@ -1,17 +1,21 @@
+// Every way of giving up on work that takes too long.
+import { clearTimeout, setTimeout } from "node:timers";
+
 /**
  * An abort signal that follows its parent and can be given time limits. `signal.reason` tells which of them fired.
  * `AbortSignal.any` would do this, but Node 18 lacks it.
  */
 export class TimeLimit {
   readonly #controller = new AbortController();
-  readonly #cleanups: (() => void)[] = [];
+  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #unfollow: () => void;
   readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(parent?: AbortSignal) {
     const follow = (): void => this.abort(parent?.reason);
     if (parent?.aborted) follow();
     parent?.addEventListener("abort", follow);
-    this.#cleanups.push(() => parent?.removeEventListener("abort", follow));
+    this.#unfollow = () => parent?.removeEventListener("abort", follow);
   }
 
   abort(reason?: unknown): void {
@@ -19,14 +23,19 @@ export class TimeLimit {
   }
 
   abortAfter(ms: number, reason?: unknown): this {
-    const timer = setTimeout(() => this.abort(reason), ms);
-    this.#cleanups.push(() => clearTimeout(timer));
+    this.#timers.push(setTimeout(() => this.abort(reason), ms));
     return this;
+  }
+
+  /** Starts its time limits again, for work that may go on for as long as it makes progress. */
+  refresh(): void {
+    for (const timer of this.#timers) timer.refresh();
   }
 
   /** Clears its timers, which would keep the process alive. */
   release(): void {
-    for (const cleanup of this.#cleanups) cleanup();
+    for (const timer of this.#timers) clearTimeout(timer);
+    this.#unfollow();
   }
 }
 
@@ -42,4 +51,33 @@ export async function withTimeLimit<Result>(
   } finally {
     limit.release();
   }
+}
+
+/** Waits for `work`, but no longer than `ms`. Leaves no timer behind to keep the process alive. */
+export async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(() => resolve(undefined), ms);
+  });
+  try {
+    return await Promise.race([work, late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Rejects `graceMs` after the signal, unless `work` has settled by then. */
+export function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal, graceMs = 0): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const onAbort = (): void => {
+      timer = setTimeout(reject, graceMs, signal.reason);
+    };
+    if (signal.aborted) onAbort();
+    signal.addEventListener("abort", onAbort);
+    work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", onAbort);
+    });
+  });
 }

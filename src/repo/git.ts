@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
-import { type Place, runProgram, startProgram } from "./program.ts";
+import { type Place, runProgram, streamProgram } from "./program.ts";
 
 /** Git, run from the top of a working tree. */
 export type Repository = Place;
@@ -33,11 +33,10 @@ export async function git(repository: Repository, args: string[], input?: string
 }
 
 /** Git's output as it comes, for what may be too large to hold. */
-export async function* streamGit(repository: Repository, args: string[]): AsyncGenerator<Buffer> {
-  const { output, ended } = startProgram("git", args, repository);
-  yield* output;
-  const { ok, stderr } = await ended;
-  if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
+export function streamGit(repository: Repository, args: string[]): AsyncGenerator<Buffer> {
+  return streamProgram("git", args, repository, ({ ok, stderr }) => {
+    if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
+  });
 }
 
 /** Git's one-line answer, or nothing where it fails. */

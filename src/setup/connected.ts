@@ -8,7 +8,7 @@ import type { Workspace } from "../config/workspace.ts";
 import { OPENCODE } from "../domain/model.ts";
 import type { HarnessModel } from "../harness/harness.ts";
 import { messageOf } from "../platform/errors.ts";
-import { detectEncoding } from "../platform/text-file.ts";
+import { hasUtf16Mark } from "../platform/text-file.ts";
 import { withTimeLimit } from "../platform/time-limit.ts";
 import { type Scope, toolLevel } from "./scope.ts";
 
@@ -37,7 +37,7 @@ export async function askOpencode(scope: Scope): Promise<Connection> {
 
 /** As Windows PowerShell 5 saves a file. Consilium reads it, and neither OpenCode does. */
 export function isUtf16({ path, error }: OpencodeLayer): boolean {
-  return !error && existsSync(path) && detectEncoding(readFileSync(path)) !== "utf8";
+  return !error && existsSync(path) && hasUtf16Mark(readFileSync(path));
 }
 
 export interface ConfiguredProvider {

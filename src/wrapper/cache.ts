@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { messageOf, systemCode } from "../platform/errors.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { VERSION } from "../platform/version.ts";
-import type { Screen } from "./progress-bar.ts";
+import type { Screen } from "./download.ts";
 import { archiveName, binaryName, type Release, type Target } from "./release.ts";
 
 /** Offline or behind a firewall, every run would otherwise begin by waiting for the same failure. */
@@ -52,7 +52,7 @@ export async function releaseBinary(request: BinaryRequest): Promise<string | un
   }
 
   try {
-    const [{ download }, { installBinary }] = await Promise.all([import("./download.ts"), import("./install.ts")]);
+    const { download, installBinary } = await import("./download.ts");
     installBinary(await download(url, sha256, env, stderr), binary, env);
     return binary;
   } catch (error) {

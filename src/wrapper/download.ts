@@ -1,10 +1,16 @@
 // Downloads an archive into memory, so that no byte reaches the disk before the checksum is right.
-import { createHash } from "node:crypto";
-import { clearTimeout, setTimeout } from "node:timers";
-import { ConsiliumError, messageOf } from "../platform/errors.ts";
+
+import { spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { parseTar } from "nanotar";
+import { digest } from "../platform/digest.ts";
+import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
-import { fetchFor } from "../platform/proxy.ts";
-import { type ProgressBar, progressBar, type Screen } from "./progress-bar.ts";
+import { HttpTimeout, httpRequest } from "../platform/http.ts";
+import { VERSION } from "../platform/version.ts";
 
 const LIMITS = { silenceMs: 15_000, bytes: 256 * 2 ** 20 };
 
@@ -21,13 +27,13 @@ export async function download(
   const bar = progressBar(screen);
   const archive = await receive(url, env, bar, limits)
     .catch((error: unknown) => {
-      // Node's fetch says only "fetch failed" or "terminated", and keeps the reason in `cause`.
-      const cause = error instanceof Error && error.cause ? messageOf(error.cause) : "";
-      throw new ConsiliumError(`Cannot download ${url}: ${cause || messageOf(error)}.`);
+      const cause =
+        error instanceof HttpTimeout ? `nothing arrived for ${limits.silenceMs / 1000} s` : messageOf(error);
+      throw new ConsiliumError(`Cannot download ${url}: ${cause}.`);
     })
     .finally(bar.clear);
 
-  const received = createHash("sha256").update(archive).digest("hex");
+  const received = digest(archive);
   if (received === sha256) return archive;
   throw new ConsiliumError(
     `Wrong checksum for ${url}: this package pins ${sha256}, but the download has ${received}. ` +
@@ -36,31 +42,92 @@ export async function download(
 }
 
 async function receive(url: string, env: Env, bar: ProgressBar, limits: typeof LIMITS): Promise<Uint8Array> {
-  const stop = new AbortController();
-  const silence = setTimeout(
-    () => stop.abort(new Error(`nothing arrived for ${limits.silenceMs / 1000} s`)),
-    limits.silenceMs,
-  );
-  try {
-    const send = await fetchFor(url, env);
-    const response = await send(url, { signal: stop.signal });
-    if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
-    const total = Number(response.headers.get("content-length"));
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of response.body) {
-      silence.refresh();
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > limits.bytes) throw new Error("it is larger than any release");
-      bar.show(size, total);
-    }
-    return Buffer.concat(chunks);
-  } catch (error) {
-    throw stop.signal.aborted ? stop.signal.reason : error;
-  } finally {
-    clearTimeout(silence);
-    // An unread body would keep the process alive.
-    stop.abort();
+  const { status, body } = await httpRequest(url, {
+    env,
+    timeoutMs: limits.silenceMs,
+    onProgress(received, total) {
+      if (received > limits.bytes) throw new Error("it is larger than any release");
+      bar.show(received, total);
+    },
+  });
+  if (status >= 300) throw new Error(`the server answered ${status}`);
+  return body;
+}
+
+export interface Screen {
+  write(text: string): unknown;
+  isTTY?: boolean;
+  columns?: number;
+}
+
+interface ProgressBar {
+  /** `total` is 0 when the server does not give it. */
+  show(received: number, total: number): void;
+  clear(): void;
+}
+
+const TITLE = `Downloading Consilium ${VERSION}`;
+const BAR_WIDTH = 24;
+
+/** Redraws one line in a terminal. Anywhere else it writes the title once. */
+export function progressBar(screen: Screen): ProgressBar {
+  if (!screen.isTTY) {
+    screen.write(`${TITLE}\n`);
+    return { show() {}, clear() {} };
   }
+  let drawn = "";
+  function draw(text: string): void {
+    // A carriage return cannot go back over a line that has wrapped.
+    const line = text.slice(0, (screen.columns || 80) - 1);
+    if (line !== drawn) screen.write(`\r${line.padEnd(drawn.length)}\r`);
+    drawn = line;
+  }
+  draw(TITLE);
+  return { show: (received, total) => draw(`${TITLE} ${amount(received, total)}`), clear: () => draw("") };
+}
+
+function amount(received: number, total: number): string {
+  const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(1);
+  if (!(total >= received && total > 0)) return `${megabytes(received)} MB`;
+  const bar = "#".repeat(Math.floor((BAR_WIDTH * received) / total)).padEnd(BAR_WIDTH, "-");
+  return `[${bar}] ${megabytes(received)} of ${megabytes(total)} MB`;
+}
+
+/** Takes the binary out of a checked archive, and puts it in place only once it has been seen to start. */
+export function installBinary(archive: Uint8Array, binary: string, env: Env): void {
+  const name = basename(binary);
+  // nanotar 0.3 reads the whole underlying buffer, which for a small Buffer is Node's shared pool.
+  const content = parseTar(new Uint8Array(gunzipSync(archive))).find((file) => file.name === name)?.data;
+  if (!content) throw new ConsiliumError(`The downloaded archive holds no ${name}.`);
+
+  // Two first runs at once each have a draft of their own. The name keeps its .exe, so that Windows will start it.
+  const draft = join(dirname(binary), `${randomBytes(4).toString("hex")}-${name}`);
+  try {
+    writeFileSync(draft, content, { mode: 0o755, flag: "wx", flush: true });
+    checkStarts(draft, env);
+    renameSync(draft, binary);
+  } catch (error) {
+    // Windows refuses to replace the file that the other run has already started.
+    if (!existsSync(binary)) throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function checkStarts(binary: string, env: Env): void {
+  const { error, status, signal, stdout, stderr } = spawnSync(binary, ["--version"], {
+    env,
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "pipe"],
+    timeout: 60_000,
+  });
+  if (status === 0 && stdout.includes(VERSION)) return;
+  const cause = systemCode(error) ?? signal ?? ((stderr || stdout).trim().split("\n")[0] || `exit code ${status}`);
+  throw new ConsiliumError(`The downloaded binary does not start here (${cause}). ${fixFor(cause)}`);
+}
+
+function fixFor(cause: string): string {
+  if (/libstdc\+\+|libgcc/.test(cause)) return "Install the C++ runtime; on Alpine: apk add libstdc++ libgcc";
+  if (cause === "EACCES") return "Set XDG_CACHE_HOME to a folder where programs may run (not mounted noexec).";
+  return "Set CONSILIUM_NO_DOWNLOAD=1 to do without it.";
 }

@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { messageOf, systemCode } from "../platform/errors.ts";
 import { releaseBinary } from "./cache.ts";
-import { handOver } from "./hand-over.ts";
 import { type Release, targetFor } from "./release.ts";
+import { runBinary } from "./run-binary.ts";
 
 const besideThis = (name: string): URL => new URL(name, import.meta.url);
 
@@ -39,7 +39,7 @@ const args = process.argv.slice(2);
 const { CONSILIUM_BINARY: namedBinary, ...env } = process.env;
 
 if (namedBinary) {
-  await handOver(namedBinary, args, env).catch((error: unknown) => {
+  await runBinary(namedBinary, args, env).catch((error: unknown) => {
     process.stderr.write(
       `Cannot start ${namedBinary} (${systemCode(error) ?? messageOf(error)}). ` +
         "Set CONSILIUM_BINARY to the path of a Consilium binary, or unset it.\n",
@@ -56,7 +56,7 @@ if (namedBinary) {
   });
   if (!binary) await runJavaScript();
   else {
-    await handOver(binary, args, env).catch((error: unknown) => {
+    await runBinary(binary, args, env).catch((error: unknown) => {
       process.stderr.write(
         `Cannot start ${binary} (${systemCode(error) ?? messageOf(error)}). Delete it to download it again. ` +
           "Running the bundled JavaScript instead.\n",

@@ -72,10 +72,14 @@ describe("discovery", () => {
     ["UTF-8 with a BOM", Buffer.from(`\uFEFF${saved}`)],
     ["UTF-16LE", Buffer.from(`\uFEFF${saved}`, "utf16le")],
     ["UTF-16BE", Buffer.from(`\uFEFF${saved}`, "utf16le").swap16()],
-    ["UTF-16LE without a BOM", Buffer.from(saved, "utf16le")],
   ])("a file in %s, with comments, CRLF and a trailing comma, reads like a clean one", (_, bytes) => {
     using here = project({ ".consiliumrc": bytes });
     expect(here.open()).toMatchObject({ config: { language: "日本語" }, warnings: [] });
+  });
+
+  test("a file in UTF-16 without a BOM is refused by name", () => {
+    using here = project({ ".consiliumrc": Buffer.from(saved, "utf16le") });
+    expect(() => here.open()).toThrow(/\.consiliumrc.*UTF-8/);
   });
 
   test("any text survives each encoding", () => {

@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
 import { VERSION } from "../../src/platform/version.ts";
-import { download } from "../../src/wrapper/download.ts";
-import { progressBar } from "../../src/wrapper/progress-bar.ts";
+import { download, progressBar } from "../../src/wrapper/download.ts";
 import { archiveName, binaryName, targetFor } from "../../src/wrapper/release.ts";
 import { standInRelease } from "../support/release.ts";
 import { createSandbox } from "../support/sandbox.ts";

@@ -5,7 +5,7 @@ import type { Job } from "../../app/job.ts";
 import type { Run } from "../../domain/run.ts";
 import type { RunEvent } from "../../engine/events.ts";
 import { isAnswerOrChair } from "../../engine/events.ts";
-import { within } from "../../harness/process.ts";
+import { within } from "../../platform/time-limit.ts";
 import { holderOf } from "../../store/lock.ts";
 import type { Answer } from "./answers.ts";
 import { answerOf, answerOfJob, stateOf } from "./answers.ts";

@@ -1,6 +1,9 @@
 // The protocol: stdout carries nothing else.
-import { Transform, type Writable } from "node:stream";
+import type { Writable } from "node:stream";
+
+import { Transform } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
@@ -17,6 +20,7 @@ import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv
 import type { WorkspaceOptions } from "../../config/workspace.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { within } from "../../platform/time-limit.ts";
 import { VERSION } from "../../platform/version.ts";
 import type { Call } from "./collect.ts";
 import { COUNCIL_TOOLS } from "./council-tools.ts";
@@ -143,15 +147,10 @@ async function rootsOf(server: Server): Promise<string[]> {
   });
 }
 
-function lastAnswers(calls: Promise<unknown>[]): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, LAST_ANSWERS_MS);
-    Promise.allSettled(calls).then(() => {
-      clearTimeout(timer);
-      // The SDK writes an answer a few promises after the handler has given it.
-      setImmediate(resolve);
-    });
-  });
+async function lastAnswers(calls: Promise<unknown>[]): Promise<void> {
+  await within(LAST_ANSWERS_MS, Promise.allSettled(calls));
+  // The SDK writes an answer a few promises after the handler has given it.
+  await new Promise((resolve) => setImmediate(resolve));
 }
 
 /** Some hosts extend a call's time only while progress arrives, and an expert can think for minutes. */

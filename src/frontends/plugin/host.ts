@@ -1,7 +1,7 @@
 // What a council needs from the OpenCode that has loaded the plugin.
 
-import type { Addressed, PermissionRequest, SessionApi } from "../../harness/opencode/api.ts";
-import type { LockedLevel, Reach } from "../../harness/opencode/levels.ts";
+import type { PermissionRequest, RoutedEvent, SessionApi } from "../../harness/opencode/api.ts";
+import type { LockedLevel, ReadAccess } from "../../harness/opencode/levels.ts";
 
 /** A council that is running now. The plugin's hooks ask it about each tool call. */
 export interface ActiveCouncil {
@@ -13,7 +13,7 @@ export interface ActiveCouncil {
 export interface Host {
   api: SessionApi;
   /** Passes on the host's events until the function that it returns is called. */
-  listen(deliver: (addressed: Addressed | undefined) => void): () => void;
+  listen(deliver: (routed: RoutedEvent | undefined) => void): () => void;
   directory: string;
   councils: Set<ActiveCouncil>;
 }
@@ -49,6 +49,6 @@ export function refusalAmong(
 }
 
 /** A rule that asks would open a dialog in front of the user, so hooks guard the reads instead. */
-export const REACH: Reach = { gated: false };
+export const READ_ACCESS: ReadAccess = { gated: false };
 
 export const hostAgent = (level: LockedLevel): string => `consilium-${level}`;

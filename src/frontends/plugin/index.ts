@@ -2,7 +2,7 @@
 
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { agentConfig, LOCKED_LEVELS, rulesFor, STEPS, systemPrompt } from "../../harness/opencode/levels.ts";
-import { type ActiveCouncil, hostAgent, REACH, refusalAmong } from "./host.ts";
+import { type ActiveCouncil, hostAgent, READ_ACCESS, refusalAmong } from "./host.ts";
 import { inputSchema } from "./input-schema.ts" with { type: "macro" };
 import type { V1Input, V1ToolContext } from "./v1-host.ts";
 import type { V2Context } from "./v2-host.ts";
@@ -48,7 +48,11 @@ async function setUpV2(context: V2Context): Promise<void> {
 
   await context.agent.transform((agents) => {
     for (const level of LOCKED_LEVELS) {
-      const fields = { system: systemPrompt(level, REACH), steps: STEPS[level], permissions: rulesFor(level, REACH) };
+      const fields = {
+        system: systemPrompt(level, READ_ACCESS),
+        steps: STEPS[level],
+        permissions: rulesFor(level, READ_ACCESS),
+      };
       agents.update(hostAgent(level), (agent) => Object.assign(agent, { mode: "primary", hidden: true, ...fields }));
     }
   });
@@ -97,7 +101,7 @@ function v1Hooks(input: V1Input): object {
   const listeners = new Set<(event: unknown) => void>();
   return {
     async config(config: V1Config) {
-      const agents = LOCKED_LEVELS.map((level) => [hostAgent(level), agentConfig(level, REACH)]);
+      const agents = LOCKED_LEVELS.map((level) => [hostAgent(level), agentConfig(level, READ_ACCESS)]);
       const command = { description: COMMAND.description, template: COMMAND.prompt("$ARGUMENTS") };
       config.agent = { ...config.agent, ...Object.fromEntries(agents) };
       config.command = { [COMMAND.name]: command, ...config.command };

@@ -8,10 +8,10 @@ import { OPENCODE } from "../../domain/model.ts";
 import { resultOf } from "../../domain/run.ts";
 import { warningsOf } from "../../domain/warning.ts";
 import { isAnswerOrChair, type RunEvent } from "../../engine/events.ts";
+import { trackAttempts } from "../../harness/attempts.ts";
 import type { Harness, Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
-import { oneAttemptEach } from "../../harness/one-attempt.ts";
-import { holdConversations } from "../../harness/opencode/conversations.ts";
+import { createConversations } from "../../harness/opencode/conversations.ts";
 import { inputLimits } from "../../harness/opencode/input-limit.ts";
 import { refusalOf } from "../../harness/opencode/levels.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
@@ -19,7 +19,7 @@ import { UsageError } from "../../platform/errors.ts";
 import { formatDuration } from "../../report/quantities.ts";
 import { figuresOf, renderToolText } from "../../report/tool-text.ts";
 import type { ActiveCouncil, Host, ToolCall, ToolResult } from "./host.ts";
-import { hostAgent, REACH } from "./host.ts";
+import { hostAgent, READ_ACCESS } from "./host.ts";
 
 /** Throws if the run fails, with every answer that it did get. */
 export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
@@ -82,7 +82,14 @@ function harnessesOf(host: Host, settings: HarnessSettings, parent: string): Har
 /** OpenCode's members run as child sessions of the one that called the tool. No process is started. */
 function createHostHarness(host: Host, settings: HarnessSettings, parent: string): Harness {
   const { api, directory: folder } = host;
-  const conversations = holdConversations({ api, settings, folder, parent, reach: REACH, agentFor: hostAgent });
+  const conversations = createConversations({
+    api,
+    settings,
+    folder,
+    parent,
+    access: READ_ACCESS,
+    agentFor: hostAgent,
+  });
   const council: ActiveCouncil = {
     hasMember: (session) => conversations.levelOf(session) !== undefined,
     refusalOf: (session, call) =>
@@ -101,7 +108,7 @@ function createHostHarness(host: Host, settings: HarnessSettings, parent: string
     reportsCost: true,
     assertInstalled() {},
     enforce: (tools) => ({ tools }),
-    ask: oneAttemptEach(conversations.ask, lifetime.signal).ask,
+    ask: trackAttempts(conversations.ask, lifetime.signal).ask,
     models: () => api.models(),
     inputLimit: inputLimits(settings.env),
     async close() {

@@ -1,7 +1,6 @@
 // OpenCode V1 as the host of a council. Its plugin client speaks the server's API, in process.
 import * as v from "valibot";
-import { createV1Api } from "../../harness/opencode/v1.ts";
-import { createV1Decoder } from "../../harness/opencode/v1-events.ts";
+import { createV1Api, createV1Decoder } from "../../harness/opencode/v1.ts";
 import { type Call, StatusError } from "../../harness/opencode/wire.ts";
 import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
 import { runTool } from "./run-tool.ts";

@@ -1,8 +1,7 @@
 // OpenCode V2 as the host of a council.
 import * as v from "valibot";
 import type { SessionApi } from "../../harness/opencode/api.ts";
-import { dataOf, toModelList } from "../../harness/opencode/v2.ts";
-import { decodeV2 } from "../../harness/opencode/v2-events.ts";
+import { dataOf, decodeV2, toModelList } from "../../harness/opencode/v2.ts";
 import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
 import { runTool } from "./run-tool.ts";
 
@@ -95,7 +94,7 @@ function hostApi({ session, agent, model }: V2Context): SessionApi {
       return v.parse(v.optional(v.object({ location: v.object({ directory: v.string() }) })), found)?.location
         .directory;
     },
-    async reseat(sessionID, { agent, model }) {
+    async reconfigure(sessionID, { agent, model }) {
       await session.switchAgent({ sessionID, agent });
       if (model) await session.switchModel({ sessionID, model });
     },

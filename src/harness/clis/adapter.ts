@@ -6,10 +6,10 @@ import type { Usage } from "../../domain/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import type { Exit } from "../../platform/process.ts";
 import { decodeText } from "../../platform/text-file.ts";
-import type { Complaint } from "../classify.ts";
+import type { ProviderError } from "../classify.ts";
 import type { HarnessSettings, Question } from "../harness.ts";
-import type { Exit } from "../process.ts";
 
 export interface Adapter {
   /** The name of the harness and of its program. */
@@ -95,8 +95,8 @@ export type CliEvent =
   | { type: "model"; model: string }
   | { type: "truncated" }
   /** A request failed, and the CLI may try again by itself. */
-  | { type: "setback"; complaint: Complaint }
-  | { type: "end"; complaint?: Complaint };
+  | { type: "request-failed"; error: ProviderError }
+  | { type: "end"; error?: ProviderError };
 
 /** Replaces the CLI's instructions for editing code, which cost tokens and push a model towards tools. */
 export const SYSTEM_PROMPT = {

@@ -109,8 +109,8 @@ export const claude: Adapter = {
     on(
       { subtype: v.literal("api_retry"), error: maybe(v.string()), error_status: amount, retry_delay_ms: amount },
       ({ error = "unknown", error_status: status, retry_delay_ms: wait }) => ({
-        type: "setback",
-        complaint: {
+        type: "request-failed",
+        error: {
           message: `The request failed: ${error}${status ? ` (status ${status})` : ""}.`,
           status,
           retryAfterMs: wait && Math.ceil(wait),
@@ -143,7 +143,7 @@ export const claude: Adapter = {
       },
       ({ is_error, result, errors = [], api_error_status: status }) =>
         is_error
-          ? { type: "end", complaint: { message: result ?? errors.join("\n"), status } }
+          ? { type: "end", error: { message: result ?? errors.join("\n"), status } }
           : [{ type: "message", text: result ?? "" }, { type: "end" }],
     ),
   ),

@@ -99,7 +99,7 @@ export const codex: Adapter = {
       const cause = /^Reconnecting\.\.\. [^(]*\((.*)\)$/s.exec(message)?.[1];
       // Where WebSockets are blocked, it takes five of these before Codex falls back to HTTPS, which works.
       if (cause === undefined || /wss?:\/\/|websocket/i.test(cause)) return [];
-      return { type: "setback", complaint: { message: cause } };
+      return { type: "request-failed", error: { message: cause } };
     }),
     on(
       {
@@ -127,7 +127,7 @@ export const codex: Adapter = {
     on({ type: v.literal("turn.failed"), error: v.object({ message: v.string() }) }, ({ error }) =>
       error.message.endsWith("reason: max_output_tokens")
         ? [{ type: "truncated" }, { type: "end" }]
-        : { type: "end", complaint: error },
+        : { type: "end", error },
     ),
   ),
 
@@ -135,7 +135,7 @@ export const codex: Adapter = {
   decodeStderr(line) {
     const cause = /"codex\.api_request".* error\.message="(.*)" attempt=[1-9].* endpoint="\/responses"/.exec(line)?.[1];
     if (cause === undefined || /^http 4/.test(cause)) return [];
-    return [{ type: "end", complaint: { message: `The request failed twice: ${cause}` } }];
+    return [{ type: "end", error: { message: `The request failed twice: ${cause}` } }];
   },
 
   async loginState({ env, query }) {

@@ -121,8 +121,8 @@ export const copilot: Adapter = {
     on(event("assistant.message", { model: v.string() }), ({ data }) => ({ type: "model", model: data.model })),
     on(event("assistant.message", { toolRequests: v.tuple([v.object({})]) }), () => ({ type: "step" })),
     on(event("model.call_failure", { statusCode: amount, errorMessage: maybe(v.string()) }), ({ data }) => ({
-      type: "setback",
-      complaint: { message: data.errorMessage ?? "", status: data.statusCode },
+      type: "request-failed",
+      error: { message: data.errorMessage ?? "", status: data.statusCode },
     })),
     on(
       event("session.error", { message: v.string(), statusCode: amount, errorType: maybe(v.string()) }),
@@ -130,7 +130,7 @@ export const copilot: Adapter = {
         const { message, statusCode: status, errorType } = data;
         if (message.startsWith("No response was returned")) return [{ type: "step" }, { type: "end" }];
         const detail = message.includes("prompt budget") ? "context overflow" : errorType;
-        return { type: "end", complaint: { message, status, detail } };
+        return { type: "end", error: { message, status, detail } };
       },
     ),
     on({ type: v.literal("result"), exitCode: v.literal(0) }, () => ({ type: "end" })),

@@ -113,7 +113,7 @@ export const gemini: Adapter = {
     })),
     on({ type: v.literal("tool_use") }, () => ({ type: "step" })),
     on({ type: v.literal("error"), severity: v.literal("error"), message: v.string() }, ({ message }) =>
-      message.includes("empty response") ? [] : { type: "setback", complaint: { message } },
+      message.includes("empty response") ? [] : { type: "request-failed", error: { message } },
     ),
     on(
       {
@@ -138,11 +138,12 @@ export const gemini: Adapter = {
     ),
     on({ type: v.literal("result"), error: maybe(v.object({ message: v.string() })) }, ({ error }) => ({
       type: "end",
-      complaint: error,
+      error,
     })),
   ),
 
-  decodeStderr: (line) => (/^Attempt \d+ failed/.test(line) ? [{ type: "setback", complaint: { message: line } }] : []),
+  decodeStderr: (line) =>
+    /^Attempt \d+ failed/.test(line) ? [{ type: "request-failed", error: { message: line } }] : [],
 
   statusIn: (stderr) => Number(/\b(?:status|code)"?: ?([45]\d\d)\b/.exec(stderr)?.[1]) || undefined,
 

@@ -5,9 +5,11 @@ import * as v from "valibot";
 import { ConsiliumError, type Failure } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import type { Exit } from "../../platform/process.ts";
+import { within } from "../../platform/time-limit.ts";
+import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
-import { type Exit, startProcess, within } from "../process.ts";
 import type { Adapter, Cli } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
@@ -33,7 +35,7 @@ export function programOf(adapter: Adapter, settings: HarnessSettings): string {
 export function cliAt(adapter: Adapter, program: string, { env }: HarnessSettings, signal?: AbortSignal): Cli {
   async function query(args: string[]): Promise<Exit & { stdout: string }> {
     let stdout = "";
-    const child = startProcess({
+    const child = startAgentProcess({
       program,
       args,
       cwd: scratchFolder(env, "query"),

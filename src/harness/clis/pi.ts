@@ -92,7 +92,7 @@ export const pi: Adapter = {
       if (message.stopReason === "toolUse") return [{ type: "step" }];
       if (message.stopReason === "length") return [{ type: "truncated" }];
       if (message.stopReason !== "error" && message.stopReason !== "aborted") return [];
-      return [{ type: "setback", complaint: { message: message.errorMessage ?? "" } }];
+      return [{ type: "request-failed", error: { message: message.errorMessage ?? "" } }];
     }),
     on({ type: v.literal("agent_end"), willRetry: maybe(v.boolean()) }, ({ willRetry }) =>
       willRetry ? [] : { type: "end" },

@@ -3,19 +3,21 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import * as v from "valibot";
 import type { ToolLevel } from "../../domain/run.ts";
+import { sumUsage, totalTokens, type Usage } from "../../domain/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { parseJson } from "../../platform/outside-json.ts";
-import { CANCELLED } from "../classify.ts";
+import { within } from "../../platform/time-limit.ts";
+import { startAgentProcess } from "../agent-process.ts";
+import { trackAttempts } from "../attempts.ts";
+import { CANCELLED, classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { oneAttemptEach } from "../one-attempt.ts";
-import { startProcess, within } from "../process.ts";
 import type { Adapter, CliEvent, Invocation } from "./adapter.ts";
-import { Answer } from "./answer.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
 
 /** After its last word a CLI has nothing to save, and some linger for seconds. */
-const PARTING_MS = 200;
+const EXIT_GRACE_MS = 200;
 const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
@@ -29,26 +31,26 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     try {
       const cli = cliAt(adapter, program, settings, listener.signal);
       const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: listener.signal, temp });
-      return await converse(program, { input: question.prompt, ...invocation }, listener);
+      return await runQuestion(program, { input: question.prompt, ...invocation }, listener);
     } finally {
       tidy(() => rmSync(temp, { recursive: true, force: true }));
     }
   }
 
-  async function converse(program: string, invocation: Invocation, listener: Listener): Promise<Reply> {
+  async function runQuestion(program: string, invocation: Invocation, listener: Listener): Promise<Reply> {
     const { args, cwd = settings.cwd, input, usageAtExit, forget } = invocation;
     const answer = new Answer(listener);
     let onEnded = (): void => {};
     const ended = new Promise<void>((resolve) => {
       onEnded = resolve;
     });
-    const hear = (events: CliEvent[] = []): void => {
+    const onEvents = (events: CliEvent[] = []): void => {
       // What a CLI says as it is being stopped would pass half an answer off as whole.
       if (listener.signal.aborted) return;
       for (const event of events) answer.take(event);
       if (answer.ended) onEnded();
     };
-    const child = startProcess({
+    const child = startAgentProcess({
       program,
       args,
       cwd,
@@ -56,13 +58,13 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       extraEnv: { ...adapter.env?.(settings.env), ...invocation.env },
       input,
       signal: listener.signal,
-      onLine: (line) => hear(adapter.decode(parseJson(line))),
-      onErrorLine: (line) => hear(adapter.decodeStderr?.(line)),
+      onLine: (line) => onEvents(adapter.decode(parseJson(line))),
+      onErrorLine: (line) => onEvents(adapter.decodeStderr?.(line)),
     });
 
     const ownExit = await Promise.race([ended, child.exited]);
     if (usageAtExit && answer.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, child.exited);
-    const exit = await child.stop(PARTING_MS);
+    const exit = await child.stop(EXIT_GRACE_MS);
     answer.addUsage(usageAtExit?.());
     if (forget) tidy(forget);
 
@@ -84,7 +86,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
   }
 
   const lifetime = new AbortController();
-  const attempts = oneAttemptEach(attempt, lifetime.signal);
+  const attempts = trackAttempts(attempt, lifetime.signal);
   const billed = billedVariable(adapter, settings);
   return {
     reportsCost: adapter.reportsCost,
@@ -117,5 +119,104 @@ function tidy(remove: () => void): void {
     remove();
   } catch {
     // A file left behind must not cost the answer.
+  }
+}
+
+const SHORT_WAIT_MS = 2500;
+
+/**
+ * A CLI gets one quick retry of its own, since that is when it renews a token or mends a connection.
+ * Left alone, each would go on for up to minutes while the council could be asking a fallback.
+ */
+export function mayRetry({ code, retryAfterMs }: Failure, failedRequests: number): boolean {
+  if (failedRequests > 1 || (retryAfterMs ?? 0) > SHORT_WAIT_MS) return false;
+  return code === "EXIT_ERROR" || code === "AUTH_FAILED" || (code === "RATE_LIMITED" && retryAfterMs !== undefined);
+}
+
+const Words = v.object({ message: v.pipe(v.string(), v.nonEmpty()) });
+
+/** Codex, Pi and Copilot pass on a provider's JSON as the message. The user is shown the words in it. */
+function unwrapped(error: ProviderError): ProviderError {
+  const [, status = "", json = ""] = /^(\d{3}:? )?(\{.*\})$/s.exec(error.message) ?? [];
+  const body = parseJson(json);
+  const words = v.is(v.object({ error: Words }), body) ? body.error : body;
+  if (!v.is(Words, words)) return error;
+  return { ...error, message: status + words.message, detail: `${error.detail ?? ""}\n${json}` };
+}
+
+/** Builds a reply from a CLI's events, and cuts its hidden retries short. */
+export class Answer {
+  /** The CLI has said its last word, or is not worth waiting for. Later events are ignored. */
+  ended = false;
+  private text = "";
+  /** Text from before a step or a failed request. It is all that a failure has to show. */
+  private earlier = "";
+  private failedRequests = 0;
+  private lastFailure?: Failure;
+  private error?: ProviderError;
+  private readonly facts: Pick<Reply, "usage" | "model" | "truncated"> = {};
+
+  constructor(private readonly listener: Pick<Listener, "onText" | "onUsage">) {}
+
+  get succeeded(): boolean {
+    return this.ended && !this.error && this.text.trim() !== "";
+  }
+
+  take(event: CliEvent): void {
+    if (this.ended) return;
+    switch (event.type) {
+      case "delta":
+        this.text += event.text;
+        this.listener.onText(event.text);
+        break;
+      case "message":
+        // After an output limit Claude Code and Copilot go on in a new message, and then name only that one.
+        if (this.text.trimEnd().endsWith(event.text.trim())) break;
+        if (!this.text) this.listener.onText(event.text);
+        this.text = event.text;
+        break;
+      case "step":
+        this.startOver();
+        this.failedRequests = 0;
+        this.lastFailure = undefined;
+        break;
+      case "usage":
+        this.addUsage(event.usage);
+        break;
+      case "model":
+        this.facts.model = event.model;
+        break;
+      case "truncated":
+        this.facts.truncated = true;
+        break;
+      case "request-failed":
+        this.startOver();
+        this.lastFailure = classify(unwrapped(event.error));
+        this.ended = !mayRetry(this.lastFailure, ++this.failedRequests);
+        break;
+      case "end":
+        this.error = event.error && unwrapped(event.error);
+        this.ended = true;
+    }
+  }
+
+  addUsage(usage: Usage | undefined): void {
+    // Where the provider reports nothing, every CLI reports zeros.
+    if (!totalTokens(usage)) return;
+    this.facts.usage = sumUsage([this.facts.usage, usage]);
+    if (this.facts.usage) this.listener.onUsage(this.facts.usage);
+  }
+
+  /** `cutOff` is the failure if the CLI never said its last word; `status` is for a last word that has none. */
+  reply(cutOff: Failure, status?: number): Reply {
+    if (this.succeeded) return { ...this.facts, text: this.text };
+    const stated = this.error && classify({ ...this.error, status: this.error.status ?? status });
+    const failure = this.ended ? (stated ?? this.lastFailure ?? EMPTY_RESPONSE) : cutOff;
+    return { ...this.facts, text: this.text || this.earlier, failure };
+  }
+
+  private startOver(): void {
+    this.earlier = this.text || this.earlier;
+    this.text = "";
   }
 }

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeAtomically } from "../../platform/atomic-write.ts";
+import { digest } from "../../platform/digest.ts";
 import { type Env, userFolder } from "../../platform/folders.ts";
 
 /**
@@ -10,7 +10,7 @@ import { type Env, userFolder } from "../../platform/folders.ts";
  * shared temporary folder, since the CLIs look through parent folders for config that another user could put there.
  */
 export function scratchFolder(env: Env, name: string, files: Record<string, string | object> = {}): string {
-  const hash = createHash("sha256").update(JSON.stringify(files)).digest("hex").slice(0, 12);
+  const hash = digest(JSON.stringify(files), 12);
   const folder = join(userFolder("cache", env), "scratch", `consilium-${name}-${hash}`);
   // Marks a project's root, so that a home folder kept in git is not taken for the project.
   for (const part of ["objects", "refs"]) mkdirSync(join(folder, ".git", part), { recursive: true, mode: 0o700 });

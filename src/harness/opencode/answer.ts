@@ -3,7 +3,7 @@
 import type { ToolLevel } from "../../domain/run.ts";
 import { sumUsage, type Usage } from "../../domain/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
-import { type Complaint, classify, EMPTY_RESPONSE } from "../classify.ts";
+import { classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
 import type { Listener, Question, Reply } from "../harness.ts";
 import type { ModelChoice, SessionEvent } from "./api.ts";
 import { STEPS } from "./levels.ts";
@@ -14,7 +14,7 @@ const NARRATION = 300;
 /** OpenCode 2.2 has a model continue twice, and then fails the session. */
 const GAVE_UP_CONTINUING = /still truncated after/i;
 
-const ALL_THOUGHT: Failure = {
+const NO_ANSWER_BEFORE_LIMIT: Failure = {
   code: "EMPTY_RESPONSE",
   message: "The model reached its output limit before it wrote any answer.",
 };
@@ -65,17 +65,17 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
         message: `The model called tools for ${steps.length} steps and never answered.`,
       });
     }
-    if (!text.trim()) return fail(reason === "length" ? ALL_THOUGHT : EMPTY_RESPONSE);
+    if (!text.trim()) return fail(reason === "length" ? NO_ANSWER_BEFORE_LIMIT : EMPTY_RESPONSE);
     return { text, usage, model, ...(reason === "length" && { truncated: true }) };
   }
 
   /** Text that V2 could not have continued is what V1 would give: an answer that stops short. */
-  function failed(complaint: Complaint): Reply {
-    const failure = classify(complaint);
+  function failed(error: ProviderError): Reply {
+    const failure = classify(error);
     const windowIsFull = failure.code === "CONTEXT_OVERFLOW" && steps.some((step) => step.finish === "length");
     if (!windowIsFull && !GAVE_UP_CONTINUING.test(failure.message)) return fail(failure);
     const text = joinSteps(steps);
-    return text.trim() ? { text, usage, model, truncated: true } : fail(ALL_THOUGHT);
+    return text.trim() ? { text, usage, model, truncated: true } : fail(NO_ANSWER_BEFORE_LIMIT);
   }
 
   function take(event: SessionEvent): Reply | undefined {
@@ -101,7 +101,7 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
         return tools !== "agent" && steps.length > STEPS[tools] ? finish() : undefined;
       case "failed":
         spend(event.usage);
-        return failed(event.complaint);
+        return failed(event.error);
       case "idle":
         // A kept session may still be reporting the end of an earlier attempt.
         return steps.length > 0 ? finish() : undefined;

@@ -1,6 +1,6 @@
 // What a conversation needs from OpenCode, whichever version it is and however it is reached.
 import type { Usage } from "../../domain/usage.ts";
-import type { Complaint } from "../classify.ts";
+import type { ProviderError } from "../classify.ts";
 import type { HarnessModel } from "../harness.ts";
 
 export type Version = 1 | 2;
@@ -19,7 +19,7 @@ export interface ModelChoice {
 }
 
 /** Who answers in a session. Without `agent` or `model`, OpenCode's default does. */
-export interface Sitting {
+export interface SessionSetup {
   title: string;
   agent?: string;
   model?: ModelChoice;
@@ -45,7 +45,7 @@ export type SessionEvent =
   | { type: "text"; text: string }
   | { type: "step-ended"; finish: string; usage?: Usage }
   /** The provider failed. OpenCode may mean to try again. */
-  | { type: "failed"; complaint: Complaint; usage?: Usage }
+  | { type: "failed"; error: ProviderError; usage?: Usage }
   | { type: "call-started" | "call-ended"; call: string }
   | { type: "permission"; request: PermissionRequest }
   /** A form that only a person could fill in. */
@@ -53,7 +53,7 @@ export type SessionEvent =
   | { type: "child"; id: string }
   | { type: "idle" };
 
-export interface Addressed {
+export interface RoutedEvent {
   session: string;
   event: SessionEvent;
 }
@@ -66,13 +66,13 @@ export interface ModelList {
 export interface SessionApi {
   readonly version: Version;
   /** Gives the session's id. Only V2 takes one. */
-  create(sitting: Sitting, id?: string): Promise<string>;
+  create(setup: SessionSetup, id?: string): Promise<string>;
   /** The folder that a session works in, or undefined if there is no such session. */
   folderOf(session: string): Promise<string | undefined>;
   /** Hands an existing session to this agent and model. */
-  reseat(session: string, sitting: Sitting): Promise<void>;
+  reconfigure(session: string, setup: SessionSetup): Promise<void>;
   /** Once this has settled, `interrupt` is sure to find whatever is still running. */
-  prompt(session: string, sitting: Sitting, text: string): Promise<void>;
+  prompt(session: string, setup: SessionSetup, text: string): Promise<void>;
   interrupt(session: string): Promise<void>;
   remove(session: string): Promise<void>;
   /** A refusal with a reason lets the model go on; one without would end its turn. */

@@ -2,21 +2,20 @@
 
 import type { ToolLevel } from "../../domain/run.ts";
 import { ConsiliumError, type Failure, messageOf } from "../../platform/errors.ts";
+import { within } from "../../platform/time-limit.ts";
 import { CANCELLED } from "../classify.ts";
 import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { within } from "../process.ts";
 import { type Answer, chooseModel, collectAnswer } from "./answer.ts";
-import type { Addressed, ModelList, PermissionRequest, SessionApi, Sitting } from "./api.ts";
+import type { ModelList, PermissionRequest, RoutedEvent, SessionApi, SessionSetup } from "./api.ts";
 import { keptSession } from "./kept-sessions.ts";
-import { type LockedLevel, type Reach, refusalOf, rulesFor, UNATTENDED } from "./levels.ts";
-import { createPermissionQueue, type PermissionQueue } from "./permission-queue.ts";
+import { type LockedLevel, type ReadAccess, refusalOf, rulesFor, UNATTENDED } from "./levels.ts";
 
-export interface Venue {
+export interface ConversationOptions {
   api: SessionApi;
   settings: HarnessSettings;
   /** Where its sessions work. */
   folder: string;
-  reach: Reach;
+  access: ReadAccess;
   agentFor(level: LockedLevel): string;
   /** The session that called the council, where there is one. */
   parent?: string;
@@ -27,7 +26,7 @@ export interface Venue {
 export interface Conversations {
   /** Rejects only if no session could be made, and so nothing was sent. */
   ask(question: Question, listener: Listener): Promise<Reply>;
-  deliver(addressed: Addressed | undefined): void;
+  deliver(routed: RoutedEvent | undefined): void;
   /** The level of the question that a session is answering, if it is one of these. */
   levelOf(session: string): ToolLevel | undefined;
   /** OpenCode has gone. */
@@ -46,12 +45,12 @@ interface Open {
 
 /** V1 answers a failed prompt with a bare 500, and gives the reason in an event. */
 const REASON_MS = 2000;
-const HALT_MS = 10_000;
+const INTERRUPT_MS = 10_000;
 /** V2 admits a prompt at once, unless it is still starting. Then it is better to remove the session under the prompt. */
 const ADMISSION_MS = 300;
 
-export function holdConversations(venue: Venue): Conversations {
-  const { api, settings, folder } = venue;
+export function createConversations(options: ConversationOptions): Conversations {
+  const { api, settings, folder } = options;
   /** By session. A subagent's session leads to the question that it serves. */
   const open = new Map<string, Open>();
   const unsettled = new Map<string, boolean>();
@@ -70,7 +69,7 @@ export function holdConversations(venue: Venue): Conversations {
     return listed;
   }
 
-  async function seat(question: Question): Promise<Sitting | Failure> {
+  async function seat(question: Question): Promise<SessionSetup | Failure> {
     const { agent, tools, variant } = question;
     const name = question.model ?? (variant ? (await modelList())?.default : undefined);
     const model = chooseModel({ model: name, variant });
@@ -87,31 +86,31 @@ export function holdConversations(venue: Venue): Conversations {
       return { title, model, rules: UNATTENDED, agent: (await api.agents()).find((each) => each === agent) };
     }
     // Rules on the session take V2's skill list out of the request. A kept session must stay usable at any level.
-    const rules = question.session ? UNATTENDED : rulesFor(tools, venue.reach);
-    return { title, model, rules, agent: venue.agentFor(tools), parent: venue.parent };
+    const rules = question.session ? UNATTENDED : rulesFor(tools, options.access);
+    return { title, model, rules, agent: options.agentFor(tools), parent: options.parent };
   }
 
-  async function openSession({ session, agent }: Question, sitting: Sitting): Promise<string> {
-    if (!session) return api.create(sitting);
+  async function openSession({ session, agent }: Question, setup: SessionSetup): Promise<string> {
+    if (!session) return api.create(setup);
     const { name, id, remember } = keptSession(session, agent, api.version, settings);
     const home = id && (await api.folderOf(id));
     if (id && home) {
       if (home !== folder) throw new ConsiliumError(`Session ${id} belongs to ${home}. Run there, or name another.`);
-      await api.reseat(id, sitting);
+      await api.reconfigure(id, setup);
       return id;
     }
-    const created = await api.create({ ...sitting, title: name }, name);
+    const created = await api.create({ ...setup, title: name }, name);
     remember(created);
     return created;
   }
 
-  async function converse(question: Question, listener: Listener): Promise<Reply> {
-    const sitting = await seat(question);
-    if ("code" in sitting) return { text: "", failure: sitting };
-    const session = await openSession(question, sitting);
+  async function runQuestion(question: Question, listener: Listener): Promise<Reply> {
+    const setup = await seat(question);
+    if ("code" in setup) return { text: "", failure: setup };
+    const session = await openSession(question, setup);
     const kept = question.session !== undefined;
     unsettled.set(session, kept);
-    venue.onUnsettled?.(unsettled);
+    options.onUnsettled?.(unsettled);
 
     const answer = collectAnswer(question.tools, listener);
     let prompted: Promise<unknown> = Promise.resolve();
@@ -122,7 +121,7 @@ export function holdConversations(venue: Venue): Conversations {
       if (gone || listener.signal.aborted) return fail(gone ?? CANCELLED);
       listener.signal.addEventListener("abort", cancel);
       open.set(session, { session, question, answer, permissions: createPermissionQueue(), resolve });
-      prompted = api.prompt(session, sitting, question.prompt).catch((error: unknown) => {
+      prompted = api.prompt(session, setup, question.prompt).catch((error: unknown) => {
         setTimeout(fail, REASON_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
     });
@@ -133,7 +132,7 @@ export function holdConversations(venue: Venue): Conversations {
     const tidied = track(tidy(session, kept, finished ? undefined : prompted));
     if (kept)
       await within(
-        HALT_MS,
+        INTERRUPT_MS,
         tidied.catch(() => {}),
       );
     return { ...(await withCostOfFree(reply)), ...(kept && { sessionId: session }) };
@@ -141,16 +140,16 @@ export function holdConversations(venue: Venue): Conversations {
 
   /** `running` is the prompt of a session that may still be at work. */
   async function tidy(session: string, kept: boolean, running: Promise<unknown> | undefined): Promise<void> {
-    if (running) await halt(session, running, kept || api.version === 1 ? HALT_MS : ADMISSION_MS);
+    if (running) await interruptUntilIdle(session, running, kept || api.version === 1 ? INTERRUPT_MS : ADMISSION_MS);
     if (!kept) await api.remove(session);
     unsettled.delete(session);
-    venue.onUnsettled?.(unsettled);
+    options.onUnsettled?.(unsettled);
   }
 
   /** An interrupt that overtakes the prompt finds nothing to stop, so it is repeated until the prompt has settled. */
-  async function halt(session: string, prompted: Promise<unknown>, patienceMs: number): Promise<void> {
+  async function interruptUntilIdle(session: string, prompted: Promise<unknown>, timeoutMs: number): Promise<void> {
     const settled = prompted.then(() => true);
-    const giveUpAt = Date.now() + patienceMs;
+    const giveUpAt = Date.now() + timeoutMs;
     do await api.interrupt(session);
     while (!(await within(50, settled)) && Date.now() < giveUpAt);
     await api.interrupt(session);
@@ -176,10 +175,10 @@ export function holdConversations(venue: Venue): Conversations {
     await api.permit?.(session, request.id, refusal);
   }
 
-  function deliver(addressed: Addressed | undefined): void {
-    const target = addressed && open.get(addressed.session);
+  function deliver(routed: RoutedEvent | undefined): void {
+    const target = routed && open.get(routed.session);
     if (!target) return;
-    const { session, event } = addressed;
+    const { session, event } = routed;
     // A reply that fails means that the request, the session or the server has gone, which other events report.
     if (event.type === "permission") decide(session, event.request, target).catch(() => {});
     else if (event.type === "call-started") target.permissions.callStarted(event.call);
@@ -195,7 +194,7 @@ export function holdConversations(venue: Venue): Conversations {
   }
 
   return {
-    ask: (question, listener) => track(converse(question, listener)),
+    ask: (question, listener) => track(runQuestion(question, listener)),
     deliver,
     levelOf: (session) => open.get(session)?.question.tools,
     abandon(failure) {
@@ -205,5 +204,43 @@ export function holdConversations(venue: Venue): Conversations {
     async settled() {
       while (work.size > 0) await Promise.all(work);
     },
+  };
+}
+
+// The order of one session's permission replies. In OpenCode a refusal takes with it every other call of the session
+// that is waiting for an answer, so it is held until each of those has ended or is to be refused too.
+
+export interface PermissionQueue {
+  callStarted(call: string): void;
+  callEnded(call: string): void;
+  /** Resolves when the call may be refused. */
+  turnToRefuse(call: string): Promise<void>;
+}
+
+export function createPermissionQueue(): PermissionQueue {
+  const running = new Set<string>();
+  const held = new Map<string, () => void>();
+
+  function release(): void {
+    // V1 can ask about a call before it has announced it, and the calls beside it.
+    if (held.size !== running.size || ![...held.keys()].every((call) => running.has(call))) return;
+    for (const refuse of held.values()) refuse();
+  }
+
+  return {
+    callStarted(call) {
+      running.add(call);
+      release();
+    },
+    callEnded(call) {
+      running.delete(call);
+      held.delete(call);
+      release();
+    },
+    turnToRefuse: (call) =>
+      new Promise((resolve) => {
+        held.set(call, resolve);
+        release();
+      }),
   };
 }

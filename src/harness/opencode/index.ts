@@ -1,16 +1,15 @@
 import * as v from "valibot";
 import type { ToolLevel } from "../../domain/run.ts";
 import { ConsiliumError, messageOf } from "../../platform/errors.ts";
+import { untilAborted } from "../../platform/time-limit.ts";
+import { trackAttempts } from "../attempts.ts";
 import { CANCELLED } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { oneAttemptEach, untilAborted } from "../one-attempt.ts";
 import type { Version } from "./api.ts";
 import { inputLimits } from "./input-limit.ts";
 import { findOpencode, forgetVersion, stampOf, versionOf } from "./installation.ts";
-import { configFingerprint, type Launch, planLaunch } from "./launch.ts";
-import { splitArgs } from "./run-args.ts";
-import { startServer } from "./server.ts";
-import { keepWarm, type WarmServer } from "./warm-server.ts";
+import { configFingerprint, type Launch, planLaunch, splitArgs } from "./launch.ts";
+import { keepWarm, startServer, type WarmServer } from "./server.ts";
 import { StatusError } from "./wire.ts";
 
 /** OpenCode's own five-minute limit, on V1 and on V2. */
@@ -132,7 +131,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
     return { tools, ...(warnings.length > 0 && { warning: warnings.join(" ") }) };
   }
 
-  const attempts = oneAttemptEach(route, lifetime.signal);
+  const attempts = trackAttempts(route, lifetime.signal);
   return {
     reportsCost: true,
     assertInstalled: () => void findOpencode(settings),

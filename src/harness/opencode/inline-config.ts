@@ -1,14 +1,17 @@
 // The config that is laid over the user's through the environment, so that no file of theirs is edited.
+
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
 import { isSection } from "../../config/defaults.ts";
-import { inlineLayer, type OpencodeLayer } from "../../config/opencode-files.ts";
+import { inlineLayer, type OpencodeLayer, type OpencodePlace, opencodeSources } from "../../config/opencode-files.ts";
 import { MCP_SETTINGS } from "../../config/opencode-format.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
+import { foldersUpToRoot } from "../../platform/folders.ts";
 import type { Version } from "./api.ts";
-import { agentConfig, LOCKED_LEVELS, type LockedLevel, type Reach } from "./levels.ts";
-import { V2_RULES_PLUGIN } from "./project-rules.ts";
+import { agentConfig, LOCKED_LEVELS, type LockedLevel, type ReadAccess } from "./levels.ts";
 
 type Section = Record<string, unknown>;
 
@@ -22,7 +25,7 @@ export interface Overlay {
   env: Env;
   layers: OpencodeLayer[];
   /** Absent at the `agent` level. */
-  reach?: Reach;
+  access?: ReadAccess;
   untrusted: boolean;
   /** Providers to wait for without limit, besides those in `layers`. */
   slowProviders: string[];
@@ -30,23 +33,23 @@ export interface Overlay {
 
 /** The variables for a private OpenCode process. */
 export function overlayEnv(overlay: Overlay): Env {
-  const { version, env, layers, reach, untrusted } = overlay;
+  const { version, env, layers, access, untrusted } = overlay;
   const [own] = inlineLayer(env);
   if (own?.error) throw new ConsiliumError(own.error);
   const config = [
     { autoupdate: false, share: "disabled", compaction: { auto: false } },
     // Otherwise, refusing one of several calls ends the model's turn on V1.
-    version === 1 && reach?.gated !== false ? { experimental: { continue_loop_on_deny: true } } : {},
+    version === 1 && access?.gated !== false ? { experimental: { continue_loop_on_deny: true } } : {},
     withoutTimeouts(overlay),
-    reach ? lockedConfig(version, layers, reach) : {},
+    access ? lockedConfig(version, layers, access) : {},
   ].reduce(merge, own?.value ?? {});
   return {
     ...bypassProxy(env),
-    OPENCODE_CONFIG_CONTENT: withoutPlaceholders(JSON.stringify(config), reach?.elsewhere),
+    OPENCODE_CONFIG_CONTENT: withoutPlaceholders(JSON.stringify(config), access?.elsewhere),
     OPENCODE_AUTO_SHARE: undefined,
     ...(untrusted && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_CONFIG_PROJECT_DISABLE: "1" }),
     // Nothing below `agent` changes a file, searches by fuzzy name or uses a skill.
-    ...(reach && {
+    ...(access && {
       OPENCODE_DISABLE_FFF: "1",
       OPENCODE_DISABLE_FILEWATCHER: "1",
       OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: "1",
@@ -69,11 +72,11 @@ export function bypassProxy(env: Env): Env {
   return { NO_PROXY: all, no_proxy: all };
 }
 
-function lockedConfig(version: Version, layers: OpencodeLayer[], reach: Reach): Section {
+function lockedConfig(version: Version, layers: OpencodeLayer[], access: ReadAccess): Section {
   const servers = layers.flatMap(({ value }) => [...keysOf(value.mcp), ...keysOf(sectionOf(value.mcp).servers)]);
   const names = servers.filter((name) => !MCP_SETTINGS.includes(name));
   return {
-    agent: Object.fromEntries(LOCKED_LEVELS.map((level) => [lockedAgent(level), agentConfig(level, reach)])),
+    agent: Object.fromEntries(LOCKED_LEVELS.map((level) => [lockedAgent(level), agentConfig(level, access)])),
     snapshot: false,
     lsp: false,
     formatter: false,
@@ -121,3 +124,33 @@ function merge(below: Section, above: Section): Section {
 
 const sectionOf = (value: unknown): Section => (isSection(value) ? value : {});
 const keysOf = (value: unknown): string[] => Object.keys(sectionOf(value));
+
+// The project's rule files are kept out of OpenCode's system prompt. A brief carries them itself, masked and counted.
+
+/** The plugin with which OpenCode 2.2 reads AGENTS.md and the config's `instructions`. */
+const V2_RULES_PLUGIN = "opencode.config.instruction";
+
+/**
+ * OpenCode 1.19 drops the rules only together with the project's config, which is therefore named to it again. It takes
+ * one file and one folder that way, in the same order as before. A project with more keeps its config, and its rules.
+ */
+export function withoutV1Rules(place: OpencodePlace): Env {
+  const { env } = place;
+  if (/^(1|true)$/i.test(env.OPENCODE_DISABLE_PROJECT_CONFIG ?? "")) return {};
+  const project = opencodeSources(place).filter(({ scope, path }) => scope === "project" && existsSync(path));
+  const reached = project.filter(({ path }) => isWithinSearch(path, place.cwd));
+  const folders = reached.filter(({ kind }) => kind === "agents").map(({ path }) => path);
+  const files = reached
+    .filter(({ kind, path }) => kind === "file" && !folders.includes(dirname(path)))
+    .map(({ path }) => path);
+  const [file, ...moreFiles] = env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG, ...files] : files;
+  const [folder, ...moreFolders] = env.OPENCODE_CONFIG_DIR ? [...folders, env.OPENCODE_CONFIG_DIR] : folders;
+  if (moreFiles.length + moreFolders.length > 0) return {};
+  return { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder };
+}
+
+/** V1 looks no higher than the root of a repository. */
+function isWithinSearch(path: string, cwd: string): boolean {
+  const root = foldersUpToRoot(cwd).at(-1) ?? cwd;
+  return !existsSync(join(root, ".git")) || path.startsWith(join(root, sep));
+}

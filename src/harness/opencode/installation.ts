@@ -1,17 +1,17 @@
 // Which OpenCode the user has. The two versions take different flags, and V1 needs a second to print its number.
 
-import { createHash } from "node:crypto";
 import { readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { writeAtomically } from "../../platform/atomic-write.ts";
+import { digest } from "../../platform/digest.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { userFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
-import { startProcess } from "../process.ts";
 import type { Version } from "./api.ts";
 
 /** OpenCode gets its binary from an install script, which npm 12 runs only when it is allowed. */
@@ -41,7 +41,8 @@ export async function versionOf(program: string, settings: HarnessSettings, sign
   const lines: string[] = [];
   const { env } = settings;
   const onLine = (line: string): number => lines.push(line);
-  const exit = await startProcess({ program, args: ["--version"], cwd: dirname(real), env, signal, onLine }).exited;
+  const exit = await startAgentProcess({ program, args: ["--version"], cwd: dirname(real), env, signal, onLine })
+    .exited;
   const printed = /\d+\.\d+\.\d+\S*/.exec(lines.join("\n"))?.[0];
   if (!printed) {
     const reason = exit.code === 0 ? "It printed none." : failureOfExit("It", exit).message;
@@ -77,7 +78,7 @@ export function stampOf(path: string): string {
 }
 
 function memoryFile(program: string, { env }: HarnessSettings): string {
-  const name = createHash("sha256").update(program).digest("hex").slice(0, 16);
+  const name = digest(program, 16);
   return join(userFolder("cache", env), "opencode-versions", `${name}.json`);
 }
 

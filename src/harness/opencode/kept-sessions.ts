@@ -1,11 +1,11 @@
 // The names of sessions that the user asked to keep.
 
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { readOpencodeAgents } from "../../config/opencode-agents.ts";
 import { writeAtomically } from "../../platform/atomic-write.ts";
+import { digest } from "../../platform/digest.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { userFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
@@ -39,7 +39,7 @@ export function keptSession(given: string, agent: string, version: Version, sett
   const file = join(
     userFolder("state", settings.env),
     "opencode-sessions",
-    `${digest(`${settings.cwd}\0${name}`)}.json`,
+    `${digest(`${settings.cwd}\0${name}`, 32)}.json`,
   );
   return {
     name,
@@ -55,7 +55,7 @@ export function keptSession(given: string, agent: string, version: Version, sett
 function toSessionId(name: string): string {
   const id = name.startsWith("ses_") ? name : `ses_${name}`;
   const plain = id.replace(/[^\w.-]+/g, "_").slice(0, 100);
-  return plain === id ? id : `${plain}-${digest(id).slice(0, 8)}`;
+  return plain === id ? id : `${plain}-${digest(id, 8)}`;
 }
 
 function readMapping(file: string): string | undefined {
@@ -66,8 +66,6 @@ function readMapping(file: string): string | undefined {
     throw new ConsiliumError(`${file} is from a newer Consilium. Upgrade to use it.`);
   return output.id;
 }
-
-const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 32);
 
 /**
  * Arguments that put a session in order when the process that ran it has gone. OpenCode 2.2 would resume it at the

@@ -1,14 +1,16 @@
 // Where and with what OpenCode is started, on either path.
+
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { opencodeSources, readOpencodeLayers } from "../../config/opencode-files.ts";
+import type { ToolLevel } from "../../domain/run.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Version } from "./api.ts";
-import { overlayEnv } from "./inline-config.ts";
+import { overlayEnv, withoutV1Rules } from "./inline-config.ts";
 import { stampOf } from "./installation.ts";
-import type { Reach } from "./levels.ts";
-import { withoutV1Rules } from "./project-rules.ts";
+import type { ReadAccess } from "./levels.ts";
 
 export interface Launch {
   program: string;
@@ -17,7 +19,7 @@ export interface Launch {
   env: Env;
   extraEnv: Env;
   /** Absent at the `agent` level. */
-  reach?: Reach;
+  access?: ReadAccess;
 }
 
 interface Needs {
@@ -34,17 +36,17 @@ export function planLaunch(
 ): Launch {
   const { env, untrusted } = settings;
   const cwd = untrusted ? emptyFolder(env) : realpathSync(settings.cwd);
-  const reach = locked ? { gated, elsewhere: untrusted ? settings.cwd : undefined } : undefined;
+  const access = locked ? { gated, elsewhere: untrusted ? settings.cwd : undefined } : undefined;
   const layers = readOpencodeLayers(settings);
   return {
     program,
     version,
     cwd,
     env,
-    reach,
+    access,
     extraEnv: {
       ...(version === 1 && locked && !untrusted && withoutV1Rules({ cwd, env })),
-      ...overlayEnv({ version, env, layers, reach, untrusted, slowProviders }),
+      ...overlayEnv({ version, env, layers, access, untrusted, slowProviders }),
     },
   };
 }
@@ -79,4 +81,43 @@ function filesUnder(folder: string): string[] {
   } catch {
     return [];
   }
+}
+
+/** Processes that start together on a fresh data folder race to create its database. The loser exits at once. */
+const COLLISION =
+  /database is locked|SQLITE_|failed query|failed to run the query|CREATE TABLE|before reporting readiness|EADDRINUSE|port \d+ in use|ServeError/i;
+
+const ATTEMPTS = 6;
+
+/** `stderr` counts too, since V1 prints the telling words above a long query. */
+export const isCollision = (message: string, stderr: unknown): boolean => COLLISION.test(`${message}\n${stderr}`);
+
+/** Starts again for as long as `start` throws an error that tells of a collision, in its message or its cause. */
+export async function retryOnCollision<Value>(start: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
+  for (let attempt = 1; ; attempt++) {
+    signal.throwIfAborted();
+    try {
+      return await start();
+    } catch (error) {
+      if (attempt === ATTEMPTS || !(error instanceof Error && isCollision(error.message, error.cause))) throw error;
+      await sleep(attempt * (100 + Math.random() * 300), undefined, { signal });
+    }
+  }
+}
+
+/** Each takes a value, and would put another agent in place of our locked one, or a server that does not know it. */
+const UNLOCKING = ["--agent", "--attach", "--server", "--command"];
+
+/** Sorts the user's `opencodeArgs`. */
+export function splitArgs(args: string[], tools: ToolLevel): { allowed: string[]; refused: string[] } {
+  const isRefused = (arg: string, index: number): boolean =>
+    tools !== "agent" && (UNLOCKING.includes(arg.split("=")[0] ?? "") || UNLOCKING.includes(args[index - 1] ?? ""));
+  return { allowed: args.filter((arg, index) => !isRefused(arg, index)), refused: args.filter(isRefused) };
+}
+
+/** The flags that take any V2 command to the server that a run with these arguments uses. */
+export function serverArgs(args: string[], shared: boolean): string[] {
+  const index = args.findIndex((arg) => arg.split("=")[0] === "--server");
+  if (index >= 0) return args.slice(index, args[index] === "--server" ? index + 2 : index + 1);
+  return shared && !args.includes("--standalone") ? [] : ["--standalone"];
 }

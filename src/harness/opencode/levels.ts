@@ -32,7 +32,7 @@ const rule = (action: string, effect: Rule["effect"], resource = "*"): Rule => (
 /** Tools that wait for a person. `opencode run` denies them too. */
 export const UNATTENDED: Rule[] = ["question", "plan_enter", "plan_exit"].map((action) => rule(action, "deny"));
 
-export interface Reach {
+export interface ReadAccess {
   /** Each read is put to `refusalOf`. Only a server can ask us. */
   gated: boolean;
   /** The workspace, where OpenCode was started somewhere else. */
@@ -40,7 +40,7 @@ export interface Reach {
 }
 
 /** Grep is left out: on both versions it shows the lines of files that may not be read. */
-export function rulesFor(level: LockedLevel, { gated, elsewhere }: Reach): Rule[] {
+export function rulesFor(level: LockedLevel, { gated, elsewhere }: ReadAccess): Rule[] {
   if (level === "none") return [rule("*", "deny")];
   return [
     rule("*", "deny"),
@@ -53,7 +53,7 @@ export function rulesFor(level: LockedLevel, { gated, elsewhere }: Reach): Rule[
 }
 
 /** Short, since every request carries it. The role travels with the question. */
-export function systemPrompt(level: LockedLevel, { elsewhere }: Reach): string {
+export function systemPrompt(level: LockedLevel, { elsewhere }: ReadAccess): string {
   const role = "You are one member of a council of advisers. Do as the message asks and answer in one reply.";
   if (level === "none") return `${role} You have no tools.`;
   const place = elsewhere ? ` The project is in ${elsewhere}, not in the working directory: pass absolute paths.` : "";
@@ -61,12 +61,12 @@ export function systemPrompt(level: LockedLevel, { elsewhere }: Reach): string {
 }
 
 /** An agent in V1's shape, which V2 reads too. */
-export function agentConfig(level: LockedLevel, reach: Reach): Record<string, unknown> {
+export function agentConfig(level: LockedLevel, access: ReadAccess): Record<string, unknown> {
   const permission: Record<string, Record<string, string>> = {};
-  for (const { action, resource, effect } of rulesFor(level, reach)) {
+  for (const { action, resource, effect } of rulesFor(level, access)) {
     permission[action] = { ...permission[action], [resource]: effect };
   }
-  return { mode: "primary", hidden: true, prompt: systemPrompt(level, reach), steps: STEPS[level], permission };
+  return { mode: "primary", hidden: true, prompt: systemPrompt(level, access), steps: STEPS[level], permission };
 }
 
 interface Gate {

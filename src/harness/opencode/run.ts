@@ -1,17 +1,21 @@
 // The second way in: one `opencode run` a question. It shows neither deltas nor retries.
+
+import * as v from "valibot";
+import { maybe, parseJson } from "../../platform/outside-json.ts";
+import { within } from "../../platform/time-limit.ts";
+import { startAgentProcess } from "../agent-process.ts";
 import { CANCELLED, failureOfExit } from "../classify.ts";
 import { type HarnessSettings, INSIDE_EXPERT, type Listener, type Question, type Reply } from "../harness.ts";
-import { startProcess, within } from "../process.ts";
 import { chooseModel, collectAnswer } from "./answer.ts";
+import type { RoutedEvent, SessionEvent } from "./api.ts";
 import { bypassProxy, lockedAgent } from "./inline-config.ts";
 import { cleanupArgs, hasAgent, type KeptSession, keptSession } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
+import { isCollision, retryOnCollision, serverArgs, splitArgs } from "./launch.ts";
 import { newMemberSession } from "./member-session.ts";
-import { serverArgs, splitArgs } from "./run-args.ts";
-import { decodeRunLine } from "./run-events.ts";
-import { despiteCollisions, isCollision } from "./start-collision.ts";
+import { ErrorSchema, SpendingSchema, usageOf } from "./wire.ts";
 
-interface RunPlace {
+interface RunOptions {
   launch: Launch;
   settings: HarnessSettings;
   /** Goes through V2's shared service. */
@@ -23,13 +27,13 @@ interface RunPlace {
 /** After its last step, OpenCode still has the session to write. */
 const LINGER_MS = 2000;
 
-export async function askByRun(question: Question, listener: Listener, place: RunPlace): Promise<Reply> {
+export async function askByRun(question: Question, listener: Listener, place: RunOptions): Promise<Reply> {
   const { launch, settings } = place;
   const model = chooseModel(question);
   if (model && "code" in model) return { text: "", failure: model };
   const kept = question.session ? keptSession(question.session, question.agent, launch.version, settings) : undefined;
 
-  return despiteCollisions(async () => {
+  return retryOnCollision(async () => {
     let reply = await runOnce(question, listener, place, kept);
     // The user has deleted the session that V1 kept under this name.
     if (kept?.id && launch.version === 1 && /session not found/i.test(reply.failure?.message ?? "")) {
@@ -42,10 +46,10 @@ export async function askByRun(question: Question, listener: Listener, place: Ru
 /** `run` would start the service as an expert's child, and it would serve the user like that for days. */
 export async function startSharedService({ program, cwd, env }: Launch, signal: AbortSignal): Promise<void> {
   const extraEnv = { [INSIDE_EXPERT]: undefined };
-  await startProcess({ program, args: ["service", "start"], cwd, env, extraEnv, signal }).exited;
+  await startAgentProcess({ program, args: ["service", "start"], cwd, env, extraEnv, signal }).exited;
 }
 
-async function runOnce(question: Question, listener: Listener, place: RunPlace, kept?: KeptSession): Promise<Reply> {
+async function runOnce(question: Question, listener: Listener, place: RunOptions, kept?: KeptSession): Promise<Reply> {
   const { launch, settings, shared } = place;
   const { version } = launch;
   const { allowed } = splitArgs(settings.config.opencodeArgs ?? [], question.tools);
@@ -60,7 +64,7 @@ async function runOnce(question: Question, listener: Listener, place: RunPlace, 
   let failed: Reply | undefined;
   let spoke = false;
 
-  const child = startProcess({
+  const child = startAgentProcess({
     ...launch,
     ...(shared && { extraEnv: bypassProxy(launch.env) }),
     args: [
@@ -122,7 +126,7 @@ async function runOnce(question: Question, listener: Listener, place: RunPlace, 
   return { ...reply, sessionId: session };
 }
 
-function seatArgs({ agent, model, variant, tools }: Question, { launch, settings }: RunPlace): string[] {
+function seatArgs({ agent, model, variant, tools }: Question, { launch, settings }: RunOptions): string[] {
   // OpenCode 1.19 runs its default agent when the name is unknown; 2.2 fails.
   const name = tools !== "agent" ? lockedAgent(tools) : hasAgent(agent, settings) ? agent : undefined;
   const inModel = launch.version === 2 && variant ? `#${variant}` : "";
@@ -132,4 +136,31 @@ function seatArgs({ agent, model, variant, tools }: Question, { launch, settings
     ...(variant && launch.version === 1 ? [`--variant=${variant}`] : []),
     ...(tools === "agent" && settings.config.autoApprove ? ["--auto"] : []),
   ];
+}
+
+const line = <Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
+  v.object({ type: v.literal(type), sessionID: v.fallback(v.string(), ""), ...entries });
+
+const LineSchema = v.variant("type", [
+  line("step_start", {}),
+  line("text", { part: v.object({ text: v.string() }) }),
+  line("step_finish", { part: v.object({ reason: maybe(v.string()), ...SpendingSchema.entries }) }),
+  line("error", { error: ErrorSchema }),
+]);
+
+/** One line of `opencode run --format json`, on either version. */
+export function decodeRunLine(text: string): RoutedEvent | undefined {
+  const { success, output } = v.safeParse(LineSchema, parseJson(text));
+  if (!success) return undefined;
+  const address = (event: SessionEvent): RoutedEvent => ({ session: output.sessionID, event });
+  switch (output.type) {
+    case "step_start":
+      return address({ type: "step-started" });
+    case "text":
+      return address({ type: "text", text: output.part.text });
+    case "step_finish":
+      return address({ type: "step-ended", finish: output.part.reason ?? "stop", usage: usageOf(output.part) });
+    default:
+      return address({ type: "failed", error: output.error });
+  }
 }

@@ -1,18 +1,16 @@
-// One private `opencode serve`: loopback only, behind a random password.
 import { randomBytes, randomInt } from "node:crypto";
+import { within } from "../../platform/time-limit.ts";
+import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
-import { startProcess, within } from "../process.ts";
 import type { SessionApi } from "./api.ts";
-import { type Conversations, holdConversations } from "./conversations.ts";
+import { type Conversations, createConversations } from "./conversations.ts";
 import { lockedAgent } from "./inline-config.ts";
 import { cleanupArgs } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
-import { despiteCollisions } from "./start-collision.ts";
-import { createV1Api } from "./v1.ts";
-import { createV1Decoder } from "./v1-events.ts";
-import { createV2Api } from "./v2.ts";
-import { decodeV2 } from "./v2-events.ts";
+import { retryOnCollision } from "./launch.ts";
+import { createV1Api, createV1Decoder } from "./v1.ts";
+import { createV2Api, decodeV2 } from "./v2.ts";
 
 export interface Server {
   api: SessionApi;
@@ -25,7 +23,7 @@ export interface Server {
 const START_MS = 60_000;
 
 export function startServer(launch: Launch, settings: HarnessSettings, signal: AbortSignal): Promise<Server> {
-  return despiteCollisions(() => startOnce(launch, settings, signal), signal);
+  return retryOnCollision(() => startOnce(launch, settings, signal), signal);
 }
 
 async function startOnce(launch: Launch, settings: HarnessSettings, signal: AbortSignal): Promise<Server> {
@@ -37,7 +35,7 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
   });
   // Given port 0, V1 takes 4096, which the user's own server would want.
   const flags = version === 1 ? ["--port", String(randomInt(20_000, 32_000))] : ["--port", "0", "--stdio"];
-  const child = startProcess({
+  const child = startAgentProcess({
     ...launch,
     args: ["serve", "--hostname", "127.0.0.1", ...flags],
     extraEnv: { ...launch.extraEnv, [version === 1 ? "OPENCODE_SERVER_PASSWORD" : "OPENCODE_PASSWORD"]: password },
@@ -49,7 +47,7 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
     },
   });
   // Below `agent` it has started nothing that needs time to stop.
-  const stop = () => child.stop(launch.reach ? 0 : undefined);
+  const stop = () => child.stop(launch.access ? 0 : undefined);
   const died = child.exited.then((exit) => {
     throw new Error(failureOfExit("OpenCode", exit).message, { cause: exit.stderr });
   });
@@ -61,11 +59,11 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
     child.exited.then(client.close);
     const api = version === 1 ? createV1Api(client.call) : createV2Api(client.call, cwd);
     const decode = version === 1 ? createV1Decoder() : decodeV2;
-    const conversations = holdConversations({
+    const conversations = createConversations({
       api,
       settings,
       folder: cwd,
-      reach: launch.reach ?? { gated: true },
+      access: launch.access ?? { gated: true },
       agentFor: lockedAgent,
       onUnsettled: (sessions) =>
         child.setCleanup([...sessions].flatMap(([id, kept]) => cleanupArgs(version, id, kept))),
@@ -91,4 +89,95 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
   } finally {
     signal.removeEventListener("abort", stop);
   }
+}
+
+export interface WarmServer {
+  /** Lends the server to `use`, starting or replacing it first if need be. Rejects if it cannot be started. */
+  use<Value>(use: (server: Server) => Promise<Value>): Promise<Value>;
+  /** Called during a `use`. The server is stopped once nothing has used it for a moment. */
+  stopWhenIdle(server: Server): void;
+  close(): Promise<void>;
+}
+
+interface Generation {
+  fingerprint: string;
+  starting: Promise<Server>;
+  server?: Server;
+  failed?: boolean;
+  stopWhenIdle?: boolean;
+  uses: number;
+  running: Set<Promise<unknown>>;
+}
+
+/** OpenCode's memory grows a little with each session, deleted or not. */
+const MOST_USES = 250;
+/** A server that cannot tidy its sessions in this time is killed, and they are tidied without it. */
+const SETTLE_MS = 3000;
+/** Long enough for a retry or a fallback to find the server still warm. */
+const IDLE_MS = 2000;
+
+/** Keeps one server for as long as it is alive and up to date. */
+export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => string): WarmServer {
+  let current: Generation | undefined;
+  const retiring = new Map<Generation, Promise<void>>();
+
+  async function shutDown({ starting }: Generation): Promise<void> {
+    const server = await starting.catch(() => undefined);
+    if (server?.alive()) await within(SETTLE_MS, server.conversations.settled());
+    await server?.stop();
+  }
+
+  function retire(generation: Generation): void {
+    const retired = Promise.allSettled(generation.running).then(async () => {
+      await shutDown(generation);
+      retiring.delete(generation);
+    });
+    retiring.set(generation, retired);
+  }
+
+  function retireIfUnused(generation: Generation): void {
+    const { uses } = generation;
+    setTimeout(() => {
+      if (generation !== current || generation.uses !== uses) return;
+      current = undefined;
+      retire(generation);
+    }, IDLE_MS).unref();
+  }
+
+  function generationNow(): Generation {
+    const fingerprint = fingerprintNow();
+    const usable = current?.fingerprint === fingerprint && !current.failed && current.server?.alive() !== false;
+    if (current && usable && current.uses < MOST_USES) return current;
+    if (current) retire(current);
+    const fresh: Generation = { fingerprint, starting: start(), uses: 0, running: new Set() };
+    fresh.starting.then(
+      (server) => Object.assign(fresh, { server }),
+      () => Object.assign(fresh, { failed: true }),
+    );
+    current = fresh;
+    return fresh;
+  }
+
+  return {
+    async use(use) {
+      const generation = generationNow();
+      const result = generation.starting.then(use);
+      generation.uses++;
+      generation.running.add(result);
+      try {
+        return await result;
+      } finally {
+        generation.running.delete(result);
+        if (generation.stopWhenIdle && generation.running.size === 0) retireIfUnused(generation);
+      }
+    },
+    stopWhenIdle(server) {
+      if (current?.server === server) current.stopWhenIdle = true;
+    },
+    async close() {
+      const all = [...retiring.keys(), ...(current ? [current] : [])];
+      current = undefined;
+      await Promise.all(all.map(shutDown));
+    },
+  };
 }

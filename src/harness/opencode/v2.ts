@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { maybe } from "../../platform/outside-json.ts";
-import type { ModelList, SessionApi } from "./api.ts";
+import type { ModelList, RoutedEvent, SessionApi, SessionEvent } from "./api.ts";
 import { LimitSchema } from "./input-limit.ts";
-import { type Call, undefinedIfMissing } from "./wire.ts";
+import { type Call, ErrorSchema, SpendingSchema, undefinedIfMissing, usageOf } from "./wire.ts";
 
 const ModelSchema = v.object({
   id: v.string(),
@@ -40,7 +40,7 @@ export function createV2Api(call: Call, directory: string): SessionApi {
       if (body === undefined) return undefined;
       return dataOf(v.object({ location: v.object({ directory: v.string() }) }), body).location.directory;
     },
-    async reseat(session, { agent, model, rules }) {
+    async reconfigure(session, { agent, model, rules }) {
       // Left as they are, these would be whatever the session had last, such as one of our locked agents.
       agent ??= dataOf(v.array(v.object({ id: v.string() })), await list("/api/agent"))[0]?.id;
       model ??= dataOf(v.object({ providerID: v.string(), id: v.string() }), await list("/api/model/default"));
@@ -87,4 +87,71 @@ export function toModelList(all: unknown, preferred: unknown): ModelList {
       variants: model.variants?.map(({ id }) => id) ?? [],
     }));
   return { models, default: fallback && idOf(fallback) };
+}
+
+const event = <Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
+  v.object({ type: v.literal(type), data: v.object({ sessionID: v.string(), ...entries }) });
+
+const EventSchema = v.variant("type", [
+  event("session.step.started", { model: maybe(v.object({ providerID: v.string(), id: v.string() })) }),
+  event("session.text.delta", { delta: v.string() }),
+  event("session.step.ended", { finish: maybe(v.string()), ...SpendingSchema.entries }),
+  event("session.step.failed", { error: ErrorSchema, ...SpendingSchema.entries }),
+  event("session.retry.scheduled", { error: ErrorSchema }),
+  event("session.execution.failed", { error: ErrorSchema }),
+  event("session.execution.succeeded", {}),
+  event("session.execution.interrupted", {}),
+  event("session.created", { parentID: v.string() }),
+  event("session.tool.input.started", { id: v.string() }),
+  event("session.tool.success", { id: v.string() }),
+  event("session.tool.failed", { id: v.string() }),
+  event("permission.asked", {
+    id: v.string(),
+    source: maybe(v.object({ id: v.string() })),
+    action: v.string(),
+    resources: v.array(v.string()),
+    metadata: maybe(v.object({ path: v.string() })),
+  }),
+  v.object({
+    type: v.literal("form.created"),
+    data: v.object({ form: v.object({ id: v.string(), sessionID: v.string() }) }),
+  }),
+]);
+
+export function decodeV2(raw: unknown): RoutedEvent | undefined {
+  const { success, output } = v.safeParse(EventSchema, raw);
+  if (!success) return undefined;
+  const { type, data } = output;
+  if (type === "form.created") return { session: data.form.sessionID, event: { type: "form", id: data.form.id } };
+  if (type === "session.created") return { session: data.parentID, event: { type: "child", id: data.sessionID } };
+
+  const address = (event: SessionEvent): RoutedEvent => ({ session: data.sessionID, event });
+  switch (type) {
+    case "session.step.started":
+      return address({ type: "step-started", model: data.model && `${data.model.providerID}/${data.model.id}` });
+    case "session.text.delta":
+      return address({ type: "text", text: data.delta });
+    case "session.step.ended":
+      return address({ type: "step-ended", finish: data.finish ?? "stop", usage: usageOf(data) });
+    case "session.step.failed":
+      if (data.error.detail === "aborted") return undefined;
+      return address({ type: "failed", error: data.error, usage: usageOf(data) });
+    case "session.retry.scheduled":
+    case "session.execution.failed":
+      return address({ type: "failed", error: data.error });
+    case "session.tool.input.started":
+      return address({ type: "call-started", call: data.id });
+    case "session.tool.success":
+    case "session.tool.failed":
+      return address({ type: "call-ended", call: data.id });
+    case "permission.asked": {
+      const paths = data.action === "read" ? data.resources : [data.metadata?.path ?? "."];
+      return address({
+        type: "permission",
+        request: { id: data.id, call: data.source?.id, action: data.action, paths },
+      });
+    }
+    default:
+      return address({ type: "idle" });
+  }
 }

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import type { Usage } from "../../domain/usage.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
-import { type Complaint, retryAfterOf, withoutQuotedConfig } from "../classify.ts";
+import { type ProviderError, retryAfterOf, withoutQuotedConfig } from "../classify.ts";
 
 /** Gives the parsed body. Throws a StatusError for anything but success. */
 export type Call = (method: "GET" | "POST" | "PATCH" | "DELETE", path: string, body?: object) => Promise<unknown>;
@@ -72,7 +72,7 @@ export const ErrorSchema = v.pipe(
     {},
   ),
   v.transform(
-    ({ name, data, type, message, status, retryAfterMs, response }): Complaint => ({
+    ({ name, data, type, message, status, retryAfterMs, response }): ProviderError => ({
       message: withoutQuotedConfig(data?.message ?? message ?? "").replace(/\n\s+at .*/s, ""),
       status: data?.statusCode ?? status,
       detail: [name, type, data?.responseBody, response?.body].filter(Boolean).join("\n"),

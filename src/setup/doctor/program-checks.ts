@@ -1,10 +1,10 @@
 // OpenCode, its config, and the other CLIs.
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
 import { OPENCODE, parseModel } from "../../domain/model.ts";
+import { startAgentProcess } from "../../harness/agent-process.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
 import { findOpencode, INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
-import { startProcess } from "../../harness/process.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import { plural } from "../../report/quantities.ts";
@@ -35,7 +35,7 @@ export async function inspectOpencode({ workspace, signal }: Scope): Promise<Ins
   const exit = await withTimeLimit(
     VERSION_TIMEOUT_MS,
     signal,
-    (limit) => startProcess({ ...spec, signal: limit, onLine: (line) => lines.push(line) }).exited,
+    (limit) => startAgentProcess({ ...spec, signal: limit, onLine: (line) => lines.push(line) }).exited,
   );
   const [, prefix, number] = /(opencode v)?(\d+\.\d+\.\d+\S*)/.exec(lines.join("\n")) ?? [];
   if (exit.code !== 0) return { path, problem: failureOfExit(path, exit).message };

@@ -1,4 +1,5 @@
 // `mcp --install`. Planning writes nothing.
+
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { DEFAULT_CONFIG, isSection } from "../../config/defaults.ts";
@@ -10,6 +11,7 @@ import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { findOpencode, versionOf } from "../../harness/opencode/installation.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
+import { withTimeLimit } from "../../platform/time-limit.ts";
 import { CLIENTS, type Client, type ClientName, clientFile, type Machine } from "./clients.ts";
 import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff, type Wanted } from "./entry.ts";
 import { bareServers, fileWarnings, twinWarnings } from "./obstacles.ts";
@@ -64,7 +66,7 @@ export async function planRegistration(options: RegisterOptions, machine: Machin
 async function installedOpencode(config: Config, { cwd, env }: Machine): Promise<1 | 2 | undefined> {
   const settings = { config, cwd, env, untrusted: false };
   try {
-    return await versionOf(findOpencode(settings), settings, AbortSignal.timeout(30_000));
+    return await withTimeLimit(30_000, undefined, (signal) => versionOf(findOpencode(settings), settings, signal));
   } catch (error) {
     if (error instanceof ConsiliumError) return undefined;
     throw error;

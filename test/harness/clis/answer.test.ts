@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { Answer, mayRetry } from "../../../src/harness/clis/answer.ts";
+import { Answer, mayRetry } from "../../../src/harness/clis/runner.ts";
 import { ADAPTERS } from "../../../src/harness/index.ts";
 import { check } from "../../support/property.ts";
 
@@ -8,7 +8,7 @@ const CUT_OFF = { code: "EXIT_ERROR", message: "It died." };
 const END = { type: "end" };
 const delta = (text) => ({ type: "delta", text });
 const message = (text) => ({ type: "message", text });
-const setback = (status) => ({ type: "setback", complaint: { message: "No.", status } });
+const failed = (status) => ({ type: "request-failed", error: { message: "No.", status } });
 
 function replyTo(events) {
   const answer = new Answer({ onText() {}, onUsage() {} });
@@ -27,8 +27,8 @@ test.each([
   ["PROVIDER_REFUSED", undefined, 1, false],
   ["PROVIDER_REFUSED", 600, 1, false],
   ["CONTEXT_OVERFLOW", undefined, 1, false],
-])("%s with a wait of %p at setback %d: the CLI may retry is %p", (code, retryAfterMs, setbacks, may) => {
-  expect(mayRetry({ code, message: "", retryAfterMs }, setbacks)).toBe(may);
+])("%s with a wait of %p at failed request %d: the CLI may retry is %p", (code, retryAfterMs, failedRequests, may) => {
+  expect(mayRetry({ code, message: "", retryAfterMs }, failedRequests)).toBe(may);
 });
 
 test.each([
@@ -41,11 +41,11 @@ test.each([
     "Let me see.",
     "EMPTY_RESPONSE",
   ],
-  ["a setback that is never mended", [delta("Ye"), setback(401), END], "Ye", "AUTH_FAILED"],
-  ["two setbacks", [setback(500), setback(500), delta("Late."), END], "", "EXIT_ERROR"],
+  ["a failed request that is never mended", [delta("Ye"), failed(401), END], "Ye", "AUTH_FAILED"],
+  ["two failed requests", [failed(500), failed(500), delta("Late."), END], "", "EXIT_ERROR"],
   [
-    "a setback in each of two steps",
-    [setback(500), { type: "step" }, setback(500), delta("Yes."), END],
+    "a failed request in each of two steps",
+    [failed(500), { type: "step" }, failed(500), delta("Yes."), END],
     "Yes.",
     undefined,
   ],
@@ -61,14 +61,14 @@ test.each([
   ['429: {"message":"Slow down."}', "RATE_LIMITED", "429: Slow down."],
   ['{"reason":"None."}', "EXIT_ERROR", '{"reason":"None."}'],
 ])("the provider's words are taken out of %s", (said, code, message) => {
-  expect(replyTo([{ type: "end", complaint: { message: said } }]).failure).toEqual({ code, message });
+  expect(replyTo([{ type: "end", error: { message: said } }]).failure).toEqual({ code, message });
 });
 
 test("codex is left to fall back from WebSockets, which takes five notices", () => {
   const notice = (url) => ({ type: "error", message: `Reconnecting... 2/5 (unexpected status 403, url: ${url})` });
   const { decode } = ADAPTERS.find(({ name }) => name === "codex");
   expect(decode(notice("wss://example.com/v1/responses"))).toEqual([]);
-  expect(decode(notice("https://example.com/v1/responses"))).toMatchObject([{ type: "setback" }]);
+  expect(decode(notice("https://example.com/v1/responses"))).toMatchObject([{ type: "request-failed" }]);
 });
 
 /** Lines of the five CLIs, cut down to the fields that are read. */

@@ -5,15 +5,14 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { DEFAULT_CONFIG } from "../../../src/config/defaults.ts";
 import { collectAnswer } from "../../../src/harness/opencode/answer.ts";
+import { createPermissionQueue } from "../../../src/harness/opencode/conversations.ts";
 import { connect } from "../../../src/harness/opencode/http.ts";
 import { overlayEnv } from "../../../src/harness/opencode/inline-config.ts";
 import { keptSession } from "../../../src/harness/opencode/kept-sessions.ts";
 import { configFingerprint } from "../../../src/harness/opencode/launch.ts";
-import { createPermissionQueue } from "../../../src/harness/opencode/permission-queue.ts";
-import { decodeRunLine } from "../../../src/harness/opencode/run-events.ts";
-import { createV1Api } from "../../../src/harness/opencode/v1.ts";
-import { createV1Decoder } from "../../../src/harness/opencode/v1-events.ts";
-import { decodeV2 } from "../../../src/harness/opencode/v2-events.ts";
+import { decodeRunLine } from "../../../src/harness/opencode/run.ts";
+import { createV1Api, createV1Decoder } from "../../../src/harness/opencode/v1.ts";
+import { decodeV2 } from "../../../src/harness/opencode/v2.ts";
 import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";
 import { createSandbox, type Sandbox } from "../../support/sandbox.ts";
@@ -110,10 +109,10 @@ test("V1's mapping is kept for each folder, and one that is damaged or newer is 
 });
 
 test("a V1 session whose own rules would unlock our agent is refused", async () => {
-  const reseat = (action: string) =>
-    createV1Api(async () => ({ permission: [{ permission: "bash", pattern: "*", action }] })).reseat("ses_x");
-  expect(await reseat("deny")).toBeUndefined();
-  await expect(reseat("allow")).rejects.toThrow("grants permissions");
+  const reconfigure = (action: string) =>
+    createV1Api(async () => ({ permission: [{ permission: "bash", pattern: "*", action }] })).reconfigure("ses_x");
+  expect(await reconfigure("deny")).toBeUndefined();
+  await expect(reconfigure("allow")).rejects.toThrow("grants permissions");
 });
 
 test("the overlay keeps the user's inline config and timeouts, and shields a folder's name from placeholders", () => {
@@ -122,7 +121,7 @@ test("the overlay keeps the user's inline config and timeouts, and shields a fol
     version: 2,
     env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(own), NO_PROXY: "intranet" },
     layers: [{ path: "OPENCODE_CONFIG_CONTENT", scope: "user", value: own }],
-    reach: { gated: true, elsewhere: "/a/{file:.env}" },
+    access: { gated: true, elsewhere: "/a/{file:.env}" },
     untrusted: true,
     slowProviders: [],
   });
@@ -152,11 +151,11 @@ test("the fingerprint follows config, agents and plugins, but not the $schema th
 test.each([
   [2200, { status: undefined }],
   [5000, { status: 429, retryAfterMs: 5000 }],
-])("V1's wait of %p ms means the same when its event is read three seconds late", (wait, complaint) => {
+])("V1's wait of %p ms means the same when its event is read three seconds late", (wait, error) => {
   const sent = Date.now() - 3000;
   const id = `evt_${(sent % 2 ** 36).toString(16).padStart(9, "0")}001abc`;
   const raw = v1("session.status", { status: { message: "Failed", next: sent + wait } });
-  expect(createV1Decoder()({ id, ...raw }).event.complaint).toEqual({ message: "Failed", ...complaint });
+  expect(createV1Decoder()({ id, ...raw }).event.error).toEqual({ message: "Failed", ...error });
 });
 
 test("an event stream that closes early is not taken for a missing one", async () => {

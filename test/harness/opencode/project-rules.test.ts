@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { withoutV1Rules } from "../../../src/harness/opencode/project-rules.ts";
+import { withoutV1Rules } from "../../../src/harness/opencode/inline-config.ts";
 import { createSandbox } from "../../support/sandbox.ts";
 
 test("V1 loses a project's rules only where all of the project's config can be named to it again", async () => {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { windowsProgram } from "../../../harness/command-line.ts";
+import { windowsProgram } from "../../../platform/command-line.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import type { Env } from "../../../platform/folders.ts";
 import { formatOfFile, renderHtmlReport } from "../../../report/index.ts";

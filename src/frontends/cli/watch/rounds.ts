@@ -1,11 +1,12 @@
 // One review after another, each replacing the one before.
-import { createHash } from "node:crypto";
+
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { PlannedRun } from "../../../app/plan.ts";
 import { paragraphs } from "../../../domain/prompt.ts";
 import { type Run, resultOf } from "../../../domain/run.ts";
 import type { RunRequest } from "../../../engine/request.ts";
+import { digest } from "../../../platform/digest.ts";
 import { toJson } from "../../../report/controls.ts";
 import { renderOutcome, renderTotals } from "../../../report/markdown.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
@@ -106,7 +107,7 @@ export class Rounds {
     const matters = ({ path }: { path: string }): boolean => !context?.isNoise?.(resolve(this.root, path));
     const skipped = new Set(brief.skipped.map(({ file }) => file));
     const changed = brief.change?.files.filter((file) => matters(file) && !skipped.has(file.path));
-    return hash(JSON.stringify([changed, brief.attached?.filter(matters), brief.secrets]));
+    return digest(JSON.stringify([changed, brief.attached?.filter(matters), brief.secrets]));
   }
 
   /** Taken before the review, since the user goes on editing during it. */
@@ -120,13 +121,9 @@ export class Rounds {
 
   private stampOf(file: string): string {
     try {
-      return hash(readFileSync(resolve(this.root, file)));
+      return digest(readFileSync(resolve(this.root, file)));
     } catch {
       return "";
     }
   }
-}
-
-function hash(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
 }

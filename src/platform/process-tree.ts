@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import type { Env } from "../platform/folders.ts";
 import { windowsProgram } from "./command-line.ts";
+import type { Env } from "./folders.ts";
 
 /** A process and all that it started. */
 export interface ProcessTree {

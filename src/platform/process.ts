@@ -1,10 +1,11 @@
-// The one way in which a harness starts a program.
+// Runs other programs: in the background with their whole tree guarded, or in the foreground as a shell would.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { messageOf } from "../platform/errors.ts";
-import type { Env } from "../platform/folders.ts";
-import { childEnvironment } from "./child-env.ts";
+import { addAbortSignal } from "node:stream";
 import { commandLine } from "./command-line.ts";
+import { messageOf } from "./errors.ts";
+import type { Env } from "./folders.ts";
 import { processTree } from "./process-tree.ts";
+import { within } from "./time-limit.ts";
 import { startWatchdog, type Watchdog } from "./watchdog.ts";
 
 export interface ProcessSpec {
@@ -13,10 +14,7 @@ export interface ProcessSpec {
   /** Never a prompt: that goes in `input`. */
   args: string[];
   cwd: string;
-  /** The user's environment. The child gets it cleaned. */
   env: Env;
-  /** Set after the cleaning. An undefined value removes a variable. */
-  extraEnv?: Env;
   /** Written to stdin, which is then closed. Null keeps stdin open. */
   input?: string | null;
   /** Aborting is the same as `stop`. */
@@ -43,6 +41,8 @@ export interface RunningProcess {
   readonly ended: Promise<Exit>;
   /** Resolves after that, once the cleanup has run and nothing is left. Neither rejects. */
   readonly exited: Promise<Exit>;
+  /** Writes to a stdin that was kept open. */
+  write(text: string): void;
   /** Sends the tree SIGTERM and, after `graceMs`, SIGKILL. With 0 it is killed at once. */
   stop(graceMs?: number): Promise<Exit>;
   /**
@@ -69,34 +69,78 @@ export function startProcess(spec: ProcessSpec, platform: NodeJS.Platform = proc
   let watchdog: Watchdog | undefined;
   let failed: Promise<unknown>;
   try {
-    const env = childEnvironment(spec, platform);
-    const { file, args, verbatim } = commandLine(spec.program, spec.args, env, platform);
-    watchdog = startWatchdog(spec.cwd, env, platform);
-    const child = spawn(file, args, {
-      cwd: spec.cwd,
-      env,
-      // A group of its own can be signalled as one, and leaves Ctrl+C to Consilium.
-      detached: platform !== "win32",
-      windowsHide: true,
-      windowsVerbatimArguments: verbatim,
-    });
+    watchdog = startWatchdog(spec.cwd, spec.env, platform);
+    // A group of its own can be signalled as one, and leaves Ctrl+C to Consilium.
+    const child = spawnProgram(spec, { detached: platform !== "win32" }, platform);
     if (child.pid !== undefined) return guard(supervise(child, child.pid, spec, platform), watchdog, spec, platform);
     failed = new Promise((resolve) => child.on("error", resolve));
   } catch (error) {
     failed = Promise.resolve(error);
   }
   const exited = Promise.all([failed, watchdog?.dismiss()]).then(([error]) => notStarted(error));
-  return { ended: exited, exited, stop: () => exited, setCleanup() {} };
+  return { ended: exited, exited, write() {}, stop: () => exited, setCleanup() {} };
+}
+
+export interface ForegroundProcess {
+  /** Raw bytes. The program waits for a slow reader, and is ended if the reader stops early. */
+  stdout: AsyncIterable<Buffer>;
+  /** Rejects if it could not be started, or if the signal aborts. */
+  exited: Promise<Exit>;
+}
+
+/** For a short command such as git. It stays in Consilium's process group, so it can ask for a password on the terminal. */
+export function startForegroundProcess(spec: Omit<ProcessSpec, `on${string}`>): ForegroundProcess {
+  const child = spawnProgram(spec, { signal: spec.signal }, process.platform);
+  const stderr: Buffer[] = [];
+  child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
+  const exited = new Promise<Exit>((resolve, reject) => {
+    child.on("error", reject);
+    child.on("close", (code, signal) => resolve({ code, signal, stderr: Buffer.concat(stderr).toString() }));
+  });
+  const reading = new AbortController();
+  exited.catch(() => reading.abort());
+
+  async function* stdout(): AsyncGenerator<Buffer> {
+    try {
+      if (child.stdout) yield* addAbortSignal(reading.signal, child.stdout);
+    } catch (error) {
+      await exited;
+      throw error;
+    } finally {
+      if (!child.stdout?.readableEnded) child.kill();
+    }
+  }
+  return { stdout: stdout(), exited };
+}
+
+function spawnProgram(
+  { program, args, cwd, env, input }: ProcessSpec,
+  options: { detached?: boolean; signal?: AbortSignal },
+  platform: NodeJS.Platform,
+): ChildProcessWithoutNullStreams {
+  const line = commandLine(program, args, env, platform);
+  const child = spawn(line.file, line.args, {
+    ...options,
+    cwd,
+    env,
+    windowsHide: true,
+    windowsVerbatimArguments: line.verbatim,
+  });
+  // A program may end without reading its input; its exit says why.
+  child.stdin?.on("error", () => {});
+  if (input !== null) child.stdin?.end(input ?? "");
+  return child;
 }
 
 interface Supervised {
   pid: number;
   ended: Promise<Exit>;
+  write(text: string): void;
   stop(graceMs?: number): void;
 }
 
 function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform: NodeJS.Platform): RunningProcess {
-  const { program, cwd, env, extraEnv } = spec;
+  const { program, cwd, env } = spec;
   let pid: number | undefined = tree.pid;
   let cleanup: string[][] = [];
   const update = (): void => watchdog.order({ pid, program, cleanup });
@@ -109,7 +153,7 @@ function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform
     await tree.ended;
     await Promise.all(
       cleanup.map(async (args) => {
-        const command = startProcess({ program, args, cwd, env, extraEnv }, platform);
+        const command = startProcess({ program, args, cwd, env }, platform);
         await within(CLEANUP_MS, command.exited);
         await command.stop(0);
       }),
@@ -121,6 +165,7 @@ function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform
   return {
     ended: tree.ended,
     exited,
+    write: tree.write,
     stop(graceMs) {
       tree.stop(graceMs);
       return exited;
@@ -139,9 +184,6 @@ function supervise(
   platform: NodeJS.Platform,
 ): Supervised {
   const output = readOutput(child, spec);
-  // A program may end without reading its input; its exit says why.
-  child.stdin.on("error", () => {});
-  if (spec.input !== null) child.stdin.end(spec.input ?? "");
 
   let stop: (graceMs?: number) => void = () => {};
   const stopping = new Promise<number>((resolve) => {
@@ -168,7 +210,7 @@ function supervise(
     return { code: child.exitCode, signal: child.signalCode, stderr: output.finish() };
   });
 
-  return { pid, ended, stop };
+  return { pid, ended, stop, write: (text) => void child.stdin.write(text) };
 }
 
 /** `finish` delivers a last line that has no line end, and gives what was kept of stderr. */
@@ -208,17 +250,4 @@ function splitLines(onLine: (line: string) => void): { push(text: string): void;
       if (open) onLine(open);
     },
   };
-}
-
-/** Waits for `work`, but no longer than `ms`. Leaves no timer behind to keep the process alive. */
-export async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), ms);
-  });
-  try {
-    return await Promise.race([work, late]);
-  } finally {
-    clearTimeout(timer);
-  }
 }

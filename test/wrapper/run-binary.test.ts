@@ -19,7 +19,7 @@ beforeAll(async () => {
 });
 afterAll(() => box[Symbol.asyncDispose]());
 
-function handOver(script: string, args = [], stdin = "") {
+function runBinary(script: string, args = [], stdin = "") {
   const binary = box.write("a folder/binary", `#!/bin/sh\n${script}\n`);
   chmodSync(binary, 0o755);
   return box.start(args, { program: command, stdin, env: { CONSILIUM_BINARY: binary } });
@@ -29,14 +29,14 @@ const IDLE = "echo ready; while :; do sleep 0.05; done";
 
 test("arguments, stdio and the exit code pass through, and the binary learns the wrapper's path", async () => {
   const args = ["two words", "", "$HOME `id` $&", "--", "-v", "вопрос"];
-  const { done } = handOver(`printf '<%s>' "$@"; cat; echo "$CONSILIUM_WRAPPER" >&2; exit 3`, args, "piped");
+  const { done } = runBinary(`printf '<%s>' "$@"; cat; echo "$CONSILIUM_WRAPPER" >&2; exit 3`, args, "piped");
   const stdout = `${args.map((arg) => `<${arg}>`).join("")}piped`;
   expect(await done).toMatchObject({ code: 3, stdout, stderr: `${wrapper}\n` });
   await until(() => box.processes().length === 0);
 });
 
 test.each(["INT", "TERM", "HUP"])("SIG%s reaches the binary, and the wrapper waits for it to finish", async (name) => {
-  const { child, output, done } = handOver(`trap 'echo cleaned up; exit 7' ${name}; ${IDLE}`);
+  const { child, output, done } = runBinary(`trap 'echo cleaned up; exit 7' ${name}; ${IDLE}`);
   await until(() => output.stdout);
   child.kill(`SIG${name}`);
   expect(await done).toMatchObject({ code: 7, stdout: "ready\ncleaned up\n" });
@@ -54,14 +54,14 @@ test("on Deno too, the exit code after a signal is the binary's own", async () =
 });
 
 test("the wrapper ends as the binary did when a signal ended it", async () => {
-  const { child, done } = handOver("kill -TERM $$");
+  const { child, done } = runBinary("kill -TERM $$");
   await done;
   expect(child.signalCode).toBe("SIGTERM");
-  expect((await handOver("kill -KILL $$").done).code).toBe(137);
+  expect((await runBinary("kill -KILL $$").done).code).toBe(137);
 });
 
 test("kill -9 of the wrapper does not leave the binary running", async () => {
-  const { child, output, done } = handOver(`trap 'echo cleaned up; exit' TERM; ${IDLE}`);
+  const { child, output, done } = runBinary(`trap 'echo cleaned up; exit' TERM; ${IDLE}`);
   await until(() => output.stdout);
   child.kill("SIGKILL");
   expect((await done).stdout).toBe("ready\ncleaned up\n");

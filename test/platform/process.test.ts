@@ -1,20 +1,20 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { childEnvironment } from "../../src/harness/child-env.ts";
-import { commandLine } from "../../src/harness/command-line.ts";
-import { type ProcessSpec, startProcess } from "../../src/harness/process.ts";
-import { taskkillCommand } from "../../src/harness/process-tree.ts";
+import { childEnvironment, startAgentProcess } from "../../src/harness/agent-process.ts";
+import { commandLine } from "../../src/platform/command-line.ts";
 import { findProgram, programCandidates } from "../../src/platform/find-program.ts";
+import type { ProcessSpec } from "../../src/platform/process.ts";
+import { taskkillCommand } from "../../src/platform/process-tree.ts";
 import { createSandbox, type Sandbox, until } from "../support/sandbox.ts";
 
 function shell(box: Sandbox, script: string, more: Partial<ProcessSpec> = {}) {
   const lines: string[] = [];
   const spec = { program: "/bin/sh", args: ["-c", script], cwd: box.work, env: box.env, ...more };
-  return { lines, ...startProcess({ ...spec, onLine: (line) => lines.push(line) }) };
+  return { lines, ...startAgentProcess({ ...spec, onLine: (line) => lines.push(line) }) };
 }
 
-describe("startProcess", () => {
+describe("startAgentProcess", () => {
   test("carries input and output whole, with the exit code and stderr", async () => {
     await using box = await createSandbox({ opencode: false });
     const long = "я🙂".repeat(100_000);

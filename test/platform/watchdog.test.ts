@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { ordersScript } from "../../src/harness/watchdog.ts";
+import { cleanupScript } from "../../src/platform/watchdog.ts";
 import { marks, storedSessions } from "../support/opencode.ts";
 import { createSandbox, until } from "../support/sandbox.ts";
 
@@ -57,7 +57,7 @@ test.each([
 });
 
 test("on Windows the orders are PowerShell, in which arguments stay text", () => {
-  const line = ordersScript({ pid: 7, program: "C:\\it's\\oc.cmd", cleanup: [["delete", "$x"]] }, {}, "win32");
+  const line = cleanupScript({ pid: 7, program: "C:\\it's\\oc.cmd", cleanup: [["delete", "$x"]] }, {}, "win32");
   expect(Buffer.from(line, "base64").toString("utf16le").split("; ")).toEqual([
     "Get-CimInstance Win32_Process -Filter 'ParentProcessId=7' | % { & 'C:\\Windows\\System32\\taskkill.exe' /T /F /PID $_.ProcessId }",
     "& 'C:\\it''s\\oc.cmd' 'delete' '$x'",

@@ -1,5 +1,8 @@
+// Starts an agent CLI in the user's environment, less what would tie it to the program that started Consilium.
+
 import { posix, win32 } from "node:path";
 import { type Env, variableName } from "../platform/folders.ts";
+import { type ProcessSpec, type RunningProcess, startProcess } from "../platform/process.ts";
 import { INSIDE_EXPERT } from "./harness.ts";
 
 /** Git exports these to hooks. A CLI that takes snapshots would write through them into the commit being made. */
@@ -40,6 +43,13 @@ const PARENT_AGENT_VARIABLES = [
 ];
 
 const DROPPED = new Set([...GIT_HOOK_VARIABLES, ...PARENT_AGENT_VARIABLES]);
+
+export function startAgentProcess(
+  spec: ProcessSpec & { extraEnv?: Env },
+  platform: NodeJS.Platform = process.platform,
+): RunningProcess {
+  return startProcess({ ...spec, env: childEnvironment(spec, platform) }, platform);
+}
 
 /** What a harness process inherits. `extraEnv` is applied last; an undefined value in it removes a variable. */
 export function childEnvironment(

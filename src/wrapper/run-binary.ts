@@ -8,7 +8,7 @@ import type { Env } from "../platform/folders.ts";
 const NOT_STARTED: Record<number, string> = { 126: "EACCES", 127: "ENOENT" };
 
 /** Rejects only if the binary could not be started. */
-export async function handOver(binary: string, args: string[], env: Env): Promise<void> {
+export async function runBinary(binary: string, args: string[], env: Env): Promise<void> {
   const windows = process.platform === "win32";
   const signals: NodeJS.Signals[] = windows ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
   let child: ChildProcess | undefined;

@@ -2,11 +2,11 @@
 // costs next to nothing and works the same under any runtime. Each line is a script that replaces the one before;
 // the last is run when the pipe closes, which the system sees to however Consilium ends.
 import { spawn } from "node:child_process";
-import type { Env } from "../platform/folders.ts";
 import { type CommandLine, escapeForCmd, throughCmd, windowsProgram } from "./command-line.ts";
+import type { Env } from "./folders.ts";
 import { taskkillCommand } from "./process-tree.ts";
 
-export interface Orders {
+export interface CleanupPlan {
   /** The tree to end. */
   pid?: number;
   /** Then run `program` with each list of arguments. */
@@ -15,7 +15,7 @@ export interface Orders {
 }
 
 export interface Watchdog {
-  order(orders: Orders): void;
+  order(orders: CleanupPlan): void;
   /** Resolves once it has gone. */
   dismiss(): Promise<void>;
 }
@@ -50,7 +50,7 @@ export function startWatchdog(cwd: string, env: Env, platform: NodeJS.Platform):
   const gone = new Promise<void>((resolve) => child.on("exit", () => resolve()).on("error", () => resolve()));
   child.stdin?.on("error", () => {});
   return {
-    order: (orders) => child.stdin?.write(`${ordersScript(orders, env, platform)}\n`),
+    order: (orders) => child.stdin?.write(`${cleanupScript(orders, env, platform)}\n`),
     dismiss() {
       child.stdin?.end(`${NO_ORDERS}\n`);
       return gone;
@@ -72,7 +72,7 @@ function watchdogCommand(env: Env, platform: NodeJS.Platform): CommandLine {
 }
 
 /** One line: for sh, or in base64 for PowerShell. */
-export function ordersScript({ pid, program, cleanup }: Orders, env: Env, platform: NodeJS.Platform): string {
+export function cleanupScript({ pid, program, cleanup }: CleanupPlan, env: Env, platform: NodeJS.Platform): string {
   const quote = platform === "win32" ? quoteForPowerShell : quoteForShell;
   const commands = cleanup.map((args) => [program, ...args].map(quote).join(" "));
   if (platform !== "win32") return [pid === undefined ? NO_ORDERS : `end ${pid}`, ...commands].join("; ");

@@ -1,5 +1,5 @@
 import { win32 } from "node:path";
-import { type Env, variableName } from "../platform/folders.ts";
+import { type Env, variableName } from "./folders.ts";
 
 export interface CommandLine {
   file: string;

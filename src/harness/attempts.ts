@@ -2,6 +2,7 @@
 
 import type { Usage } from "../domain/usage.ts";
 import { ConsiliumError, type Failure, messageOf } from "../platform/errors.ts";
+import { untilAborted } from "../platform/time-limit.ts";
 import { CANCELLED } from "./classify.ts";
 import type { Harness, Reply } from "./harness.ts";
 
@@ -19,7 +20,7 @@ const CANCEL_MS = 250;
 export const LONGEST_ANSWER = 16 * 1024 * 1024;
 const ENDLESS: Failure = { code: "EXIT_ERROR", message: "The answer grew to over 16 MB and was stopped." };
 
-export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): Attempts {
+export function trackAttempts(send: Harness["ask"], lifetime: AbortSignal): Attempts {
   /** What each running question can be stopped by, and the kept session that it holds. */
   const running = new Map<Promise<Reply>, { abort(): void; session?: string }>();
   lifetime.addEventListener("abort", () => {
@@ -53,7 +54,7 @@ export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): At
       const before = [...running].filter(([, other]) => session && other.session === session).map(([reply]) => reply);
       const reply: Promise<Reply> = Promise.all(before)
         .then(() => signal.throwIfAborted())
-        .then(() => carry(question, { signal, onText, onUsage }))
+        .then(() => send(question, { signal, onText, onUsage }))
         .catch((error: unknown): Reply => {
           const code = error instanceof ConsiliumError ? "SPAWN_ERROR" : "EXIT_ERROR";
           return { ...seen, failure: signal.aborted ? CANCELLED : { code, message: messageOf(error) } };
@@ -66,20 +67,4 @@ export function oneAttemptEach(carry: Harness["ask"], lifetime: AbortSignal): At
       return isEndless() ? { ...outcome, text: "", failure: ENDLESS } : outcome;
     },
   };
-}
-
-/** Rejects `graceMs` after the signal, unless `work` has settled by then. */
-export function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal, graceMs = 0): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const onAbort = (): void => {
-      timer = setTimeout(reject, graceMs, signal.reason);
-    };
-    if (signal.aborted) onAbort();
-    signal.addEventListener("abort", onAbort);
-    work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", onAbort);
-    });
-  });
 }

@@ -26,7 +26,7 @@ function review(replies: string[], lines: number): () => Promise<unknown> {
     const answers = ["a", "b", "c", "d"].flatMap((agent) =>
       replies.map((text, index) => ({ agent, index, text, ...readFindings(text) })),
     );
-    return collectFindings(brief, answers, new Map(), async () => undefined);
+    return collectFindings(brief, answers, {}, { read: async () => ({ refused: "There is no such file." }) });
   };
 }
 

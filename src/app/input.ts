@@ -6,6 +6,7 @@ import type { Brief } from "../domain/brief.ts";
 import type { RunPlan } from "../domain/run.ts";
 import { HOST } from "../domain/run.ts";
 import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../domain/tokens.ts";
+import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { smallestWindow } from "../engine/models.ts";
@@ -29,8 +30,8 @@ export interface Input {
   paths: string[];
   warnings: string[];
   gathered?: Gathered;
-  /** A stored run's, to be sent again as it is. */
-  brief?: Brief;
+  /** All but its parts, which are yet to be made of `gathered`. A stored run's is whole, and is sent again as it is. */
+  brief: Brief;
   /** Set, as Markdown, when a change was asked for and there is none. */
   nothingToRead?: string;
 }
@@ -55,14 +56,14 @@ export async function readInput(
   const typed = request.task.trim() ? request.task : !previous && mode.defaultTask?.(request);
   if (!typed) throw emptyTask(mode);
 
-  const { admitTask, gatherContext } = await import("../repo/gather.ts");
+  const { admitTask, briefWithoutParts, gatherContext } = await import("../repo/gather.ts");
   const { cwd, env, untrusted } = workspace;
   const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
   if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
   if (!hasContext && (context.paths?.length || context.exclude?.length)) {
     throw new UsageError("--path and --exclude narrow a change, and none is named. Add --diff, --staged or --branch.");
   }
-  if (!hasContext) return { task, paths: [], warnings };
+  if (!hasContext) return { task, paths: [], warnings, brief: { parts: [], skipped: [] } };
 
   const ownOutput = ownOutputOf({ config, cwd, env });
   const reviewRules = request.review && (config.review?.rules ?? []);
@@ -86,6 +87,7 @@ export async function readInput(
     warnings,
     gathered,
     nothingToRead: gathered.isEmpty ? describeEmpty(gathered, advice) : undefined,
+    brief: briefWithoutParts(gathered),
   };
 }
 
@@ -107,15 +109,15 @@ function describeEmpty({ change, skipped }: Gathered, advice?: string): string {
 }
 
 /** Splits the context to fit the smallest window on the council. Refuses past `maxCalls`. */
-export async function briefFor(
+export async function splitBrief(
   mode: Mode,
   plan: RunPlan,
-  { brief, gathered }: Input,
+  { gathered }: Input,
   config: Config,
   lookup: ModelLookup,
 ): Promise<Brief> {
-  if (brief) return brief;
   const seats = plan.seats.filter((seat) => seat.model !== HOST);
+  if (seats.length === 0) return plan.brief;
   const prompts = seats.flatMap((seat) => expertPrompts(mode.prompts, plan, seat));
   const framing = Math.max(...prompts.map(estimateTokens));
   if (!gathered && framing <= FITS_ANY_WINDOW && config.contextWindow === undefined) return plan.brief;
@@ -128,7 +130,7 @@ export async function briefFor(
     );
   }
   if (!gathered) return plan.brief;
-  const room = promptRoom(window) - framing;
+  const room = Math.min(...seats.map((seat) => roomBesideLookups(promptRoom(window), seat))) - framing;
   if (room < LEAST_ROOM) {
     throw new UsageError(
       `A window of ${plural(window, "token")} leaves no room for context beside the task. Shorten it, or choose larger models.`,
@@ -136,7 +138,9 @@ export async function briefFor(
   }
 
   const { fitBrief } = await import("../repo/fit.ts");
-  const fitted = fitBrief(gathered, room);
+  const { recalled, skipped } = plan.brief;
+  const unchanged = (recalled?.reused ?? []).map((file) => ({ file, reason: "reviewed before, and unchanged since" }));
+  const fitted = { ...fitBrief({ ...gathered, skipped: [...skipped, ...unchanged] }, room), skipped, recalled };
   const { parts } = fitted;
   if (parts.length > 1 && parts.length * seats.length > config.maxCalls) {
     const tokens = seats.length * parts.reduce((sum, part) => sum + framing + estimateTokens(part.text), 0);

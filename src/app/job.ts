@@ -115,9 +115,7 @@ export class Job {
     if (!("plan" in this.order)) signal.throwIfAborted();
     this.run = planned.run;
     const hasEnded = planned.run.status !== "running";
-    // Secrets are found with no model, and `baseline accept` needs the run that found them.
-    const isWorthStoring = this.#alwaysStore || planned.run.review?.verdict === "fail";
-    if (hasEnded && (resumed || !isWorthStoring)) return planned.run;
+    if (hasEnded && (resumed || !this.#alwaysStore)) return planned.run;
 
     const isReserved = this.#reservation !== undefined;
     this.#reservation?.writer.unlock();
@@ -141,6 +139,7 @@ export class Job {
       writer.finish(run);
       return run;
     }
+
     await queue.enter(config.mcp.maxRuns, signal);
     try {
       this.phase = "running";

@@ -8,6 +8,7 @@ import type { RunPlan, Seat } from "../domain/run.ts";
 import { HOST } from "../domain/run.ts";
 import type { Warning } from "../domain/warning.ts";
 import { warningsOf } from "../domain/warning.ts";
+import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { lacksModel, withDefaultModel, withPicked } from "../engine/models.ts";
 import type { RunRequest } from "../engine/request.ts";
@@ -58,6 +59,7 @@ export async function nameModels(
     warnings.push(...warningsOf("seating", [picked?.notice]));
   }
   if (seatsToAsk(plan).some(lacksModel)) plan = { ...plan, ...(await withDefaultModel(plan, scope)) };
+  plan = { ...plan, seats: plan.seats.map((seat) => withLookupsForReading(seat, scope)) };
   if (config.localOnly) {
     const { assertLocal } = await import("../setup/local-only.ts");
     await assertLocal(scope, modelsOf(plan));
@@ -66,6 +68,13 @@ export async function nameModels(
     plan,
     warnings: [...warnings, ...harnessWarnings(plan, harnesses), ...warningsOf("weak-council", [oneModelOnly(plan)])],
   };
+}
+
+/** A member that is to read, on a harness that cannot be held to reading, gets look-ups in its place. */
+function withLookupsForReading(seat: Seat, { tools, harnesses }: ModelLookup): Seat {
+  const cannotRead = (model: string): boolean => harnessOf(model, harnesses).enforce(tools).tools !== "read";
+  const needsThem = tools === "read" && seat.model !== HOST && [seat.model, ...seat.fallbacks].some(cannotRead);
+  return needsThem ? { ...seat, lookups: DEFAULT_LOOKUP_ROUNDS } : seat;
 }
 
 function seatsToAsk({ seats, chairSeat, hasChair }: RunPlan): Seat[] {

@@ -7,6 +7,7 @@ import type { Run, RunPlan, Seat } from "../domain/run.ts";
 import { fewestTokens } from "../domain/tokens.ts";
 import type { Warning } from "../domain/warning.ts";
 import { warningsOf } from "../domain/warning.ts";
+import { withRounds } from "../engine/lookups.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { ModelLookup } from "../engine/models.ts";
 import { inputPrices } from "../engine/models.ts";
@@ -24,7 +25,7 @@ import { modeNamed } from "../modes/registry.ts";
 import { UsageError } from "../platform/errors.ts";
 import { formatCost } from "../report/quantities.ts";
 import { newRunId } from "../store/id.ts";
-import { briefFor, emptyTask, readInput } from "./input.ts";
+import { emptyTask, readInput, splitBrief } from "./input.ts";
 import { nameModels } from "./name-models.ts";
 import { threadOf } from "./previous-run.ts";
 import { toolLevel } from "./trust.ts";
@@ -73,25 +74,22 @@ export async function planRun(workspace: Workspace, asked: RunRequest, options: 
     { paths: input.paths, id: options.id },
   );
   const warnings = [...(request.warnings ?? []), ...draft.warnings, ...warningsOf("input", input.warnings)];
-  if (input.nothingToRead) {
-    const { change, skipped = [], secrets, warnings: more = [] } = input.gathered ?? {};
-    const plan = { ...draft.plan, seats: [], brief: { parts: [], skipped, change, secrets } };
-    const outcome = { text: input.nothingToRead, success: true, cancelled: false, ...(await mode.whenEmpty?.(plan)) };
-    const state = { ...initialState(plan, [...warnings, ...warningsOf("input", more)]), outcome };
-    return { ...common, plan, state, run: toRun(plan, state) };
-  }
-
+  const planning = { request, workspace, config, signal: options.signal };
   const scope = { ...options, workspace, config, tools: draft.plan.settings.tools };
-  const named = await nameModels(draft.plan, request, scope).catch((error: unknown) => {
-    // A lookup that was cancelled fails in its harness's words, as if something were wrong with it.
-    throw options.signal.aborted ? options.signal.reason : error;
-  });
-  const plan = { ...named.plan, brief: await briefFor(mode, named.plan, input, config, scope) };
-  const state = initialState(
-    plan,
-    [...warnings, ...named.warnings, ...warningsOf("input", plan.brief.warnings ?? [])],
-    resumed,
-  );
+  const named = input.nothingToRead
+    ? { plan: { ...draft.plan, seats: [] }, warnings: [] }
+    : await nameModels(draft.plan, request, scope).catch((error: unknown) => {
+        // A lookup that was cancelled fails in its harness's words, as if something were wrong with it.
+        throw options.signal.aborted ? options.signal.reason : error;
+      });
+  const unsplit = { ...named.plan, brief: input.brief };
+  const adapted = (await mode.adapt?.(unsplit, planning)) ?? { plan: unsplit, warnings: [] };
+  const lookup = { ...scope, tools: adapted.plan.settings.tools };
+  const plan = { ...adapted.plan, brief: await splitBrief(mode, adapted.plan, input, config, lookup) };
+  warnings.push(...named.warnings, ...adapted.warnings, ...warningsOf("input", plan.brief.warnings ?? []));
+  const state = initialState(plan, warnings, resumed);
+  const ended = input.nothingToRead && (mode.whenEmpty ? mode.whenEmpty(plan) : {});
+  if (ended) state.outcome = { text: input.nothingToRead ?? "", success: true, cancelled: false, ...ended };
   const run = toRun(plan, state);
   await assertAffordable(pendingCalls(mode, plan, run), run, scope);
   return { ...common, plan, state, run };
@@ -205,7 +203,7 @@ export function pendingCalls(mode: Mode, plan: RunPlan, { experts }: Run): { sea
     const answered = experts.filter(({ agent }) => agent === seat.name).flatMap(partsOf);
     return expertPrompts(mode.prompts, plan, seat)
       .filter((_, part) => !answered.some(({ index }) => index === part))
-      .map((prompt) => ({ seat, prompt }));
+      .map((prompt) => ({ seat, prompt: withRounds(prompt, seat.lookups ?? 0, [], seat.lookups ?? 0) }));
   });
 }
 

@@ -1,5 +1,7 @@
 import type { Workspace } from "../config/workspace.ts";
+import type { Seat } from "../domain/run.ts";
 import { estimateTokens } from "../domain/tokens.ts";
+import { ROUND_TOKENS } from "../engine/lookups.ts";
 import type { RunRequest } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { initialState } from "../engine/state.ts";
@@ -10,12 +12,14 @@ import { draftPlan, pendingCalls } from "./plan.ts";
 
 /** What a run would send, without sending it. */
 export function previewOf({ mode, plan, run, config }: Pick<PlannedRun, "mode" | "plan" | "run" | "config">): Preview {
-  const calls = pendingCalls(mode, plan, run).map(({ seat, prompt }) => ({
+  const pending = pendingCalls(mode, plan, run);
+  const calls = pending.map(({ seat, prompt }) => ({
     agent: seat.name,
     model: seat.model,
     prompt,
     estimatedTokens: estimateTokens(prompt),
   }));
+  const lookups = Math.max(0, ...plan.seats.map((seat) => seat.lookups ?? 0));
   const warnings = [...run.warnings];
   const chairPromptTemplate =
     mode.previewChair?.({ plan, config, warn: (_, ...messages) => void warnings.push(...messages) }) ?? "";
@@ -23,6 +27,9 @@ export function previewOf({ mode, plan, run, config }: Pick<PlannedRun, "mode" |
     mode: run.mode,
     tools: plan.settings.tools,
     expertPrompts: calls,
+    lookups,
+    mostCalls: pending.reduce((sum, { seat }) => sum + 1 + (seat.lookups ?? 0), 0),
+    mostTokens: pending.reduce((sum, { seat, prompt }) => sum + mostTokens(prompt, seat), 0),
     chair: mode.hasChair ? { agent: plan.chairSeat.name, model: plan.chairSeat.model } : undefined,
     chairPromptTemplate,
     estimatedTokens: calls.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
@@ -36,4 +43,9 @@ export function previewDraft(workspace: Workspace, request: RunRequest): Preview
   const { config } = workspace;
   const { plan, warnings } = draftPlan(mode, workspace, config, request);
   return previewOf({ mode, plan, config, run: toRun(plan, initialState(plan, warnings)) });
+}
+
+/** Each round sends the prompt again, with the results of all rounds before it. */
+function mostTokens(prompt: string, { lookups: rounds = 0 }: Seat): number {
+  return (rounds + 1) * (estimateTokens(prompt) + (rounds * ROUND_TOKENS) / 2);
 }

@@ -36,7 +36,9 @@ export function resolvePrevious(here: Workspace, asked: RunRequest): Order {
     }
     return { workspace, request: { ...request, mode: followUpMode(run).name, review: undefined, decide: undefined } };
   }
-  const { mode, task, settings, seats, experts } = run;
+  const { mode, task, settings, seats, experts, brief } = run;
+  // A run that came with the repository must not write to the user's review history.
+  if (brief.recalled && !isInOwnStore(here, run)) brief.recalled.scope = undefined;
   const hostSeat = seats.find((seat) => seat.model === HOST);
   const hostAnswer = experts.find((expert) => expert.agent === hostSeat?.name)?.text;
   return {

@@ -11,6 +11,7 @@ export const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
 /** Timers overflow past this, about 24 days, and would fire at once. */
 export const LONGEST_WAIT = 2 ** 31 - 1;
 export const MOST_RETRIES = 10;
+export const LOOKUP_ROUNDS = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(10));
 
 function key<Schema extends v.GenericSchema>(schema: Schema, description: string) {
   return v.optional(v.pipe(schema, v.description(description)));
@@ -130,6 +131,7 @@ export const ConfigSchema = v.object({
         ),
         "Rules, each sent when a file that it names is reviewed.",
       ),
+      lookups: key(LOOKUP_ROUNDS, "The most rounds of look-ups for each member; 3 by default."),
     }),
     "The review gate.",
   ),

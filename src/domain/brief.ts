@@ -1,4 +1,6 @@
 import * as v from "valibot";
+import { RecalledSchema } from "./history.ts";
+import { SkippedFileSchema } from "./review.ts";
 
 /** Which change to read. `uncommitted` is staged, unstaged and untracked together; `unstaged` has untracked too. */
 export type ChangeSource =
@@ -24,8 +26,6 @@ export interface ContextRequest {
   /** Tells, by its absolute path, an untracked file that is no part of the change. */
   isNoise?(path: string): boolean;
 }
-
-export const SkippedFileSchema = v.object({ file: v.string(), reason: v.string() });
 
 /** Walk it with `hunkLines`. */
 const HunkSchema = v.object({
@@ -112,9 +112,9 @@ export const BriefSchema = v.object({
   /** The secrets that the change adds. */
   secrets: v.optional(v.array(AddedSecretSchema)),
   warnings: v.optional(v.array(v.string())),
+  recalled: v.optional(RecalledSchema),
 });
 
-export type SkippedFile = v.InferOutput<typeof SkippedFileSchema>;
 export type Hunk = v.InferOutput<typeof HunkSchema>;
 export type ChangedFile = v.InferOutput<typeof ChangedFileSchema>;
 export type Revision = v.InferOutput<typeof RevisionSchema>;

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { ERROR_CODES } from "../platform/errors.ts";
 import type { Consensus } from "./consensus.ts";
 import type { Decision } from "./decision.ts";
+import { LookupSchema } from "./lookup.ts";
 import type { Review } from "./review.ts";
 import { type Usage, UsageSchema } from "./usage.ts";
 import type { Warning } from "./warning.ts";
@@ -56,6 +57,8 @@ export const AgentResultSchema = v.object({
   attempts: v.optional(v.array(AttemptSchema)),
   /** Only where `text` joins several replies; read it through `partsOf`. */
   parts: v.optional(v.array(AnswerPartSchema)),
+  /** What it asked to read, search and list. */
+  lookups: v.optional(v.array(LookupSchema)),
   /** A chair that had nothing to do and was not asked. */
   skipped: v.optional(v.boolean()),
 });

@@ -1,5 +1,7 @@
 import * as v from "valibot";
-import { type SkippedFile, SkippedFileSchema } from "./brief.ts";
+
+export const SkippedFileSchema = v.object({ file: v.string(), reason: v.string() });
+export type SkippedFile = v.InferOutput<typeof SkippedFileSchema>;
 
 /** Most severe first. */
 export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const;
@@ -21,14 +23,25 @@ export const AcceptedClaimSchema = v.object({
 
 export type AcceptedClaim = v.InferOutput<typeof AcceptedClaimSchema>;
 
-const ReviewFindingSchema = v.object({
+/** `new`: first raised in this review. `open`: raised before and still there. `fixed` ones are listed apart. */
+export const FINDING_STATUSES = ["new", "open", "dismissed", "fixed"] as const;
+
+export const ReviewFindingSchema = v.object({
+  /** "F" and six hex digits. It survives moved lines and new wording. Absent in a review from before ids. */
+  id: v.optional(v.string()),
+  status: v.optional(v.picklist(FINDING_STATUSES)),
+  dismissReason: v.optional(v.string()),
   file: v.string(),
   /** Corrected from the quote. Null when no line could be told. */
   line: v.nullable(v.number()),
   severity: v.picklist(SEVERITIES),
   claim: v.string(),
+  /** The input or state that brings the defect out. */
+  trigger: v.optional(v.string()),
   /** Who raised it. Empty for a secret. */
   agents: v.array(v.string()),
+  /** The model family of each of them. */
+  families: v.optional(v.record(v.string(), v.string())),
   /** Experts who read the same code and did not raise it. */
   dissent: v.optional(v.array(v.string())),
   /** What its other experts said, where their words or severity differ. `severity` above is the highest given. */
@@ -43,15 +56,23 @@ const ReviewFindingSchema = v.object({
   misquoted: v.optional(v.boolean()),
   quote: v.optional(v.string()),
   fix: v.optional(v.string()),
+  /** Code to put in place of the lines `from` to `to`. Only where it applies exactly. */
+  replacement: v.optional(v.object({ from: v.number(), to: v.number(), lines: v.array(v.string()) })),
   /** The quote is on a line that the change removes; `line` then counts in the old file. */
   removed: v.optional(v.boolean()),
   /** The line lies in a hunk of the change, so a pull request can take a comment on it. */
   inDiff: v.boolean(),
-  /** Set only on a finding that rests on one expert's word: what the chair made of it, and why. */
+  /** Set only on a finding that was checked: what the checker made of it, and why. */
   confirmed: v.optional(v.boolean()),
   rejected: v.optional(v.boolean()),
   chairReason: v.optional(v.string()),
-  /** The numbered code around it, kept only while it waits for the chair. */
+  /** The code that the checker quoted, as it was found. A rejection always has it. */
+  evidence: v.optional(
+    v.object({ file: v.string(), line: v.number(), quote: v.string(), removed: v.optional(v.boolean()) }),
+  ),
+  /** The expert who checked it, where that was not the chair. */
+  checkedBy: v.optional(v.string()),
+  /** The numbered code around it, kept only while it waits for its check. */
   excerpt: v.optional(v.string()),
   /** Found by the secret scanner, not by a model. */
   secret: v.optional(v.boolean()),
@@ -68,7 +89,16 @@ export const ReviewSchema = v.object({
   reason: v.string(),
   /** Ranked: what matters most comes first. */
   findings: v.array(ReviewFindingSchema),
-  coverage: v.object({ reviewed: v.array(v.string()), skipped: v.array(SkippedFileSchema) }),
+  /** Findings of earlier reviews that this one found to be mended. */
+  fixed: v.optional(v.array(ReviewFindingSchema)),
+  /** The id of the review that this one builds on. */
+  previous: v.optional(v.string()),
+  coverage: v.object({
+    reviewed: v.array(v.string()),
+    skipped: v.array(SkippedFileSchema),
+    /** Those of `reviewed` that were not sent again, since they have not changed. */
+    reused: v.optional(v.array(v.string())),
+  }),
   /** Experts whose answer could not be read as findings. It is kept as prose. */
   unreadable: v.array(v.string()),
 });
@@ -79,5 +109,5 @@ export type Review = v.InferOutput<typeof ReviewSchema>;
 /** The review of a change that holds nothing for a model to read. */
 export function emptyReview(skipped: SkippedFile[]): Review {
   const coverage = { reviewed: [], skipped };
-  return { verdict: "pass", reason: "Nothing to review.", findings: [], coverage, unreadable: [] };
+  return { verdict: "pass", reason: "Nothing to review.", findings: [], fixed: [], coverage, unreadable: [] };
 }

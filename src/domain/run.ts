@@ -1,5 +1,7 @@
 import * as v from "valibot";
 import type { Brief } from "./brief.ts";
+import type { ReviewHistory } from "./history.ts";
+import { LookupRoundSchema } from "./lookup.ts";
 import type { ConsiliumResult, ModeName, ResultMetadata } from "./result.ts";
 import { AcceptedClaimSchema, SEVERITIES } from "./review.ts";
 import type { Warning } from "./warning.ts";
@@ -21,6 +23,8 @@ export const SeatSchema = v.object({
   prompt: v.optional(v.string()),
   timeout: v.number(),
   retries: v.number(),
+  /** The most rounds of look-ups for one question. */
+  lookups: v.optional(v.number()),
 });
 
 export const RunSettingsSchema = v.object({
@@ -39,6 +43,8 @@ export const RunSettingsSchema = v.object({
       /** A failing verdict exits 3. */
       gate: v.optional(v.boolean()),
       minAgree: v.optional(v.number()),
+      /** Rounds of look-ups for each member. A review from before look-ups has none. */
+      lookups: v.optional(v.number()),
       /** Fingerprints from the baseline. */
       accepted: v.array(v.string()),
       /** What each of them accepts. */
@@ -67,6 +73,8 @@ export const StoredReplySchema = v.object({
   seat: v.string(),
   stage: v.string(),
   key: v.string(),
+  /** The look-ups that came before the answer. */
+  rounds: v.optional(v.array(LookupRoundSchema)),
   text: v.optional(v.string()),
   /** The second answer, where the first could not be counted. */
   correction: v.optional(v.string()),
@@ -105,13 +113,15 @@ export interface Run
   status: (typeof RUN_STATUSES)[number];
   /** Those that are not in `experts`. */
   replies?: StoredReply[];
+  /** The review history after this run, for a caller that keeps it itself. */
+  history?: ReviewHistory;
   /** Only in a run whose id was given out before it was planned. */
   pendingRequest?: unknown;
 }
 
 /** The public result: what `--json` prints and the library returns. */
 export function resultOf(run: Run): ConsiliumResult {
-  const { status, cwd, seats, chairSeat, settings, brief, thread, replies, pendingRequest, ...result } = run;
+  const { status, cwd, seats, chairSeat, settings, brief, thread, replies, history, pendingRequest, ...result } = run;
   return result;
 }
 

@@ -3,9 +3,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../config/schema.ts";
 import { formatModel, parseModel } from "../domain/model.ts";
-import type { AgentResult, Attempt } from "../domain/result.ts";
+import type { Attempt } from "../domain/result.ts";
 import type { RunPlan, StoredReply } from "../domain/run.ts";
 import { HOST } from "../domain/run.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import type { Usage } from "../domain/usage.ts";
 import { sumUsage } from "../domain/usage.ts";
 import type { WarningCode } from "../domain/warning.ts";
@@ -14,11 +15,13 @@ import type { Failure } from "../platform/errors.ts";
 import { messageOf } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import { TimeLimit } from "../platform/time-limit.ts";
+import type { Snapshot } from "../repo/snapshot.ts";
 import { describeFailure } from "../report/failure.ts";
-import { formatCost, formatDuration } from "../report/quantities.ts";
+import { formatCost, formatDuration, plural } from "../report/quantities.ts";
 import type { MemberEvent, RunEvent } from "./events.ts";
 import { hintFor } from "./hints.ts";
-import type { Correction } from "./mode.ts";
+import { answerLookups, LEAST_ROUND_TOKENS, ROUND_TOKENS, readLookupRequest, withRounds } from "./lookups.ts";
+import type { Answer, Correction, StageContext } from "./mode.ts";
 import { ANSWERS } from "./mode.ts";
 import { memberResult } from "./result.ts";
 import type { CouncilState } from "./retry-policy.ts";
@@ -36,6 +39,8 @@ export interface RunContext {
   signal: AbortSignal;
   onEvent(event: RunEvent): void;
   save(): void;
+  snapshot: Snapshot;
+  promptRoom: StageContext["promptRoom"];
   /** The models that each member has tried, its current one last. */
   models: Map<MemberState, string[]>;
   /** Usage of the attempts under way. */
@@ -61,9 +66,9 @@ interface Call {
 type Outcome = { text: string; failure?: undefined } | { failure: Failure };
 
 /** Asks for what the member has not given yet, and saves each reply as it arrives. */
-export async function askMember(asking: Asking, prompts: string[], correction?: Correction): Promise<AgentResult> {
+export async function askMember(asking: Asking, prompts: string[], correction?: Correction): Promise<Answer> {
   const { run, member, question } = asking;
-  if (member.seat.model === HOST) return memberResult(member, question);
+  if (member.seat.model === HOST) return { ...memberResult(member, question), seen: [] };
   let hasBegun = false;
   /** A member whose replies are all stored is not shown as working. */
   async function timed(work: () => Promise<void>): Promise<void> {
@@ -81,13 +86,12 @@ export async function askMember(asking: Asking, prompts: string[], correction?: 
     const reply = findReply(member, question.stage, key) ?? addReply(member, question.stage, key);
     if (reply.text === undefined) {
       await timed(async () => {
-        const outcome = await askWithRetries(asking, { prompt, part });
-        if (outcome.failure) question.failure = outcome.failure;
-        else reply.text = outcome.text;
+        question.failure = await askWithLookups(asking, reply, { prompt, part }, correction !== undefined);
       });
     }
     if (reply.text === undefined) break;
-    const again = reply.correction === undefined ? await correction?.(prompt, reply.text) : undefined;
+    const lastPrompt = withRounds(prompt, member.seat.lookups ?? 0, reply.rounds ?? [], 0);
+    const again = reply.correction === undefined ? await correction?.(lastPrompt, reply.text) : undefined;
     if (again === undefined || reasonNotToAsk(asking)) continue;
     await timed(async () => {
       const second = await attempt(asking, { prompt: again, part });
@@ -96,7 +100,57 @@ export async function askMember(asking: Asking, prompts: string[], correction?: 
   }
   const result = memberResult(member, question);
   if (hasBegun) emit(asking, { type: "member_end", result });
-  return result;
+  const seenFor = (key: string): Record<string, string> =>
+    Object.fromEntries(
+      (findReply(member, question.stage, key)?.rounds ?? []).flatMap(({ seen = {} }) => Object.entries(seen)),
+    );
+  return { ...result, seen: question.keys.map(seenFor) };
+}
+
+/** Answers the member's look-ups until it gives its answer, which goes into `reply`. Each round is saved as it arrives. */
+async function askWithLookups(
+  asking: Asking,
+  reply: StoredReply,
+  call: Call,
+  hasCorrection: boolean,
+): Promise<Failure | undefined> {
+  const { run, member } = asking;
+  const offered = member.seat.lookups ?? 0;
+  for (;;) {
+    const rounds = reply.rounds ?? [];
+    const last = rounds.at(-1);
+    let left = offered - rounds.length;
+    if (last) {
+      const used = estimateTokens(withRounds(call.prompt, offered, rounds, 0));
+      const room = (await run.promptRoom(member.seat, used + ROUND_TOKENS)) - used;
+      if (last.results === undefined) {
+        const asked = readLookupRequest(last.reply)?.lookups ?? [];
+        const answered = await answerLookups(asked, run.snapshot, Math.min(room, ROUND_TOKENS));
+        Object.assign(last, answered);
+        emit(asking, { type: "lookup", round: rounds.length, lookups: answered.lookups });
+        run.save();
+        continue;
+      }
+      // A member that cannot write a request will not learn to by trying again and again.
+      const malformed = rounds.filter(({ lookups }) => lookups?.length === 0).length;
+      if (room < LEAST_ROUND_TOKENS || malformed >= 2) left = 0;
+    }
+    const outcome = await askWithRetries(asking, { ...call, prompt: withRounds(call.prompt, offered, rounds, left) });
+    if (outcome.failure) return outcome.failure;
+    const request = offered > 0 ? readLookupRequest(outcome.text) : undefined;
+    if (request && left > 0) {
+      reply.rounds = [...rounds, { reply: outcome.text, notes: request.notes }];
+      run.save();
+    } else if (request && !hasCorrection) {
+      return {
+        code: "EMPTY_RESPONSE",
+        message: `It still asked for look-ups after ${plural(rounds.length, "round")}, and gave no answer.`,
+      };
+    } else {
+      reply.text = outcome.text;
+      return undefined;
+    }
+  }
 }
 
 function addReply({ replies, role, seat }: MemberState, stage: string, key: string): StoredReply {

@@ -1,3 +1,4 @@
+import type { Lookup } from "../domain/lookup.ts";
 import type { AgentResult } from "../domain/result.ts";
 import type { Run } from "../domain/run.ts";
 import type { Usage } from "../domain/usage.ts";
@@ -13,6 +14,7 @@ export interface Member {
 export type MemberEvent =
   | { type: "member_start" }
   | { type: "attempt"; model: string; part: number; parts: number }
+  | { type: "lookup"; round: number; lookups: Lookup[] }
   | { type: "text"; delta: string }
   /** The member's total so far. */
   | { type: "usage"; usage: Usage }

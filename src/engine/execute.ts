@@ -9,6 +9,7 @@ import type { Harnesses } from "../harness/harness.ts";
 import { digest } from "../platform/digest.ts";
 import type { Env } from "../platform/folders.ts";
 import { TimeLimit } from "../platform/time-limit.ts";
+import { openSnapshot } from "../repo/snapshot.ts";
 import { formatDuration } from "../report/quantities.ts";
 import type { RunContext } from "./ask.ts";
 import { abortReason, askMember } from "./ask.ts";
@@ -41,6 +42,8 @@ export async function executeStages(
     state.totalTime = Date.now() - startedAt;
     options.save();
   };
+  const { config, env, harnesses, signal } = options;
+  const windows = new Map<Seat, number | Promise<number>>();
   const run: RunContext = {
     ...options,
     plan,
@@ -50,6 +53,16 @@ export async function executeStages(
     liveUsage: new Map(),
     failures: [],
     wasCancelled: false,
+    snapshot: openSnapshot(plan.brief, { cwd: plan.cwd, env, untrusted: plan.settings.untrusted }),
+    async promptRoom(seat, wanted) {
+      if (config.contextWindow === undefined && wanted <= FITS_ANY_WINDOW) return FITS_ANY_WINDOW;
+      const window =
+        windows.get(seat) ??
+        config.contextWindow ??
+        smallestWindow([seat], { harnesses, signal, tools: plan.settings.tools });
+      windows.set(seat, window);
+      return promptRoom(await window);
+    },
   };
 
   let value: unknown;
@@ -75,8 +88,8 @@ export async function executeStages(
 }
 
 async function executeStage(run: RunContext, stage: Stage<never, unknown>, input: unknown): Promise<unknown> {
-  const { plan, state, config, env, signal, harnesses } = run;
-  const { deadline, quorum = Number.POSITIVE_INFINITY, tools } = plan.settings;
+  const { plan, state, config, env, signal, snapshot } = run;
+  const { deadline, quorum = Number.POSITIVE_INFINITY } = plan.settings;
   const isAnswers = stage.name === ANSWERS;
   const startedAt = Date.now();
 
@@ -108,10 +121,8 @@ async function executeStage(run: RunContext, stage: Stage<never, unknown>, input
     env,
     signal,
     warn: (code, ...messages) => void state.warnings.push(...warningsOf(code, messages)),
-    async promptRoom(seat, wanted) {
-      if (config.contextWindow === undefined && wanted <= FITS_ANY_WINDOW) return FITS_ANY_WINDOW;
-      return promptRoom(config.contextWindow ?? (await smallestWindow([seat], { harnesses, signal, tools })));
-    },
+    snapshot,
+    promptRoom: run.promptRoom,
     async ask(seat, prompts, correction) {
       const member = seat === plan.chairSeat ? state.chair : state.experts.find((each) => each.seat === seat);
       if (!member) throw new Error(`${seat.name} is not a seat of this plan.`);

@@ -2,10 +2,12 @@
 
 import type { Config } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
+import type { ReviewHistory } from "../domain/history.ts";
 import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
 import type { RunPlan, Seat, ToolLevel } from "../domain/run.ts";
-import type { WarningCode } from "../domain/warning.ts";
+import type { Warning, WarningCode } from "../domain/warning.ts";
 import type { Env } from "../platform/folders.ts";
+import type { Snapshot } from "../repo/snapshot.ts";
 import type { RunRequest } from "./request.ts";
 
 /** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */
@@ -14,16 +16,22 @@ export const ANSWERS = "answers";
 /** The prompt of a second ask, where an answer cannot be counted. It is asked once. */
 export type Correction = (prompt: string, answer: string) => string | undefined | Promise<string | undefined>;
 
+export interface Answer extends AgentResult {
+  /** For each prompt, a digest of each file that the member looked up. */
+  seen: Record<string, string>[];
+}
+
 export interface StageContext {
   plan: RunPlan;
   config: Config;
   env: Env;
   signal: AbortSignal;
+  snapshot: Snapshot;
   /**
-   * Puts each prompt to the seat in turn, with retries and fallbacks, within the budget and the deadline.
+   * Puts each prompt to the seat in turn, with look-ups, retries and fallbacks, within the budget and the deadline.
    * A reply that is stored already is not asked for again. A failure is in the result, never thrown.
    */
-  ask(seat: Seat, prompts: string[], correction?: Correction): Promise<AgentResult>;
+  ask(seat: Seat, prompts: string[], correction?: Correction): Promise<Answer>;
   /** The tokens that a prompt to the seat may have. `wanted` spares the look-up of a window that surely holds it. */
   promptRoom(seat: Seat, wanted: number): Promise<number>;
   warn(code: WarningCode, ...messages: string[]): void;
@@ -44,6 +52,15 @@ export interface Conclusion extends Pick<ConsiliumResult, "review" | "decision">
   /** The plan or the verdict, as Markdown. Empty when there is none; the answers then stand in for it. */
   text: string;
   success: boolean;
+  history?: ReviewHistory;
+}
+
+/** What a mode may use while a run is planned. */
+export interface Planning {
+  request: RunRequest;
+  workspace: Workspace;
+  config: Config;
+  signal: AbortSignal;
 }
 
 export interface Mode {
@@ -61,12 +78,14 @@ export interface Mode {
   prepare?(request: RunRequest, workspace: Workspace, signal: AbortSignal): RunRequest | Promise<RunRequest>;
   /** The task, where the user typed none. `subject` names the change. Without this, a task is required. */
   defaultTask?(request: RunRequest, subject?: string): string | undefined;
+  /** Its last word on the plan. The seats have their models, and the brief has all but its parts. */
+  adapt?(plan: RunPlan, planning: Planning): Promise<{ plan: RunPlan; warnings: Warning[] }>;
   /** What an expert is asked first: a prompt for each part of the brief. Throws a UsageError for a plan it cannot count. */
   prompts(plan: RunPlan, seat: Seat): string[];
   /** The chair's prompt for a dry run, where it does not depend on what the answers say. */
   previewChair?(context: Pick<StageContext, "plan" | "config" | "warn">): string;
-  /** Its fields of the result when a change was asked for and there is none. */
-  whenEmpty?(plan: RunPlan): Promise<Partial<Conclusion>>;
+  /** Its fields of the result when a change was asked for and there is none. Nothing, if the stages still have work. */
+  whenEmpty?(plan: RunPlan): Partial<Conclusion> | undefined;
   stages: readonly Stage<never, unknown>[];
 }
 

@@ -3,6 +3,7 @@ import { applyPreset } from "../config/presets.ts";
 import type { Config, ConfigLayer } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
 import type { ContextRequest } from "../domain/brief.ts";
+import type { ReviewHistory } from "../domain/history.ts";
 import type { Run, RunSettings } from "../domain/run.ts";
 import { HOST } from "../domain/run.ts";
 import type { Warning } from "../domain/warning.ts";
@@ -27,6 +28,10 @@ export interface RunRequest {
   hostAnswer?: string;
   metadata?: Record<string, unknown>;
   previous?: PreviousRun;
+  /** A review history that the caller keeps, used in place of the stored one. With false, none is used. */
+  history?: ReviewHistory | false;
+  /** Reviews everything again. Ids and dismissals are kept. */
+  fresh?: boolean;
   /** What the front end has to tell along with the run. */
   warnings?: Warning[];
   /** The id under which this request was stored before it was planned. */

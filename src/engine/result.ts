@@ -48,6 +48,7 @@ export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
     },
     ...(outcome?.review && { review: outcome.review }),
     ...(outcome?.decision && { decision: outcome.decision }),
+    ...(outcome?.history && plan.brief.recalled?.scope === undefined && { history: outcome.history }),
     ...(replies.length > 0 && { replies }),
   };
 }
@@ -55,6 +56,7 @@ export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
 /** A member's replies to one question, with all that the member has cost so far. */
 export function memberResult(member: MemberState, question: MemberState["answer"], storedAs?: string): AgentResult {
   const { stage = "", keys = [], failure } = question ?? {};
+  const rounds = keys.flatMap((key) => findReply(member, stage, key)?.rounds ?? []);
   const parts = keys.flatMap((key, index): AnswerPart[] => {
     const { text, correction } = findReply(member, stage, key) ?? {};
     return text === undefined ? [] : [{ index, text, ...(correction !== undefined && { correction }) }];
@@ -65,6 +67,7 @@ export function memberResult(member: MemberState, question: MemberState["answer"
     success: parts.length === keys.length && !failure,
     ...member.account,
     parts: keys.length > 1 || parts.some((part) => part.correction) ? parts : undefined,
+    lookups: member.seat.lookups === undefined ? undefined : rounds.flatMap(({ lookups = [] }) => lookups),
     errorCode: failure?.code,
     errorMessage: failure?.message,
     retryAfterMs: failure?.retryAfterMs,

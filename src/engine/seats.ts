@@ -4,6 +4,7 @@ import { citingOrigin } from "../config/model-origins.ts";
 import { listPresets } from "../config/presets.ts";
 import { builtInRole } from "../config/roles.ts";
 import type { Config, ExpertConfig } from "../config/schema.ts";
+import { MOST_RETRIES } from "../config/schema.ts";
 import type { Workspace } from "../config/workspace.ts";
 import { formatModel, modelOf, OPENCODE, parseModel, VARIANT_PATTERN } from "../domain/model.ts";
 import { HOST, type Seat } from "../domain/run.ts";
@@ -14,8 +15,6 @@ import type { Seating } from "./models.ts";
 import { lacksModel } from "./models.ts";
 import type { RunRequest } from "./request.ts";
 import { configFor } from "./request.ts";
-
-const MOST_RETRIES = 10;
 
 /** The experts that were named, or else the enabled ones by priority. */
 export function chooseExperts({ experts }: Config, names: string[] | undefined): ExpertConfig[] {
@@ -121,7 +120,7 @@ function checkedModel(spec: string): ReturnType<typeof parseModel> {
   return ref;
 }
 
-function withUniqueNames(seats: Seat[]): Seat[] {
+export function withUniqueNames(seats: Seat[]): Seat[] {
   const taken = new Set<string>();
   return seats.map((seat) => {
     let name = seat.name;

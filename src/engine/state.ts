@@ -90,7 +90,10 @@ function withAnswers(stored: StoredReply[], expert: AgentResult | undefined): St
 
 /** The replies to store beside the experts' answers. */
 export function otherReplies({ experts, chair }: RunState): StoredReply[] {
-  return [...experts, chair].flatMap(({ replies }) => replies.filter(({ stage }) => stage !== ANSWERS));
+  return [...experts, chair]
+    .flatMap(({ replies }) => replies)
+    .map((reply) => (reply.stage === ANSWERS ? { ...reply, text: undefined, correction: undefined } : reply))
+    .filter(({ text, rounds }) => text !== undefined || rounds !== undefined);
 }
 
 export function findReply({ replies }: MemberState, stage: string, key: string): StoredReply | undefined {

@@ -5,7 +5,7 @@ import { paragraphs } from "../domain/prompt.ts";
 import type { AgentResult } from "../domain/result.ts";
 import type { RunPlan, Seat } from "../domain/run.ts";
 import { estimateTokens } from "../domain/tokens.ts";
-import type { Correction, Mode, Stage, StageContext } from "../engine/mode.ts";
+import type { Answer, Correction, Mode, Stage, StageContext } from "../engine/mode.ts";
 import { ANSWERS, defineStage } from "../engine/mode.ts";
 import { digest } from "../platform/digest.ts";
 
@@ -13,7 +13,7 @@ import { digest } from "../platform/digest.ts";
 export function askExperts(
   prompts: Mode["prompts"],
   correction?: (context: StageContext) => Correction,
-): Stage<undefined, AgentResult[]> {
+): Stage<undefined, Answer[]> {
   return defineStage(ANSWERS, (context) => {
     const { plan, ask } = context;
     return Promise.all(plan.seats.map((seat) => ask(seat, expertPrompts(prompts, plan, seat), correction?.(context))));

@@ -1,7 +1,8 @@
 // Files that the user names: paths, folders and globs.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
-import type { Attachment, SkippedFile } from "../domain/brief.ts";
+import type { Attachment } from "../domain/brief.ts";
+import type { SkippedFile } from "../domain/review.ts";
 import { UsageError } from "../platform/errors.ts";
 import { isInside } from "../platform/folders.ts";
 import { unifyLineEnds } from "../platform/text-file.ts";

@@ -1,8 +1,8 @@
 import type { Attachment, Brief } from "../domain/brief.ts";
 import { fence } from "../domain/fence.ts";
-import { fingerprintOf } from "../domain/fingerprint.ts";
 import { paragraphs } from "../domain/prompt.ts";
 import type { Gathered } from "./gather.ts";
+import { briefWithoutParts } from "./gather.ts";
 import { attachmentSection, changeSection, LEGENDS, pipedSection, type Section } from "./sections.ts";
 import { isPrivate } from "./skip.ts";
 import { cutToBytes, pack, splitSection } from "./split.ts";
@@ -33,18 +33,12 @@ const partNotice = (number: number, count: number): string =>
 
 /** Splits what was gathered into parts of at most `room` tokens each. All of it is in some part. */
 export function fitBrief(gathered: Gathered, room: number): Brief {
-  const { change, attached, piped, skipped, secrets } = gathered;
   const limit = Math.floor(room * BYTES_A_TOKEN);
   const rules = fitRules(gathered, limit * RULES_SHARE);
   const intent = fitIntent(gathered, Math.min(limit * INTENT_SHARE, LONGEST_INTENT));
   return {
+    ...briefWithoutParts(gathered),
     parts: gathered.isEmpty ? [] : fitParts(gathered, paragraphs(rules.text, intent.text), limit),
-    skipped,
-    ...(change && { change }),
-    attached,
-    ...(piped && { piped }),
-    secrets,
-    ...(rules.text && { rulesDigest: fingerprintOf(rules.text) }),
     warnings: [...gathered.warnings, ...rules.warnings, ...intent.warnings],
   };
 }

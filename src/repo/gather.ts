@@ -1,6 +1,8 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import type { AddedSecret, Attachment, Change, ContextRequest, SkippedFile } from "../domain/brief.ts";
+import type { AddedSecret, Attachment, Brief, Change, ContextRequest } from "../domain/brief.ts";
+import type { SkippedFile } from "../domain/review.ts";
+import { digest } from "../platform/digest.ts";
 import { UsageError } from "../platform/errors.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/text-file.ts";
@@ -141,4 +143,18 @@ function lostLetters(change: Change | undefined, texts: Attachment[]): string[] 
 
 function firstFew(names: string[]): string {
   return `${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}`;
+}
+
+export function briefWithoutParts({ change, attached, piped, skipped, secrets, rules, warnings }: Gathered): Brief {
+  const rulesDigest = rules.length > 0 ? digest(JSON.stringify(rules), 16) : undefined;
+  return {
+    parts: [],
+    skipped,
+    ...(change && { change }),
+    attached,
+    ...(piped && { piped }),
+    secrets,
+    rulesDigest,
+    warnings,
+  };
 }

@@ -1,7 +1,9 @@
 // The files in which a repository tells its reviewers what to skip and what to hold to.
+
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
-import type { Attachment, SkippedFile } from "../domain/brief.ts";
+import type { Attachment } from "../domain/brief.ts";
+import type { SkippedFile } from "../domain/review.ts";
 import { isSecretFile } from "../domain/secret-files.ts";
 import { isInside } from "../platform/folders.ts";
 import { readUserFile } from "../platform/text-file.ts";

@@ -1,15 +1,16 @@
 // How a finding is described in every format.
+import { modelFamily } from "../domain/model-family.ts";
+
 import type { AgentResult } from "../domain/result.ts";
-import type { ReviewFinding } from "../domain/review.ts";
-import { fromFamilies } from "./outline.ts";
+import type { Review, ReviewFinding } from "../domain/review.ts";
 import { plural } from "./quantities.ts";
 
-/** False for a finding that is shown but asks for nothing: unverified, rejected by the chair, or in the baseline. */
-export function stands({ grounded, rejected, accepted, blocking }: ReviewFinding): boolean {
-  return blocking || (grounded && !rejected && !accepted);
+/** False for a finding that is shown but asks for nothing: unverified, refuted, dismissed, or in the baseline. */
+export function stands({ grounded, rejected, accepted, blocking, status }: ReviewFinding): boolean {
+  return blocking || (grounded && !rejected && !accepted && status !== "dismissed");
 }
 
-export function placeOf({ file, line, removed }: ReviewFinding): string {
+export function placeOf({ file, line, removed }: Pick<ReviewFinding, "file" | "line" | "removed">): string {
   if (!file) return "no file named";
   return `${file}${line === null ? "" : `:${line}`}${removed ? " (removed)" : ""}`;
 }
@@ -27,17 +28,39 @@ export function supportOf(finding: ReviewFinding, experts: AgentResult[]): strin
     const graded = ratings?.[name] ?? opinions.find(({ agent }) => agent === name)?.severity ?? severity;
     return graded === severity ? name : `${name} (as ${graded})`;
   });
+  // A remembered finding was raised by the experts of an earlier run.
+  const seats = Math.max(experts.length, agents.length + dissent.length);
   const against = dissent.length > 0 ? `; not raised by ${dissent.join(", ")}` : "";
-  return `${agents.length} of ${plural(experts.length, "expert")}${fromFamilies(raisers)}: ${names.join(", ")}${against}`;
+  return `${agents.length} of ${plural(seats, "expert")}${fromFamilies(raisers)}: ${names.join(", ")}${against}`;
 }
 
-/** What the check of the quote, the chair and the baseline made of it. */
+/** What the search for its quote, the checker, the user and the baseline made of it. */
 export function rulingsOf(finding: ReviewFinding): string[] {
+  const checker = finding.checkedBy ?? "the chair";
   const ruling = (label: string, reason?: string): string => (reason ? `${label}: ${reason}` : `${label}.`);
   return [
     ...(finding.grounded ? [] : [ruling("Unverified", finding.unverified)]),
-    ...(finding.confirmed ? [ruling("Confirmed by the chair", finding.chairReason)] : []),
-    ...(finding.rejected ? [ruling("Rejected by the chair", finding.chairReason)] : []),
+    ...(finding.confirmed ? [ruling(`Confirmed by ${checker}`, finding.chairReason)] : []),
+    ...(finding.rejected ? [ruling(`Rejected by ${checker}`, finding.chairReason)] : []),
+    ...(finding.status === "dismissed" ? [ruling("Dismissed", finding.dismissReason)] : []),
     ...(finding.accepted ? [ruling("Accepted in the baseline")] : []),
   ];
+}
+
+const VERDICT_HEADLINES = { pass: "Review passed", fail: "Blocked", inconclusive: "Review inconclusive" };
+
+/** The verdict, and what has changed since the review before: "Blocked: 2 fixed, 1 still open, 1 new". */
+export function reviewHeadline({ verdict, findings, fixed = [], previous }: Review): string {
+  const standing = findings.filter(stands);
+  const open = standing.filter(({ status }) => status === "open").length;
+  const changes = `${fixed.length} fixed, ${open} still open, ${standing.length - open} new`;
+  const hasNews = previous !== undefined && fixed.length + standing.length > 0;
+  return hasNews ? `${VERDICT_HEADLINES[verdict]}: ${changes}` : VERDICT_HEADLINES[verdict];
+}
+
+/** Models of one family err together, so a count of members comes with a count of families. */
+export function fromFamilies(members: AgentResult[]): string {
+  if (members.length < 2 || members.some(({ model }) => !model)) return "";
+  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
+  return `, from ${plural(families.size, "model family", "model families")}`;
 }

@@ -1,10 +1,10 @@
 // What every format says about a result, whatever its mode and whichever version made it.
 
-import { modelFamily } from "../domain/model-family.ts";
-import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
+import type { ConsiliumResult } from "../domain/result.ts";
 import { isComparison } from "../domain/result.ts";
 import { notesOn } from "./decision.ts";
 import { describeFailure } from "./failure.ts";
+import { fromFamilies, reviewHeadline } from "./finding-facts.ts";
 import { clip, collapseSpaces } from "./markup/characters.ts";
 import type { Block } from "./markup/document.ts";
 import { parseMarkdown } from "./markup/parse.ts";
@@ -37,11 +37,7 @@ export interface Outline {
 type Verdict = Pick<Outline, "tone" | "headline" | "reason">;
 
 const TITLE_LENGTH = 140;
-const REVIEW_VERDICTS = {
-  pass: { tone: "good", headline: "Review passed" },
-  fail: { tone: "bad", headline: "Review failed" },
-  inconclusive: { tone: "unsure", headline: "Review inconclusive" },
-} as const;
+const REVIEW_TONES = { pass: "good", fail: "bad", inconclusive: "unsure" } as const;
 
 export function outlineOf(result: ConsiliumResult, options: ReportOptions = {}): Outline {
   const answered = result.experts.filter((expert) => expert.success);
@@ -58,13 +54,6 @@ export function outlineOf(result: ConsiliumResult, options: ReportOptions = {}):
       formatRunCost(result),
     ],
   };
-}
-
-/** Models of one family err together, so a count of members comes with a count of families. */
-export function fromFamilies(members: AgentResult[]): string {
-  if (members.length < 2 || members.some(({ model }) => !model)) return "";
-  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
-  return `, from ${plural(families.size, "model family", "model families")}`;
 }
 
 /** A member's words as a document. The JSON of a review or a ballot is laid out, not read as Markdown. */
@@ -92,7 +81,7 @@ function chairFailed({ chair }: ConsiliumResult): boolean {
 
 function verdictOf(result: ConsiliumResult): Verdict {
   const { review, decision, experts } = result;
-  if (review) return { ...REVIEW_VERDICTS[review.verdict], reason: review.reason };
+  if (review) return { tone: REVIEW_TONES[review.verdict], headline: reviewHeadline(review), reason: review.reason };
   if (decision) return { tone: decision.verdict === null ? "unsure" : "good", headline: decision.headline };
   const answers = experts.filter((expert) => expert.success).length;
   if (experts.length === 0 && result.success) return { tone: "plain", headline: "No expert was asked" };

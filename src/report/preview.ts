@@ -14,10 +14,16 @@ export interface Preview {
   chairPromptTemplate: string;
   /** Of the experts' prompts. */
   estimatedTokens: number;
+  /** The most rounds of look-ups that an expert gets. */
+  lookups: number;
+  /** The experts' calls and tokens if each of them uses every round in full. */
+  mostCalls: number;
+  mostTokens: number;
   warnings: string[];
 }
 
-export function renderPreview({ tools, expertPrompts, chair, chairPromptTemplate, estimatedTokens }: Preview): string {
+export function renderPreview(preview: Preview): string {
+  const { tools, expertPrompts, chair, chairPromptTemplate, estimatedTokens, lookups, mostCalls, mostTokens } = preview;
   return paragraphs(
     ...expertPrompts.map(
       ({ agent, model, prompt, estimatedTokens }) =>
@@ -27,5 +33,8 @@ export function renderPreview({ tools, expertPrompts, chair, chairPromptTemplate
       `=== chair (${chair.agent}) · ${chair.model} ===\n${chairPromptTemplate || "Its prompt depends on the answers."}`,
     `Dry run: no model was called. ${plural(expertPrompts.length, "expert call")} with tools at "${tools}" ` +
       `would send about ${plural(estimatedTokens, "token")}${chair ? ", and the chair would read the answers" : ""}.`,
+    lookups > 0 &&
+      `Members may look up other files of the project, masked, for ${plural(lookups, "round")}, so more than the above can be sent: ` +
+        `at most ${plural(mostCalls, "expert call")} and about ${plural(mostTokens, "token")}. --tools none turns look-ups off.`,
   );
 }

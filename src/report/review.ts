@@ -1,23 +1,22 @@
 // A review's conclusion, as the Markdown that the terminal, the MCP server and a saved run all show.
+
 import { withoutVariant } from "../domain/model.ts";
 import type { AgentResult } from "../domain/result.ts";
 import type { Review, ReviewFinding } from "../domain/review.ts";
 import type { Run } from "../domain/run.ts";
-import { stands } from "./finding-facts.ts";
-import { type Block, bullets, paragraph, section } from "./markup/document.ts";
+import { fromFamilies, placeOf, reviewHeadline, stands } from "./finding-facts.ts";
+import { type Block, bullets, code, paragraph, section } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";
 import { parseSentence } from "./markup/parse.ts";
-import { fromFamilies } from "./outline.ts";
 import { plural } from "./quantities.ts";
-import { findingFix, findingLine, findingQuote, skippedFiles } from "./sections.ts";
-
-const HEADLINES = { pass: "passed", fail: "failed", inconclusive: "inconclusive" };
+import { consulted, findingFix, findingGrounds, findingLine, findingQuote, skippedFiles } from "./sections.ts";
 
 const FINDING_GROUPS: [string, (finding: ReviewFinding) => boolean | undefined][] = [
   ["Blocking", ({ blocking }) => blocking],
   ["Not blocking", (finding) => stands(finding) && !finding.blocking],
-  ["Accepted in the baseline", ({ accepted }) => accepted],
-  ["Rejected by the chair", ({ rejected }) => rejected],
+  ["Dismissed", ({ status }) => status === "dismissed"],
+  ["Accepted in the baseline", ({ accepted, status }) => accepted && status !== "dismissed"],
+  ["Rejected by the check", ({ rejected }) => rejected],
   ["Unverified", ({ grounded }) => !grounded],
 ];
 
@@ -27,7 +26,7 @@ export function renderReview(
   review: Review,
   prose: { agent: string; text: string }[],
 ): string {
-  const { verdict, reason, findings, coverage } = review;
+  const { reason, findings, fixed = [], coverage } = review;
   const groups = FINDING_GROUPS.flatMap(([title, holds]) => {
     const inGroup = findings.filter(holds);
     const blocks = inGroup.flatMap((finding) => findingBlocks(finding, run.experts));
@@ -37,11 +36,17 @@ export function renderReview(
     section(2, `Answer of ${agent}, which could not be read as findings`, [{ kind: "code", text }]),
   );
   return toMarkdown([
-    { kind: "heading", level: 1, content: [`Review ${HEADLINES[verdict]}`] },
+    { kind: "heading", level: 1, content: [reviewHeadline(review)] },
     paragraph(reason, " ", scopeOf(run, review)),
     ...bullets(repeatedModels(run.experts).map((notice) => [notice])),
     ...groups,
+    ...section(
+      2,
+      `Fixed (${fixed.length})`,
+      bullets(fixed.map((each) => [code(placeOf(each)), ` (${each.id}) `, ...parseSentence(each.claim)])),
+    ),
     ...unread,
+    ...section(2, "Looked up", consulted(run.experts)),
     ...section(2, `Not reviewed (${coverage.skipped.length})`, skippedFiles(coverage.skipped)),
   ]);
 }
@@ -50,13 +55,20 @@ function findingBlocks(finding: ReviewFinding, experts: AgentResult[]): Block[] 
   const opinions = (finding.opinions ?? [])
     .filter(({ claim }) => claim !== finding.claim)
     .map(({ agent, claim }) => [`${agent}: `, ...parseSentence(claim)]);
-  return [findingLine(finding, experts), ...findingQuote(finding), ...findingFix(finding), ...bullets(opinions)];
+  return [
+    findingLine(finding, experts),
+    ...findingQuote(finding),
+    ...findingGrounds(finding),
+    ...findingFix(finding),
+    ...bullets(opinions),
+  ];
 }
 
 function scopeOf({ brief, experts }: Pick<Run, "brief" | "experts">, { coverage }: Review): string {
   const answered = experts.filter(({ success }) => success);
-  const files = `${plural(coverage.reviewed.length, "file")} reviewed${brief.change ? ` (${brief.change.label})` : ""}`;
-  if (experts.length === 0) return `${files}; no model was called.`;
+  const reused = coverage.reused?.length ? `, ${coverage.reused.length} of them unchanged since the last review` : "";
+  const files = `${plural(coverage.reviewed.length, "file")} reviewed${brief.change ? ` (${brief.change.label})` : ""}${reused}`;
+  if (experts.length === 0) return `${files}; no expert was asked.`;
   return `${files}; ${answered.length} of ${plural(experts.length, "expert")} answered${fromFamilies(answered)}.`;
 }
 

@@ -1,8 +1,10 @@
 // The parts that the pull request form and the tickets share, as documents.
+
 import type { Ballot, Decision } from "../domain/decision.ts";
+import { describeLookup } from "../domain/lookup.ts";
 import type { AgentResult } from "../domain/result.ts";
 import type { ReviewFinding } from "../domain/review.ts";
-import { placeOf, rulingsOf, severityOf, supportOf } from "./finding-facts.ts";
+import { placeOf, rulingsOf, severityOf, stands, supportOf } from "./finding-facts.ts";
 import { type Block, bullets, code, em, type Inline, paragraph, section, strong } from "./markup/document.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";
 
@@ -21,14 +23,36 @@ export function findingLine(finding: ReviewFinding, experts: AgentResult[]): Blo
     " ",
     code(placeOf(finding)),
     " ",
+    ...(finding.id ? [`(${finding.id}${finding.status === "open" && stands(finding) ? ", still open" : ""}) `] : []),
     ...parseSentence(finding.claim),
     { kind: "break" },
     em(...parseSentence(remarks)),
   );
 }
 
-export function findingQuote({ quote, file }: ReviewFinding): Block[] {
+export function findingQuote({ quote, file }: Pick<ReviewFinding, "quote" | "file">): Block[] {
   return quote ? [{ kind: "code", text: quote, language: /\.(\w+)$/.exec(file)?.[1] }] : [];
+}
+
+/** What brings the defect out, and the code that its checker quoted. */
+export function findingGrounds({ trigger, evidence }: ReviewFinding): Block[] {
+  return [
+    ...(trigger ? [paragraph(strong("Trigger:"), " ", ...parseSentence(trigger))] : []),
+    ...(evidence ? [paragraph(strong("Evidence:"), " ", code(placeOf(evidence))), ...findingQuote(evidence)] : []),
+  ];
+}
+
+/** What each member read, searched and listed. */
+export function consulted(members: AgentResult[]): Block[] {
+  const rows = members.flatMap(({ agent, lookups = [] }) => {
+    const items = lookups.flatMap((each, at) => [
+      at > 0 ? ", " : "",
+      code(describeLookup(each)),
+      each.refused ? " (refused)" : "",
+    ]);
+    return lookups.length > 0 ? [[`${agent}: `, ...items]] : [];
+  });
+  return bullets(rows);
 }
 
 export function findingFix({ fix }: ReviewFinding): Block[] {

@@ -8,6 +8,7 @@ import { explainIssue, pathOf } from "../config/validate.ts";
 import { type Brief, BriefSchema } from "../domain/brief.ts";
 import { ConsensusSchema } from "../domain/consensus.ts";
 import { DecisionSchema } from "../domain/decision.ts";
+import { ReviewHistorySchema } from "../domain/history.ts";
 import { OPENCODE } from "../domain/model.ts";
 import type { ModeName } from "../domain/result.ts";
 import { AgentResultSchema, type ResultMetadata } from "../domain/result.ts";
@@ -69,6 +70,7 @@ const Version2Schema = v.object({
   chairSeat: SeatSchema,
   settings: RunSettingsSchema,
   thread: v.array(TurnSchema),
+  history: v.optional(ReviewHistorySchema),
   replies: v.optional(v.array(StoredReplySchema)),
   review: v.optional(ReviewSchema),
   decision: v.optional(DecisionSchema),

@@ -31,7 +31,7 @@ const shownFindings = (page) => page.locator(".finding:visible .severity").allTe
 test("without JavaScript, the filters work by mouse and keyboard, and print shows everything", async () => {
   await using page = await newPage({ javaScriptEnabled: false });
   await page.show(REVIEW);
-  expect(await page.locator("h2").first().textContent()).toBe("Review failed");
+  expect(await page.locator("h2").first().textContent()).toBe("Blocked");
   expect(await shownFindings(page)).toEqual(["Critical", "High", "Medium", "Low"]);
 
   await page.getByRole("radio", { name: "Several experts" }).check();

@@ -102,7 +102,7 @@ test("a pull request that edits the config, .consiliumignore and the baseline st
   const report = (name: string) => box.read(join(outputs.reports, name));
   expect(JSON.parse(report("result.json")).review.findings).toMatchObject([{ fingerprint, blocking: true }]);
   expect(JSON.parse(report("report.sarif")).runs[0].results).toHaveLength(1);
-  expect(report("report.html")).toContain("Review failed");
+  expect(report("report.html")).toContain("Blocked");
 
   const { GITHUB_TOKEN, ...runner } = github.env;
   const GITHUB_EVENT_PATH = box.write(join(box.root, "event.json"), { pull_request: { number: 7 } });

@@ -2,10 +2,10 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { decide } from "../../src/modes/decide/index.ts";
+import { SAMPLE_RULING } from "../../src/modes/review/check.ts";
 import { SAMPLE_FINDING } from "../../src/modes/review/form.ts";
 import { isReview, readFindings } from "../../src/modes/review/read-findings.ts";
 import { givesAllClear } from "../../src/modes/review/remarks.ts";
-import { SAMPLE_RULING } from "../../src/modes/review/rulings.ts";
 import { ballot, decided, decideRun, STORES } from "../support/ballots.ts";
 import { check } from "../support/property.ts";
 import { DIVISION, INJECTION, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";
@@ -122,7 +122,7 @@ describe("a review", () => {
   test("takes the sample's reason for none, so the chair's rejection is void", async () => {
     const chair = (asked: string) => ruleOnAll(asked, "reject", SAMPLE_RULING.reason);
     const { findings, reason } = await reviewWith([reply(INJECTION), CLEAN], { chair });
-    expect([findings[0].rejected, reason]).toEqual([undefined, expect.stringContaining("did not check")]);
+    expect([findings[0].rejected, reason]).toEqual([undefined, expect.stringContaining("No checker ruled")]);
   });
 });
 

@@ -35,7 +35,7 @@ describe.each([...REPORT_FORMATS])("%s", (format) => {
       REVIEW,
       [
         ...ALWAYS,
-        "Review failed",
+        "Blocked",
         "pay out twice",
         "not raised by ux",
         "sec (as medium)",

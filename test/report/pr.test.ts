@@ -40,7 +40,7 @@ function expectInert(markdown: string, { blocks = 0, markers = 0 } = {}) {
 
 test("the comment has the verdict first, a block for each expert and the marker last", () => {
   const comment = renderPrMarkdown(REVIEW);
-  expect(comment).toStartWith("## ❌ Consilium: Review failed\n");
+  expect(comment).toStartWith("## ❌ Consilium: Blocked\n");
   expect(comment).toEndWith(`\n\n${MARKER}`);
   expect([...comment.matchAll(/<summary>(\w+) · /g)].map(([, name]) => name)).toEqual(["arch", "sec", "ux", "ba"]);
   expect(comment).not.toContain("Shortened");

@@ -40,10 +40,12 @@ export const TOKEN = ["ghp", "x7Kq2mN9vB4cR8tY1wZ5aD3fG6hJ0kL2pS4u"].join("_");
 
 export const reply = (...findings: object[]) => JSON.stringify({ findings });
 
-/** A chair's reply that gives every finding in its prompt the same verdict. */
-export function ruleOnAll(prompt: string, verdict: string, reason = "The code shows it.") {
+export const EVIDENCE = { file: "src/users.js", quote: "export function findUser(db, name) {" };
+
+/** A checker's reply that gives every finding in its prompt the same verdict. */
+export function ruleOnAll(prompt: string, verdict: string, reason = "The code shows it.", evidence = EVIDENCE) {
   const ids = [...prompt.matchAll(/"id":"(F[\da-f]{6})"/g)].map(([, id]) => id);
-  return JSON.stringify({ checks: ids.map((id) => ({ id, verdict, reason })) });
+  return JSON.stringify({ checks: ids.map((id) => ({ id, verdict, reason, evidence })) });
 }
 
 const lines = (text: string) => text.trimEnd().split("\n");

@@ -60,12 +60,13 @@ export class Consilium {
 
   /** With no change or file named, it reviews all uncommitted changes. */
   review(options: ReviewOptions = {}): Promise<ConsiliumResult> {
-    const { focus = "", patch: piped, failOn, minAgree } = options;
+    const { focus = "", patch: piped, failOn, minAgree, lookups, fresh } = options;
     return this.#run(focus, options, ({ context, overrides, ...asked }) => ({
       ...asked,
       mode: "review",
+      fresh,
       context: { ...context, piped },
-      overrides: { ...overrides, review: { failOn, minAgree } },
+      overrides: { ...overrides, review: { failOn, minAgree, lookups } },
     }));
   }
 

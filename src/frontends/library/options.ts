@@ -68,6 +68,10 @@ export interface ReviewOptions extends RunOptions {
   patch?: string;
   failOn?: Severity;
   minAgree?: number;
+  /** The most rounds of look-ups for each member. */
+  lookups?: number;
+  /** Reviews everything again, not only what changed since the last review. */
+  fresh?: boolean;
 }
 
 export interface DecideOptions extends RunOptions {
@@ -143,6 +147,7 @@ const OPTIONS = {
   focus: text,
   patch: text,
   ...reviewKeys,
+  fresh: flag,
   options: texts,
   criteria: text,
   hostAnswer: text,

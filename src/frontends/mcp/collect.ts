@@ -57,6 +57,7 @@ function progressOf(job: Job, call: Call): (event: RunEvent) => void {
       done = event.run.experts.filter(({ success }) => success).length;
       begin(event.run);
     } else if (event.type === "retry") report(`${event.agent}: ${event.failure.code}, trying again`);
+    else if (event.type === "lookup") report(`${event.agent}: look-up round ${event.round}`);
     else if (event.type === "fallback") report(`${event.agent}: ${event.failure.code}, moving to ${event.model}`);
     else if (event.type === "member_end" && isAnswerOrChair(event)) {
       const experts = job.run?.seats.length ?? 0;

@@ -45,6 +45,7 @@ const review = defineTool({
     exclude: argument(TEXTS, "Leave these out."),
     fail_on: argument(v.picklist(SEVERITIES), "The least severity that fails; high by default."),
     min_agree: argument(count, "Experts who must raise a finding for it to fail."),
+    fresh: argument(v.boolean(), "Review everything again, not only what changed since the last review."),
     ...ROLE_ARGUMENTS,
     ...COUNCIL_ARGUMENTS,
     ...CWD,
@@ -65,7 +66,7 @@ const review = defineTool({
         exclude,
       };
       const overrides = { ...asked.overrides, review: { failOn: args.fail_on, minAgree: args.min_agree } };
-      return { ...asked, mode: "review", context, overrides };
+      return { ...asked, mode: "review", fresh: args.fresh, context, overrides };
     }),
 });
 

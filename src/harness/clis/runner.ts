@@ -78,7 +78,8 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       tools: "none",
       warning: `${adapter.name} ${why}, so it runs without tools and sees only the task and what is attached.`,
     });
-    if (wanted === "read" && !adapter.confinesReading) return toolless("cannot be held to reading the workspace");
+    // The engine gives such a member look-ups, so there is nothing to warn of.
+    if (wanted === "read" && !adapter.confinesReading) return { tools: "none" };
     if (wanted === "agent" && settings.untrusted && !adapter.ignoresFolderConfig) {
       return toolless("cannot work in an untrusted folder without loading its config");
     }

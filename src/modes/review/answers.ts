@@ -1,8 +1,8 @@
 // Which expert gave a real review of which part of the change, and so what was really reviewed.
 import type { Brief } from "../../domain/brief.ts";
+import { withoutThoughts } from "../../domain/loose-records.ts";
 import { type AgentResult, type AnswerPart, partsOf } from "../../domain/result.ts";
 import type { Review } from "../../domain/review.ts";
-import { withoutThoughts } from "./loose-records.ts";
 import { isReview, type Reading, readFindings, type StatedFinding } from "./read-findings.ts";
 import { givesAllClear } from "./remarks.ts";
 

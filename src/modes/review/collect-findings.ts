@@ -3,13 +3,14 @@
 import type { AddedSecret, Brief } from "../../domain/brief.ts";
 import { fingerprintOf, secretFingerprint } from "../../domain/fingerprint.ts";
 import { hunkLines } from "../../domain/hunks.ts";
-import { type AcceptedClaim, isAtLeast, type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
+import { type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
+import type { Snapshot } from "../../repo/snapshot.ts";
 import { type ReviewAnswer, readersOfParts } from "./answers.ts";
 import type { QuoteMatch } from "./find-quote.ts";
-import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint, statementFingerprints } from "./fingerprint.ts";
+import { lineFingerprint } from "./fingerprint.ts";
 import { bySeriousness } from "./gate.ts";
-import { createGrounder, type ReadReviewed } from "./ground.ts";
-import { isSameDefect } from "./identity.ts";
+import { createGrounder } from "./ground.ts";
+import type { Candidate } from "./identity.ts";
 import { type FindingGroup, isSameClaim, mergeFindings } from "./merge-findings.ts";
 import type { StatedFinding } from "./read-findings.ts";
 
@@ -21,56 +22,39 @@ interface CheckedFinding extends StatedFinding {
   misquoted?: boolean;
 }
 
-/** By fingerprint. */
-type Baseline = Map<string, AcceptedClaim>;
-
 const EXCERPT_LINES = 20;
 /** Past this a line is minified or data, and showing all of it would bury the finding. */
 const LONGEST_LINE = 400;
 const SIGNS = { added: "+", removed: "-", context: " " };
 
-/** Nothing blocks yet: that is for the gate, once the chair has spoken. */
+/** Nothing blocks yet: that is for the gate, after the check. `families` has each expert's model family. */
 export async function collectFindings(
   brief: Brief,
   answers: ReviewAnswer[],
-  baseline: Baseline,
-  read: ReadReviewed,
-): Promise<ReviewFinding[]> {
-  const checked = await checkQuotes(brief, answers, read);
+  families: Record<string, string>,
+  snapshot: Pick<Snapshot, "read">,
+): Promise<Candidate[]> {
+  const checked = await checkQuotes(brief, answers, snapshot);
   const readers = readersOfParts(brief, answers);
   // Merged apart, so that an invented quote never adds a vote to a real finding.
   const merged = [true, false]
     .flatMap((real) => mergeFindings(checked.filter(({ match }) => !!match === real)))
     .flatMap((group) => {
-      const finding = mergedFinding(group, readers);
+      const finding = mergedFinding(group, readers, families);
       return finding ? [{ finding, members: group.findings }] : [];
     })
     .sort((a, b) => bySeriousness(a.finding, b.finding));
 
-  const accepted = matchBaseline(merged, baseline);
-  const nextSecret = fingerprintAllocator(new Set());
-  const next = fingerprintAllocator(new Set(baseline.keys()));
-  return [
-    ...secretFindings(brief).map((finding) => {
-      const fingerprint = nextSecret(finding.fingerprint);
-      return { ...finding, fingerprint, ...(baseline.has(fingerprint) && { accepted: true }) };
-    }),
-    ...merged.map(({ finding }) => {
-      const entry = accepted.get(finding);
-      return entry
-        ? { ...finding, fingerprint: entry, accepted: true }
-        : { ...finding, fingerprint: next(finding.fingerprint) };
-    }),
-  ];
+  return [...secretFindings(brief).map((finding) => ({ finding, members: [] })), ...merged];
 }
 
 /** Each finding with the place of its quote. One that was misquoted takes the quote that its expert gave next. */
 export async function checkQuotes(
   brief: Brief,
   answers: ReviewAnswer[],
-  read: ReadReviewed,
+  snapshot: Pick<Snapshot, "read">,
 ): Promise<CheckedFinding[]> {
-  const ground = createGrounder(brief, read);
+  const ground = createGrounder(brief, snapshot);
   const checked: CheckedFinding[] = [];
   for (const { agent, index, findings, requoted = [] } of answers) {
     const check = async (stated: StatedFinding[]): Promise<CheckedFinding[]> => {
@@ -98,40 +82,10 @@ export async function checkQuotes(
   return checked;
 }
 
-/** An entry accepts one finding: with its claim, up to its severity, on its line or else in the same statement. */
-function matchBaseline(
-  merged: { finding: ReviewFinding; members: CheckedFinding[] }[],
-  baseline: Baseline,
-): Map<ReviewFinding, string> {
-  const accepted = new Map<ReviewFinding, string>();
-  const unused = new Map(baseline);
-  for (const onOwnLine of [true, false]) {
-    for (const { finding, members } of merged) {
-      if (unused.size === 0 || accepted.has(finding)) continue;
-      const covers = (fingerprint: string): boolean => {
-        const entry = unused.get(fingerprint);
-        if (!entry || !isAtLeast(entry.severity ?? "critical", finding.severity)) return false;
-        const { claim } = entry;
-        return claim === undefined
-          ? onOwnLine
-          : members.some((each) => isSameDefect(each, { claim, quote: each.quote }));
-      };
-      // Experts place one bug a line apart, and which of them leads differs from run to run.
-      const lines = members.flatMap(({ file, match }) =>
-        match ? (onOwnLine ? lineFingerprint : statementFingerprints)(file, match) : [],
-      );
-      const fingerprint = [...new Set(lines)].flatMap(fingerprintsOnLine).find(covers);
-      if (fingerprint === undefined) continue;
-      accepted.set(finding, fingerprint);
-      unused.delete(fingerprint);
-    }
-  }
-  return accepted;
-}
-
 function mergedFinding(
   { findings: members, agents, claim }: FindingGroup<CheckedFinding>,
   readers: string[][],
+  families: Record<string, string>,
 ): ReviewFinding | undefined {
   const [lead] = members;
   if (!lead) return undefined;
@@ -140,8 +94,13 @@ function mergedFinding(
     SEVERITIES.find((each) => among.some((member) => member.severity === each)) ?? lead.severity;
   const severity = highest(members);
   const ratings = agents.map((agent) => [agent, highest(members.filter((member) => member.agent === agent))] as const);
-  const quote = match?.lines.every(isShort) ? match.lines.map(({ text }) => text).join("\n") : lead.quote;
+  const quote = (match && quotedLines(match)) ?? lead.quote;
   const fix = members.find((member) => member.fix)?.fix;
+  const trigger = members.find((member) => member.trigger)?.trigger;
+  const replacement = members
+    .filter((member) => member.file === file)
+    .map(exactReplacement)
+    .find(Boolean);
   const dissent = [...new Set(members.flatMap(({ part }) => readers[part] ?? []))].filter((by) => !agents.includes(by));
   const opinions = members
     .filter((member) => member.claim !== claim || member.severity !== severity)
@@ -152,6 +111,7 @@ function mergedFinding(
     severity,
     claim,
     agents,
+    families: Object.fromEntries(agents.map((agent) => [agent, families[agent] ?? agent])),
     grounded: match !== undefined,
     inDiff: match?.anchor.inDiff ?? false,
     blocking: false,
@@ -159,7 +119,9 @@ function mergedFinding(
     ...(unverified ? { unverified } : {}),
     ...(misquoted ? { misquoted } : {}),
     ...(quote ? { quote } : {}),
+    ...(trigger ? { trigger } : {}),
     ...(fix ? { fix } : {}),
+    ...(replacement ? { replacement } : {}),
     ...(match?.anchor.kind === "removed" ? { removed: true } : {}),
     ...(dissent.length > 0 ? { dissent } : {}),
     ...(opinions.length > 0 ? { opinions } : {}),
@@ -168,11 +130,40 @@ function mergedFinding(
   };
 }
 
+/** The lines as the file has them, unless one is too long to show. */
+export function quotedLines({ lines }: QuoteMatch): string | undefined {
+  return lines.every(isShort) ? lines.map(({ text }) => text).join("\n") : undefined;
+}
+
+/** An expert's replacement, if its quote is whole lines of the new file. Anything less could garble the code. */
+function exactReplacement({ match, quote, replacement }: CheckedFinding): ReviewFinding["replacement"] {
+  const [first, last] = [match?.lines[0], match?.lines.at(-1)];
+  if (!match || !first || !last || !replacement || match.lines.some(({ kind }) => kind === "removed")) return undefined;
+  const original = match.lines.map(({ text }) => text);
+  const trimmed = (lines: string[]): string =>
+    lines
+      .map((line) => line.trim())
+      .join("\n")
+      .trim();
+  if (trimmed(original) !== trimmed(quote.split("\n")) || `${quote}${replacement}`.includes("[MASKED:"))
+    return undefined;
+
+  // Models drop the indentation of the first line, or of all lines, in the quote and the replacement alike.
+  const indent = /^\s*/.exec(first.text)?.[0] ?? "";
+  const written = replacement.replace(/\r?\n$/, "").split(/\r?\n/);
+  const isDedented = !/^[ \t]/.test(replacement) && !/^[ \t]/.test(quote);
+  const restIsIndented = written.slice(1).every((line) => line === "" || line.startsWith(indent));
+  const lines = written.map((line, at) =>
+    isDedented && line !== "" && (at === 0 || !restIsIndented) ? indent + line : line,
+  );
+  return lines.join("\n") === original.join("\n") ? undefined : { from: first.line, to: last.line, lines };
+}
+
 function isShort({ text }: { text: string }): boolean {
   return text.length <= LONGEST_LINE;
 }
 
-function excerptOf({ among, anchor }: QuoteMatch): string {
+export function excerptOf({ among, anchor }: QuoteMatch): string {
   const at = among.indexOf(anchor);
   return among
     .slice(Math.max(0, at - EXCERPT_LINES), at + EXCERPT_LINES + 1)

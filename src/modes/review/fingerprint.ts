@@ -36,8 +36,8 @@ const GOES_ON = /(?:[,([+\-*/%&|^=?.\\]|[(=,[]\s?\{|\b(?:and|or))$/;
 const CARRIES_ON = /^(?:[.?:+&|)\]]|(?:and|or)\b)/;
 const LONGEST_STATEMENT = 12;
 
-/** The fingerprints of the other lines that the quote touches, and of the statement that they belong to. */
-export function statementFingerprints(file: string, { among, lines, anchor }: QuoteMatch): string[] {
+/** The lines that the quote touches, and the rest of the statement that they belong to. */
+export function statementLines({ among, lines, anchor }: QuoteMatch): HunkLine[] {
   const joinsNext = (at: number): boolean => {
     const [line, next] = [among[at]?.text.trim(), among[at + 1]?.text.trim()];
     if (!line || !next) return false;
@@ -48,9 +48,7 @@ export function statementFingerprints(file: string, { among, lines, anchor }: Qu
   let [first, last] = [start, start + lines.length - 1];
   while (start - first < LONGEST_STATEMENT && joinsNext(first - 1)) first--;
   while (last - start < LONGEST_STATEMENT && joinsNext(last)) last++;
-  return among
-    .slice(first, last + 1)
-    .flatMap((line) => (line === anchor ? [] : lineFingerprint(file, { among, anchor: line })));
+  return among.slice(first, last + 1);
 }
 
 /** Equal lines of a file are counted, so that accepting one does not accept its copies. */

@@ -1,17 +1,18 @@
 // The words of the review prompt that weak models send back as findings, and how to know them again.
+import { WHAT_TO_LOOK_FOR } from "./lenses.ts";
 
 export const WHAT_TO_REPORT = `# What to report
 Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
-repository's rules. In a diff, keep to those that the change brings in. Your role says where to look hardest, but \
-report every serious defect that you see, whoever's field it is. Leave out matters of taste, praise, masked secrets \
-(they are reported separately) and guesses about code that you were not shown. Sound code has no findings, and saying \
-so is a good answer.
+repository's rules. In a diff, keep to those that the change brings in. Report every serious one that you see, \
+wherever you were told to look hardest. For each, find the input or state that triggers it; if there is none, it is no \
+defect. Leave out matters of taste, praise, masked secrets (they are reported separately) and guesses about code that you \
+have not seen. Sound code has no findings, and saying so is a good answer.
 
 Severity:
 - critical: it can be exploited, or destroys data, in ordinary use
-- high: a real bug that should stop the merge
-- medium: a bug in an uncommon case, or one of small cost
-- low: a minor flaw
+- high: it breaks something that worked, even for a few users, inputs or platforms; or new code fails in ordinary use
+- medium: new code fails in an uncommon case, and nothing that worked is broken
+- low: a minor flaw that changes no result
 - info: worth knowing, with nothing to mend`;
 
 /** The form that the prompt shows. Weak models repeat it before they answer. */
@@ -21,13 +22,15 @@ export const SAMPLE_FINDING = {
   quote: "that line of code, copied exactly",
   severity: "high",
   claim: "what goes wrong, and when",
+  trigger: "the input or state that brings it out",
   fix: "the smallest change that mends it",
+  replacement: "optional: code to put in place of the quoted lines",
 };
 
 export const SAMPLE_REFUSAL = { findings: [], unable: "why you could not" };
 
-const { file, quote, claim, fix } = SAMPLE_FINDING;
-export const PLACEHOLDERS = [file, quote, claim, fix, SAMPLE_REFUSAL.unable];
+const { file, quote, claim, trigger, fix, replacement } = SAMPLE_FINDING;
+export const PLACEHOLDERS = [file, quote, claim, trigger, fix, replacement, SAMPLE_REFUSAL.unable];
 
 /** Fewer words, such as "lost data", may be the model's own. */
 const FEWEST_COPIED = 5;
@@ -41,7 +44,10 @@ export function isCopiedClaim(claim = ""): boolean {
   const words = wordList(claim).slice(1);
   return (
     isPlaceholder(claim) ||
-    (words.length >= FEWEST_COPIED && wordList(WHAT_TO_REPORT).join(" ").includes(words.join(" ")))
+    (words.length >= FEWEST_COPIED &&
+      wordList(WHAT_TO_LOOK_FOR + WHAT_TO_REPORT)
+        .join(" ")
+        .includes(words.join(" ")))
   );
 }
 

@@ -1,4 +1,5 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
+import type { RememberedFinding } from "../../domain/history.ts";
 import { isAtLeast, type Review, type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
 import { placeOf } from "../../report/finding-facts.ts";
 import { plural } from "../../report/quantities.ts";
@@ -8,18 +9,22 @@ export interface Gate {
   minAgree?: number;
 }
 
-export interface Evidence {
+export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
+  /** None, when every part was reviewed before. */
   seats: number;
-  /** For each part of the change, the number of experts who really reviewed it. */
+  /** For each part of the change, the number of experts who really reviewed it. Parts reviewed before are not among them. */
   reviews: number[];
-  /** Checked against the code, merged, and with the chair's rulings. */
-  findings: ReviewFinding[];
+  /** Checked against the code, merged, and with the checkers' rulings. */
+  findings: Finding[];
   /** Experts whose reply rated something that could not be taken in: garbled, cut off or past the cap. */
   lost: { agent: string; severity: Severity }[];
 }
 
 /** Fails on a blocking finding. Passes only when every part was reviewed and nothing that could block is left open. */
-export function decideGate(evidence: Evidence, gate: Gate): Pick<Review, "verdict" | "reason" | "findings"> {
+export function decideGate<Finding extends ReviewFinding>(
+  evidence: Evidence<Finding>,
+  gate: Gate,
+): Pick<Review, "verdict" | "reason"> & { findings: Finding[] } {
   const findings = evidence.findings
     .map((finding) => ({ ...finding, blocking: isAtStake(finding, gate) && isBacked(finding, gate) }))
     .sort((a, b) => displayRank(a) - displayRank(b) || bySeriousness(a, b));
@@ -54,8 +59,18 @@ export function awaitsRuling(finding: ReviewFinding, gate: Gate): boolean {
   return gate.minAgree === undefined && isAtStake(finding, gate) && !isBacked(finding, gate);
 }
 
-function isAtStake({ grounded, accepted, rejected, severity }: ReviewFinding, gate: Gate): boolean {
-  return grounded && !accepted && !rejected && isAtLeast(severity, gate.severity);
+/** Tells the files that alone would make the review inconclusive, whatever else blocks it. */
+export function doubtfulFiles(evidence: Evidence<RememberedFinding>, gate: Gate): (path: string) => boolean {
+  const unruled = evidence.findings.filter((finding) => awaitsRuling(finding, gate));
+  const files = new Set([
+    ...unruled.flatMap(({ file, raisedFor = [] }) => [file, ...raisedFor]),
+    ...misquotedFiles(evidence, gate),
+  ]);
+  return (path) => files.has(path) || lost(evidence, gate) !== undefined;
+}
+
+function isAtStake({ grounded, accepted, rejected, status, severity }: ReviewFinding, gate: Gate): boolean {
+  return grounded && !accepted && !rejected && status !== "dismissed" && isAtLeast(severity, gate.severity);
 }
 
 function isBacked(finding: ReviewFinding, { severity, minAgree }: Gate): boolean {
@@ -65,7 +80,7 @@ function isBacked(finding: ReviewFinding, { severity, minAgree }: Gate): boolean
 }
 
 function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | undefined {
-  if (reviews.every((count) => count === 0)) return "No expert gave a readable answer.";
+  if (seats > 0 && reviews.every((count) => count === 0)) return "No expert gave a readable answer.";
   const needed = reviewsNeeded(seats, gate);
   const short = reviews.filter((count) => count < needed).length;
   if (short === 0) return undefined;
@@ -76,18 +91,22 @@ function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | unde
 function unchecked(findings: ReviewFinding[], gate: Gate): string | undefined {
   const open = findings.filter((finding) => awaitsRuling(finding, gate));
   if (open.length === 0) return undefined;
-  return `The chair did not check ${plural(open.length, "finding")} of ${levelOf(gate)} that one expert raised: ${firstFew(open.map(placeOf))}.`;
+  return `No checker ruled on ${plural(open.length, "finding")} of ${levelOf(gate)} that one expert raised: ${firstFew(open.map(placeOf))}.`;
 }
 
 /** One expert may invent code. When as many as could block a change cannot quote one file, the quotes are the fault. */
-function misquoted({ findings, seats }: Evidence, gate: Gate): string | undefined {
+function misquotedFiles({ findings, seats }: Evidence, gate: Gate): string[] {
   const expertsByFile = new Map<string, Set<string>>();
   for (const finding of findings.filter((each) => each.misquoted)) {
     const experts = [...(expertsByFile.get(finding.file) ?? []), ...votesAt(finding, gate.severity)];
     expertsByFile.set(finding.file, new Set(experts));
   }
   const enough = Math.max(1, Math.min(2, seats, gate.minAgree ?? 2));
-  const files = [...expertsByFile].filter(([, experts]) => experts.size >= enough).map(([file]) => file);
+  return [...expertsByFile].filter(([, experts]) => experts.size >= enough).map(([file]) => file);
+}
+
+function misquoted(evidence: Evidence, gate: Gate): string | undefined {
+  const files = misquotedFiles(evidence, gate);
   if (files.length === 0) return undefined;
   return `A defect of ${levelOf(gate)} was reported in ${firstFew(files)}, but no exact line could be given for it.`;
 }
@@ -115,10 +134,10 @@ function firstFew(names: string[]): string {
   return `${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}`;
 }
 
-function displayRank({ blocking, grounded, rejected, accepted }: ReviewFinding): number {
+function displayRank({ blocking, grounded, rejected, accepted, status }: ReviewFinding): number {
   if (blocking) return 0;
   if (!grounded) return 4;
-  return rejected ? 3 : accepted ? 2 : 1;
+  return rejected ? 3 : accepted || status === "dismissed" ? 2 : 1;
 }
 
 /** By severity, then by backing, then by place. */

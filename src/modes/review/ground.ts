@@ -1,25 +1,40 @@
 // Checks what an expert cites against the revision under review.
+
 import type { Brief, Hunk } from "../../domain/brief.ts";
 import { type HunkLine, hunkLines } from "../../domain/hunks.ts";
+import type { Snapshot } from "../../repo/snapshot.ts";
 import { findQuote, type QuoteMatch } from "./find-quote.ts";
 import type { StatedFinding } from "./read-findings.ts";
-
-/** A file's text in the revision under review, if it has one. */
-export type ReadReviewed = (path: string) => Promise<string | undefined>;
 
 /** `file` is the path that the stated one turned out to mean. */
 export type Grounding = { file: string; match: QuoteMatch } | { file: string; unverified: string; misquoted?: boolean };
 
 const STDIN = "stdin";
 
-/** Each file is read once, however many findings cite it. */
-export function createGrounder(brief: Brief, read: ReadReviewed): (finding: StatedFinding) => Promise<Grounding> {
+export type Grounder = (cited: Pick<StatedFinding, "file" | "quote" | "line">) => Promise<Grounding>;
+
+/** Gives the runs of lines in which a file's quotes are looked for, its new version first. Each file is read once. */
+export function createViewer(
+  brief: Brief,
+  snapshot: Pick<Snapshot, "read">,
+): (path: string) => Promise<HunkLine[][] | undefined> {
   // A path has several blocks when its type changes, or when a piped log holds several commits.
   const hunksOf = new Map<string, Hunk[]>();
   for (const { path, hunks } of brief.change?.files ?? []) hunksOf.set(path, [...(hunksOf.get(path) ?? []), ...hunks]);
+  const views = new Map<string, HunkLine[][] | undefined>();
+  return async (path) => {
+    if (!views.has(path)) {
+      const read = await snapshot.read(path);
+      views.set(path, viewsOf("text" in read ? read.text : undefined, hunksOf.get(path) ?? []));
+    }
+    return views.get(path);
+  };
+}
+
+export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): Grounder {
+  const viewsOfFile = createViewer(brief, snapshot);
   const shown = new Set([STDIN, ...brief.parts.flatMap(({ files }) => files)]);
   const meant = new Map<string, string[]>();
-  const views = new Map<string, HunkLine[][] | undefined>();
   // Beside a diff, piped text is a commit message or the like. Alone it is the code, whatever name a model gives it.
   const piped = brief.change ? undefined : viewsOf(brief.piped, []);
 
@@ -27,8 +42,7 @@ export function createGrounder(brief: Brief, read: ReadReviewed): (finding: Stat
     let real: string | undefined;
     if (!meant.has(file)) meant.set(file, shown.has(file) && file !== STDIN ? [file] : pathsMeant(file, brief));
     for (const path of meant.get(file) ?? []) {
-      if (!views.has(path)) views.set(path, viewsOf(await read(path), hunksOf.get(path) ?? []));
-      const found = views.get(path);
+      const found = await viewsOfFile(path);
       if (!found) continue;
       const match = findQuote(found, quote, line);
       if (match) return { file: path, match };

@@ -1,5 +1,14 @@
 // Whether a finding is one that was seen before. The baseline and the review history both ask this.
+
+import type { RememberedFinding } from "../../domain/history.ts";
+import type { HunkLine } from "../../domain/hunks.ts";
+import type { AcceptedClaim, ReviewFinding } from "../../domain/review.ts";
+import { isAtLeast } from "../../domain/review.ts";
+import type { RunSettings } from "../../domain/run.ts";
+import type { QuoteMatch } from "./find-quote.ts";
+import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint, statementLines } from "./fingerprint.ts";
 import { isSameClaim } from "./merge-findings.ts";
+import type { StatedFinding } from "./read-findings.ts";
 
 /** The usual words for kinds of defect. Two claims about one statement that name the same kind mean the same defect. */
 const KINDS = [
@@ -18,4 +27,86 @@ const KINDS = [
 /** For two claims about the same statement. */
 export function isSameDefect(a: { claim: string; quote?: string }, b: { claim: string; quote?: string }): boolean {
   return isSameClaim(a, b) || KINDS.some((kind) => kind.test(a.claim) && kind.test(b.claim));
+}
+
+/** A finding, with what each of its experts said and where that was found. */
+export interface Candidate {
+  finding: ReviewFinding & Pick<RememberedFinding, "run" | "neighbours" | "copies" | "raisedFor">;
+  members: (Pick<StatedFinding, "file" | "line" | "quote" | "claim" | "id"> & { match?: QuoteMatch; part?: number })[];
+}
+
+/** Code that was edited has no place to compare, only a line near the old one. */
+const NEARBY = 30;
+
+/** Whether `raised` is the remembered finding, whose code is now at `match`. `how` says how closely they must agree. */
+export function isSameFinding(
+  remembered: RememberedFinding,
+  match: QuoteMatch | undefined,
+  { finding, members }: Candidate,
+  how: "same line" | "same statement" | "changed code",
+): boolean {
+  const { id, file, claim, quote, opinions = [], status, secret } = remembered;
+  if (file !== finding.file || secret !== finding.secret) return false;
+  if (secret) return quote === finding.quote && (how !== "same line" || remembered.line === finding.line);
+  // A dismissal covers what was dismissed, and nothing graver.
+  if (status === "dismissed" && !isAtLeast(remembered.severity, finding.severity)) return false;
+
+  const isNamed = members.some((member) => member.id?.toLowerCase() === id.toLowerCase());
+  const says = (same: typeof isSameDefect): boolean =>
+    members.some((member) => [{ claim }, ...opinions].some((each) => same(member, { claim: each.claim, quote })));
+  if (how === "changed code") {
+    const isNear = Math.abs((finding.line ?? 0) - (remembered.line ?? 0)) <= NEARBY;
+    return !match && (isNamed || (status !== "dismissed" && status !== "fixed" && isNear && says(isSameClaim)));
+  }
+  const place = ({ kind, line }: HunkLine): string => `${kind === "removed"} ${line}`;
+  const own = new Set((!match ? [] : how === "same line" ? [match.anchor] : statementLines(match)).map(place));
+  return (
+    members.some((member) => member.match?.lines.some((line) => own.has(place(line)))) &&
+    (isNamed || says(isSameDefect))
+  );
+}
+
+/** Gives each finding its fingerprint: that of the baseline entry which accepts it, or else one of its own. */
+export function withBaseline(candidates: Candidate[], gate: RunSettings["review"]): Candidate["finding"][] {
+  const baseline = new Map(
+    gate?.accepted.map((fingerprint) => [fingerprint, gate.acceptedClaims?.[fingerprint] ?? {}]),
+  );
+  const accepted = matchBaseline(candidates, baseline);
+  const nextSecret = fingerprintAllocator(new Set());
+  const next = fingerprintAllocator(new Set(baseline.keys()));
+  return candidates.map(({ finding }) => {
+    const entry = accepted.get(finding);
+    const fingerprint = entry ?? (finding.secret ? nextSecret : next)(finding.fingerprint);
+    return { ...finding, fingerprint, ...(baseline.has(fingerprint) && { accepted: true }) };
+  });
+}
+
+/** An entry accepts one finding: with its claim, up to its severity, on its line or else in the same statement. */
+function matchBaseline(merged: Candidate[], baseline: Map<string, AcceptedClaim>): Map<ReviewFinding, string> {
+  const accepted = new Map<ReviewFinding, string>();
+  const unused = new Map(baseline);
+  for (const onOwnLine of [true, false]) {
+    for (const { finding, members } of merged) {
+      if (unused.size === 0 || accepted.has(finding)) continue;
+      const covers = (fingerprint: string): boolean => {
+        const entry = unused.get(fingerprint);
+        if (!entry || !isAtLeast(entry.severity ?? "critical", finding.severity)) return false;
+        const { claim } = entry;
+        return claim === undefined
+          ? onOwnLine
+          : members.some((each) => isSameDefect(each, { claim, quote: each.quote }));
+      };
+      // Experts place one bug a line apart, and which of them leads differs from run to run.
+      const lines = members.flatMap(({ file, match }) =>
+        (!match ? [] : onOwnLine ? [match.anchor] : statementLines(match)).map((anchor) =>
+          lineFingerprint(file, { among: match?.among ?? [], anchor }),
+        ),
+      );
+      const fingerprint = [...new Set(lines)].flatMap(fingerprintsOnLine).find(covers);
+      if (fingerprint === undefined) continue;
+      accepted.set(finding, fingerprint);
+      unused.delete(fingerprint);
+    }
+  }
+  return accepted;
 }

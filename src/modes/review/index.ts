@@ -1,78 +1,140 @@
-// Experts list findings; code checks, merges and counts them; the chair checks those that stand alone.
+// Experts list findings. Code checks their quotes, merges them and joins them with the branch's history.
+// A second model tries to refute those that one family raised, and code gives the verdict.
 
-import type { AgentResult } from "../../domain/result.ts";
-import { partsOf } from "../../domain/result.ts";
-import { emptyReview, isAtLeast, type Review, type ReviewFinding } from "../../domain/review.ts";
+import type { RememberedFinding } from "../../domain/history.ts";
+import type { Review, ReviewFinding } from "../../domain/review.ts";
+import { emptyReview, isAtLeast } from "../../domain/review.ts";
 import type { RunPlan } from "../../domain/run.ts";
-import type { Conclusion } from "../../engine/mode.ts";
+import type { Answer, Conclusion, StageContext } from "../../engine/mode.ts";
 import { defineMode, defineStage } from "../../engine/mode.ts";
-import type { Env } from "../../platform/folders.ts";
+import { plural } from "../../report/quantities.ts";
 import { renderReview } from "../../report/review.ts";
-import { askChair, askExperts, reviewTask } from "../common.ts";
-import { coverageOf, type ReviewAnswer, readersOfParts, reviewAnswers } from "./answers.ts";
+import { askExperts, reviewTask } from "../common.ts";
+import type { ReviewAnswer } from "./answers.ts";
+import { coverageOf, readersOfParts, reviewAnswers } from "./answers.ts";
+import type { Case } from "./check.ts";
+import { checkCases, familyOf, isDecided, needsCheck } from "./check.ts";
 import { checkQuotes, collectFindings } from "./collect-findings.ts";
-import { awaitsRuling, decideGate, reviewsNeeded } from "./gate.ts";
-import type { ReadReviewed } from "./ground.ts";
-import { chairPrompt, formCorrection, gateOf, prompts, quoteCorrection, rulingCorrection } from "./prompts.ts";
+import type { Evidence } from "./gate.ts";
+import { bySeriousness, decideGate, doubtfulFiles, reviewsNeeded } from "./gate.ts";
+import type { Followed } from "./history.ts";
+import { asFixed, filesOf, followFindings, identify, isOpen, toRemember, withLandmarks } from "./history.ts";
+import { withBaseline } from "./identity.ts";
+import type { FileReview } from "./memory.ts";
+import { nextHistory, saveHistory } from "./memory.ts";
+import { formCorrection, gateOf, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, readFindings } from "./read-findings.ts";
-import { withGateAndBaseline } from "./request.ts";
-import { checkId, withRulings } from "./rulings.ts";
+import { planReview, withGateAndBaseline } from "./request.ts";
 
-interface Findings {
-  experts: AgentResult[];
+interface Findings extends Omit<Followed, "candidates"> {
+  experts: Answer[];
   answers: ReviewAnswer[];
-  findings: ReviewFinding[];
+  findings: RememberedFinding[];
+  /** The files that a checker looked up, by the id of the finding. */
+  seen?: Map<string, Record<string, string>>;
 }
 
-const findDefects = askExperts(prompts, ({ plan, env }) => async (prompt, text) => {
+const findDefects = askExperts(prompts, ({ plan, snapshot }) => async (prompt, text) => {
   const reading = readFindings(text);
   if (!isReview(reading)) return formCorrection(prompt, text, reading);
   const findings = reading.findings.filter(({ severity }) => isAtLeast(severity, gateOf(plan).severity));
-  const checked = await checkQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], readerOf(plan, env));
+  const checked = await checkQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], snapshot);
   const misquoted = checked.filter((finding) => finding.misquoted);
   return misquoted.length > 0 ? quoteCorrection(prompt, misquoted) : undefined;
 });
 
-const verifyAndMerge = defineStage("merge", async ({ plan, env, warn }, experts: AgentResult[]): Promise<Findings> => {
+async function verifyAndMerge({ plan, snapshot, warn }: StageContext, experts: Answer[]): Promise<Findings> {
+  const { brief, settings } = plan;
   const answers = reviewAnswers(experts);
   warn(
     "unreadable-answer",
     ...answers.flatMap(({ agent, fault }) => (fault ? `${agent}'s answer ${FAULTS[fault]}` : [])),
   );
-  const { accepted = [], acceptedClaims } = plan.settings.review ?? {};
-  const baseline = new Map(accepted.map((fingerprint) => [fingerprint, acceptedClaims?.[fingerprint] ?? {}]));
-  return { experts, answers, findings: await collectFindings(plan.brief, answers, baseline, readerOf(plan, env)) };
-});
+  const families = Object.fromEntries(experts.map((expert) => [expert.agent, familyOf(expert)]));
+  const raised = await collectFindings(brief, answers, families, snapshot);
+  const { reviewed } = coverageOf(
+    brief,
+    readersOfParts(brief, answers),
+    reviewsNeeded(plan.seats.length, gateOf(plan)),
+  );
+  const { candidates, ...followed } = await followFindings(raised, brief, snapshot, new Set(reviewed));
+  const findings = withBaseline(
+    candidates.map((each) => withLandmarks(each, brief)),
+    settings.review,
+  );
+  return { ...followed, experts, answers, findings: identify(findings, brief.recalled?.history) };
+}
 
-const check = defineStage("check", async (context, found: Findings): Promise<Findings> => {
+const UNRAISED = "It was raised before the latest edit. Reject it if the code as it is now no longer has this defect.";
+
+async function check(context: StageContext, found: Findings): Promise<Findings> {
   const gate = gateOf(context.plan);
-  const chair = await askChair(
-    context,
-    (room) => chairPrompt(context.plan, found.findings, room),
-    (prompt, answer) => {
-      const open = withRulings(found.findings, answer, gate).filter(
-        (each) => awaitsRuling(each, gate) && prompt.includes(checkId(each)),
-      );
-      return open.length > 0 ? rulingCorrection(prompt, answer, open) : undefined;
-    },
-  );
-  const replies = chair ? partsOf(chair).flatMap(({ text, correction }) => [text, correction ?? ""]) : [];
-  return { ...found, findings: replies.reduce((ruled, reply) => withRulings(ruled, reply, gate), found.findings) };
-});
+  const cases = [...found.findings].sort(bySeriousness).flatMap((finding): Case[] => {
+    if (found.unraised.has(finding.id) && !finding.accepted) return [{ finding, remark: UNRAISED }];
+    return needsCheck(finding, gate) ? [{ finding }] : [];
+  });
+  const { rulings, seen } = await checkCases(context, cases, found.experts);
+  const ruled = found.findings.map((finding) => {
+    const ruling = rulings.get(finding.id);
+    // What was confirmed before stays so unless it is refuted now.
+    if (!ruling || (finding.confirmed && !isDecided(ruling))) return finding;
+    return { ...finding, confirmed: undefined, evidence: undefined, checkedBy: undefined, ...ruling };
+  });
+  const isMended = ({ id, rejected }: RememberedFinding): boolean => rejected === true && found.unraised.has(id);
+  return {
+    ...found,
+    seen,
+    findings: ruled.filter((each) => !isMended(each)),
+    fixed: [...found.fixed, ...ruled.filter(isMended)],
+  };
+}
 
-const giveVerdict = defineStage("gate", ({ plan }, { experts, answers, findings }: Findings) => {
-  const review = reviewOf(
-    plan,
-    answers,
-    findings.map(({ excerpt, ...finding }) => finding),
-  );
+function giveVerdict({ plan, env, warn }: StageContext, found: Findings): Conclusion {
+  const { brief, seats } = plan;
+  const { recalled } = brief;
+  const { experts, answers } = found;
+  const gate = gateOf(plan);
+  // With nobody to ask, every file was reviewed before or has nothing to read.
+  const readers = seats.length > 0 ? readersOfParts(brief, answers) : [];
+  const lost = answers.flatMap(({ agent, lost: severity }) => (severity ? [{ agent, severity }] : []));
+  const evidence = {
+    seats: seats.length,
+    reviews: readers.map(({ length }) => length),
+    findings: found.findings,
+    lost,
+  };
+  const { findings, ...verdict } = decideGate(evidence, gate);
+  const coverage = coverageOf(brief, readers, reviewsNeeded(seats.length, gate));
+  const review: Review = {
+    ...verdict,
+    findings: findings.map(publicFinding),
+    coverage: recalled
+      ? { ...coverage, reviewed: [...coverage.reviewed, ...recalled.reused], reused: recalled.reused }
+      : coverage,
+    unreadable: [...new Set(answers.filter(isProse).map(({ agent }) => agent))],
+    fixed: found.fixed.map((finding) => publicFinding(asFixed(finding))),
+    previous: recalled?.history.run,
+  };
+
+  const history =
+    recalled &&
+    nextHistory(plan, recalled, conclusiveFiles(plan, found, evidence), toRemember(findings, found, plan.id));
+  const unsaved = history && saveHistory(plan, history, env);
+  if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
+  const elsewhere = found.others.filter((finding) => isOpen(finding) && !finding.accepted).length;
+  if (elsewhere > 0)
+    warn(
+      "history",
+      `This branch also has ${plural(elsewhere, "open finding")} outside this change: consilium findings`,
+    );
   return {
     review,
-    text: renderReview({ brief: plan.brief, experts }, review, answers.filter(isProse)),
+    history,
+    text: renderReview({ brief, experts }, review, answers.filter(isProse)),
     // A secret fails a change that no expert read, but that review has still not taken place.
-    success: review.verdict !== "inconclusive" && !answers.every(isProse),
+    success: review.verdict !== "inconclusive" && (seats.length === 0 || !answers.every(isProse)),
   };
-});
+}
 
 export const review = defineMode({
   name: "review",
@@ -83,21 +145,60 @@ export const review = defineMode({
   followUp: "advise",
   prepare: withGateAndBaseline,
   defaultTask: (_, subject) => reviewTask(subject),
+  adapt: planReview,
   prompts,
-  whenEmpty: reviewWithoutModels,
-  stages: [findDefects, verifyAndMerge, check, giveVerdict],
+  whenEmpty,
+  stages: [
+    findDefects,
+    defineStage("merge", verifyAndMerge),
+    defineStage("check", check),
+    defineStage("gate", giveVerdict),
+  ],
 });
 
-/** The outcome of a change that holds nothing for a model to read. A secret in a skipped file still fails it. */
-async function reviewWithoutModels(plan: RunPlan): Promise<Partial<Conclusion>> {
-  const { brief, settings } = plan;
-  if (!brief.secrets?.length) return { review: emptyReview(brief.skipped) };
-  const baseline = new Map(settings.review?.accepted?.map((fingerprint) => [fingerprint, {}]));
-  const findings = await collectFindings(brief, [], baseline, async () => undefined);
-  // There is no part to read, so no review is missing.
-  const evidence = { seats: 1, reviews: [1], findings, lost: [] };
-  const review = { ...emptyReview(brief.skipped), ...decideGate(evidence, { severity: gateOf(plan).severity }) };
-  return { review, text: renderReview({ brief, experts: [] }, review, []) };
+/** With nothing for a model to read, a secret in a skipped file still fails the change, and a revert still fixes. */
+function whenEmpty({ brief }: RunPlan): Partial<Conclusion> | undefined {
+  const hasFixes = brief.change?.revision.kind !== "index" && Boolean(brief.recalled?.changed.length);
+  return hasFixes || brief.secrets?.length ? undefined : { review: emptyReview(brief.skipped) };
+}
+
+/** The files whose review leaves nothing open, each with what was looked up for it. */
+function conclusiveFiles(
+  plan: RunPlan,
+  { experts, answers, findings, seen }: Findings,
+  evidence: Evidence<RememberedFinding>,
+): FileReview[] {
+  const gate = gateOf(plan);
+  const readers = readersOfParts(plan.brief, answers);
+  const isDoubtful = doubtfulFiles(evidence, gate);
+  const mayBeDoubtful = doubtfulFiles(evidence, { severity: "info", minAgree: 1 });
+  const files = new Map<string, FileReview>();
+  for (const [part, { files: paths }] of plan.brief.parts.entries()) {
+    // A file that was read in the same part is sent again by itself when it changes.
+    const inPart = new Set(paths);
+    const lookedUp = experts
+      .flatMap((expert) => Object.entries(expert.seen[part] ?? {}))
+      .filter(([path]) => !inPart.has(path));
+    for (const path of paths) {
+      const before = files.get(path);
+      files.set(path, {
+        path,
+        readers: Math.min(readers[part]?.length ?? 0, before?.readers ?? Number.POSITIVE_INFINITY),
+        onlyAt: mayBeDoubtful(path) ? gate.severity : undefined,
+        seen: { ...before?.seen, ...Object.fromEntries(lookedUp) },
+      });
+    }
+  }
+  for (const finding of findings) {
+    for (const path of filesOf(finding)) Object.assign(files.get(path)?.seen ?? {}, seen?.get(finding.id));
+  }
+  return [...files.values()].filter(
+    (file) => file.readers >= reviewsNeeded(plan.seats.length, gate) && !isDoubtful(file.path),
+  );
+}
+
+function publicFinding({ excerpt, neighbours, copies, raisedFor, run, ...finding }: RememberedFinding): ReviewFinding {
+  return finding;
 }
 
 const FAULTS = {
@@ -110,23 +211,3 @@ const FAULTS = {
 };
 
 const isProse = (answer: ReviewAnswer): boolean => !isReview(answer) && answer.fault !== "cut-off";
-
-function readerOf({ brief, cwd }: RunPlan, env: Env): ReadReviewed {
-  const snapshot = import("../../repo/snapshot.ts").then(({ openSnapshot }) => openSnapshot(brief, { cwd, env }));
-  return async (path) => {
-    const read = await (await snapshot).read(path);
-    return "text" in read ? read.text : undefined;
-  };
-}
-
-function reviewOf(plan: RunPlan, answers: ReviewAnswer[], findings: ReviewFinding[]): Review {
-  const gate = gateOf(plan);
-  const seats = plan.seats.length;
-  const readers = readersOfParts(plan.brief, answers);
-  const lost = answers.flatMap(({ agent, lost: severity }) => (severity ? [{ agent, severity }] : []));
-  return {
-    ...decideGate({ seats, reviews: readers.map(({ length }) => length), findings, lost }, gate),
-    coverage: coverageOf(plan.brief, readers, reviewsNeeded(seats, gate)),
-    unreadable: [...new Set(answers.filter(isProse).map(({ agent }) => agent))],
-  };
-}

@@ -1,9 +1,9 @@
 // Reads an expert's reply as findings, and says how much of it could be read.
 
+import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "../../domain/loose-records.ts";
 import { SEVERITIES, type Severity } from "../../domain/review.ts";
 import { saysNothing } from "../../platform/gist.ts";
 import { isCopiedClaim, isPlaceholder, PLACEHOLDERS } from "./form.ts";
-import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "./loose-records.ts";
 import { admitsNotLooking, isHarmless } from "./remarks.ts";
 
 /** A finding as an expert states it, before any check. */
@@ -13,7 +13,11 @@ export interface StatedFinding {
   quote: string;
   severity: Severity;
   claim: string;
+  trigger?: string;
   fix?: string;
+  replacement?: string;
+  /** Of the earlier finding that it raises again. */
+  id?: string;
 }
 
 export interface Reading {
@@ -145,6 +149,9 @@ function statedFinding(entry: LooseRecord): StatedFinding | undefined {
   const [, file = "", lineInPath] = /^(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/s.exec(fileOf(entry)?.trim() ?? "") ?? [];
   const line = Number(/\d+/.exec(textOf(entry, "line", "linenumber", "startline", "lines") ?? lineInPath ?? "")?.[0]);
   const fix = filledIn(entry, "fix", "suggestion", "suggestedfix", "recommendation")?.trim();
+  const trigger = filledIn(entry, "trigger")?.trim();
+  const replacement = filledIn(entry, "replacement");
+  const id = /^F[\da-f]{6}$/i.exec(textOf(entry, "id")?.trim() ?? "")?.[0];
   return {
     file,
     line: Number.isSafeInteger(line) && line > 0 ? line : null,
@@ -152,7 +159,10 @@ function statedFinding(entry: LooseRecord): StatedFinding | undefined {
     // Guessing low could wave a real bug through the gate.
     severity: severityOf(entry) ?? "high",
     claim,
+    ...(trigger ? { trigger } : {}),
     ...(fix ? { fix } : {}),
+    ...(replacement ? { replacement } : {}),
+    ...(id ? { id } : {}),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Decision } from "../../domain/decision.ts";
 import type { ConsiliumResult } from "../../domain/result.ts";
-import { fromFamilies } from "../outline.ts";
+import { fromFamilies } from "../finding-facts.ts";
 import { plural } from "../quantities.ts";
 import { BALLOT_QUESTIONS, votersByOption } from "../sections.ts";
 import { scrollingTable, sentence } from "./prose.ts";

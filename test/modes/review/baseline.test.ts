@@ -5,10 +5,11 @@ import fc from "fast-check";
 import { BASELINE_FILE, baselinePath, parseBaseline, readBaseline } from "../../../src/config/baseline.ts";
 import { acceptFindings, pruneBaseline } from "../../../src/modes/review/baseline.ts";
 import { collectFindings } from "../../../src/modes/review/collect-findings.ts";
+import { withBaseline } from "../../../src/modes/review/identity.ts";
 import { UsageError } from "../../../src/platform/errors.ts";
 import { fitBrief } from "../../../src/repo/fit.ts";
 import { gatherContext } from "../../../src/repo/gather.ts";
-import { reviewedText } from "../../repo/repository.ts";
+import { openSnapshot } from "../../../src/repo/snapshot.ts";
 import { check } from "../../support/property.ts";
 import { AFTER, DIVISION, INJECTION, TOKEN } from "../../support/reviews.ts";
 import { createSandbox } from "../../support/sandbox.ts";
@@ -25,7 +26,8 @@ async function reviewed() {
   const second = { ...INJECTION, severity: "low", claim: "Every column is returned" };
   const stated = [INJECTION, second, DIVISION, { ...DIVISION, file: "ghost.js" }];
   const answers = [{ agent: "arch", index: 0, text: "", findings: stated }];
-  const findings = await collectFindings(brief, answers, new Map(), (file) => reviewedText(box, brief, file));
+  const snapshot = openSnapshot(brief, { cwd: box.work, env: box.env });
+  const findings = withBaseline(await collectFindings(brief, answers, {}, snapshot), undefined);
   return Object.assign(box, { findings, path: baselinePath(join(box.work, "src")) });
 }
 

@@ -9,7 +9,9 @@ import { AFTER, INJECTION, sampleBrief } from "../../support/reviews.ts";
 const FILES = { "src/users.js": AFTER, "users.js": "const old = 1;\n", "lib/text.js": 'rows.join("\\n");\nx\n' };
 
 async function place(more, brief = sampleBrief()) {
-  const ground = createGrounder(brief, async (path) => FILES[path]);
+  const ground = createGrounder(brief, {
+    read: async (path) => (FILES[path] ? { text: FILES[path] } : { refused: "No" }),
+  });
   const { file, match, unverified } = await ground({ ...INJECTION, ...more });
   return match ? `${file}:${match.anchor.line} ${match.anchor.kind}` : unverified;
 }

@@ -62,7 +62,7 @@ describe("the verdict", () => {
   test("names the serious findings that nobody checked, or that could not be verified", async () => {
     expect(await reviewWith([reply(DIVISION), invented], { chair: () => "Hm." })).toMatchObject({
       verdict: "inconclusive",
-      reason: "The chair did not check 1 finding of high severity or above that one expert raised: src/users.js:6.",
+      reason: "No checker ruled on 1 finding of high severity or above that one expert raised: src/users.js:6.",
     });
     expect(await reviewWith([reply(DIVISION), invented], { chair: rejects })).toMatchObject({
       verdict: "pass",
@@ -175,7 +175,7 @@ describe("the chair", () => {
       [true, undefined, undefined],
       [false, true, undefined],
     ]);
-    expect(result.text).toMatch(/## Rejected by the chair \(1\)[\s\S]*Callers never pass an empty list/);
+    expect(result.text).toMatch(/## Rejected by the check \(1\)[\s\S]*Callers never pass an empty list/);
   });
 
   test("is not asked when no finding stands alone", async () => {
@@ -183,9 +183,9 @@ describe("the chair", () => {
   });
 
   test("gets the most serious findings when its window is small", async () => {
-    const replies = [reply({ ...INJECTION, severity: "low" }, DIVISION), CLEAN];
+    const replies = [reply({ ...INJECTION, severity: "medium" }, DIVISION), CLEAN];
     const { warnings, verdict } = await reviewWith(replies, { chair: confirms, window: 800 });
-    expect([warnings, verdict]).toEqual([["The chair's window had no room for 1 finding."], "fail"]);
+    expect([warnings, verdict]).toEqual([["The checker's window had no room for 1 finding."], "fail"]);
   });
 });
 
@@ -258,7 +258,7 @@ describe("the text", () => {
       CLEAN,
     ]);
     const inOrder = [
-      "# Review failed",
+      "# Blocked",
       "arch, ux are the same model (mock/m1)",
       "## Blocking (1)",
       "`src/users.js:2`",
@@ -289,7 +289,7 @@ describe("the text", () => {
         const { text } = await reviewWith([real, real, other]);
         const tokens = marked.lexer(text);
         expect(tokens.filter(({ type, depth }) => type === "heading" && depth < 3).map((each) => each.text)).toEqual([
-          "Review failed",
+          "Blocked",
           "Blocking (1)",
           "Unverified (1)",
           "Answer of ba, which could not be read as findings",

@@ -1,3 +1,4 @@
+import { LOOKUP_ROUNDS } from "../../../config/schema.ts";
 import { changeNamedBy } from "../../../domain/change-source.ts";
 import { SEVERITIES } from "../../../domain/review.ts";
 import { defineCommand, type Invocation } from "../command.ts";
@@ -16,6 +17,13 @@ export const command = defineCommand({
       schema: POSITIVE,
       description: "Experts who must raise a finding for it to block",
     },
+    lookups: {
+      type: "number",
+      hint: "N",
+      schema: LOOKUP_ROUNDS,
+      description: "The most rounds of look-ups for each member; 3 by default, 0 for none",
+    },
+    fresh: { type: "boolean", description: "Review everything again; ids and dismissals are kept" },
     ...RUN_FLAGS,
   },
   examples: [
@@ -32,8 +40,10 @@ export const command = defineCommand({
     const workspace = await workspaceOf(invocation);
     if (base) log.info(`Nothing is uncommitted, so this reviews the branch since ${base}, as --branch does.`);
     const asked = await requestOf("review", invocation, "material");
-    const review = { failOn: flags["fail-on"], minAgree: flags["min-agree"] };
-    return exitCodeOf(await runCouncil(workspace, flags, { ...asked, overrides: { ...asked.overrides, review } }));
+    const review = { failOn: flags["fail-on"], minAgree: flags["min-agree"], lookups: flags.lookups };
+    return exitCodeOf(
+      await runCouncil(workspace, flags, { ...asked, fresh: flags.fresh, overrides: { ...asked.overrides, review } }),
+    );
   },
 });
 

@@ -14,6 +14,8 @@ interface Row {
   model: string;
   startedAt?: number;
   part?: string;
+  /** The rounds of look-ups that it has had. */
+  round?: number;
   usage?: Usage;
   /** Of the attempt under way. */
   bytes: number;
@@ -39,7 +41,7 @@ export class Board {
     const key = `${event.role} ${event.agent}`;
     const row = this.#rows.get(key) ?? { name: "chair", model: "", bytes: 0 };
     this.#rows.set(key, row);
-    if (event.type === "member_start") row.startedAt = now;
+    if (event.type === "member_start") Object.assign(row, { startedAt: now, result: undefined, round: undefined });
     else if (event.type === "attempt") {
       const part = event.parts > 1 ? ` ${event.part + 1}/${event.parts}` : "";
       Object.assign(row, { model: event.model, part, bytes: 0, retry: undefined });
@@ -47,7 +49,8 @@ export class Board {
     } else if (event.type === "text") {
       row.bytes += Buffer.byteLength(event.delta);
       if (event.role === "chair") this.#chairText = (this.#chairText + event.delta).slice(-4000);
-    } else if (event.type === "usage") row.usage = event.usage;
+    } else if (event.type === "lookup") row.round = event.round;
+    else if (event.type === "usage") row.usage = event.usage;
     else if (event.type === "retry") row.retry = { at: now + event.waitMs, code: event.failure.code };
     else if (event.type === "member_end") {
       Object.assign(row, { result: event.result, usage: event.result.usage, model: event.result.model ?? row.model });
@@ -93,7 +96,7 @@ function fitTable(cells: string[][], room: number): string[] {
   return table.map((line) => clip(line, room));
 }
 
-function statusOf({ result, startedAt, retry, part = "", bytes, usage }: Row, now: number): string[] {
+function statusOf({ result, startedAt, retry, part = "", round, bytes, usage }: Row, now: number): string[] {
   const tokens = totalTokens(usage) === undefined ? "" : formatTokens(usage);
   if (result)
     return [result.success ? "answered" : `${result.errorCode}`, formatDuration(result.duration ?? 0), tokens];
@@ -102,7 +105,11 @@ function statusOf({ result, startedAt, retry, part = "", bytes, usage }: Row, no
   if (retry) return [`${retry.code}, retry in ${Math.max(0, Math.ceil((retry.at - now) / 1000))} s`, elapsed, tokens];
   // Usage is reported only when a step ends, so until then the text is the only measure.
   const estimate = bytes > 0 ? `~${plural(Math.ceil(bytes / 4), "token")}` : "";
-  return [`${bytes > 0 ? "writing" : "thinking"}${part}`, elapsed, tokens || estimate];
+  return [
+    `${bytes > 0 ? "writing" : "thinking"}${part}${round ? `, look-up ${round}` : ""}`,
+    elapsed,
+    tokens || estimate,
+  ];
 }
 
 function markOf({ result, startedAt, retry }: Row, now: number): string {

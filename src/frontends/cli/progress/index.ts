@@ -1,4 +1,5 @@
 import type { Config } from "../../../config/schema.ts";
+import { describeLookup } from "../../../domain/lookup.ts";
 import type { RunEvent } from "../../../engine/events.ts";
 import { toProgressEvent } from "../../../engine/events.ts";
 import { oneLine, toJson } from "../../../report/controls.ts";
@@ -18,7 +19,8 @@ export async function showProgress({ progress, logLevel }: Config["output"], ver
 }
 
 function printRawEvent(event: RunEvent): void {
-  const raw = event.type === "retry" || event.type === "fallback" ? event : toProgressEvent(event);
+  const raw =
+    event.type === "retry" || event.type === "fallback" || event.type === "lookup" ? event : toProgressEvent(event);
   if (raw) write("stderr", `${toJson(raw, 0)}\n`);
 }
 
@@ -32,6 +34,8 @@ function describe(event: RunEvent): string | undefined {
   switch (event.type) {
     case "attempt":
       return `asking ${event.model}${event.parts > 1 ? `, part ${event.part + 1} of ${event.parts}` : ""}`;
+    case "lookup":
+      return `look-up round ${event.round}: ${event.lookups.map(describeLookup).join(", ") || "malformed"}`;
     case "retry":
       return `${event.failure.code} (${event.failure.message}); retrying in ${formatDuration(event.waitMs)}`;
     case "fallback":

@@ -1,0 +1,92 @@
+// What is remembered of the reviews of one branch or pull request.
+import * as v from "valibot";
+import { UsageError } from "../platform/errors.ts";
+import { didYouMean } from "../platform/nearest.ts";
+import { FINDING_STATUSES, ReviewFindingSchema, SEVERITIES } from "./review.ts";
+
+export const HISTORY_VERSION = 1;
+
+const RememberedFindingSchema = v.object({
+  ...ReviewFindingSchema.entries,
+  id: v.string(),
+  status: v.picklist(FINDING_STATUSES),
+  /** The run that last raised it. */
+  run: v.optional(v.string()),
+  /** Tell its line from equal ones: a digest of its neighbours, and how many such lines the file had. */
+  neighbours: v.optional(v.string()),
+  copies: v.optional(v.number()),
+  /** For a finding outside the change: the changed files that were being reviewed. */
+  raisedFor: v.optional(v.array(v.string())),
+});
+
+/** One file's change, as it was reviewed conclusively. */
+const ReviewedFileSchema = v.object({
+  path: v.string(),
+  /** Of its hunks, and of the council, focus and rules. */
+  digest: v.string(),
+  /** How many experts reviewed it. */
+  readers: v.number(),
+  /** The gate's severity, where something below it could not be counted. A stricter gate reviews it again. */
+  onlyAt: v.optional(v.picklist(SEVERITIES)),
+  /** Its place in `lookedUp`. */
+  lookedUp: v.array(v.number()),
+});
+
+export const ReviewHistorySchema = v.object({
+  version: v.literal(HISTORY_VERSION),
+  /** The id of the last review. */
+  run: v.optional(v.string()),
+  files: v.array(ReviewedFileSchema),
+  /** The files that members looked up, as they were then. */
+  lookedUp: v.array(v.object({ path: v.string(), digest: v.string() })),
+  findings: v.array(RememberedFindingSchema),
+});
+
+/** What one review builds on. It is fixed when the review is planned. */
+export const RecalledSchema = v.object({
+  history: ReviewHistorySchema,
+  /** Under which name the run store keeps it. Absent where the caller keeps it. */
+  scope: v.optional(v.string()),
+  /** A digest of the council, focus and rules. */
+  council: v.string(),
+  /** The ids of open findings whose code has changed since. */
+  changed: v.array(v.string()),
+  /** The changed files that are not sent again. */
+  reused: v.array(v.string()),
+});
+
+export type RememberedFinding = v.InferOutput<typeof RememberedFindingSchema>;
+export type ReviewedFile = v.InferOutput<typeof ReviewedFileSchema>;
+export type ReviewHistory = v.InferOutput<typeof ReviewHistorySchema>;
+export type Recalled = v.InferOutput<typeof RecalledSchema>;
+
+export function emptyHistory(): ReviewHistory {
+  return { version: HISTORY_VERSION, files: [], lookedUp: [], findings: [] };
+}
+
+/** Ids are taken in any case. Throws a UsageError for one that is not there. */
+export function findingById({ findings }: ReviewHistory, id: string): RememberedFinding {
+  const finding = findings.find((each) => each.id.toLowerCase() === id.trim().toLowerCase());
+  if (finding) return finding;
+  const ids = findings.map((each) => each.id);
+  throw new UsageError(
+    `This branch has no finding "${id}".${didYouMean(id, ids)} \`consilium findings --all\` lists them.`,
+  );
+}
+
+export function dismissFinding(history: ReviewHistory, id: string, reason: string): ReviewHistory {
+  if (!reason.trim()) throw new UsageError("A dismissal needs a reason, which later reviews are told.");
+  return editFinding(history, id, { status: "dismissed", dismissReason: reason.trim(), blocking: false });
+}
+
+/** Undoes a dismissal, or a check's rejection. */
+export function reopenFinding(history: ReviewHistory, id: string): ReviewHistory {
+  const { rejected } = findingById(history, id);
+  const unrejected = rejected && { rejected: undefined, evidence: undefined, chairReason: undefined };
+  return editFinding(history, id, { status: "open", dismissReason: undefined, ...unrejected });
+}
+
+export function editFinding(history: ReviewHistory, id: string, edit: Partial<RememberedFinding>): ReviewHistory {
+  const finding = findingById(history, id);
+  return { ...history, findings: history.findings.map((each) => (each === finding ? { ...each, ...edit } : each)) };
+}

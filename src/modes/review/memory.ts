@@ -1,0 +1,179 @@
+// Which files need no second review, and what to remember of this one. Findings are followed in history.ts.
+
+import type { Brief, Change } from "../../domain/brief.ts";
+import type { Recalled, RememberedFinding, ReviewedFile, ReviewHistory } from "../../domain/history.ts";
+import { emptyHistory, HISTORY_VERSION } from "../../domain/history.ts";
+import { isAtLeast } from "../../domain/review.ts";
+import type { RunPlan } from "../../domain/run.ts";
+import { contentDigest } from "../../engine/lookups.ts";
+import type { Planning } from "../../engine/mode.ts";
+import { digest } from "../../platform/digest.ts";
+import { UsageError } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
+import { writeFault } from "../../platform/write-fault.ts";
+import { askGit, openRepository } from "../../repo/git.ts";
+import type { Place } from "../../repo/program.ts";
+import type { Snapshot } from "../../repo/snapshot.ts";
+import { openSnapshot } from "../../repo/snapshot.ts";
+import { historyFile, readHistory, updateHistory } from "../../store/history.ts";
+import { reviewsNeeded } from "./gate.ts";
+import { filesOf, isOpen, locateFindings } from "./history.ts";
+import { gateOf } from "./prompts.ts";
+
+/** The branch whose history a review in this folder uses, and the top of its working tree. */
+export async function branchScope(place: Place): Promise<{ root: string; scope: string; head?: string }> {
+  const repository = await openRepository(place);
+  const [branch, head] = await Promise.all([
+    askGit(repository, ["symbolic-ref", "--quiet", "--short", "HEAD"]),
+    askGit(repository, ["rev-parse", "--quiet", "--verify", "HEAD"]),
+  ]);
+  return { root: repository.cwd, scope: branch ?? "HEAD", head };
+}
+
+/** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
+async function scopeOf({ revision, pullRequest }: Change, place: Place): Promise<string> {
+  const { scope, head } = await branchScope(place);
+  if (revision.kind !== "commit" || revision.sha === head) return scope;
+  return pullRequest ? `pull request ${pullRequest.number}` : `commit ${revision.sha}`;
+}
+
+/** What the review builds on. Nothing for a piped diff, which belongs to no branch, or when runs are not saved. */
+export async function recall(
+  plan: RunPlan,
+  { request, workspace, config, signal }: Planning,
+): Promise<{ recalled?: Recalled; warning?: string }> {
+  const { change } = plan.brief;
+  if (change?.root === undefined || request.history === false || (!request.history && !config.runs.save)) return {};
+  const place = { cwd: plan.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
+  const scope = request.history ? undefined : await scopeOf(change, place);
+  const council = councilDigest(plan, request.task);
+  let history: ReviewHistory;
+  try {
+    history = request.history ?? readHistory(historyFile(change.root, scope ?? "", workspace.env));
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return {
+      recalled: { history: emptyHistory(), scope, council, changed: [], reused: [] },
+      warning: `${error.message} Everything is reviewed again.`,
+    };
+  }
+  const snapshot = openSnapshot(plan.brief, place);
+  const located = await locateFindings(history.findings, plan.brief, snapshot);
+  const reusable = request.fresh ? [] : await reusableFiles(history, council, plan, snapshot);
+  // A finding is called fixed only after the experts have seen the new code.
+  const changed = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
+  const unsettled = new Set(changed.filter(({ secret }) => !secret).flatMap(filesOf));
+  return {
+    recalled: {
+      history: { ...history, findings: located.map(({ finding }) => finding) },
+      scope,
+      council,
+      changed: changed.map(({ id }) => id),
+      reused: reusable.filter((path) => !unsettled.has(path)),
+    },
+  };
+}
+
+function councilDigest({ seats, settings, brief }: RunPlan, focus: string): string {
+  const members = seats.map(({ model, prompt, lookups }) => [model, prompt, lookups]);
+  const { tools, untrusted, language } = settings;
+  return digest(
+    JSON.stringify([members, focus.trim(), tools, untrusted, language, brief.rulesDigest, brief.attached, brief.piped]),
+    16,
+  );
+}
+
+/** A digest for each changed file. It has no line numbers, so it survives an amend, a rebase and a commit. */
+function fileDigests({ change, skipped }: Brief, council: string): Map<string, string> {
+  const unread = new Set(skipped.map(({ file }) => file));
+  const digests = new Map<string, string>();
+  for (const { path, oldPath, status, notes, hunks } of change?.files ?? []) {
+    const content = [digests.get(path) ?? council, oldPath, status, notes, hunks.map(({ lines }) => lines)];
+    if (!unread.has(path)) digests.set(path, digest(JSON.stringify(content), 16));
+  }
+  return digests;
+}
+
+async function reusableFiles(
+  history: ReviewHistory,
+  council: string,
+  plan: RunPlan,
+  snapshot: Snapshot,
+): Promise<string[]> {
+  const gate = gateOf(plan);
+  const digests = fileDigests(plan.brief, council);
+  const same = history.files.filter(
+    ({ path, digest: then, readers, onlyAt }) =>
+      digests.get(path) === then &&
+      readers >= reviewsNeeded(plan.seats.length, gate) &&
+      (!onlyAt || isAtLeast(gate.severity, onlyAt)),
+  );
+  const unchanged = new Set<number>();
+  for (const at of new Set(same.flatMap(({ lookedUp }) => lookedUp))) {
+    const file = history.lookedUp[at];
+    if (file && (await contentDigest(snapshot, file.path)) === file.digest) unchanged.add(at);
+  }
+  return same.filter(({ lookedUp }) => lookedUp.every((at) => unchanged.has(at))).map(({ path }) => path);
+}
+
+/** A file that this review read conclusively. */
+export interface FileReview extends Pick<ReviewedFile, "path" | "readers" | "onlyAt"> {
+  /** Digests of the other files that were looked up for it. */
+  seen: Record<string, string>;
+}
+
+/** The history after this review. A file that was sent and is not in `reviewed` is forgotten, so it is sent again. */
+export function nextHistory(
+  plan: RunPlan,
+  { history, council }: Recalled,
+  reviewed: FileReview[],
+  findings: RememberedFinding[],
+): ReviewHistory {
+  const sent = new Set(plan.brief.parts.flatMap(({ files }) => files));
+  const digests = fileDigests(plan.brief, council);
+  const places = new Map<string, number>();
+  const lookedUp: ReviewHistory["lookedUp"] = [];
+  const placeOfFile = (file: ReviewHistory["lookedUp"][number]): number => {
+    const key = `${file.digest} ${file.path}`;
+    const place = places.get(key) ?? lookedUp.push(file) - 1;
+    places.set(key, place);
+    return place;
+  };
+  const kept = history.files
+    .filter(({ path }) => !sent.has(path))
+    .map((file) => ({ ...file, lookedUp: file.lookedUp.flatMap((at) => history.lookedUp[at] ?? []).map(placeOfFile) }));
+  const added = reviewed.flatMap(({ seen, ...file }) => {
+    const own = digests.get(file.path);
+    return own
+      ? {
+          ...file,
+          digest: own,
+          lookedUp: Object.entries(seen).map(([path, each]) => placeOfFile({ path, digest: each })),
+        }
+      : [];
+  });
+  return { version: HISTORY_VERSION, run: plan.id, files: [...kept, ...added], lookedUp, findings };
+}
+
+/** Saves the history, if the run store keeps it. Returns why it could not. */
+export function saveHistory({ brief, metadata }: RunPlan, next: ReviewHistory, env: Env): string | undefined {
+  const { recalled, change } = brief;
+  if (recalled?.scope === undefined || change?.root === undefined || metadata.replayOf) return undefined;
+  const file = historyFile(change.root, recalled.scope, env);
+  return writeFault(file, () => void updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored)));
+}
+
+/** While this review ran, the user may have dismissed a finding, and another review may have raised one. */
+function withLaterEdits(next: ReviewHistory, before: ReviewHistory, stored: ReviewHistory): ReviewHistory {
+  const decision = ({ status, dismissReason, rejected }: RememberedFinding): string =>
+    JSON.stringify([status === "dismissed", dismissReason, rejected]);
+  const then = new Map(before.findings.map((finding) => [finding.id, decision(finding)]));
+  const findings = new Map(next.findings.map((finding) => [finding.id, finding]));
+  for (const finding of stored.findings) {
+    const isEdited = then.has(finding.id)
+      ? then.get(finding.id) !== decision(finding)
+      : !findings.has(finding.id) || finding.status === "dismissed";
+    if (isEdited) findings.set(finding.id, finding);
+  }
+  return { ...next, findings: [...findings.values()] };
+}

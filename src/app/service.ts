@@ -15,6 +15,7 @@ import { Job, JobQueue } from "./job.ts";
 import type { PlannedRun, PlanOptions } from "./plan.ts";
 import { planRun } from "./plan.ts";
 import { resolvePrevious } from "./previous-run.ts";
+import { withPullRequest } from "./pull-request.ts";
 
 /** Finished runs are read from the store. A few stay in memory too, for when saving is off or has failed. */
 const FINISHED_KEPT = 10;
@@ -43,7 +44,7 @@ export class CouncilService {
     options: Partial<Omit<PlanOptions, "harnesses">> = {},
   ): Promise<PlannedRun> {
     const { signal = new AbortController().signal } = options;
-    const { workspace, request } = resolvePrevious(here, asked);
+    const { workspace, request } = resolvePrevious(here, await withPullRequest(asked, here, signal));
     return this.withHarnesses(workspace, (harnesses) => planRun(workspace, request, { ...options, harnesses, signal }));
   }
 

@@ -12,12 +12,15 @@ import { TOOL_LEVELS } from "../domain/run.ts";
 import type { Mode } from "../engine/mode.ts";
 import type { PreviousRun, RunRequest } from "../engine/request.ts";
 import { runPlaces } from "../store/store.ts";
+import { withPullRequestView } from "./pull-request.ts";
 
 /** Opens a workspace. An untrusted one has the config of the change's base, so the change cannot edit its own review. */
 export async function openForChange(options: WorkspaceOptions, change?: ChangeSource): Promise<Workspace> {
   if (!options.untrusted || options.configFile || options.config) return openWorkspace(options);
   const { readAtBase } = await import("../repo/base-ref.ts");
-  const base = await readAtBase(change, options);
+  // Until the base is read, only the user's own config can name a GitLab server.
+  const config = change?.kind === "pull-request" ? openWorkspace(options).config : undefined;
+  const base = await readAtBase(change && (await withPullRequestView(change, { ...options, config })), options);
   for (const path of base ? projectConfigCandidates(options.cwd) : []) {
     const text = await base?.read(path);
     if (text !== undefined) return openWorkspace({ ...options, baseConfig: { path, text } });

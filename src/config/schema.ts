@@ -5,7 +5,7 @@ import { SEVERITIES } from "../domain/review.ts";
 import { TOOL_LEVELS } from "../domain/run.ts";
 
 export const OUTPUT_FORMATS = ["text", "markdown", "json"] as const;
-export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "jira", "linear"] as const;
+export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "codequality", "jira", "linear"] as const;
 export const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
 
 /** Timers overflow past this, about 24 days, and would fire at once. */
@@ -146,6 +146,7 @@ export const ConfigSchema = v.object({
   ),
   report: key(v.picklist(REPORT_FORMATS), "Render a report after each run."),
   reportFile: key(text, "Where the report goes."),
+  gitlabHost: key(text, "A self-managed GitLab, such as `git.example.com`. `GITLAB_TOKEN` goes only there."),
   artifacts: key(v.union([v.boolean(), text]), "Also keep runs in `.consilium/runs`, or in this folder."),
   runs: key(
     v.object({

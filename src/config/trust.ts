@@ -35,6 +35,8 @@ export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): G
     // These prune the runs of every project.
     "runs.keep": layer.runs?.keep,
     "runs.maxAgeDays": layer.runs?.maxAgeDays,
+    // GITLAB_TOKEN is sent there.
+    gitlabHost: layer.gitlabHost === user.gitlabHost ? undefined : layer.gitlabHost,
     cwd: ifOutside(layer.cwd),
     opencodeConfigPath: ifOutside(layer.opencodeConfigPath),
     "output.file": ifOutside(layer.output?.file),

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { RecalledSchema } from "./history.ts";
+import type { PullRequestView } from "./pull-request.ts";
 import { SkippedFileSchema } from "./review.ts";
 
 /** Which change to read. `uncommitted` is staged, unstaged and untracked together; `unstaged` has untracked too. */
@@ -11,7 +12,14 @@ export type ChangeSource =
   | { kind: "range"; from: string; to: string; sinceFork: boolean }
   | { kind: "base"; ref: string }
   | { kind: "commit"; rev: string }
-  | { kind: "pull-request"; number: number };
+  | PullRequestSource;
+
+export interface PullRequestSource {
+  kind: "pull-request";
+  number: number;
+  /** Filled in by `app/`, before the change is read. */
+  view?: PullRequestView;
+}
 
 /** What to put before the council besides the task. */
 export interface ContextRequest {

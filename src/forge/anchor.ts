@@ -1,27 +1,43 @@
+// Where the forge's own patch of a file shows a finding's code. The numbers of the reviewed revision are not enough:
+// CI may check out a merge with the base, and a local tree may be ahead of what was pushed.
 import { parsePatch } from "diff";
-import { type HunkLine, hunkLines } from "../domain/hunks.ts";
+import type { Hunk } from "../domain/brief.ts";
+import { hunkLines } from "../domain/hunks.ts";
 import type { ReviewFinding } from "../domain/review.ts";
+import type { DiffLine } from "./forge.ts";
 
-export interface Anchor {
-  line: number;
-  side: "LEFT" | "RIGHT";
-}
-
-/**
- * Where GitHub's own patch of the file shows the finding's code. The numbers of the reviewed revision are not enough:
- * Actions checks out a merge with the base, and a local tree may be ahead of what was pushed.
- */
-export function anchorOf({ line, quote = "", removed, secret }: ReviewFinding, patch: string): Anchor | undefined {
+export function anchorOf({ line, quote = "", removed, secret }: ReviewFinding, patch: string): DiffLine | undefined {
   if (line === null) return undefined;
-  const side = linesOf(patch).filter(({ kind }) => (kind === "removed") === Boolean(removed));
+  const side = linesOf(patch).filter(({ newLine }) => (newLine === undefined) === Boolean(removed));
+  const distance = (each: DiffLine): number => Math.abs(numberOf(each) - line);
   const quoted = quote.split("\n").map(squeeze).filter(Boolean);
   // The finding's line is one of the quote's, not always the first. Braces alone are found anywhere.
   const telling = quoted.filter((text) => quoted.length === 1 || /[\p{L}\d]/u.test(text));
   const [longest = ""] = [...telling].sort((a, b) => b.length - a.length);
-  const inPlace = side.find((each) => each.line === line && (secret || telling.some((text) => holds(each.text, text))));
+  const inPlace = side.find(
+    (each) => distance(each) === 0 && (secret || telling.some((text) => holds(each.text, text))),
+  );
   const moved = side.filter(({ text }) => longest && !secret && holds(text, longest));
-  const nearest = inPlace ?? moved.sort((a, b) => Math.abs(a.line - line) - Math.abs(b.line - line))[0];
-  return nearest && { line: nearest.line, side: removed ? "LEFT" : "RIGHT" };
+  return inPlace ?? moved.sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** In the new version, unless the line is removed. */
+export function numberOf({ newLine, oldLine = 0 }: DiffLine): number {
+  return newLine ?? oldLine;
+}
+
+/** The lines of the patch that the finding's replacement is for, if all are there and read as they were reviewed. */
+export function replacedLines(finding: ReviewFinding, anchor: DiffLine, patch: string, reviewed: Hunk[]): DiffLine[] {
+  const { replacement, line } = finding;
+  if (!replacement || line === null || anchor.newLine === undefined) return [];
+  const { from, to } = replacement;
+  const shift = anchor.newLine - line;
+  const then = [...hunkLines(reviewed)].filter(
+    (each) => each.kind !== "removed" && each.line >= from && each.line <= to,
+  );
+  const now = linesOf(patch).filter(({ newLine }) => newLine && newLine >= from + shift && newLine <= to + shift);
+  const isSame = now.length === to - from + 1 && now.every(({ text }, at) => text === then[at]?.text);
+  return isSame ? now : [];
 }
 
 function holds(text: string, quoted: string): boolean {
@@ -32,12 +48,20 @@ function squeeze(text: string): string {
   return text.replace(/\s+/g, "");
 }
 
-function linesOf(patch: string): HunkLine[] {
+function linesOf(patch: string): DiffLine[] {
   try {
-    const hunks = parsePatch(patch).flatMap((file) => file.hunks);
-    return [
-      ...hunkLines(hunks.map((hunk) => ({ ...hunk, lines: hunk.lines.filter((line) => !line.startsWith("\\")) }))),
-    ];
+    return parsePatch(patch)
+      .flatMap((file) => file.hunks)
+      .flatMap(({ oldStart, newStart, lines }) => {
+        let [oldLine, newLine] = [oldStart, newStart];
+        return lines
+          .filter((line) => !line.startsWith("\\"))
+          .map((line) => ({
+            text: line.slice(1).replace(/\r$/, ""),
+            ...(line[0] !== "+" && { oldLine: oldLine++ }),
+            ...(line[0] !== "-" && { newLine: newLine++ }),
+          }));
+      });
   } catch {
     // A patch that cannot be read gives no line. The finding is still in the summary.
     return [];

@@ -34,7 +34,7 @@ export async function readAtBase(source: ChangeSource | undefined, place: Place)
 }
 
 async function baseCommit(source: ChangeSource, repository: Repository): Promise<string> {
-  if (source.kind === "pull-request") return (await fetchPullRequest(repository, source.number)).baseSha;
+  if (source.kind === "pull-request") return (await fetchPullRequest(repository, source)).baseSha;
   if (source.kind === "range") return requireCommit(repository, source.from);
   return requireCommit(repository, source.kind === "base" ? source.ref : await requireBranchBase(repository));
 }

@@ -100,19 +100,19 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
       };
     }
     case "pull-request": {
-      const { pullRequest, baseSha, title, body } = await fetchPullRequest(repository, source.number);
+      const view = await fetchPullRequest(repository, source);
+      const { baseSha, headSha: sha } = view;
       const label = `pull request #${source.number}`;
-      const sha = pullRequest.headSha;
-      const fork = await mergeBase(repository, baseSha, sha, `${label} and its base`);
+      const fork = view.mergeBase ?? (await mergeBase(repository, baseSha, sha, `${label} and its base`));
       return {
         label,
         revision: { kind: "commit", sha },
-        pullRequest,
+        pullRequest: { number: source.number, headSha: sha, repository: view.repository, url: view.url },
         command: ["diff-tree", "-r", fork, sha],
         baseSha,
         sides: { before: [fork, baseSha], after: sha },
         commits: commitsBetween(baseSha, sha),
-        proposal: `${title}\n\n${body}`,
+        proposal: `${view.title}\n\n${view.description}`,
       };
     }
   }

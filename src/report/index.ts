@@ -3,6 +3,7 @@ import type { REPORT_FORMATS } from "../config/schema.ts";
 import type { ConsiliumResult } from "../domain/result.ts";
 import { UsageError } from "../platform/errors.ts";
 import { didYouMean } from "../platform/nearest.ts";
+import { renderCodeQuality } from "./code-quality.ts";
 import { renderHtmlReport } from "./html/page.ts";
 import { toJira } from "./markup/jira.ts";
 import { toMarkdown } from "./markup/markdown.ts";
@@ -26,6 +27,7 @@ const FORMATS: Record<ReportFormat, Format> = {
   pr: { render: renderPrMarkdown, files: /\.(md|markdown)$/i },
   markdown: { render: renderPrMarkdown },
   sarif: { render: renderSarif, files: /\.sarif(\.json)?$/i },
+  codequality: { render: renderCodeQuality, files: /code-?quality[^/\\]*\.json$/i },
   jira: { render: (result, options) => toJira(ticketOf(result, options)), files: /\.jira$/i },
   linear: { render: (result, options) => toMarkdown(ticketOf(result, options)) },
 };

@@ -2,14 +2,14 @@ import { expect, test } from "bun:test";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
 import { anchorOf } from "../../src/forge/anchor.ts";
+import { findPullRequest } from "../../src/forge/index.ts";
 import { postResult } from "../../src/forge/post.ts";
-import { findPullRequest } from "../../src/forge/pull-request.ts";
 import { ADVICE, finding, REVIEW } from "../report/samples.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
 import { check } from "../support/property.ts";
 
 const MARKER = "<!-- consilium:report -->";
-const STRANGER = { login: "contributor", type: "User" };
+const STRANGER = { id: 3, login: "other-app[bot]", type: "Bot" };
 const [injection, race, paging] = REVIEW.review.findings;
 const added = (line: number, code: string) =>
   `@@ -${line},0 +${line},${code.split("\n").length} @@\n${code.replace(/^/gm, "+")}`;
@@ -176,13 +176,13 @@ test("a comment goes where GitHub's patch has the code", () => {
   const patch =
     "@@ -10,3 +20,5 @@ fn\n if (a) {\n-  check(user);\n+  run(x);\n+if (a) {\n+  key = 'abc';\n }\n\\ No newline at end of file";
   const at = (more) => anchorOf(finding(more), patch);
-  expect(at({ line: 90, quote: "run( x );" })).toEqual({ line: 21, side: "RIGHT" });
-  expect(at({ line: 11, quote: "check(user);", removed: true })).toEqual({ line: 11, side: "LEFT" });
-  expect(at({ line: 21, quote: "if (a) {\nrun(x);" })?.line).toBe(21);
+  expect(at({ line: 90, quote: "run( x );" })).toEqual({ newLine: 21, text: "  run(x);" });
+  expect(at({ line: 11, quote: "check(user);", removed: true })).toEqual({ oldLine: 11, text: "  check(user);" });
+  expect(at({ line: 21, quote: "if (a) {\nrun(x);" })?.newLine).toBe(21);
   expect(at({ line: 24, quote: "gone();\n}" })).toBeUndefined();
-  expect(at({ line: 23, quote: "if (a) {" })?.line).toBe(22);
-  expect(at({ line: 5, quote: "key = '[MASKED:generic]';" })?.line).toBe(23);
-  expect(at({ line: 23, quote: undefined, secret: true })?.line).toBe(23);
+  expect(at({ line: 23, quote: "if (a) {" })?.newLine).toBe(22);
+  expect(at({ line: 5, quote: "key = '[MASKED:generic]';" })?.newLine).toBe(23);
+  expect(at({ line: 23, quote: undefined, secret: true })?.newLine).toBe(23);
   expect(at({ line: 21, quote: "check(user);" })).toBeUndefined();
 });
 

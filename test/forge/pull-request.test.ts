@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
-import { findPullRequest } from "../../src/forge/pull-request.ts";
-import { apiUrlOf, findRepository, findToken, parseRemote } from "../../src/forge/repository.ts";
+import { apiUrlOf, findRepository, findToken, parseRemote } from "../../src/forge/github/repository.ts";
+import { findPullRequest } from "../../src/forge/index.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
 import { check } from "../support/property.ts";
@@ -65,8 +65,10 @@ test("a token goes only to the host that it is for", async () => {
   expect(await tokenFor("git.example", { GITHUB_TOKEN: "job", GITHUB_SERVER_URL: "https://git.example" })).toBe("job");
   expect(await tokenFor("known.example", tokens)).toBe("stored");
   await expect(tokenFor("other.example", tokens)).rejects.toThrow("gh auth login --hostname other.example");
-  await expect(tokenFor("github.com", { GITHUB_TOKEN: "two\nlines" })).rejects.toThrow(
-    /^The token for github.com holds a space/,
+  using github = startGitHub();
+  const stray = { ...box.env, ...github.env, GITHUB_TOKEN: "two\nlines" };
+  await expect(findPullRequest(7, { cwd: box.work, env: stray })).rejects.toThrow(
+    /^The token for GitHub holds a space/,
   );
 });
 
@@ -94,5 +96,5 @@ test("the pull request is the one named, the workflow's, or the branch's", async
   box.git("remote", "rename", "origin", "upstream");
   box.git("remote", "add", "origin", "git@git.example:fork/shop.git");
   box.git("config", "branch.feature.merge", "refs/pull/7/head");
-  expect(await find()).toMatchObject({ repo: "/repos/acme/shop", number: 7 });
+  expect(await find()).toMatchObject({ repository: "acme/shop", number: 7 });
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { withPullRequestView } from "../../src/app/pull-request.ts";
 import { readAtBase } from "../../src/repo/base-ref.ts";
 import { createRepository } from "./repository.ts";
 import { edits } from "./samples.ts";
@@ -65,13 +66,12 @@ test.each(["current", "old"])("fetches a pull request that a %s gh describes, ch
   const state = () => [box.git("-C", clone, "show-ref", "--head"), box.git("-C", clone, "diff", "HEAD")];
   const before = state();
 
-  const gathered = await box.gather({ change: { kind: "pull-request", number: 7 } }, options);
+  const lookUp = (number) => withPullRequestView({ kind: "pull-request", number }, options);
+  const gathered = await box.gather({ change: await lookUp(7) }, options);
   expect(edits(gathered)).toEqual({ "a.txt": ["modified", "-1 a", "+1 proposed"] });
   expect(gathered.change.pullRequest).toEqual({ number: 7, headSha, repository: "acme/shop", url });
   expect(gathered.rules).toEqual([{ path: "AGENTS.md", text: "Newer rules." }]);
   expect(gathered.intent.map(({ text }) => text)).toEqual(["Propose\n\nWhy", "A step"]);
   expect(state()).toEqual(before);
-  await expect(box.gather({ change: { kind: "pull-request", number: 8 } }, options)).rejects.toThrow(
-    "gh cannot read pull request #8: Could not resolve",
-  );
+  await expect(lookUp(8)).rejects.toThrow("gh cannot read pull request #8: Could not resolve");
 });

@@ -27,7 +27,8 @@ const ALWAYS = [
   "plus an unknown cost for ux",
 ];
 
-describe.each([...REPORT_FORMATS])("%s", (format) => {
+// A Code Quality report has a place for findings only.
+describe.each(REPORT_FORMATS.filter((format) => format !== "codequality"))("%s", (format) => {
   test.each([
     ["a plan", ADVICE, [...ALWAYS, "Add the bucket as one Lua script", "single point of failure", "About three days"]],
     [

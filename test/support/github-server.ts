@@ -1,4 +1,4 @@
-// GitHub's REST API for one pull request, on loopback, with the refusals that the real one gives.
+// GitHub's REST and GraphQL APIs for one pull request, on loopback, with the refusals that the real one gives.
 export const TOKEN = "test-token-0123456789";
 
 interface Options {
@@ -6,21 +6,35 @@ interface Options {
   patches?: Record<string, string>;
   /** A token of Actions has no user. */
   bot?: boolean;
+  /** Without "contents: write", a bot may not resolve a thread. */
+  mayResolve?: boolean;
   /** Answers in the server's place when it returns a response. */
   intercept?(call: string): Response | undefined;
 }
 
+const PERMISSIONS = { maintainer: "admin", developer: "write", contributor: "read" };
+
+const withNodeId = (comment) => ({ ...comment, node_id: `comment-${comment.id}` });
 const refuse = (status: number, message: string, errors?: unknown[]) => Response.json({ message, errors }, { status });
 
 /** Serves acme/shop, whose pull request 7 is from the branch `feature`, under /api/v3 as Enterprise Server does. */
-export function startGitHub({ patches = {}, bot = false, intercept }: Options = {}) {
-  const me = bot ? { login: "github-actions[bot]", type: "Bot" } : { login: "maintainer", type: "User" };
+export function startGitHub({ patches = {}, bot = false, mayResolve = true, intercept }: Options = {}) {
+  const me = bot ? { id: 1, login: "github-actions[bot]", type: "Bot" } : { id: 2, login: "maintainer", type: "User" };
   const refusal: unknown = {
     code: "custom",
     field: "pull_request_review_thread.line",
     message: "could not be resolved",
   };
-  const state = { comments: [], inline: [], calls: [] as string[], refusedLines: [] as number[], refusal };
+  const state = {
+    comments: [],
+    inline: [],
+    calls: [] as string[],
+    refusedLines: [] as number[],
+    refusal,
+    patches,
+    /** The pull request's commits, oldest first. */
+    commits: ["a".repeat(40)],
+  };
   let lastId = 1000;
   const created = (list: object[], fields: object) => {
     const comment = {
@@ -32,10 +46,11 @@ export function startGitHub({ patches = {}, bot = false, intercept }: Options = 
     list.push(comment);
     return Response.json(comment, { status: 201 });
   };
-  const inDiff = ({ path, line, side }) =>
+  const inDiff = ({ path, line, side, start_line, start_side }) =>
+    (start_line === undefined || (start_line < line && start_side === side)) &&
     !state.refusedLines.includes(line) &&
-    [...(patches[path] ?? "").matchAll(side === "LEFT" ? /^@@ -(\d+),(\d+)/gm : /^@@ \S+ \+(\d+),(\d+)/gm)].some(
-      ([, start, count]) => line >= Number(start) && line < Number(start) + Number(count),
+    [...(state.patches[path] ?? "").matchAll(side === "LEFT" ? /^@@ -(\d+),(\d+)/gm : /^@@ \S+ \+(\d+),(\d+)/gm)].some(
+      ([, start, count]) => (start_line ?? line) >= Number(start) && line < Number(start) + Number(count),
     );
 
   function page(url: URL, items: unknown[]) {
@@ -44,6 +59,27 @@ export function startGitHub({ patches = {}, bot = false, intercept }: Options = 
     url.searchParams.set("page", String(number + 1));
     const headers = number * size < items.length ? { link: `<${url}>; rel="next", <${url}>; rel="last"` } : {};
     return Response.json(items.slice((number - 1) * size, number * size), { headers });
+  }
+
+  function graphql({ query, variables }) {
+    if (query.includes("viewer")) return { data: { viewer: { login: me.login } } };
+    const threads = state.inline.filter(({ in_reply_to_id }) => !in_reply_to_id);
+    if (query.includes("resolveReviewThread")) {
+      const thread = threads.find(({ id }) => variables.id === `thread-${id}`);
+      const [type, message] = thread
+        ? ["FORBIDDEN", "Resource not accessible by integration"]
+        : ["NOT_FOUND", "No such node"];
+      if (!thread || !mayResolve) return { data: { resolveReviewThread: null }, errors: [{ type, message }] };
+      thread.resolved = true;
+      return { data: { resolveReviewThread: { thread: { id: variables.id } } } };
+    }
+    const [from, size] = [Number(variables.after ?? 0), Number(/reviewThreads\(first: (\d+)/.exec(query)[1])];
+    if (size > 100) return { errors: [{ type: "EXCESSIVE_PAGINATION", message: "The limit is 100 records" }] };
+    const nodes = threads
+      .slice(from, from + size)
+      .map(({ id }) => ({ id: `thread-${id}`, comments: { nodes: [{ id: `comment-${id}` }] } }));
+    const pageInfo = { hasNextPage: from + size < threads.length, endCursor: String(from + size) };
+    return { data: { repository: { pullRequest: { reviewThreads: { nodes, pageInfo } } } } };
   }
 
   async function answer(request: Request) {
@@ -55,24 +91,33 @@ export function startGitHub({ patches = {}, bot = false, intercept }: Options = 
     if (request.headers.get("authorization") !== `Bearer ${TOKEN}`) return refuse(401, "Bad credentials");
     const sent = request.method === "GET" ? {} : await request.json();
     if (sent.body?.length > 65_536) return refuse(422, "Validation Failed", [{ message: "Body is too long" }]);
-    const edited = state.comments.find(({ id }) => call === `PATCH /issues/comments/${id}`);
+    const edited =
+      state.comments.find(({ id }) => call === `PATCH /issues/comments/${id}`) ??
+      state.inline.find(({ id }) => call === `PATCH /pulls/comments/${id}`);
     if (edited) return Response.json(Object.assign(edited, sent));
+    const [, login] = /^GET \/collaborators\/(.+)\/permission$/.exec(call) ?? [];
+    if (login)
+      return PERMISSIONS[login] ? Response.json({ permission: PERMISSIONS[login] }) : refuse(404, "Not a user");
+    const [, base] = /^GET \/compare\/(\w+)\.\.\./.exec(call) ?? [];
+    if (base) return Response.json({ status: state.commits.includes(base) ? "ahead" : "diverged" });
     switch (call) {
+      case "POST /api/graphql":
+        return Response.json(graphql(sent));
       case "GET /user":
         return bot ? refuse(403, "Resource not accessible by integration") : Response.json(me);
       case "GET /pulls":
         return Response.json(url.searchParams.get("head") === "acme:feature" ? [{ number: 7 }] : []);
       case "GET /pulls/7":
-        return Response.json({ number: 7, head: { sha: "headsha" } });
+        return Response.json({ number: 7, head: { sha: state.commits.at(-1) } });
       case "GET /pulls/7/files":
         return page(
           url,
-          Object.entries(patches).map(([filename, patch]) => ({ filename, patch })),
+          Object.entries(state.patches).map(([filename, patch]) => ({ filename, patch })),
         );
       case "GET /issues/7/comments":
-        return page(url, state.comments);
+        return page(url, state.comments.map(withNodeId));
       case "GET /pulls/7/comments":
-        return page(url, state.inline);
+        return page(url, state.inline.map(withNodeId));
       case "POST /issues/7/comments":
         return created(state.comments, sent);
       case "POST /pulls/7/comments":
@@ -92,5 +137,22 @@ export function startGitHub({ patches = {}, bot = false, intercept }: Options = 
   const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: answer });
   const url = `http://127.0.0.1:${server.port}/api/v3`;
   const env = { GITHUB_API_URL: url, GITHUB_REPOSITORY: "acme/shop", GITHUB_TOKEN: TOKEN };
-  return Object.assign(state, { url, env, me, [Symbol.dispose]: () => void server.stop(true) });
+  /** Someone's reply in a thread, or without one their comment on the pull request. */
+  const say = (login: string, body: string, thread?) =>
+    void (thread ? state.inline : state.comments).push({
+      id: ++lastId,
+      user: { id: 9, login },
+      body,
+      in_reply_to_id: thread?.id,
+    });
+  const threads = () => state.inline.filter(({ path }) => path);
+  return Object.assign(state, {
+    url,
+    env,
+    me,
+    say,
+    threads,
+    summaries: () => state.comments.filter(({ user }) => user === me),
+    [Symbol.dispose]: () => void server.stop(true),
+  });
 }

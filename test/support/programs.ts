@@ -4,6 +4,7 @@ const SOURCES = {
   chromium: "Debian's chromium",
   shellcheck: "Debian's shellcheck",
   actionlint: "conda-forge's actionlint",
+  "check-jsonschema": "conda-forge's check-jsonschema",
   ssh: "Debian's openssh-client",
   openssl: "Debian's openssl",
   pwsh: "conda-forge's powershell",

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
-import { findRepository } from "../../src/forge/repository.ts";
+import { findRepository } from "../../src/forge/github/repository.ts";
 import { requireProgram } from "../support/programs.ts";
 import { createSandbox } from "../support/sandbox.ts";
 

@@ -16,7 +16,7 @@ export const REPORT_FLAGS = {
     hint: "FILE",
     description: "Write the report here; .html, .md or .sarif implies the format",
   },
-  post: { type: "boolean", description: "Post the result to the pull request on GitHub" },
+  post: { type: "boolean", description: "Post the result to the pull request on GitHub or GitLab" },
 } as const satisfies Flags;
 
 const loadFiles = () => import("../../store/report-files.ts");
@@ -24,7 +24,7 @@ const loadFiles = () => import("../../store/report-files.ts");
 interface Order extends Place {
   flags: FlagValues<typeof REPORT_FLAGS> & { pr?: number; "no-save"?: true };
   /** With --report-file already applied. */
-  config: Pick<Config, "report" | "reportFile">;
+  config: Pick<Config, "report" | "reportFile" | "gitlabHost">;
   /** Stdout must stay one JSON document. */
   json?: boolean;
   /** The one that the run read, if it read one. */
@@ -90,12 +90,19 @@ function toStdout(
   return {};
 }
 
-async function preparePost({ flags, pullRequest, cwd, env, signal }: Order): Promise<(run: Run) => Promise<void>> {
-  const { findPullRequest } = await import("../../forge/pull-request.ts");
+async function preparePost({
+  flags,
+  config,
+  pullRequest,
+  cwd,
+  env,
+  signal,
+}: Order): Promise<(run: Run) => Promise<void>> {
+  const { findPullRequest } = await import("../../forge/index.ts");
   const { postResult } = await import("../../forge/post.ts");
   const number = flags.pr ?? pullRequest?.number;
   const page = number === pullRequest?.number ? pullRequest?.url : undefined;
-  const pull = await findPullRequest(number, { cwd, env, signal, page, onWait: log.warn });
+  const pull = await findPullRequest(number, { cwd, env, signal, config, page, onWait: log.warn });
   return (run) => postResult(run, pull, log.info);
 }
 

@@ -82,7 +82,7 @@ export const INPUT_FLAGS = {
   branch: { type: "boolean", description: "Attach the changes since this branch left its base" },
   range: { type: "string", hint: "A..B", description: "Attach the changes from A to B; A...B starts where B left A" },
   commit: { type: "string", hint: "REV", description: "Attach one commit" },
-  pr: { type: "number", hint: "N", schema: POSITIVE, description: "Attach a pull request, through gh" },
+  pr: { type: "number", hint: "N", schema: POSITIVE, description: "Attach a pull request or merge request" },
   path: { type: "list", hint: "PATH|GLOB", description: "Keep only these files of the change; repeatable" },
   exclude: { type: "list", hint: "PATH|GLOB", description: "Leave these files of the change out; repeatable" },
 } as const satisfies Flags;

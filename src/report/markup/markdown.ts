@@ -119,9 +119,9 @@ function escapeText(text: string): string {
   );
 }
 
-// GitHub finds mentions in the rendered text, so neither a backslash nor an entity stops one.
+// GitHub and GitLab find mentions in the rendered text, so neither a backslash nor an entity stops one.
 function withoutMentions(text: string): string {
-  return text.replace(/@|#(?=\d)/g, `$&${ZERO_WIDTH_SPACE}`);
+  return text.replace(/@|[#!](?=\d)/g, `$&${ZERO_WIDTH_SPACE}`);
 }
 
 function escapeLineStart(line: string): string {
@@ -133,7 +133,7 @@ function escapeLineStart(line: string): string {
 
 // Scripts find our comments by searching their source, where code counts too.
 function codeText(text: string): string {
-  return visible(text).replace(/(?<=consilium):(?=report|finding|topic)/g, `${ZERO_WIDTH_SPACE}:`);
+  return visible(text).replace(/(?<=consilium):(?=report|finding|topic|closed|state)/g, `${ZERO_WIDTH_SPACE}:`);
 }
 
 function longestTicks(text: string): number {

@@ -44,7 +44,11 @@ export const command = defineCommand({
     const file = flags["report-file"];
     const printsByDefault = !flags.open && !flags.post && file === undefined;
     // The config's "report" and "reportFile" are about the end of a run, and must not be overwritten by an old one.
-    const config = { report: printsByDefault ? ("pr" as const) : undefined, reportFile: file };
+    const config = {
+      report: printsByDefault ? ("pr" as const) : undefined,
+      reportFile: file,
+      gitlabHost: workspace.config.gitlabHost,
+    };
     const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest: run.brief.change?.pullRequest });
     await delivery.deliver(run);
 

@@ -1,0 +1,76 @@
+// Reads a pull request through `gh`, which has the user's login, or from the event that started the workflow.
+import { existsSync, readFileSync } from "node:fs";
+import * as v from "valibot";
+import { CommitIdSchema, type PullRequestView } from "../../domain/pull-request.ts";
+import { UsageError } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
+import { type Place, runProgram } from "../../repo/program.ts";
+
+const PAGE = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/pull\/\d+$/;
+
+const GhViewSchema = v.object({
+  url: v.pipe(v.string(), v.regex(PAGE)),
+  headRefOid: CommitIdSchema,
+  baseRefName: v.string(),
+  baseRefOid: v.optional(CommitIdSchema),
+  title: v.nullish(v.string(), ""),
+  body: v.nullish(v.string(), ""),
+});
+
+type GhView = v.InferOutput<typeof GhViewSchema>;
+
+const EventSchema = v.object({
+  pull_request: v.object({
+    number: v.number(),
+    html_url: GhViewSchema.entries.url,
+    title: GhViewSchema.entries.title,
+    body: GhViewSchema.entries.body,
+    head: v.object({ sha: CommitIdSchema }),
+    base: v.object({ ref: v.string(), sha: CommitIdSchema }),
+  }),
+});
+
+export async function viewOnGitHub(number: number, place: Place): Promise<PullRequestView> {
+  const view = viewFromEvent(place.env, number) ?? (await viewFromGh(place, number));
+  return {
+    url: view.url,
+    repository: PAGE.exec(view.url)?.[1] ?? "",
+    cloneUrl: view.url.replace(/\/pull\/\d+$/, ".git"),
+    title: view.title,
+    description: view.body,
+    headSha: view.headRefOid,
+    baseBranch: view.baseRefName,
+    baseSha: view.baseRefOid,
+  };
+}
+
+/** In GitHub Actions, gh needs a token in the environment. A step without one can still read its own event. */
+function viewFromEvent(env: Env, number: number): GhView | undefined {
+  const hasToken = env.GH_TOKEN || env.GITHUB_TOKEN || env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN;
+  if (hasToken || !env.GITHUB_EVENT_PATH || !existsSync(env.GITHUB_EVENT_PATH)) return undefined;
+  const event = v.safeParse(
+    v.pipe(v.string(), v.parseJson(), EventSchema),
+    readFileSync(env.GITHUB_EVENT_PATH, "utf8"),
+  );
+  if (!event.success || event.output.pull_request.number !== number) return undefined;
+  const { html_url, head, base, title, body } = event.output.pull_request;
+  return { url: html_url, headRefOid: head.sha, baseRefName: base.ref, baseRefOid: base.sha, title, body };
+}
+
+async function viewFromGh(place: Place, number: number): Promise<GhView> {
+  // Either of these makes gh colour its JSON.
+  const { GH_FORCE_TTY, CLICOLOR_FORCE, ...env } = place.env;
+  const ask = (fields: string) => runProgram("gh", ["pr", "view", String(number), "--json", fields], { ...place, env });
+  let answer = await ask("url,title,body,headRefOid,baseRefName,baseRefOid");
+  // Older versions, such as Debian 12's 2.23, lack the last field.
+  if (answer.stderr.includes("Unknown JSON field")) answer = await ask("url,title,body,headRefOid,baseRefName");
+  if (!answer.ok)
+    throw new UsageError(
+      `gh cannot read pull request #${number}: ${answer.stderr}\nOn a self-managed GitLab, set GITLAB_HOST.`,
+    );
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), GhViewSchema), answer.stdout.toString());
+  if (parsed.success) return parsed.output;
+  throw new UsageError(
+    `gh gave an unexpected answer for pull request #${number}: ${parsed.issues[0].message}. Update gh.`,
+  );
+}

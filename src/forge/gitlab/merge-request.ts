@@ -1,0 +1,257 @@
+// A merge request, through GitLab's REST API.
+import * as v from "valibot";
+import { CommitIdSchema, type PullRequestView } from "../../domain/pull-request.ts";
+import { UsageError } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
+import { ZERO_WIDTH_SPACE } from "../../report/markup/characters.ts";
+import { type Api, createApi, type Dialect } from "../api.ts";
+import { explaining, type Forge, ForgeError, type ForgeOptions, ignoring, type PullRequestClient } from "../forge.ts";
+import { currentBranch } from "../remote.ts";
+import { isGitLab, type Project, projectPath } from "./project.ts";
+
+const IdSchema = v.object({ id: v.number() });
+const UserSchema = v.pipe(
+  v.object({ id: v.number(), username: v.string() }),
+  v.transform(({ id, username }) => ({ id, login: username })),
+);
+const MergeRequestSchema = v.object({
+  project_id: v.number(),
+  web_url: v.string(),
+  title: v.string(),
+  description: v.nullish(v.string(), ""),
+  target_branch: v.string(),
+  /** Empty for a moment after the merge request is opened. */
+  diff_refs: v.fallback(
+    v.nullable(v.object({ base_sha: CommitIdSchema, start_sha: CommitIdSchema, head_sha: CommitIdSchema })),
+    null,
+  ),
+});
+const VersionSchema = v.object({
+  base_commit_sha: v.string(),
+  start_commit_sha: v.string(),
+  head_commit_sha: v.string(),
+  diffs: v.array(v.object({ old_path: v.string(), new_path: v.string(), diff: v.nullish(v.string(), "") })),
+});
+const NoteSchema = v.object({
+  id: v.number(),
+  body: v.nullish(v.string(), ""),
+  author: UserSchema,
+  /** Written by GitLab in the author's name, as in "changed this line". */
+  system: v.boolean(),
+  position: v.nullish(
+    v.object({ new_path: v.nullish(v.string()), new_line: v.nullish(v.number()), old_line: v.nullish(v.number()) }),
+  ),
+});
+const DiscussionSchema = v.object({ id: v.pipe(v.string(), v.hexadecimal()), notes: v.array(NoteSchema) });
+const JobSchema = v.object({
+  CI_MERGE_REQUEST_PROJECT_URL: v.string(),
+  CI_MERGE_REQUEST_TARGET_BRANCH_NAME: v.string(),
+  CI_MERGE_REQUEST_DIFF_BASE_SHA: CommitIdSchema,
+  CI_COMMIT_SHA: CommitIdSchema,
+});
+
+/** The least access level that may push. */
+const DEVELOPER = 30;
+/** A suggestion reaches at most so many lines above its comment. */
+const MOST_LINES_ABOVE = 100;
+/** A 400 about where a comment goes. */
+const WRONG_PLACE = /line_code|position/;
+/** A quick action such as `/merge`, or a `>>>` that quotes what follows. Some versions act on them in code too. */
+const ACTIVE_LINE = /^(?= {0,3}(?:\/\w+(?:\s|$)|>>>\s*$))/gm;
+
+export function gitLabForge(project: Project, options: ForgeOptions): Forge {
+  const api = createApi(dialectOf(project), project.apiUrl, project.token, options);
+  const projectUrl = `/projects/${encodeURIComponent(project.path)}`;
+
+  async function read(number: number) {
+    const { diff_refs, ...request } = await api.get(`${projectUrl}/merge_requests/${number}`, MergeRequestSchema);
+    if (!diff_refs) throw new ForgeError("GitLab has no diff for it yet. Push a commit, or try again in a minute.");
+    return { ...request, ...diff_refs, number };
+  }
+
+  async function numberFromBranch(): Promise<number> {
+    const { name, tracks, pushedTo } = await currentBranch(options, (host) => isGitLab(host, options));
+    // `glab mr checkout` makes a fork's branch track the merge request itself.
+    const tracked = Number(/^refs\/merge-requests\/(\d+)\//.exec(tracks)?.[1]);
+    if (tracked) return tracked;
+    const sourcePath = pushedTo && isGitLab(pushedTo.host, options) ? projectPath(pushedTo, options) : project.path;
+    const source = await api.get(`/projects/${encodeURIComponent(sourcePath)}`, IdSchema);
+    const namesakes = await api.list(
+      `${projectUrl}/merge_requests?state=opened&source_branch=${encodeURIComponent(name)}`,
+      v.object({ iid: v.number(), source_project_id: v.nullable(v.number()) }),
+    );
+    const ours = namesakes.find(({ source_project_id }) => source_project_id === source.id);
+    if (ours) return ours.iid;
+    throw new UsageError(
+      `${project.path} has no open merge request for the branch ${name}. Open one, or pass --pr NUMBER.`,
+    );
+  }
+
+  return {
+    async view(number) {
+      const ofJob = !project.token && viewFromJob(project, options.env, number);
+      if (ofJob) return ofJob;
+      const request = await read(number).catch(explaining(`Cannot read ${project.path}!${number}`));
+      return {
+        url: request.web_url,
+        cloneUrl: request.web_url.replace(/(\/-)?\/merge_requests\/\d+$/, ".git"),
+        repository: project.path,
+        title: request.title,
+        description: request.description,
+        headSha: request.head_sha,
+        baseBranch: request.target_branch,
+        baseSha: request.start_sha,
+        mergeBase: request.base_sha,
+      };
+    },
+    async open(wanted) {
+      if (!project.token)
+        throw new UsageError(`Cannot post to ${project.host} without a token. ${project.loginAdvice}`);
+      const open = async () => {
+        const request = await read(wanted ?? (Number(options.env.CI_MERGE_REQUEST_IID) || (await numberFromBranch())));
+        return clientOf(api, project.path, request, (await api.get("/user", IdSchema)).id);
+      };
+      return open().catch(explaining(`Cannot post to ${project.path}${wanted ? `!${wanted}` : ""}`));
+    },
+  };
+}
+
+/** A job with no token can still read its own merge request from its variables. */
+function viewFromJob({ path }: Project, env: Env, number: number): PullRequestView | undefined {
+  if (Number(env.CI_MERGE_REQUEST_IID) !== number || !v.is(JobSchema, env)) return undefined;
+  const given: Env = env;
+  return {
+    url: `${env.CI_MERGE_REQUEST_PROJECT_URL}/-/merge_requests/${number}`,
+    repository: path,
+    cloneUrl: `${env.CI_MERGE_REQUEST_PROJECT_URL}.git`,
+    title: given.CI_MERGE_REQUEST_TITLE ?? "",
+    description: given.CI_MERGE_REQUEST_DESCRIPTION ?? "",
+    // Set only in a merged results pipeline, whose own commit is a trial merge.
+    headSha: given.CI_MERGE_REQUEST_SOURCE_BRANCH_SHA || env.CI_COMMIT_SHA,
+    baseBranch: env.CI_MERGE_REQUEST_TARGET_BRANCH_NAME,
+    mergeBase: env.CI_MERGE_REQUEST_DIFF_BASE_SHA,
+  };
+}
+
+function clientOf(
+  api: Api,
+  repository: string,
+  request: { project_id: number; number: number; web_url: string; head_sha: string },
+  me: number,
+): PullRequestClient {
+  // By id, since GitLab redirects a moved project's path only for reading.
+  const project = `/projects/${request.project_id}`;
+  const path = `${project}/merge_requests/${request.number}`;
+  const write = (method: "POST" | "PUT", to: string, body: string) =>
+    api.write(method, path + to, { body: inert(body) }, IdSchema);
+
+  let version: v.InferOutput<typeof VersionSchema> | undefined;
+  /** A position names the three commits of the very diff that its line was found in. */
+  async function latestVersion() {
+    if (version) return version;
+    const [latest] = await api.get(`${path}/versions`, v.tuple([IdSchema]));
+    version = await api.get(`${path}/versions/${latest.id}`, VersionSchema);
+    return version;
+  }
+
+  async function discussions() {
+    const all = await api.list(`${path}/discussions`, DiscussionSchema);
+    return all.map(({ id, notes }) => ({ id, notes: notes.filter(({ system }) => !system) }));
+  }
+
+  return {
+    forgeName: "GitLab",
+    repository,
+    number: request.number,
+    headSha: request.head_sha,
+    async hasCommit(sha) {
+      if (sha === request.head_sha) return true;
+      const base = await api
+        .get(`${project}/repository/merge_base?refs[]=${sha}&refs[]=${request.head_sha}`, v.object({ id: v.string() }))
+        .catch(ignoring(400))
+        .catch(ignoring(404));
+      return base?.id === sha;
+    },
+    files: async () =>
+      (await latestVersion()).diffs.map((file) => ({ path: file.new_path, oldPath: file.old_path, patch: file.diff })),
+    comments: async () =>
+      (await discussions())
+        .flatMap(({ notes }) => (notes[0]?.position ? [] : notes))
+        .map((note) => ({ ...note, isOurs: note.author.id === me })),
+    async postComment(body, earlier) {
+      const updated = earlier && (await write("PUT", `/notes/${earlier.id}`, body).catch(ignoring(404)));
+      const { id } = updated ?? (await write("POST", "/notes", body));
+      return { url: `${request.web_url}#note_${id}`, updated: updated !== undefined };
+    },
+    ownThreads: async () =>
+      (await discussions()).flatMap(({ id, notes: [first, ...replies] }) => {
+        if (!first?.position || first.author.id !== me) return [];
+        const { new_path, new_line, old_line } = first.position;
+        return [{ id, first, replies, path: new_path ?? undefined, line: new_line ?? old_line ?? undefined }];
+      }),
+    async startThreads(drafts) {
+      let posted = 0;
+      for (const { file, at, body } of drafts) {
+        const { base_commit_sha, start_commit_sha, head_commit_sha } = await latestVersion();
+        const position = {
+          position_type: "text",
+          base_sha: base_commit_sha,
+          start_sha: start_commit_sha,
+          head_sha: head_commit_sha,
+          old_path: file.oldPath,
+          new_path: file.path,
+          old_line: at.oldLine,
+          new_line: at.newLine,
+        };
+        const sent = api.write("POST", `${path}/discussions`, { body: inert(body), position }, DiscussionSchema);
+        if (await sent.catch(ignoring(400, WRONG_PLACE))) posted++;
+      }
+      return posted;
+    },
+    editThread: async ({ id, first }, body) => void (await write("PUT", `/discussions/${id}/notes/${first.id}`, body)),
+    resolveThread: async ({ id }) =>
+      void (await api.write("PUT", `${path}/discussions/${id}`, { resolved: true }, DiscussionSchema)),
+    suggestionLanguage: (code, count) =>
+      inert(code) === code && count - 1 <= MOST_LINES_ABOVE ? `suggestion:-${count - 1}+0` : undefined,
+    async canWrite({ id }) {
+      // "all" takes in those who are members through a group.
+      const member = await api
+        .get(`${project}/members/all/${id}`, v.object({ access_level: v.number() }))
+        .catch(ignoring(404));
+      return member !== undefined && member.access_level >= DEVELOPER;
+    },
+  };
+}
+
+function inert(body: string): string {
+  return body.replace(ACTIVE_LINE, ZERO_WIDTH_SPACE);
+}
+
+function dialectOf({ token, loginAdvice }: Project): Dialect {
+  return {
+    name: "GitLab",
+    accept: "application/json",
+    settings: 'GITLAB_HOST, "gitlabHost" in the config',
+    hints: {
+      401: token ? "The token is wrong or has expired. Set a new GITLAB_TOKEN." : loginAdvice,
+      403: 'The token needs the "api" scope and the Developer role.',
+      404: `Check the project and the number${token ? ", and that the token may see them." : `. ${loginAdvice}`}`,
+    },
+    // Its Link header has the server's public address, which need not be the one in use.
+    nextPage(url, headers) {
+      const page = headers.get("x-next-page");
+      return page ? `${url.replace(/&page=\d+$/, "")}&page=${Number(page)}` : undefined;
+    },
+    // `message` is a sentence, or lists of faults by field. A fault of the token comes in OAuth's form.
+    refusal: v.union([
+      v.pipe(
+        v.object({ message: v.nonOptional(v.unknown()) }),
+        v.transform(({ message }) => (typeof message === "string" ? message : JSON.stringify(message))),
+      ),
+      v.pipe(
+        v.object({ error: v.string(), error_description: v.optional(v.string()) }),
+        v.transform(({ error, error_description }) => error_description ?? error),
+      ),
+    ]),
+  };
+}

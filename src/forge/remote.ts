@@ -1,0 +1,76 @@
+// What a folder's git remotes say of where its pull requests are.
+import { UsageError } from "../platform/errors.ts";
+import { type Place, type Program, runProgram } from "../repo/program.ts";
+
+export interface Remote {
+  host: string;
+  /** `owner/name`. On GitLab, subgroups may stand between them. */
+  path: string;
+}
+
+/** Whether a host is known to be a forge's own name, and so is no alias from the user's SSH config. */
+type IsKnownHost = (host: string) => boolean | Promise<boolean>;
+
+const REMOTE =
+  /^(?:([a-z+]+):\/\/(?:[^/]*@)?([\w.-]+(?::\d+)?)\/|(?![a-z]:)(?:[^/@:]+@)?([\w.-]+):\/?)([\w-][\w.-]*(?:\/[\w.-]+)*?\/[\w.-]+?)(?:\.git)?\/?$/i;
+
+/** What a program printed, or nothing if it is missing or failed. */
+export async function outputOf(program: Program, args: string[], place: Place): Promise<string> {
+  const finished = await runProgram(program, args, place).catch(() => place.signal?.throwIfAborted());
+  return finished?.ok ? finished.stdout.toString().trim() : "";
+}
+
+/** Reads `https://host/path.git`, `git@host:path` and `ssh://git@host:22/path`. */
+export function parseRemoteUrl(url: string): Remote | undefined {
+  const [, , authority, , path] = REMOTE.exec(url) ?? [];
+  const host = sshHostOf(url) ?? authority;
+  return host && path && !/\/\.+(\/|$)/.test(path) ? { host: webHost(host), path } : undefined;
+}
+
+/** As written, since SSH tells `Work` from `work`. Without the port, which is not the API's. */
+function sshHostOf(url: string): string | undefined {
+  const [, scheme, authority, scpHost] = REMOTE.exec(url) ?? [];
+  return /^http/i.test(scheme ?? "") ? undefined : (authority ?? scpHost)?.replace(/:\d+$/, "");
+}
+
+function webHost(host: string): string {
+  return host.toLowerCase().replace(/^(ssh|altssh|www)\.(?=git(hub|lab)\.com$)/, "");
+}
+
+/** An SSH remote's host may be an alias, which only the user's SSH config can explain. */
+export async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
+  const url = await outputOf("git", ["remote", "get-url", "--", name], place);
+  const [remote, alias] = [parseRemoteUrl(url), sshHostOf(url)];
+  if (!remote || !alias || alias.startsWith("-") || /^git(hub|lab)\.com$|\.ghe\.com$/.test(remote.host)) return remote;
+  // With -G, ssh prints its settings for the host and does not connect.
+  const host = webHost(/^hostname ([\w.-]+)\r?$/m.exec(await outputOf("ssh", ["-G", alias], place))?.[1] ?? alias);
+  // A known server's SSH address may be a tunnel or a gateway, with no API.
+  return host === remote.host || (await isKnown(remote.host)) ? remote : { ...remote, host };
+}
+
+/** The remote that has the pull requests. In a fork, that is upstream. */
+export async function findRemote(place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
+  const names = (await outputOf("git", ["remote"], place)).split("\n");
+  for (const name of new Set([...["upstream", "origin"].filter((each) => names.includes(each)), ...names])) {
+    const remote = name && (await readRemote(name, place, isKnown));
+    if (remote) return remote;
+  }
+  return undefined;
+}
+
+export interface Branch {
+  name: string;
+  /** The ref that it pulls from. */
+  tracks: string;
+  pushedTo?: Remote;
+}
+
+export async function currentBranch(place: Place, isKnown: IsKnownHost): Promise<Branch> {
+  const git = (...args: string[]) => outputOf("git", args, place);
+  const name = await git("symbolic-ref", "--short", "--quiet", "HEAD");
+  if (!name)
+    throw new UsageError("Cannot tell which pull request to post to, as no branch is checked out. Pass --pr NUMBER.");
+  const pushRemote = (await git("config", `branch.${name}.pushRemote`)) || "origin";
+  const tracks = await git("config", `branch.${name}.merge`);
+  return { name, tracks, pushedTo: await readRemote(pushRemote, place, isKnown) };
+}

@@ -1,0 +1,33 @@
+import { expect, test } from "bun:test";
+import { formatOfFile, renderReport } from "../../src/report/index.ts";
+import { ADVICE, finding, REVIEW } from "./samples.ts";
+
+const entriesOf = (more) =>
+  JSON.parse(renderReport({ ...REVIEW, review: { ...REVIEW.review, ...more } }, "codequality"));
+
+test("each finding that stands is an entry with a fingerprint of its own, which outlasts its line and wording", () => {
+  const findings = [
+    finding({ severity: "critical", file: "a.js", line: 4, claim: "Two\nlines." }),
+    finding({ severity: "low", line: null }),
+    finding({ rejected: true, blocking: false }),
+  ];
+  const [first, second, ...rest] = entriesOf({ findings });
+  expect(first).toEqual({
+    description: "Two lines.",
+    check_name: "consilium/finding",
+    fingerprint: entriesOf({ findings: [finding({ line: 90 })] })[0].fingerprint,
+    severity: "blocker",
+    location: { path: "a.js", lines: { begin: 4 } },
+  });
+  expect([second.severity, second.location.lines.begin, rest]).toEqual(["minor", 1, []]);
+  expect(second.fingerprint).not.toBe(first.fingerprint);
+});
+
+test("an inconclusive review is not an empty report", () => {
+  expect(entriesOf({ verdict: "pass", findings: [] })).toEqual([]);
+  expect(entriesOf({ verdict: "inconclusive", findings: [] })).toMatchObject([
+    { check_name: "consilium/inconclusive" },
+  ]);
+  expect(renderReport(ADVICE, "codequality")).toBe("[]");
+  expect(formatOfFile("gl-code-quality-report.json")).toBe("codequality");
+});

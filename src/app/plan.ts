@@ -173,6 +173,7 @@ export function draftPlan(
     metadata: {
       ...resumed?.metadata,
       ...request.metadata,
+      ...(mode.isSolo && { solo: true }),
       ...(smart && { smartExperts: { dropped: smart.dropped, scores: smart.scores, reasons: smart.reasons } }),
       ...(session !== undefined && { session }),
       ...(fallbackModels?.length ? { fallbackModels } : {}),

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { UsageError } from "../platform/errors.ts";
 import { didYouMean } from "../platform/nearest.ts";
-import { FINDING_STATUSES, ReviewFindingSchema, SEVERITIES } from "./review.ts";
+import { FINDING_STATUSES, type ReviewFinding, ReviewFindingSchema, SEVERITIES } from "./review.ts";
 
 export const HISTORY_VERSION = 1;
 
@@ -53,12 +53,27 @@ export const RecalledSchema = v.object({
   changed: v.array(v.string()),
   /** The changed files that are not sent again. */
   reused: v.array(v.string()),
+  /** What to ask for to review the same work again, as the working tree has it. */
+  again: v.optional(
+    v.object({
+      focus: v.string(),
+      base: v.optional(v.string()),
+      branch: v.optional(v.boolean()),
+      paths: v.optional(v.array(v.string())),
+      exclude: v.optional(v.array(v.string())),
+    }),
+  ),
 });
 
 export type RememberedFinding = v.InferOutput<typeof RememberedFindingSchema>;
 export type ReviewedFile = v.InferOutput<typeof ReviewedFileSchema>;
 export type ReviewHistory = v.InferOutput<typeof ReviewHistorySchema>;
 export type Recalled = v.InferOutput<typeof RecalledSchema>;
+
+export function publicFinding(remembered: RememberedFinding): ReviewFinding {
+  const { excerpt, neighbours, copies, raisedFor, run, ...finding } = remembered;
+  return finding;
+}
 
 export function emptyHistory(): ReviewHistory {
   return { version: HISTORY_VERSION, files: [], lookedUp: [], findings: [] };

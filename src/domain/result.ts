@@ -3,7 +3,7 @@ import { ERROR_CODES } from "../platform/errors.ts";
 import type { Consensus } from "./consensus.ts";
 import type { Decision } from "./decision.ts";
 import { LookupSchema } from "./lookup.ts";
-import type { Review } from "./review.ts";
+import type { Dispute, Review } from "./review.ts";
 import { type Usage, UsageSchema } from "./usage.ts";
 import type { Warning } from "./warning.ts";
 
@@ -107,6 +107,8 @@ export interface ResultMetadata {
   cancelled?: true;
   /** It was cancelled because its MCP server stopped, not by the user. */
   interrupted?: true;
+  /** One member was meant to answer, as when a finding is disputed. */
+  solo?: true;
   /** Fewer than two experts answered. */
   noCouncil?: true;
   [callerKey: string]: unknown;
@@ -133,11 +135,12 @@ export interface ConsiliumResult {
   warningDetails?: Warning[];
   review?: Review;
   decision?: Decision;
+  dispute?: Dispute;
 }
 
 /** Nothing was counted and no chair was needed, so the answers themselves are the result. */
-export function isComparison({ experts, chair, review, decision }: ConsiliumResult): boolean {
-  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision;
+export function isComparison({ experts, chair, review, decision, dispute }: ConsiliumResult): boolean {
+  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision && !dispute;
 }
 
 /** All that a member wrote, even if it failed on the way. */

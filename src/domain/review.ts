@@ -103,6 +103,14 @@ export const ReviewSchema = v.object({
   unreadable: v.array(v.string()),
 });
 
+/** What came of an objection to a finding. `undecided`: the checker gave no ruling with evidence, so it stands. */
+export const DisputeSchema = v.object({
+  ruling: v.picklist(["upheld", "withdrawn", "undecided"]),
+  /** As it is now. The checker's answer is its `chairReason`. */
+  finding: ReviewFindingSchema,
+});
+
+export type Dispute = v.InferOutput<typeof DisputeSchema>;
 export type ReviewFinding = v.InferOutput<typeof ReviewFindingSchema>;
 export type Review = v.InferOutput<typeof ReviewSchema>;
 

@@ -31,6 +31,7 @@ import { findReply } from "./state.ts";
 
 /** A run in progress. Members share its models and money, never its answers. */
 export interface RunContext {
+  mayEdit?: boolean;
   plan: RunPlan;
   state: RunState;
   config: Config;
@@ -335,7 +336,10 @@ async function callHarness({ run, member }: Asking, spec: string, prompt: string
     // The chair weighs answers, which takes no tools.
     const level = harness.enforce(isChair && tools === "read" ? "none" : tools).tools;
     const kept = session === undefined || isChair ? session : `ses_${session.replace(/^ses_/, "")}-${agent}`;
-    return await harness.ask({ agent, prompt, model, variant, tools: level, session: kept }, listener);
+    return await harness.ask(
+      { agent, prompt, model, variant, tools: level, mayEdit: run.mayEdit, session: kept },
+      listener,
+    );
   } catch (error) {
     return { text: "", failure: { code: "SPAWN_ERROR", message: messageOf(error) } };
   }

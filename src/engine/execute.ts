@@ -47,6 +47,7 @@ export async function executeStages(
   const run: RunContext = {
     ...options,
     plan,
+    mayEdit: mode.mayEdit,
     state,
     save,
     models: new Map(),

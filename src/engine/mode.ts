@@ -48,7 +48,7 @@ export function defineStage<Input, Output>(name: string, run: Stage<Input, Outpu
 }
 
 /** What the last stage gives. */
-export interface Conclusion extends Pick<ConsiliumResult, "review" | "decision"> {
+export interface Conclusion extends Pick<ConsiliumResult, "review" | "decision" | "dispute"> {
   /** The plan or the verdict, as Markdown. Empty when there is none; the answers then stand in for it. */
   text: string;
   success: boolean;
@@ -70,6 +70,10 @@ export interface Mode {
   /** Experts have roles, and models are dealt to them. Otherwise each model is a member. */
   hasRoles: boolean;
   hasChair: boolean;
+  /** One member answers, so the result does not warn that this is no council. */
+  isSolo?: boolean;
+  /** At the tool level `agent`, its member may edit the workspace without being asked each time. */
+  mayEdit?: boolean;
   /** A command that uses it, for the user who gave no task. */
   example?: string;
   /** The mode in which a further question is put. By default this one. */

@@ -32,6 +32,8 @@ export interface RunRequest {
   history?: ReviewHistory | false;
   /** Reviews everything again. Ids and dismissals are kept. */
   fresh?: boolean;
+  /** The id of the finding that the task objects to. */
+  finding?: string;
   /** What the front end has to tell along with the run. */
   warnings?: Warning[];
   /** The id under which this request was stored before it was planned. */
@@ -59,7 +61,7 @@ export function configFor(
 }
 
 /** The stored council as a config layer, so that flags apply to it as to any other. */
-function settingsOfPrevious({ use, run }: PreviousRun, config: Config): ConfigLayer {
+export function settingsOfPrevious({ use, run }: PreviousRun, config: Config): ConfigLayer {
   const { tools, untrusted, review, decide, maxExpertTextLength, session, ...settings } = run.settings;
   const answeredOn = (name: string): string | undefined =>
     use === "follow-up" ? run.experts.find(({ agent, success }) => agent === name && success)?.model : undefined;

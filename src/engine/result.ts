@@ -44,10 +44,13 @@ export function toRun(plan: RunPlan, state: RunState, storedAs?: string): Run {
       ...accountsOf(plan, [...experts, chair]),
       consensus,
       cancelled: outcome?.cancelled || undefined,
-      noCouncil: (outcome && experts.length > 0 && experts.filter((each) => each.success).length < 2) || undefined,
+      noCouncil:
+        (outcome && !plan.metadata.solo && experts.length > 0 && experts.filter((each) => each.success).length < 2) ||
+        undefined,
     },
     ...(outcome?.review && { review: outcome.review }),
     ...(outcome?.decision && { decision: outcome.decision }),
+    ...(outcome?.dispute && { dispute: outcome.dispute }),
     ...(outcome?.history && plan.brief.recalled?.scope === undefined && { history: outcome.history }),
     ...(replies.length > 0 && { replies }),
   };

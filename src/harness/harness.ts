@@ -22,6 +22,8 @@ export interface Question {
   model?: string;
   variant?: string;
   tools: ToolLevel;
+  /** At the `agent` level: edits in the workspace are approved. All else is up to the user's own settings. */
+  mayEdit?: boolean;
   /** A session to continue or begin, and to keep. Without it nothing is kept. */
   session?: string;
 }

@@ -45,7 +45,7 @@ export function renderTotals(result: ConsiliumResult): string {
   ].join(" · ");
 }
 
-export function renderAbsences({ experts, chair }: ConsiliumResult): string {
+export function renderAbsences({ experts, chair, metadata }: ConsiliumResult): string {
   const advised = new Set<string | undefined>();
   const line = (label: string, member: AgentResult): string => {
     // Members who were stopped together have the same advice, and once is enough.
@@ -59,7 +59,7 @@ export function renderAbsences({ experts, chair }: ConsiliumResult): string {
   ];
   const answered = experts.filter(({ success }) => success).length;
   return paragraphs(
-    answered === 1 && `**This is no council:** it rests on ${plural(answered, "answer")}.`,
+    answered === 1 && !metadata?.solo && `**This is no council:** it rests on ${plural(answered, "answer")}.`,
     lines.length > 0 && `## Missing\n\n${lines.join("\n")}`,
   );
 }

@@ -83,6 +83,7 @@ function verdictOf(result: ConsiliumResult): Verdict {
   const { review, decision, experts } = result;
   if (review) return { tone: REVIEW_TONES[review.verdict], headline: reviewHeadline(review), reason: review.reason };
   if (decision) return { tone: decision.verdict === null ? "unsure" : "good", headline: decision.headline };
+  if (result.dispute) return { tone: result.success ? "plain" : "unsure", headline: "A disputed finding" };
   const answers = experts.filter((expert) => expert.success).length;
   if (experts.length === 0 && result.success) return { tone: "plain", headline: "No expert was asked" };
   if (answers === 0) return { tone: "bad", headline: "No expert answered" };

@@ -48,7 +48,7 @@ export function renderFigures(figures: object): string {
 export function renderToolText(result: ConsiliumResult, figures: object = figuresOf(result)): string {
   const { savedFile, artifacts } = result.metadata ?? {};
   // A review's findings are its answers, already checked; the raw ones would invite trusting the unchecked.
-  const withAnswers = !result.review || !result.success;
+  const withAnswers = !(result.review || result.dispute) || !result.success;
   const warnings = result.warnings?.map((warning) => `- ${oneLine(warning)}`).join("\n");
   return stripControls(
     paragraphs(

@@ -12,7 +12,7 @@ import { ReviewHistorySchema } from "../domain/history.ts";
 import { OPENCODE } from "../domain/model.ts";
 import type { ModeName } from "../domain/result.ts";
 import { AgentResultSchema, type ResultMetadata } from "../domain/result.ts";
-import { ReviewSchema } from "../domain/review.ts";
+import { DisputeSchema, ReviewSchema } from "../domain/review.ts";
 import {
   RUN_STATUSES,
   type Run,
@@ -74,6 +74,7 @@ const Version2Schema = v.object({
   replies: v.optional(v.array(StoredReplySchema)),
   review: v.optional(ReviewSchema),
   decision: v.optional(DecisionSchema),
+  dispute: v.optional(DisputeSchema),
 });
 
 /** run.json. It has every field of version 1, so that programs which read that keep working. */

@@ -73,6 +73,12 @@ export function loadRun(folder: string): Run {
   return { ...run, brief };
 }
 
+/** From the user's own store alone. Nothing, if it has been pruned. */
+export function loadOwnRun(place: StoreSettings, id: string): Run | undefined {
+  const folder = join(runPlaces(place).state, id);
+  return existsSync(join(folder, "run.json")) ? loadRun(folder) : undefined;
+}
+
 /** Newest first. A run that is in several roots is listed once, from the first. */
 export function listRuns(roots: string[]): RunSummary[] {
   return [...foldersById(roots).values()].map(summarize).sort((a, b) => b.createdAt.localeCompare(a.createdAt));

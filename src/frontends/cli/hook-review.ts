@@ -1,10 +1,12 @@
 // What the pre-commit hook runs.
 
+import type { PlannedRun } from "../../app/plan.ts";
+import type { Brief } from "../../domain/brief.ts";
 import type { Run } from "../../domain/run.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import { recallReview, rememberRun, stagedKey } from "../../setup/git-hook-memory.ts";
-import { log, printMarkdown } from "./output.ts";
+import { loadOwnRun } from "../../store/store.ts";
+import { log } from "./output.ts";
 import { workspaceOf } from "./request.ts";
 import type { CommandContext } from "./run-council.ts";
 import { BLOCKED, runAndPrint, withService } from "./run-council.ts";
@@ -21,7 +23,7 @@ export async function reviewCommit(place: { cwd: string; env: Env }, failOpen: b
   }
   if (run?.review?.verdict === "fail") {
     log.fail(
-      `The commit is blocked by the findings above.\nTo accept them: consilium baseline accept ${run.id}\n${BYPASS}`,
+      `The commit is blocked by the findings above.\nTo dispute, dismiss or fix them: consilium help findings\nTo accept them: consilium baseline accept ${run.id}\n${BYPASS}`,
     );
     return BLOCKED;
   }
@@ -38,22 +40,21 @@ async function reviewStaged(context: CommandContext): Promise<Run | undefined> {
   const { workspace, service, signal } = context;
   const request = { mode: "review", task: "", context: { change: { kind: "staged" } } } as const;
   const planned = await service.plan(workspace, request, { signal });
+  const unfinished = unfinishedReview(planned);
+  if (!unfinished) return runAndPrint(context, planned);
+  log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
   const { review } = planned.plan.settings;
-  const key = stagedKey(planned.plan, workspace);
-  const { verdict, unfinished } = recallReview(key, review, workspace);
-  if (verdict) {
-    log.info(`This staged change was reviewed in run ${verdict.id}, so no model is asked again.`);
-    await printMarkdown(verdict.text);
-    return verdict;
-  }
+  const previous = { use: "resume", run: unfinished } as const;
+  return runAndPrint(context, await service.plan(workspace, { ...request, review, previous }, { signal }));
+}
 
-  if (unfinished) log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
-  const resumed =
-    unfinished &&
-    (await service.plan(workspace, { ...request, review, previous: { use: "resume", run: unfinished } }, { signal }));
-  const run = await runAndPrint(context, resumed ?? planned);
-  if (run?.experts.some(({ success }) => success) && workspace.config.runs.save && !rememberRun(key, run, workspace)) {
-    log.warn("The cache folder cannot be written to, so this change would be reviewed again.");
-  }
-  return run;
+/** The last review, if it put the same change to the same council and got only some of its answers. */
+function unfinishedReview({ plan: { brief, seats }, workspace }: PlannedRun): Run | undefined {
+  const id = brief.recalled?.history.run;
+  const last = id === undefined || seats.length === 0 ? undefined : loadOwnRun(workspace, id);
+  if (!last || last.success || !last.experts.some(({ success }) => success)) return undefined;
+  const asked = ({ recalled, parts, change }: Brief): string =>
+    JSON.stringify([recalled?.council, parts, change?.revision]);
+  const lacksSomeone = [...last.experts, last.chair].some(({ success }) => !success);
+  return lacksSomeone && asked(last.brief) === asked(brief) ? last : undefined;
 }

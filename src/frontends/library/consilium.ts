@@ -1,9 +1,11 @@
+import { dismiss, listFindings, reopen } from "../../app/findings.ts";
 import { previewDraft } from "../../app/preview.ts";
 import { CouncilService } from "../../app/service.ts";
 import { isSection, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
 import { openWorkspace, type Workspace } from "../../config/workspace.ts";
 import type { ConsiliumResult } from "../../domain/result.ts";
+import type { ReviewFinding } from "../../domain/review.ts";
 import { addWarnings, type Run, resultOf } from "../../domain/run.ts";
 import { warningsOf } from "../../domain/warning.ts";
 import type { ProgressEvent, RunEvent, Status } from "../../engine/events.ts";
@@ -13,7 +15,7 @@ import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import type { Preview } from "../../report/preview.ts";
 import { assertNotRunning } from "../../store/lock.ts";
-import { loadRun, locateRun } from "../../store/store.ts";
+import { loadRun, locateRun, projectRuns, type RunSummary } from "../../store/store.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
   type ConsiliumConfig,
@@ -68,6 +70,41 @@ export class Consilium {
       context: { ...context, piped },
       overrides: { ...overrides, review: { failOn, minAgree, lookups } },
     }));
+  }
+
+  /** The open findings of the checked-out branch, most serious first. With `all`, the closed ones follow. */
+  async findings({ all }: { all?: boolean } = {}): Promise<ReviewFinding[]> {
+    return (await listFindings(this.#workspace, all)).findings;
+  }
+
+  /** Puts an objection to a checker. The result's `dispute` has the ruling. */
+  askFinding(id: string, objection: string, options: RunOptions = {}): Promise<ConsiliumResult> {
+    return this.#run(objection, options, (asked) => ({ ...asked, mode: "dispute", finding: id }));
+  }
+
+  dismissFinding(id: string, reason: string): Promise<ReviewFinding> {
+    return dismiss(this.#workspace, id, reason);
+  }
+
+  reopenFinding(id: string): Promise<ReviewFinding> {
+    return reopen(this.#workspace, id);
+  }
+
+  /** This project's stored runs, newest first. */
+  listRuns(): Pick<RunSummary, "id" | "createdAt" | "status" | "mode" | "verdict" | "task">[] {
+    return projectRuns(this.#workspace).map(({ id, createdAt, status, mode, verdict, task }) => ({
+      id,
+      createdAt,
+      status,
+      mode,
+      verdict,
+      task,
+    }));
+  }
+
+  /** A stored run, by its id or as "latest". */
+  getRun(id: string): ConsiliumResult {
+    return resultOf(loadRun(locateRun(this.#workspace, id)));
   }
 
   decide(topic: string, options: DecideOptions = {}): Promise<ConsiliumResult> {

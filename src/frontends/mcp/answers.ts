@@ -14,7 +14,7 @@ const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
 };
 
 export function answerOf(run: Run): Answer {
-  const { id, status, review, decision, metadata } = run;
+  const { id, status, review, decision, dispute, metadata } = run;
   if (status === "running") {
     return stillGoing(id, run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`).join("\n"), run);
   }
@@ -22,12 +22,12 @@ export function answerOf(run: Run): Answer {
   const figures = figuresOf(run);
   const experts = figures.experts.map((expert, index) => ({
     ...expert,
-    text: review || decision || isComparison(run) ? undefined : run.experts[index]?.text,
+    text: review || decision || dispute || isComparison(run) ? undefined : run.experts[index]?.text,
   }));
   const { savedFile, artifacts } = metadata;
   const warnings = [...run.warnings, ...howToResume(run)];
   const text = renderOutcome(run);
-  const data = { ...figures, status, text, experts, warnings, review, decision, savedFile, artifacts };
+  const data = { ...figures, status, text, experts, warnings, review, decision, dispute, savedFile, artifacts };
   return { text: renderToolText({ ...run, warnings }), data, failed: !run.success };
 }
 

@@ -24,12 +24,13 @@ import { within } from "../../platform/time-limit.ts";
 import { VERSION } from "../../platform/version.ts";
 import type { Call } from "./collect.ts";
 import { COUNCIL_TOOLS } from "./council-tools.ts";
+import { FINDING_TOOLS } from "./finding-tools.ts";
 import { PROMPTS } from "./prompts.ts";
 import type { McpSession } from "./session.ts";
 import { SETUP_TOOLS } from "./setup-tools.ts";
 import { listTools, type Tool, type ToolCall } from "./tool.ts";
 
-const TOOLS = [...COUNCIL_TOOLS, ...SETUP_TOOLS];
+const TOOLS = [...COUNCIL_TOOLS, ...FINDING_TOOLS, ...SETUP_TOOLS];
 
 /** A client that offers roots and then does not answer must not use up the call's time. */
 const ROOTS_TIMEOUT = 5000;

@@ -14,7 +14,7 @@ import { modeNamed } from "../../modes/registry.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { RUN_ID } from "../../store/id.ts";
 import { holderOf } from "../../store/lock.ts";
-import { loadRun, readRunFile, runRoots } from "../../store/store.ts";
+import { loadRun, projectRuns, readRunFile, runRoots } from "../../store/store.ts";
 import type { Answer } from "./answers.ts";
 import { answerOf, neverStarted } from "./answers.ts";
 import type { Call } from "./collect.ts";
@@ -42,7 +42,8 @@ export class McpSession {
 
   /** Starts a council, with `run_id` as a follow-up, and answers with its result, or its state when the wait is over. */
   async council(args: CouncilArguments, call: Call, complete: Complete): Promise<Answer> {
-    const { cwd, wait_ms, run_id } = args;
+    const { cwd, wait_ms } = args;
+    const run_id = args.run_id && (await this.#idOf(args.run_id, cwd));
     const named = await (run_id === undefined ? this.workspaces.open(cwd) : this.#openAbout(run_id, cwd));
     const previous = run_id === undefined ? undefined : this.#ended(run_id, named);
     const workspace = previous && !cwd ? await this.workspaces.openFor(previous) : named;
@@ -53,7 +54,8 @@ export class McpSession {
 
   /** A run that a restart cut short is resumed; one that failed or was cancelled only with `resume`. */
   async wait(args: CouncilArguments & { run_id: string; resume?: boolean }, call: Call): Promise<Answer> {
-    const { run_id: id, resume, cwd, wait_ms, max_cost: maxCost } = args;
+    const { resume, cwd, wait_ms, max_cost: maxCost } = args;
+    const id = await this.#idOf(args.run_id, cwd);
     const job = this.service.job(id);
     if (job && !(job.phase === "finished" && resume)) return collect(job, call, wait_ms);
 
@@ -78,7 +80,8 @@ export class McpSession {
     );
   }
 
-  async cancel(id: string): Promise<Answer> {
+  async cancel(ref: string): Promise<Answer> {
+    const id = await this.#idOf(ref, undefined);
     if (this.service.job(id)) {
       const run = await this.service.cancel(id);
       return run ? { ...answerOf(run), failed: false } : neverStarted(id);
@@ -92,6 +95,14 @@ export class McpSession {
   async close(): Promise<void> {
     await this.service.close();
     this.workspaces.close();
+  }
+
+  /** `latest` is never another project's. */
+  async #idOf(ref: string, cwd: string | undefined): Promise<string> {
+    if (ref !== "latest") return ref;
+    const [latest] = projectRuns(await this.workspaces.open(cwd, true));
+    if (latest) return latest.id;
+    throw new UsageError("This project has no stored run.");
   }
 
   /** The workspace of a call about a run. If the run is untrusted, the folder's config is not even read. */
@@ -130,7 +141,7 @@ function followUp(request: RunRequest, run: Run): RunRequest {
   return { ...request, mode: mode.name, previous: { use: "follow-up", run, stay: true } };
 }
 
-/** Only a whole id: `latest` or the start of one would give a model the runs of the user's other projects. */
+/** Only a whole id: the start of one would give a model the runs of the user's other projects. */
 function findFolder(id: string, workspace: Workspace): string | undefined {
   const folders = RUN_ID.test(id) ? runRoots(workspace).map((root) => join(root, id)) : [];
   return folders.find((each) => existsSync(join(each, "run.json")));

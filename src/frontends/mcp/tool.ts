@@ -53,6 +53,7 @@ export const RUN_OUTPUT = {
   savedFile: v.optional(v.string()),
   artifacts: v.optional(v.object({ id: v.string(), dir: v.string() })),
   review: v.optional(v.looseObject({ verdict: v.picklist(["pass", "fail", "inconclusive"]) })),
+  dispute: v.optional(v.looseObject({ ruling: v.string() })),
   decision: v.optional(v.looseObject({ verdict: v.nullable(v.string()) })),
 };
 

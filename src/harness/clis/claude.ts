@@ -16,8 +16,9 @@ const SECRET_FILES = [
   ...SECRET_FOLDERS.map((folder) => `${folder}/**`),
 ];
 
-function toolFlags({ tools, temp, settings }: Call): string[] {
-  if (tools === "agent") return settings.config.autoApprove ? ["--permission-mode", "bypassPermissions"] : [];
+function toolFlags({ tools, mayEdit, temp, settings }: Call): string[] {
+  if (tools === "agent" && settings.config.autoApprove) return ["--permission-mode", "bypassPermissions"];
+  if (tools === "agent") return mayEdit ? ["--permission-mode", "acceptEdits"] : [];
   const locked = [...LOCKED, "--system-prompt", SYSTEM_PROMPT[tools]];
   if (tools === "none") return [...locked, "--tools", ""];
   // Rules for Read bind Grep and Glob too, follow symlinks, and beat the user's own "allow".

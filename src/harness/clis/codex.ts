@@ -79,7 +79,8 @@ export const codex: Adapter = {
       ...(call.variant ? config(`model_reasoning_effort=${JSON.stringify(call.variant)}`) : []),
     ];
     const servers = await listMcpServers(call);
-    if (call.tools === "agent") return { args: [...args, "-"], env: LOG_REQUESTS };
+    const sandbox = call.mayEdit ? ["--sandbox", "workspace-write"] : [];
+    if (call.tools === "agent") return { args: [...args, ...sandbox, "-"], env: LOG_REQUESTS };
     const cwd = scratchFolder(call.env, "codex", { "instructions.md": SYSTEM_PROMPT.none });
     const instructions = config(`model_instructions_file=${JSON.stringify(join(cwd, "instructions.md"))}`);
     return {

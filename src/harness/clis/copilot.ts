@@ -102,7 +102,8 @@ export const copilot: Adapter = {
       forget: sessionRemover(call.env, session),
     };
     if (call.tools === "agent") {
-      return { ...always, args: [...args, ...(call.settings.config.autoApprove ? ["--allow-all-tools"] : [])] };
+      const edits = call.mayEdit ? ["--allow-tool", "write"] : [];
+      return { ...always, args: [...args, ...(call.settings.config.autoApprove ? ["--allow-all-tools"] : edits)] };
     }
     return {
       ...always,

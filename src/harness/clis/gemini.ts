@@ -97,8 +97,9 @@ export const gemini: Adapter = {
   invoke(call) {
     const args = ["--output-format", "stream-json", ...flag("--model", call.model)];
     if (call.tools !== "agent") return lockedDown(call, args);
+    const approval = call.settings.config.autoApprove ? "yolo" : call.mayEdit ? "auto_edit" : undefined;
     return {
-      args: [...args, ...(call.settings.config.autoApprove ? ["--approval-mode", "yolo"] : [])],
+      args: [...args, ...flag("--approval-mode", approval)],
       input: call.prompt.replace(/(?<!\\)@(?=\S)/g, "\\@"),
     };
   },

@@ -13,25 +13,31 @@ import { readSourceFile } from "../../repo/source-text.ts";
 import { placeOf, stands } from "../../report/finding-facts.ts";
 import { possibleFingerprints } from "./fingerprint.ts";
 
-/**
- * Accepts the findings that stand, or only those at `places` (`file` or `file:line`, from the top of the repository
- * or from `cwd`). Returns the new ones.
- */
+export interface Acceptance {
+  /** Ids, or places as `file` or `file:line`, from the top of the repository or from `cwd`. By default all. */
+  places?: string[];
+  cwd?: string;
+  /** For the team, who read it in the file. */
+  reason?: string;
+}
+
+/** Accepts the findings that stand or were dismissed. Returns the new ones. */
 export function acceptFindings(
   path: string,
   findings: ReviewFinding[],
-  places: string[] = [],
-  cwd = dirname(path),
+  { places = [], cwd = dirname(path), reason }: Acceptance = {},
 ): ReviewFinding[] {
   const baseline = readBaseline(path);
-  const eligible = findings.filter((finding) => stands(finding) || finding.accepted);
+  const eligible = findings.filter(
+    (finding) => finding.status !== "fixed" && (stands(finding) || finding.accepted || finding.status === "dismissed"),
+  );
   const named = new Set(places.flatMap((place) => findingsAt(place, eligible, dirname(path), cwd)));
   const added = eligible
     .filter((finding) => places.length === 0 || named.has(finding))
     .filter(({ fingerprint }) => !Object.hasOwn(baseline, fingerprint));
-  const edits = added.map(({ fingerprint, file, severity, claim }) => ({
+  const edits = added.map(({ fingerprint, file, severity, claim, dismissReason }) => ({
     path: ["findings", fingerprint],
-    value: { file, severity, claim },
+    value: { file, severity, claim, reason: reason ?? dismissReason },
   }));
   save(path, edits);
   return added;
@@ -41,7 +47,7 @@ export function acceptFindings(
 function findingsAt(place: string, findings: ReviewFinding[], root: string, cwd: string): ReviewFinding[] {
   for (const spelling of [place, pathFrom(root, resolve(cwd, place.replaceAll("\\", "/")))]) {
     const found = findings.filter((finding) =>
-      [finding.file, `${finding.file}:${finding.line}`, placeOf(finding)].some((name) => name === spelling),
+      [finding.id, finding.file, `${finding.file}:${finding.line}`, placeOf(finding)].some((name) => name === spelling),
     );
     if (found.length > 0) return found;
   }

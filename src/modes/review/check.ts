@@ -13,7 +13,7 @@ import { isAtLeast } from "../../domain/review.ts";
 import type { RunPlan, Seat } from "../../domain/run.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { roomBesideLookups } from "../../engine/lookups.ts";
-import type { StageContext } from "../../engine/mode.ts";
+import type { Correction, StageContext } from "../../engine/mode.ts";
 import { plural } from "../../report/quantities.ts";
 import { shuffled } from "../common.ts";
 import { quotedLines } from "./collect-findings.ts";
@@ -47,7 +47,7 @@ A program looks for the quote, and a rejection without one that it finds is void
 /** One finding to rule on. */
 export interface Case {
   finding: RememberedFinding;
-  /** Why it is checked again, or what the user objects. */
+  /** Why it is checked again. */
   remark?: string;
 }
 
@@ -105,7 +105,7 @@ async function askChecker(
   seat: Seat,
   cases: Case[],
 ): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string> }> {
-  const { plan, ask, warn, promptRoom, snapshot } = context;
+  const { plan, ask, warn, promptRoom } = context;
   const room = await promptRoom(seat, estimateTokens(checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER).prompt));
   const { prompt, shown } = checkPrompt(plan, cases, roomBesideLookups(room, seat));
   if (shown.length < cases.length)
@@ -113,20 +113,34 @@ async function askChecker(
   if (shown.length === 0) return { rulings: new Map(), seen: {} };
 
   const ids = shown.map(({ finding }) => finding.id);
-  const ground = createGrounder(plan.brief, snapshot);
-  const answer = await ask(seat, [prompt], async (asked, reply) => {
-    const rulings = await readRulings(reply, ids, ground);
+  const answer = await ask(seat, [prompt], rulingCorrection(context, ids));
+  return { rulings: await rulingsIn(answer, context, ids), seen: answer.seen[0] ?? {} };
+}
+
+/** Asks once more for the rulings that are missing or lack evidence. */
+export function rulingCorrection({ plan, snapshot }: StageContext, ids: string[]): Correction {
+  return async (asked, reply) => {
+    const rulings = await readRulings(reply, ids, createGrounder(plan.brief, snapshot));
     const open = ids.filter((id) => !isDecided(rulings.get(id)));
     if (open.length === 0) return undefined;
     const request = `That has no usable ruling on ${open.join(", ")}. Rule on each now, as JSON in the form above. A rejection needs a reason, and evidence that is copied letter for letter.`;
     return onceMore(asked, reply, request);
-  });
+  };
+}
+
+/** The first ruling on each finding that decides it, from the reply or its correction. */
+export async function rulingsIn(
+  answer: AgentResult,
+  { plan, snapshot }: StageContext,
+  ids: string[],
+): Promise<Map<string, Ruling>> {
+  const ground = createGrounder(plan.brief, snapshot);
   const rulings = new Map<string, Ruling>();
   for (const reply of partsOf(answer).flatMap(({ text, correction = "" }) => [text, correction])) {
     for (const [id, ruling] of await readRulings(reply, ids, ground))
       if (!isDecided(rulings.get(id))) rulings.set(id, ruling);
   }
-  return { rulings, seen: answer.seen[0] ?? {} };
+  return rulings;
 }
 
 export function isDecided(ruling: Ruling | undefined): boolean {
@@ -134,8 +148,13 @@ export function isDecided(ruling: Ruling | undefined): boolean {
 }
 
 /** The room goes to the findings, most serious first, and then to the parts of the change that they are about. */
-function checkPrompt(plan: RunPlan, cases: Case[], room: number): { prompt: string; shown: Case[] } {
-  const opening = paragraphs(TASK, `# The reviewers' task\n${plan.task}`);
+export function checkPrompt(
+  plan: RunPlan,
+  cases: Case[],
+  room: number,
+  occasion = `# The reviewers' task\n${plan.task}`,
+): { prompt: string; shown: Case[] } {
+  const opening = paragraphs(TASK, occasion);
   const form = `${FORM} ${languageRule(plan.settings.language)}`;
   let left = room - estimateTokens(paragraphs(opening, "# The code", "# Findings", form));
   const fits = (text: string): boolean => {

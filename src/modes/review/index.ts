@@ -1,8 +1,8 @@
 // Experts list findings. Code checks their quotes, merges them and joins them with the branch's history.
 // A second model tries to refute those that one family raised, and code gives the verdict.
 
-import type { RememberedFinding } from "../../domain/history.ts";
-import type { Review, ReviewFinding } from "../../domain/review.ts";
+import { publicFinding, type RememberedFinding } from "../../domain/history.ts";
+import type { Review } from "../../domain/review.ts";
 import { emptyReview, isAtLeast } from "../../domain/review.ts";
 import type { RunPlan } from "../../domain/run.ts";
 import type { Answer, Conclusion, StageContext } from "../../engine/mode.ts";
@@ -195,10 +195,6 @@ function conclusiveFiles(
   return [...files.values()].filter(
     (file) => file.readers >= reviewsNeeded(plan.seats.length, gate) && !isDoubtful(file.path),
   );
-}
-
-function publicFinding({ excerpt, neighbours, copies, raisedFor, run, ...finding }: RememberedFinding): ReviewFinding {
-  return finding;
 }
 
 const FAULTS = {

@@ -7,6 +7,7 @@ import { isAtLeast } from "../../domain/review.ts";
 import type { RunPlan } from "../../domain/run.ts";
 import { contentDigest } from "../../engine/lookups.ts";
 import type { Planning } from "../../engine/mode.ts";
+import type { RunRequest } from "../../engine/request.ts";
 import { digest } from "../../platform/digest.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
@@ -47,13 +48,14 @@ export async function recall(
   const place = { cwd: plan.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
   const scope = request.history ? undefined : await scopeOf(change, place);
   const council = councilDigest(plan, request.task);
+  const again = askingAgain(request, change, plan.task);
   let history: ReviewHistory;
   try {
     history = request.history ?? readHistory(historyFile(change.root, scope ?? "", workspace.env));
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     return {
-      recalled: { history: emptyHistory(), scope, council, changed: [], reused: [] },
+      recalled: { history: emptyHistory(), scope, council, changed: [], reused: [], again },
       warning: `${error.message} Everything is reviewed again.`,
     };
   }
@@ -70,8 +72,19 @@ export async function recall(
       council,
       changed: changed.map(({ id }) => id),
       reused: reusable.filter((path) => !unsettled.has(path)),
+      again,
     },
   };
+}
+
+/** `task` is the focus as it was masked. */
+function askingAgain({ task: focus, context = {} }: RunRequest, { revision }: Change, task: string): Recalled["again"] {
+  const { change: source, paths, exclude } = context;
+  const again = { focus: focus.trim() && task, paths, exclude };
+  if (source?.kind === "base") return { ...again, base: source.ref };
+  if (source?.kind === "range") return { ...again, base: source.from };
+  if (source?.kind === "commit" && revision.kind === "commit") return { ...again, base: `${revision.sha}^` };
+  return { ...again, branch: source?.kind === "branch" || source?.kind === "pull-request" };
 }
 
 function councilDigest({ seats, settings, brief }: RunPlan, focus: string): string {

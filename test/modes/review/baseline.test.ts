@@ -33,9 +33,13 @@ async function reviewed() {
 
 test("accepts what stands, once, at the top of the repository, and keeps comments", async () => {
   await using box = await reviewed();
-  expect(() => acceptFindings(box.path, box.findings, ["ghost.js"])).toThrow(/no finding to accept at ghost\.js/);
+  expect(() => acceptFindings(box.path, box.findings, { places: ["ghost.js"] })).toThrow(
+    /no finding to accept at ghost\.js/,
+  );
   expect(existsSync(box.path)).toBe(false);
-  expect(acceptFindings(box.path, box.findings, ["src/users.js:6"])).toMatchObject([{ claim: DIVISION.claim }]);
+  expect(acceptFindings(box.path, box.findings, { places: ["src/users.js:6"] })).toMatchObject([
+    { claim: DIVISION.claim },
+  ]);
   box.write(BASELINE_FILE, `\uFEFF// Agreed\r\n${box.read(BASELINE_FILE).replaceAll("\n", "\r\n")}`);
   expect(acceptFindings(box.path, box.findings)).toHaveLength(3);
   expect(acceptFindings(box.path, box.findings)).toEqual([]);
@@ -53,7 +57,9 @@ test("takes a place as a report prints it or as a shell completes it", async () 
     "..\\src\\users.js:6",
     `${box.work}/src/users.js:6`,
   ]) {
-    expect(acceptFindings(box.path, box.findings, [place], join(box.work, "src"))).toMatchObject([{ line: 6 }]);
+    expect(acceptFindings(box.path, box.findings, { places: [place], cwd: join(box.work, "src") })).toMatchObject([
+      { line: 6 },
+    ]);
     rmSync(box.path);
   }
 });
@@ -74,7 +80,7 @@ test("prunes only what is gone from the code and from the last review", async ()
 
 test.each([".gitignore", ".consiliumignore"])("keeps an accepted secret in a file that %s lists", async (list) => {
   await using box = await reviewed();
-  acceptFindings(box.path, box.findings, ["fixture.js"]);
+  acceptFindings(box.path, box.findings, { places: ["fixture.js"] });
   box.write(list, "fixture.js\n");
   expect(await pruneBaseline(box.path, [], box.env)).toEqual({ removed: 0, kept: 1 });
   box.write("fixture.js", "const token = read();\n");

@@ -1,7 +1,10 @@
 import { baselinePath } from "../../../config/baseline.ts";
 import type { Workspace } from "../../../config/workspace.ts";
+import { findingById } from "../../../domain/history.ts";
+import type { ReviewFinding } from "../../../domain/review.ts";
 import type { Run } from "../../../domain/run.ts";
 import { acceptFindings, pruneBaseline } from "../../../modes/review/baseline.ts";
+import { readBranchFindings } from "../../../modes/review/branch-findings.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { didYouMean } from "../../../platform/nearest.ts";
 import { oneLine } from "../../../report/controls.ts";
@@ -14,32 +17,54 @@ import { print } from "../output.ts";
 import { workspaceOf } from "../request.ts";
 
 const ACTIONS = ["accept", "prune"];
+const FINDING_ID = /^F[\da-f]{6}$/i;
 
 export const command = defineCommand({
-  words: "accept [ID] | prune",
+  words: "accept [FINDING... | RUN] | prune",
   flags: {
     only: { type: "list", hint: "FILE[:LINE]", description: "Accept only the findings there; repeatable" },
+    reason: { type: "string", hint: "TEXT", description: "Why they are accepted; it is written beside each" },
     ...STORE_FLAGS,
     ...CONFIG_FLAGS,
   },
-  examples: ["consilium baseline accept", "consilium baseline accept --only src/db.ts:42", "consilium baseline prune"],
+  examples: [
+    "consilium baseline accept",
+    'consilium baseline accept F3fa9c1 --reason "Only tests call it"',
+    "consilium baseline accept --only src/db.ts:42",
+    "consilium baseline prune",
+  ],
   async run(invocation) {
     const { flags, words, cwd, env } = invocation;
-    const [action = "", ref, ...extra] = words;
-    const isWellFormed = action === "accept" ? extra.length === 0 : action === "prune" && !ref && !flags.only;
+    const [action = "", ...named] = words;
+    const ids = named.filter((word) => FINDING_ID.test(word));
+    const [ref, ...extra] = named.filter((word) => !ids.includes(word));
+    const isWellFormed =
+      action === "accept"
+        ? extra.length === 0
+        : action === "prune" && named.length === 0 && !flags.only && !flags.reason;
     if (!isWellFormed) {
       const slip = ACTIONS.includes(action) ? "" : didYouMean(action, ACTIONS);
       throw new UsageError(
-        `Use \`consilium baseline accept [ID] [--only FILE[:LINE]]\` or \`consilium baseline prune\`.${slip}`,
+        `Use \`consilium baseline accept [FINDING... | RUN] [--only FILE[:LINE]] [--reason TEXT]\` or \`consilium baseline prune\`.${slip}`,
       );
     }
     const workspace = await workspaceOf(invocation);
     const path = baselinePath(workspace.cwd);
+    const places = [...ids.map((id) => `F${id.slice(1).toLowerCase()}`), ...(flags.only ?? [])];
+    const acceptance = { places, cwd, reason: flags.reason };
+    if (ids.length > 0 && ref === undefined) {
+      const { history } = await readBranchFindings(workspace);
+      for (const id of ids) findingById(history, id);
+      print(describeAccepted(acceptFindings(path, history.findings, acceptance), path, "this branch"));
+      return 0;
+    }
     const run =
       ref === undefined || ref === "latest" ? latestReview(workspace) : loadRun(locateRun(workspace, ref, cwd));
-
     if (action === "accept") {
-      print(accept(path, run, flags.only, cwd));
+      if (!run) throw new UsageError("This repository has no stored review. Run `consilium review` first.");
+      if (!run.review)
+        throw new UsageError(`Run ${run.id} is not a finished review. \`consilium runs\` lists the others.`);
+      print(describeAccepted(acceptFindings(path, run.review.findings, acceptance), path, `run ${run.id}`));
     } else {
       const { removed, kept } = await pruneBaseline(path, run?.review?.findings ?? [], env);
       print(`Removed ${plural(removed, "finding")} whose code is gone from ${path}, and kept ${kept}.`);
@@ -56,13 +81,10 @@ function latestReview(workspace: Workspace): Run | undefined {
   return latest && loadRun(latest.dir);
 }
 
-function accept(path: string, run: Run | undefined, only: string[] | undefined, cwd: string): string {
-  if (!run) throw new UsageError("This repository has no stored review. Run `consilium review` first.");
-  if (!run.review) throw new UsageError(`Run ${run.id} is not a finished review. \`consilium runs\` lists the others.`);
-  const added = acceptFindings(path, run.review.findings, only, cwd);
-  if (added.length === 0) return `Run ${run.id} has no new finding to accept.`;
+function describeAccepted(added: ReviewFinding[], path: string, source: string): string {
+  if (added.length === 0) return `There is no new finding to accept in ${source}.`;
   return [
-    `Accepted ${plural(added.length, "finding")} of run ${run.id} into ${path}. Commit it to share them.`,
+    `Accepted ${plural(added.length, "finding")} of ${source} into ${path}. Commit it to share them.`,
     ...added.map((finding) => oneLine(`- ${finding.severity} ${placeOf(finding)} ${finding.claim}`)),
   ].join("\n");
 }

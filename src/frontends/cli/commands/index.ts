@@ -17,6 +17,11 @@ export interface Entry {
 export const COMMANDS = {
   run: { summary: "Ask the council for a plan (the default)", load: () => import("./run.ts") },
   review: { summary: "Review a change, with checked findings and a verdict", load: () => import("./review.ts") },
+  findings: {
+    summary: "List, dispute, dismiss or fix this branch's findings",
+    subcommands: ["list", "ask", "dismiss", "reopen", "fix"],
+    load: () => import("./findings.ts"),
+  },
   baseline: {
     summary: "Accept findings, so that they no longer block",
     minor: true,
@@ -65,7 +70,9 @@ const LIKELY_WORDS: Record<string, string[]> = {
   "runs rm ID": ["rm", "remove", "delete", "clean", "prune"],
   "--resume latest": ["resume", "retry", "continue"],
   "--list-agents": ["agents", "experts", "members", "presets", "council"],
-  review: ["diff", "pr", "audit", "lint", "scan", "fix"],
+  review: ["diff", "pr", "audit", "lint", "scan"],
+  "findings fix": ["fix"],
+  "findings dismiss ID": ["dismiss", "ignore"],
   decide: ["vote"],
   "hooks uninstall": ["uninstall"],
   "report --open": ["open"],

@@ -1,27 +1,27 @@
 // One review after another, each replacing the one before.
 
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { PlannedRun } from "../../../app/plan.ts";
-import { paragraphs } from "../../../domain/prompt.ts";
+import { emptyHistory } from "../../../domain/history.ts";
 import { type Run, resultOf } from "../../../domain/run.ts";
-import type { RunRequest } from "../../../engine/request.ts";
+import { configFor, type RunRequest } from "../../../engine/request.ts";
 import { digest } from "../../../platform/digest.ts";
 import { toJson } from "../../../report/controls.ts";
+import { stands } from "../../../report/finding-facts.ts";
 import { renderOutcome, renderTotals } from "../../../report/markdown.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print, printMarkdown } from "../output.ts";
 import { formatOf } from "../request.ts";
 import type { CommandContext } from "../run-council.ts";
 import { runWithProgress } from "../run-council.ts";
-import { type News, type OpenFinding, renderNews, updateLedger } from "./ledger.ts";
 
 export class Rounds {
   /** The change of the latest review to start, and of the latest to be shown. */
   private reviewed: string | undefined;
   private shown: string | undefined;
   private current: { stop: AbortController; done: Promise<void> } | undefined;
-  private open: OpenFinding[] | undefined;
+  /** Where runs are not saved, the history lasts as long as the watch. */
+  private history = emptyHistory();
 
   constructor(
     private readonly command: CommandContext,
@@ -39,10 +39,10 @@ export class Rounds {
   /** Starts a review if the change differs from the last one, without waiting for it. Calls must not overlap. */
   async look(request: RunRequest): Promise<void> {
     const { workspace, service, signal } = this.command;
-    const plan = await service.plan(workspace, request, { signal });
+    const history = configFor(workspace.config, request).runs.save ? undefined : this.history;
+    const plan = await service.plan(workspace, { ...request, history }, { signal });
     const content = this.contentOf(plan.run, request);
     if (content === this.reviewed) return;
-    const stamps = this.stampsOf(plan.run);
     const { flags } = this.command;
     const delivery = await prepareDelivery({
       ...workspace,
@@ -57,7 +57,7 @@ export class Rounds {
     this.reviewed = content;
     if (content === this.shown) return log.info("The change is back to the one above. Waiting for changes.");
     const stop = new AbortController();
-    const done = this.review(plan, stamps, delivery, stop.signal)
+    const done = this.review(plan, delivery, stop.signal)
       .catch(this.onError)
       .finally(() => {
         this.current = undefined;
@@ -70,32 +70,26 @@ export class Rounds {
     await this.current?.done;
   }
 
-  private async review(
-    plan: PlannedRun,
-    stamps: Map<string, string>,
-    delivery: Delivery,
-    signal: AbortSignal,
-  ): Promise<void> {
+  private async review(plan: PlannedRun, delivery: Delivery, signal: AbortSignal): Promise<void> {
     const run = await runWithProgress({ ...this.command, signal }, plan);
     if (run.status === "cancelled") return;
     // Nothing was paid for, so the next save may try again.
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
     this.shown = this.reviewed;
-
-    const review = { findings: run.review?.findings ?? [], isComplete: run.success };
-    const { open, news } = updateLedger(this.open ?? [], review, (file) => stamps.get(file) ?? this.stampOf(file));
-    const isFirst = this.open === undefined;
-    this.open = open;
-    if (!delivery.takesStdout) await this.show(run, news, isFirst);
+    this.history = run.history ?? this.history;
+    if (!delivery.takesStdout) await this.show(run);
     await delivery.deliver(run);
     log.info("Waiting for changes.");
   }
 
-  private async show(run: Run, news: News, isFirst: boolean): Promise<void> {
+  private async show(run: Run): Promise<void> {
     const format = formatOf(this.command.flags);
-    if (format === "json") return print(toJson({ ...resultOf(run), watch: { startedAt: this.startedAt, ...news } }, 0));
-    const isQuiet = isFirst || (run.experts.length === 0 && news.fixed.length === 0);
-    const text = paragraphs(renderOutcome(run), !isQuiet && renderNews(news));
+    if (format === "json") {
+      const { findings = [], fixed = [] } = run.review ?? {};
+      const raised = findings.filter((finding) => finding.status === "new" && stands(finding));
+      return print(toJson({ ...resultOf(run), watch: { startedAt: this.startedAt, new: raised, fixed } }, 0));
+    }
+    const text = renderOutcome(run);
     if (format === "markdown") return print(`\n${text}`);
     print("");
     await printMarkdown(text);
@@ -108,22 +102,5 @@ export class Rounds {
     const skipped = new Set(brief.skipped.map(({ file }) => file));
     const changed = brief.change?.files.filter((file) => matters(file) && !skipped.has(file.path));
     return digest(JSON.stringify([changed, brief.attached?.filter(matters), brief.secrets]));
-  }
-
-  /** Taken before the review, since the user goes on editing during it. */
-  private stampsOf({ brief }: Run): Map<string, string> {
-    const files = [
-      ...brief.parts.flatMap((part) => part.files),
-      ...(this.open ?? []).map(({ finding }) => finding.file),
-    ];
-    return new Map(files.map((file) => [file, this.stampOf(file)]));
-  }
-
-  private stampOf(file: string): string {
-    try {
-      return digest(readFileSync(resolve(this.root, file)));
-    } catch {
-      return "";
-    }
   }
 }

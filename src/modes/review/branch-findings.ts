@@ -1,0 +1,37 @@
+// The findings of the branch that is checked out, as they stand in the working tree now.
+
+import { baselinePath, readBaseline } from "../../config/baseline.ts";
+import type { Brief } from "../../domain/brief.ts";
+import type { RememberedFinding, ReviewHistory } from "../../domain/history.ts";
+import type { Place } from "../../repo/program.ts";
+import { openSnapshot } from "../../repo/snapshot.ts";
+import { historyFile, readHistory } from "../../store/history.ts";
+import { excerptOf } from "./collect-findings.ts";
+import { locateFindings } from "./history.ts";
+import { branchScope } from "./memory.ts";
+
+export interface BranchFindings {
+  branch: string;
+  /** The top of the working tree. */
+  root: string;
+  head?: string;
+  /** Where the history is stored. */
+  file: string;
+  /** Each finding has the line where its code is now, and that code as its `excerpt`, unless the code has changed. */
+  history: ReviewHistory;
+}
+
+/** Throws a UsageError outside a repository, and for a damaged history. */
+export async function readBranchFindings(place: Place): Promise<BranchFindings> {
+  const { root, scope, head } = await branchScope(place);
+  const file = historyFile(root, scope, place.env);
+  const stored = readHistory(file);
+  const baseline = readBaseline(baselinePath(root));
+  const brief: Brief = { parts: [], skipped: [] };
+  const located = await locateFindings(stored.findings, brief, openSnapshot(brief, { ...place, cwd: root }));
+  const findings = located.map(({ finding, match }): RememberedFinding => {
+    const accepted = Object.hasOwn(baseline, finding.fingerprint) || undefined;
+    return { ...finding, accepted, blocking: finding.blocking && !accepted, excerpt: match && excerptOf(match) };
+  });
+  return { branch: scope, root, head, file, history: { ...stored, findings } };
+}

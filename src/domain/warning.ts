@@ -10,6 +10,7 @@ export type WarningCode =
   | "cut"
   | "unreadable-answer"
   | "lookup"
+  | "citation"
   | "resume"
   | "history"
   | "not-saved"

@@ -14,13 +14,14 @@ import { readSourceFile, sourceText } from "./source-text.ts";
 export interface FileTree {
   /** Nothing, for a binary file. A link reads as its target's name. Throws a `UsageError` that says why it cannot. */
   read(path: string): Promise<string | undefined>;
-  /** Paths under `folder`, enough to tell what it holds. */
-  files(folder: string): Promise<string[]>;
+  /** Paths under `folder`. Where walking it costs time, only `depth` levels further down. */
+  files(folder: string, depth?: number): Promise<string[]>;
   /** The files under `within` that hold `text`. */
   grep(text: string, within: string): Promise<string[]>;
 }
 
-export const noSuchFile = (): UsageError => new UsageError("the revision under review has no such file");
+export class NoSuchFile extends UsageError {}
+export const noSuchFile = (): UsageError => new NoSuchFile("the revision under review has no such file");
 const isFolder = (): UsageError => new UsageError("it is a folder or a submodule");
 const leadsOutside = (): UsageError => new UsageError("it is a link that leaves the repository");
 
@@ -93,12 +94,14 @@ export function plainFolder(place: Repository): FileTree {
       checkOnDisk(root, path);
       return readSourceFile(join(root, path));
     },
-    async files(folder) {
+    async files(folder, depth = 0) {
       if (!isInside(root, folder) || (folder && isLinkedIn(root, `${folder}/.`))) return [];
       const { glob } = await import("tinyglobby");
-      // Only one level, since the folder may be as large as a home.
+      // Never to the bottom, since the folder may be as large as a home.
       const options = { cwd: join(root, folder), dot: true, onlyFiles: false, followSymbolicLinks: false };
-      return (await glob("*", { ...options, expandDirectories: false })).map((name) => posix.join(folder, name));
+      return (await glob(depth > 0 ? "**" : "*", { ...options, deep: depth, expandDirectories: false })).map((name) =>
+        posix.join(folder, name),
+      );
     },
     grep: (text, within) => gitGrep(place, text, ["--no-index", "--exclude-standard", ...literally(within)]),
   };

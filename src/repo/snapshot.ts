@@ -9,6 +9,7 @@ import type { Env } from "../platform/folders.ts";
 import { ContentFilter } from "./content-filter.ts";
 import {
   type FileTree,
+  NoSuchFile,
   noSuchFile,
   pathsTouched,
   plainFolder,
@@ -26,6 +27,8 @@ import { linesOf } from "./source-text.ts";
 export interface Refusal {
   /** Words that a model can read. */
   refused: string;
+  /** There is no such file, as opposed to one that may not be read. */
+  isMissing?: true;
 }
 
 export interface SearchHit {
@@ -46,6 +49,8 @@ export interface Snapshot {
   ): Promise<{ hits: SearchHit[]; more: boolean } | Refusal>;
   /** One level; folders end in "/". "" or "." is the top. */
   list(folder: string): Promise<{ entries: string[] } | Refusal>;
+  /** The files whose path ends in `name`. It is for code, not for a model: ignored files are among them. */
+  find(name: string): Promise<string[]>;
 }
 
 interface SnapshotPlace {
@@ -74,10 +79,13 @@ export async function matchesWorkingTree({ change }: Brief, place: SnapshotPlace
 }
 
 const LONGEST_SEARCH = 1000;
+/** Only in a folder that is no repository. */
+const FIND_DEPTH = 4;
 
 class RevisionReader implements Snapshot {
   private readonly texts = new Map<string, Promise<{ text: string } | Refusal>>();
   private readonly changed: ChangedFile[];
+  private allPaths?: Promise<string[]>;
   private opened?: Promise<Source | undefined>;
 
   constructor(
@@ -129,6 +137,13 @@ class RevisionReader implements Snapshot {
       if (paths.length === 0 && folder !== "") throw new UsageError("the revision under review has no such folder");
       return { entries: [...new Set(paths.map((path) => path.slice(start).replace(/\/.*/s, "/")))].sort() };
     });
+  }
+
+  async find(name: string): Promise<string[]> {
+    const source = await this.source();
+    this.allPaths ??= source?.tree.files("", FIND_DEPTH);
+    const paths = [...((await this.allPaths) ?? []), ...this.pathsInBrief(source, "")];
+    return paths.filter((path) => `/${path}`.endsWith(`/${name}`));
   }
 
   /** Nothing, where the brief is all there is: for a diff of other code, or a repository that is gone. */
@@ -210,7 +225,10 @@ async function orRefusal<Result>(opening: string, work: () => Promise<Result>): 
     if (!isExpected(error) || (error instanceof Error && error.name === "AbortError")) throw error;
     // The system's own words would name folders of the user's.
     const why = error instanceof UsageError ? messageOf(error) : `the system answered ${systemCode(error)}`;
-    return { refused: `${opening}: ${why.replace(/\.$/, "")}.` };
+    return {
+      refused: `${opening}: ${why.replace(/\.$/, "")}.`,
+      ...(error instanceof NoSuchFile && { isMissing: true }),
+    };
   }
 }
 

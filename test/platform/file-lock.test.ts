@@ -82,20 +82,21 @@ test("an update names a holder that stays, and releases the lock after a failure
   expect([existsSync(`${file}.lock`), withFileLock(file, () => "ran")]).toEqual([false, "ran"]);
 });
 
-test("processes that update the track record, the trust file and the hook's cache at once lose nothing", async () => {
+test("processes that update the track record, the trust file and a review history at once lose nothing", async () => {
   using folders = temporaryFolders();
   const env = { XDG_STATE_HOME: folders.cwd, XDG_CACHE_HOME: folders.cwd };
   const script = (name) => `
     import { recordAttempts } from ${source("catalog/track-record.ts")};
     import { recordTrust } from ${source("config/trust.ts")};
-    import { rememberRun } from ${source("setup/git-hook-memory.ts")};
+    import { updateHistory } from ${source("store/history.ts")};
     const env = ${JSON.stringify(env)};
     const ids = Array.from({ length: 25 }, (_, turn) => "${name}/" + (100 + turn));
     console.log("ready");
     await Bun.stdin.text();
     for (const id of ids) recordAttempts([{ model: id, startedAt: Date.now(), duration: 1 }], env);
     for (const id of ids) recordTrust(process.cwd() + "/" + id.replace("/", "-"), { tools: "read" }, env);
-    for (const id of ids) rememberRun(id, { id }, { env });`;
+    const add = (path) => (history) => ({ ...history, lookedUp: [...history.lookedUp, { path, digest: "" }] });
+    for (const id of ids) updateHistory("consilium/history.json", add(id));`;
   const children = ["a", "b", "c", "d"].map((name) =>
     Bun.spawn([process.execPath, "-e", script(name)], { cwd: folders.cwd, stdin: "pipe" }),
   );
@@ -106,6 +107,6 @@ test("processes that update the track record, the trust file and the hook's cach
   expect([
     Object.keys(JSON.parse(read("track-record.json")).models).length,
     Object.keys(JSON.parse(read("trust.json")).configs).length,
-    read("hook-runs-v1").split("\n").length,
+    JSON.parse(read("history.json")).lookedUp.length,
   ]).toEqual([100, 100, 100]);
 });

@@ -54,7 +54,12 @@ function review(name: string, prompt: string) {
 function rulings(prompt: string) {
   const checks = [...prompt.matchAll(/^\{"id":"(\w+)".*/gm)].map(([finding, id]) =>
     finding.includes(ROUNDING.claim)
-      ? { id, verdict: "reject", reason: "Amounts are whole cents already" }
+      ? {
+          id,
+          verdict: "reject",
+          reason: "Amounts are whole cents already",
+          evidence: { file: ROUNDING.file, quote: ROUNDING.quote },
+        }
       : { id, verdict: "confirm", reason: "The line assigns where it should compare" },
   );
   return JSON.stringify({ checks });

@@ -69,16 +69,14 @@ const runs = defineTool({
     const { renderFigures } = await import("../../report/tool-text.ts");
     const { clip } = await import("../../report/markup/characters.ts");
     const stored = projectRuns(await session.workspaces.open(cwd));
-    const runs = stored
-      .slice(0, limit)
-      .map(({ id, createdAt, status, mode, verdict, task = "" }) => ({
-        run_id: id,
-        createdAt,
-        status,
-        mode,
-        verdict,
-        task: clip(task, 200),
-      }));
+    const runs = stored.slice(0, limit).map(({ id, createdAt, status, mode, verdict, task = "" }) => ({
+      run_id: id,
+      createdAt,
+      status,
+      mode,
+      verdict,
+      task: clip(task, 200),
+    }));
     const data = { runs, total: stored.length };
     return { text: renderFigures(data), data };
   },

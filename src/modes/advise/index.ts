@@ -12,6 +12,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { plural } from "../../report/quantities.ts";
 import type { FittedPrompt } from "../common.ts";
 import { askChair, askExperts, blindName, contextsOf, reviewTask, shuffled, withHistory } from "../common.ts";
+import { markCitations } from "./citations.ts";
 
 const HOW_TO_ADVISE = `Give your own view; nobody can answer a question of yours, so state what you assume. Lead with \
 your recommendation, then the few reasons and risks that matter most from your viewpoint. Be concrete and brief.`;
@@ -33,11 +34,27 @@ Effort: a rough size, and what drives it.
 # Answers
 \${answers}`;
 
+/** The chair reads the marks. The experts' own answers are stored as they came. */
+const checkCitations = defineStage("citations", async (context, experts: AgentResult[]) => {
+  const marked: AgentResult[] = [];
+  for (const expert of experts) marked.push({ ...expert, text: await withMarks(context, expert) });
+  return marked;
+});
+
+async function withMarks({ plan, snapshot, warn }: StageContext, { agent, text }: AgentResult): Promise<string> {
+  // Members who saw nothing of the project cannot have meant it.
+  if (plan.settings.tools === "none" && plan.brief.parts.length === 0) return text;
+  const marked = await markCitations(text, paragraphs(plan.task, plan.brief.piped), snapshot);
+  if (marked.missing.length > 0)
+    warn("citation", `${agent} cites what is not in the project: ${marked.missing.join(", ")}.`);
+  return marked.text;
+}
+
 const synthesise = defineStage("synthesis", async (context, experts: AgentResult[]) => {
   if (experts.every(({ text }) => !text)) return { text: "", success: false };
   const own = programsPrompt(context, experts);
   const chair = await askChair(context, (room) => (own ? { prompt: own } : chairPrompt(context.plan, experts, room)));
-  return { text: chair?.text ?? "", success: chair?.success ?? false };
+  return { text: chair ? await withMarks(context, chair) : "", success: chair?.success ?? false };
 });
 
 export const advise = defineMode({
@@ -56,7 +73,7 @@ export const advise = defineMode({
       programsPrompt(context, experts) ?? chairPrompt(plan, experts, Number.MAX_SAFE_INTEGER).prompt,
     );
   },
-  stages: [askExperts(prompts), synthesise],
+  stages: [askExperts(prompts), checkCitations, synthesise],
 });
 
 /** What a program's `promptTemplate` writes. Its fault is only reported, since the answers have been paid for. */

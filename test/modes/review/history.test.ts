@@ -264,3 +264,20 @@ test("over any edits, reverts, dismissals and failed runs, a defect that is ther
   );
   expect(blocked).toBeGreaterThan(10);
 }, 120_000);
+
+test("an edited line that keeps its defect keeps its id, and only a conclusive review calls one fixed", async () => {
+  using council = await reviewedOnce();
+  council.write({ "a.js": source("a", bug("edited")) });
+  expect(statuses(await council.review())).toEqual(["a.js open", "b.js open"]);
+  council.write({ "a.js": source("a") });
+  council.respond = () => fails("EXIT_ERROR");
+  expect(statuses(await council.review())).toEqual(["a.js open", "b.js open"]);
+  council.respond = reviewer();
+  expect((await council.review()).review.fixed).toMatchObject([{ id: council.ids[0] }]);
+});
+
+test("the same words about another file are another finding", async () => {
+  using council = await reviewedOnce();
+  council.write({ "c.js": source("c", bug("a")) });
+  expect(statuses(await council.review())).toEqual(["a.js open", "b.js open", "c.js new"]);
+});

@@ -21,7 +21,7 @@ inputs:
     description: Whether to post the summary and the inline comments
     default: "true"
   token:
-    description: The token to post with, and to fetch the pull request's commits if the checkout lacks them. The agent CLIs never get it
+    description: The token to post with, to read earlier reviews, and to fetch the pull request's commits if the checkout lacks them. The agent CLIs never get it
     default: ${{ github.token }}
 
 outputs:
@@ -64,6 +64,17 @@ runs:
         login="!printf 'username=x-access-token\npassword=%s\n' \"\$GH_TOKEN\"; :"
         git -c credential.helper= -c "credential.$GITHUB_SERVER_URL.helper=$login" \
           fetch --quiet --no-tags --no-recurse-submodules origin "$HEAD_SHA"
+    # The last summary comment carries what was reviewed, and reading it needs the token too.
+    - name: Read the earlier reviews
+      id: recall
+      if: inputs.post == 'true' && github.event.pull_request.head.sha
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+      run: |
+        history=$(mktemp "$RUNNER_TEMP/consilium-history.XXXXXX")
+        "$GITHUB_ACTION_PATH/dist/consilium" report --untrusted --save-history "$history"
+        echo "history=$history" >> "$GITHUB_OUTPUT"
     - name: Review
       id: review
       shell: bash
@@ -71,6 +82,7 @@ runs:
         INPUT_MODELS: ${{ inputs.models }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ARGS: ${{ inputs.args }}
+        HISTORY: ${{ steps.recall.outputs.history }}
         NUMBER: ${{ github.event.pull_request.number }}
         HEAD_SHA: ${{ github.event.pull_request.head.sha }}
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh"

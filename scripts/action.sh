@@ -20,6 +20,7 @@ if git merge-base --is-ancestor "$HEAD_SHA" HEAD; then change=(--base "$base"); 
 
 reports=$(mktemp -d "$RUNNER_TEMP/consilium-reports.XXXXXX")
 args=(review --untrusted "${change[@]}" --json --report html --report-file "$reports/report.html")
+if [[ -n $HISTORY ]]; then args+=("--history=$HISTORY"); fi
 if [[ -n $INPUT_FAIL_ON ]]; then args+=("--fail-on=$INPUT_FAIL_ON"); fi
 for model in ${INPUT_MODELS//,/ }; do args+=("--model=$model"); done
 while read -r arg; do
@@ -37,8 +38,8 @@ status=0
 
 field() { node -p "String(JSON.parse(require('node:fs').readFileSync(0, 'utf8')).$1 ?? '')" <"$reports/result.json"; }
 echo "verdict=$(field 'review?.verdict')" >>"$GITHUB_OUTPUT"
-# A change with nothing to review seats nobody, and is not stored.
-if [[ $(field experts.length) == 0 ]]; then
+# A change with nothing to review is not stored. One that was reviewed before seats nobody either, but has news to post.
+if [[ $(field experts.length) == 0 && -z $(field 'review?.previous') ]]; then
   field text | tee -a "$GITHUB_STEP_SUMMARY" >&2
   exit "$status"
 fi

@@ -5,7 +5,7 @@ on:
   pull_request:
 
 permissions:
-  contents: read
+  contents: write # Only to resolve threads. With "read", they are marked as fixed and stay open
   pull-requests: write
   security-events: write # Only for the SARIF upload
   actions: read # Only for the SARIF upload, in a private repository

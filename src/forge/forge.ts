@@ -63,6 +63,8 @@ export interface Comment {
   body: string;
   /** Absent once the account is deleted. */
   author?: Author;
+  /** In ISO 8601. */
+  createdAt?: string;
 }
 
 export interface Thread {

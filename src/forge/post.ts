@@ -1,5 +1,6 @@
 // Posts a result to a pull request: one summary that later runs update, and one thread for each finding.
 import type { Brief } from "../domain/brief.ts";
+import type { ReviewHistory } from "../domain/history.ts";
 import type { ConsiliumResult } from "../domain/result.ts";
 import type { ReviewFinding } from "../domain/review.ts";
 import { stands } from "../report/finding-facts.ts";
@@ -10,14 +11,16 @@ import {
   markOf,
   renderClosedComment,
   renderInlineComment,
+  renderReopenedComment,
   renderSuggestion,
 } from "../report/inline-comment.ts";
-import { renderPrMarkdown, topicOfComment } from "../report/pr.ts";
+import { renderSummary, topicOf, topicOfComment } from "../report/pr.ts";
 import { plural } from "../report/quantities.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
-import { type Draft, type FileDiff, ForgeError, type PullRequestClient, type Thread } from "./forge.ts";
+import { type Comment, type Draft, type FileDiff, ForgeError, type PullRequestClient, type Thread } from "./forge.ts";
+import { stateMarker, stateMarkerIn } from "./state.ts";
 
-type Posted = ConsiliumResult & { brief?: Brief };
+type Posted = ConsiliumResult & { brief?: Brief; history?: ReviewHistory };
 type Tell = (news: string) => void;
 
 /** A thread of ours, and the finding that it is about. */
@@ -29,19 +32,26 @@ const SAME_PLACE = 2;
 
 /** `tell` gets a sentence for each step that is done, so that a later failure does not hide it. */
 export async function postResult(result: Posted, pull: PullRequestClient, tell: Tell): Promise<void> {
-  const body = renderPrMarkdown(result);
-  const earlier = (await pull.comments()).filter(
-    (comment) => comment.isOurs && topicOfComment(comment.body) === topicOfComment(body),
-  );
-  const { url, updated } = await pull.postComment(body, earlier.at(-1));
+  const { review, history, brief } = result;
+  const earlier = summaryIn(await pull.comments(), topicOf(result));
+  const commit = brief?.change?.pullRequest?.headSha ?? pull.headSha;
+  // A review that used no history must not wipe out the one that is there.
+  const state = history ? stateMarker({ commit, history }) : stateMarkerIn(earlier?.body ?? "");
+  const { url, updated } = await pull.postComment(renderSummary(result, state), earlier);
   tell(`${updated ? "Updated" : "Posted"} ${url}`);
-  if (!result.review) return;
-  const findings = [...result.review.findings, ...(result.review.fixed ?? [])];
+  if (!review) return;
+  // The history also has what was fixed before, whose thread is still open if that post failed half way.
+  const findings = [...review.findings, ...(review.fixed ?? []), ...(history?.findings ?? [])];
   if (findings.length === 0) return;
   const threads = await findingThreads(pull);
   const about = new Map(threads.map((thread) => [thread, findingOf(thread.mark, findings)]));
   await startThreads(result, about, pull, tell);
   await closeThreads(about, pull, tell);
+}
+
+/** Our own account's latest summary on that topic. */
+export function summaryIn(comments: (Comment & { isOurs: boolean })[], topic: string): Comment | undefined {
+  return comments.filter(({ isOurs, body }) => isOurs && topicOfComment(body) === topic).at(-1);
 }
 
 /** Without the threads of fixed and withdrawn findings: one that comes back gets a new thread. */
@@ -117,6 +127,8 @@ async function closeThreads(
   let [marked, resolved] = [0, 0];
   for (const [thread, finding] of about) {
     const closing = finding && closingOf(finding);
+    const isReopened = thread.mark.closed && finding && stands(finding) && !closing;
+    if (isReopened) await pull.editThread(thread, renderReopenedComment(thread.first.body));
     if (!closing || thread.mark.closed) continue;
     try {
       if (!refusal) await pull.resolveThread(thread).then(() => resolved++);

@@ -10,6 +10,13 @@ export function stands({ grounded, rejected, accepted, blocking, status }: Revie
   return blocking || (grounded && !rejected && !accepted && status !== "dismissed");
 }
 
+const STATUS_WORDS = { new: "New", open: "Still open", dismissed: "Dismissed", fixed: "Fixed" };
+
+/** In a first review every finding is new, which needs no label. */
+export function statusLabel({ status }: ReviewFinding, isLaterReview: boolean): string | undefined {
+  return status && (isLaterReview || status !== "new") ? STATUS_WORDS[status] : undefined;
+}
+
 export function placeOf({ file, line, removed }: Pick<ReviewFinding, "file" | "line" | "removed">): string {
   if (!file) return "no file named";
   return `${file}${line === null ? "" : `:${line}`}${removed ? " (removed)" : ""}`;

@@ -3,13 +3,13 @@ import type { AgentResult } from "../domain/result.ts";
 import type { ReviewFinding } from "../domain/review.ts";
 import { clip, visible } from "./markup/characters.ts";
 import { toMarkdown } from "./markup/markdown.ts";
-import { findingFix, findingLine } from "./sections.ts";
+import { findingFix, findingGrounds, findingLine } from "./sections.ts";
 
 // Short enough that all of them, escaped, stay under the limit of a comment.
 const FIELD_LENGTH = 1500;
 const SUGGESTION_LENGTH = 8000;
 
-const OPENING = /^<!-- consilium:closed (\w+) -->/;
+const OPENING = /^<!-- consilium:closed (\w+) -->\s*(?:\*\*.*\*\*\s*)?/;
 const ENDING = /<!-- consilium:finding (\S+)(?: (\w+))? -->$/;
 
 const CLOSINGS = { fixed: "Fixed.", dismissed: "Dismissed.", withdrawn: "Withdrawn: a check refuted it." };
@@ -38,7 +38,7 @@ export function renderInlineComment(finding: ReviewFinding, experts: AgentResult
   const short: ReviewFinding = JSON.parse(JSON.stringify(finding, clipped));
   const { fingerprint, id } = markOf(finding);
   return [
-    toMarkdown([findingLine(short, experts), ...findingFix(short)]),
+    toMarkdown([findingLine(short, experts), ...findingGrounds(short), ...findingFix(short)]),
     suggestion,
     `<!-- consilium:finding ${fingerprint}${id ? ` ${id}` : ""} -->`,
   ]
@@ -58,4 +58,8 @@ export function renderSuggestion(lines: string[], language: string): string | un
 
 export function renderClosedComment(comment: string, closing: Closing): string {
   return `<!-- consilium:closed ${closing} -->\n\n**${CLOSINGS[closing]}**\n\n${comment}`;
+}
+
+export function renderReopenedComment(comment: string): string {
+  return comment.replace(OPENING, "");
 }

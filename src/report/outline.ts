@@ -48,7 +48,9 @@ export function outlineOf(result: ConsiliumResult, options: ReportOptions = {}):
     answersStandIn: isComparison(result) || chairFailed(result),
     notices: noticesOf(result),
     facts: [
-      `${answered.length} of ${plural(result.experts.length, "expert")} answered${fromFamilies(answered)}`,
+      result.experts.length === 0
+        ? "No expert was asked"
+        : `${answered.length} of ${plural(result.experts.length, "expert")} answered${fromFamilies(answered)}`,
       formatDuration(result.totalTime),
       formatTokens(result.usage),
       formatRunCost(result),

@@ -1,4 +1,4 @@
-// The pull request form: one GitHub comment, with a folded block for each expert.
+// The pull request form: one comment, with a folded block for each expert.
 
 import type { Decision } from "../domain/decision.ts";
 import { paragraphs } from "../domain/prompt.ts";
@@ -14,13 +14,17 @@ import { parseMarkdown, parseSentence } from "./markup/parse.ts";
 import { answerBlocks, outlineOf, type ReportOptions } from "./outline.ts";
 import { formatCost, formatDuration, plural } from "./quantities.ts";
 import {
+  consulted,
   decisionMatrix,
   findingFix,
+  findingGrounds,
   findingLine,
   findingQuote,
+  fixedFindings,
   riskLines,
   skippedFiles,
   votesAndDissent,
+  withLookups,
 } from "./sections.ts";
 
 /** The last line of the comment, by which a later run finds it. */
@@ -29,30 +33,38 @@ const ENDING = /(?:<!-- consilium:topic (\S+) -->\s+)?<!-- consilium:report -->$
 
 const ICONS = { good: "✅ ", bad: "❌ ", unsure: "⚠️ ", plain: "" };
 
+/** A review's comment has no topic marker, like the summaries that earlier releases posted. */
+const UNMARKED_TOPIC = "review";
+
 export function renderPrMarkdown(result: ConsiliumResult, options?: ReportOptions): string {
+  return renderSummary(result, undefined, options);
+}
+
+/** `state` is a hidden marker. The rest is shortened to leave room for it. */
+export function renderSummary(result: ConsiliumResult, state: string | undefined, options?: ReportOptions): string {
   const whole =
     result.id && /^[\w.-]{1,80}$/.test(result.id) ? [code(`consilium report ${result.id}`)] : ["The HTML report"];
-  const note = `Shortened to fit GitHub's limit of ${plural(COMMENT_LENGTH, "character")}. `;
+  const note = `Shortened to fit a comment of ${plural(COMMENT_LENGTH, "character")}. `;
+  const topic = topicOf(result);
   return fitComment((limits, shortened) =>
     paragraphs(
       compose(clipSentences(result, limits.sentence), limits, options),
       shortened && toMarkdown([paragraph(note, ...whole, " has all of it.")]),
-      topicMarker(result),
+      topic !== UNMARKED_TOPIC && `<!-- consilium:topic ${topic} -->`,
+      state,
       REPORT_MARKER,
     ),
   );
 }
 
-/** What a comment of ours is about. A later one replaces it only if it is about the same. */
-export function topicOfComment(body: string): string | undefined {
-  const ending = ENDING.exec(body.trimEnd());
-  return ending ? (ending[1] ?? "review") : undefined;
+/** What a result's comment is about. A later one replaces it only if it is about the same. */
+export function topicOf({ mode = "advise", id = "", metadata }: ConsiliumResult): string {
+  return metadata?.followUpOf ? `follow-up-${id.replace(/\W/g, "")}` : mode;
 }
 
-/** A review has none, like the summaries that earlier releases posted. */
-function topicMarker({ mode = "advise", id = "", metadata }: ConsiliumResult): string | undefined {
-  if (metadata?.followUpOf) return `<!-- consilium:topic follow-up-${id.replace(/\W/g, "")} -->`;
-  return mode === "review" ? undefined : `<!-- consilium:topic ${mode} -->`;
+export function topicOfComment(body: string): string | undefined {
+  const ending = ENDING.exec(body.trimEnd());
+  return ending ? (ending[1] ?? UNMARKED_TOPIC) : undefined;
 }
 
 function compose(result: ConsiliumResult, limits: Limits, options?: ReportOptions): string {
@@ -71,7 +83,7 @@ function compose(result: ConsiliumResult, limits: Limits, options?: ReportOption
       ...warnings,
       ...upTo(conclusion, limits.conclusion, (text) => parseMarkdown(text, 3)),
     ]),
-    review && reviewPart(review, experts, limits),
+    review && reviewPart(review, result, limits),
     decision && decisionPart(decision, limits),
     answers.length > 0 && toMarkdown([heading(3, "Answers")]),
     ...answers,
@@ -80,32 +92,50 @@ function compose(result: ConsiliumResult, limits: Limits, options?: ReportOption
   );
 }
 
-function reviewPart({ findings, coverage }: Review, experts: AgentResult[], limits: Limits): string {
+function reviewPart(
+  { findings, fixed = [], previous, coverage }: Review,
+  result: ConsiliumResult,
+  limits: Limits,
+): string {
   const list = (shown: ReviewFinding[], detailed: number): Block[] => {
     const items = shown.map((finding, index) => ({
       blocks: [
-        findingLine(finding, experts),
-        ...(index < detailed ? [...findingQuote(finding), ...findingFix(finding)] : []),
+        findingLine(finding, result.experts, previous !== undefined),
+        ...(index < detailed ? [...findingQuote(finding), ...findingGrounds(finding), ...findingFix(finding)] : []),
       ],
     }));
     return items.length > 0 ? [{ kind: "list", start: 1, items }] : [];
   };
-  const setAside = findings.filter((finding) => !stands(finding));
+  const dismissed = findings.filter((finding) => !stands(finding) && finding.status === "dismissed");
+  const setAside = findings.filter((finding) => !stands(finding) && finding.status !== "dismissed");
+  const lookers = withLookups(result);
+  const reused = coverage.reused?.length ?? 0;
   const standing = firstOf(findings.filter(stands), limits.findings, "finding", (shown) =>
     list(shown, limits.detailed),
   );
   return paragraphs(
-    toMarkdown(section(3, "Findings", standing)),
+    toMarkdown([
+      ...section(3, "Findings", standing),
+      ...section(3, "Fixed", firstOf(fixed, limits.settled, "finding", fixedFindings)),
+      ...section(
+        3,
+        "Dismissed",
+        firstOf(dismissed, limits.settled, "finding", (shown) => list(shown, 0)),
+      ),
+    ]),
     setAside.length > 0 &&
       folded(
         `Set aside: ${plural(setAside.length, "finding")} (unverified, rejected or in the baseline)`,
-        firstOf(setAside, limits.setAside, "finding", (shown) => list(shown, 0)),
+        firstOf(setAside, limits.setAside, "finding", (shown) => list(shown, shown.length)),
       ),
     coverage.skipped.length > 0 &&
       folded(
         `Not reviewed: ${plural(coverage.skipped.length, "file")}`,
         firstOf(coverage.skipped, limits.skipped, "file", skippedFiles),
       ),
+    lookers.length > 0 && folded("Looked up", firstOf(lookers, limits.lookups, "member", consulted)),
+    reused > 0 &&
+      toMarkdown([paragraph(`Unchanged since the last review, and not sent again: ${plural(reused, "file")}.`)]),
   );
 }
 
@@ -177,6 +207,10 @@ const COMMENT_LENGTH = 65_536;
 interface Limits {
   /** Characters of each expert's answer. */
   answer: number;
+  /** Members whose look-ups are listed. */
+  lookups: number;
+  /** Findings that are fixed; those that are dismissed. */
+  settled: number;
   /** Names of files that were not reviewed. */
   skipped: number;
   /** Findings that were set aside. */
@@ -196,8 +230,10 @@ interface Limits {
 /** Least important first: each part, and how far it is cut before the next one is touched. */
 const SHORTENING: [part: keyof Limits, floor: number][] = [
   ["answer", 0],
+  ["lookups", 0],
   ["skipped", 0],
   ["setAside", 0],
+  ["settled", 0],
   ["sentence", 1000],
   ["detailed", 0],
   ["conclusion", 4000],
@@ -212,6 +248,8 @@ function fitComment(compose: (limits: Limits, shortened: boolean) => string): st
   const all = Number.POSITIVE_INFINITY;
   const limits: Limits = {
     answer: all,
+    lookups: all,
+    settled: all,
     skipped: all,
     setAside: all,
     sentence: all,

@@ -4,12 +4,20 @@ import { withoutVariant } from "../domain/model.ts";
 import type { AgentResult } from "../domain/result.ts";
 import type { Review, ReviewFinding } from "../domain/review.ts";
 import type { Run } from "../domain/run.ts";
-import { fromFamilies, placeOf, reviewHeadline, stands } from "./finding-facts.ts";
-import { type Block, bullets, code, paragraph, section } from "./markup/document.ts";
+import { fromFamilies, reviewHeadline, stands } from "./finding-facts.ts";
+import { type Block, bullets, paragraph, section } from "./markup/document.ts";
 import { toMarkdown } from "./markup/markdown.ts";
 import { parseSentence } from "./markup/parse.ts";
 import { plural } from "./quantities.ts";
-import { consulted, findingFix, findingGrounds, findingLine, findingQuote, skippedFiles } from "./sections.ts";
+import {
+  consulted,
+  findingFix,
+  findingGrounds,
+  findingLine,
+  findingQuote,
+  fixedFindings,
+  skippedFiles,
+} from "./sections.ts";
 
 const FINDING_GROUPS: [string, (finding: ReviewFinding) => boolean | undefined][] = [
   ["Blocking", ({ blocking }) => blocking],
@@ -40,11 +48,7 @@ export function renderReview(
     paragraph(reason, " ", scopeOf(run, review)),
     ...bullets(repeatedModels(run.experts).map((notice) => [notice])),
     ...groups,
-    ...section(
-      2,
-      `Fixed (${fixed.length})`,
-      bullets(fixed.map((each) => [code(placeOf(each)), ` (${each.id}) `, ...parseSentence(each.claim)])),
-    ),
+    ...section(2, `Fixed (${fixed.length})`, fixedFindings(fixed)),
     ...unread,
     ...section(2, "Looked up", consulted(run.experts)),
     ...section(2, `Not reviewed (${coverage.skipped.length})`, skippedFiles(coverage.skipped)),

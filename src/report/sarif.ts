@@ -3,7 +3,7 @@ import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
 import { writtenBy } from "../domain/result.ts";
 import type { ReviewFinding, Severity } from "../domain/review.ts";
 import { VERSION } from "../platform/version.ts";
-import { placeOf, rulingsOf, stands, supportOf } from "./finding-facts.ts";
+import { placeOf, rulingsOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
 import { collapseSpaces, visible } from "./markup/characters.ts";
 import { outlineOf, type ReportOptions } from "./outline.ts";
 import { formatRunCost } from "./quantities.ts";
@@ -28,8 +28,12 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
   const { review, decision, experts } = result;
   const findings = review?.findings ?? [];
   // Code scanning shows every result as an alert, even one with `suppressions`.
-  // So what is unverified, rejected or in the baseline is only a notification.
+  // So what is unverified, rejected, dismissed, fixed or in the baseline is only a notification.
   const notes = [
+    ...(review?.previous ? [`${headline}.`] : []),
+    ...(review?.fixed ?? []).map(
+      ({ id, claim, ...place }) => `Fixed: ${placeOf(place)}: ${collapseSpaces(claim)} (${id})`,
+    ),
     ...(review?.coverage.skipped ?? []).map(({ file, reason }) => `Not reviewed: ${file}: ${reason}`),
     ...findings
       .filter((finding) => !stands(finding))
@@ -59,12 +63,15 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
       reason,
       conclusion: conclusion || undefined,
       decision,
+      previous: review?.previous,
+      chairLookups: result.chair.lookups,
       cost: formatRunCost(result),
       answers: experts.map((expert) => ({
         agent: expert.agent,
         model: expert.model,
         success: expert.success,
         text: writtenBy(expert),
+        lookups: expert.lookups,
       })),
     },
   };
@@ -77,7 +84,7 @@ function rule(name: string, title: string, text: string) {
 }
 
 function resultOf(finding: ReviewFinding, experts: AgentResult[]) {
-  const { file, line, removed, severity, agents, blocking } = finding;
+  const { id, status, file, line, removed, severity, agents, blocking, trigger, evidence } = finding;
   // Code scanning needs a line, and that of removed code counts in a file that is gone.
   const region = { startLine: removed ? 1 : Math.max(1, line ?? 1) };
   return {
@@ -86,15 +93,47 @@ function resultOf(finding: ReviewFinding, experts: AgentResult[]) {
     message: message(
       `${describe(finding, experts)}${removed ? ` The change removes this code, at ${placeOf({ ...finding, removed: false })}.` : ""}`,
     ),
-    locations: [{ physicalLocation: { artifactLocation: { uri: uriOf(file), uriBaseId: "%SRCROOT%" }, region } }],
+    locations: [{ physicalLocation: { artifactLocation: artifactAt(file), region } }],
+    relatedLocations:
+      evidence && !evidence.removed
+        ? [
+            {
+              message: message("The check's evidence"),
+              physicalLocation: { artifactLocation: artifactAt(evidence.file), region: { startLine: evidence.line } },
+            },
+          ]
+        : undefined,
+    fixes: fixesOf(finding),
+    baselineState: status && (status === "new" ? "new" : "unchanged"),
     partialFingerprints: { "consilium/v1": finding.fingerprint },
-    properties: { severity, agents, blocking },
+    properties: { id, status, severity, agents, blocking, trigger },
   };
 }
 
+function fixesOf({ file, fix, replacement }: ReviewFinding) {
+  const text = replacement?.lines.join("\n");
+  // A tool applies it unread, so it must hold no character that a reader would miss.
+  if (!replacement || text === undefined || visible(text) !== text) return undefined;
+  // A region with no columns is whole lines, up to the last one's line break (3.30.2).
+  const deletedRegion = { startLine: replacement.from, endLine: replacement.to };
+  const change = { artifactLocation: artifactAt(file), replacements: [{ deletedRegion, insertedContent: { text } }] };
+  return [{ description: message(fix ?? "Replace the quoted lines."), artifactChanges: [change] }];
+}
+
 function describe(finding: ReviewFinding, experts: AgentResult[]): string {
-  const fix = finding.fix ? [`Fix: ${finding.fix}`] : [];
-  return [collapseSpaces(finding.claim), ...fix, `${supportOf(finding, experts)}.`, ...rulingsOf(finding)].join("\n");
+  const { id, claim, trigger, evidence, fix } = finding;
+  const status = stands(finding) && statusLabel(finding, true)?.toLowerCase();
+  return [
+    collapseSpaces(claim),
+    trigger && `Trigger: ${collapseSpaces(trigger)}`,
+    fix && `Fix: ${fix}`,
+    `${supportOf(finding, experts)}.`,
+    ...rulingsOf(finding),
+    evidence && `Evidence: ${placeOf(evidence)}: ${collapseSpaces(evidence.quote)}`,
+    id && `Finding ${id}${status ? `, ${status}` : ""}.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** In a SARIF message, brackets make a link (3.11.6) and braces a placeholder (3.11.5). */
@@ -102,7 +141,8 @@ function message(text: string): { text: string } {
   return { text: visible(text).replace(/\]\(/g, "] (").replace(/[{}]/g, "$&$&") };
 }
 
-function uriOf(file: string): string {
+function artifactAt(file: string): { uri: string; uriBaseId: string } {
   // The round trip mends half a surrogate pair, which encodeURIComponent throws on.
-  return Buffer.from(file).toString().split("/").map(encodeURIComponent).join("/");
+  const uri = Buffer.from(file).toString().split("/").map(encodeURIComponent).join("/");
+  return { uri, uriBaseId: "%SRCROOT%" };
 }

@@ -2,9 +2,9 @@
 
 import type { Ballot, Decision } from "../domain/decision.ts";
 import { describeLookup } from "../domain/lookup.ts";
-import type { AgentResult } from "../domain/result.ts";
+import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
 import type { ReviewFinding } from "../domain/review.ts";
-import { placeOf, rulingsOf, severityOf, stands, supportOf } from "./finding-facts.ts";
+import { placeOf, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
 import { type Block, bullets, code, em, type Inline, paragraph, section, strong } from "./markup/document.ts";
 import { parseMarkdown, parseSentence } from "./markup/parse.ts";
 
@@ -16,14 +16,15 @@ export const BALLOT_QUESTIONS = [
   ["disqualifier", "Disqualifier"],
 ] as const satisfies [keyof Ballot, string][];
 
-export function findingLine(finding: ReviewFinding, experts: AgentResult[]): Block {
+export function findingLine(finding: ReviewFinding, experts: AgentResult[], isLaterReview = false): Block {
+  const status = stands(finding) && statusLabel(finding, isLaterReview)?.toLowerCase();
   const remarks = [`${supportOf(finding, experts)}.`, ...rulingsOf(finding)].join(" ");
   return paragraph(
     strong(`${severityOf(finding)}${finding.blocking ? ", blocking" : ""}`),
     " ",
     code(placeOf(finding)),
     " ",
-    ...(finding.id ? [`(${finding.id}${finding.status === "open" && stands(finding) ? ", still open" : ""}) `] : []),
+    ...(finding.id ? [`(${finding.id}${status ? `, ${status}` : ""}) `] : []),
     ...parseSentence(finding.claim),
     { kind: "break" },
     em(...parseSentence(remarks)),
@@ -40,6 +41,15 @@ export function findingGrounds({ trigger, evidence }: ReviewFinding): Block[] {
     ...(trigger ? [paragraph(strong("Trigger:"), " ", ...parseSentence(trigger))] : []),
     ...(evidence ? [paragraph(strong("Evidence:"), " ", code(placeOf(evidence))), ...findingQuote(evidence)] : []),
   ];
+}
+
+export function fixedFindings(fixed: ReviewFinding[]): Block[] {
+  return bullets(fixed.map((each) => [code(placeOf(each)), ` (${each.id}) `, ...parseSentence(each.claim)]));
+}
+
+/** The members who looked something up, the chair among them. */
+export function withLookups({ experts, chair }: ConsiliumResult): AgentResult[] {
+  return [...experts, { ...chair, agent: "Chair" }].filter(({ lookups }) => lookups?.length);
 }
 
 /** What each member read, searched and listed. */

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import axe from "axe-core";
 import { renderHtmlReport } from "../../src/report/index.ts";
 import { MARKUP } from "../report/outside-text.ts";
-import { ADVICE, DECISION, filledWith, REVIEW, SAMPLES } from "../report/samples.ts";
+import { ADVICE, DECISION, filledWith, LATER_REVIEW, REVIEW, SAMPLES } from "../report/samples.ts";
 import { launchChromium } from "./chromium.ts";
 
 const browser = await launchChromium();
@@ -75,7 +75,7 @@ test("answers sit side by side on a desk, and nothing overflows a phone", async 
   expect(await tops()).toBe(2);
   await page.setViewportSize({ width: 340, height: 700 });
   expect(await tops()).toBe(4);
-  const unbroken = [ADVICE, REVIEW, DECISION].map((sample) => filledWith(sample, "W".repeat(200)));
+  const unbroken = [ADVICE, LATER_REVIEW, DECISION].map((sample) => filledWith(sample, "W".repeat(200)));
   for (const result of [...Object.values(SAMPLES), ...unbroken]) {
     await page.show(result);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(340);

@@ -10,6 +10,7 @@ import { createSandbox, type Sandbox } from "../support/sandbox.ts";
 
 const ACTION = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
 const HEAD = "github.event.pull_request.head.sha";
+const HISTORY = "steps.recall.outputs.history";
 const BUG = "export const run = (request) => eval(request.body);";
 const FINDING = { file: "src/run.js", line: 1, severity: "critical", claim: "The body is run as code.", quote: BUG };
 
@@ -38,7 +39,7 @@ function startRepository(box: Sandbox) {
 /** Runs a step of action.yml as the runner would. `given` has the values of expressions; inputs have their defaults. */
 async function runStep(box: Sandbox, id: string, given: Record<string, string>, env = {}) {
   const step = ACTION.runs.steps.find((each) => each.id === id);
-  const context = { "github.token": TOKEN, "github.event.pull_request.number": "7", ...given };
+  const context = { "github.token": TOKEN, "github.event.pull_request.number": "7", [HISTORY]: "", ...given };
   const expand = (text: string) =>
     text.replace(
       /\$\{\{ (\S+) \}\}/g,
@@ -113,13 +114,41 @@ test("a pull request that edits the config, .consiliumignore and the baseline st
     { ...runner, GITHUB_EVENT_PATH },
   );
   expect(posted.code, posted.log).toBe(0);
-  expect(github.comments.map(({ body }) => `${body}\n`)).toEqual([summary]);
+  expect(github.comments.map(({ body }) => `${body.replace(/<!-- consilium:state .*\s+/, "")}\n`)).toEqual([summary]);
   expect(github.inline).toMatchObject([{ path: "src/run.js", line: 1, side: "RIGHT" }]);
 
   expect(log).toMatch(/^::stop-commands::(\S+)\n.*The body is run as code.*\n::\1::\n$/s);
   if (process.platform === "linux") expect(environments.join()).toContain("INPUT_MODELS=");
   expect(log + posted.log + environments.join()).not.toContain(TOKEN);
   expect(box.git("status", "--porcelain")).toBe("");
+});
+
+test("a job on another runner builds on the summary, and obeys a dismissal without a model", async () => {
+  await using box = await createSandbox({ script: () => JSON.stringify({ findings: [FINDING] }) });
+  using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
+  startRepository(box);
+  const head = commit(box, { "src/run.js": `${BUG}\n` });
+  const { GITHUB_TOKEN, ...variables } = github.env;
+  async function runJob(runner: string) {
+    const env = { ...variables, GITHUB_REF: "refs/pull/7/merge", XDG_STATE_HOME: join(box.root, runner) };
+    const recalled = await runStep(box, "recall", {}, env);
+    const { code, log, outputs } = await runStep(
+      box,
+      "review",
+      { [HEAD]: head, [HISTORY]: recalled.outputs.history },
+      env,
+    );
+    const posted = await runStep(box, "post", { "steps.review.outputs.run": outputs.run }, env);
+    expect([recalled.code, posted.code], recalled.log + log + posted.log).toEqual([0, 0]);
+    return [code, outputs.verdict];
+  }
+  expect(await runJob("first")).toEqual([3, "fail"]);
+  const asked = box.server.requests.length;
+  github.say("developer", "/consilium dismiss It runs in a sandbox", github.threads()[0]);
+  expect(await runJob("second")).toEqual([0, "pass"]);
+  expect(box.server.requests).toHaveLength(asked);
+  expect(github.summaries()).toMatchObject([{ body: expect.stringContaining("Dismissed: It runs in a sandbox") }]);
+  expect(github.threads()).toMatchObject([{ resolved: true }]);
 });
 
 test("a wrong checkout or input fails, and an empty change passes, all without a model", async () => {

@@ -38,6 +38,7 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   const env = {
     ...gitlab.env,
     CONSILIUM_MODELS: "--model=mock/m1 --model=mock/m2",
+    CI: "true",
     CI_COMMIT_SHA: gitlab.commits.at(-1),
     CI_MERGE_REQUEST_IID: "7",
     CI_MERGE_REQUEST_PROJECT_URL: gitlab.env.CI_PROJECT_URL,
@@ -47,7 +48,7 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   };
   const runJob = (more = {}) => box.run(["-ec", JOB.script.join("\n")], { program: "bash", env: { ...env, ...more } });
 
-  const tokenless = await runJob({ GITLAB_TOKEN: "", XDG_STATE_HOME: join(box.root, "another-runner") });
+  const tokenless = await runJob({ GITLAB_TOKEN: "" });
   expect([tokenless.code, gitlab.calls], tokenless.stderr).toEqual([3, []]);
   expect(JSON.parse(box.read(JOB.artifacts.reports.codequality))).toMatchObject([
     { description: FINDING.claim, severity: "blocker", location: { path: "run.js", lines: { begin: 1 } } },
@@ -61,6 +62,11 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   expect(await box.run(again.split(" "), { env })).toMatchObject({ code: 0 });
   expect(gitlab.summaries()).toMatchObject([{ body: expect.stringContaining(FINDING.claim) }]);
   expect(gitlab.threads()).toMatchObject([{ position: { new_path: "run.js", new_line: 1 } }]);
+
+  const asked = box.server.requests.length;
+  gitlab.say("maintainer", "/consilium dismiss It runs in a sandbox", gitlab.threads()[0]);
+  expect(await runJob({ XDG_STATE_HOME: join(box.root, "another-runner") })).toMatchObject({ code: 0 });
+  expect([box.server.requests.length, gitlab.threads()]).toMatchObject([asked, [{ resolved: true }]]);
 
   const prompts = box.server.requests.map(({ prompt }) => prompt).join();
   expect(prompts).toContain("Run requests");

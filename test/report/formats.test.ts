@@ -13,6 +13,7 @@ import {
   DECISION,
   FAILED_CHAIR,
   filledWith,
+  LATER_REVIEW,
   OLD_RESULT,
   REVIEW,
   SAMPLES,
@@ -141,4 +142,22 @@ test.each([
     ).toEqual(["afterwards", "innermost"]);
   }
   expect(renderTerminal(text, 80)).toMatch(/innermost.*afterwards/s);
+});
+
+test.each(["html", "pr", "sarif"])("%s shows what has changed since the last review, and on what grounds", (format) => {
+  const report = renderReport(LATER_REVIEW, format);
+  expect(report.replace(/<style>.*<\/style>/s, "").slice(0, 2500)).toContain("Blocked: 1 fixed, 1 still open, 1 new");
+  const text = report.replace(/<\/?\w[^>]*>|\s+/g, " ");
+  for (const fact of [
+    /Fixed\b.{0,200}search\.ts:42.{0,120}Fa1a1a1/,
+    /Fb2b2b2, still open|Still open .{0,40}Fb2b2b2/,
+    /Fc3c3c3, new|New .{0,40}Fc3c3c3/,
+    /Fd4d4d4/,
+    /Dismissed: The process restarts every night/,
+    /Trigger:.{0,6}Two requests for one order/,
+    /Evidence:.{0,8}src\/orders\/paging\.ts:3.{0,30}PAGE_SIZE = 20/,
+    /read.{1,4}src\/db\.ts/,
+    /search.{1,4}PAGE_SIZE/,
+  ])
+    expect(text).toMatch(fact);
 });

@@ -9,7 +9,7 @@ import { parseMarkdown } from "../../src/report/markup/parse.ts";
 import { check } from "../support/property.ts";
 import { answer } from "../support/runs.ts";
 import { outsideText } from "./outside-text.ts";
-import { ADVICE, DECISION, filledWith, finding, REVIEW } from "./samples.ts";
+import { ADVICE, DECISION, filledWith, finding, LATER_REVIEW, REVIEW } from "./samples.ts";
 
 const MARKER = "<!-- consilium:report -->";
 const LIMIT = 65_536;
@@ -82,9 +82,9 @@ test("no Markdown can close a block, forge the marker, load an image or mention 
 test("nor can text in any other field, and tables keep their cells", () => {
   check(
     fc.property(outsideText, (text) => {
-      const review = filledWith(REVIEW, text);
+      const review = filledWith(LATER_REVIEW, text);
       expectInert(renderPrMarkdown(review), { blocks: 6, markers: 1 });
-      expectInert(renderInlineComment(review.review.findings[0], review.experts), { markers: 1 });
+      expectInert(renderInlineComment(review.review.findings[1], review.experts), { markers: 1 });
       const decision = filledWith(DECISION, text);
       expectInert(renderReport(decision, "linear"));
       for (const ballot of decision.decision.ballots) ballot.disqualifier = "last";
@@ -131,7 +131,7 @@ test("code goes before findings do, and the last findings before the first", () 
 });
 
 test.each([
-  ["a review with pages in every field", filledWith(REVIEW, "<word> ".repeat(10_000))],
+  ["a review with pages in every field", filledWith(LATER_REVIEW, "<word> ".repeat(10_000))],
   ["a decision with pages in every field", filledWith(DECISION, "<word> ".repeat(10_000))],
   [
     "thousands of warnings",

@@ -141,6 +141,36 @@ export const REVIEW = councilResult(
   },
 );
 
+/** The same branch after a push: one finding is fixed, one still open, one new and one dismissed. */
+export const LATER_REVIEW = {
+  ...REVIEW,
+  experts: REVIEW.experts.with(0, { ...REVIEW.experts[0], lookups: [{ read: "src/db.ts", from: 4, to: 30 }] }),
+  chair: { ...REVIEW.chair, lookups: [{ search: "PAGE_SIZE" }] },
+  review: {
+    ...REVIEW.review,
+    reason: "1 blocking finding of high severity or above.",
+    previous: "20260102-020000-0a0a",
+    findings: [
+      { ...FINDINGS[1], id: "Fb2b2b2", status: "open", trigger: "Two requests for one order within a second." },
+      {
+        ...FINDINGS[2],
+        id: "Fc3c3c3",
+        status: "new",
+        evidence: { file: "src/orders/paging.ts", line: 3, quote: "export const PAGE_SIZE = 20;" },
+        replacement: { from: 57, to: 57, lines: ["const pages = Math.ceil(count / PAGE_SIZE);"] },
+      },
+      {
+        ...FINDINGS[3],
+        id: "Fd4d4d4",
+        status: "dismissed",
+        dismissReason: "The process restarts every night.",
+        grounded: true,
+      },
+    ],
+    fixed: [{ ...FINDINGS[0], id: "Fa1a1a1", status: "fixed", blocking: false }],
+  },
+};
+
 const OPINIONS = {
   arch: "## Design\nUse a **token bucket** for each key, kept in Redis.\n\n```lua\nlocal left = redis.call('DECR', KEYS[1])\n```\n\n| Store | Cost |\n|---|---|\n| Redis | one hop |\n| Memory | drifts |",
   sec: "Limit by API key, never by address alone.\n\n- Fail closed on `/login`\n- Fail open elsewhere\n\nSee [RFC 6585](https://www.rfc-editor.org/rfc/rfc6585).",
@@ -227,11 +257,11 @@ export const SPLIT_VOTE = {
   },
 };
 
-export const SAMPLES = { ADVICE, REVIEW, DECISION, SPLIT_VOTE, COMPARISON, FAILED_CHAIR, OLD_RESULT };
+export const SAMPLES = { ADVICE, REVIEW, LATER_REVIEW, DECISION, SPLIT_VOTE, COMPARISON, FAILED_CHAIR, OLD_RESULT };
 
 /** The result with `text` in every place that a model or a repository can fill. */
 export function filledWith(result: ConsiliumResult, text: string): ConsiliumResult {
-  const fixed = /^(mode|verdict|severity|signal|errorCode|createdAt|id|fingerprint|costTelemetry)$/;
+  const fixed = /^(mode|verdict|status|severity|signal|errorCode|createdAt|id|fingerprint|costTelemetry)$/;
   const filled = JSON.parse(JSON.stringify(result), (key, value) =>
     typeof value === "string" && !fixed.test(key) ? text : value,
   );

@@ -7,7 +7,7 @@ import { ROOT } from "../../scripts/root.ts";
 import { renderReport } from "../../src/report/index.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";
-import { ADVICE, filledWith, finding, REVIEW, SAMPLES } from "./samples.ts";
+import { ADVICE, filledWith, finding, LATER_REVIEW, REVIEW, SAMPLES } from "./samples.ts";
 
 // The OASIS schema, as Microsoft's SARIF tool ships it.
 const schema = await Bun.file(
@@ -28,7 +28,7 @@ test("every mode is valid against the schema, whatever its text", () => {
   expect(validate({ version: "2.1.0", runs: [{}] })).toBe(false);
   Object.values(SAMPLES).forEach(runOf);
   check(
-    fc.property(outsideText, (text) => void runOf(filledWith(REVIEW, text))),
+    fc.property(outsideText, (text) => void runOf(filledWith(LATER_REVIEW, text))),
     50,
   );
 });
@@ -82,4 +82,21 @@ test("only a finished review says that the code is clean", () => {
   const inconclusive = reviewWith({ verdict: "inconclusive", findings: [] });
   expect([inconclusive.results, inconclusive.invocations[0].executionSuccessful]).toEqual([undefined, false]);
   expect(runOf(ADVICE).results).toBeUndefined();
+});
+
+test("a replacement is a fix, and what is fixed or dismissed raises no alert", () => {
+  const { results } = runOf(LATER_REVIEW);
+  expect(results.map(({ properties, baselineState }) => [properties.id, properties.status, baselineState])).toEqual([
+    ["Fb2b2b2", "open", "unchanged"],
+    ["Fc3c3c3", "new", "new"],
+  ]);
+  const fixesFor = (...lines: string[]) =>
+    reviewWith({ findings: [finding({ replacement: { from: 42, to: 43, lines } })] }).results[0].fixes;
+  expect(fixesFor("if (a) {", "}")[0].artifactChanges).toEqual([
+    {
+      artifactLocation: { uri: "src/orders/search.ts", uriBaseId: "%SRCROOT%" },
+      replacements: [{ deletedRegion: { startLine: 42, endLine: 43 }, insertedContent: { text: "if (a) {\n}" } }],
+    },
+  ]);
+  expect([results[0].fixes, fixesFor("a\u202eb")]).toEqual([undefined, undefined]);
 });

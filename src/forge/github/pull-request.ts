@@ -37,13 +37,19 @@ const CommentSchema = v.pipe(
     id: v.number(),
     node_id: v.string(),
     body: v.optional(v.string(), ""),
+    created_at: v.optional(v.string()),
     path: v.optional(v.string()),
     /** Null once its code has changed. */
     line: v.nullish(v.number()),
     in_reply_to_id: v.nullish(v.number()),
     user: v.nullable(v.object({ id: v.number(), login: v.string() })),
   }),
-  v.transform(({ user, line, ...comment }) => ({ ...comment, line: line ?? undefined, author: user ?? undefined })),
+  v.transform(({ user, line, created_at, ...comment }) => ({
+    ...comment,
+    createdAt: created_at,
+    line: line ?? undefined,
+    author: user ?? undefined,
+  })),
 );
 const FileSchema = v.pipe(
   v.object({ filename: v.string(), previous_filename: v.optional(v.string()), patch: v.optional(v.string(), "") }),

@@ -36,6 +36,7 @@ const NoteSchema = v.object({
   id: v.number(),
   body: v.nullish(v.string(), ""),
   author: UserSchema,
+  created_at: v.optional(v.string()),
   /** Written by GitLab in the author's name, as in "changed this line". */
   system: v.boolean(),
   position: v.nullish(
@@ -156,7 +157,10 @@ function clientOf(
 
   async function discussions() {
     const all = await api.list(`${path}/discussions`, DiscussionSchema);
-    return all.map(({ id, notes }) => ({ id, notes: notes.filter(({ system }) => !system) }));
+    return all.map(({ id, notes }) => ({
+      id,
+      notes: notes.filter(({ system }) => !system).map((note) => ({ ...note, createdAt: note.created_at })),
+    }));
   }
 
   return {

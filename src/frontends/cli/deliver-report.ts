@@ -103,7 +103,8 @@ async function preparePost({
   const number = flags.pr ?? pullRequest?.number;
   const page = number === pullRequest?.number ? pullRequest?.url : undefined;
   const pull = await findPullRequest(number, { cwd, env, signal, config, page, onWait: log.warn });
-  return (run) => postResult(run, pull, log.info);
+  const { historyToPost } = await import("../../app/posted-history.ts");
+  return (run) => postResult({ ...run, history: historyToPost(run, env) }, pull, log.info);
 }
 
 async function render(run: Run, format: ReportFormat): Promise<string> {

@@ -24,7 +24,7 @@ export function renderHtmlReport(result: ConsiliumResult, options: ReportOptions
   const sections = [
     ...reviewSections(result),
     ...decisionSections(result),
-    answersSection(result, outline.answersStandIn),
+    result.experts.length > 0 ? answersSection(result, outline.answersStandIn) : undefined,
     timelineSection(result),
     usageSection(result),
     taskSection(result.task, outline.title),

@@ -133,6 +133,8 @@ ${FILTERS}
 .finding > h3 { font-size: 1rem; font-weight: 600; line-height: 1.4 }
 .finding.aside > h3 { font-weight: 400 }
 .quote.removed { background: color-mix(in srgb, var(--bad) 9%, var(--card)) }
+.quote.added { background: color-mix(in srgb, var(--good) 9%, var(--card)) }
+.finding .id { margin-left: auto; color: var(--muted) }
 .ruling, .opinions { font-size: 0.875rem }
 .opinions > summary { color: var(--muted); font-weight: 400 }
 .opinions[open] > summary { margin-bottom: 0.2rem }

@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Workspace } from "../../../config/workspace.ts";
 import { windowsProgram } from "../../../platform/command-line.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import type { Env } from "../../../platform/folders.ts";
 import { formatOfFile, renderHtmlReport } from "../../../report/index.ts";
-import { privateCopy } from "../../../store/report-files.ts";
+import { assertWritable, privateCopy, saveReport } from "../../../store/report-files.ts";
 import { loadRun, locateRun, projectRuns } from "../../../store/store.ts";
 import { defineCommand } from "../command.ts";
 import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
@@ -19,7 +20,12 @@ export const command = defineCommand({
   flags: {
     ...REPORT_FLAGS,
     open: { type: "boolean", description: "Open the HTML report in a browser" },
-    pr: { type: "number", hint: "N", schema: POSITIVE, description: "The pull request for --post" },
+    "save-history": {
+      type: "string",
+      hint: "FILE",
+      description: "Write the pull request's review history here, for `review --history`",
+    },
+    pr: { type: "number", hint: "N", schema: POSITIVE, description: "The pull request for --post or --save-history" },
     ...STORE_FLAGS,
     ...CONFIG_FLAGS,
   },
@@ -30,6 +36,14 @@ export const command = defineCommand({
   ],
   async run(invocation) {
     const { flags, words, cwd, env } = invocation;
+    if (flags["save-history"] !== undefined) {
+      if (words.length > 0 || flags.post || flags.open || flags.report || flags["report-file"])
+        throw new UsageError(
+          "--save-history reads the pull request and no run. Render or post in a command of its own.",
+        );
+      await saveHistory(resolve(cwd, flags["save-history"]), flags.pr, await workspaceOf(invocation));
+      return 0;
+    }
     if (words.length > 1)
       throw new UsageError("`consilium report` takes one run id. If this is a task, put it in quotes.");
     if (flags.pr && !flags.post) throw new UsageError("--pr names where --post goes. Add --post, or leave it out.");
@@ -63,6 +77,15 @@ export const command = defineCommand({
     return 0;
   },
 });
+
+async function saveHistory(file: string, number: number | undefined, workspace: Workspace): Promise<void> {
+  assertWritable(file);
+  const { readPostedHistory } = await import("../../../app/posted-history.ts");
+  const { history, warnings } = await readPostedHistory(number, { ...workspace, onWait: log.warn });
+  for (const warning of warnings) log.warn(warning);
+  const fault = saveReport(file, JSON.stringify(history));
+  if (fault) throw new ConsiliumError(fault);
+}
 
 // An opener that has no browser to start says so at once; a browser itself stays until it is closed.
 const FAILS_WITHIN = 2000;

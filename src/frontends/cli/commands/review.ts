@@ -1,6 +1,12 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { LOOKUP_ROUNDS } from "../../../config/schema.ts";
+import type { Workspace } from "../../../config/workspace.ts";
 import { changeNamedBy } from "../../../domain/change-source.ts";
 import { SEVERITIES } from "../../../domain/review.ts";
+import type { RunRequest } from "../../../engine/request.ts";
+import { UsageError } from "../../../platform/errors.ts";
+import { readHistory } from "../../../store/history.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { POSITIVE, RUN_FLAGS, type RunFlags } from "../flags.ts";
 import { log } from "../output.ts";
@@ -24,6 +30,7 @@ export const command = defineCommand({
       description: "The most rounds of look-ups for each member; 3 by default, 0 for none",
     },
     fresh: { type: "boolean", description: "Review everything again; ids and dismissals are kept" },
+    history: { type: "string", hint: "FILE", description: "Build on a history that `report --save-history` wrote" },
     ...RUN_FLAGS,
   },
   examples: [
@@ -41,11 +48,25 @@ export const command = defineCommand({
     if (base) log.info(`Nothing is uncommitted, so this reviews the branch since ${base}, as --branch does.`);
     const asked = await requestOf("review", invocation, "material");
     const review = { failOn: flags["fail-on"], minAgree: flags["min-agree"], lookups: flags.lookups };
-    return exitCodeOf(
-      await runCouncil(workspace, flags, { ...asked, fresh: flags.fresh, overrides: { ...asked.overrides, review } }),
-    );
+    const request = { ...asked, fresh: flags.fresh, overrides: { ...asked.overrides, review } };
+    return exitCodeOf(await runCouncil(workspace, flags, await withHistory(request, workspace, invocation)));
   },
 });
+
+/** Without a file or a pull request to take it from, the branch's own history is used. */
+async function withHistory(
+  request: RunRequest,
+  workspace: Workspace,
+  { flags, cwd }: Invocation<RunFlags> & { flags: { history?: string } },
+): Promise<RunRequest> {
+  if (flags.history !== undefined) {
+    const file = resolve(cwd, flags.history);
+    if (!existsSync(file)) throw new UsageError(`--history names ${file}, which does not exist.`);
+    return { ...request, history: readHistory(file) };
+  }
+  if (!flags.post || flags["dry-run"] || flags["no-save"]) return request;
+  return (await import("../../../app/posted-history.ts")).withPostedHistory(request, workspace, log.warn);
+}
 
 /** A person who names no change on a clean feature branch means the branch. A script's meaning never shifts. */
 async function baseInPlaceOfNothing({ flags, words, cwd, env }: Invocation<RunFlags>): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-// Writes the files that are made from the config schema and the flag table. A test fails when they are stale.
+// Writes the files that are made from the config schema, the flag table and package.json. A test fails when they are stale.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
@@ -8,6 +8,7 @@ import type { Flag } from "../src/frontends/cli/command.ts";
 import { COMMANDS, type CommandName, loadCommand } from "../src/frontends/cli/commands/index.ts";
 import { COMMON_FLAGS, SHARED_FLAG_GROUPS } from "../src/frontends/cli/flags.ts";
 import { describeFlag, usageLine, visibleFlags } from "../src/frontends/cli/help.ts";
+import { PLUGIN_MANIFEST } from "./packaging/manifests.ts";
 import { ROOT } from "./tools.ts";
 
 /** Path and content. In a page, only the part between the two marker comments is generated. */
@@ -15,6 +16,7 @@ export async function generatedFiles(): Promise<Record<string, string>> {
   const schema = { title: "Consilium config", ...toJsonSchema(ConfigSchema, { typeMode: "input" }) };
   return {
     "schema/config.schema.json": `${JSON.stringify(schema, null, 2)}\n`,
+    "claude-plugin/.claude-plugin/plugin.json": `${JSON.stringify(PLUGIN_MANIFEST, null, 2)}\n`,
     "docs/config.md": intoPage(
       "docs/config.md",
       table(["Key", "Type", "Default", "Meaning"], keyRows(schema, "", DEFAULT_CONFIG)),

@@ -1,5 +1,7 @@
 // Packs the npm package into release/, pinning the checksums of the archives that `npm run release` left there.
+// The bundle for Claude Desktop is made from it.
 import { checksumsIn } from "./packaging/archives.ts";
+import { writeMcpBundle } from "./packaging/mcp-bundle.ts";
 import { refuse, releaseOptions } from "./packaging/options.ts";
 import { packTarball } from "./packaging/tarball.ts";
 
@@ -9,5 +11,7 @@ const targets = Object.keys(sha256);
 if (url && targets.length === 0)
   refuse(`${out} holds no archive of this version to pin. Run \`npm run release\` first.`);
 
-console.log(await packTarball(out, { url, sha256 }, repository));
+const tarball = await packTarball(out, { url, sha256 }, repository);
+console.log(tarball);
+console.error(`For Claude Desktop: ${writeMcpBundle(out, tarball)}`);
 console.error(`Pinned binaries: ${targets.join(", ") || "none"}. Release address: ${url ?? "none"}.`);

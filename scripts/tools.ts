@@ -20,6 +20,7 @@ const TOOLS = {
   pi: { spec: "@earendil-works/pi-coding-agent@1.10.0", command: "pi" },
   copilot: { spec: "@github/copilot@1.0.102", command: "copilot" },
   claude: { spec: "@anthropic-ai/claude-code@2.1.358", command: "claude" },
+  mcpb: { spec: "@anthropic-ai/mcpb@2.1.2", command: "mcpb" },
   node18: { spec: "node@18.20.8", command: "node" },
   node20: { spec: "node@20.20.2", command: "node" },
   node22: { spec: "node@22.23.3", command: "node" },
@@ -30,8 +31,8 @@ const TOOLS = {
 };
 
 export type Tool = keyof typeof TOOLS;
-/** What `npm test` needs. Node 26 is left to the test that uses it, since it needs libatomic, which slim systems lack. */
-export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => tool !== "node26");
+/** What `npm test` needs. The tests that use mcpb and Node 26 install them: slim systems lack Node 26's libatomic. */
+export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => tool !== "node26" && tool !== "mcpb");
 
 const toolFolder = (tool: Tool): string => join(ROOT, ".tools", tool);
 

@@ -7,6 +7,8 @@ const SOURCES = {
   "check-jsonschema": "conda-forge's check-jsonschema",
   ssh: "Debian's openssh-client",
   openssl: "Debian's openssl",
+  "pre-commit": "PyPI's pre-commit",
+  agentskills: "PyPI's skills-ref",
   pwsh: "conda-forge's powershell",
 };
 

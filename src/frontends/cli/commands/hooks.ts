@@ -1,5 +1,6 @@
 import { UsageError } from "../../../platform/errors.ts";
 import { didYouMean } from "../../../platform/nearest.ts";
+import { HOOK_AGENTS } from "../../../setup/agents/turn-hook.ts";
 import { installHook, uninstallHook } from "../../../setup/git-hook.ts";
 import { selfCommand } from "../../../setup/self-command.ts";
 import { defineCommand } from "../command.ts";
@@ -17,14 +18,36 @@ const OUTCOMES = {
 
 export const command = defineCommand({
   words: ACTIONS.join(" | "),
-  flags: { "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" } },
-  examples: ["consilium hooks install", "consilium hooks install --fail-open", "consilium hooks uninstall"],
+  flags: {
+    "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" },
+    agent: {
+      type: "enum",
+      options: HOOK_AGENTS,
+      description: "Review at the end of this agent's turns, not at commits",
+    },
+    global: { type: "boolean", description: "With --agent: in your own settings, for every project" },
+  },
+  examples: [
+    "consilium hooks install",
+    "consilium hooks install --fail-open",
+    "consilium hooks install --agent claude",
+    "consilium hooks uninstall",
+  ],
   async run({ flags, words, cwd, env }) {
     const action = words.join(" ");
     const failOpen = flags["fail-open"] ?? false;
     if (!ACTIONS.includes(action)) {
       throw new UsageError(`Use \`consilium hooks install\`, \`uninstall\` or \`run\`.${didYouMean(action, ACTIONS)}`);
     }
+    const { agent, global = false } = flags;
+    if (agent) {
+      if (failOpen) throw new UsageError("A turn always ends when its review does not finish. Leave out --fail-open.");
+      const { installAgentHook, runAgentHook, uninstallAgentHook } = await import("../agent-hook.ts");
+      if (action === "run") await runAgentHook(env);
+      else await (action === "install" ? installAgentHook : uninstallAgentHook)({ agent, global, cwd, env });
+      return 0;
+    }
+    if (global) throw new UsageError("--global is for an agent's hook. Add --agent claude or --agent codex.");
     if (action === "run") return (await import("../hook-review.ts")).reviewCommit({ cwd, env }, failOpen);
 
     const isInstall = action === "install";

@@ -33,7 +33,12 @@ export const COMMANDS = {
   report: { summary: "Render, open or post a stored run", load: () => import("./report.ts") },
   runs: { summary: "List, show, wait for, cancel or remove runs", load: () => import("./runs.ts") },
   watch: { summary: "Review the changes again whenever a file is saved", load: () => import("./watch.ts") },
-  hooks: { summary: "Install or remove the pre-commit hook", load: () => import("./hooks.ts") },
+  hooks: { summary: "Review before each commit, or after each turn of an agent", load: () => import("./hooks.ts") },
+  skill: {
+    summary: "Teach your coding agents when and how to ask the council",
+    subcommands: ["install", "uninstall"],
+    load: () => import("./skill.ts"),
+  },
   init: { summary: "Set up a council: free, local, or of the CLIs you have", load: () => import("./init.ts") },
   models: { summary: "List free models, best first", minor: true, load: () => import("./models.ts") },
   doctor: { summary: "Check the installation and the config", load: () => import("./doctor.ts") },

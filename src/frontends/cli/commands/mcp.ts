@@ -6,7 +6,11 @@ import { CONFIG_FLAGS } from "../flags.ts";
 import { log, print, printJson } from "../output.ts";
 
 const INSTALL_FLAGS = {
-  client: { type: "enum", options: CLIENT_NAMES, description: "The client to register with; OpenCode by default" },
+  client: {
+    type: "enum",
+    options: CLIENT_NAMES,
+    description: "The client to register with; by default one that you have",
+  },
   global: { type: "boolean", description: "Register in your own config, for every folder" },
   force: { type: "boolean", description: "Replace the command of an entry that is there" },
   "dry-run": { type: "boolean", description: "Print the file's path and the entry as JSON, and write nothing" },
@@ -36,16 +40,23 @@ export const command = defineCommand({
 async function install({ flags, cwd, env }: Invocation<typeof FLAGS>, configFile: string | undefined): Promise<number> {
   const { saveChange } = await import("../../../config/edit-jsonc.ts");
   const { openWorkspace } = await import("../../../config/workspace.ts");
+  const { AGENT_TITLES, installedAgents } = await import("../../../setup/agents/installed.ts");
   const { planRegistration } = await import("../../../setup/mcp/register.ts");
   const { selfCommand } = await import("../../../setup/self-command.ts");
 
-  const { client = "opencode", global, force, untrusted } = flags;
+  const machine = { cwd, env, platform: process.platform };
+  const { global, force, untrusted } = flags;
   const config =
-    client === "opencode" || configFile ? openWorkspace({ cwd, env, configFile, untrusted }).config : undefined;
+    (flags.client ?? "opencode") === "opencode" || configFile
+      ? openWorkspace({ cwd, env, configFile, untrusted }).config
+      : undefined;
+  const [client = "opencode", ...others] = flags.client
+    ? [flags.client]
+    : installedAgents(CLIENT_NAMES, machine, config?.opencodePath);
   const passedOn = [...(configFile ? ["--config", configFile] : []), ...(untrusted ? ["--untrusted"] : [])];
   const { title, path, entry, change, notes, warnings } = await planRegistration(
     { client, command: [...selfCommand(), "mcp", ...passedOn], global, force, config },
-    { cwd, env, platform: process.platform },
+    machine,
   );
   for (const warning of warnings) log.warn(warning);
 
@@ -54,6 +65,9 @@ async function install({ flags, cwd, env }: Invocation<typeof FLAGS>, configFile
   else if (change) {
     saveChange(change);
     print([`Registered Consilium with ${title} in ${path}.`, ...notes, `Restart ${title} to load it.`].join("\n"));
+  }
+  for (const other of others) {
+    log.info(`For ${AGENT_TITLES[other]} too: consilium mcp --install --client ${other}${global ? " --global" : ""}`);
   }
   return 0;
 }

@@ -1,0 +1,102 @@
+// Adds the turn-end gate to an agent's hooks, and removes it. Claude Code and Codex share the shape of that file.
+import { join, resolve } from "node:path";
+import * as v from "valibot";
+import { type JsoncChange, type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
+import { UsageError } from "../../platform/errors.ts";
+import { homeFolder } from "../../platform/folders.ts";
+import { parseJson } from "../../platform/outside-json.ts";
+import { ignoredByGit, openRepository } from "../../repo/git.ts";
+import { hookCommand } from "../git-hook.ts";
+import type { Machine } from "../mcp/clients.ts";
+
+export const HOOK_AGENTS = ["claude", "codex"] as const;
+export type HookAgent = (typeof HOOK_AGENTS)[number];
+
+const FILES = {
+  claude: { folder: ".claude", variable: "CLAUDE_CONFIG_DIR", project: "settings.local.json", user: "settings.json" },
+  codex: { folder: ".codex", variable: "CODEX_HOME", project: "hooks.json", user: "hooks.json" },
+};
+
+/** The gate gives a review up after this long. The agent waits a minute more, so that the warning arrives. */
+export const REVIEW_SECONDS = 900;
+
+const EVENTS = {
+  UserPromptSubmit: { timeout: 30 },
+  Stop: { timeout: REVIEW_SECONDS + 60, statusMessage: "Consilium is checking this turn's changes" },
+};
+
+const OUR_COMMAND = / hooks run --agent (?:claude|codex)\b/;
+
+const Groups = v.optional(v.array(v.looseObject({ hooks: v.array(v.looseObject({})) })));
+const HookFile = v.looseObject({ hooks: v.optional(v.looseObject({ UserPromptSubmit: Groups, Stop: Groups })) });
+type Group = NonNullable<v.InferOutput<typeof Groups>>[number];
+type Handler = Group["hooks"][number];
+
+export interface TurnHookOptions {
+  agent: HookAgent;
+  global: boolean;
+  /** What starts Consilium. Without it, the gate is removed. */
+  command?: string[];
+}
+
+/** Writes nothing. The warnings say what would keep the gate from working. */
+export async function planTurnHook(
+  { agent, global, command }: TurnHookOptions,
+  machine: Machine,
+): Promise<{ change: JsoncChange; warnings: string[] }> {
+  const { cwd, env, platform } = machine;
+  const { folder, variable, project, user } = FILES[agent];
+  const repository = global ? undefined : await openRepository(machine);
+  const path = repository
+    ? join(repository.cwd, folder, project)
+    : resolve(cwd, env[variable] || join(homeFolder(env, platform), folder), user);
+
+  // To an agent, exit code 2 means "blocked". It is also what an older Consilium gives for an unknown flag.
+  const line = command && `${hookCommand({ command, failOpen: false, platform })} --agent ${agent} || exit 1`;
+  const change = planJsoncChange(path, editsFor(path, line));
+  if (!command) return { change, warnings: [] };
+
+  const isShared = repository && (await ignoredByGit(repository, [`${folder}/${project}`])).size === 0;
+  const warnings = [
+    isShared && `${path} names this installation by its path. Add it to .gitignore.`,
+    change.value.disableAllHooks === true && `"disableAllHooks" in ${path} keeps the gate from running.`,
+    parseJson(change.text) === undefined &&
+      `${path} is not plain JSON, so the agent may ignore it. Remove its comments and trailing commas.`,
+  ];
+  return { change, warnings: warnings.filter((warning) => typeof warning === "string") };
+}
+
+function editsFor(path: string, command: string | undefined): JsoncEdit[] {
+  const file = readJsonc(path);
+  if (!v.is(HookFile, file) || Array.isArray(file.hooks)) {
+    throw new UsageError(`"hooks" in ${path} must give each event a list of { "hooks": [...] }. Correct it first.`);
+  }
+  const hooks = { ...file.hooks };
+  const edits = (["UserPromptSubmit", "Stop"] as const).flatMap((event) => {
+    const before = hooks[event] ?? [];
+    const after = command ? withOurs(before, { type: "command", command, ...EVENTS[event] }) : withoutOurs(before);
+    if (JSON.stringify(after) === JSON.stringify(before)) return [];
+    hooks[event] = after.length > 0 ? after : undefined;
+    return { path: ["hooks", event], value: hooks[event] };
+  });
+  const isEmptied = edits.length > 0 && Object.values(hooks).every((groups) => groups === undefined);
+  return isEmptied ? [{ path: ["hooks"], value: undefined }] : edits;
+}
+
+const isOurs = ({ command }: Handler): boolean => typeof command === "string" && OUR_COMMAND.test(command);
+
+/** An entry stays in its place, by which Codex remembers that it is trusted, and keeps the user's settings. */
+function withOurs(groups: Group[], ours: Handler): Group[] {
+  if (!groups.some(({ hooks }) => hooks.some(isOurs))) return [...groups, { hooks: [ours] }];
+  return groups.map((group) => ({
+    ...group,
+    hooks: group.hooks.map((handler) => (isOurs(handler) ? { ...handler, command: ours.command } : handler)),
+  }));
+}
+
+function withoutOurs(groups: Group[]): Group[] {
+  return groups.flatMap((group) => {
+    const hooks = group.hooks.filter((handler) => !isOurs(handler));
+    return hooks.length === 0 && group.hooks.length > 0 ? [] : { ...group, hooks };
+  });
+}

@@ -15,6 +15,8 @@ const RememberedFindingSchema = v.object({
   /** Tell its line from equal ones: a digest of its neighbours, and how many such lines the file had. */
   neighbours: v.optional(v.string()),
   copies: v.optional(v.number()),
+  /** It was rejected after the user objected. That holds while its code and the evidence do. */
+  withdrawn: v.optional(v.boolean()),
   /** For a finding outside the change: the changed files that were being reviewed. */
   raisedFor: v.optional(v.array(v.string())),
 });
@@ -71,7 +73,7 @@ export type ReviewHistory = v.InferOutput<typeof ReviewHistorySchema>;
 export type Recalled = v.InferOutput<typeof RecalledSchema>;
 
 export function publicFinding(remembered: RememberedFinding): ReviewFinding {
-  const { excerpt, neighbours, copies, raisedFor, run, ...finding } = remembered;
+  const { excerpt, neighbours, copies, raisedFor, run, withdrawn, ...finding } = remembered;
   return finding;
 }
 
@@ -97,7 +99,12 @@ export function dismissFinding(history: ReviewHistory, id: string, reason: strin
 /** Undoes a dismissal, or a check's rejection. */
 export function reopenFinding(history: ReviewHistory, id: string): ReviewHistory {
   const { rejected } = findingById(history, id);
-  const unrejected = rejected && { rejected: undefined, evidence: undefined, chairReason: undefined };
+  const unrejected = rejected && {
+    rejected: undefined,
+    withdrawn: undefined,
+    evidence: undefined,
+    chairReason: undefined,
+  };
   return editFinding(history, id, { status: "open", dismissReason: undefined, ...unrejected });
 }
 

@@ -76,6 +76,13 @@ test("an objection goes to another family with look-ups, and evidence withdraws 
   });
   expect(council.service.get(council.workspace(), run.id).dispute).toEqual(run.dispute);
   expect([await council.blocking(), council.asked]).toEqual([[council.injection], []]);
+
+  // Raised again, it stays withdrawn while the evidence lasts.
+  council.respond = reviewer;
+  council.write({ "src/users.js": `// Edited\n${AFTER}` });
+  expect(await council.blocking()).toEqual([council.injection]);
+  council.write({ [GUARD.file]: "average(scores);\n" });
+  expect(await council.blocking()).toEqual([council.injection, council.division]);
 });
 
 test.each([

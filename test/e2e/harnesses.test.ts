@@ -24,11 +24,12 @@ test("a mixed council falls back across harnesses, says what it cannot see or en
   ]);
   expect(first.json.experts[2].attempts[0]).toMatchObject({ model: "pi:mock/p2", errorCode: "RATE_LIMITED" });
   expect(first.json.text).toBe("Answer from p3.");
+  // Codex cannot be held to reading, so it is offered look-ups.
+  expect(first.json.experts[0].lookups).toEqual([]);
   expect(first.json.metadata.cost.unknown).toEqual(["arch", "sec"]);
   for (const warning of [
     "--max-cost cannot see the cost of codex, mine",
     "mine is a custom command: its permissions are not enforced",
-    "codex cannot be held to reading",
   ]) {
     expect(first.json.warnings.join("\n")).toContain(warning);
     expect(first.stderr).toContain(warning);

@@ -40,7 +40,7 @@ test("blocks on a finding, asks nobody twice, and commits exactly what was meant
   box.git("add", "src/users.js");
   expect(await box.tryCommit()).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/no model is asked again.*SQL injection/s),
+    stderr: expect.stringMatching(/no expert was asked.*SQL injection/s),
   });
   expect((await box.run(["baseline", "accept"])).code).toBe(0);
   box.git("add", ".consilium-baseline.json");

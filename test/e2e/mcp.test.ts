@@ -54,7 +54,7 @@ test("lists its tools with the arguments of 1.4.1, and its prompts", async () =>
     host.tools.map(({ name, inputSchema }) => [name.replace("consilium_", ""), Object.keys(inputSchema.properties)]),
   );
   expect(Object.keys(argumentsOf).join(" ")).toBe(
-    "run review decide compare wait cancel list_agents free_models doctor init_free",
+    "run review decide compare wait cancel findings findings_ask findings_dismiss runs list_agents free_models doctor init_free",
   );
   const earlier = "task experts chair timeout_ms format preset output_file consensus smart_experts max_cost";
   expect(argumentsOf.run).toEqual(
@@ -62,11 +62,13 @@ test("lists its tools with the arguments of 1.4.1, and its prompts", async () =>
   );
   expect(host.tools[0].inputSchema.required).toEqual(["task"]);
   expect(host.tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name)).toEqual([
+    "consilium_findings",
+    "consilium_runs",
     "consilium_list_agents",
     "consilium_free_models",
     "consilium_doctor",
   ]);
-  expect(host.tools.map(({ outputSchema }) => outputSchema.type)).toEqual(Array(10).fill("object"));
+  expect(host.tools.map(({ outputSchema }) => outputSchema.type)).toEqual(Array(14).fill("object"));
 
   expect((await host.client.listPrompts()).prompts.map(({ name }) => name)).toEqual(["review", "decide"]);
   const { messages } = await host.client.getPrompt({ name: "decide", arguments: { topic: "Queue or cron? $&" } });
@@ -285,7 +287,7 @@ test("refuses bad arguments, and paths that leave the workspace, before any mode
     [{ cwd: outside }, "inside the client's roots"],
     [{ cwd: "link" }, "inside the client's roots"],
     [{ cwd: "missing" }, "must be a project's folder"],
-    [{ run_id: "latest" }, 'no run "latest"'],
+    [{ run_id: "2026" }, 'no run "2026"'],
     [{ run_id: "2" }, 'no run "2"'],
     [{ run_id: "../runs" }, 'no run "../runs"'],
   ];

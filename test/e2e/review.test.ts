@@ -40,7 +40,14 @@ test("checks, merges and ranks what a council sends, and shows the dissent in ev
   expect([code, json.review.verdict, json.review.unreadable]).toEqual([3, "fail", []]);
   expect(json.review.findings).toMatchObject([
     { file: "src/new file.js", line: 1, secret: true, blocking: true },
-    { file: "src/users.js", line: 2, agents: ["arch", "ux", "ba"], dissent: ["sec"], grounded: true, blocking: true },
+    {
+      file: "src/users.js",
+      line: 2,
+      agents: ["regressions", "contracts", "failures"],
+      dissent: ["security"],
+      grounded: true,
+      blocking: true,
+    },
     { line: 2, removed: true, rejected: true, chairReason: "The caller checks this." },
     { file: "src/ghost.js", grounded: false, blocking: false },
   ]);
@@ -54,7 +61,7 @@ test("checks, merges and ranks what a council sends, and shows the dissent in ev
 
   const reports = REPORT_FORMATS.map((format) => renderReport(json, format));
   for (const output of [json.text, (await box.run(["runs", "show"])).stdout, ...reports])
-    expect(output).toMatch(/3 of 4 .*not raised by sec/);
+    expect(output).toMatch(/3 of 4 .*not raised by security/);
 });
 
 test("a clean diff passes without a chair, and an empty one without a model", async () => {
@@ -83,7 +90,7 @@ test("a failed chair leaves its cause, the answers and the counts, and no pass",
   await using box = await changed(({ model }) => replies[model]);
   const { code, stdout } = await box.run(["review", "--fail-on", "high", "-r", "0", ...COUNCIL]);
   expect(code).toBe(1);
-  for (const shown of ["The chair did not check 1 finding", "out of order", "1 of 4", DIVISION.claim, replies.m3])
+  for (const shown of ["No checker ruled on 1 finding", "out of order", "1 of 4", DIVISION.claim, replies.m3])
     expect(stdout).toContain(shown);
   expect(stdout).toContain("Answer of ba, which could not be read as findings");
 });

@@ -34,7 +34,7 @@ test("reviews each new change on one server, cancels a stale run, and tells what
 
   box.write("src/users.js", AFTER);
   await waiting(2);
-  expect(output.stdout).toMatch(/New since the last review \(1\).*src\/users.js:2.*SQL injection/s);
+  expect(output.stdout).toMatch(/# Blocked\n.*src\/users.js:2.*SQL injection/s);
   const servers = () => box.processes().filter((pid) => commandOf(pid).includes(" serve"));
   const started = servers();
   expect(started).not.toEqual([]);
@@ -50,7 +50,9 @@ test("reviews each new change on one server, cancels a stale run, and tells what
   box.write("src/users.js", AFTER.replace(INJECTION.quote, "db.find(name) // safe"));
   await waiting(4);
   await until(() => requests.every(({ closed }) => closed));
-  expect(output.stdout.split("New since").at(-1)).toMatch(/NaN.*Fixed since the last review \(1\).*SQL injection/s);
+  expect(output.stdout.split("# Blocked").at(-1)).toMatch(
+    /^: 1 fixed, 0 still open, 1 new.*NaN.*Fixed \(1\).*SQL injection/s,
+  );
   expect(output.stderr).toContain("cancelled");
   expect(box.read("out.html")).toContain("NaN");
   expect(requests).toHaveLength(6);

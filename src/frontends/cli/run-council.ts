@@ -165,7 +165,7 @@ function tellWhereKept({ id, experts, metadata }: Run, { config }: PlannedRun): 
 
 /** A killed process says nothing, so how to resume is said first: for this run, and for an earlier one that was killed. */
 function adviseBefore({ run, config, workspace, resumed }: PlannedRun): void {
-  if (run.status !== "running" || resumed || !config.runs.save) return;
+  if (run.status !== "running" || run.seats.length === 0 || resumed || !config.runs.save) return;
   const before = interruptedRunIn(runPlaces(workspace).state, workspace.cwd);
   if (before) log.info(adviceOn(before));
   if (config.output.progress) log.info(`If this run is cut short: consilium --resume ${run.id}`);

@@ -73,6 +73,7 @@ async function rule(context: StageContext, [answer]: Answer[]): Promise<Conclusi
   const edit = {
     confirmed: ruling?.confirmed,
     rejected: ruling?.rejected,
+    withdrawn: ruling?.rejected,
     chairReason: ruling?.chairReason,
     evidence: ruling?.evidence,
     checkedBy: answer?.model,

@@ -133,7 +133,10 @@ export async function followFindings(
     const { finding, match } = each;
     const again = pairs.get(each);
     const wasSent = filesOf(finding).some((file) => sent.has(file));
-    if (again) {
+    const isRefuted = finding.rejected && finding.evidence && "match" in (await ground(finding.evidence));
+    if (again && match && isRefuted && finding.withdrawn && isAtLeast(finding.severity, again.finding.severity)) {
+      followed.candidates.push(carried(finding, match));
+    } else if (again) {
       followed.candidates.push(raisedAgain(each, again));
     } else if (finding.secret || !filesOf(finding).some((file) => inChange.has(file))) {
       // The index lacks whatever is not staged, and a skipped file cannot be read, so neither shows that code is gone.
@@ -148,13 +151,13 @@ export async function followFindings(
           finding: { ...finding, status: "open", grounded: false, unverified: NOT_REVIEWED },
           members: [],
         });
-    } else if (finding.rejected && finding.evidence && "match" in (await ground(finding.evidence))) {
+    } else if (isRefuted) {
       if (wasSent || finding.status === "fixed") followed.others.push(finding);
       else followed.candidates.push(carried(finding, match));
     } else {
       // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
       const standing = finding.rejected
-        ? { ...finding, rejected: undefined, evidence: undefined, chairReason: undefined }
+        ? { ...finding, rejected: undefined, withdrawn: undefined, evidence: undefined, chairReason: undefined }
         : finding;
       followed.candidates.push(carried(standing, match));
       if (wasSent && finding.status !== "dismissed") followed.unraised.add(finding.id);

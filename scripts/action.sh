@@ -39,7 +39,7 @@ status=0
 field() { node -p "String(JSON.parse(require('node:fs').readFileSync(0, 'utf8')).$1 ?? '')" <"$reports/result.json"; }
 echo "verdict=$(field 'review?.verdict')" >>"$GITHUB_OUTPUT"
 # A change with nothing to review is not stored. One that was reviewed before seats nobody either, but has news to post.
-if [[ $(field experts.length) == 0 && -z $(field 'review?.previous') ]]; then
+if [[ $(field experts.length) == 0 && $(field 'review?.findings.length') == 0 && -z $(field 'review?.previous') ]]; then
   field text | tee -a "$GITHUB_STEP_SUMMARY" >&2
   exit "$status"
 fi

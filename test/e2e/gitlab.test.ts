@@ -73,3 +73,22 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   expect(prompts).not.toContain("somebodyElse");
   expect(prompts + stderr).not.toContain(GITLAB_TOKEN);
 });
+
+test("a history file that is missing or damaged is refused, and so is a pull request that cannot be read", async () => {
+  await using box = await createSandbox({ opencode: false });
+  using gitlab = startGitLab({
+    intercept: (call) => (call.endsWith("discussions") ? Response.json({ message: "No" }, { status: 403 }) : undefined),
+  });
+  box.git("init", "-q");
+  box.write("cut.json", '{"version":1,');
+  for (const [line, words] of [
+    ["review --history absent.json", "absent.json, which does not exist"],
+    ["review --history cut.json", "cut.json is damaged"],
+    ["report --save-history history.json --post", "in a command of its own"],
+    ["report --save-history history.json --pr 7", "Cannot read the earlier reviews of acme/web/shop"],
+  ])
+    expect(await box.run(line.split(" "), { env: gitlab.env })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(words),
+    });
+});

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { dismiss } from "../../src/app/findings.ts";
 import { answerHook, MOST_REVIEWS } from "../../src/app/turn-gate.ts";
 import { INSIDE_EXPERT } from "../../src/harness/harness.ts";
 import { turnFile } from "../../src/store/turns.ts";
@@ -80,6 +81,16 @@ test("what the agent has had reviewed by itself is not paid for again", async ()
   agent.write({ "src/users.js": AFTER });
   await agent.review({ context: { change: { kind: "uncommitted" } } });
   expect([(await agent.stop()).decision, agent.asked]).toEqual(["block", []]);
+});
+
+test("a finding that the user dismissed does not block a later turn", async () => {
+  using agent = conversation();
+  agent.write({ "src/users.js": AFTER });
+  const [id] = /F[\da-f]{6}/.exec((await agent.stop()).reason);
+  await dismiss(agent.workspace(), id, "Only tests call it");
+  await agent.prompt();
+  agent.write({ "src/users.js": `${AFTER}// More\n` });
+  expect(await agent.stop()).toEqual(warning("Review passed"));
 });
 
 test("the agent's commits are reviewed, but not those that a merge brought in", async () => {

@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import SKILL from "../../claude-plugin/skills/consilium/SKILL.md" with { type: "text" };
 import { saveChange } from "../../src/config/edit-jsonc.ts";
+import { isCommand, loadCommand } from "../../src/frontends/cli/commands/index.ts";
+import { parseArguments } from "../../src/frontends/cli/parse.ts";
 import { findSkillFiles, withChecksum } from "../../src/setup/agents/skill.ts";
 import { planTurnHook } from "../../src/setup/agents/turn-hook.ts";
 import { councilInRepository, temporaryFolders } from "../support/council.ts";
@@ -15,6 +17,17 @@ function write(path: string, content: string | Buffer) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);
 }
+
+test("every command that the skill teaches exists, with its flags", async () => {
+  const calls = [...SKILL.matchAll(/(?:^ *|`)consilium ([^`#\n]+)/gm)].map(([, call]) => call.match(/"[^"]*"|\S+/g));
+  expect(calls.length).toBeGreaterThan(8);
+  expect(calls.map(([name]) => name).filter((name) => !isCommand(name))).toEqual([]);
+  for (const [name, ...args] of calls) {
+    const { flags, words = "" } = await loadCommand(name);
+    const [action = ""] = parseArguments(args, flags).words;
+    if (/^[a-z]+$/.test(action)) expect(words).toContain(action);
+  }
+});
 
 test("a skill goes to the top of the project or to the home folder, once for the agents that share a folder", () => {
   using project = councilInRepository(undefined, { "src/a.js": "" });

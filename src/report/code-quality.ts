@@ -2,7 +2,7 @@
 import type { ConsiliumResult } from "../domain/result.ts";
 import type { Severity } from "../domain/review.ts";
 import { digest } from "../platform/digest.ts";
-import { placeOf, stands } from "./finding-facts.ts";
+import { placeOf, stands, supportOf } from "./finding-facts.ts";
 import { collapseSpaces, visible } from "./markup/characters.ts";
 
 const SEVERITY_NAMES: Record<Severity, string> = {
@@ -13,7 +13,7 @@ const SEVERITY_NAMES: Record<Severity, string> = {
   info: "info",
 };
 
-export function renderCodeQuality({ review }: ConsiliumResult): string {
+export function renderCodeQuality({ review, experts }: ConsiliumResult): string {
   const seen = new Map<string, number>();
   const entries = (review?.findings ?? []).filter(stands).map((finding) => {
     const { file, line, removed, claim, fingerprint } = finding;
@@ -22,7 +22,7 @@ export function renderCodeQuality({ review }: ConsiliumResult): string {
     seen.set(fingerprint, earlier + 1);
     const removal = removed ? ` The change removes this code, at ${placeOf({ ...finding, removed: false })}.` : "";
     return {
-      description: visible(collapseSpaces(claim + removal)),
+      description: visible(collapseSpaces(`${claim}${removal} (${supportOf(finding, experts)})`)),
       check_name: `consilium/${finding.secret ? "secret" : "finding"}`,
       fingerprint: digest(`${fingerprint} ${earlier}`, 32),
       severity: SEVERITY_NAMES[finding.severity],

@@ -92,7 +92,7 @@ test("a failed chair leaves its cause, the answers and the counts, and no pass",
   expect(code).toBe(1);
   for (const shown of ["No checker ruled on 1 finding", "out of order", "1 of 4", DIVISION.claim, replies.m3])
     expect(stdout).toContain(shown);
-  expect(stdout).toContain("Answer of ba, which could not be read as findings");
+  expect(stdout).toContain("Answer of failures, which could not be read as findings");
 });
 
 test("reads all of a change of over 300 files that no window holds", async () => {

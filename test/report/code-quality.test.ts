@@ -13,7 +13,7 @@ test("each finding that stands is an entry with a fingerprint of its own, which 
   ];
   const [first, second, ...rest] = entriesOf({ findings });
   expect(first).toEqual({
-    description: "Two lines.",
+    description: expect.stringMatching(/^Two lines\. \(\d of \d experts/),
     check_name: "consilium/finding",
     fingerprint: entriesOf({ findings: [finding({ line: 90 })] })[0].fingerprint,
     severity: "blocker",

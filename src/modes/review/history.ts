@@ -11,7 +11,7 @@ import { excerptOf } from "./collect-findings.ts";
 import type { QuoteMatch } from "./find-quote.ts";
 import { findQuote } from "./find-quote.ts";
 import { lineFingerprint } from "./fingerprint.ts";
-import { createGrounder, createViewer } from "./ground.ts";
+import { createGrounder, createViewer, type Grounder } from "./ground.ts";
 import type { Candidate } from "./identity.ts";
 import { isSameFinding } from "./identity.ts";
 
@@ -133,7 +133,7 @@ export async function followFindings(
     const { finding, match } = each;
     const again = pairs.get(each);
     const wasSent = filesOf(finding).some((file) => sent.has(file));
-    const isRefuted = finding.rejected && finding.evidence && "match" in (await ground(finding.evidence));
+    const isRefuted = await isStillRefuted(finding, ground);
     if (again && match && isRefuted && finding.withdrawn && isAtLeast(finding.severity, again.finding.severity)) {
       followed.candidates.push(carried(finding, match));
     } else if (again) {
@@ -166,6 +166,13 @@ export async function followFindings(
   const paired = new Set(pairs.values());
   followed.candidates.push(...raised.filter((candidate) => !paired.has(candidate)));
   return followed;
+}
+
+/** Evidence that has been deleted since is still in the diff, as a removed line, but refutes nothing. */
+async function isStillRefuted({ rejected, evidence }: RememberedFinding, ground: Grounder): Promise<boolean> {
+  if (!rejected || !evidence) return false;
+  const found = await ground(evidence);
+  return "match" in found && (found.match.anchor.kind === "removed") === Boolean(evidence.removed);
 }
 
 const NOT_REVIEWED = "Its code has changed, and too few experts reviewed the new code.";

@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { ROOT } from "./tools.ts";
 
 const FRONT_ENDS = ["index.ts", "wrapper", "library", "cli", "mcp", "plugin"];
-const BELOW = "app setup forge modes engine harness repo catalog store report config domain platform".split(" ");
+const BELOW = "eval app setup forge modes engine harness repo catalog store report config domain platform".split(" ");
 const LAYERS = [...FRONT_ENDS, ...BELOW];
 const BETWEEN_FRONT_ENDS = ["index.ts>library", "cli>mcp"];
 

@@ -177,7 +177,7 @@ async function mergeBase(repository: Repository, base: string, head: string, bot
   throw new UsageError(`There is no commit common to ${both}${advice}`);
 }
 
-async function firstParent(repository: Repository, sha: string): Promise<string> {
+export async function firstParent(repository: Repository, sha: string): Promise<string> {
   // Read from the commit itself: at the edge of a shallow clone, "sha^" looks like the parent of a first commit.
   const parent = (await git(repository, ["cat-file", "commit", sha])).toString().match(/^tree \w+\nparent (\w+)/)?.[1];
   if (!parent) return emptyTree(repository);

@@ -1,0 +1,56 @@
+// The case file: pairs of a faulty commit and the commit that fixed it. People edit it.
+import * as v from "valibot";
+import { formatKeyPath, parseJsonc } from "../config/jsonc.ts";
+import { explainIssue, pathOf } from "../config/validate.ts";
+import { UsageError } from "../platform/errors.ts";
+import { findCommit, type Repository } from "../repo/git.ts";
+
+export const CASES_VERSION = 1;
+
+const revision = v.pipe(v.string(), v.trim(), v.nonEmpty());
+
+const CaseSchema = v.object({
+  commit: revision,
+  fix: revision,
+  /** How the pair was found. `blame` is a guess; in the others the fix names its cause. */
+  source: v.optional(v.picklist(["named", "revert", "blame"])),
+  /** The first line of the fix's message. */
+  subject: v.optional(v.string()),
+});
+
+const CaseFileSchema = v.object({ version: v.optional(v.literal(CASES_VERSION)), cases: v.array(CaseSchema) });
+
+export type EvalCase = v.InferOutput<typeof CaseSchema>;
+
+export function parseCases(text: string, file: string): EvalCase[] {
+  const { value, placeOf } = parseJsonc(text, file);
+  if (typeof value.version === "number" && value.version > CASES_VERSION) {
+    throw new UsageError(`${file} has version ${value.version}, from a newer Consilium. Upgrade to read it.`);
+  }
+  const parsed = v.safeParse(CaseFileSchema, value);
+  if (!parsed.success) {
+    const [issue] = parsed.issues;
+    throw new UsageError(`${placeOf(pathOf(issue))}: "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
+  }
+  if (parsed.output.cases.length > 0) return parsed.output.cases;
+  throw new UsageError(`${file} has no cases. Add some, or write it again with \`consilium eval mine -o ${file}\`.`);
+}
+
+/** The cases with full hashes. A slip in any of them is refused before a model is paid. */
+export async function resolveCases(repository: Repository, cases: EvalCase[]): Promise<EvalCase[]> {
+  const resolved = new Map<string, EvalCase>();
+  for (const [index, each] of cases.entries()) {
+    const fullHash = async (rev: string): Promise<string> => {
+      const sha = await findCommit(repository, rev);
+      if (sha) return sha;
+      throw new UsageError(
+        `Case ${index + 1} names ${JSON.stringify(rev)}, which is no commit of this repository. Fetch it, or remove the case.`,
+      );
+    };
+    const [commit, fix] = [await fullHash(each.commit), await fullHash(each.fix)];
+    if (commit === fix) throw new UsageError(`Case ${index + 1} names one commit as its own fix. Correct or remove it.`);
+    if (resolved.has(commit + fix)) throw new UsageError(`Case ${index + 1} repeats an earlier case. Remove it.`);
+    resolved.set(commit + fix, { ...each, commit, fix });
+  }
+  return [...resolved.values()];
+}

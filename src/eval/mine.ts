@@ -1,0 +1,194 @@
+// Finds cases in local history, with no model: fixes that name their cause first, then the blame of small fixes.
+import pLimit from "p-limit";
+import { UsageError } from "../platform/errors.ts";
+import { askGit, findCommit, git, type Repository, splitAtNul } from "../repo/git.ts";
+import { plural } from "../report/quantities.ts";
+import type { EvalCase } from "./cases.ts";
+import { type CommitSize, editsOfFix, sizesOf } from "./history.ts";
+
+/** A larger commit is an import or a rewrite. Reviewing it costs much and tells little. */
+const LARGEST_COMMIT = 1500;
+/** In a larger fix, the defect cannot be told from the rest. */
+const LARGEST_FIX = 200;
+const LARGEST_BLAMED_FIX = 20;
+/** Blame takes up to a second for a file with a long history. */
+const MOST_BLAMED = 60;
+/** Git abbreviates to no fewer digits. */
+const SHORT_HASH = 7;
+
+const HASH = /(?<![\w#-])[0-9a-f]{7,64}(?![\w-])/g;
+const FIX_WORD = /\b(?:fix(?:e[sd])?|bug(?:fix)?|regress\w*|broke\w*|crash\w*|leak\w*|repair\w*|wrong\w*|incorrect\w*)\b/i;
+/** The words that end just before a hash which they name as the cause. */
+const CAUSE = new RegExp(
+  [
+    String.raw`\b(?:(?:bug)?fix(?:e[sd])?(?: for)?`,
+    String.raw`|(?:regress\w*|broken?|breakage|introduced|caused|bug|mistake)(?: \S+){0,4}? (?:from|in|by|since|with|of)`,
+    String.raw`|regressed-by|regression):? (?:(?:the )?(?:commit|change) )?[(\x60'"]?(?:\S+/commit/)?$`,
+  ].join(""),
+  "i",
+);
+const REVERT = /\breverts commit $/i;
+const NOT_A_BUG =
+  /\b(?:typos?|spelling|whitespace|indent\w*|(?:re|code )formatting|reformat\w*|code ?style|lint\w*|prettier|gofmt|rustfmt|clang-format|comments?|warnings?)\b|^(?:style|docs?|format)[:(]/i;
+/** It undoes a revert, so the commit that it names had no defect. */
+const REAPPLIES = /^(?:Revert "Revert|Reapply) /;
+
+interface Commit {
+  sha: string;
+  /** 0 for the newest. A commit comes before its parents. */
+  position: number;
+  isRoot: boolean;
+  subject: string;
+  message: string;
+}
+
+interface Pair {
+  cause: Commit;
+  fix: Commit;
+  source: NonNullable<EvalCase["source"]>;
+}
+
+export interface Mined {
+  /** The certain ones first, and of each kind the newest first. */
+  cases: EvalCase[];
+  commits: number;
+  warnings: string[];
+}
+
+/** Throws a UsageError that says what to do if there is no case. */
+export async function mineCases(repository: Repository, limit = Number.POSITIVE_INFINITY): Promise<Mined> {
+  const isShallow = (await askGit(repository, ["rev-parse", "--is-shallow-repository"])) === "true";
+  // The edge of a shallow clone looks like a first commit that adds every file.
+  const commits = (await readHistory(repository)).filter(({ isRoot }) => !(isShallow && isRoot));
+  const named = namedPairs(commits);
+  const pairs = await withoutUnfit(repository, named);
+  const warnings = isShallow ? [`This clone is shallow, so older cases are missing. ${UNSHALLOW}`] : [];
+
+  if (pairs.length < limit) {
+    const explained = new Set(named.map(({ fix }) => fix));
+    const fixes = commits.filter((commit) => !explained.has(commit) && isBugFix(commit));
+    const { small, hasMore } = await newestSmallFixes(repository, fixes);
+    pairs.push(...(await withoutUnfit(repository, await blamedPairs(repository, small, commits))));
+    if (hasMore) warnings.push(`Of the fixes that name no cause, only the newest ${MOST_BLAMED} small ones were blamed.`);
+  }
+  if (pairs.length === 0) throw noCases(commits.length, isShallow);
+  const cases = pairs
+    .slice(0, limit)
+    .map(({ cause, fix, source }) => ({ commit: cause.sha, fix: fix.sha, source, subject: fix.subject }));
+  return { cases, commits: commits.length, warnings };
+}
+
+const UNSHALLOW = 'Run "git fetch --unshallow", or in GitHub Actions check out with "fetch-depth: 0".';
+
+function noCases(commits: number, isShallow: boolean): UsageError {
+  if (isShallow) return new UsageError(`This clone is shallow, and its history holds no case. ${UNSHALLOW}`);
+  return new UsageError(
+    `No fix of an earlier commit was found in ${plural(commits, "commit")}. Write the pairs that you know in a file, ` +
+      'as {"cases": [{"commit": "FAULTY", "fix": "FIX"}]}, and run `consilium eval --cases FILE`. ' +
+      'A line "Fixes: HASH" in the message of a fix makes it a case.',
+  );
+}
+
+/** Without merges. */
+async function readHistory(repository: Repository): Promise<Commit[]> {
+  if (!(await findCommit(repository, "HEAD"))) return [];
+  const format = ["--format=%H %P%n%B", "--encoding=UTF-8", "--no-show-signature", "-z"];
+  const log = await git(repository, ["log", "--no-merges", "--date-order", ...format, "HEAD", "--"]);
+  return splitAtNul(log).map((record, position) => {
+    const [hashes = "", subject = ""] = record.split("\n", 2);
+    const [sha = "", parent] = hashes.split(" ");
+    return { sha, position, isRoot: !parent, subject: subject.trim(), message: record.slice(hashes.length + 1) };
+  });
+}
+
+/** The hashes that a commit message gives as the cause of what it fixes. */
+export function causesNamedIn(message: string): { hash: string; source: "named" | "revert" }[] {
+  if (REAPPLIES.test(message)) return [];
+  const text = message.replace(/\s+/g, " ");
+  // "Introduced in" is also said of a feature.
+  const isFix = FIX_WORD.test(text);
+  return [...text.matchAll(HASH)].flatMap(({ 0: hash, index }) => {
+    const before = text.slice(Math.max(0, index - 160), index);
+    if (REVERT.test(before)) return { hash, source: "revert" };
+    return isFix && CAUSE.test(before) ? { hash, source: "named" } : [];
+  });
+}
+
+function namedPairs(commits: Commit[]): Pair[] {
+  const byShortHash = new Map<string, Commit[]>();
+  for (const commit of commits) {
+    const short = commit.sha.slice(0, SHORT_HASH);
+    byShortHash.set(short, [...(byShortHash.get(short) ?? []), commit]);
+  }
+  return commits.flatMap((fix) => {
+    const pairs = new Map<Commit, Pair>();
+    for (const { hash, source } of causesNamedIn(fix.message)) {
+      const [cause, ...others] = (byShortHash.get(hash.slice(0, SHORT_HASH)) ?? []).filter(
+        ({ sha, position }) => sha.startsWith(hash) && position > fix.position,
+      );
+      if (cause && others.length === 0) pairs.set(cause, { cause, fix, source });
+    }
+    return [...pairs.values()];
+  });
+}
+
+const changesCode = (size: CommitSize | undefined, most: number): boolean =>
+  size !== undefined && size.codeLines > 0 && size.codeLines <= most;
+
+/** Leaves out formatting, changes to docs or tests alone, and huge commits. */
+async function withoutUnfit(repository: Repository, pairs: Pair[]): Promise<Pair[]> {
+  const sizes = await sizesOf(
+    repository,
+    pairs.flatMap(({ cause, fix }) => [cause.sha, fix.sha]),
+  );
+  return pairs.filter(({ cause, fix }) => {
+    const size = sizes.get(cause.sha);
+    const isReviewable = size !== undefined && size.codeLines > 0 && size.lines <= LARGEST_COMMIT;
+    return isReviewable && changesCode(sizes.get(fix.sha), LARGEST_FIX);
+  });
+}
+
+function isBugFix({ subject, isRoot }: Commit): boolean {
+  return !isRoot && FIX_WORD.test(subject) && !NOT_A_BUG.test(subject) && !/^(?:Revert|Reapply) /.test(subject);
+}
+
+async function newestSmallFixes(
+  repository: Repository,
+  fixes: Commit[],
+): Promise<{ small: Commit[]; hasMore: boolean }> {
+  const BATCH = 200;
+  const small: Commit[] = [];
+  for (let at = 0; at < fixes.length && small.length <= MOST_BLAMED; at += BATCH) {
+    const batch = fixes.slice(at, at + BATCH);
+    const sizes = await sizesOf(
+      repository,
+      batch.map(({ sha }) => sha),
+    );
+    small.push(...batch.filter(({ sha }) => changesCode(sizes.get(sha), LARGEST_BLAMED_FIX)));
+  }
+  return { small: small.slice(0, MOST_BLAMED), hasMore: small.length > MOST_BLAMED };
+}
+
+async function blamedPairs(repository: Repository, fixes: Commit[], commits: Commit[]): Promise<Pair[]> {
+  const bySha = new Map(commits.map((commit) => [commit.sha, commit]));
+  const inTurn = pLimit(4);
+  const authors = await Promise.all(fixes.map((fix) => inTurn(() => soleAuthorOfFixedLines(repository, fix.sha))));
+  return fixes.flatMap((fix, at) => {
+    const cause = bySha.get(authors[at] ?? "");
+    // The first commit is to blame for every line that nobody has touched.
+    return cause && !cause.isRoot ? { cause, fix, source: "blame" } : [];
+  });
+}
+
+/** The commit that wrote every line which the fix replaces, if one did. A fix that only adds lines blames none. */
+async function soleAuthorOfFixedLines(repository: Repository, fix: string): Promise<string | undefined> {
+  const authors = new Set<string>();
+  for (const [path, edits] of await editsOfFix(repository, fix)) {
+    const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
+    if (ranges.length === 0) continue;
+    const blame = await askGit(repository, ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, `${fix}^`, "--", path]);
+    for (const [sha] of blame?.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm) ?? []) authors.add(sha);
+    if (authors.size > 1) return undefined;
+  }
+  return [...authors][0];
+}

@@ -11,8 +11,9 @@ const LARGEST_COMMIT = 1500;
 /** In a larger fix, the defect cannot be told from the rest. */
 const LARGEST_FIX = 200;
 const LARGEST_BLAMED_FIX = 20;
-/** Blame takes up to a second for a file with a long history. */
+/** These two bound the time that blame takes, however long the history is. */
 const MOST_BLAMED = 60;
+const BLAME_DEPTH = 2000;
 /** Git abbreviates to no fewer digits. */
 const SHORT_HASH = 7;
 
@@ -172,22 +173,26 @@ async function newestSmallFixes(
 async function blamedPairs(repository: Repository, fixes: Commit[], commits: Commit[]): Promise<Pair[]> {
   const bySha = new Map(commits.map((commit) => [commit.sha, commit]));
   const inTurn = pLimit(4);
-  const authors = await Promise.all(fixes.map((fix) => inTurn(() => soleAuthorOfFixedLines(repository, fix.sha))));
+  const authors = await Promise.all(
+    fixes.map(({ sha, position }) => inTurn(soleAuthorOfFixedLines, repository, sha, commits[position + BLAME_DEPTH]?.sha)),
+  );
   return fixes.flatMap((fix, at) => {
     const cause = bySha.get(authors[at] ?? "");
-    // The first commit is to blame for every line that nobody has touched.
-    return cause && !cause.isRoot ? { cause, fix, source: "blame" } : [];
+    return cause ? { cause, fix, source: "blame" } : [];
   });
 }
 
 /** The commit that wrote every line which the fix replaces, if one did. A fix that only adds lines blames none. */
-async function soleAuthorOfFixedLines(repository: Repository, fix: string): Promise<string | undefined> {
+async function soleAuthorOfFixedLines(repository: Repository, fix: string, oldest: string | undefined): Promise<string | undefined> {
+  const span = oldest ? `${oldest}..${fix}^` : `${fix}^`;
   const authors = new Set<string>();
   for (const [path, edits] of await editsOfFix(repository, fix)) {
     const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
     if (ranges.length === 0) continue;
-    const blame = await askGit(repository, ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, `${fix}^`, "--", path]);
-    for (const [sha] of blame?.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm) ?? []) authors.add(sha);
+    const blame = await askGit(repository, ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, span, "--", path]);
+    // A line that is older than the span, or from the first commit, is put down to a boundary that did not write it.
+    if (blame === undefined || /^boundary$/m.test(blame)) return undefined;
+    for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) authors.add(sha);
     if (authors.size > 1) return undefined;
   }
   return [...authors][0];

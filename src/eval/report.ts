@@ -1,0 +1,136 @@
+// An eval in words and tables. The terminal and the page say the same.
+import { oneLine } from "../report/controls.ts";
+import { type Block, bullets, paragraph, section, strong, textTable } from "../report/markup/document.ts";
+import { toMarkdown } from "../report/markup/markdown.ts";
+import { formatCost, formatDuration, plural } from "../report/quantities.ts";
+import type { EvalEstimate } from "./evaluate.ts";
+import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score } from "./summary.ts";
+
+/** With fewer, an interval is some 30 points wide or more. */
+const MANY_CASES = 50;
+
+export function describeCost(cost: Cost): string {
+  if (isUnpriced(cost)) return "unknown";
+  return `${cost.cost === null ? "at least " : ""}${formatCost(cost.reportedCost)}`;
+}
+
+export function describeOutcome({ found, decidedBy, failure }: Outcome): string {
+  if (found) return decidedBy === "judge" ? "found, by the judge" : "found";
+  if (failure) return "failed";
+  return decidedBy === "nobody" ? "not judged" : "missed";
+}
+
+export function headline({ council, cases }: EvalResult): string {
+  return `The council found ${council.found} of ${plural(cases.length, "regression")}, and would have blocked ${council.blocked}.`;
+}
+
+export function scoreTable({ members, council, configured }: EvalResult): { header: string[]; rows: string[][] } {
+  const row = (name: string, score: Score, adds = ""): string[] => [
+    name,
+    `${score.found} (${score.interval.map((share) => Math.round(share * 100)).join("–")}%)`,
+    `${score.blocked}`,
+    adds,
+    `${score.otherFindings}`,
+    `${score.failures}`,
+    describeCost(score),
+    formatDuration(score.time),
+  ];
+  return {
+    header: ["Member", "Found", "Blocked", "Adds", "Other", "Failed", "Cost", "Time"],
+    rows: [
+      ...members.map((member) => row(`${member.agent} (${member.model})`, member, `${member.adds}`)),
+      ...(configured ? [row("Without candidates", configured)] : []),
+      row("Council", council),
+    ],
+  };
+}
+
+export const LEGEND =
+  "Found has its 95% interval. Adds counts regressions that no other member found. Other counts further findings, " +
+  "which nobody has judged. Cost is for all cases, and time is the median for one.";
+
+/** What the reader must know before believing the table. */
+export function caveats(result: EvalResult): string[] {
+  const { cases, members, differences, skipped, stopped } = result;
+  const outcomes = cases.flatMap((each) => each.outcomes);
+  const unjudged = outcomes.filter(({ decidedBy }) => decidedBy === "nobody");
+  const guessed = cases.filter(({ source }) => source === "blame").length;
+  const alike =
+    cases.length < MANY_CASES
+      ? `With ${plural(cases.length, "case")} there are too few to tell the members apart. Raise --limit before you drop a seat.`
+      : "No member differs from another by more than chance.";
+  const failures = members.flatMap(({ agent, failures: count }) => {
+    const first = outcomes.find((each) => each.agent === agent && each.failure)?.failure;
+    return first ? `${agent} failed on ${plural(count, "case")}: ${oneLine(first)}` : [];
+  });
+  return [
+    stopped && describeStop(stopped),
+    members.length > 1 && differences.length === 0 && alike,
+    ...failures,
+    unjudged.length > 0 &&
+      `The judge gave no ruling on ${plural(unjudged.length, "review")}, counted here as not found. ` +
+        `${oneLine(unjudged[0]?.judgeFailure ?? "")} Name another with --judge.`,
+    guessed > 0 && `${plural(guessed, "case")} came from blame, which can name the wrong commit.`,
+    ...skipped.map(({ commit, reason }) => `Skipped ${commit.slice(0, 10)}: ${oneLine(reason)}`),
+  ].filter((caveat) => typeof caveat === "string");
+}
+
+export function describeStop(stopped: NonNullable<EvalResult["stopped"]>): string {
+  const why = stopped === "max-cost" ? "at its limit on cost" : "before its end";
+  return `The eval stopped ${why}. Every answer is kept: run it again to go on.`;
+}
+
+export function facts({ cases, differences, checks, judging, spent }: EvalResult): string[] {
+  const found = cases.flatMap(({ outcomes }) => outcomes).filter((outcome) => outcome.found);
+  const byJudge = found.filter(({ decidedBy }) => decidedBy === "judge").length;
+  return [
+    ...differences.map(({ better, worse }) => `${better} finds more than ${worse}, by more than chance.`),
+    ...(found.length > 0 ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`] : []),
+    `Cost of checks: ${describeCost(checks)}. Of the judge: ${describeCost(judging)}. Reported for new calls this time: ${formatCost(spent)}.`,
+  ];
+}
+
+export function recommendation({ recommended, council, members }: EvalResult): { text: string; snippet?: string } {
+  const { experts, found, blocked, config } = recommended;
+  if (experts.length === 0) return { text: "No member found a regression, so there is no council to recommend." };
+  const text =
+    experts.length === members.length
+      ? "Every member found something that the others missed, so no smaller council finds as much."
+      : `A council of ${experts.join(", ")} finds the same ${found} and blocks ${blocked}. Its cost is ` +
+        `${describeCost(recommended)}, against ${describeCost(council)} for all. It was chosen on these very cases, ` +
+        "so expect it to miss a little more on new ones.";
+  const lines = config.experts.map((expert) => `    ${JSON.stringify(expert)}`);
+  return { text, snippet: `{\n  "experts": [\n${lines.join(",\n")}\n  ]\n}` };
+}
+
+export function renderEval(result: EvalResult): string {
+  const { header, rows } = scoreTable(result);
+  const { text, snippet } = recommendation(result);
+  const config: Block[] = snippet ? [{ kind: "code", language: "json", text: snippet }] : [];
+  return toMarkdown([
+    paragraph(strong(headline(result))),
+    textTable(header, rows),
+    paragraph(LEGEND),
+    ...bullets([...caveats(result), ...facts(result)].map((line) => [line])),
+    ...section(2, "The cheapest council that finds as much", [paragraph(text), ...config]),
+  ]);
+}
+
+export function renderEstimate({ cases, members, ...total }: EvalEstimate): string {
+  const row = (name: string, { calls, inputTokens, inputCost }: Omit<EvalEstimate, "cases" | "members" | "skipped">) => [
+    name,
+    `${calls}`,
+    plural(inputTokens, "token"),
+    formatCost(inputCost ?? undefined),
+  ];
+  return toMarkdown([
+    paragraph(strong(`An eval of ${plural(cases, "case")} needs at least ${plural(total.calls, "more call")}.`)),
+    textTable(
+      ["Member", "Calls", "Input", "Cost of input"],
+      [...members.map((member) => row(`${member.agent} (${member.model})`, member)), row("All", total)],
+    ),
+    paragraph(
+      "Answers, look-ups, checks and the judge come on top, and can cost several times as much. --max-cost limits the whole. No model was called.",
+    ),
+  ]);
+}

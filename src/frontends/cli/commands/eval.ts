@@ -1,0 +1,134 @@
+import { resolve } from "node:path";
+import { CASES_VERSION, type EvalCase, parseCases, resolveCases } from "../../../eval/cases.ts";
+import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate.ts";
+import { mineCases } from "../../../eval/mine.ts";
+import { renderEvalPage } from "../../../eval/page.ts";
+import { describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
+import { writeAtomically } from "../../../platform/atomic-write.ts";
+import { UsageError } from "../../../platform/errors.ts";
+import { readUserFile } from "../../../platform/text-file.ts";
+import { rehearseWrite, writeFault } from "../../../platform/write-fault.ts";
+import { openRepository, type Repository } from "../../../repo/git.ts";
+import { oneLine, toJson } from "../../../report/controls.ts";
+import { plural } from "../../../report/quantities.ts";
+import { defineCommand, type Flags, type Invocation } from "../command.ts";
+import { CONFIG_FLAGS, COUNCIL_FLAGS, OUTPUT_FLAGS, POSITIVE } from "../flags.ts";
+import { log, printJson, printMarkdown } from "../output.ts";
+import { councilOf, workspaceOf } from "../request.ts";
+import { withService } from "../run-council.ts";
+
+const DEFAULT_CASES = 20;
+
+const FLAGS = {
+  cases: { type: "string", hint: "FILE", description: "Take the cases from this file, not from history" },
+  limit: { type: "number", hint: "N", schema: POSITIVE, description: `The most cases; ${DEFAULT_CASES} for an eval` },
+  model: { ...COUNCIL_FLAGS.model, description: "A candidate to measure too; repeatable" },
+  experts: COUNCIL_FLAGS.experts,
+  preset: COUNCIL_FLAGS.preset,
+  "chair-model": COUNCIL_FLAGS["chair-model"],
+  judge: { type: "string", hint: "MODEL", description: "Compares findings with the fix; by default the chair" },
+  retries: COUNCIL_FLAGS.retries,
+  "expert-timeout": COUNCIL_FLAGS["expert-timeout"],
+  "max-cost": COUNCIL_FLAGS["max-cost"],
+  "local-only": COUNCIL_FLAGS["local-only"],
+  "dry-run": { type: "boolean", description: "Show the calls and their cost; call no model" },
+  json: { type: "boolean", description: "Print JSON" },
+  output: { ...OUTPUT_FLAGS.output, description: "Write the cases, or the report as .html, .json or .md" },
+  silent: OUTPUT_FLAGS.silent,
+  ...CONFIG_FLAGS,
+} as const satisfies Flags;
+
+const MINE_FLAGS = ["limit", "output", "json", "silent"];
+
+export const command = defineCommand({
+  words: "[mine]",
+  flags: FLAGS,
+  examples: [
+    "consilium eval --dry-run",
+    "consilium eval --max-cost 5 -o eval.html",
+    "consilium eval -m claude:haiku",
+    "consilium eval mine -o cases.json",
+  ],
+  async run(invocation) {
+    const { words, flags, cwd } = invocation;
+    if (words.length > 0 && words.join(" ") !== "mine") {
+      throw new UsageError("Use `consilium eval` or `consilium eval mine`. If this is a task, put it in quotes.");
+    }
+    const output = flags.output && resolve(cwd, flags.output);
+    if (output) save(output, () => rehearseWrite(output));
+    return words.length > 0 ? mine(invocation, output) : measure(invocation, output);
+  },
+});
+
+function save(path: string, write: () => void): void {
+  const fault = writeFault(path, write);
+  if (fault) throw new UsageError(fault);
+}
+
+async function mine({ flags, cwd, env }: Invocation<typeof FLAGS>, output: string | undefined): Promise<number> {
+  const stray = Object.keys(flags).find((name) => !MINE_FLAGS.includes(name));
+  if (stray) throw new UsageError(`\`consilium eval mine\` calls no model, and has no flag --${stray}.`);
+  if (flags.silent) log.setLevel("silent");
+  const cases = await mineAloud(await openRepository({ cwd, env }), flags.limit);
+  const file = { version: CASES_VERSION, cases };
+  if (!output || flags.json) printJson(file);
+  if (output) {
+    save(output, () => writeAtomically(output, `${toJson(file)}\n`));
+    log.info(`Saved to ${output}. Next: consilium eval --cases ${flags.output} --dry-run`);
+  }
+  return 0;
+}
+
+async function mineAloud(repository: Repository, limit: number | undefined): Promise<EvalCase[]> {
+  const { cases, commits, warnings } = await mineCases(repository, limit);
+  for (const warning of warnings) log.warn(warning);
+  const guessed = cases.filter(({ source }) => source === "blame").length;
+  const guesses = guessed > 0 ? `, ${guessed} of them by blame and less certain` : "";
+  const more = cases.length === limit ? " A higher --limit may give more." : "";
+  log.info(`Took ${plural(cases.length, "case")} from ${plural(commits, "commit")}${guesses}.${more}`);
+  return cases;
+}
+
+async function casesFor({ flags, cwd }: Invocation<typeof FLAGS>, repository: Repository): Promise<EvalCase[]> {
+  const { cases: file, limit = DEFAULT_CASES } = flags;
+  if (file === undefined) return mineAloud(repository, limit);
+  const all = parseCases(readUserFile(resolve(cwd, file), "the case file"), file);
+  if (all.length > limit) log.info(`Taking the first ${limit} of ${plural(all.length, "case")}. --limit takes more.`);
+  return resolveCases(repository, all.slice(0, limit));
+}
+
+async function measure(invocation: Invocation<typeof FLAGS>, output: string | undefined): Promise<number> {
+  const { flags } = invocation;
+  const workspace = await workspaceOf(invocation);
+  return withService(workspace, flags, async ({ service, signal }) => {
+    const repository = await openRepository({ cwd: workspace.cwd, env: workspace.env, signal });
+    const cases = await casesFor(invocation, repository);
+    const council = councilOf(invocation);
+    const options: EvalOptions = { service, workspace, repository, cases, council, judge: flags.judge, signal, onWarning: log.warn };
+    if (flags["dry-run"]) {
+      const estimate = await estimateEval(options);
+      if (flags.json) printJson(estimate);
+      else await printMarkdown(renderEstimate(estimate));
+      return 0;
+    }
+
+    const result = await evaluate({
+      ...options,
+      onCase: ({ commit, subject = "" }, index) =>
+        log.info(`[${index + 1}/${cases.length}] ${commit.slice(0, 10)} ${oneLine(subject)}`.trimEnd()),
+      onOutcome: (outcome) => log.info(`  ${outcome.agent}: ${describeOutcome(outcome)}`),
+    });
+    const hasScores = result.cases.length > 0;
+    if (flags.json) printJson(result);
+    else if (hasScores) await printMarkdown(renderEval(result));
+    if (output && hasScores) {
+      const text = /\.html?$/i.test(output) ? renderEvalPage(result) : /\.json$/i.test(output) ? toJson(result) : renderEval(result);
+      save(output, () => writeAtomically(output, `${text}\n`));
+      log.info(`Saved to ${output}`);
+    }
+    const hasReviews = result.cases.some(({ outcomes }) => outcomes.some(({ failure }) => !failure));
+    if (result.stopped) log.fail(describeStop(result.stopped));
+    else if (!hasReviews) log.fail("No member reviewed any case, so nothing was measured.");
+    return result.stopped || !hasReviews ? 1 : 0;
+  });
+}

@@ -72,6 +72,14 @@ export function partsOf(result: AgentResult): AnswerPart[] {
   return result.parts ?? (result.success ? [{ index: 0, text: result.text }] : []);
 }
 
+/** The provider had accepted the request when it ended in one of these. */
+const WORKED_ON: Attempt["errorCode"][] = [undefined, "EMPTY_RESPONSE", "TIMEOUT", "DEADLINE", "CANCELLED"];
+
+/** False for an attempt that was turned away before any work. */
+export function mayHaveCost({ usage, errorCode, partialText }: Attempt): boolean {
+  return usage?.cost !== undefined || WORKED_ON.includes(errorCode) || partialText !== undefined;
+}
+
 export interface CostReport {
   /** The sum of what was reported. */
   spent: number;

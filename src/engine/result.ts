@@ -2,9 +2,9 @@
 
 import { paragraphs } from "../domain/prompt.ts";
 import type { AgentResult, AnswerPart, ModeName, ResultMetadata } from "../domain/result.ts";
+import { mayHaveCost } from "../domain/result.ts";
 import type { Run, RunPlan } from "../domain/run.ts";
 import { completeUsage, sumUsage } from "../domain/usage.ts";
-import type { ErrorCode } from "../platform/errors.ts";
 import { renderConsensus } from "../report/consensus.ts";
 import { APPENDIX_RULE, analyzeConsensus } from "./consensus.ts";
 import { hintFor } from "./hints.ts";
@@ -111,13 +111,6 @@ function accountsOf({ seats, chairSeat, hasChair, settings }: RunPlan, members: 
   };
 }
 
-/** The provider had accepted the request when it ended in one of these. */
-const WORKED_ON: (ErrorCode | undefined)[] = [undefined, "EMPTY_RESPONSE", "TIMEOUT", "DEADLINE", "CANCELLED"];
-
-/** A request that the provider turned away costs nothing. One that it worked on may have cost anything. */
 function hasUnknownCost({ attempts = [] }: AgentResult): boolean {
-  return attempts.some(
-    ({ usage, errorCode, partialText }) =>
-      usage?.cost === undefined && (WORKED_ON.includes(errorCode) || partialText !== undefined),
-  );
+  return attempts.some((attempt) => attempt.usage?.cost === undefined && mayHaveCost(attempt));
 }

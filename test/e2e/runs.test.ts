@@ -125,6 +125,13 @@ test("a run of 1.4.1 opens beside a damaged and a newer one, and no path leaves 
   const { code, json } = await box.run(["runs", "--json"]);
   expect([code, ...json.map(({ status }) => status)]).toEqual([0, "completed", "unreadable", "unreadable"]);
   expect((await box.run(["runs", "show", "latest"])).stdout).toContain("Итог: token bucket.");
+  const stats = await box.run(["runs", "stats", "--json"]);
+  expect(stats.stderr.match(/Not counted/g)).toHaveLength(2);
+  expect(stats.json).toMatchObject({
+    runs: 1,
+    spend: { byProject: [{ project: box.work, cost: 0, calls: 2, unknownCalls: 1 }] },
+    seats: [{ agent: "arch", medianTime: 4100 }, { agent: "sec", failures: 1 }, { role: "chair" }],
+  });
   expect((await box.run(["--continue", "Why?", "--dry-run"])).stdout).toMatch(/Спроектируй лимитер.*Token bucket\./s);
 
   const refusals = [

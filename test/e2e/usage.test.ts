@@ -9,6 +9,7 @@ test.each([
   [["--limit", "none", "models"], "--limit must be a number"],
   [["reveiw"], 'Unknown command "reveiw". Did you mean "review"?'],
   [["login"], 'Did you mean "doctor"? To ask it as a task: consilium run login'],
+  [["stats", "--json"], 'Did you mean "runs stats"?'],
   [["fix"], "To ask it as a task: consilium run fix"],
   [["docter", "--json"], 'Did you mean "doctor"?'],
   [["doctor", "my", "code"], "If this is a task, put it in quotes"],

@@ -17,6 +17,7 @@ import {
   projectOfRun,
   projectRuns,
   type RunSummary,
+  readRunFile,
   removeRuns,
   runRoots,
   summarize,
@@ -45,10 +46,11 @@ const ACTIONS: Record<string, Action> = {
   show: { ids: [0, 1], run: show },
   wait: { ids: [0, 1], run: wait },
   cancel: { ids: [1, 1], run: cancel },
+  stats: { ids: [0, 0], run: stats },
   rm: { ids: [1, Number.POSITIVE_INFINITY], run: remove },
 };
 
-const WORDS = "list | show [ID] | wait [ID] | cancel ID | rm ID...";
+const WORDS = "list | show [ID] | wait [ID] | cancel ID | stats | rm ID...";
 
 /** On top of the time that the run's process has to stop its members. */
 const CANCEL_MARGIN_MS = 30_000;
@@ -60,6 +62,7 @@ export const command = defineCommand({
     "consilium runs",
     "consilium runs show latest",
     "consilium runs wait latest --json",
+    "consilium runs stats",
     "consilium runs rm 20260102-0304",
   ],
   async run(invocation) {
@@ -167,6 +170,18 @@ async function untilReleased(
     await sleep(POLL_MS);
   }
   return true;
+}
+
+async function stats(workspace: Workspace, { json }: FlagValues<typeof FLAGS>): Promise<number> {
+  const { renderStats, statsOf } = await import("../../../report/stats.ts");
+  const runs = listRuns(runRoots(workspace)).flatMap((summary) => {
+    if (summary.error) log.warn(`Not counted: ${summary.error}`);
+    return summary.error ? [] : [{ run: readRunFile(summary.dir), project: projectOfRun(summary) }];
+  });
+  const counted = statsOf(runs, []);
+  if (json) printJson(counted);
+  else await printMarkdown(runs.length > 0 ? renderStats(counted) : "There are no stored runs yet.");
+  return 0;
 }
 
 function remove(workspace: Workspace, { json }: FlagValues<typeof FLAGS>, refs: string[]): number {

@@ -1,0 +1,230 @@
+// `runs stats`: what stored runs cost, and what each seat has given.
+import { type AgentResult, type Attempt, mayHaveCost } from "../domain/result.ts";
+import type { ReviewFinding } from "../domain/review.ts";
+import { HOST, type Run } from "../domain/run.ts";
+import { sumUsage } from "../domain/usage.ts";
+import { type Block, paragraph, section, textTable } from "./markup/document.ts";
+import { toMarkdown } from "./markup/markdown.ts";
+import { formatCost, formatDuration, plural } from "./quantities.ts";
+
+export interface CountedRun {
+  run: Omit<Run, "brief">;
+  project: string | null;
+}
+
+/** A finding as the review history has it now. A person may have dismissed or reopened it since its last run. */
+export type CurrentFinding = Pick<ReviewFinding, "id" | "status" | "rejected"> & { run?: string };
+
+interface Spend {
+  /** The sum of what was reported, in US dollars. Null where no call reported a cost. */
+  cost: number | null;
+  calls: number;
+  /** Calls that reported no cost. */
+  unknownCalls: number;
+}
+
+/** A name on one model. With another model it is another seat. */
+interface SeatStats {
+  agent: string;
+  model: string;
+  role: "expert" | "chair";
+  /** The runs in which it answered or failed. Being cancelled is neither. */
+  runs: number;
+  failures: number;
+  /** Of its answers, in milliseconds. */
+  medianTime: number | null;
+  /** Each counts once, however many reviews show it. */
+  findings: Record<(typeof FINDING_COUNTS)[number], number>;
+}
+
+export interface Stats {
+  runs: number;
+  spend: Spend & {
+    byDay: ({ day: string } & Spend)[];
+    byProject: ({ project: string | null } & Spend)[];
+    byModel: ({ model: string } & Spend)[];
+  };
+  seats: SeatStats[];
+}
+
+const FINDING_COUNTS = ["raised", "alone", "fixed", "dismissed", "refuted"] as const;
+const UNKNOWN = "unknown";
+
+export function statsOf(stored: CountedRun[], current: CurrentFinding[]): Stats {
+  const runs = [...stored].sort((a, b) => a.run.createdAt.localeCompare(b.run.createdAt));
+  const calls = runs.flatMap(callsOf);
+  const spendBy = <Key>(keyOf: (call: Call) => Key): [Key, Spend][] =>
+    groupBy(calls, keyOf).map(([key, group]) => [key, spendOf(group)]);
+  const dearestFirst = (a: Spend, b: Spend): number => (b.cost ?? 0) - (a.cost ?? 0);
+  return {
+    runs: runs.length,
+    spend: {
+      ...spendOf(calls),
+      byDay: spendBy(({ day }) => day)
+        .map(([day, spend]) => ({ day, ...spend }))
+        .sort((a, b) => b.day.localeCompare(a.day)),
+      byProject: spendBy(({ project }) => project)
+        .map(([project, spend]) => ({ project, ...spend }))
+        .sort(dearestFirst),
+      byModel: spendBy(({ model }) => model)
+        .map(([model, spend]) => ({ model, ...spend }))
+        .sort(dearestFirst),
+    },
+    seats: seatsOf(runs, followFindings(runs, current)),
+  };
+}
+
+interface Call extends Pick<Attempt, "model" | "usage"> {
+  /** In UTC, as run ids are. */
+  day: string;
+  project: string | null;
+}
+
+function callsOf({ run, project }: CountedRun): Call[] {
+  // Version 1 stored no attempts, only each member's total.
+  const asOneAttempt = (member: AgentResult): Attempt[] =>
+    member.skipped || !(member.success || member.errorCode) || member.model === HOST
+      ? []
+      : [
+          {
+            ...member,
+            usage: member.usage ?? { cost: run.metadata.cost?.byAgent?.[member.agent] },
+            model: member.model ?? modelOf(run, member.agent),
+            startedAt: Date.parse(run.createdAt),
+            duration: 0,
+          },
+        ];
+  return [...run.experts, run.chair]
+    .flatMap((member) => member.attempts ?? asOneAttempt(member))
+    .filter(mayHaveCost)
+    .map(({ model, usedModel = model, usage, startedAt }) => ({
+      model: usedModel,
+      usage,
+      project,
+      day: new Date(startedAt).toJSON()?.slice(0, 10) ?? UNKNOWN,
+    }));
+}
+
+function spendOf(calls: Call[]): Spend {
+  return {
+    cost: sumUsage(calls.map(({ usage }) => usage))?.cost ?? (calls.length > 0 ? null : 0),
+    calls: calls.length,
+    unknownCalls: calls.filter(({ usage }) => usage?.cost === undefined).length,
+  };
+}
+
+/** The seat's own model, also where a fallback answered for it. */
+function modelOf({ seats, chairSeat }: CountedRun["run"], agent: string): string {
+  return [...seats, chairSeat].find(({ name }) => name === agent)?.model ?? UNKNOWN;
+}
+
+const seatKey = (run: CountedRun["run"], agent: string): string => JSON.stringify([agent, modelOf(run, agent)]);
+
+interface FollowedFinding {
+  latest: CurrentFinding;
+  /** The seat of each agent, in the run in which that agent first raised it. */
+  raisedBy: Map<string, string>;
+}
+
+function followFindings(oldestFirst: CountedRun[], current: CurrentFinding[]): FollowedFinding[] {
+  const remembered = new Map(current.map((finding) => [`${finding.run} ${finding.id}`, finding]));
+  const sightings = oldestFirst.flatMap(({ run, project }) =>
+    [...(run.review?.findings ?? []), ...(run.review?.fixed ?? [])].map((finding) => ({ run, project, finding })),
+  );
+  return groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`).map(
+    ([, all]) => {
+      const newestFirst = all.reverse();
+      const now = newestFirst.flatMap(({ run, finding }) => remembered.get(`${run.id} ${finding.id}`) ?? []);
+      return {
+        latest: now[0] ?? newestFirst[0]?.finding ?? {},
+        raisedBy: new Map(
+          newestFirst.flatMap(({ run, finding }) => finding.agents.map((agent) => [agent, seatKey(run, agent)])),
+        ),
+      };
+    },
+  );
+}
+
+function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
+  const turns = runs.flatMap(({ run }) =>
+    [...run.experts, run.chair]
+      .filter(({ skipped, success, errorCode }) => !skipped && (success || (errorCode && errorCode !== "CANCELLED")))
+      .map((member) => ({ run, member }))
+      .filter(({ member }) => modelOf(run, member.agent) !== HOST),
+  );
+  const seats = groupBy(turns, ({ run, member }) => seatKey(run, member.agent)).map(([key, all]): SeatStats => {
+    const [{ run, member }] = all;
+    const answers = all.filter(({ member }) => member.success);
+    const raised = findings.filter(({ raisedBy }) => raisedBy.get(member.agent) === key);
+    const count = (test: (finding: FollowedFinding) => unknown): number => raised.filter(test).length;
+    return {
+      agent: member.agent,
+      model: modelOf(run, member.agent),
+      role: member === run.chair ? "chair" : "expert",
+      runs: all.length,
+      failures: all.length - answers.length,
+      medianTime: median(answers.flatMap(({ member }) => member.duration ?? [])),
+      findings: {
+        raised: raised.length,
+        alone: count(({ raisedBy }) => raisedBy.size === 1),
+        fixed: count(({ latest }) => latest.status === "fixed"),
+        dismissed: count(({ latest }) => latest.status === "dismissed"),
+        refuted: count(({ latest }) => latest.rejected),
+      },
+    };
+  });
+  return seats.sort((a, b) => b.role.localeCompare(a.role) || b.runs - a.runs);
+}
+
+function median(values: number[]): number | null {
+  const sorted = [...values].sort((a, b) => a - b);
+  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
+  return low === undefined || high === undefined ? null : (low + high) / 2;
+}
+
+/** Node 18 lacks `Map.groupBy`. */
+function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): [Key, [Item, ...Item[]]][] {
+  const groups = new Map<Key, [Item, ...Item[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return [...groups];
+}
+
+export function renderStats({ runs, spend, seats }: Stats): string {
+  const spendTable = <Row extends Spend>(name: string, rows: Row[], label: (row: Row) => string): Block[] =>
+    table(
+      `Spend by ${name.toLowerCase()}`,
+      [name, "Calls", "Cost"],
+      rows.map((row) => [label(row), String(row.calls), describeSpend(row)]),
+    );
+  const seatRows = seats.map(({ agent, model, role, runs, failures, medianTime, findings }) => [
+    role === "chair" ? `${agent} (chair)` : agent,
+    model,
+    `${failures} of ${runs}`,
+    medianTime === null ? "" : formatDuration(medianTime),
+    ...FINDING_COUNTS.map((name) => (role === "chair" ? "" : String(findings[name]))),
+  ]);
+  return toMarkdown([
+    paragraph(`${plural(runs, "stored run")}, ${plural(spend.calls, "call")}: ${describeSpend(spend)}.`),
+    ...spendTable("Day", spend.byDay, ({ day }) => day),
+    ...spendTable("Project", spend.byProject, ({ project }) => project ?? UNKNOWN),
+    ...spendTable("Model", spend.byModel, ({ model }) => model),
+    ...table(
+      "Seats and their findings",
+      ["Seat", "Model", "Failed", "Median time", "Raised", "Alone", "Fixed", "Dismissed", "Refuted"],
+      seatRows,
+    ),
+  ]);
+}
+
+function table(title: string, header: string[], rows: string[][]): Block[] {
+  return section(2, title, rows.length > 0 ? [textTable(header, rows)] : []);
+}
+
+function describeSpend({ cost, unknownCalls }: Spend): string {
+  const known = formatCost(cost ?? undefined);
+  return cost !== null && unknownCalls > 0 ? `${known} plus ${plural(unknownCalls, "call")} of unknown cost` : known;
+}

@@ -26,7 +26,9 @@ export type LabelledCase = v.InferOutput<typeof DataSchema>["cases"][number];
 export function labelledRepositories(): { name: string; repository: Repository; cases: LabelledCase[] }[] {
   const [data, clones] = process.argv.slice(2);
   if (!data || !clones) {
-    console.error("Give the labelled data and the place of the clones, as in: regressions.json 'clones/{owner}/{name}'");
+    console.error(
+      "Give the labelled data and the place of the clones, as in: regressions.json 'clones/{owner}/{name}'",
+    );
     process.exit(2);
   }
   const { cases } = v.parse(DataSchema, JSON.parse(readFileSync(data, "utf8")));

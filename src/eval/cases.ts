@@ -48,7 +48,8 @@ export async function resolveCases(repository: Repository, cases: EvalCase[]): P
       );
     };
     const [commit, fix] = [await fullHash(each.commit), await fullHash(each.fix)];
-    if (commit === fix) throw new UsageError(`Case ${index + 1} names one commit as its own fix. Correct or remove it.`);
+    if (commit === fix)
+      throw new UsageError(`Case ${index + 1} names one commit as its own fix. Correct or remove it.`);
     if (resolved.has(commit + fix)) throw new UsageError(`Case ${index + 1} repeats an earlier case. Remove it.`);
     resolved.set(commit + fix, { ...each, commit, fix });
   }

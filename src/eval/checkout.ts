@@ -6,6 +6,7 @@ import { ContentFilter } from "../repo/content-filter.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
 import { openProject } from "../repo/project-files.ts";
 import { isPrivate } from "../repo/skip.ts";
+import { messageOf } from "./history.ts";
 
 /** What a review reads from the working tree: rules, the ignore file, the baseline and attributes. Code comes from git. */
 const READ_FROM_DISK = /\.md$|(?:^|\/)\.(?:gitattributes|consiliumignore|consilium-baseline\.json)$/i;
@@ -43,10 +44,14 @@ export class Checkout {
     await git(scratch, ["init", "--quiet", "--template=", `--object-format=${format}`]);
     writeFileSync(join(scratch.cwd, ".git/objects/info/alternates"), `${resolve(source.cwd, objects)}\n`);
 
-    const parent = await this.copy(await firstParent(source, commit), []);
-    const { sha, paths } = await this.copy(commit, ["-p", parent.sha]);
+    const parent = await this.copy(await firstParent(source, commit), "Base", []);
+    const { sha, paths } = await this.copy(commit, await messageOf(source, commit), ["-p", parent.sha]);
     writeFileSync(join(scratch.cwd, ".git/HEAD"), `${sha}\n`);
-    await git(scratch, ["checkout-index", "-z", "--stdin"], withNuls(paths.filter((path) => READ_FROM_DISK.test(path))));
+    await git(
+      scratch,
+      ["checkout-index", "-z", "--stdin"],
+      withNuls(paths.filter((path) => READ_FROM_DISK.test(path))),
+    );
   }
 
   /** Those of `paths` that the user keeps from models today. They were no less private when the commit was made. */
@@ -62,15 +67,15 @@ export class Checkout {
   }
 
   /** Commits the files of `rev` without the private ones, and leaves them in the index. */
-  private async copy(rev: string, parents: string[]): Promise<{ sha: string; paths: string[] }> {
+  private async copy(rev: string, message: string, parents: string[]): Promise<{ sha: string; paths: string[] }> {
     const scratch = { ...this.scratch, env: { ...this.scratch.env, ...SIGNATURE } };
     const ask = async (...args: string[]): Promise<string> => (await git(scratch, args)).toString().trim();
     await ask("read-tree", rev);
     const paths = splitAtNul(await git(scratch, ["ls-files", "-z"]));
     const hidden = await this.privateAmong(paths);
     if (hidden.size > 0) await git(scratch, ["update-index", "--force-remove", "-z", "--stdin"], withNuls([...hidden]));
-    const sha = await ask("commit-tree", "--no-gpg-sign", "-m", "Change", ...parents, await ask("write-tree"));
-    return { sha, paths: paths.filter((path) => !hidden.has(path)) };
+    const sha = await git(scratch, ["commit-tree", "--no-gpg-sign", ...parents, await ask("write-tree")], message);
+    return { sha: sha.toString().trim(), paths: paths.filter((path) => !hidden.has(path)) };
   }
 }
 

@@ -10,10 +10,10 @@ import { digest } from "../platform/digest.ts";
 import { UsageError } from "../platform/errors.ts";
 import { tryLock } from "../platform/file-lock.ts";
 import { userFolder } from "../platform/folders.ts";
-import { git, type Repository } from "../repo/git.ts";
+import type { Repository } from "../repo/git.ts";
 import type { EvalCase } from "./cases.ts";
 import { Checkout } from "./checkout.ts";
-import { editsOfFix, PATCH } from "./history.ts";
+import { diffOfFix, editsOfFix, messageOf } from "./history.ts";
 import { judgeTask, readRuling } from "./judge.ts";
 import { createMatcher, type Match } from "./match.ts";
 import { type CouncilChoice, type Member, type Panel, seatPanel } from "./members.ts";
@@ -51,7 +51,13 @@ export function evaluate(options: EvalOptions): Promise<EvalResult> {
 /** What an eval would still have to ask. It calls no model. */
 export function estimateEval(options: EvalOptions): Promise<EvalEstimate> {
   return withEvaluation(options, true, async (evaluation) => {
-    const { results, skipped } = await evaluation.forEachCase((each) => evaluation.estimate(each));
+    const seen = new Set<string>();
+    const { results, skipped } = await evaluation.forEachCase(async (each) => {
+      // A commit that has several fixes is reviewed once.
+      const estimates = seen.has(each.commit) ? [] : await evaluation.estimate(each);
+      seen.add(each.commit);
+      return estimates;
+    });
     options.signal.throwIfAborted();
     const members = evaluation.panel.members.map(({ name, model }, at) => ({
       agent: name,
@@ -65,7 +71,13 @@ export function estimateEval(options: EvalOptions): Promise<EvalEstimate> {
 function totalEstimate(all: Estimate[]): Estimate {
   const sum = (field: keyof Estimate): number => all.reduce((total, each) => total + (each[field] ?? 0), 0);
   const isPriced = all.every(({ inputCost }) => inputCost !== null);
-  return { calls: sum("calls"), inputTokens: sum("inputTokens"), inputCost: isPriced ? sum("inputCost") : null };
+  return {
+    calls: sum("calls"),
+    mostCalls: sum("mostCalls"),
+    mostTokens: sum("mostTokens"),
+    inputTokens: sum("inputTokens"),
+    inputCost: isPriced ? sum("inputCost") : null,
+  };
 }
 
 async function withEvaluation<Result>(
@@ -77,7 +89,11 @@ async function withEvaluation<Result>(
   const panel = await seatPanel(service, workspace, options.council, { signal, dry });
   // A judge that cannot be asked is refused before the reviews are paid for.
   if (options.judge) {
-    await service.plan({ ...workspace, config: panel.config }, { mode: "compare", task: "-", models: [options.judge] }, { signal, dry });
+    await service.plan(
+      { ...workspace, config: panel.config },
+      { mode: "compare", task: "-", models: [options.judge] },
+      { signal, dry },
+    );
   }
   for (const warning of panel.warnings) options.onWarning?.(warning);
   const folder = join(userFolder("state", workspace.env), "evals", digest(repository.cwd, 12));
@@ -101,12 +117,12 @@ class Evaluation {
     private readonly checkout: Checkout,
     folder: string,
   ) {
-    const { service, workspace, signal } = options;
+    const { service, workspace, signal, onWarning } = options;
     const { config } = panel;
     const { cwd, env } = checkout.scratch;
     // The CLIs start in the project, whose own config may name their providers.
-    const scratch = { ...workspace, config, cwd, env, membersCwd: workspace.cwd };
-    this.runs = new StoredRuns({ service, workspace: scratch, folder, signal, maxCost: config.maxCost });
+    const scratch = { ...workspace, config, cwd, env, membersCwd: workspace.cwd, expertsConfigured: true };
+    this.runs = new StoredRuns({ service, workspace: scratch, folder, signal, onWarning });
   }
 
   async forEachCase<Result>(
@@ -161,10 +177,11 @@ class Evaluation {
     // Two seats that are alike in all else are still two opinions.
     const twin = members.filter((other) => other.model === model && other.prompt === member.prompt).indexOf(member);
     return {
-      key: ["review", commit, model, prompt, twin],
+      key: ["review", commit, model, prompt, twin, member.lookups, config.language],
       request: {
         mode: "review",
         task: "",
+        history: false,
         context: { change: { kind: "commit", rev: "HEAD" } },
         overrides: {
           experts: [{ name, model, prompt, timeout, retries }],
@@ -176,7 +193,11 @@ class Evaluation {
     };
   }
 
-  private async outcomeOf(each: EvalCase, member: Member, matcher: (findings: ReviewFinding[]) => Match[]): Promise<Outcome> {
+  private async outcomeOf(
+    each: EvalCase,
+    member: Member,
+    matcher: (findings: ReviewFinding[]) => Match[],
+  ): Promise<Outcome> {
     const run = await this.runs.run(this.reviewRequest(each, member));
     const [expert] = run.experts;
     if (!expert) throw new UsageError("It changes nothing that a model may read.");
@@ -189,7 +210,9 @@ class Evaluation {
     const same = ruling?.same ?? where("match");
 
     const gate = this.panel.config.review?.failOn ?? DEFAULT_SEVERITY;
-    const severe = same.filter(({ severity, rejected, accepted }) => isAtLeast(severity, gate) && !rejected && !accepted);
+    const severe = same.filter(
+      ({ severity, rejected, accepted }) => isAtLeast(severity, gate) && !rejected && !accepted,
+    );
     const unreadable = run.review?.unreadable.length ? "Its answer could not be read as a review." : undefined;
     return {
       agent: member.name,
@@ -217,11 +240,13 @@ class Evaluation {
     const { repository, judge = this.panel.chairModel } = this.options;
     const paths = [...(await editsOfFix(repository, fix)).keys()];
     const hidden = await this.checkout.privateAmong(paths);
-    const shown = paths.filter((path) => !hidden.has(path)).map((path) => `:(literal)${path}`);
-    const diff = shown.length > 0 ? await git(repository, [...PATCH, "--unified=25", `${fix}^`, fix, "--", ...shown]) : undefined;
-    const message = await git(repository, ["log", "-1", "--format=%B", "--no-show-signature", fix, "--"]);
-    const task = judgeTask(message.toString().trim(), findings);
-    const request = { mode: "compare", task, models: [judge], context: { piped: diff?.toString() } };
+    const diff = await diffOfFix(
+      repository,
+      fix,
+      paths.filter((path) => !hidden.has(path)),
+    );
+    const task = judgeTask(await messageOf(repository, fix), findings);
+    const request = { mode: "compare", task, models: [judge], context: { piped: diff } };
     try {
       const run = await this.runs.run({ key: ["judge", fix, judge, task], request });
       const [answer] = run.experts;

@@ -13,6 +13,11 @@ export function isCode(path: string): boolean {
   return ![DOCS, TESTS, VENDORED].some((kind) => kind.test(path)) && !skipByName(path) && !hasBinaryName(path);
 }
 
+export async function messageOf(repository: Repository, commit: string): Promise<string> {
+  const args = ["log", "-1", "--format=%B", "--encoding=UTF-8", "--no-show-signature", commit, "--"];
+  return (await git(repository, args)).toString().trim();
+}
+
 /** Lines added and removed. A change of white space is not counted. */
 export interface CommitSize {
   lines: number;
@@ -21,7 +26,17 @@ export interface CommitSize {
 
 /** One call to git, however many commits there are. */
 export async function sizesOf(repository: Repository, commits: string[]): Promise<Map<string, CommitSize>> {
-  const args = ["diff-tree", "--stdin", "-r", "--root", "--numstat", "--no-renames", "--ignore-blank-lines", "-w", "-z"];
+  const args = [
+    "diff-tree",
+    "--stdin",
+    "-r",
+    "--root",
+    "--numstat",
+    "--no-renames",
+    "--ignore-blank-lines",
+    "-w",
+    "-z",
+  ];
   const input = [...new Set(commits)].map((sha) => `${sha}\n`).join("");
   const sizes = new Map<string, CommitSize>();
   let size = { lines: 0, codeLines: 0 };
@@ -47,7 +62,7 @@ export interface Edit {
   added: number;
 }
 
-export const PATCH = ["diff-tree", "-r", "--patch", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"];
+const PATCH = ["diff-tree", "-r", "--patch", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"];
 
 /** The edits from one commit to another, by path. A file that only one of them has is left out. */
 export async function editsBetween(
@@ -56,7 +71,15 @@ export async function editsBetween(
   to: string,
   paths: string[] = [],
 ): Promise<Map<string, Edit[]>> {
-  const args = [...PATCH, "--unified=0", "--diff-filter=M", from, to, "--", ...paths.map((path) => `:(literal)${path}`)];
+  const args = [
+    ...PATCH,
+    "--unified=0",
+    "--diff-filter=M",
+    from,
+    to,
+    "--",
+    ...paths.map((path) => `:(literal)${path}`),
+  ];
   const { files } = parseDiff((await git(repository, args)).toString());
   return new Map(files.map(({ path, hunks }) => [path, hunks.map(editOf)]));
 }
@@ -72,4 +95,11 @@ export async function editsOfFix(repository: Repository, fix: string): Promise<M
   const inCode = [...all].filter(([path]) => isCode(path));
   // A case written by hand may be about a test or a page of the docs.
   return inCode.length > 0 ? new Map(inCode) : all;
+}
+
+/** With enough around each change for a judge to tell what it mends. */
+export async function diffOfFix(repository: Repository, fix: string, paths: string[]): Promise<string | undefined> {
+  if (paths.length === 0) return undefined;
+  const args = [...PATCH, "--unified=25", `${fix}^`, fix, "--", ...paths.map((path) => `:(literal)${path}`)];
+  return (await git(repository, args)).toString();
 }

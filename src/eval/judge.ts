@@ -2,7 +2,7 @@
 import { fence } from "../domain/fence.ts";
 import { paragraphs } from "../domain/prompt.ts";
 import type { ReviewFinding } from "../domain/review.ts";
-import { withoutThoughts } from "../modes/review/loose-records.ts";
+import { withoutThoughts } from "../domain/loose-records.ts";
 
 type Claim = Pick<ReviewFinding, "file" | "line" | "quote" | "claim">;
 

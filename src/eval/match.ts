@@ -81,6 +81,9 @@ function linesWritten(edit: Edit, edits: Edit[]): number[] {
 }
 
 async function pathsIn(repository: Repository, rev: string, paths: string[]): Promise<string[]> {
-  const blobs = await describeBlobs(repository, paths.map((path) => `${rev}:${path}`));
+  const blobs = await describeBlobs(
+    repository,
+    paths.map((path) => `${rev}:${path}`),
+  );
   return paths.filter((_, at) => blobs[at]);
 }

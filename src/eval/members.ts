@@ -32,24 +32,27 @@ export async function seatPanel(
   { models = [], ...choice }: CouncilChoice,
   options: { signal: AbortSignal; dry?: boolean },
 ): Promise<Panel> {
-  const config = forMeasuring(configFor(workspace.config, choice));
+  const asked = configFor(workspace.config, choice);
+  const config = forMeasuring(asked);
   const { experts: roster } = describeCouncil({ ...workspace, config }, { experts: choice.experts });
   const hasCouncil = workspace.expertsConfigured || roster.some(({ model }) => model);
-  const plan = (experts: Config["experts"], names?: string[]) =>
+  const { timeouts, retry } = choice.overrides ?? {};
+  // Planning seats the council as a review would, names its models and checks their harnesses. Nothing is sent.
+  const plan = (experts: Config["experts"], expertsConfigured: boolean, names?: string[]) =>
     service.plan(
-      { ...workspace, config },
-      // Planning names a model for every seat and checks its harness. Nothing is sent.
-      { mode: "review", task: "", context: { piped: "-" }, experts: names, overrides: { experts, timeouts: choice.overrides?.timeouts, retry: choice.overrides?.retry } },
+      { ...workspace, config, expertsConfigured },
+      { mode: "review", task: "", context: { piped: "-" }, experts: names, overrides: { experts, timeouts, retry } },
       options,
     );
 
-  const council = hasCouncil || models.length === 0 ? await plan(config.experts, choice.experts) : undefined;
+  const isChosen = workspace.expertsConfigured || choice.preset !== undefined;
+  const council = hasCouncil || models.length === 0 ? await plan(config.experts, isChosen, choice.experts) : undefined;
   const seated = council?.plan.seats ?? [];
   const added = [...new Set(models)].filter((model) => !seated.some((seat) => seat.model === model));
   // A candidate has no role, so that its answers still count when the council changes.
   const candidates = added.map((model) => ({ name: shortName(model), model, prompt: "" }));
   const everyone = [...seated.map((seat) => ({ ...seat, prompt: seat.prompt ?? "" })), ...candidates];
-  const planned = council && added.length === 0 ? council : await plan(everyone);
+  const planned = council && added.length === 0 ? council : await plan(everyone, true);
   const { seats } = planned.plan;
   if (seats.length > MOST_MEMBERS) {
     throw new UsageError(`An eval takes ${MOST_MEMBERS} members at most, not ${seats.length}. Choose with --experts.`);
@@ -63,6 +66,9 @@ export async function seatPanel(
     config,
     warnings: [
       ...planned.run.warnings,
+      ...(asked.review?.rules?.length
+        ? ["review.rules is not sent, since it may have been written after the fixes."]
+        : []),
       ...unconfined.map(({ name }) => `If the CLI of ${name} reads files by itself, it can see the fixes.`),
     ],
   };
@@ -72,7 +78,9 @@ export async function seatPanel(
 function forMeasuring(config: Config): Config {
   return {
     ...config,
-    tools: "none",
+    // A review has no tools unless it is given some, and an explicit "none" turns its look-ups off too.
+    tools: config.tools === "none" ? "none" : undefined,
+    review: { ...config.review, rules: undefined },
     autoApprove: false,
     smartExperts: false,
     fallbackModels: undefined,

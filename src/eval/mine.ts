@@ -18,7 +18,8 @@ const BLAME_DEPTH = 2000;
 const SHORT_HASH = 7;
 
 const HASH = /(?<![\w#-])[0-9a-f]{7,64}(?![\w-])/g;
-const FIX_WORD = /\b(?:fix(?:e[sd])?|bug(?:fix)?|regress\w*|broke\w*|crash\w*|leak\w*|repair\w*|wrong\w*|incorrect\w*)\b/i;
+const FIX_WORD =
+  /\b(?:fix(?:e[sd])?|bug(?:fix)?|regress\w*|broke\w*|crash\w*|leak\w*|repair\w*|wrong\w*|incorrect\w*)\b/i;
 /** The words that end just before a hash which they name as the cause. */
 const CAUSE = new RegExp(
   [
@@ -70,7 +71,8 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
     const fixes = commits.filter((commit) => !explained.has(commit) && isBugFix(commit));
     const { small, hasMore } = await newestSmallFixes(repository, fixes);
     pairs.push(...(await withoutUnfit(repository, await blamedPairs(repository, small, commits))));
-    if (hasMore) warnings.push(`Of the fixes that name no cause, only the newest ${MOST_BLAMED} small ones were blamed.`);
+    if (hasMore)
+      warnings.push(`Of the fixes that name no cause, only the newest ${MOST_BLAMED} small ones were blamed.`);
   }
   if (pairs.length === 0) throw noCases(commits.length, isShallow);
   const cases = pairs
@@ -174,7 +176,9 @@ async function blamedPairs(repository: Repository, fixes: Commit[], commits: Com
   const bySha = new Map(commits.map((commit) => [commit.sha, commit]));
   const inTurn = pLimit(4);
   const authors = await Promise.all(
-    fixes.map(({ sha, position }) => inTurn(soleAuthorOfFixedLines, repository, sha, commits[position + BLAME_DEPTH]?.sha)),
+    fixes.map(({ sha, position }) =>
+      inTurn(soleAuthorOfFixedLines, repository, sha, commits[position + BLAME_DEPTH]?.sha),
+    ),
   );
   return fixes.flatMap((fix, at) => {
     const cause = bySha.get(authors[at] ?? "");
@@ -183,13 +187,26 @@ async function blamedPairs(repository: Repository, fixes: Commit[], commits: Com
 }
 
 /** The commit that wrote every line which the fix replaces, if one did. A fix that only adds lines blames none. */
-async function soleAuthorOfFixedLines(repository: Repository, fix: string, oldest: string | undefined): Promise<string | undefined> {
+async function soleAuthorOfFixedLines(
+  repository: Repository,
+  fix: string,
+  oldest: string | undefined,
+): Promise<string | undefined> {
   const span = oldest ? `${oldest}..${fix}^` : `${fix}^`;
   const authors = new Set<string>();
   for (const [path, edits] of await editsOfFix(repository, fix)) {
     const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
     if (ranges.length === 0) continue;
-    const blame = await askGit(repository, ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, span, "--", path]);
+    const blame = await askGit(repository, [
+      "blame",
+      "--porcelain",
+      "--no-textconv",
+      "-w",
+      ...ranges,
+      span,
+      "--",
+      path,
+    ]);
     // A line that is older than the span, or from the first commit, is put down to a boundary that did not write it.
     if (blame === undefined || /^boundary$/m.test(blame)) return undefined;
     for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) authors.add(sha);

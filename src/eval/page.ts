@@ -74,7 +74,8 @@ function plot({ members, council, recommended, cases }: EvalResult): { title: st
     const at = { x: x(amountOf(point)), y: y(point.found / cases.length) };
     const label = { x: at.x + 10, y: at.y + 4 };
     const step = at.y > PLOT.height / 2 ? -PLOT.lineHeight : PLOT.lineHeight;
-    const overlaps = (other: typeof label): boolean => label.x - other.x < 110 && Math.abs(label.y - other.y) < PLOT.lineHeight;
+    const overlaps = (other: typeof label): boolean =>
+      label.x - other.x < 110 && Math.abs(label.y - other.y) < PLOT.lineHeight;
     while (labels.some(overlaps)) label.y += step;
     labels.push(label);
     return html`<g class="point ${point.tone}"><title>${point.label}: ${point.found} found</title>
@@ -97,7 +98,13 @@ ${quarters.map(
 
 function grid({ members, cases }: EvalResult): Html {
   const rows = cases.map(
-    ({ commit, fix, subject, source, outcomes }) => html`<tr><th scope="row" dir="auto">${subject && html`${subject}<br>`}
+    ({
+      commit,
+      fix,
+      subject,
+      source,
+      outcomes,
+    }) => html`<tr><th scope="row" dir="auto">${subject && html`${subject}<br>`}
 <span class="place">${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}</span> ${source === "blame" && html`<span class="tag">less certain</span>`}</th>
 ${outcomes.map(cell)}</tr>`,
   );

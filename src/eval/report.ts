@@ -85,7 +85,9 @@ export function facts({ cases, differences, checks, judging, spent }: EvalResult
   const byJudge = found.filter(({ decidedBy }) => decidedBy === "judge").length;
   return [
     ...differences.map(({ better, worse }) => `${better} finds more than ${worse}, by more than chance.`),
-    ...(found.length > 0 ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`] : []),
+    ...(found.length > 0
+      ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`]
+      : []),
     `Cost of checks: ${describeCost(checks)}. Of the judge: ${describeCost(judging)}. Reported for new calls this time: ${formatCost(spent)}.`,
   ];
 }
@@ -95,7 +97,7 @@ export function recommendation({ recommended, council, members }: EvalResult): {
   if (experts.length === 0) return { text: "No member found a regression, so there is no council to recommend." };
   const text =
     experts.length === members.length
-      ? "Every member found something that the others missed, so no smaller council finds as much."
+      ? "No smaller council finds as much."
       : `A council of ${experts.join(", ")} finds the same ${found} and blocks ${blocked}. Its cost is ` +
         `${describeCost(recommended)}, against ${describeCost(council)} for all. It was chosen on these very cases, ` +
         "so expect it to miss a little more on new ones.";
@@ -117,12 +119,11 @@ export function renderEval(result: EvalResult): string {
 }
 
 export function renderEstimate({ cases, members, ...total }: EvalEstimate): string {
-  const row = (name: string, { calls, inputTokens, inputCost }: Omit<EvalEstimate, "cases" | "members" | "skipped">) => [
-    name,
-    `${calls}`,
-    plural(inputTokens, "token"),
-    formatCost(inputCost ?? undefined),
-  ];
+  const row = (
+    name: string,
+    { calls, inputTokens, inputCost }: Omit<EvalEstimate, "cases" | "members" | "skipped">,
+  ) => [name, `${calls}`, plural(inputTokens, "token"), formatCost(inputCost ?? undefined)];
+  const lookups = `Look-ups send more of the code, and can raise this to ${plural(total.mostCalls, "call")} with ${plural(total.mostTokens, "token")}. `;
   return toMarkdown([
     paragraph(strong(`An eval of ${plural(cases, "case")} needs at least ${plural(total.calls, "more call")}.`)),
     textTable(
@@ -130,7 +131,7 @@ export function renderEstimate({ cases, members, ...total }: EvalEstimate): stri
       [...members.map((member) => row(`${member.agent} (${member.model})`, member)), row("All", total)],
     ),
     paragraph(
-      "Answers, look-ups, checks and the judge come on top, and can cost several times as much. --max-cost limits the whole. No model was called.",
+      `${total.mostCalls > total.calls ? lookups : ""}Answers, checks and the judge come on top. --max-cost limits the whole. No model was called.`,
     ),
   ]);
 }

@@ -1,10 +1,11 @@
 // An eval's runs. Each is kept under a key, apart from the user's other runs, so that none is paid for twice.
 import { join } from "node:path";
-import { pendingCalls, type PlannedRun } from "../app/plan.ts";
+import type { PlannedRun } from "../app/plan.ts";
+import { previewOf } from "../app/preview.ts";
 import type { CouncilService } from "../app/service.ts";
 import type { Workspace } from "../config/workspace.ts";
 import type { Run } from "../domain/run.ts";
-import { estimateTokens } from "../domain/tokens.ts";
+import { sumUsage } from "../domain/usage.ts";
 import { inputPrices } from "../engine/models.ts";
 import type { RunRequest } from "../engine/request.ts";
 import { digest } from "../platform/digest.ts";
@@ -29,28 +30,47 @@ export interface Estimate {
   calls: number;
   inputTokens: number;
   inputCost: number | null;
+  /** If every round of look-ups is used in full. */
+  mostCalls: number;
+  mostTokens: number;
 }
 
 interface Options {
   service: CouncilService;
+  /** Its `maxCost` is for all new calls together. */
   workspace: Workspace;
   folder: string;
   signal: AbortSignal;
-  /** For all new calls together. */
-  maxCost?: number;
+  onWarning?(message: string): void;
 }
 
-const costOf = (run: Run | undefined): number => run?.metadata.cost?.spent ?? 0;
+function costOf(run: Run | undefined): number {
+  return sumUsage(run ? [...run.experts, run.chair].map(({ usage }) => usage) : [])?.cost ?? 0;
+}
 
 export class StoredRuns {
   /** By new calls, as far as they reported it. */
   spent = 0;
+  /** By folder. Two members may put the same question to the judge at once, and two cases may share a commit. */
+  private readonly started = new Map<string, Promise<Run>>();
+  private readonly warned = new Set<string>();
 
   constructor(private readonly options: Options) {}
 
   /** The stored run, with whatever it lacks asked for. */
-  async run(asked: KeyedRequest): Promise<Run> {
-    const { service, signal, maxCost } = this.options;
+  run(asked: KeyedRequest): Promise<Run> {
+    const run = this.started.get(this.folderOf(asked)) ?? this.complete(asked);
+    this.started.set(this.folderOf(asked), run);
+    return run;
+  }
+
+  async estimate(asked: KeyedRequest): Promise<Estimate> {
+    return this.estimateOf(await this.plan(asked, this.load(asked)));
+  }
+
+  private async complete(asked: KeyedRequest): Promise<Run> {
+    const { service, workspace, signal, onWarning } = this.options;
+    const { maxCost } = workspace.config;
     const stored = this.load(asked);
     if (stored?.status === "completed" && stored.chair.success) return stored;
     const planned = await this.plan(asked, stored);
@@ -59,15 +79,15 @@ export class StoredRuns {
     }
     const run = await service.start(planned, { signal }).done;
     this.spent += costOf(run) - costOf(stored);
+    for (const { code, message } of run.warningDetails ?? []) {
+      if (code === "cost-unknown" && !this.warned.has(message)) onWarning?.(message);
+      this.warned.add(message);
+    }
     // Going on would pay for answers that are lost as they come.
     if (run.metadata.artifactsError) throw new ConsiliumError(run.metadata.artifactsError);
     if (run.status === "cancelled") throw new Stopped("cancelled");
     if (run.metadata.costExceeded && (run.status !== "completed" || !run.chair.success)) throw new Stopped("max-cost");
     return run;
-  }
-
-  async estimate(asked: KeyedRequest): Promise<Estimate> {
-    return this.estimateOf(await this.plan(asked, this.load(asked)));
   }
 
   private folderOf({ key }: KeyedRequest): string {
@@ -76,33 +96,55 @@ export class StoredRuns {
 
   private load(asked: KeyedRequest): Run | undefined {
     const readable = listRuns([this.folderOf(asked)]).find(({ error }) => !error);
-    return readable && loadRun(readable.dir);
+    if (!readable) return undefined;
+    const run = loadRun(readable.dir);
+    const checker = asked.request.overrides?.chair?.model;
+    return checker === undefined || checker === run.chairSeat.model ? run : withoutChecks(run);
   }
 
   private plan(asked: KeyedRequest, stored: Run | undefined): Promise<PlannedRun> {
     const { service, workspace, signal } = this.options;
     const { request } = asked;
-    const maxCost = this.options.maxCost === undefined ? undefined : costOf(stored) + this.options.maxCost - this.spent;
+    const limit = workspace.config.maxCost;
+    const maxCost = limit === undefined ? undefined : costOf(stored) + limit - this.spent;
     const overrides = { ...request.overrides, maxCost, artifacts: this.folderOf(asked) };
     // `dry` leaves the cost to `run`, which stops the eval where planning would refuse the request.
     const options = { signal, dry: true };
     if (!stored) return service.plan(workspace, { ...request, overrides }, options);
-    const previous = { use: "resume", run: { ...stored, settings: { ...stored.settings, maxCost } }, stay: true } as const;
+    const previous = {
+      use: "resume",
+      run: { ...stored, settings: { ...stored.settings, maxCost } },
+      stay: true,
+    } as const;
     const experts = overrides.experts?.map((expert) => ({ ...expert, name: stored.seats[0]?.name ?? expert.name }));
-    return service.plan(workspace, { ...request, models: undefined, overrides: { ...overrides, experts }, previous }, options);
+    return service.plan(
+      workspace,
+      { ...request, models: undefined, overrides: { ...overrides, experts }, previous },
+      options,
+    );
   }
 
-  private async estimateOf({ mode, plan, run }: PlannedRun): Promise<Estimate> {
+  private async estimateOf(planned: PlannedRun): Promise<Estimate> {
     const { service, workspace, signal } = this.options;
-    const calls = pendingCalls(mode, plan, run);
+    const { expertPrompts: calls, estimatedTokens: inputTokens, mostCalls = 0, mostTokens = 0 } = previewOf(planned);
     const [first] = calls;
-    if (!first) return { calls: 0, inputTokens: 0, inputCost: 0 };
-    const { model } = first.seat;
+    if (!first) return { calls: 0, inputTokens: 0, inputCost: 0, mostCalls, mostTokens };
+    const { model } = first;
     const prices = await service.withHarnesses(workspace, (harnesses) =>
       inputPrices([model], { harnesses, tools: "none", signal }),
     );
     const price = prices.get(model);
-    const inputTokens = calls.reduce((sum, { prompt }) => sum + estimateTokens(prompt), 0);
-    return { calls: calls.length, inputTokens, inputCost: price === undefined ? null : price * inputTokens };
+    const inputCost = price === undefined ? null : price * inputTokens;
+    return { calls: calls.length, inputTokens, inputCost, mostCalls, mostTokens };
   }
+}
+
+/** For another chair, which checks the same answer anew. */
+function withoutChecks(run: Run): Run {
+  return {
+    ...run,
+    status: "running",
+    chair: { agent: run.chair.agent, text: "", success: false },
+    replies: run.replies?.filter(({ role }) => role === "expert"),
+  };
 }

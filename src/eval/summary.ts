@@ -112,7 +112,7 @@ export function summarize({ members, config }: Pick<Panel, "members" | "config">
   }));
   const configured = members.filter(({ isCandidate }) => !isCandidate);
   const unpriced = new Set(scores.filter(isUnpriced).map(({ agent }) => agent));
-  const cheapest = cheapestCouncil(members, cases, scoreOf, unpriced);
+  const cheapest = cheapestCouncil(members, cases, scoreOf, unpriced, config.review?.minAgree);
   const experts = cheapest.map(({ name, model, prompt = "" }) => ({
     name,
     model,
@@ -136,7 +136,9 @@ function score(council: Member[], cases: CaseResult[], minAgree: number | undefi
   const byCase = cases.map(({ outcomes }) => outcomes.filter(({ agent }) => names.has(agent)));
   const all = byCase.flat();
   const found = byCase.filter((outcomes) => outcomes.some((each) => each.found)).length;
-  const times = byCase.map((outcomes) => Math.max(0, ...outcomes.map(({ duration }) => duration))).sort((a, b) => a - b);
+  const times = byCase
+    .map((outcomes) => Math.max(0, ...outcomes.map(({ duration }) => duration)))
+    .sort((a, b) => a - b);
   return {
     found,
     interval: wilsonInterval(found, cases.length),
@@ -160,13 +162,20 @@ function cheapestCouncil(
   cases: CaseResult[],
   scoreOf: (council: Member[]) => Score,
   unpriced: Set<string>,
+  minAgree = 1,
 ): Member[] {
-  const councils = members.reduce<Member[][]>((all, member) => [...all, ...all.map((each) => [...each, member])], [[]]);
+  if (cases.every(({ foundBy }) => foundBy.length === 0)) return [];
+  const councils = Array.from({ length: 2 ** members.length }, (_, bits) => members.filter((_, at) => (bits >> at) & 1));
   const findsAll = (council: Member[]): boolean =>
     cases.every(({ foundBy }) => foundBy.length === 0 || council.some(({ name }) => foundBy.includes(name)));
   const ranked = councils
-    .filter(findsAll)
-    .map((council) => ({ council, unknown: council.filter(({ name }) => unpriced.has(name)).length, ...scoreOf(council) }))
+    // A review refuses a council that is too small to agree.
+    .filter((council) => council.length >= minAgree && findsAll(council))
+    .map((council) => ({
+      council,
+      unknown: council.filter(({ name }) => unpriced.has(name)).length,
+      ...scoreOf(council),
+    }))
     .sort(
       (a, b) =>
         a.unknown - b.unknown ||

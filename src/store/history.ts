@@ -1,6 +1,6 @@
 // The review history of each branch, in the user's state folder.
 
-import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import type { ReviewHistory } from "../domain/history.ts";
@@ -16,7 +16,18 @@ import { readUserFile } from "../platform/text-file.ts";
 
 /** `root` is the top of a working tree, so neither worktrees nor projects mix. */
 export function historyFile(root: string, scope: string, env: Env): string {
-  return join(userFolder("state", env), "history", `${digest(`${root}\0${scope}`, 32)}.json`);
+  return join(historyFolder(env), `${digest(`${root}\0${scope}`, 32)}.json`);
+}
+
+/** Those of every project and branch. */
+export function historyFiles(env: Env): string[] {
+  const folder = historyFolder(env);
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.endsWith(".json")).map((name) => join(folder, name));
+}
+
+function historyFolder(env: Env): string {
+  return join(userFolder("state", env), "history");
 }
 
 /** Throws a UsageError for a history that is damaged, or from a newer release. */

@@ -30,6 +30,20 @@ export function renderHtmlReport(result: ConsiliumResult, options: ReportOptions
     taskSection(result.task, outline.title),
   ].filter((section) => section !== undefined);
   const about = [result.mode, formatDate(options.generatedAt ?? result.createdAt), result.id].filter(Boolean);
+  return htmlPage({ title: outline.title, about, lead: verdict(outline), sections });
+}
+
+interface Page {
+  title: string;
+  /** Short facts for the top line. */
+  about: (string | undefined)[];
+  /** Added to the report's own. It is not escaped. */
+  styles?: string;
+  lead: Html;
+  sections: Section[];
+}
+
+export function htmlPage({ title, about, styles = "", lead, sections }: Page): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -39,13 +53,13 @@ export function renderHtmlReport(result: ConsiliumResult, options: ReportOptions
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="generator" content="Consilium ${VERSION}">
 <link rel="icon" href="data:,">
-<title>${outline.title}</title>
-<style>${{ source: STYLES }}</style>
+<title>${title}</title>
+<style>${{ source: STYLES + styles }}</style>
 </head>
 <body>
 <header class="masthead"><b>Consilium</b>${about.map((fact) => html`<span>${fact}</span>`)}</header>
 <main>
-${verdict(outline)}
+${lead}
 <nav aria-label="Sections">${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>
 ${sections.map(writeSection)}
 </main>

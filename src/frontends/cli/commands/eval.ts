@@ -104,7 +104,16 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
     const repository = await openRepository({ cwd: workspace.cwd, env: workspace.env, signal });
     const cases = await casesFor(invocation, repository);
     const council = councilOf(invocation);
-    const options: EvalOptions = { service, workspace, repository, cases, council, judge: flags.judge, signal, onWarning: log.warn };
+    const options: EvalOptions = {
+      service,
+      workspace,
+      repository,
+      cases,
+      council,
+      judge: flags.judge,
+      signal,
+      onWarning: log.warn,
+    };
     if (flags["dry-run"]) {
       const estimate = await estimateEval(options);
       if (flags.json) printJson(estimate);
@@ -122,7 +131,11 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
     if (flags.json) printJson(result);
     else if (hasScores) await printMarkdown(renderEval(result));
     if (output && hasScores) {
-      const text = /\.html?$/i.test(output) ? renderEvalPage(result) : /\.json$/i.test(output) ? toJson(result) : renderEval(result);
+      const text = /\.html?$/i.test(output)
+        ? renderEvalPage(result)
+        : /\.json$/i.test(output)
+          ? toJson(result)
+          : renderEval(result);
       save(output, () => writeAtomically(output, `${text}\n`));
       log.info(`Saved to ${output}`);
     }

@@ -32,7 +32,11 @@ export const COMMANDS = {
   compare: { summary: "Show several models' answers side by side", load: () => import("./compare.ts") },
   report: { summary: "Render, open or post a stored run", load: () => import("./report.ts") },
   runs: { summary: "List, show, wait for or cancel runs, and see what they cost", load: () => import("./runs.ts") },
-  eval: { summary: "Measure the council on this repository's past regressions", subcommands: ["mine"], load: () => import("./eval.ts") },
+  eval: {
+    summary: "Measure the council on this repository's past regressions",
+    subcommands: ["mine"],
+    load: () => import("./eval.ts"),
+  },
   watch: { summary: "Review the changes again whenever a file is saved", load: () => import("./watch.ts") },
   hooks: { summary: "Review before each commit, or after each turn of an agent", load: () => import("./hooks.ts") },
   skill: {

@@ -178,7 +178,17 @@ async function stats(workspace: Workspace, { json }: FlagValues<typeof FLAGS>): 
     if (summary.error) log.warn(`Not counted: ${summary.error}`);
     return summary.error ? [] : [{ run: readRunFile(summary.dir), project: projectOfRun(summary) }];
   });
-  const counted = statsOf(runs, []);
+  const { historyFiles, readHistory } = await import("../../../store/history.ts");
+  const current = historyFiles(workspace.env).flatMap((file) => {
+    try {
+      return readHistory(file).findings;
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      log.warn(`Not counted: ${error.message}`);
+      return [];
+    }
+  });
+  const counted = statsOf(runs, current);
   if (json) printJson(counted);
   else await printMarkdown(runs.length > 0 ? renderStats(counted) : "There are no stored runs yet.");
   return 0;

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { formatKeyPath, parseJsonc } from "../config/jsonc.ts";
 import { explainIssue, pathOf } from "../config/validate.ts";
 import { UsageError } from "../platform/errors.ts";
-import { findCommit, type Repository } from "../repo/git.ts";
+import { askGit, findCommit, type Repository } from "../repo/git.ts";
 
 export const CASES_VERSION = 1;
 
@@ -50,6 +50,9 @@ export async function resolveCases(repository: Repository, cases: EvalCase[]): P
     const [commit, fix] = [await fullHash(each.commit), await fullHash(each.fix)];
     if (commit === fix)
       throw new UsageError(`Case ${index + 1} names one commit as its own fix. Correct or remove it.`);
+    if ((await askGit(repository, ["merge-base", "--is-ancestor", fix, commit])) !== undefined) {
+      throw new UsageError(`Case ${index + 1} has a fix that is older than its commit. Swap the two.`);
+    }
     if (resolved.has(commit + fix)) throw new UsageError(`Case ${index + 1} repeats an earlier case. Remove it.`);
     resolved.set(commit + fix, { ...each, commit, fix });
   }

@@ -198,7 +198,8 @@ class Evaluation {
     member: Member,
     matcher: (findings: ReviewFinding[]) => Match[],
   ): Promise<Outcome> {
-    const run = await this.runs.run(this.reviewRequest(each, member));
+    const request = this.reviewRequest(each, member);
+    const run = await this.runs.run(request);
     const [expert] = run.experts;
     if (!expert) throw new UsageError("It changes nothing that a model may read.");
     const raised = (run.review?.findings ?? []).filter(({ secret }) => !secret);
@@ -229,7 +230,7 @@ class Evaluation {
       checks: costOf(run, run.chair),
       judging: ruling?.cost ?? totalCost([]),
       duration: expert.duration ?? 0,
-      run: run.metadata.artifacts?.dir,
+      run: join(this.runs.folderOf(request), run.id),
     };
   }
 

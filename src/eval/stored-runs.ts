@@ -90,7 +90,7 @@ export class StoredRuns {
     return run;
   }
 
-  private folderOf({ key }: KeyedRequest): string {
+  folderOf({ key }: KeyedRequest): string {
     return join(this.options.folder, digest(JSON.stringify(key), 20));
   }
 

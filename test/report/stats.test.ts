@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
+import { dismissFinding } from "../../src/domain/history.ts";
 import { renderStats, statsOf } from "../../src/report/stats.ts";
-import { fails, scriptedCouncil } from "../support/council.ts";
+import { historyFiles, readHistory, updateHistory } from "../../src/store/history.ts";
+import { councilInRepository, fails, scriptedCouncil } from "../support/council.ts";
+import { reply, ruleOnAll } from "../support/reviews.ts";
 import { answer, sampleRun } from "../support/runs.ts";
 
 test("spend follows each call, and a cost that was not reported stays unknown", async () => {
@@ -80,4 +83,26 @@ test("a finding counts once, as it stands now, for each seat that raised it", ()
     { agent: "arch", medianTime: 2000, findings: { raised: 2, alone: 1, fixed: 1, dismissed: 1, refuted: 0 } },
     { agent: "sec", findings: { raised: 3, alone: 2, fixed: 1, dismissed: 0, refuted: 1 } },
   ]);
+});
+
+test("real reviews give the counts of fixed, dismissed and refuted findings", async () => {
+  const raised = (name, severity) => ({ file: `${name}.js`, quote: `${name}();`, severity, claim: `Wrong ${name}` });
+  using council = councilInRepository(({ prompt, model }) => {
+    if (prompt.includes('"checks"')) return ruleOnAll(prompt, "reject", "Guarded.", { file: "c.js", quote: "guard();" });
+    const isFirst = model === "a/m1" && !prompt.includes("mended");
+    return isFirst ? reply(raised("a", "low"), raised("b", "low"), raised("c", "high")) : reply();
+  });
+  council.write({ "a.js": "a();\n", "b.js": "b();\n", "c.js": "guard();\nc();\n" });
+  const first = await council.review();
+  council.write({ "a.js": "mended(1, 2);\n" });
+  const second = await council.review();
+  const [file] = historyFiles(council.env);
+  const { id } = first.review.findings.find((finding) => finding.file === "b.js");
+  updateHistory(file, (history) => dismissFinding(history, id, "On purpose"));
+
+  const runs = [first, second].map((run) => ({ run, project: council.cwd }));
+  expect(statsOf(runs, readHistory(file).findings).seats[0]).toMatchObject({
+    model: "a/m1",
+    findings: { raised: 3, alone: 3, fixed: 1, dismissed: 1, refuted: 1 },
+  });
 });

@@ -55,6 +55,9 @@ export const command = defineCommand({
       throw new UsageError("Use `consilium eval` or `consilium eval mine`. If this is a task, put it in quotes.");
     }
     const output = flags.output && resolve(cwd, flags.output);
+    if (output && flags.cases !== undefined && output === resolve(cwd, flags.cases)) {
+      throw new UsageError("The report would replace the case file. Give --output another name.");
+    }
     if (output) save(output, () => rehearseWrite(output));
     return words.length > 0 ? mine(invocation, output) : measure(invocation, output);
   },

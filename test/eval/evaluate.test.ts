@@ -1,0 +1,166 @@
+import { expect, test } from "bun:test";
+import { checkLayer } from "../../src/config/validate.ts";
+import { estimateEval } from "../../src/eval/evaluate.ts";
+import { renderEval } from "../../src/eval/report.ts";
+import { historyFiles } from "../../src/store/history.ts";
+import { fails, stalls } from "../support/council.ts";
+import { reply, ruleOnAll } from "../support/reviews.ts";
+import { finders, finding, isCheck, isJudging, repositoryWith, source } from "./repository.ts";
+
+const EXPERTS = [
+  { name: "arch", model: "a/m1" },
+  { name: "sec", model: "b/m2" },
+];
+
+/** Regressions in a.js and b.js. arch finds both, sec the first, and the model c/m3 the second. */
+function twoCases(config = {}) {
+  const respond = finders({ "a/m1": ["a", "b"], "b/m2": ["a"], "c/m3": ["b"] });
+  const repo = repositoryWith({ "a.js": source("a"), "b.js": source("b") }, respond, { experts: EXPERTS, ...config });
+  return Object.assign(repo, { cases: [repo.regression("a"), repo.regression("b")] });
+}
+
+test("members are scored, and neither a second eval nor a candidate pays for them again", async () => {
+  using repo = twoCases();
+  const estimate = await estimateEval(repo.options(repo.cases, { council: { models: ["dear/model"] } }));
+  expect(estimate).toMatchObject({ cases: 2, calls: 6, mostCalls: 24, inputCost: null });
+  expect(estimate.members[2].inputCost).toBeCloseTo((estimate.members[2].inputTokens * 15) / 1e6);
+  expect(repo.asked).toEqual([]);
+
+  const first = await repo.measure(repo.cases);
+  expect(first).toMatchObject({
+    cases: [{ foundBy: ["arch", "sec"] }, { foundBy: ["arch"] }],
+    members: [
+      { agent: "arch", model: "a/m1", found: 2, blocked: 2, adds: 1, otherFindings: 0, cost: 0.02 },
+      { agent: "sec", found: 1, blocked: 1, adds: 0 },
+    ],
+    council: { found: 2, blocked: 2, cost: 0.04 },
+    recommended: { experts: ["arch"], cost: 0.02 },
+    checks: { cost: 0.03 },
+  });
+  expect(first.spent).toBeCloseTo(0.07);
+  expect(renderEval(first)).toContain("too few to tell the members apart");
+
+  expect(await repo.measure(repo.cases)).toEqual({ ...first, spent: 0 });
+  expect(repo.asked).toEqual([]);
+  expect(await estimateEval(repo.options(repo.cases))).toMatchObject({ calls: 0, inputCost: 0 });
+
+  const withCandidate = await repo.measure(repo.cases, { council: { models: ["c/m3"] } });
+  expect(repo.modelsAsked()).toEqual(["c/m3", "c/m3", "e/chair"]);
+  expect(withCandidate.members[2]).toMatchObject({ agent: "m3", candidate: true, found: 1 });
+
+  const rechecked = await repo.measure(repo.cases, { council: { overrides: { chair: { model: "f/other" } } } });
+  expect(repo.modelsAsked()).toEqual(["f/other", "f/other", "f/other"]);
+  expect(rechecked.spent).toBeCloseTo(0.03);
+});
+
+test("the recommended config seats the members as they were measured", async () => {
+  using repo = twoCases({ experts: undefined });
+  const { recommended } = await repo.measure(repo.cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
+  expect(recommended.experts).toEqual(["m2", "m3"]);
+  const { layer } = checkLayer(recommended.config, () => "config");
+  await repo.measure(repo.cases, { council: { overrides: layer }, workspace: { ...repo.workspace(), expertsConfigured: true } });
+  expect(repo.asked).toEqual([]);
+});
+
+test("without a configured council, the seats are those of a review", async () => {
+  using repo = twoCases({ experts: undefined });
+  const { members } = await repo.measure(repo.cases.slice(0, 1));
+  expect(members.map(({ agent, model }) => `${agent} ${model}`)).toEqual(["regressions z/default", "failures z/default"]);
+  expect(repo.asked).toHaveLength(2);
+});
+
+test("a reviewer gets the commit as it stood and nothing later, and the repository is left alone", async () => {
+  const lookups = [{ read: "lib.js" }, { search: "mended(" }, { search: "TODAY" }, { list: "." }, { read: "private.js" }];
+  const files = { "a.js": source("a"), "lib.js": "libThen();\n", "private.js": "privateThen();\n", "AGENTS.md": "Rule then." };
+  const config = { experts: EXPERTS.slice(0, 1), tools: "agent", review: { rules: [{ text: "Config LATER" }] } };
+  using repo = repositoryWith(files, finders({ "a/m1": ["a"] }), config);
+  const known = repo.regression("a");
+  // Today the defect is remembered, and accepted in the baseline.
+  const { review } = await repo.review({ models: undefined, context: { change: { kind: "commit", rev: known.commit } } });
+  repo.commit("Message LATER", {
+    "lib.js": "TODAY LATER\n",
+    "LATER.js": "TODAY\n",
+    "AGENTS.md": "Rule LATER",
+    "REVIEW.md": "Review LATER",
+    ".consiliumignore": "private.js\n",
+    ".consilium-baseline.json": JSON.stringify({ version: 1, findings: { [review.findings[0].fingerprint]: { file: "a.js" } } }),
+  });
+  repo.write({ "a.js": "uncommitted LATER\n" });
+  const state = () => [repo.git("status", "--porcelain", "--ignored"), repo.git("count-objects"), repo.git("reflog"), historyFiles(repo.env)];
+  const before = state();
+
+  const answer = repo.respond;
+  repo.respond = (question) =>
+    question.prompt.includes("# Results of round") ? answer(question) : JSON.stringify({ lookups });
+  const warnings = [];
+  const result = await repo.measure([known], { onWarning: (message) => warnings.push(message) });
+
+  expect(result.council).toMatchObject({ found: 1, blocked: 1 });
+  expect(repo.asked.map(({ tools }) => tools)).toEqual(["none", "none", "none", "none"]);
+  for (const sent of ["libThen", "Rule then.", "Speed up a"]) expect(repo.asked[1].prompt).toContain(sent);
+  for (const { prompt } of repo.asked) expect(prompt).not.toMatch(/LATER|mended\("a"\)|Mend a|privateThen|Raised before/);
+  expect(warnings).toEqual([expect.stringContaining("review.rules is not sent")]);
+  expect(state()).toEqual(before);
+});
+
+test.each([
+  ['{"same": [1]}', { found: true, decidedBy: "judge", otherFindings: 1 }],
+  ['{"same": []}', { found: false, decidedBy: "judge", otherFindings: 2 }],
+  ["Hard to say.", { found: false, decidedBy: "nobody", judgeFailure: expect.stringContaining("ruling") }],
+])("a finding near the fix goes to the judge, who says %s", async (ruling, outcome) => {
+  using repo = twoCases();
+  const findings = [finding("a", 'step("a", 12);'), finding("a", 'step("a", 90);', { claim: "Far off" }), finding("a", "invented()")];
+  repo.respond = ({ prompt }) => (isJudging(prompt) ? ruling : isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings));
+  const { cases } = await repo.measure(repo.cases.slice(0, 1), { judge: "j/judge" });
+  expect(cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
+  // Both members said the same, so one ruling serves.
+  const [judged, ...again] = repo.asked.filter(({ prompt }) => isJudging(prompt));
+  expect([judged.model, ...again]).toEqual(["j/judge"]);
+  expect(judged.prompt).toContain('mended("a")');
+  expect(judged.prompt).not.toMatch(/Far off|arch/);
+});
+
+test("a regression that is rated low, or refuted, is found and does not block", async () => {
+  using repo = twoCases();
+  const evidence = { file: "a.js", quote: 'step("a", 9);' };
+  repo.respond = ({ prompt, model }) =>
+    isCheck(prompt)
+      ? ruleOnAll(prompt, "reject", "It is guarded.", evidence)
+      : reply(finding("a", 'faulty("a");', { severity: model === "a/m1" ? "low" : "high" }));
+  expect((await repo.measure(repo.cases.slice(0, 1))).council).toMatchObject({ found: 1, blocked: 0 });
+});
+
+test("the limit on cost stops an eval, which then goes on without asking anything twice", async () => {
+  using repo = twoCases();
+  const stopped = await repo.measure(repo.cases, { council: { overrides: { maxCost: 0.045 } } });
+  expect(stopped).toMatchObject({ stopped: "max-cost", cases: [{ foundBy: ["arch", "sec"] }] });
+  expect(repo.asked).toHaveLength(5);
+  expect((await repo.measure(repo.cases)).council.found).toBe(2);
+  expect(repo.modelsAsked().sort()).toEqual(["b/m2", "e/chair"]);
+});
+
+test("after a cancellation or a failure, only what is missing is asked for", async () => {
+  using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
+  const [answer, controller] = [repo.respond, new AbortController()];
+  repo.respond = (question, listener) => {
+    if (question.prompt.includes('faulty("a")')) return fails("AUTH_FAILED");
+    if (!isCheck(question.prompt)) return answer(question);
+    queueMicrotask(() => controller.abort());
+    return stalls(listener);
+  };
+  const stopped = await repo.measure(repo.cases, { signal: controller.signal });
+  expect(stopped).toMatchObject({ stopped: "cancelled", members: [{ found: 0, failures: 1 }] });
+  expect(renderEval(stopped)).toMatch(/arch failed on 1 case: Provider says AUTH.?_FAILED/);
+
+  repo.respond = answer;
+  expect((await repo.measure(repo.cases)).members).toMatchObject([{ found: 2, failures: 0 }]);
+  expect(repo.modelsAsked()).toEqual(["a/m1", "e/chair", "e/chair"]);
+});
+
+test("a case with nothing to read is skipped aloud", async () => {
+  using repo = twoCases();
+  const empty = { commit: repo.commit("Nothing"), fix: repo.commit("Mend", { "a.js": source("a") }) };
+  const { cases, skipped } = await repo.measure([empty, repo.cases[0]]);
+  expect(skipped).toEqual([{ ...empty, reason: "It changes nothing that a model may read." }]);
+  expect(cases).toHaveLength(1);
+});

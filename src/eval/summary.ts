@@ -165,7 +165,9 @@ function cheapestCouncil(
   minAgree = 1,
 ): Member[] {
   if (cases.every(({ foundBy }) => foundBy.length === 0)) return [];
-  const councils = Array.from({ length: 2 ** members.length }, (_, bits) => members.filter((_, at) => (bits >> at) & 1));
+  const councils = Array.from({ length: 2 ** members.length }, (_, bits) =>
+    members.filter((_, at) => (bits >> at) & 1),
+  );
   const findsAll = (council: Member[]): boolean =>
     cases.every(({ foundBy }) => foundBy.length === 0 || council.some(({ name }) => foundBy.includes(name)));
   const ranked = councils

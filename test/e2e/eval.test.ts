@@ -5,7 +5,10 @@ import { COST_OF_A_CALL } from "../support/sandbox.ts";
 
 test("eval mines a history, estimates, measures through OpenCode and writes its page", async () => {
   const answer = finders({ m1: ["a"] });
-  await using box = await createRepository({ "a.js": source("a") }, { script: (request) => ({ text: answer(request) }) });
+  await using box = await createRepository(
+    { "a.js": source("a") },
+    { script: (request) => ({ text: answer(request) }) },
+  );
   const commit = box.commit({ "a.js": source("a", { 10: 'faulty("a");' }) });
   box.write("a.js", source("a", { 10: "mended();" }));
   box.git("commit", "-am", `Mend a\n\nFixes: ${commit}`);

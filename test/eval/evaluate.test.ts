@@ -58,35 +58,63 @@ test("the recommended config seats the members as they were measured", async () 
   const { recommended } = await repo.measure(repo.cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
   expect(recommended.experts).toEqual(["m2", "m3"]);
   const { layer } = checkLayer(recommended.config, () => "config");
-  await repo.measure(repo.cases, { council: { overrides: layer }, workspace: { ...repo.workspace(), expertsConfigured: true } });
+  await repo.measure(repo.cases, {
+    council: { overrides: layer },
+    workspace: { ...repo.workspace(), expertsConfigured: true },
+  });
   expect(repo.asked).toEqual([]);
 });
 
 test("without a configured council, the seats are those of a review", async () => {
   using repo = twoCases({ experts: undefined });
   const { members } = await repo.measure(repo.cases.slice(0, 1));
-  expect(members.map(({ agent, model }) => `${agent} ${model}`)).toEqual(["regressions z/default", "failures z/default"]);
+  expect(members.map(({ agent, model }) => `${agent} ${model}`)).toEqual([
+    "regressions z/default",
+    "failures z/default",
+  ]);
   expect(repo.asked).toHaveLength(2);
 });
 
 test("a reviewer gets the commit as it stood and nothing later, and the repository is left alone", async () => {
-  const lookups = [{ read: "lib.js" }, { search: "mended(" }, { search: "TODAY" }, { list: "." }, { read: "private.js" }];
-  const files = { "a.js": source("a"), "lib.js": "libThen();\n", "private.js": "privateThen();\n", "AGENTS.md": "Rule then." };
+  const lookups = [
+    { read: "lib.js" },
+    { search: "mended(" },
+    { search: "TODAY" },
+    { list: "." },
+    { read: "private.js" },
+  ];
+  const files = {
+    "a.js": source("a"),
+    "lib.js": "libThen();\n",
+    "private.js": "privateThen();\n",
+    "AGENTS.md": "Rule then.",
+  };
   const config = { experts: EXPERTS.slice(0, 1), tools: "agent", review: { rules: [{ text: "Config LATER" }] } };
   using repo = repositoryWith(files, finders({ "a/m1": ["a"] }), config);
   const known = repo.regression("a");
   // Today the defect is remembered, and accepted in the baseline.
-  const { review } = await repo.review({ models: undefined, context: { change: { kind: "commit", rev: known.commit } } });
+  const { review } = await repo.review({
+    models: undefined,
+    context: { change: { kind: "commit", rev: known.commit } },
+  });
   repo.commit("Message LATER", {
     "lib.js": "TODAY LATER\n",
     "LATER.js": "TODAY\n",
     "AGENTS.md": "Rule LATER",
     "REVIEW.md": "Review LATER",
     ".consiliumignore": "private.js\n",
-    ".consilium-baseline.json": JSON.stringify({ version: 1, findings: { [review.findings[0].fingerprint]: { file: "a.js" } } }),
+    ".consilium-baseline.json": JSON.stringify({
+      version: 1,
+      findings: { [review.findings[0].fingerprint]: { file: "a.js" } },
+    }),
   });
   repo.write({ "a.js": "uncommitted LATER\n" });
-  const state = () => [repo.git("status", "--porcelain", "--ignored"), repo.git("count-objects"), repo.git("reflog"), historyFiles(repo.env)];
+  const state = () => [
+    repo.git("status", "--porcelain", "--ignored"),
+    repo.git("count-objects"),
+    repo.git("reflog"),
+    historyFiles(repo.env),
+  ];
   const before = state();
 
   const answer = repo.respond;
@@ -98,7 +126,8 @@ test("a reviewer gets the commit as it stood and nothing later, and the reposito
   expect(result.council).toMatchObject({ found: 1, blocked: 1 });
   expect(repo.asked.map(({ tools }) => tools)).toEqual(["none", "none", "none", "none"]);
   for (const sent of ["libThen", "Rule then.", "Speed up a"]) expect(repo.asked[1].prompt).toContain(sent);
-  for (const { prompt } of repo.asked) expect(prompt).not.toMatch(/LATER|mended\("a"\)|Mend a|privateThen|Raised before/);
+  for (const { prompt } of repo.asked)
+    expect(prompt).not.toMatch(/LATER|mended\("a"\)|Mend a|privateThen|Raised before/);
   expect(warnings).toEqual([expect.stringContaining("review.rules is not sent")]);
   expect(state()).toEqual(before);
 });
@@ -109,8 +138,13 @@ test.each([
   ["Hard to say.", { found: false, decidedBy: "nobody", judgeFailure: expect.stringContaining("ruling") }],
 ])("a finding near the fix goes to the judge, who says %s", async (ruling, outcome) => {
   using repo = twoCases();
-  const findings = [finding("a", 'step("a", 12);'), finding("a", 'step("a", 90);', { claim: "Far off" }), finding("a", "invented()")];
-  repo.respond = ({ prompt }) => (isJudging(prompt) ? ruling : isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings));
+  const findings = [
+    finding("a", 'step("a", 12);'),
+    finding("a", 'step("a", 90);', { claim: "Far off" }),
+    finding("a", "invented()"),
+  ];
+  repo.respond = ({ prompt }) =>
+    isJudging(prompt) ? ruling : isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings);
   const { cases } = await repo.measure(repo.cases.slice(0, 1), { judge: "j/judge" });
   expect(cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
   // Both members said the same, so one ruling serves.

@@ -13,7 +13,13 @@ test("a finding is matched to the fixed line, wherever later commits have moved 
   repo.commit("Move", { "a.js": source("top") + source("a", { 10: "faulty();" }) });
   const fix = repo.commit("Mend", { "a.js": source("top") + source("a", { 10: "mended();" }) });
   const match = await createMatcher(repo.repository, { commit, fix });
-  expect(match([at(10), at(11), at(null), at(90), at(10, "b.js")])).toEqual(["match", "unsure", "unsure", "other", "other"]);
+  expect(match([at(10), at(11), at(null), at(90), at(10, "b.js")])).toEqual([
+    "match",
+    "unsure",
+    "unsure",
+    "other",
+    "other",
+  ]);
   // Two claims about one line.
   expect(match([at(10), at(10)])).toEqual(["unsure", "unsure"]);
 });

@@ -87,7 +87,14 @@ test("a case file may be edited by hand, and a slip in it is named", async () =>
 
 test("any other text is refused as bad input", () =>
   check(
-    fc.property(fc.oneof(fc.string(), fc.json(), fc.json().map((cases) => `{"cases": [${cases}]}`)), (text) => {
-      expect(() => parseCases(text, "cases.json")).toThrow(UsageError);
-    }),
+    fc.property(
+      fc.oneof(
+        fc.string(),
+        fc.json(),
+        fc.json().map((cases) => `{"cases": [${cases}]}`),
+      ),
+      (text) => {
+        expect(() => parseCases(text, "cases.json")).toThrow(UsageError);
+      },
+    ),
   ));

@@ -25,7 +25,15 @@ export function repositoryWith(files = {}, respond = () => undefined, config = {
   const options = (cases, more = {}) => {
     council.asked.length = 0;
     const { service, workspace } = council;
-    return { service, workspace: workspace(), repository, cases, council: {}, signal: new AbortController().signal, ...more };
+    return {
+      service,
+      workspace: workspace(),
+      repository,
+      cases,
+      council: {},
+      signal: new AbortController().signal,
+      ...more,
+    };
   };
   const measure = (cases, more = {}) => evaluate(options(cases, more));
   return Object.assign(council, { commit, regression, repository, options, measure });

@@ -4,13 +4,21 @@ import { signTest, wilsonInterval } from "../../src/eval/statistics.ts";
 import { sampleEval } from "./samples.ts";
 
 test("intervals and the sign test have their textbook values", () => {
-  expect([wilsonInterval(0, 10), wilsonInterval(8, 10)]).toEqual([[0, 0.278], [0.49, 0.943]]);
+  expect([wilsonInterval(0, 10), wilsonInterval(8, 10)]).toEqual([
+    [0, 0.278],
+    [0.49, 0.943],
+  ]);
   expect(signTest(9, 1)).toBeCloseTo(22 / 1024, 10);
   expect(signTest(1000, 1000)).toBe(1);
 });
 
 test.each([
-  ["two cheap members beat a dear one", { dear: [1, "xx"], left: [0.1, "x-"], right: [0.1, "-x"] }, {}, ["left", "right"]],
+  [
+    "two cheap members beat a dear one",
+    { dear: [1, "xx"], left: [0.1, "x-"], right: [0.1, "-x"] },
+    {},
+    ["left", "right"],
+  ],
   ["of free councils, the smallest", { left: [0, "x-"], both: [0, "xx"], right: [0, "-x"] }, {}, ["both"]],
   ["an unknown cost is not a low one", { unknown: [null, "xx"], dear: [1, "xx"] }, {}, ["dear"]],
   ["enough members to agree", { one: [1, "xx"], two: [2, "x-"], dear: [3, "xx"] }, { minAgree: 2 }, ["one", "two"]],

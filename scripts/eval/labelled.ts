@@ -14,7 +14,13 @@ const DataSchema = v.object({
       defects: v.array(v.object({ known: v.boolean() })),
       /** `defect` indexes `defects`. */
       findings: v.array(
-        v.object({ agent: v.string(), file: v.string(), line: v.nullable(v.number()), defect: v.number() }),
+        v.object({
+          agent: v.string(),
+          file: v.string(),
+          line: v.nullable(v.number()),
+          claim: v.string(),
+          defect: v.number(),
+        }),
       ),
     }),
   ),

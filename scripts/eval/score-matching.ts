@@ -1,34 +1,60 @@
-// How well the matching of findings to a fix's lines agrees with labels on "this is the known regression".
+// How well the matching of findings to a fix agrees with labels on "this is the known regression".
+// A third argument is the judge: a program that reads a prompt on stdin and prints its reply.
+import { execFileSync } from "node:child_process";
+import { fence } from "../../src/domain/fence.ts";
+import { paragraphs } from "../../src/domain/prompt.ts";
+import { diffOfFix, editsOfFix, messageOf } from "../../src/eval/history.ts";
+import { judgeTask, readRuling } from "../../src/eval/judge.ts";
 import { createMatcher, type Match } from "../../src/eval/match.ts";
-import { labelledRepositories } from "./labelled.ts";
+import type { Repository } from "../../src/repo/git.ts";
+import { type LabelledCase, labelledRepositories } from "./labelled.ts";
 
-const scored: { match: Match | undefined; isKnown: boolean }[] = [];
+type Findings = LabelledCase["findings"];
+
+const judge = process.argv[4];
+
+async function acceptedByJudge(repository: Repository, fix: string, findings: Findings): Promise<Findings> {
+  if (!judge || findings.length === 0) return [];
+  const diff = await diffOfFix(repository, fix, [...(await editsOfFix(repository, fix)).keys()]);
+  const input = paragraphs(judgeTask(await messageOf(repository, fix), findings), diff && fence("diff", diff));
+  const named = readRuling(execFileSync(judge, { input, encoding: "utf8" }), findings.length);
+  if (!named) console.error(`The judge gave no ruling on ${fix}.`);
+  return findings.filter((_, at) => named?.includes(at));
+}
+
+const scored: { match: Match | undefined; isAccepted: boolean; isKnown: boolean }[] = [];
 for (const { repository, cases } of labelledRepositories()) {
   for (const { commit, fix, defects, findings } of cases) {
     const matcher = await createMatcher(repository, { commit, fix });
     for (const own of Map.groupBy(findings, ({ agent }) => agent).values()) {
       const matches = matcher(own);
-      scored.push(...own.map(({ defect }, at) => ({ match: matches[at], isKnown: defects[defect]?.known === true })));
+      const accepted = await acceptedByJudge(
+        repository,
+        fix,
+        own.filter((_, at) => matches[at] === "unsure"),
+      );
+      for (const [at, finding] of own.entries()) {
+        const isKnown = defects[finding.defect]?.known === true;
+        scored.push({ match: matches[at], isAccepted: accepted.includes(finding), isKnown });
+      }
     }
   }
 }
 
-const count = (match: Match, isKnown: boolean): number =>
-  scored.filter((each) => each.match === match && each.isKnown === isKnown).length;
-const known = scored.filter(({ isKnown }) => isKnown).length;
+type Scored = (typeof scored)[number];
 
-/** With a judge that accepts these shares of the known regressions and of the other findings put to it. */
-function withJudge(ofKnown: number, ofOthers: number): { precision: string; recall: string } {
-  const right = count("match", true) + ofKnown * count("unsure", true);
-  const wrong = count("match", false) + ofOthers * count("unsure", false);
-  return { precision: (right / (right + wrong)).toFixed(2), recall: (right / known).toFixed(2) };
+function agreement(isTaken: (each: Scored) => boolean): object {
+  const [taken, known] = [scored.filter(isTaken), scored.filter(({ isKnown }) => isKnown)];
+  const right = taken.filter(({ isKnown }) => isKnown).length;
+  const share = (all: Scored[]): string => `${(right / all.length).toFixed(2)} (${right} of ${all.length})`;
+  return { precision: share(taken), recall: share(known) };
 }
 
-const MATCHES: Match[] = ["match", "unsure", "other"];
-console.table(MATCHES.map((match) => ({ "code says": match, known: count(match, true), other: count(match, false) })));
+console.log(
+  `${scored.length} findings, of which ${scored.filter(({ match }) => match === "unsure").length} need the judge.`,
+);
 console.table({
-  "no judge": withJudge(0, 0),
-  "a judge that accepts all": withJudge(1, 1),
-  "a judge right 9 times in 10": withJudge(0.9, 0.1),
-  "a judge that is always right": withJudge(1, 0),
+  "lines alone": agreement(({ match }) => match === "match"),
+  "lines, and all that need the judge": agreement(({ match }) => match !== "other"),
+  ...(judge && { "lines and the judge": agreement(({ match, isAccepted }) => match === "match" || isAccepted) }),
 });

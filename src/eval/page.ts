@@ -26,7 +26,7 @@ export function renderEvalPage(result: EvalResult): string {
   const notices = caveats(result);
   const { header, rows } = scoreTable(result);
   const { text, snippet } = recommendation(result);
-  const scores = html`<div class="scroll"><table>
+  const scores = html`<div class="scroll" role="group" aria-label="Scores" tabindex="0"><table>
 <thead><tr>${header.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
 <tbody>${rows.map(([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
 </table></div><p class="muted">${LEGEND}</p>`;
@@ -87,7 +87,7 @@ function plot({ members, council, recommended, cases }: EvalResult): { title: st
   return {
     title,
     note: `Higher and further left is better. A line is the 95% interval.${omitted}`,
-    body: html`<div class="scroll"><svg viewBox="0 0 ${PLOT.width} ${PLOT.height}" role="img" aria-label="${title}. The table of scores has the same figures.">
+    body: html`<div class="scroll" role="group" aria-label="Plot" tabindex="0"><svg viewBox="0 0 ${PLOT.width} ${PLOT.height}" role="img" aria-label="${title}. The table of scores has the same figures.">
 ${quarters.map(
   (share) => html`<line class="rule" x1="${PLOT.left}" x2="${PLOT.width - 20}" y1="${y(share)}" y2="${y(share)}"/>
 <text x="${PLOT.left - 12}" y="${y(share) + 4}" text-anchor="end">${share * 100}%</text>
@@ -108,7 +108,7 @@ function grid({ members, cases }: EvalResult): Html {
 <span class="place">${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}</span> ${source === "blame" && html`<span class="tag">less certain</span>`}</th>
 ${outcomes.map(cell)}</tr>`,
   );
-  return html`<div class="scroll"><table>
+  return html`<div class="scroll" role="group" aria-label="Cases" tabindex="0"><table>
 <thead><tr><th scope="col">Fix</th>${members.map(({ agent }) => html`<th scope="col">${agent}</th>`)}</tr></thead>
 <tbody>${rows}</tbody></table></div>`;
 }

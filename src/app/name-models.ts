@@ -10,10 +10,11 @@ import type { Warning } from "../domain/warning.ts";
 import { warningsOf } from "../domain/warning.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
 import type { ModelLookup } from "../engine/models.ts";
-import { lacksModel, withDefaultModel, withPicked } from "../engine/models.ts";
+import { lacksModel } from "../engine/models.ts";
 import type { RunRequest } from "../engine/request.ts";
 import type { Harness, Harnesses } from "../harness/harness.ts";
-import { ConsiliumError } from "../platform/errors.ts";
+import { ConsiliumError, UsageError } from "../platform/errors.ts";
+import { ADD_A_FAMILY, allowsOtherClis, type Fitted, tooFewFamilies } from "../setup/fit-council.ts";
 
 interface NamingScope extends ModelLookup {
   workspace: Workspace;
@@ -29,9 +30,17 @@ export async function nameModels(
   const { workspace, config, harnesses } = scope;
   for (const model of modelsOf(draft)) citingOrigin(workspace.modelOrigins, model, () => harnessOf(model, harnesses));
 
+  let plan = draft;
   const warnings: Warning[] = [];
+  const apply = ({ seating, notices }: Fitted): void => {
+    plan = { ...plan, seats: seating.seats, chairSeat: seating.chairSeat };
+    warnings.push(...warningsOf("seating", notices));
+  };
+  const isFromConfig = !request.models?.length;
+  if (isFromConfig && config.missingSeats === "replace") apply(await (await autoCouncil()).replaceSeats(plan, scope));
+
   const onInstalled = (seat: Seat): Seat => {
-    const missing = seatsToAsk(draft).includes(seat) && whyMissing(seat.model, harnesses);
+    const missing = seatsToAsk(plan).includes(seat) && whyMissing(seat.model, harnesses);
     const fallback = missing && seat.fallbacks.find((model) => !whyMissing(model, harnesses));
     if (!fallback) return seat;
     warnings.push({
@@ -40,34 +49,40 @@ export async function nameModels(
     });
     return { ...seat, model: fallback, fallbacks: seat.fallbacks.filter((model) => model !== fallback) };
   };
-  let plan = { ...draft, seats: draft.seats.map(onInstalled), chairSeat: onInstalled(draft.chairSeat) };
-  for (const { model } of seatsToAsk(plan)) {
-    const missing = whyMissing(model, harnesses);
+  plan = { ...plan, seats: plan.seats.map(onInstalled), chairSeat: onInstalled(plan.chairSeat) };
+
+  const mayUseClis = isFromConfig && allowsOtherClis(config);
+  for (const seat of seatsToAsk(plan)) {
+    const missing = !(mayUseClis && lacksModel(seat)) && whyMissing(seat.model, harnesses);
     if (!missing) continue;
-    const lacksOpencode = parseModel(model).harness === OPENCODE;
-    if (!scope.dry) throw lacksOpencode && !request.models?.length ? await offerOthers(missing, workspace) : missing;
+    if (!scope.dry) throw isFromConfig && !request.previous ? await offerOthers(missing, seat, scope) : missing;
     warnings.push({ code: "harness", message: missing.message });
-    if (lacksOpencode) return { plan, warnings };
+    if (parseModel(seat.model).harness === OPENCODE) return { plan, warnings };
   }
 
-  const experts = plan.seats.filter((seat) => seat.model !== HOST);
-  if (experts.every(lacksModel)) {
-    const { pickFreeCouncil } = await import("../setup/auto-council.ts");
+  if (seatsToAsk(plan).some(lacksModel)) {
     const readOnly = request.overrides?.runs?.save === false;
-    const picked = await pickFreeCouncil(scope, experts.length, { localOnly: config.localOnly, readOnly });
-    if (picked) plan = { ...plan, ...withPicked(plan, picked) };
-    warnings.push(...warningsOf("seating", [picked?.notice]));
+    const minFamilies = plan.settings.review?.minFamilies;
+    apply(await (await autoCouncil()).fillSeats(plan, scope, { mayUseClis, readOnly, minFamilies }));
+    // Only a dry run gets this far with nobody to ask.
+    if (seatsToAsk(plan).some(lacksModel)) return { plan, warnings };
   }
-  if (seatsToAsk(plan).some(lacksModel)) plan = { ...plan, ...(await withDefaultModel(plan, scope)) };
+  assertFamilies(plan);
   plan = { ...plan, seats: plan.seats.map((seat) => withLookupsForReading(seat, scope)) };
   if (config.localOnly) {
     const { assertLocal } = await import("../setup/local-only.ts");
     await assertLocal(scope, modelsOf(plan));
   }
-  return {
-    plan,
-    warnings: [...warnings, ...harnessWarnings(plan, harnesses), ...warningsOf("weak-council", [oneModelOnly(plan)])],
-  };
+  warnings.push(...harnessWarnings(plan, harnesses), ...warningsOf("weak-council", [oneModelOnly(plan)]));
+  return { plan, warnings };
+}
+
+/** Loaded only by a run that needs it, since it brings the catalog with it. */
+const autoCouncil = () => import("../setup/auto-council.ts");
+
+function assertFamilies({ seats, settings }: RunPlan): void {
+  const shortage = tooFewFamilies(seats, settings.review?.minFamilies);
+  if (shortage) throw new UsageError(`${shortage} Nobody was asked. ${ADD_A_FAMILY}`);
 }
 
 /** A member that is to read, on a harness that cannot be held to reading, gets look-ups in its place. */
@@ -100,15 +115,19 @@ function whyMissing(model: string, harnesses: Harnesses): ConsiliumError | undef
   }
 }
 
-/** Without OpenCode, the other CLIs are offered and not used: they spend a subscription. */
-async function offerOthers(missing: ConsiliumError, workspace: Workspace): Promise<ConsiliumError> {
+/** A seat that a config names is never replaced unasked, since the replacement spends the user's own account. */
+async function offerOthers(missing: ConsiliumError, seat: Seat, scope: NamingScope): Promise<ConsiliumError> {
   const { installedHarnesses } = await import("../harness/inspect.ts");
-  const others = installedHarnesses(workspace);
-  if (others.length === 0) return missing;
-  return new ConsiliumError(
-    `${missing.message}\nOr use what is here, at the cost of your plan with each: add ` +
-      `${others.map((name) => `-m ${name}`).join(" ")}, or run \`consilium init\` to keep that council.`,
-  );
+  const others = installedHarnesses(scope.workspace);
+  const origin = scope.workspace.modelOrigins.get(withoutVariant(seat.model));
+  const lines = [
+    origin && `${origin} asks for ${seat.model}.`,
+    missing.message,
+    others.length > 0 &&
+      !scope.config.localOnly &&
+      `Or use what you have: add ${others.map((name) => `-m ${name}`).join(" ")}, or run \`consilium init --personal\`.`,
+  ];
+  return new ConsiliumError(lines.filter(Boolean).join("\n"));
 }
 
 function harnessWarnings(plan: RunPlan, harnesses: Harnesses): Warning[] {
@@ -140,6 +159,8 @@ function oneModelOnly({ seats }: RunPlan): string | undefined {
   if (seats.length < 2 || others.length > 0) return undefined;
   return (
     `Every expert is ${only}, and one model is a weak council: it shares its own blind spots. ` +
-    "Name several with -m, or run `consilium init --free`."
+    (parseModel(only ?? "").harness === OPENCODE
+      ? "Name several with -m, or run `consilium init --free`."
+      : "Add a second agent CLI, or name several models with -m.")
   );
 }

@@ -2,7 +2,7 @@
 import { relative, resolve, sep } from "node:path";
 import * as v from "valibot";
 import { formatKeyPath } from "../config/jsonc.ts";
-import { CONFIG_NAMES } from "../config/load.ts";
+import { CONFIG_NAMES, LOCAL_CONFIG_NAME } from "../config/load.ts";
 import { explainIssue, pathOf } from "../config/validate.ts";
 import type { Workspace } from "../config/workspace.ts";
 import type { RunRequest } from "../engine/request.ts";
@@ -42,6 +42,7 @@ export function parseToolArguments<Entries extends v.ObjectEntries>(
 const NAME_PROGRAMS = [
   ".git",
   ...CONFIG_NAMES,
+  LOCAL_CONFIG_NAME,
   ".opencode",
   "opencode.json",
   "opencode.jsonc",

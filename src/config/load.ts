@@ -8,6 +8,9 @@ import { type CheckedLayer, parseConfigFile } from "./validate.ts";
 
 export const CONFIG_NAMES = ["consilium.config.json", "consilium.json", ".consiliumrc", ".consiliumrc.json"] as const;
 
+/** One person's settings for one project. It overrides the project's config and is not committed. */
+export const LOCAL_CONFIG_NAME = "consilium.local.json";
+
 export interface ConfigSource extends CheckedLayer {
   path: string;
 }
@@ -25,6 +28,17 @@ export function projectConfigCandidates(cwd: string): string[] {
 
 export function findProjectConfig(cwd: string): string | undefined {
   return projectConfigCandidates(cwd).find(isFile);
+}
+
+function findLocalConfig(cwd: string): string | undefined {
+  return foldersUpToRoot(cwd)
+    .map((folder) => join(folder, LOCAL_CONFIG_NAME))
+    .find(isFile);
+}
+
+/** The project's config files, lowest first. Either may have come with the repository. */
+export function readProjectConfigs(cwd: string): ConfigSource[] {
+  return [findProjectConfig(cwd), findLocalConfig(cwd)].flatMap((path) => (path ? [readConfigFile(path)] : []));
 }
 
 export function readConfigFile(path: string, text = readUserFile(path, "the config")): ConfigSource {

@@ -28,6 +28,7 @@ function namedIn({ layer, cite }: CheckedLayer): Named[] {
   ];
   return [
     ...fallbacks(layer, []),
+    ...(layer.models ?? []).map((model, index): Named => [model, cite(["models", index])]),
     ...members.flatMap(({ member, path }): Named[] => [
       ...fallbacks(member, path),
       [modelOf(member), cite(member.harness === undefined ? [...path, "model"] : path)],

@@ -99,6 +99,14 @@ export const ConfigSchema = v.object({
     }),
     "The model that writes the synthesis.",
   ),
+  models: key(
+    v.pipe(texts, v.minLength(1)),
+    "Models for the seats that name none, written as for `-m`. They also replace the models of a lower config file.",
+  ),
+  missingSeats: key(
+    v.picklist(["report", "replace"]),
+    "What to do when a seat's CLI or login is missing: report it (the default), or use another model.",
+  ),
   presets: key(v.record(text, PresetSchema), "Your own presets, by name."),
   autoDiscoverAgents: key(v.boolean(), "Seat OpenCode's agents when `experts` is not set."),
   excludedAgents: key(texts, "OpenCode agents never to seat, besides its built-in ones."),
@@ -122,6 +130,7 @@ export const ConfigSchema = v.object({
     v.object({
       failOn: key(v.picklist(SEVERITIES), "Exit 3 on a blocking finding of this severity or above."),
       minAgree: key(atLeast(1), "Experts who must raise a finding for it to block."),
+      minFamilies: key(atLeast(1), "Model families that must review each file for the review to pass."),
       rules: key(
         v.array(
           v.object({

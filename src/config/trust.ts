@@ -6,6 +6,7 @@ import { writeAtomically } from "../platform/atomic-write.ts";
 import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
 import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../platform/folders.ts";
+import type { ConfigSource } from "./load.ts";
 import type { ConfigLayer } from "./schema.ts";
 
 /** Keys and values, such as `opencodePath` and `"./bin/opencode"`. */
@@ -47,6 +48,20 @@ export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): G
     asked[`presets.${name}.tools`] = widened(preset.tools);
   for (const [name, { command }] of Object.entries(layer.harnesses ?? {})) asked[`harnesses.${name}.command`] = command;
   return Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
+}
+
+/**
+ * The grants of a project's files, each against the settings `below` it. The local file is no exception: git may track
+ * it, or an archive may have brought it, and nothing in the folder can prove otherwise.
+ */
+export function grantsOfEach(
+  found: ConfigSource[],
+  user: ConfigLayer,
+): { path: string; grants: Grants; below: ConfigLayer }[] {
+  return found.map(({ path, layer }, index) => {
+    const below: ConfigLayer = Object.assign({}, user, ...found.slice(0, index).map((each) => each.layer));
+    return { path, grants: grantsOf(layer, path, below), below };
+  });
 }
 
 /** Those of `grants` that the user has not trusted with these very values. */

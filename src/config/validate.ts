@@ -11,6 +11,8 @@ export interface CheckedLayer {
   warnings: string[];
   /** A key with its file and line, to begin a message with. */
   cite(path: KeyPath): string;
+  /** The file and line alone. */
+  placeOf(path: KeyPath): string;
 }
 
 /** Says why a valid value may not do what was meant, as the rest of a sentence that begins with its name. */
@@ -44,7 +46,7 @@ export function parseConfigFile(text: string, file: string): CheckedLayer {
     const caution = CAUTIONS.find(([keys]) => keys.test(path.join(".")))?.[1](given);
     return caution ? [`${cite(path)} ${caution}`] : [];
   });
-  return { layer, warnings: [...repeats, ...warnings, ...cautions], cite };
+  return { layer, warnings: [...repeats, ...warnings, ...cautions], cite, placeOf };
 }
 
 function valuesIn(given: unknown, path: KeyPath): { path: KeyPath; given: unknown }[] {
@@ -73,7 +75,7 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
   const warnings = unknownKeys.map(({ path, known = [] }) =>
     describe(path, `is not a known key and has no effect.${didYouMean(String(path.at(-1)), known)}`),
   );
-  return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite };
+  return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite, placeOf };
 }
 
 /** The schema's own output would lack unknown keys and functions. */

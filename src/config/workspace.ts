@@ -3,11 +3,11 @@ import { dirname, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import { DEFAULT_CONFIG, mergeConfig } from "./defaults.ts";
-import { type ConfigSource, findProjectConfig, readConfigFile, readUserConfig, resolvePaths } from "./load.ts";
+import { type ConfigSource, readConfigFile, readProjectConfigs, readUserConfig, resolvePaths } from "./load.ts";
 import { type ModelOrigins, modelOrigins } from "./model-origins.ts";
 import { type OpencodeAgent, readOpencodeAgents } from "./opencode-agents.ts";
 import type { Config, ConfigLayer, ExpertConfig } from "./schema.ts";
-import { beyondReading, grantsOf, trustError, ungranted } from "./trust.ts";
+import { beyondReading, grantsOfEach, trustError, ungranted } from "./trust.ts";
 import { type CheckedLayer, checkLayer } from "./validate.ts";
 
 /** A folder with its settings resolved. It also serves as the settings of its harnesses. */
@@ -19,6 +19,8 @@ export interface Workspace {
   untrusted: boolean;
   /** The highest config file in use. */
   configPath: string | null;
+  /** What each config file says, lowest first. */
+  layers: CheckedLayer[];
   /** Whether a config names the experts, as opposed to the defaults or OpenCode's agents. */
   expertsConfigured: boolean;
   agents: OpencodeAgent[];
@@ -62,6 +64,7 @@ export function openWorkspace(options: WorkspaceOptions): Workspace {
   const config = discover ? { ...merged, experts: discoverExperts(merged, agents) } : merged;
   return {
     ...found,
+    layers,
     config,
     cwd,
     env,
@@ -74,7 +77,7 @@ export function openWorkspace(options: WorkspaceOptions): Workspace {
   };
 }
 
-type Layers = Pick<Workspace, "configPath" | "readNeedsTrust"> & { layers: CheckedLayer[] };
+type Layers = Pick<Workspace, "layers" | "configPath" | "readNeedsTrust">;
 
 function givenLayer(config: ConfigLayer, env: Env): Layers {
   const checked = checkLayer(config, () => "config");
@@ -82,33 +85,56 @@ function givenLayer(config: ConfigLayer, env: Env): Layers {
 }
 
 function fileLayers(options: WorkspaceOptions): Layers {
-  const user = readUserConfig(options.env);
-  const given = options.configFile === undefined ? undefined : readConfigFile(resolve(options.cwd, options.configFile));
-  const discovered = given ? undefined : discoverConfig(options);
-  const found = discovered?.path === user?.path ? undefined : discovered;
-  const sources = [user, given, found].filter((source) => source !== undefined);
+  const { cwd, env, configFile } = options;
+  const user = readUserConfig(env);
+  const given = configFile === undefined ? undefined : readConfigFile(resolve(cwd, configFile));
+  const found = given ? [] : discoverConfigs(options).filter(({ path }) => path !== user?.path);
+  const sources = [user, given, ...withTeamPolicy(found)].filter((source) => source !== undefined);
   return {
-    layers: sources.map((source) => ({
-      ...source,
-      layer: resolvePaths(source.layer, options.env, source === found ? dirname(source.path) : undefined),
-    })),
+    layers: sources.map((source, index) => {
+      const folder = source === user || source === given ? undefined : dirname(source.path);
+      const layer = resolvePaths(source.layer, env, folder);
+      const isOverridden = sources.slice(index + 1).some((higher) => higher.layer.models);
+      return { ...source, layer: isOverridden ? withoutSeatModels(layer) : layer };
+    }),
     configPath: sources.at(-1)?.path ?? null,
-    readNeedsTrust: found && checkTrust(found, user?.layer ?? {}, options.env),
+    readNeedsTrust: checkTrust(found, user?.layer ?? {}, env),
   };
 }
 
-function discoverConfig({ cwd, untrusted, baseConfig }: WorkspaceOptions): ConfigSource | undefined {
-  if (untrusted) return baseConfig && readConfigFile(baseConfig.path, baseConfig.text);
-  const path = findProjectConfig(cwd);
-  return path === undefined ? undefined : readConfigFile(path);
+/** `models` in a higher file replaces a lower file's models and keeps its roles. */
+function withoutSeatModels({ experts, chair, fallbackModels, ...layer }: ConfigLayer): ConfigLayer {
+  const unset = { model: undefined, harness: undefined, fallbackModels: undefined };
+  return { ...layer, experts: experts?.map((expert) => ({ ...expert, ...unset })), chair: { ...chair, ...unset } };
+}
+
+function discoverConfigs({ cwd, untrusted, baseConfig }: WorkspaceOptions): ConfigSource[] {
+  if (!untrusted) return readProjectConfigs(cwd);
+  return baseConfig ? [readConfigFile(baseConfig.path, baseConfig.text)] : [];
+}
+
+/** The `review` keys of the project's config are the team's policy, so the local file cannot change them. */
+function withTeamPolicy(found: ConfigSource[]): ConfigSource[] {
+  const [team, local] = found;
+  if (!team || !local?.layer.review) return found;
+  const entries = Object.entries(local.layer.review);
+  const isPolicy = (key: string): boolean => Object.hasOwn(team.layer.review ?? {}, key);
+  const warnings = entries
+    .filter(([key]) => isPolicy(key))
+    .map(([key]) => `${local.cite(["review", key])} has no effect, since ${team.placeOf(["review", key])} sets it.`);
+  const review = Object.fromEntries(entries.filter(([key]) => !isPolicy(key)));
+  return [team, { ...local, layer: { ...local.layer, review }, warnings: [...local.warnings, ...warnings] }];
 }
 
 /** Throws for what needs trust in any run, and returns the error for what needs it only in some. */
-function checkTrust({ layer, path }: ConfigSource, user: ConfigLayer, env: Env): UsageError | undefined {
-  const pending = ungranted(grantsOf(layer, path, user), path, env);
-  if (Object.keys(pending).length === 0) return undefined;
-  if (user.tools === "none" || Object.keys(beyondReading(pending)).length > 0) throw trustError(path, pending);
-  return trustError(path, pending);
+function checkTrust(found: ConfigSource[], user: ConfigLayer, env: Env): UsageError | undefined {
+  const errors = grantsOfEach(found, user).flatMap(({ path, grants, below }) => {
+    const pending = ungranted(grants, path, env);
+    if (Object.keys(pending).length === 0) return [];
+    if (below.tools === "none" || Object.keys(beyondReading(pending)).length > 0) throw trustError(path, pending);
+    return [trustError(path, pending)];
+  });
+  return errors[0];
 }
 
 /** Two or more of the user's agents form the council; a lone one joins it. */

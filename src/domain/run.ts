@@ -43,6 +43,7 @@ export const RunSettingsSchema = v.object({
       /** A failing verdict exits 3. */
       gate: v.optional(v.boolean()),
       minAgree: v.optional(v.number()),
+      minFamilies: v.optional(v.number()),
       /** Rounds of look-ups for each member. A review from before look-ups has none. */
       lookups: v.optional(v.number()),
       /** Fingerprints from the baseline. */

@@ -5,7 +5,6 @@ import type { Seat, ToolLevel } from "../domain/run.ts";
 import { HOST } from "../domain/run.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../domain/tokens.ts";
 import type { Harnesses, HarnessModel } from "../harness/harness.ts";
-import { ConsiliumError } from "../platform/errors.ts";
 
 /** Models that a front end picks for a run in which the user named none. */
 export interface PickedModels {
@@ -36,17 +35,6 @@ export function withPicked({ seats, chairSeat }: Seating, picked: PickedModels):
     seats: seats.map((seat, index) => fill(seat, picked.experts[index % picked.experts.length])),
     chairSeat: fill(chairSeat, picked.chair),
   };
-}
-
-/** Names OpenCode's default model, so that the run records it and OpenCode cannot choose another. */
-export async function withDefaultModel(seating: Seating, { harnesses, tools, signal }: ModelLookup): Promise<Seating> {
-  const model = (await harnesses.get(OPENCODE).models?.(tools, signal))?.default;
-  if (model === undefined) {
-    throw new ConsiliumError(
-      "OpenCode has no model to use. Connect a provider with `opencode auth login`, then try again.",
-    );
-  }
-  return withPicked(seating, { experts: [model], chair: model, fallbacks: [], notice: "" });
 }
 
 /** The smallest context window among `seats`, in tokens. */

@@ -45,6 +45,7 @@ export function assignSeats(
 ): Seating {
   const { agents, modelOrigins } = workspace;
   const { overrides = {}, models = [] } = request;
+  const configured = models.length > 0 || request.previous ? [] : (config.models ?? []);
   const agentOf = (name: string) => agents.find((agent) => agent.name === name && !agent.disabled);
   const withVariant = (spec: string): string => {
     const ref = citingOrigin(modelOrigins, spec, () => checkedModel(spec));
@@ -58,8 +59,13 @@ export function assignSeats(
       ? templateOf(name, prompt(request.task), request.task)
       : (prompt ?? agentOf(name)?.prompt ?? builtInRole(name));
 
+  // The config's models act like -m on a whole council. Where the experts were picked or name models, they fill gaps.
+  const isPicked = request.experts || request.preset || config.smartExperts;
+  const dealt = isPicked || experts.some(modelOf) ? models : [...models, ...configured];
   const members =
-    hasRoles || models.length === 0 || request.previous ? dealModels(experts, models) : models.map(memberOf);
+    hasRoles || dealt.length === 0 || request.previous
+      ? dealModels(fillModels(experts, configured), dealt)
+      : dealt.map(memberOf);
   const seats = withUniqueNames(
     members.map((expert) => ({
       name: expert.name,
@@ -78,7 +84,7 @@ export function assignSeats(
   const named = overrides.chair?.model ?? (request.previous ? chair.model : modelOf(chair));
   const chairSeat = {
     name: chair.agent,
-    model: withVariant(named ?? agentOf(chair.agent)?.model ?? standIn),
+    model: withVariant(named ?? configured[0] ?? agentOf(chair.agent)?.model ?? standIn),
     fallbacks: fallbacksOf(chair.fallbackModels),
     prompt: chair.prompt,
     timeout: overrides.timeouts?.chair ?? chair.timeout ?? config.timeouts.chair,
@@ -96,6 +102,12 @@ function dealModels(experts: ExpertConfig[], models: string[]): ExpertConfig[] {
     .flat()
     .slice(0, Math.max(models.length, experts.length))
     .map((expert, index) => ({ ...expert, harness: undefined, model: models[index % models.length] }));
+}
+
+function fillModels(experts: ExpertConfig[], models: string[]): ExpertConfig[] {
+  const open = experts.filter((expert) => !modelOf(expert));
+  const filled = dealModels(open, models);
+  return experts.map((expert) => filled[open.indexOf(expert)] ?? expert);
 }
 
 function memberOf(model: string): ExpertConfig {
@@ -138,7 +150,7 @@ export function describeCouncil(workspace: Workspace, asked: Partial<RunRequest>
   const disabled = request.experts ? [] : config.experts.filter(({ enabled }) => enabled === false);
   const chosen = disabled.length < config.experts.length ? chooseExperts(config, request.experts) : [];
   const { seats, chairSeat } = assignSeats(chosen, config, request, workspace);
-  const benched = assignSeats(disabled, config, { ...request, models: [] }, workspace).seats;
+  const benched = assignSeats(disabled, { ...config, models: [] }, { ...request, models: [] }, workspace).seats;
   const modelOf = (seat: Seat): string | null => (lacksModel(seat) ? null : seat.model);
   return {
     experts: [...seats, ...benched].map((seat) => ({

@@ -5,9 +5,9 @@ import { isSection } from "../config/defaults.ts";
 import { entriesOf } from "../config/jsonc.ts";
 import { type OpencodeLayer, readOpencodeLayers } from "../config/opencode-files.ts";
 import type { Workspace } from "../config/workspace.ts";
-import { OPENCODE } from "../domain/model.ts";
+import { OPENCODE, providerOf } from "../domain/model.ts";
 import type { HarnessModel } from "../harness/harness.ts";
-import { messageOf } from "../platform/errors.ts";
+import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { hasUtf16Mark } from "../platform/text-file.ts";
 import { withTimeLimit } from "../platform/time-limit.ts";
 import { type Scope, toolLevel } from "./scope.ts";
@@ -33,6 +33,22 @@ export async function askOpencode(scope: Scope): Promise<Connection> {
     const wide = /config cannot be parsed/.test(messageOf(error)) && readOpencodeLayers(scope.workspace).find(isUtf16);
     return { error: wide ? `OpenCode cannot read ${wide.path}, which is UTF-16. Save it as UTF-8.` : messageOf(error) };
   }
+}
+
+/** Starts no process. */
+export function isOpencodeInstalled({ harnesses }: Pick<Scope, "harnesses">): boolean {
+  try {
+    harnesses.get(OPENCODE).assertInstalled();
+    return true;
+  } catch (error) {
+    if (error instanceof ConsiliumError) return false;
+    throw error;
+  }
+}
+
+/** As in a fresh install. With a key, OpenCode's own provider lists paid models too. */
+export function hasOnlyFreeTier({ models = [] }: Connection): boolean {
+  return models.length > 0 && models.every(({ id, free }) => providerOf(id) === OPENCODE && free !== false);
 }
 
 /** As Windows PowerShell 5 saves a file. Consilium reads it, and neither OpenCode does. */

@@ -4,8 +4,9 @@ import type { Workspace } from "../config/workspace.ts";
 import { OPENCODE } from "../domain/model.ts";
 import type { RunRequest } from "../engine/request.ts";
 import type { Harnesses } from "../harness/harness.ts";
-import { type HarnessStatus, inspectHarnesses } from "../harness/inspect.ts";
-import { ConsiliumError, messageOf } from "../platform/errors.ts";
+import { inspectHarnesses } from "../harness/inspect.ts";
+import { messageOf } from "../platform/errors.ts";
+import { NO_OPENCODE_MODEL, noCliReady, whyNotReady } from "./ready-clis.ts";
 
 interface ModelSearch {
   harnesses: Harnesses;
@@ -30,7 +31,14 @@ export async function findMembers(
   if (request.models?.length || request.experts || request.preset || hasCouncil(workspace)) return undefined;
   const [opencode, others] = await Promise.all([tryOpencode(options), inspectHarnesses(workspace, options.signal)]);
   options.signal.throwIfAborted();
-  const candidates = [opencode, ...others.map(candidateOf)];
+  const candidates: Candidate[] = [
+    opencode,
+    ...others.map((status) => ({
+      name: status.name,
+      installed: status.path !== undefined,
+      obstacle: whyNotReady(status),
+    })),
+  ];
   const models = candidates.filter(({ obstacle }) => obstacle === undefined).map(({ name }) => name);
   if (models.length > 0) {
     const leftOut = candidates.filter(({ installed, obstacle }) => installed && obstacle !== undefined);
@@ -41,17 +49,16 @@ export async function findMembers(
     return { models, notices };
   }
 
-  const advice = candidates.map(({ name, obstacle }) => `\n  ${name}: ${obstacle}`).join("");
-  const refusal = `No usable harness was found. Set up at least one, and two or more for a council:${advice}`;
+  const refusal = noCliReady(others, opencode.installed ? opencode.obstacle : undefined);
   // The prompt can be shown with nobody to send it to.
-  if (options.dry) return { models: [OPENCODE], notices: [refusal] };
-  throw new ConsiliumError(refusal);
+  if (options.dry) return { models: [OPENCODE], notices: [refusal.message] };
+  throw refusal;
 }
 
 /** OpenCode's agents count as a council only for their models, since their roles are not used here. */
 function hasCouncil({ expertsConfigured, config, agents }: Workspace): boolean {
   const seated = agents.filter(({ name, disabled }) => !disabled && config.experts.some((each) => each.name === name));
-  return expertsConfigured || seated.filter(({ model }) => model).length >= 2;
+  return expertsConfigured || config.models !== undefined || seated.filter(({ model }) => model).length >= 2;
 }
 
 async function tryOpencode({ harnesses, signal }: ModelSearch): Promise<Candidate> {
@@ -61,16 +68,8 @@ async function tryOpencode({ harnesses, signal }: ModelSearch): Promise<Candidat
     harness.assertInstalled();
     installed = true;
     const hasModel = (await harness.models?.("none", signal))?.default !== undefined;
-    return { name: OPENCODE, installed, obstacle: hasModel ? undefined : "it has no model. Run: opencode auth login" };
+    return { name: OPENCODE, installed, obstacle: hasModel ? undefined : NO_OPENCODE_MODEL };
   } catch (error) {
     return { name: OPENCODE, installed, obstacle: messageOf(error) };
   }
-}
-
-function candidateOf({ name, path, problem, login, fix }: HarnessStatus): Candidate {
-  const fault =
-    path === undefined
-      ? "it is not installed."
-      : (problem ?? (login === "logged-out" ? "it is logged out." : undefined));
-  return { name, installed: path !== undefined, obstacle: fault && (fix ? `${fault} Run: ${fix}` : fault) };
 }

@@ -16,6 +16,7 @@ import { modeNamed } from "../../src/modes/registry.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { userFolder } from "../../src/platform/folders.ts";
 import { decodeText, losesLetters } from "../../src/platform/text-file.ts";
+import { settings } from "../../src/setup/doctor/config-checks.ts";
 import { temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
 
@@ -361,4 +362,67 @@ test("every time in a config takes a unit, and a doubtful number gets a warning"
     expect.stringContaining('"experts[0].retries" is capped at 10'),
   ]);
   expect(() => read({ deadline: "soon" })).toThrow('"deadline" must be a time such as 90s or 10m');
+});
+
+describe("team and personal config", () => {
+  const LOCAL = "consilium.local.json";
+  const TEAM = {
+    experts: [{ name: "sec", model: "a/one", prompt: "Be wary." }, { name: "ux" }],
+    chair: { model: "a/two" },
+  };
+
+  test("the user's models fill the seats that the team leaves open, ahead of OpenCode's agents", () => {
+    using here = project({
+      [USER_CONFIG]: { models: ["claude", "codex"] },
+      "opencode.json": { agent: { ux: { model: "b/agent" } } },
+      "consilium.json": TEAM,
+    });
+    expect(here.council()).toBe("sec=a/one ux=claude chair=a/two");
+    here.write("consilium.json", { experts: [{ name: "sec" }, { name: "ux" }] });
+    expect(here.council()).toBe("sec=claude ux=codex chair=claude");
+  });
+
+  test("the local file's models replace the team's and keep its roles, except in an untrusted checkout", () => {
+    using here = project({ "consilium.json": TEAM, [LOCAL]: { models: ["codex", "claude"] } });
+    expect(here.council({ cwd: join(here.cwd, "sub") })).toBe("sec=codex ux=claude chair=codex");
+    expect(here.open().config.experts[0].prompt).toBe("Be wary.");
+    expect(here.open({ untrusted: true }).config.models).toBeUndefined();
+  });
+
+  test("the local file cannot change the team's review policy, and is told so", () => {
+    using here = project({
+      "consilium.json": { review: { failOn: "medium" } },
+      [LOCAL]: { review: { failOn: "critical", lookups: 1 } },
+    });
+    const { config, warnings } = here.open();
+    expect(config.review).toEqual({ failOn: "medium", lookups: 1 });
+    expect(warnings).toEqual([expect.stringMatching(/local\.json:1.*failOn.*no effect.*consilium\.json:1 sets it/)]);
+  });
+
+  test("the local file needs trust like any file that a repository could bring", () => {
+    using here = project({ [LOCAL]: { opencodePath: "./mine" } });
+    expect(() => here.open()).toThrow(/consilium\.local\.json names a program/);
+    using strict = project({ "consilium.json": { localOnly: true }, [LOCAL]: { localOnly: false } });
+    expect(() => strict.open()).toThrow("localOnly: false");
+  });
+
+  test("doctor gives the place of each setting that is in force, and shows no command line", () => {
+    using here = project({
+      [USER_CONFIG]: { language: "French", timeouts: { expert: 2000, chair: 3000 }, opencodeArgs: ["--key=hidden"] },
+      "consilium.json": { timeouts: { expert: 4000 } },
+      [LOCAL]: { language: "Greek" },
+    });
+    const [{ message }] = settings(here.open());
+    expect(
+      message
+        .split("\n")
+        .slice(1)
+        .map((line) => line.replace(/ +\S*[\\/]/, " ").replace(/ +/g, " ")),
+    ).toEqual([
+      'language "Greek" consilium.local.json:1',
+      "timeouts.expert 4000 consilium.json:1",
+      "timeouts.chair 3000 config.json:1",
+      "opencodeArgs (1 item) config.json:1",
+    ]);
+  });
 });

@@ -152,7 +152,7 @@ test("with no harness it says what to install, and bad input is refused before t
   await using box = await createSandbox({ opencode: false });
   box.write("empty.md", "\n");
   const { code, stderr } = await box.run([...QUESTION, "--record"]);
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/No usable harness.*opencode.*npm .*@openai\/codex/s)]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/No agent CLI is ready.*npm .*@openai\/codex.*opencode/s)]);
   expect(existsSync(join(box.work, "docs"))).toBe(false);
   expect((await box.run([...QUESTION, "--dry-run"])).stdout).toContain("## WHAT WOULD CHANGE YOUR MIND");
 

@@ -146,24 +146,23 @@ test("doctor gives each finding with its fix, calls no model unasked, and shows 
 });
 
 describe("without OpenCode", () => {
-  test("a run offers the other CLIs, init seats those that are logged in, and doctor lists them", async () => {
+  test("doctor shows the council that a run would seat, and init saves it", async () => {
     await using box = await createSandbox({ opencode: false });
     connectClis(box, ["codex"]);
     installClis(box, ["claude"]);
-    const offer = await box.run(["Design a rate limiter"]);
-    expect(offer).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/npm install.*-m codex -m claude.*consilium init/s),
-    });
-
-    const init = await box.run(["init"]);
-    expect(init).toMatchObject({ code: 0, stderr: expect.stringContaining("claude is not logged in") });
-    const { experts, chair } = (await box.run(["--list-agents", "--json"])).json;
-    expect([...experts, chair].map(({ model }) => model)).toEqual(Array(5).fill("codex"));
-
     const doctor = await box.run(["doctor"]);
+    expect(doctor.stdout).toStartWith("Ready. Next: run `consilium review`");
+    expect(doctor.stdout).toMatch(/^! \[experts-config\] Every expert is codex/m);
     expect(doctor.stdout).toMatch(/^✓ \[harnesses\] codex \d+\.\d+\.\d+ at .*, tools up to none$/m);
     expect(doctor.stdout).toMatch(/^! \[harnesses\] claude .*not logged in/m);
+    expect(doctor.stdout).toMatch(/^- \[harnesses\] gemini is not installed/m);
+    expect(doctor.stdout).not.toMatch(/^✓.*(not installed|OpenCode)/m);
+
+    const init = await box.run(["init"]);
+    expect(init).toMatchObject({ code: 0, stderr: expect.stringContaining("Left out claude: it is logged out") });
+    expect(JSON.parse(box.read("consilium.config.json"))).toMatchObject({ models: ["codex"], missingSeats: "replace" });
+    const { experts, chair } = (await box.run(["--list-agents", "--json"])).json;
+    expect([...experts, chair].map(({ model }) => model)).toEqual(Array(5).fill("codex"));
     expect([doctor.code, box.server.requests, existsSync(join(box.work, "opencode.json"))]).toEqual([0, [], false]);
   });
 
@@ -179,7 +178,7 @@ describe("without OpenCode", () => {
     box.write("consilium.json", '{\n"retry": 3}');
     const doctor = await box.run(["doctor"]);
     expect(doctor.stdout).toMatch(
-      /✗ \[opencode-cli\].*npm install.*✗ \[config-file\] \S*consilium\.json:2.*\[auto-approve\]/s,
+      /^Not ready\. \S*consilium\.json:2.*✗ \[opencode-cli\].*npm install.*✗ \[config-file\] \S*consilium\.json:2.*\[auto-approve\]/s,
     );
     expect(doctor.code).toBe(1);
   });

@@ -7,6 +7,7 @@ import { plural } from "../../report/quantities.ts";
 export interface Gate {
   severity: Severity;
   minAgree?: number;
+  minFamilies?: number;
 }
 
 export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
@@ -14,6 +15,8 @@ export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
   seats: number;
   /** For each part of the change, the number of experts who really reviewed it. Parts reviewed before are not among them. */
   reviews: number[];
+  /** For the same parts, the number of model families among those experts. */
+  families?: number[];
   /** Checked against the code, merged, and with the checkers' rulings. */
   findings: Finding[];
   /** Experts whose reply rated something that could not be taken in: garbled, cut off or past the cap. */
@@ -29,7 +32,7 @@ export function decideGate<Finding extends ReviewFinding>(
     .map((finding) => ({ ...finding, blocking: isAtStake(finding, gate) && isBacked(finding, gate) }))
     .sort((a, b) => displayRank(a) - displayRank(b) || bySeriousness(a, b));
   const level = levelOf(gate);
-  const gap = missingReviews(evidence, gate);
+  const gap = missingReviews(evidence, gate) ?? missingFamilies(evidence, gate);
   const blocking = findings.filter((finding) => finding.blocking).length;
   if (blocking > 0) {
     return {
@@ -66,7 +69,7 @@ export function doubtfulFiles(evidence: Evidence<RememberedFinding>, gate: Gate)
     ...unruled.flatMap(({ file, raisedFor = [] }) => [file, ...raisedFor]),
     ...misquotedFiles(evidence, gate),
   ]);
-  return (path) => files.has(path) || lost(evidence, gate) !== undefined;
+  return (path) => files.has(path) || (lost(evidence, gate) ?? missingFamilies(evidence, gate)) !== undefined;
 }
 
 function isAtStake({ grounded, accepted, rejected, status, severity }: ReviewFinding, gate: Gate): boolean {
@@ -86,6 +89,12 @@ function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | unde
   if (short === 0) return undefined;
   const where = reviews.length === 1 ? "The change" : `${short} of ${reviews.length} parts of the change`;
   return `${where} had readable answers from fewer than ${plural(needed, "expert")}.`;
+}
+
+/** The seats had enough families, but a fallback or a failure can leave fewer. */
+function missingFamilies({ families = [] }: Evidence, { minFamilies = 0 }: Gate): string | undefined {
+  if (families.every((count) => count >= minFamilies)) return undefined;
+  return `Fewer than ${minFamilies} model families reviewed ${families.length === 1 ? "the change" : "some of the change"}.`;
 }
 
 function unchecked(findings: ReviewFinding[], gate: Gate): string | undefined {

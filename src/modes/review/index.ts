@@ -100,6 +100,9 @@ function giveVerdict({ plan, env, warn }: StageContext, found: Findings): Conclu
   const evidence = {
     seats: seats.length,
     reviews: readers.map(({ length }) => length),
+    families: readers.map(
+      (agents) => new Set(experts.filter(({ agent }) => agents.includes(agent)).map(familyOf)).size,
+    ),
     findings: found.findings,
     lost,
   };

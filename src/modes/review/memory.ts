@@ -89,11 +89,9 @@ function askingAgain({ task: focus, context = {} }: RunRequest, { revision }: Ch
 
 function councilDigest({ seats, settings, brief }: RunPlan, focus: string): string {
   const members = seats.map(({ model, prompt, lookups }) => [model, prompt, lookups]);
-  const { tools, untrusted, language } = settings;
-  return digest(
-    JSON.stringify([members, focus.trim(), tools, untrusted, language, brief.rulesDigest, brief.attached, brief.piped]),
-    16,
-  );
+  const { tools, untrusted, language, review } = settings;
+  const asked = [focus.trim(), brief.rulesDigest, brief.attached, brief.piped];
+  return digest(JSON.stringify([members, asked, tools, untrusted, language, review?.minFamilies]), 16);
 }
 
 /** A digest for each changed file. It has no line numbers, so it survives an amend, a rebase and a commit. */

@@ -37,6 +37,7 @@ export async function withGateAndBaseline(
     severity: failOn ?? DEFAULT_SEVERITY,
     gate: failOn !== undefined,
     minAgree: given?.minAgree ?? configured?.minAgree,
+    minFamilies: given?.minFamilies ?? configured?.minFamilies,
     lookups: tools === "none" ? 0 : (given?.lookups ?? configured?.lookups ?? DEFAULT_LOOKUP_ROUNDS),
     accepted: Object.keys(baseline),
     acceptedClaims: baseline,

@@ -1,4 +1,4 @@
-// A doctor's check, and how the checks are shown.
+// The result of one check, and the text that `doctor` prints.
 import { plural } from "../../report/quantities.ts";
 export interface DoctorCheck {
   /** Several findings may share one. */
@@ -7,15 +7,20 @@ export interface DoctorCheck {
   message: string;
   /** The fix. */
   hint?: string;
+  /** It is about a program that is neither installed nor needed. Its status is "ok", but it gets no tick. */
+  skipped?: boolean;
 }
 
 export type Finding = Omit<DoctorCheck, "id">;
 
 export const ok = (message: string): Finding => ({ status: "ok", message });
+export const skip = (message: string): Finding => ({ status: "ok", message, skipped: true });
 export const warn = (message: string, hint: string): Finding => ({ status: "warn", message, hint });
 export const fail = (message: string, hint: string): Finding => ({ status: "fail", message, hint });
 
-/** The findings that hold, or else word that all is well. */
+export const WITHOUT_OPENCODE = skip("Not checked without OpenCode.");
+
+/** The findings that apply, or else one that says `message`. */
 export function orOk(findings: (Finding | false | undefined)[], message: string): Finding[] {
   const found = findings.filter((finding) => finding !== false && finding !== undefined);
   return found.length > 0 ? found : [ok(message)];
@@ -28,13 +33,25 @@ export function verdictOf(checks: DoctorCheck[]): "PASS" | "WARN" | "FAIL" {
   return checks.some(({ status }) => status === "warn") ? "WARN" : "PASS";
 }
 
+/** The next step, then the failures, the warnings, the passed checks and the skipped ones. */
 export function renderDoctor(checks: DoctorCheck[]): string {
+  const made = checks.filter(({ skipped }) => !skipped);
+  const withStatus = (wanted: DoctorCheck["status"]): DoctorCheck[] => made.filter(({ status }) => status === wanted);
+  const [failed, warned, passed] = [withStatus("fail"), withStatus("warn"), withStatus("ok")];
   const indented = (text: string): string => text.replaceAll("\n", "\n    ");
-  const lines = checks.flatMap(({ id, status, message, hint }) => [
-    `${ICONS[status]} [${id}] ${indented(message)}`,
-    ...(hint ? [`    ${indented(hint)}`] : []),
-  ]);
-  const count = (wanted: DoctorCheck["status"]): number => checks.filter(({ status }) => status === wanted).length;
-  const totals = `${count("ok")} ok, ${plural(count("warn"), "warning")}, ${count("fail")} failed`;
-  return [...lines, "", `${totals}: ${verdictOf(checks)}`].join("\n");
+  const lines = [...failed, ...warned, ...passed, ...checks.filter(({ skipped }) => skipped)].flatMap(
+    ({ id, status, message, hint, skipped }) => [
+      `${skipped ? "-" : ICONS[status]} [${id}] ${indented(message)}`,
+      ...(hint ? [`    ${indented(hint)}`] : []),
+    ],
+  );
+  const totals = `${passed.length} ok, ${plural(warned.length, "warning")}, ${failed.length} failed`;
+  return [nextStep(failed), "", ...lines, "", `${totals}: ${verdictOf(checks)}`].join("\n");
+}
+
+/** A config that cannot be read comes first, because the other checks then ran on the defaults. */
+function nextStep(failed: DoctorCheck[]): string {
+  const first = failed.find(({ id }) => id === "config-file") ?? failed[0];
+  if (!first) return 'Ready. Next: run `consilium review` in a repository, or `consilium "your question"`.';
+  return `Not ready. ${first.message}\nNext: ${first.hint}`;
 }

@@ -4,7 +4,7 @@ import { inspectHarnesses } from "../../harness/inspect.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findFreeModels } from "../free-models.ts";
 import type { Scope } from "../scope.ts";
-import { type DoctorCheck, type Finding, ok, orOk } from "./check.ts";
+import { type DoctorCheck, type Finding, orOk, WITHOUT_OPENCODE } from "./check.ts";
 import * as own from "./config-checks.ts";
 import { localOnly, modelsAnswer, modelsKnown, providerLogins } from "./model-checks.ts";
 import { agentFindings, mcpFindings } from "./opencode-shapes.ts";
@@ -34,7 +34,6 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
   const { workspace, signal } = scope;
   const { config } = workspace;
   const { configError, checkModels = true, verify } = options;
-  const council = own.councilOf(scope);
   const layers = readOpencodeLayers(workspace);
   const inspection = inspectOpencode(scope);
   const [installation, others, found] = await Promise.all([
@@ -43,14 +42,15 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
     inspection.then(({ version }) => (version && checkModels ? findFreeModels(scope, { offline: true }) : undefined)),
   ]);
   signal?.throwIfAborted();
-  const { version } = installation;
+  const { path, version } = installation;
+  const council = own.councilOf(scope, { clis: others, opencode: path ? (found?.connection ?? {}) : undefined });
   const shapes = (findingsOf: typeof agentFindings, fine: string): Finding[] =>
     version
       ? orOk(
           layers.flatMap((layer) => findingsOf(layer, version)),
           fine,
         )
-      : [ok("Not checked without OpenCode.")];
+      : [WITHOUT_OPENCODE];
   // A broken layer is reported with OpenCode's config, where its effect is known.
   const warnings = workspace.warnings.filter(
     (warning) => !layers.some(({ error }) => error && warning.startsWith(error)),
@@ -58,25 +58,26 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
 
   const findings: Record<string, Finding[]> = {
     "node-version": own.runtime(process.versions),
-    "opencode-cli": opencodeCli(installation, council, others),
+    "opencode-cli": opencodeCli(installation, council, others, config),
     "config-file": own.configFile({ ...workspace, warnings }, configError),
-    "experts-config": own.experts(council),
+    "experts-config": own.experts(council, config),
     "chair-config": own.chair(council, config),
     timeouts: own.timeouts(council, config),
     "models-format": own.modelsFormat(council),
-    "opencode-config": opencodeConfig(layers, version),
+    "opencode-config": path ? opencodeConfig(layers, version) : [WITHOUT_OPENCODE],
     "opencode-v2-compat": shapes(agentFindings, "This OpenCode reads every agent as written."),
     "output-file": own.outputFile(workspace),
     "models-cache": own.modelsCache(workspace.env, Date.now()),
     concurrency: own.concurrency(council, config),
     features: own.features(config),
-    standalone: own.standalone(config),
+    standalone: own.standalone(config, version !== undefined),
     "auto-approve": own.permissions(config),
     "opencode-mcp": shapes(mcpFindings, "This OpenCode reads every MCP entry as written."),
+    settings: own.settings(workspace),
     "models-known": found ? modelsKnown(council, found, layers) : [],
     "provider-logins": found?.connection.models ? providerLogins(council, found) : [],
     "local-only": found && config.localOnly ? await localOnly(scope, council, found) : [],
-    harnesses: others.map((status) => harness(status, council)),
+    harnesses: others.map((status) => harness(status, council, others)),
     "models-answer":
       verify && council.experts.length > 0 ? await modelsAnswer(scope, council, version !== undefined) : [],
   };

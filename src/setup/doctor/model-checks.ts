@@ -7,6 +7,7 @@ import { lacksModel } from "../../engine/models.ts";
 import { didYouMean } from "../../platform/nearest.ts";
 import { plural } from "../../report/quantities.ts";
 import { pickFreeCouncil } from "../auto-council.ts";
+import { hasOnlyFreeTier } from "../connected.ts";
 import type { Found } from "../free-models.ts";
 import { howToConnect } from "../free-models.ts";
 import { nonLocal } from "../local-only.ts";
@@ -76,9 +77,7 @@ export function providerLogins(council: Council, { connection, catalog, ranked }
   if (connected.size === 0 && needsDefault(council)) {
     return [...missing, fail("OpenCode has no provider connected.", howToConnect(ranked, "consilium init --free"))];
   }
-  // With a key, OpenCode's own provider lists paid models too.
-  const isOwnTier = connection.models?.every(({ id, free }) => providerOf(id) === OPENCODE && free !== false);
-  const hasOnlyOwnTier = Boolean(isOwnTier) && council.experts.every(lacksModel);
+  const hasOnlyOwnTier = hasOnlyFreeTier(connection) && council.experts.every(lacksModel);
   const isNeeded = (provider: string): boolean =>
     council.models.some((model) => providerOf(model) === provider) || hasOnlyOwnTier;
   const refusals = [...refusing]

@@ -1,6 +1,8 @@
 // OpenCode, its config, and the other CLIs.
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
+import type { Config } from "../../config/schema.ts";
 import { OPENCODE, parseModel } from "../../domain/model.ts";
+import { lacksModel } from "../../engine/models.ts";
 import { startAgentProcess } from "../../harness/agent-process.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
@@ -9,8 +11,10 @@ import { messageOf } from "../../platform/errors.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import { plural } from "../../report/quantities.ts";
 import { isUtf16 } from "../connected.ts";
+import { allowsOtherClis } from "../fit-council.ts";
+import { readyClis, waysToStart } from "../ready-clis.ts";
 import type { Scope } from "../scope.ts";
-import { type Finding, fail, ok, orOk, warn } from "./check.ts";
+import { type Finding, fail, ok, orOk, skip, warn } from "./check.ts";
 import type { Council } from "./config-checks.ts";
 import type { OpencodeVersion } from "./opencode-shapes.ts";
 
@@ -48,15 +52,22 @@ export function opencodeCli(
   { path, version, problem = "" }: Installation,
   council: Council,
   others: HarnessStatus[],
+  config: Config,
 ): Finding[] {
   if (version) return [ok(`OpenCode ${version.number} (V${version.major}) at ${path}`)];
   if (council.harnesses.length > 0 && !council.harnesses.includes(OPENCODE)) {
-    return [ok("OpenCode is not usable, and no seat needs it.")];
+    return [skip(`OpenCode ${path ? "does not start" : "is not installed"}, and no seat needs it.`)];
   }
-  const ready = others.filter((status) => !status.custom && isReady(status)).map(({ name }) => name);
-  const instead = ready.length > 0 ? ` Or run \`consilium init\` for a council of ${ready.join(", ")}.` : "";
+  if (!path && allowsOtherClis(config) && council.experts.every(lacksModel)) {
+    return [fail("No agent CLI is ready.", waysToStart(others))];
+  }
   const first = problem.includes(INSTALL_OPENCODE) ? "If it is installed," : `Run \`${INSTALL_OPENCODE}\`, or`;
-  return [fail(problem, `${first} name the program in "opencodePath".${instead}`)];
+  return [fail(problem, `${first} name the program in "opencodePath".${useInstead(others)}`)];
+}
+
+function useInstead(statuses: HarnessStatus[]): string {
+  const ready = readyClis(statuses);
+  return ready.length > 0 ? `\nOr run \`consilium init --personal\` to use ${ready.join(", ")}.` : "";
 }
 
 export function opencodeConfig(layers: OpencodeLayer[], version: OpencodeVersion | undefined): Finding[] {
@@ -74,16 +85,16 @@ export function opencodeConfig(layers: OpencodeLayer[], version: OpencodeVersion
   );
 }
 
-const isReady = ({ path, problem, login }: HarnessStatus): boolean =>
-  Boolean(path) && !problem && login !== "logged-out";
-
-/** One that the council needs fails where another would only warn. */
-export function harness(status: HarnessStatus, council: Council): Finding {
+/** A fault fails the check if the council needs this CLI, and is a warning otherwise. */
+export function harness(status: HarnessStatus, council: Council, all: HarnessStatus[]): Finding {
   const { name, custom, path, version, problem, login, payer, tools, fix = `Check the program of ${name}.` } = status;
   const isSeated = council.harnesses.includes(name);
   const complain = isSeated ? fail : warn;
   const isNamed = isSeated || custom || council.models.some((model) => parseModel(model).harness === name);
-  if (!path) return isNamed ? complain(`${name} is not installed.`, fix) : ok(`${name} is not installed (${fix}).`);
+  if (!path)
+    return isNamed
+      ? complain(`${name} is not installed.`, isSeated ? fix + useInstead(all) : fix)
+      : skip(`${name} is not installed (${fix}).`);
   if (problem) return complain(`${name} does not start: ${problem}`, fix);
   if (custom)
     return warn(`${name} at ${path}: its permissions are not enforced.`, "Make sure that the command cannot write.");

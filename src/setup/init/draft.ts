@@ -2,14 +2,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type JsoncEdit, readJsonc } from "../../config/edit-jsonc.ts";
-import { CONFIG_NAMES, userConfigPath } from "../../config/load.ts";
+import { CONFIG_NAMES, LOCAL_CONFIG_NAME, userConfigPath } from "../../config/load.ts";
 import { opencodeGlobalFolder } from "../../config/opencode-files.ts";
 import type { Env } from "../../platform/folders.ts";
 import type { Probe } from "../scope.ts";
 
 export interface InitOptions {
   /** Where the council comes from. Without it, only the slash command is written. */
-  council?: "free" | "local" | "harnesses" | "starter";
+  council?: "free" | "local" | "clis" | "starter";
   /** Also write OpenCode's /consilium command. */
   command?: boolean;
   /** Replace models that are set already. */
@@ -19,6 +19,8 @@ export interface InitOptions {
   nativeV2?: boolean;
   /** The user's own files rather than the folder's. */
   global?: boolean;
+  /** The folder's uncommitted file rather than its committed one. */
+  personal?: boolean;
   /** By default the workspace. */
   folder?: string;
 }
@@ -61,13 +63,14 @@ export function joinDrafts(...drafts: Partial<Draft>[]): Draft {
 }
 
 /** Never a parent folder's files. Throws for one that cannot be parsed, before any model is asked. */
-export function readTargets(folder: string, env: Env, global = false): Targets {
+export function readTargets(folder: string, env: Env, { global, personal }: InitOptions): Targets {
   const existingOr = (within: string, names: readonly string[], fresh: string): string =>
     names.map((name) => join(within, name)).find(existsSync) ?? join(within, fresh);
   // Where both exist, the .jsonc file is the higher layer.
   const names = ["opencode.jsonc", "opencode.json"];
   const opencode = existingOr(global ? opencodeGlobalFolder(env) : folder, names, "opencode.json");
-  const consilium = global ? userConfigPath(env) : existingOr(folder, CONFIG_NAMES, CONFIG_NAMES[0]);
+  const inFolder = personal ? join(folder, LOCAL_CONFIG_NAME) : existingOr(folder, CONFIG_NAMES, CONFIG_NAMES[0]);
+  const consilium = global ? userConfigPath(env) : inFolder;
   return {
     opencode: { path: opencode, value: readJsonc(opencode) },
     consilium: { path: consilium, value: readJsonc(consilium) },

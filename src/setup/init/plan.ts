@@ -21,10 +21,10 @@ import { readUserFile } from "../../platform/text-file.ts";
 import { VERSION } from "../../platform/version.ts";
 import { align } from "../models-text.ts";
 import type { Scope } from "../scope.ts";
+import { draftClis } from "./clis.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";
 import { draftFree } from "./free.ts";
 import { draftLocal } from "./local.ts";
-import { draftHarnesses } from "./without-opencode.ts";
 
 export interface InitPlan extends Omit<Draft, "opencodeEdits" | "consiliumEdits"> {
   changes: JsoncChange[];
@@ -34,12 +34,12 @@ export interface InitPlan extends Omit<Draft, "opencodeEdits" | "consiliumEdits"
   consilium: Record<string, unknown>;
 }
 
-const COUNCILS = { free: draftFree, local: draftLocal, harnesses: draftHarnesses, starter: draftStarter };
+const COUNCILS = { free: draftFree, local: draftLocal, clis: draftClis, starter: draftStarter };
 
 /** Probes models unless `verify` is false. Throws a ConsiliumError, with the causes and the next step, if none is usable. */
 export async function planInit(scope: Scope, options: InitOptions): Promise<InitPlan> {
   const { workspace } = scope;
-  const targets = readTargets(options.folder ?? workspace.cwd, workspace.env, options.global);
+  const targets = readTargets(options.folder ?? workspace.cwd, workspace.env, options);
   const { opencodeEdits, consiliumEdits, ...draft } = joinDrafts(
     options.council ? await COUNCILS[options.council](scope, targets, options) : {},
     options.command ? draftCommand(targets.opencode, options) : {},
@@ -59,7 +59,7 @@ export async function planInit(scope: Scope, options: InitOptions): Promise<Init
     warnings: [
       ...draft.warnings,
       ...overrideWarnings(workspace, opencode.path, agents),
-      ...(options.global ? [] : hiddenConfigWarnings(consilium)),
+      ...(options.global || options.personal ? [] : hiddenConfigWarnings(consilium)),
     ],
     changes: [...(isCouncilThere || options.command ? [opencode] : []), ...(options.council ? [consilium] : [])].filter(
       ({ outcome, path }) => outcome !== "unchanged" || existsSync(path),

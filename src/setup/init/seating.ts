@@ -79,23 +79,24 @@ export function draftSeating(
 ): Draft {
   const { slots } = seating;
   const models = assignModels(slots, picks.best);
-  const agentsCount = workspace.config.autoDiscoverAgents && !workspace.config.opencodeConfigPath;
+  const { autoDiscoverAgents, opencodeConfigPath, models: configured } = workspace.config;
+  const agentsCount = autoDiscoverAgents && !opencodeConfigPath && !configured;
   const seats = slots.map((slot, index): Partial<Draft> => {
     const model = models[index];
     const isOff = isDisabled(workspace, slot.name);
     const isOverruled = slot.inConfig || slot.inherited?.model || slot.inherited?.harness || isOff || !agentsCount;
     return {
       ...(isOff ? {} : draftAgent(targets.opencode, slot.name, model, options.nativeV2 ?? false)),
-      consiliumEdits: model && isOverruled ? seatEdits(slot, { model }) : [],
+      consiliumEdits: model && isOverruled ? seatEdits(slot, model) : [],
       seats: [{ name: slot.name, model: model ?? slot.kept ?? OPENCODE, kept: !model }],
     };
   });
-  const spares = models.some(Boolean) ? draftSpares(seating, picks.spares, options) : {};
+  const spares = models.some(Boolean) ? draftFallbacks(seating, picks.spares, options) : {};
   return joinDrafts(frame(workspace, seating, options), ...seats, spares);
 }
 
 /** An empty list is written too where other fallbacks would apply: they may be paid, or not local. */
-export function draftSpares(
+export function draftFallbacks(
   { slots, layer, below }: Seating,
   spares: string[],
   { force }: InitOptions,
@@ -111,7 +112,7 @@ export function draftSpares(
 }
 
 /** The keys that a config needs before its seats can be edited. */
-export function frame({ config }: Workspace, { layer }: Seating, { global }: InitOptions): Partial<Draft> {
+function frame({ config }: Workspace, { layer }: Seating, { global }: InitOptions): Partial<Draft> {
   const namesOf = (experts: { name: string }[]): string[] => experts.map(({ name }) => name);
   const usual = namesOf(DEFAULT_CONFIG.experts);
   const listed = layer.experts ? namesOf(layer.experts) : usual;
@@ -129,14 +130,10 @@ export function frame({ config }: Workspace, { layer }: Seating, { global }: Ini
   };
 }
 
-export function seatEdits(
-  { path, inherited }: SeatSlot,
-  { model, harness }: { model?: string; harness?: string },
-): JsoncEdit[] {
-  // A key that is left out would be inherited. The name of a harness alone stands for its default model.
-  const seat = inherited?.model && harness ? { model: harness } : { model, harness };
-  const wanted = { ...seat, harness: seat.harness ?? (inherited?.harness && OPENCODE) };
-  return path ? (["model", "harness"] as const).map((key) => ({ path: [...path, key], value: wanted[key] })) : [];
+function seatEdits({ path, inherited }: SeatSlot, model: string): JsoncEdit[] {
+  // A harness that is left out would be inherited.
+  const wanted = { model, harness: inherited?.harness && OPENCODE };
+  return path ? Object.entries(wanted).map(([key, value]) => ({ path: [...path, key], value })) : [];
 }
 
 const DESCRIPTIONS = new Map([

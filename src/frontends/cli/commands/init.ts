@@ -1,10 +1,10 @@
+import type { Workspace } from "../../../config/workspace.ts";
 import { OPENCODE } from "../../../domain/model.ts";
-import { HARNESS_NAMES } from "../../../harness/index.ts";
-import { installedHarnesses } from "../../../harness/inspect.ts";
-import { INSTALL_OPENCODE } from "../../../harness/opencode/installation.ts";
+import { inspectHarnesses, installedHarnesses } from "../../../harness/inspect.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import type { InitOptions } from "../../../setup/init/draft.ts";
 import { applyInit, planInit, renderInit } from "../../../setup/init/plan.ts";
+import { readyClis, waysToStart } from "../../../setup/ready-clis.ts";
 import { defineCommand, type FlagValues } from "../command.ts";
 import { log, print, printJson } from "../output.ts";
 import { workspaceOf } from "../request.ts";
@@ -15,6 +15,10 @@ const FLAGS = {
   local: { type: "boolean", description: "Seat the models of a running Ollama, LM Studio or llama.cpp" },
   command: { type: "boolean", description: "Add the /consilium command to OpenCode" },
   global: { type: "boolean", description: "Write your own files, for every folder" },
+  personal: {
+    type: "boolean",
+    description: "Seat your own agent CLIs in this project, in a file that is not committed",
+  },
   force: { type: "boolean", description: "Replace models that are set already" },
   "dry-run": { type: "boolean", description: "Print what would be written, as JSON" },
   "no-verify": { type: "boolean", description: "Choose models without asking them" },
@@ -23,11 +27,20 @@ const FLAGS = {
 
 export const command = defineCommand({
   flags: FLAGS,
-  examples: ["consilium init", "consilium init --free", "consilium init --local --global", "consilium init --command"],
+  examples: [
+    "consilium init",
+    "consilium init --personal",
+    "consilium init --free",
+    "consilium init --local --global",
+    "consilium init --command",
+  ],
   async run({ flags, cwd, env }) {
     if (flags.free && flags.local) throw new UsageError("--free and --local each choose the whole council. Keep one.");
+    if (flags.personal && (flags.free || flags.local || flags.global)) {
+      throw new UsageError("--personal seats your agent CLIs in this project. Leave out --free, --local and --global.");
+    }
     const workspace = await workspaceOf({ flags: {}, cwd, env });
-    const options = await choose(flags, () => installedHarnesses(workspace));
+    const options = await choose(flags, workspace);
     const { force, "native-v2": nativeV2 } = flags;
     const plan = await withScope(workspace, (scope) =>
       planInit(scope, { ...options, force, nativeV2, verify: !flags["no-verify"], folder: cwd }),
@@ -44,16 +57,23 @@ export const command = defineCommand({
   },
 });
 
-async function choose(flags: FlagValues<typeof FLAGS>, findInstalled: () => string[]): Promise<InitOptions> {
-  const { free, local, command, global } = flags;
+async function choose(flags: FlagValues<typeof FLAGS>, workspace: Workspace): Promise<InitOptions> {
+  const { free, local, command, global, personal } = flags;
   if (free || local) return { council: free ? "free" : "local", command, global };
+  if (personal) return { council: "clis", command, personal };
   if (command) return { command, global };
-  const installed = findInstalled();
-  if (installed.length === 0) log.warn(`No agent CLI was found. Install OpenCode with: ${INSTALL_OPENCODE}`);
-  else if (process.stdin.isTTY && process.stdout.isTTY && !flags["dry-run"]) {
-    return askAboutCouncil(installed, global);
+  const hasOpencode = installedHarnesses(workspace).includes(OPENCODE);
+  const statuses = await inspectHarnesses(workspace);
+  const ready = readyClis(statuses);
+  if (!hasOpencode && ready.length === 0) {
+    log.warn(`No agent CLI is ready. ${waysToStart(statuses)}`);
+    return { council: "starter", global };
   }
-  return { council: installed.length === 0 || installed.includes(OPENCODE) ? "starter" : "harnesses", global };
+  if (process.stdin.isTTY && process.stdout.isTTY && !flags["dry-run"]) {
+    return askAboutCouncil(ready, hasOpencode, global);
+  }
+  if (hasOpencode && ready.length > 0) log.info(`To use ${ready.join(", ")}, run \`consilium init --personal\`.`);
+  return { council: hasOpencode ? "starter" : "clis", global };
 }
 
 interface Choice<Value> {
@@ -62,26 +82,24 @@ interface Choice<Value> {
 }
 
 /** What plain `init` asks in a terminal. */
-async function askAboutCouncil(installed: string[], global: boolean | undefined): Promise<InitOptions> {
-  const others = installed.filter((name) => name !== OPENCODE && HARNESS_NAMES.includes(name));
+async function askAboutCouncil(ready: string[], hasOpencode: boolean, global?: boolean): Promise<InitOptions> {
   const throughOpencode: Choice<"free" | "local">[] = [
     { value: "free", label: "Free models, through OpenCode" },
     { value: "local", label: "Models on this machine (Ollama, LM Studio, llama.cpp)" },
   ];
   const council = await select<NonNullable<InitOptions["council"]>>("Who should sit on the council?", [
-    ...(installed.includes(OPENCODE) ? throughOpencode : []),
-    ...(others.length > 0
-      ? [{ value: "harnesses" as const, label: `${others.join(", ")}, on your plan with each` }]
-      : []),
+    ...(ready.length > 0 ? [{ value: "clis" as const, label: `${ready.join(", ")}, on your plan with each` }] : []),
+    ...(hasOpencode ? throughOpencode : []),
     { value: "starter", label: "I will name the models in a starter config" },
   ]);
   const where = global
     ? "global"
     : await select("Where should it apply?", [
+        ...(council === "clis" ? [{ value: "personal", label: "In this folder, only for me" }] : []),
         { value: "folder", label: "In this folder" },
         { value: "global", label: "In every folder" },
       ]);
-  return { council, global: where === "global" };
+  return { council, global: where === "global", personal: where === "personal" };
 }
 
 async function select<Value extends string>(question: string, choices: Choice<Value>[]): Promise<Value> {

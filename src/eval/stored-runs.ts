@@ -1,5 +1,6 @@
 // An eval's runs. Each is kept under a key, apart from the user's other runs, so that none is paid for twice.
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { PlannedRun } from "../app/plan.ts";
 import { previewOf } from "../app/preview.ts";
 import type { CouncilService } from "../app/service.ts";
@@ -90,16 +91,18 @@ export class StoredRuns {
     return run;
   }
 
-  folderOf({ key }: KeyedRequest): string {
-    return join(this.options.folder, digest(JSON.stringify(key), 20));
+  /** Each chair's checks of one answer are kept side by side. */
+  folderOf({ key, request }: KeyedRequest): string {
+    return join(this.options.folder, digest(JSON.stringify(key), 20), digest(request.overrides?.chair?.model ?? "", 8));
   }
 
   private load(asked: KeyedRequest): Run | undefined {
-    const readable = listRuns([this.folderOf(asked)]).find(({ error }) => !error);
-    if (!readable) return undefined;
-    const run = loadRun(readable.dir);
-    const checker = asked.request.overrides?.chair?.model;
-    return checker === undefined || checker === run.chairSeat.model ? run : withoutChecks(run);
+    const folder = this.folderOf(asked);
+    const [own] = runsIn([folder]);
+    if (own || !existsSync(dirname(folder))) return own;
+    const others = runsIn(readdirSync(dirname(folder)).map((name) => join(dirname(folder), name)));
+    const answered = others.find(({ experts }) => experts[0]?.success);
+    return answered && withoutChecks(answered);
   }
 
   private plan(asked: KeyedRequest, stored: Run | undefined): Promise<PlannedRun> {
@@ -137,6 +140,10 @@ export class StoredRuns {
     const inputCost = price === undefined ? null : price * inputTokens;
     return { calls: calls.length, inputTokens, inputCost, mostCalls, mostTokens };
   }
+}
+
+function runsIn(folders: string[]): Run[] {
+  return folders.flatMap((folder) => listRuns([folder])).flatMap(({ dir, error }) => (error ? [] : loadRun(dir)));
 }
 
 /** For another chair, which checks the same answer anew. */

@@ -51,6 +51,7 @@ test("members are scored, and neither a second eval nor a candidate pays for the
   const rechecked = await repo.measure(repo.cases, { council: { overrides: { chair: { model: "f/other" } } } });
   expect(repo.modelsAsked()).toEqual(["f/other", "f/other", "f/other"]);
   expect(rechecked.spent).toBeCloseTo(0.03);
+  expect(await repo.measure(repo.cases)).toEqual({ ...first, spent: 0 });
 });
 
 test("the recommended config seats the members as they were measured", async () => {

@@ -21,6 +21,8 @@ const TOOLS = {
   copilot: { spec: "@github/copilot@1.0.102", command: "copilot" },
   claude: { spec: "@anthropic-ai/claude-code@2.1.358", command: "claude" },
   mcpb: { spec: "@anthropic-ai/mcpb@2.1.2", command: "mcpb" },
+  qwen: { spec: "@qwen-code/qwen-code@0.24.4", command: "qwen" },
+  kimi: { spec: "@moonshot-ai/kimi-code@2.1.0", command: "kimi" },
   node18: { spec: "node@18.20.8", command: "node" },
   node20: { spec: "node@20.20.2", command: "node" },
   node22: { spec: "node@22.23.3", command: "node" },

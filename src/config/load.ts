@@ -58,9 +58,9 @@ export function resolvePaths(layer: ConfigLayer, env: Env, folder?: string): Con
   };
   // A bare name is looked up on PATH.
   const program = (name: string): string => (/[\\/]/.test(name) ? path(name) : name);
-  const harnesses = Object.entries(layer.harnesses ?? {}).map(([name, { command }]) => [
+  const harnesses = Object.entries(layer.harnesses ?? {}).map(([name, harness]) => [
     name,
-    { command: command.map((word, index) => (index === 0 ? program(word) : word)) },
+    { ...harness, command: harness.command.map((word, index) => (index === 0 ? program(word) : word)) },
   ]);
   return {
     ...layer,

@@ -40,7 +40,10 @@ function toMilliseconds(text: string): number {
 
 const seat = {
   model: key(text, "`provider/model[#variant]`, or with `harness` that CLI's own name for a model."),
-  harness: key(text, "The CLI that carries it: opencode, codex, gemini, pi, copilot, claude, or one in `harnesses`."),
+  harness: key(
+    text,
+    "The CLI that carries it: opencode, codex, gemini, pi, copilot, claude, qwen, kimi, or one in `harnesses`.",
+  ),
   fallbackModels: key(texts, "Models to move to when this one fails, tried before the council's own."),
   timeout: key(duration(1000), "Time for one attempt."),
 };
@@ -184,10 +187,10 @@ export const ConfigSchema = v.object({
     v.record(
       v.pipe(v.string(), v.regex(/^[A-Za-z][\w-]*$/)),
       v.object({
-        command: v.pipe(
-          v.array(v.string()),
-          v.minLength(1),
-          v.description("The program and its arguments. It reads the prompt on stdin and prints its answer."),
+        command: v.pipe(v.array(v.string()), v.minLength(1), v.description("The program and its arguments.")),
+        protocol: key(
+          v.picklist(["text", "acp"]),
+          "With `text`, the default, it reads the prompt on stdin and prints its answer. With `acp` it speaks the Agent Client Protocol.",
         ),
       }),
     ),

@@ -23,6 +23,7 @@ const HARNESS_FAMILIES = new Map([
   ["claude", "claude"],
   ["codex", "gpt"],
   ["gemini", "gemini"],
+  ["kimi", "kimi"],
 ]);
 
 /**

@@ -89,6 +89,7 @@ const RULES: [ErrorCode, (words: string, status: number | undefined) => boolean]
   ["AUTH_FAILED", (words, status) => status === 403 && /api.?key|expired|revoked/i.test(words)],
   ["PROVIDER_REFUSED", (_, status) => status === 403 || status === 451],
   ["AUTH_FAILED", (words, status) => (status ?? 0) < 500 && NO_LOGIN.test(words)],
+  ["EMPTY_RESPONSE", (words) => /(returned an|ended with) empty response/i.test(words)],
   ["AGENT_NOT_FOUND", (words) => /agent.{0,80}not found/i.test(words)],
 ];
 

@@ -6,12 +6,14 @@ import { LONGEST_ANSWER, trackAttempts } from "./attempts.ts";
 import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
 
+export function findCustomProgram(name: string, command: string, settings: HarnessSettings): string {
+  const found = findProgram(command, settings);
+  if (found) return found;
+  throw new ConsiliumError(`Cannot find the program "${command}". Install it, or correct harnesses.${name}.command.`);
+}
+
 export function createCustom(name: string, [command = "", ...args]: string[], settings: HarnessSettings): Harness {
-  function program(): string {
-    const found = findProgram(command, settings);
-    if (found) return found;
-    throw new ConsiliumError(`Cannot find the program "${command}". Install it, or mend harnesses.${name}.command.`);
-  }
+  const program = (): string => findCustomProgram(name, command, settings);
 
   async function attempt(question: Question, { signal, onText }: Listener): Promise<Reply> {
     const unplaced = (["model", "variant"] as const).find(

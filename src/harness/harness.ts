@@ -70,7 +70,7 @@ export interface Harness {
   readonly reportsCost: boolean;
   /** Set where the user may take it that a subscription pays, and it does not. */
   readonly billingWarning?: string;
-  /** Throws a ConsiliumError with the install line if the CLI is missing. Starts no process. */
+  /** Throws a ConsiliumError that names the fix if the CLI is missing or may not run here. Starts no process. */
   assertInstalled(): void;
   /** The level it will really run at when asked for `wanted`, and what the user should know about that. */
   enforce(wanted: ToolLevel): { tools: ToolLevel; warning?: string };

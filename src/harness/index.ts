@@ -1,8 +1,12 @@
-// The table of harnesses. A new CLI is one file in clis/ and one line here.
+// The table of harnesses. A new CLI is one file in clis/ or acp/, and one line here.
 
 import { OPENCODE } from "../domain/model.ts";
 import { UsageError } from "../platform/errors.ts";
 import { didYouMean } from "../platform/nearest.ts";
+import type { AcpAgent } from "./acp/agent.ts";
+import { createAcpHarness, createCustomAcpHarness } from "./acp/harness.ts";
+import { kimi } from "./acp/kimi.ts";
+import { qwen } from "./acp/qwen.ts";
 import type { Adapter } from "./clis/adapter.ts";
 import { claude } from "./clis/claude.ts";
 import { codex } from "./clis/codex.ts";
@@ -16,8 +20,13 @@ import { createOpencode } from "./opencode/index.ts";
 
 export const ADAPTERS: readonly Adapter[] = [codex, gemini, pi, copilot, claude];
 
+/** A config may use these names for commands of its own, which then win: such configs are older than these agents. */
+export const ACP_AGENTS: readonly AcpAgent[] = [qwen, kimi];
+
+const RESERVED_NAMES = [OPENCODE, ...ADAPTERS.map(({ name }) => name)];
+
 /** The built-in ones. A config may add more. */
-export const HARNESS_NAMES: readonly string[] = [OPENCODE, ...ADAPTERS.map(({ name }) => name)];
+export const HARNESS_NAMES: readonly string[] = [...RESERVED_NAMES, ...ACP_AGENTS.map(({ name }) => name)];
 
 export function createHarnesses(settings: HarnessSettings): Harnesses {
   const open = new Map<string, Harness>();
@@ -38,14 +47,17 @@ export function createHarnesses(settings: HarnessSettings): Harnesses {
 function createHarness(name: string, settings: HarnessSettings): Harness {
   const commands = new Map(Object.entries(settings.config.harnesses ?? {}));
   const custom = commands.get(name);
-  if (custom && HARNESS_NAMES.includes(name)) {
+  if (custom && RESERVED_NAMES.includes(name)) {
     throw new UsageError(`harnesses.${name} in the config has the name of a built-in harness. Give it another name.`);
   }
+  if (custom?.protocol === "acp") return createCustomAcpHarness(name, custom.command, settings);
   if (custom) return createCustom(name, custom.command, settings);
   if (name === OPENCODE) return createOpencode(settings);
   const adapter = ADAPTERS.find((each) => each.name === name);
   if (adapter) return createCliHarness(adapter, settings);
-  const known = [...HARNESS_NAMES, ...commands.keys()];
+  const agent = ACP_AGENTS.find((each) => each.name === name);
+  if (agent) return createAcpHarness(agent, settings);
+  const known = [...new Set([...HARNESS_NAMES, ...commands.keys()])];
   throw new UsageError(
     `Unknown harness "${name}".${didYouMean(name, known)} Name a model as provider/model (through OpenCode), or as harness[:model] with one of ${known.join(", ")}.`,
   );

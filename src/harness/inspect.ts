@@ -4,15 +4,17 @@ import type { ToolLevel } from "../domain/run.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";
-import type { Adapter, LoginState } from "./clis/adapter.ts";
+import type { CliInfo, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";
 import type { HarnessSettings } from "./harness.ts";
-import { ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
+import { ACP_AGENTS, ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
 
 export interface HarnessStatus {
   name: string;
   /** From `harnesses` in the config. It is looked for but not run, so its version and login stay unknown. */
   custom: boolean;
+  /** Of a custom command. */
+  protocol?: "text" | "acp";
   /** Absent if it is not installed. */
   path?: string;
   version?: string;
@@ -43,31 +45,33 @@ export function installedHarnesses(settings: HarnessSettings): string[] {
 
 /** Every harness but OpenCode, installed or not. */
 export async function inspectHarnesses(settings: HarnessSettings, signal?: AbortSignal): Promise<HarnessStatus[]> {
-  const builtIn = await Promise.all(ADAPTERS.map((adapter) => inspect(adapter, settings, signal)));
-  const custom = Object.entries(settings.config.harnesses ?? {}).map(([name, { command }]): HarnessStatus => {
+  const commands = settings.config.harnesses ?? {};
+  const clis = [...ADAPTERS, ...ACP_AGENTS.filter(({ name }) => !commands[name])];
+  const builtIn = await Promise.all(clis.map((info) => inspect(info, settings, signal)));
+  const custom = Object.entries(commands).map(([name, { command, protocol }]): HarnessStatus => {
     const path = findProgram(command[0] ?? "", settings);
-    return { name, custom: true, ...(path ? { path } : {}), login: "unknown", tools: "agent" };
+    return { name, custom: true, ...(path ? { path } : {}), protocol, login: "unknown", tools: "agent" };
   });
   return [...builtIn, ...custom];
 }
 
-async function inspect(adapter: Adapter, settings: HarnessSettings, signal?: AbortSignal): Promise<HarnessStatus> {
-  const { name } = adapter;
-  const known = { name, custom: false, login: "unknown", tools: adapter.confinesReading ? "read" : "none" } as const;
+async function inspect(info: CliInfo, settings: HarnessSettings, signal?: AbortSignal): Promise<HarnessStatus> {
+  const { name } = info;
+  const known = { name, custom: false, login: "unknown", tools: info.confinesReading ? "read" : "none" } as const;
   const path = findProgram(name, settings);
-  if (!path) return { ...known, fix: installLine(adapter) };
+  if (!path) return { ...known, fix: installLine(info) };
 
-  const cli = cliAt(adapter, path, settings, signal);
+  const cli = cliAt(info, path, settings, signal);
   try {
     const [asked, login, payer] = await Promise.all([
       cli.query(["--version"]),
-      adapter.loginState(cli),
-      billedVariable(adapter, settings) ?? adapter.payer?.(cli),
+      info.loginState(cli),
+      billedVariable(info, settings) ?? info.payer?.(cli),
     ]);
     if (asked.code !== 0)
-      return { ...known, path, problem: failureOfExit(name, asked).message, fix: installLine(adapter) };
+      return { ...known, path, problem: failureOfExit(name, asked).message, fix: installLine(info) };
     const version = /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(asked.stdout)?.[0];
-    return { ...known, path, version, login, payer, ...(login === "logged-out" ? { fix: adapter.login } : {}) };
+    return { ...known, path, version, login, payer, ...(login === "logged-out" ? { fix: info.login } : {}) };
   } catch (error) {
     return { ...known, path, problem: messageOf(error) };
   }

@@ -5,23 +5,26 @@ import { CouncilService } from "../../src/app/service.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
 import { copilot } from "../../src/harness/clis/copilot.ts";
 import { gemini } from "../../src/harness/clis/gemini.ts";
-import { ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
+import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
 import { inspectHarnesses, installedHarnesses } from "../../src/harness/inspect.ts";
 import { harness as doctorLine } from "../../src/setup/doctor/program-checks.ts";
-import { CLIS, connectClis, installClis } from "../support/clis.ts";
+import { ACP_CLIS, CLIS, connectClis, installClis } from "../support/clis.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { settingsOf } from "./seat.ts";
 
+const ALL_CLIS = [...CLIS, ...ACP_CLIS];
 const config = { harnesses: { mine: { command: ["cat"] }, gone: { command: ["no-such-program"] } } };
 
 test("each CLI shows the version that its adapter is made for, its level, and how to log in", async () => {
   await using sandbox = await createSandbox();
-  installClis(sandbox);
+  installClis(sandbox, ALL_CLIS);
   const settings = settingsOf(sandbox, { config });
 
   const statuses = await inspectHarnesses(settings);
 
-  expect(statuses.slice(0, 5).map(({ version }) => version)).toEqual(ADAPTERS.map(({ version }) => version));
+  expect(statuses.slice(0, 7).map(({ version }) => version)).toEqual(
+    [...ADAPTERS, ...ACP_AGENTS].map(({ version }) => version),
+  );
   expect(statuses.map(({ name, path, login, tools, fix }) => [name, Boolean(path), login, tools, fix])).toEqual([
     ["codex", true, "logged-out", "none", "codex login"],
     ["gemini", true, "logged-out", "none", expect.stringContaining("API key")],
@@ -31,18 +34,20 @@ test("each CLI shows the version that its adapter is made for, its level, and ho
       ? expect.arrayContaining(["copilot", true])
       : ["copilot", true, "logged-out", "none", "copilot login"],
     ["claude", true, "logged-out", "read", "claude auth login"],
+    ["qwen", true, "logged-out", "none", "qwen, then /auth"],
+    ["kimi", true, "logged-out", "none", "kimi login"],
     ["mine", true, "unknown", "agent", undefined],
     ["gone", false, "unknown", "agent", undefined],
   ]);
-  expect(installedHarnesses(settings)).toEqual(["opencode", ...CLIS, "mine"]);
+  expect(installedHarnesses(settings)).toEqual(["opencode", ...ALL_CLIS, "mine"]);
 });
 
 test("a login is seen without asking a model", async () => {
   await using sandbox = await createSandbox({ opencode: false });
-  connectClis(sandbox);
+  connectClis(sandbox, ALL_CLIS);
   const statuses = await inspectHarnesses(settingsOf(sandbox));
   // Codex has a provider of the user's own here, which needs no login.
-  expect(statuses.map(({ login }) => login)).toEqual(["unknown", "logged-in", "logged-in", "logged-in", "logged-in"]);
+  expect(statuses.map(({ login }) => login)).toEqual(["unknown", ...Array(6).fill("logged-in")]);
   expect(sandbox.server.requests).toEqual([]);
 });
 
@@ -100,7 +105,7 @@ test("a CLI that cannot start on this Node is a problem, and a missing one has i
 
 test.each([
   ["claud", {}, 'Unknown harness "claud". Did you mean "claude"?'],
-  ["constructor", config, "one of opencode, codex, gemini, pi, copilot, claude, mine, gone."],
+  ["constructor", config, "one of opencode, codex, gemini, pi, copilot, claude, qwen, kimi, mine, gone."],
   ["codex", { harnesses: { codex: { command: ["cat"] } } }, "has the name of a built-in harness"],
 ])("%s is no harness", async (name, config, words) => {
   await using sandbox = await createSandbox({ opencode: false });

@@ -3,7 +3,7 @@ import { DEFAULT_CONFIG, mergeConfig } from "../../src/config/defaults.ts";
 import type { ConfigLayer } from "../../src/config/schema.ts";
 import type { Question } from "../../src/harness/harness.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
-import { CLIS, connectClis } from "../support/clis.ts";
+import { ACP_CLIS, CLIS, connectClis } from "../support/clis.ts";
 import type { Script } from "../support/model-server.ts";
 import { createSandbox, type Sandbox } from "../support/sandbox.ts";
 
@@ -22,7 +22,7 @@ export async function createSeat(name: string, options: SeatOptions = {}) {
   const sandbox = await createSandbox({ opencode: options.opencode ?? false });
   connectClis(
     sandbox,
-    CLIS.filter((cli) => cli === name),
+    [...CLIS, ...ACP_CLIS].filter((cli) => cli === name),
   );
   const harnesses = createHarnesses(settingsOf(sandbox, options));
   const harness = harnesses.get(name);

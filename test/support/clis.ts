@@ -1,19 +1,22 @@
-// Codex, Gemini, Pi, Copilot and Claude Code, each set up as a user would to talk to a sandbox's model server.
+// The agent CLIs other than OpenCode, each set up as a user would to talk to a sandbox's model server.
 import { mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { COPILOT_CACHE_HOME, toolBin } from "../../scripts/tools.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export const CLIS = ["codex", "gemini", "pi", "copilot", "claude"] as const;
-export type Cli = (typeof CLIS)[number];
+export const ACP_CLIS = ["qwen", "kimi"] as const;
+export type Cli = (typeof CLIS | typeof ACP_CLIS)[number];
 
-/** The model that the server is asked for when none is named. Pi also has `mock/p2` and `mock/p3`. */
+/** The model that the server is asked for when none is named. Pi also has `mock/p2` and `mock/p3`, and Kimi has `k2`. */
 export const DEFAULT_MODELS = {
   codex: "codex-default",
   gemini: "gemini-default",
   pi: "p1",
   copilot: "gpt-5.4",
   claude: "claude-default",
+  qwen: "qwen-default",
+  kimi: "kimi-default",
 };
 
 const PI_MODEL = {
@@ -21,6 +24,15 @@ const PI_MODEL = {
   contextWindow: 400_000,
   cost: { input: 3, output: 15, cacheRead: 0, cacheWrite: 0 },
 };
+
+const kimiModel = (name: string) => `
+[models.${name}]
+provider = "mock"
+model = "${name}"
+max_context_size = 1000000
+capabilities = ["thinking", "tool_use"]
+support_efforts = ["low", "high"]
+`;
 
 const LOGINS: Record<Cli, (url: string) => { env?: object; files?: Record<string, string | object> }> = {
   codex: (url) => ({
@@ -73,6 +85,20 @@ env_key = "MOCK_KEY"
     env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "dummy" },
     files: { ".claude/settings.json": { model: DEFAULT_MODELS.claude } },
   }),
+  qwen: (url) => ({
+    env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "dummy", OPENAI_MODEL: DEFAULT_MODELS.qwen },
+  }),
+  kimi: (url) => ({
+    files: {
+      ".kimi-code/config.toml": `default_model = "${DEFAULT_MODELS.kimi}"
+
+[providers.mock]
+type = "openai"
+base_url = "${url}/v1"
+api_key = "dummy"
+${[DEFAULT_MODELS.kimi, "k2"].map(kimiModel).join("")}`,
+    },
+  }),
 };
 
 /** Puts CLIs on the sandbox's PATH, logged out. */
@@ -81,6 +107,8 @@ export function installClis(sandbox: Sandbox, clis: readonly Cli[] = CLIS) {
   if (clis.includes("copilot")) mkdirSync(COPILOT_CACHE_HOME, { recursive: true });
   sandbox.env.COPILOT_CACHE_HOME = COPILOT_CACHE_HOME;
   sandbox.env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = "1";
+  sandbox.env.QWEN_USAGE_STATISTICS_ENABLED = "false";
+  sandbox.env.KIMI_DISABLE_TELEMETRY = "1";
 }
 
 /** Puts CLIs on the sandbox's PATH, logged in to its model server. */

@@ -11,23 +11,21 @@ import { decodeText } from "../../platform/text-file.ts";
 import type { ProviderError } from "../classify.ts";
 import type { HarnessSettings, Question } from "../harness.ts";
 
-export interface Adapter {
+/** How a CLI is installed, how its login is checked, and what it can be asked. */
+export interface CliInfo {
   /** The name of the harness and of its program. */
   name: string;
-  /** The npm package, and the version that the adapter is tested with. */
+  /** The npm package, and the version that the tests use. */
   package: string;
   version: string;
   /** It gets its binary from an install script, which npm 12 runs only when it is allowed. */
   hasInstallScript?: boolean;
   /** The command that logs in. */
   login: string;
-  reportsCost: boolean;
+  /** Asks no model. */
+  loginState(cli: Cli): LoginState | Promise<LoginState>;
   /** It can keep reading inside the workspace and away from secret files. */
   confinesReading: boolean;
-  /** It can run the user's agent in a folder without loading that folder's config. */
-  ignoresFolderConfig: boolean;
-  /** For a CLI that would ignore an unknown one. */
-  variants?: string[];
   /** Variables that make it bill an API account even where a subscription is logged in. The first that is set wins. */
   billingVariables?: string[];
   /** Who pays where none of those is set. Asks no model. */
@@ -36,8 +34,17 @@ export interface Adapter {
   env?(env: Env): Env;
   /** Set for commands that ask no model. */
   queryEnv?: Env;
-  /** What the CLI would take, and then silently get wrong. */
+  /** For a CLI that would ignore an unknown one. */
+  variants?: string[];
+  /** Refuses a question that the CLI would accept and then silently get wrong. */
   refuse?(question: Question): Failure | undefined;
+}
+
+/** A CLI that takes its prompt on stdin and prints JSON lines. */
+export interface Adapter extends CliInfo {
+  reportsCost: boolean;
+  /** It can run the user's agent in a folder without loading that folder's config. */
+  ignoresFolderConfig: boolean;
   invoke(call: Call): Invocation | Promise<Invocation>;
   /** One parsed line of stdout. */
   decode(line: unknown): CliEvent[];
@@ -45,8 +52,6 @@ export interface Adapter {
   decodeStderr?(line: string): CliEvent[];
   /** For a CLI whose last word leaves out the HTTP status. */
   statusIn?(stderr: string): number | undefined;
-  /** Asks no model. */
-  loginState(cli: Cli): LoginState | Promise<LoginState>;
   /** In tokens, where it is known. */
   contextWindow(model: string | undefined, cli: Cli): number | undefined | Promise<number | undefined>;
 }
@@ -103,6 +108,18 @@ export const SYSTEM_PROMPT = {
   none: "Give your whole answer in one reply. You have no tools, and nobody can answer questions.",
   read: "Give your whole answer in your last reply. You may read and search the workspace first, in a few steps. You cannot change it, and nobody can answer questions.",
 };
+
+/** Why the CLI must not be asked this, if there is a reason. */
+export function refusalOf({ name, variants, refuse }: CliInfo, question: Question): Failure | undefined {
+  const { variant } = question;
+  if (variant === undefined || variants === undefined || variants.includes(variant)) return refuse?.(question);
+  return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has ${variants.join(", ")}.` };
+}
+
+/** Claude Code, Qwen Code and Kimi Code run a prompt that starts with a slash as a command, and ask no model. */
+export function asPlainText(prompt: string): string {
+  return /^\s*[/!]/.test(prompt) ? `# Task\n${prompt}` : prompt;
+}
 
 type Decoder = Adapter["decode"];
 

@@ -10,29 +10,29 @@ import { within } from "../../platform/time-limit.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
-import type { Adapter, Cli } from "./adapter.ts";
+import type { Cli, CliInfo } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
 const QUERY_LIMIT_MS = 30_000;
 const REJECTED_OPTION = /^.*\b(unknown|unexpected|unrecogni[sz]ed) (option|argument|flag|feature|config).*$/im;
 
-export function installLine(adapter: Adapter, version?: string): string {
-  const line = `npm install -g ${adapter.package}${version ? `@${version}` : ""}`;
-  return adapter.hasInstallScript ? `${line} --allow-scripts=${adapter.package}` : line;
+export function installLine(info: CliInfo, version?: string): string {
+  const line = `npm install -g ${info.package}${version ? `@${version}` : ""}`;
+  return info.hasInstallScript ? `${line} --allow-scripts=${info.package}` : line;
 }
 
 /** The variable whose account pays, in preference to a subscription. */
-export function billedVariable({ billingVariables }: Adapter, { env }: HarnessSettings): string | undefined {
+export function billedVariable({ billingVariables }: CliInfo, { env }: HarnessSettings): string | undefined {
   return billingVariables?.find((name) => env[name] && !/^(0|false)$/i.test(env[name]));
 }
 
-export function programOf(adapter: Adapter, settings: HarnessSettings): string {
-  const program = findProgram(adapter.name, settings);
+export function programOf(info: CliInfo, settings: HarnessSettings): string {
+  const program = findProgram(info.name, settings);
   if (program) return program;
-  throw new ConsiliumError(`${adapter.name} is not installed, or not on PATH. Install it: ${installLine(adapter)}`);
+  throw new ConsiliumError(`${info.name} is not installed, or not on PATH. Install it: ${installLine(info)}`);
 }
 
-export function cliAt(adapter: Adapter, program: string, { env }: HarnessSettings, signal?: AbortSignal): Cli {
+export function cliAt(info: CliInfo, program: string, { env }: HarnessSettings, signal?: AbortSignal): Cli {
   async function query(args: string[]): Promise<Exit & { stdout: string }> {
     let stdout = "";
     const child = startAgentProcess({
@@ -40,7 +40,7 @@ export function cliAt(adapter: Adapter, program: string, { env }: HarnessSetting
       args,
       cwd: scratchFolder(env, "query"),
       env,
-      extraEnv: { ...adapter.env?.(env), ...adapter.queryEnv },
+      extraEnv: { ...info.env?.(env), ...info.queryEnv },
       signal,
       onOutput(text) {
         stdout += text;
@@ -58,27 +58,23 @@ export function cliAt(adapter: Adapter, program: string, { env }: HarnessSetting
       const answer = v.safeParse(schema, parseJson(exit.stdout));
       if (answer.success) return answer.output;
       const cause =
-        exit.code === 0
-          ? `Its answer has an unknown form. ${knownToWork(adapter)}`
-          : explainExit(adapter, exit).message;
-      throw new ConsiliumError(
-        `${adapter.name} is not run, since "${adapter.name} ${args.join(" ")}" failed. ${cause}`,
-      );
+        exit.code === 0 ? `Its answer has an unknown form. ${knownToWork(info)}` : explainExit(info, exit).message;
+      throw new ConsiliumError(`${info.name} is not run, since "${info.name} ${args.join(" ")}" failed. ${cause}`);
     },
   };
 }
 
-/** For a CLI that exits without its last word. */
-export function explainExit(adapter: Adapter, exit: Exit): Failure {
+/** For a CLI that exits before it has sent its final event. */
+export function explainExit(info: CliInfo, exit: Exit): Failure {
   const stderr = stripVTControlCharacters(exit.stderr);
   const rejection = exit.code ? REJECTED_OPTION.exec(stderr)?.[0] : undefined;
-  if (rejection === undefined) return failureOfExit(adapter.name, { ...exit, stderr });
+  if (rejection === undefined) return failureOfExit(info.name, { ...exit, stderr });
   return {
     code: "SPAWN_ERROR",
-    message: `This version of ${adapter.name} rejects a setting, and is not run without it (${rejection.trim()}). ${knownToWork(adapter)}`,
+    message: `This version of ${info.name} rejects a setting, and is not run without it (${rejection.trim()}). ${knownToWork(info)}`,
   };
 }
 
-function knownToWork(adapter: Adapter): string {
-  return `Install a version that is known to work: ${installLine(adapter, adapter.version)}`;
+export function knownToWork(info: CliInfo): string {
+  return `Install a version that is known to work: ${installLine(info, info.version)}`;
 }

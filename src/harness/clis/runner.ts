@@ -1,8 +1,5 @@
 // The one harness behind every adapter: a process a question, the prompt on stdin, JSON lines on stdout.
 
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as v from "valibot";
 import type { ToolLevel } from "../../domain/run.ts";
 import { sumUsage, totalTokens, type Usage } from "../../domain/usage.ts";
@@ -13,8 +10,9 @@ import { startAgentProcess } from "../agent-process.ts";
 import { trackAttempts } from "../attempts.ts";
 import { CANCELLED, classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import type { Adapter, CliEvent, Invocation } from "./adapter.ts";
+import { type Adapter, asPlainText, type CliEvent, type Invocation, refusalOf } from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
+import { tryToRemove, withTempFolder } from "./scratch.ts";
 
 /** After its last word a CLI has nothing to save, and some linger for seconds. */
 const EXIT_GRACE_MS = 200;
@@ -23,18 +21,15 @@ const USAGE_WAIT_MS = 2000;
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
   async function attempt(asked: Question, listener: Listener): Promise<Reply> {
     const question = { ...asked, prompt: asPlainText(asked.prompt), tools: levelFor(asked.tools).tools };
-    const failure = unknownVariant(adapter, question) ?? adapter.refuse?.(question);
+    const failure = refusalOf(adapter, question);
     if (failure) return { text: "", failure };
 
     const program = programOf(adapter, settings);
-    const temp = mkdtempSync(join(settings.env.TMPDIR || tmpdir(), "consilium-"));
-    try {
+    return withTempFolder(settings.env.TMPDIR, async (temp) => {
       const cli = cliAt(adapter, program, settings, listener.signal);
       const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: listener.signal, temp });
-      return await runQuestion(program, { input: question.prompt, ...invocation }, listener);
-    } finally {
-      tidy(() => rmSync(temp, { recursive: true, force: true }));
-    }
+      return runQuestion(program, { input: question.prompt, ...invocation }, listener);
+    });
   }
 
   async function runQuestion(program: string, invocation: Invocation, listener: Listener): Promise<Reply> {
@@ -66,7 +61,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     if (usageAtExit && answer.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, child.exited);
     const exit = await child.stop(EXIT_GRACE_MS);
     answer.addUsage(usageAtExit?.());
-    if (forget) tidy(forget);
+    if (forget) tryToRemove(forget);
 
     const cutOff = listener.signal.aborted ? CANCELLED : explainExit(adapter, exit);
     const reply = answer.reply(cutOff, adapter.statusIn?.(exit.stderr));
@@ -103,24 +98,6 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       await attempts.ended();
     },
   };
-}
-
-function unknownVariant({ name, variants }: Adapter, { variant }: Question): Failure | undefined {
-  if (variant === undefined || variants === undefined || variants.includes(variant)) return undefined;
-  return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has ${variants.join(", ")}.` };
-}
-
-/** Claude Code 2.1 runs a prompt that starts with a slash as a command, asks no model, and reports success. */
-function asPlainText(prompt: string): string {
-  return /^\s*[/!]/.test(prompt) ? `# Task\n${prompt}` : prompt;
-}
-
-function tidy(remove: () => void): void {
-  try {
-    remove();
-  } catch {
-    // A file left behind must not cost the answer.
-  }
 }
 
 const SHORT_WAIT_MS = 2500;

@@ -1,4 +1,7 @@
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+// The folders that a CLI is given in place of the workspace.
+
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { writeAtomically } from "../../platform/atomic-write.ts";
 import { digest } from "../../platform/digest.ts";
@@ -20,4 +23,25 @@ export function scratchFolder(env: Env, name: string, files: Record<string, stri
     if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeAtomically(path, text, { private: true });
   }
   return folder;
+}
+
+/** Gives `work` a new, empty folder in `parent` or the system's temporary folder, and removes it afterwards. */
+export async function withTempFolder<Result>(
+  parent: string | undefined,
+  work: (folder: string) => Promise<Result>,
+): Promise<Result> {
+  const folder = mkdtempSync(join(parent || tmpdir(), "consilium-"));
+  try {
+    return await work(folder);
+  } finally {
+    tryToRemove(() => rmSync(folder, { recursive: true, force: true }));
+  }
+}
+
+export function tryToRemove(remove: () => void): void {
+  try {
+    remove();
+  } catch {
+    // A file left behind must not cost the answer.
+  }
 }

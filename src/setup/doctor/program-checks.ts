@@ -96,6 +96,11 @@ export function harness(status: HarnessStatus, council: Council, all: HarnessSta
       ? complain(`${name} is not installed.`, isSeated ? fix + useInstead(all) : fix)
       : skip(`${name} is not installed (${fix}).`);
   if (problem) return complain(`${name} does not start: ${problem}`, fix);
+  if (status.protocol === "acp")
+    return warn(
+      `${name} at ${path}: an ACP agent that is not proven to stay read-only.`,
+      "Use it only on code that you trust.",
+    );
   if (custom)
     return warn(`${name} at ${path}: its permissions are not enforced.`, "Make sure that the command cannot write.");
   const account = payer ? `${LOGINS[login]}, billed to ${payer}` : LOGINS[login];

@@ -41,7 +41,7 @@ export interface Registration {
 
 /** Variables that tell Consilium and the agent CLIs where their files are, and how to reach a provider. */
 const SETTINGS =
-  /^(XDG_\w+_HOME|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|(CODEX|COPILOT|GEMINI_CLI)_HOME|(CLAUDE_CONFIG|PI_CODING_AGENT)_DIR|OPENCODE_(CONFIG(_DIR|_CONTENT)?|DISABLE_\w+))$/i;
+  /^(XDG_\w+_HOME|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|(CODEX|COPILOT|GEMINI_CLI|QWEN|KIMI_CODE)_HOME|(CLAUDE_CONFIG|PI_CODING_AGENT)_DIR|OPENCODE_(CONFIG(_DIR|_CONTENT)?|DISABLE_\w+))$/i;
 
 const BARE_PATH = "/usr/local/bin:/usr/bin:/bin";
 

@@ -19,6 +19,8 @@ const KNOWN_KEYS: Record<string, string[]> = {
   "codex-cli": ["CODEX_API_KEY"],
   "claude-cli": ["CLAUDE_CODE_OAUTH_TOKEN"],
   "copilot-cli": ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
+  "qwen-cli": ["DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY", "BAILIAN_TOKEN_PLAN_API_KEY"],
+  "kimi-cli": ["KIMI_MODEL_API_KEY"],
 };
 
 /** By the start of a key's name, the variables that send that key to another host. */
@@ -27,6 +29,7 @@ const KNOWN_ADDRESSES: [RegExp, string[]][] = [
   [/^(OPENAI|CODEX)_/, ["OPENAI_BASE_URL"]],
   [/^GEMINI_/, ["GOOGLE_GEMINI_BASE_URL"]],
   [/^COPILOT_PROVIDER_/, ["COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_TYPE"]],
+  [/^KIMI_MODEL_/, ["KIMI_MODEL_BASE_URL", "KIMI_MODEL_PROVIDER_TYPE", "KIMI_MODEL_NAME"]],
   [/^COPILOT_GITHUB_/, ["COPILOT_GH_HOST", "GH_HOST"]],
 ];
 

@@ -1,0 +1,65 @@
+// What Consilium knows about an agent beyond the Agent Client Protocol: how to start it without tools, and where it
+// records what the protocol leaves out.
+
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Usage } from "../../domain/usage.ts";
+import type { Env } from "../../platform/folders.ts";
+import { parseJson } from "../../platform/outside-json.ts";
+import type { ProviderError } from "../classify.ts";
+import type { CliInfo } from "../clis/adapter.ts";
+import type { Question } from "../harness.ts";
+
+/** A built-in agent. The tests prove that it can neither write, run a command nor read below the `agent` level. */
+export interface AcpAgent extends CliInfo {
+  /** `temp` is an empty folder that is removed after the call. */
+  launch(question: Question, env: Env, temp: string): Launch;
+}
+
+export interface Launch {
+  args: string[];
+  /** By default the workspace. */
+  cwd?: string;
+  env?: Env;
+  /** The session modes to ask for. The first that the agent offers is set. */
+  modes?: string[];
+  /** The agent would save a session's model and variant as the user's defaults, so they are set at launch instead. */
+  presetsOptions?: boolean;
+  transcript?: TranscriptSource;
+}
+
+export interface TranscriptSource {
+  /** A file of JSON lines. Undefined until the agent has created it. */
+  find(sessionId: string): string | undefined;
+  read(records: unknown[]): Transcript;
+}
+
+/** What the agent's own record of the session says so far. */
+export interface Transcript {
+  /** It holds the end of the turn. */
+  ended: boolean;
+  /** The answer, without any draft or status message that was streamed before it. */
+  text?: string;
+  usage?: Usage;
+  truncated?: boolean;
+  error?: ProviderError;
+}
+
+/** Both agents keep a folder for each workspace, under a name that they make up. */
+export function findInSubfolders(folder: string, ...path: string[]): string | undefined {
+  const subfolders = existsSync(folder) ? readdirSync(folder) : [];
+  return subfolders.map((name) => join(folder, name, ...path)).find((file) => existsSync(file));
+}
+
+/** A file of the agent's own. If it cannot be read, that is for the agent to say. */
+export function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+export function readRecords(path: string): unknown[] {
+  return readOrEmpty(path).split("\n").map(parseJson);
+}

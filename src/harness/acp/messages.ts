@@ -1,0 +1,64 @@
+// Reads an agent's permission requests, errors and usage.
+
+import type * as acp from "@agentclientprotocol/sdk";
+import * as v from "valibot";
+import { sumUsage, type Usage } from "../../domain/usage.ts";
+import type { Failure } from "../../platform/errors.ts";
+import { amount, maybe } from "../../platform/outside-json.ts";
+import { classify } from "../classify.ts";
+import { less } from "../clis/adapter.ts";
+
+/** ACP's `auth_required`. */
+const LOGIN_NEEDED = -32000;
+
+/** Never "always", which the agent would save in the user's settings. */
+export function answerPermission(
+  { options }: acp.RequestPermissionRequest,
+  approves: boolean,
+): acp.RequestPermissionResponse {
+  const option = options.find(({ kind }) => kind === (approves ? "allow_once" : "reject_once"));
+  return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+}
+
+const ErrorData = v.object({ details: maybe(v.string()), message: maybe(v.string()) });
+
+export function failureOfRequest({ code, message, data }: acp.RequestError, login?: string): Failure {
+  // An agent's SDK turns whatever was thrown into "Internal error", with the cause in `data`.
+  const parsed = v.safeParse(ErrorData, data);
+  const cause = parsed.success ? (parsed.output.details ?? parsed.output.message) : typeof data === "string" && data;
+  const said = message.replace(/^Internal error:? ?/, "");
+  const words = [said, cause && !said.includes(cause) && cause].filter(Boolean).join(": ");
+  const failure = classify({ message: words || message, detail: JSON.stringify(data) });
+  // The code is also JSON-RPC's general server error, so words that name another cause win.
+  if (code !== LOGIN_NEEDED || !["EXIT_ERROR", "AUTH_FAILED"].includes(failure.code)) return failure;
+  return { code: "AUTH_FAILED", message: login ? `${failure.message} (to log in: ${login})` : failure.message };
+}
+
+/** Not yet in the stable protocol, but several agents send it. */
+const ReportedUsage = v.object({
+  usage: v.object({
+    totalTokens: amount,
+    inputTokens: amount,
+    outputTokens: amount,
+    thoughtTokens: amount,
+    cachedReadTokens: amount,
+    cachedWriteTokens: amount,
+  }),
+});
+
+export function readUsage(response: unknown): Usage | undefined {
+  const parsed = v.safeParse(ReportedUsage, response);
+  if (!parsed.success) return undefined;
+  const { totalTokens: total, inputTokens, outputTokens, ...parts } = parsed.output.usage;
+  // Agents differ in whether input and output include the other counts. The total tells which.
+  const includesParts = total === (inputTokens ?? 0) + (outputTokens ?? 0);
+  return sumUsage([
+    {
+      inputTokens: includesParts ? less(inputTokens, parts.cachedReadTokens, parts.cachedWriteTokens) : inputTokens,
+      outputTokens: includesParts ? less(outputTokens, parts.thoughtTokens) : outputTokens,
+      reasoningTokens: parts.thoughtTokens,
+      cacheReadTokens: parts.cachedReadTokens,
+      cacheWriteTokens: parts.cachedWriteTokens,
+    },
+  ]);
+}

@@ -35,9 +35,7 @@ test("qwen and kimi read the repository through look-ups, and the council goes o
     { model: "kimi", success: true, text: "The limit is 42." },
     { model: "odd", success: false, errorMessage: expect.stringContaining("Welcome to Agent 3000") },
   ]);
-  expect(json.metadata.warnings.filter((text) => text.includes("not proven"))).toEqual([
-    expect.stringMatching(/^odd /),
-  ]);
+  expect(json.warnings.filter((text) => text.includes("not proven"))).toEqual([expect.stringMatching(/^odd /)]);
   expect(box.processes()).toEqual([]);
 });
 

@@ -34,7 +34,8 @@ export async function branchScope(place: Place): Promise<{ root: string; scope: 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf({ revision, pullRequest }: Change, place: Place): Promise<string> {
   const { scope, head } = await branchScope(place);
-  if (revision.kind !== "commit" || revision.sha === head) return scope;
+  // A CI runner checks every pull request out on no branch.
+  if (revision.kind !== "commit" || (revision.sha === head && !(pullRequest && scope === "HEAD"))) return scope;
   return pullRequest ? `pull request ${pullRequest.number}` : `commit ${revision.sha}`;
 }
 

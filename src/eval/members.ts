@@ -59,7 +59,9 @@ export async function seatPanel(
   }
 
   const chairModel = (council ?? planned).plan.chairSeat.model;
-  const unconfined = seats.filter(({ model }) => config.harnesses?.[parseModel(model).harness]);
+  const unconfined = Object.keys(config.harnesses ?? {}).filter((name) =>
+    seats.some(({ model }) => parseModel(model).harness === name),
+  );
   return {
     members: seats.map((seat, at) => ({ ...seat, isCandidate: seated.length > 0 && at >= seated.length })),
     chairModel,
@@ -69,7 +71,7 @@ export async function seatPanel(
       ...(asked.review?.rules?.length
         ? ["review.rules is not sent, since it may have been written after the fixes."]
         : []),
-      ...unconfined.map(({ name }) => `If the CLI of ${name} reads files by itself, it can see the fixes.`),
+      ...unconfined.map((name) => `If ${name} reads files by itself, it can see the fixes.`),
     ],
   };
 }

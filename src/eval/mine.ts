@@ -51,7 +51,7 @@ interface Pair {
 }
 
 export interface Mined {
-  /** The certain ones first, and of each kind the newest first. */
+  /** Named causes, then reverts, then blame. Of each kind the newest first. */
   cases: EvalCase[];
   commits: number;
   warnings: string[];
@@ -64,6 +64,8 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
   const commits = (await readHistory(repository)).filter(({ isRoot }) => !(isShallow && isRoot));
   const named = namedPairs(commits);
   const pairs = await withoutUnfit(repository, named);
+  // A revert is as often a change of mind as the fix of a defect.
+  pairs.sort((a, b) => Number(a.source === "revert") - Number(b.source === "revert"));
   const warnings = isShallow ? [`This clone is shallow, so older cases are missing. ${UNSHALLOW}`] : [];
 
   if (pairs.length < limit) {

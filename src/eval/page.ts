@@ -15,12 +15,12 @@ const STYLES = `
 #plot .point line { stroke: var(--tone); stroke-width: 2; opacity: 0.3 }
 #plot .point circle { fill: var(--tone); stroke: var(--card); stroke-width: 1.5 }
 #plot .point text { fill: var(--tone); font-weight: 600; paint-order: stroke; stroke: var(--card); stroke-width: 3 }
-#grid tbody th { min-width: 16rem; font-weight: 400 }
-#grid td { min-width: 7rem }
-#grid summary { font-weight: inherit }
-#grid details p { min-width: 12rem; color: var(--ink) }
-#grid td:not(.aside) { background: color-mix(in srgb, var(--tone) 11%, var(--card)) }
-#grid td { color: var(--tone) }`;
+#cases tbody th { min-width: 16rem; font-weight: 400 }
+#cases td { min-width: 7rem }
+#cases summary { font-weight: inherit }
+#cases details p { min-width: 12rem; color: var(--ink) }
+#cases td:not(.aside) { background: color-mix(in srgb, var(--tone) 11%, var(--card)) }
+#cases td { color: var(--tone) }`;
 
 export function renderEvalPage(result: EvalResult): string {
   const notices = caveats(result);
@@ -45,7 +45,7 @@ ${notices.length > 0 && html`<ul class="notices" aria-label="Warnings">${notices
       { id: "scores", title: "Scores", body: scores },
       { id: "plot", ...plot(result) },
       { id: "cheapest", title: "Cheapest council", body: cheapest },
-      { id: "grid", title: "Cases", note: "Open a cell for the member's words.", body: grid(result) },
+      { id: "cases", title: "Cases", note: "Open a cell for the member's words.", body: grid(result) },
     ],
   });
 }

@@ -88,19 +88,23 @@ export function facts({ cases, differences, checks, judging, spent }: EvalResult
     ...(found.length > 0
       ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`]
       : []),
-    `Cost of checks: ${describeCost(checks)}. Of the judge: ${describeCost(judging)}. Reported for new calls this time: ${formatCost(spent)}.`,
+    `Cost of checks: ${describeCost(checks)}. Of the judge: ${describeCost(judging)}.`,
+    ...(spent > 0 ? [`This command's new calls reported ${formatCost(spent)} in all.`] : []),
   ];
 }
 
 export function recommendation({ recommended, council, members }: EvalResult): { text: string; snippet?: string } {
   const { experts, found, blocked, config } = recommended;
   if (experts.length === 0) return { text: "No member found a regression, so there is no council to recommend." };
+  const price =
+    council.reportedCost > 0
+      ? `Its cost is ${describeCost(recommended)}, against ${describeCost(council)} for all. `
+      : "";
   const text =
     experts.length === members.length
       ? "No smaller council finds as much."
-      : `A council of ${experts.join(", ")} finds the same ${found} and blocks ${blocked}. Its cost is ` +
-        `${describeCost(recommended)}, against ${describeCost(council)} for all. It was chosen on these very cases, ` +
-        "so expect it to miss a little more on new ones.";
+      : `A council of ${experts.join(", ")} finds the same ${found} and blocks ${blocked}. ${price}` +
+        "It was chosen on these very cases, so expect it to miss a little more on new ones.";
   const lines = config.experts.map((expert) => `    ${JSON.stringify(expert)}`);
   return { text, snippet: `{\n  "experts": [\n${lines.join(",\n")}\n  ]\n}` };
 }

@@ -18,9 +18,9 @@ test("an eval's page plots and lists its members, keeps outside text as text, an
     "dear",
     "Council",
   ]);
-  expect(await page.locator("#grid tbody td").count()).toBe(20);
-  await page.locator("#grid summary").first().click();
-  expect(await page.locator("#grid details p:visible").textContent()).toBe(`It drops a row${text}`);
+  expect(await page.locator("#cases tbody td").count()).toBe(20);
+  await page.locator("#cases summary").first().click();
+  expect(await page.locator("#cases details p:visible").textContent()).toBe(`It drops a row${text}`);
   expect(await page.locator("img, script").count()).toBe(0);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(400);
   await page.evaluate(axe.source);

@@ -49,8 +49,8 @@ test("named causes and reverts come before blame, and unfit commits are left out
 
   const { cases } = await mineCases(repo.repository);
   expect(cases).toEqual([
-    { commit: reverted, fix: revert, source: "revert", subject: 'Revert "Speed up b"' },
     { ...named, source: "named", subject: "Mend a" },
+    { commit: reverted, fix: revert, source: "revert", subject: 'Revert "Speed up b"' },
     { commit: blamed, fix: blaming, source: "blame", subject: "Fix a crash in c" },
   ]);
   expect((await mineCases(repo.repository, 1)).cases).toEqual(cases.slice(0, 1));

@@ -20,7 +20,14 @@ import { describeFailure } from "../report/failure.ts";
 import { formatCost, formatDuration, plural } from "../report/quantities.ts";
 import type { MemberEvent, RunEvent } from "./events.ts";
 import { hintFor } from "./hints.ts";
-import { answerLookups, LEAST_ROUND_TOKENS, ROUND_TOKENS, readLookupRequest, withRounds } from "./lookups.ts";
+import {
+  answerLookups,
+  isMalformed,
+  LEAST_ROUND_TOKENS,
+  ROUND_TOKENS,
+  readLookupRequest,
+  withRounds,
+} from "./lookups.ts";
 import type { Answer, Correction, StageContext } from "./mode.ts";
 import { ANSWERS } from "./mode.ts";
 import { memberResult } from "./result.ts";
@@ -133,8 +140,7 @@ async function askWithLookups(
         continue;
       }
       // A member that cannot write a request will not learn to by trying again and again.
-      const malformed = rounds.filter(({ lookups }) => lookups?.length === 0).length;
-      if (room < LEAST_ROUND_TOKENS || malformed >= 2) left = 0;
+      if (room < LEAST_ROUND_TOKENS || rounds.filter(isMalformed).length >= 2) left = 0;
     }
     const outcome = await askWithRetries(asking, { ...call, prompt: withRounds(call.prompt, offered, rounds, left) });
     if (outcome.failure) return outcome.failure;

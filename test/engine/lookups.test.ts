@@ -53,7 +53,6 @@ test("a member reads, searches and lists the snapshot, masked and recorded, and 
 test.each([
   ["asks for ever", ask({ read: "long.txt" }), 5, "lines 301 to 1000 are not shown"],
   ["asks for hundreds of files", ask(...Array(300).fill({ read: "long.txt" })), 5, "292 further look-ups not answered"],
-  ["writes a malformed request", '{"lookups": [{"open": 7', 4, "No look-up could be read"],
   ["adds an empty list to its request", '{"findings":[],"lookups":[{"list":"."}]}', 5, "src/"],
 ])("a member that %s gets a bounded reply and a last call, and never a pass", async (_, request, calls, told) => {
   using council = changed(() => request);
@@ -63,6 +62,16 @@ test.each([
   expect(prompts[1]).toContain(told);
   expect(prompts.map((prompt) => prompt.includes("That was the last round")).indexOf(true)).toBe(calls - 2);
   expect(prompts.at(-1).length).toBeLessThan(120_000);
+});
+
+test("a member that cannot write a request is told once, and then gets the diff alone", async () => {
+  using council = changed(() => '{"lookups": [["read", 40, 100]], "notes": "Some muddle"');
+  const run = await council.review();
+  const prompts = promptsTo(council, "a/m1");
+  expect([run.review.verdict, prompts.length]).toEqual(["inconclusive", 4]);
+  expect(prompts[1]).toContain("No look-up could be read");
+  expect(prompts[1]).not.toContain("Some muddle");
+  expect(prompts[0]).toStartWith(`${prompts[2]}\n\n# Look-ups`);
 });
 
 test("results fit a small window", async () => {

@@ -1,5 +1,8 @@
 // Where V1 and V2 of OpenCode keep the same thing in a config. Seen on 1.19.5 and 2.2.5.
 
+import { isSection } from "./defaults.ts";
+import { entriesOf, entryOf } from "./jsonc.ts";
+
 /** V1's, then V2's. They also name the folders of Markdown agents. */
 export const AGENT_SECTIONS = ["agent", "agents"];
 
@@ -25,4 +28,40 @@ export function sectionFor(v1: "agent" | "command", config: object, nativeV2 = f
   const v2 = `${v1}s`;
   if (nativeV2 || v2 in config) return v2;
   return v1 in config || !V2_SECTIONS.some((key) => key in config) ? v1 : v2;
+}
+
+/** The keys of a provider, by major version. V2 also reads V1's. */
+export const PROVIDER_SHAPES = {
+  1: { section: "provider", settings: "options", sdk: "npm", openaiCompatibleSdk: "@ai-sdk/openai-compatible" },
+  2: {
+    section: "providers",
+    settings: "settings",
+    sdk: "package",
+    openaiCompatibleSdk: "@opencode/ai/providers/openai-compatible",
+  },
+};
+
+export interface ProviderEntry {
+  id: string;
+  /** The version whose shape it is written in. */
+  shape: 1 | 2;
+  /** Its address, key and time limits. */
+  settings: Record<string, unknown>;
+  value: Record<string, unknown>;
+}
+
+/** The providers of one config, those in V1's shape first. */
+export function providersIn(config: unknown): ProviderEntry[] {
+  return ([1, 2] as const).flatMap((shape) =>
+    entriesOf(config, PROVIDER_SHAPES[shape].section).map(([id, value]) => {
+      const settings = [value.options, value.settings].filter(isSection);
+      return { id, shape, value, settings: Object.assign({}, ...settings) };
+    }),
+  );
+}
+
+/** The shape in which to write a provider: V1's if it already has that, or else the shape that the config uses. */
+export function providerShapeFor(id: string, config: object, nativeV2 = false): 1 | 2 {
+  if (entryOf(config, PROVIDER_SHAPES[1].section, id)) return 1;
+  return nativeV2 || PROVIDER_SHAPES[2].section in config ? 2 : 1;
 }

@@ -1,9 +1,9 @@
 // What the user's own OpenCode can reach.
 import { existsSync, readFileSync } from "node:fs";
 import { costsNothing } from "../catalog/models-dev.ts";
-import { isSection } from "../config/defaults.ts";
 import { entriesOf } from "../config/jsonc.ts";
 import { type OpencodeLayer, readOpencodeLayers } from "../config/opencode-files.ts";
+import { providersIn } from "../config/opencode-format.ts";
 import type { Workspace } from "../config/workspace.ts";
 import { OPENCODE, providerOf } from "../domain/model.ts";
 import type { HarnessModel } from "../harness/harness.ts";
@@ -66,10 +66,9 @@ export interface ConfiguredProvider {
 /** The providers in OpenCode's config, in either shape, lowest layer first. */
 export function configuredProviders(workspace: Workspace): ConfiguredProvider[] {
   return readOpencodeLayers(workspace)
-    .flatMap(({ value }) => [...entriesOf(value, "provider"), ...entriesOf(value, "providers")])
-    .map(([id, provider]) => {
-      const settings = provider.options ?? provider.settings;
-      const address = isSection(settings) && typeof settings.baseURL === "string" ? settings.baseURL : undefined;
+    .flatMap(({ value }) => providersIn(value))
+    .map(({ id, settings, value: provider }) => {
+      const address = typeof settings.baseURL === "string" ? settings.baseURL : undefined;
       const baseUrl = address?.replace(/\{env:([^}]+)\}/g, (_, name: string) => workspace.env[name] ?? "");
       // V2 also takes a list of prices, one for each size of prompt.
       const isFree = (cost: unknown): boolean => [cost].flat().length > 0 && [cost].flat().every(costsNothing);

@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { isSection } from "../../config/defaults.ts";
 import { inlineLayer, type OpencodeLayer, type OpencodePlace, opencodeSources } from "../../config/opencode-files.ts";
-import { MCP_SETTINGS } from "../../config/opencode-format.ts";
+import { MCP_SETTINGS, PROVIDER_SHAPES, providersIn } from "../../config/opencode-format.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
@@ -92,24 +92,17 @@ function lockedConfig(version: Version, layers: OpencodeLayer[], access: ReadAcc
  * one makes it count as connected, so only those that the user has named are touched, and only what they left open.
  */
 function withoutTimeouts({ version, layers, slowProviders }: Overlay): Section {
-  const sections = layers.flatMap(({ value }) => [value.provider, value.providers].map(sectionOf));
-  const limitsOf = (name: string): Section => {
-    const chosen = sections
-      .map((section) => sectionOf(section[name]))
-      .flatMap(({ options, settings }) => [...keysOf(options), ...keysOf(settings)]);
-    const open = ["headerTimeout", "chunkTimeout"].filter((key) => !chosen.includes(key));
-    return Object.fromEntries(open.map((key) => [key, LONGEST_WAIT]));
+  const providers = layers.flatMap(({ path, value }) => providersIn(value).map((entry) => ({ ...entry, path })));
+  const overlayFor = (id: string): Section => {
+    const entries = providers.filter((entry) => entry.id === id);
+    const unset = ["headerTimeout", "chunkTimeout"].filter((key) => !entries.some(({ settings }) => key in settings));
+    // Within one layer, V2's shape would replace a provider that the user gave in V1's.
+    const isInlineV2 = entries.some(({ path, shape }) => path === "OPENCODE_CONFIG_CONTENT" && shape === 2);
+    const { section, settings } = PROVIDER_SHAPES[isInlineV2 ? version : 1];
+    return { [section]: { [id]: { [settings]: Object.fromEntries(unset.map((key) => [key, LONGEST_WAIT])) } } };
   };
-  const names = [...sections.flatMap(keysOf), ...slowProviders];
-  // Within one layer, V2's shape would replace a provider that the user gave in V1's.
-  const inline = sectionOf(layers.find(({ path }) => path === "OPENCODE_CONFIG_CONTENT")?.value.providers);
-  const each = (name: string): Section =>
-    version === 2 && name in inline
-      ? { providers: { [name]: { settings: limitsOf(name) } } }
-      : { provider: { [name]: { options: limitsOf(name) } } };
-  const readable = (name: string): boolean =>
-    version === 2 || slowProviders.includes(name) || layers.some(({ value }) => name in sectionOf(value.provider));
-  return names.filter(readable).map(each).reduce(merge, {});
+  const readable = providers.filter(({ shape }) => shape <= version).map(({ id }) => id);
+  return [...readable, ...slowProviders].map(overlayFor).reduce(merge, {});
 }
 
 function merge(below: Section, above: Section): Section {

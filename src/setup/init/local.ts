@@ -1,10 +1,10 @@
 // `init --local`
 import { SMALLEST_WINDOW } from "../../catalog/model-servers.ts";
 import { pickModels } from "../../catalog/select.ts";
-import { isSection } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
+import { PROVIDER_SHAPES, providerShapeFor } from "../../config/opencode-format.ts";
 import type { Workspace } from "../../config/workspace.ts";
 import { OPENCODE, providerOf } from "../../domain/model.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
@@ -87,16 +87,15 @@ async function tryModels(scope: Scope, served: LocalModel[], wanted: number, { v
 function providerEdits(config: Target["value"], models: LocalModel[], { nativeV2, force }: InitOptions): JsoncEdit[] {
   return models.flatMap(({ name, server, window }) => {
     const context = window ?? SMALLEST_WINDOW;
-    const isV2 = !entryOf(config, "provider", server.provider) && (nativeV2 || "providers" in config);
-    const path = [isV2 ? "providers" : "provider", server.provider];
-    const provider = entryOf(config, isV2 ? "providers" : "provider", server.provider) ?? {};
+    const { section, sdk, settings, openaiCompatibleSdk } =
+      PROVIDER_SHAPES[providerShapeFor(server.provider, config, nativeV2)];
+    const path = [section, server.provider];
+    const provider = entryOf(config, ...path) ?? {};
     const model = entryOf(provider, "models", name);
-    const [sdk, settings] = isV2 ? ["package", "settings"] : ["npm", "options"];
-    const address = provider[settings];
     const wanted: [isSet: unknown, keys: string[], value: unknown][] = [
       [provider.name, ["name"], server.name],
-      [provider[sdk], [sdk], isV2 ? "@opencode/ai/providers/openai-compatible" : "@ai-sdk/openai-compatible"],
-      [isSection(address) && address.baseURL, [settings, "baseURL"], server.baseUrl],
+      [provider[sdk], [sdk], openaiCompatibleSdk],
+      [entryOf(provider, settings)?.baseURL, [settings, "baseURL"], server.baseUrl],
       [model?.cost, ["models", name, "cost"], { input: 0, output: 0 }],
       [
         model?.limit && !(force && window),

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { readCache } from "../../catalog/cache.ts";
 import { readOpencodeFile, readOpencodeLayers } from "../../config/opencode-files.ts";
+import { providersIn } from "../../config/opencode-format.ts";
 import { homeFolder } from "../../platform/folders.ts";
 import type { Machine } from "./clients.ts";
 
@@ -53,8 +54,8 @@ export function shellKeys({ cwd, env }: Machine): string[] {
     .filter(([provider]) => !Object.hasOwn(logins, provider))
     .flatMap(([, names]) => names.filter((name) => /KEY|TOKEN|SECRET/.test(name)));
 
-  const providers = readOpencodeLayers({ cwd, env }).map(({ value }) => [value.provider, value.providers]);
-  const inConfig = JSON.stringify(providers).match(/(?<=\{env:)\w+(?=\})/g) ?? [];
+  const providers = readOpencodeLayers({ cwd, env }).flatMap(({ value }) => providersIn(value));
+  const inConfig = JSON.stringify(providers.map(({ value }) => value)).match(/(?<=\{env:)\w+(?=\})/g) ?? [];
   const keys = [...ofProviders, ...inConfig].filter((name) => env[name]);
 
   // A stored login goes to these addresses too, so they count for every vendor that a CLI knows by itself.

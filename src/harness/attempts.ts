@@ -1,4 +1,4 @@
-// The promises that `Harness.ask` makes, whatever carries the question.
+// What `Harness.ask` guarantees on every harness: it never rejects, it can be cancelled, and an answer has a size limit.
 
 import type { Usage } from "../domain/usage.ts";
 import { ConsiliumError, type Failure, messageOf } from "../platform/errors.ts";
@@ -7,13 +7,13 @@ import { CANCELLED } from "./classify.ts";
 import type { Harness, Reply } from "./harness.ts";
 
 interface Attempts {
-  /** Never rejects, and resolves soon after an abort even if OpenCode hangs. */
+  /** Never rejects, and resolves soon after an abort even if the CLI hangs. */
   ask: Harness["ask"];
   /** Resolves once the work behind every question has ended. */
   ended(): Promise<unknown>;
 }
 
-/** After an abort, how long the carrier has to give its own reply, which also names the model and the session. */
+/** After an abort, how long the harness has to give its own reply, which also names the model and the session. */
 const CANCEL_MS = 250;
 
 /** In characters, far past any answer. A model that writes without end must not fill the memory. */

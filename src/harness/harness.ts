@@ -95,3 +95,6 @@ export interface Harnesses {
 
 /** Set for every harness process, so that a council started by an expert can be refused. */
 export const INSIDE_EXPERT = "CONSILIUM_EXPERT";
+
+/** The most model calls for one question at the `read` level. */
+export const READ_STEPS = 20;

@@ -13,7 +13,7 @@ export interface HarnessStatus {
   name: string;
   /** From `harnesses` in the config. It is looked for but not run, so its version and login stay unknown. */
   custom: boolean;
-  /** Of a custom command. */
+  /** Set only for a custom command. */
   protocol?: "text" | "acp";
   /** Absent if it is not installed. */
   path?: string;

@@ -8,6 +8,7 @@ import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
 import { inspectHarnesses, installedHarnesses } from "../../src/harness/inspect.ts";
 import { harness as doctorLine } from "../../src/setup/doctor/program-checks.ts";
+import { readyClis } from "../../src/setup/ready-clis.ts";
 import { ACP_CLIS, CLIS, connectClis, installClis } from "../support/clis.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { settingsOf } from "./seat.ts";
@@ -48,6 +49,7 @@ test("a login is seen without asking a model", async () => {
   const statuses = await inspectHarnesses(settingsOf(sandbox));
   // Codex has a provider of the user's own here, which needs no login.
   expect(statuses.map(({ login }) => login)).toEqual(["unknown", ...Array(6).fill("logged-in")]);
+  expect(readyClis(statuses)).toEqual(expect.arrayContaining(ALL_CLIS));
   expect(sandbox.server.requests).toEqual([]);
 });
 

@@ -49,6 +49,6 @@ export function refusalAmong(
 }
 
 /** A rule that asks would open a dialog in front of the user, so hooks guard the reads instead. */
-export const READ_ACCESS: ReadAccess = { gated: false };
+export const READ_ACCESS: ReadAccess = { asksBeforeReading: false };
 
 export const hostAgent = (level: LockedLevel): string => `consilium-${level}`;

@@ -47,8 +47,13 @@ export interface Transcript {
 
 /** Both agents keep a folder for each workspace, under a name that they make up. */
 export function findInSubfolders(folder: string, ...path: string[]): string | undefined {
-  const subfolders = existsSync(folder) ? readdirSync(folder) : [];
-  return subfolders.map((name) => join(folder, name, ...path)).find((file) => existsSync(file));
+  try {
+    return readdirSync(folder)
+      .map((name) => join(folder, name, ...path))
+      .find((file) => existsSync(file));
+  } catch {
+    return undefined;
+  }
 }
 
 /** A file of the agent's own. If it cannot be read, that is for the agent to say. */

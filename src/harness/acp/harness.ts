@@ -3,7 +3,7 @@
 import { UsageError } from "../../platform/errors.ts";
 import { trackAttempts } from "../attempts.ts";
 import { failureOfExit } from "../classify.ts";
-import { refusalOf } from "../clis/adapter.ts";
+import { checkQuestion } from "../clis/adapter.ts";
 import { explainExit, programOf } from "../clis/installed.ts";
 import { scratchFolder, withTempFolder } from "../clis/scratch.ts";
 import { findCustomProgram } from "../custom.ts";
@@ -71,7 +71,7 @@ function createHarness(settings: HarnessSettings, setup: AgentSetup): Harness {
   const lifetime = new AbortController();
   const attempts = trackAttempts(async (asked, listener) => {
     const question = { ...asked, tools: enforce(asked.tools).tools };
-    const failure = proven && refusalOf(proven, question);
+    const failure = proven && checkQuestion(proven, question);
     if (failure) return { text: "", failure };
     const program = setup.program();
     // Only here is the SDK loaded.

@@ -1,4 +1,4 @@
-// What one CLI has to say about itself. The runner does the rest.
+// The interface that describes one CLI: how to start it and how to read its output. The runner does the rest.
 
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
@@ -50,7 +50,7 @@ export interface Adapter extends CliInfo {
   decode(line: unknown): CliEvent[];
   /** For a CLI that announces its retries on stderr alone. */
   decodeStderr?(line: string): CliEvent[];
-  /** For a CLI whose last word leaves out the HTTP status. */
+  /** For a CLI whose final event leaves out the HTTP status. */
   statusIn?(stderr: string): number | undefined;
   /** In tokens, where it is known. */
   contextWindow(model: string | undefined, cli: Cli): number | undefined | Promise<number | undefined>;
@@ -110,7 +110,7 @@ export const SYSTEM_PROMPT = {
 };
 
 /** Why the CLI must not be asked this, if there is a reason. */
-export function refusalOf({ name, variants, refuse }: CliInfo, question: Question): Failure | undefined {
+export function checkQuestion({ name, variants, refuse }: CliInfo, question: Question): Failure | undefined {
   const { variant } = question;
   if (variant === undefined || variants === undefined || variants.includes(variant)) return refuse?.(question);
   return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has ${variants.join(", ")}.` };
@@ -135,7 +135,7 @@ export function on<Entries extends v.ObjectEntries>(
   };
 }
 
-/** Every rule that fits a line speaks, in order, so a field that changes shape silences only its own rule. */
+/** Applies every rule that matches a line, in order. A field that changes shape then breaks only its own rule. */
 export function decoder(...rules: Decoder[]): Decoder {
   return (line) => rules.flatMap((rule) => rule(line));
 }

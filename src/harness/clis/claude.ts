@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
-import { READ_STEPS } from "../read-limits.ts";
+import { READ_STEPS } from "../harness.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // `--tools ""` alone stops neither hooks nor MCP servers, and `--bare` ignores a subscription's login.

@@ -40,7 +40,7 @@ function mayRenewLogin(env: Env): boolean {
 
 /**
  * The names of the user's MCP servers. This command also renews a login that is due. A refresh token works only once,
- * so then seats take turns, across processes, and each later one finds the new token.
+ * so a file lock lets one member renew it, and the others then find the new token.
  */
 async function listMcpServers({ env, queryJson, signal }: Call): Promise<string[]> {
   const takesTurns = mayRenewLogin(env);
@@ -148,6 +148,6 @@ export const codex: Adapter = {
     return hasProvider ? "unknown" : "logged-out";
   },
 
-  // The least in Codex's own catalog. Its default model may be any provider's.
+  // The smallest window in Codex's own catalog. Its default model may be any provider's.
   contextWindow: (model) => (/^gpt-[5-9](?!.*(spark|chat))/.test(model ?? "") ? 272_000 : undefined),
 };

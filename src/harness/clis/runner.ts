@@ -10,18 +10,18 @@ import { startAgentProcess } from "../agent-process.ts";
 import { trackAttempts } from "../attempts.ts";
 import { CANCELLED, classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { type Adapter, asPlainText, type CliEvent, type Invocation, refusalOf } from "./adapter.ts";
+import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Invocation } from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
 import { tryToRemove, withTempFolder } from "./scratch.ts";
 
-/** After its last word a CLI has nothing to save, and some linger for seconds. */
+/** After its final event a CLI has nothing to save, and some linger for seconds. */
 const EXIT_GRACE_MS = 200;
 const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
   async function attempt(asked: Question, listener: Listener): Promise<Reply> {
     const question = { ...asked, prompt: asPlainText(asked.prompt), tools: levelFor(asked.tools).tools };
-    const failure = refusalOf(adapter, question);
+    const failure = checkQuestion(adapter, question);
     if (failure) return { text: "", failure };
 
     const program = programOf(adapter, settings);
@@ -40,7 +40,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       onEnded = resolve;
     });
     const onEvents = (events: CliEvent[] = []): void => {
-      // What a CLI says as it is being stopped would pass half an answer off as whole.
+      // A CLI that is being stopped may report success, although its answer is incomplete.
       if (listener.signal.aborted) return;
       for (const event of events) answer.take(event);
       if (answer.ended) onEnded();
@@ -103,7 +103,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
 const SHORT_WAIT_MS = 2500;
 
 /**
- * A CLI gets one quick retry of its own, since that is when it renews a token or mends a connection.
+ * A CLI gets one quick retry of its own, since that is when it renews a token or reconnects.
  * Left alone, each would go on for up to minutes while the council could be asking a fallback.
  */
 export function mayRetry({ code, retryAfterMs }: Failure, failedRequests: number): boolean {
@@ -124,7 +124,7 @@ function unwrapped(error: ProviderError): ProviderError {
 
 /** Builds a reply from a CLI's events, and cuts its hidden retries short. */
 export class Answer {
-  /** The CLI has said its last word, or is not worth waiting for. Later events are ignored. */
+  /** The CLI has sent its final event, or is not worth waiting for. Later events are ignored. */
   ended = false;
   private text = "";
   /** Text from before a step or a failed request. It is all that a failure has to show. */
@@ -185,7 +185,7 @@ export class Answer {
     if (this.facts.usage) this.listener.onUsage(this.facts.usage);
   }
 
-  /** `cutOff` is the failure if the CLI never said its last word; `status` is for a last word that has none. */
+  /** `cutOff` is the failure if the CLI never sent its final event; `status` is for a final event that has none. */
   reply(cutOff: Failure, status?: number): Reply {
     if (this.succeeded) return { ...this.facts, text: this.text };
     const stated = this.error && classify({ ...this.error, status: this.error.status ?? status });

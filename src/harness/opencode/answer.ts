@@ -9,10 +9,10 @@ import type { ModelChoice, SessionEvent } from "./api.ts";
 import { STEPS } from "./levels.ts";
 
 /** Text before a tool call that is no longer than this, such as "Let me look", is not part of the answer. */
-const NARRATION = 300;
+const LONGEST_NARRATION = 300;
 
 /** OpenCode 2.2 has a model continue twice, and then fails the session. */
-const GAVE_UP_CONTINUING = /still truncated after/i;
+const CONTINUATION_FAILED = /still truncated after/i;
 
 const NO_ANSWER_BEFORE_LIMIT: Failure = {
   code: "EMPTY_RESPONSE",
@@ -25,9 +25,9 @@ interface Step {
 }
 
 export interface Answer {
-  /** Gives the reply once the event settles it. */
+  /** Returns the reply if this event ends the answer. */
   take(event: SessionEvent): Reply | undefined;
-  spend(usage: Usage | undefined): void;
+  addUsage(usage: Usage | undefined): void;
   /** What has arrived so far. */
   fail(failure: Failure): Reply;
 }
@@ -45,7 +45,7 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
     return step;
   }
 
-  function spend(more: Usage | undefined): void {
+  function addUsage(more: Usage | undefined): void {
     usage = sumUsage([usage, more]);
     if (more && usage) onUsage(usage);
   }
@@ -59,7 +59,7 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
     if (reason === "content-filter") {
       return fail({ code: "PROVIDER_REFUSED", message: "The provider's content filter stopped the answer." });
     }
-    if (reason === "tool-calls" && steps.every((step) => step.text.length <= NARRATION)) {
+    if (reason === "tool-calls" && steps.every((step) => step.text.length <= LONGEST_NARRATION)) {
       return fail({
         code: "EMPTY_RESPONSE",
         message: `The model called tools for ${steps.length} steps and never answered.`,
@@ -69,11 +69,11 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
     return { text, usage, model, ...(reason === "length" && { truncated: true }) };
   }
 
-  /** Text that V2 could not have continued is what V1 would give: an answer that stops short. */
+  /** If V2 fails to continue after an output limit, the text so far counts as a truncated answer, as on V1. */
   function failed(error: ProviderError): Reply {
     const failure = classify(error);
     const windowIsFull = failure.code === "CONTEXT_OVERFLOW" && steps.some((step) => step.finish === "length");
-    if (!windowIsFull && !GAVE_UP_CONTINUING.test(failure.message)) return fail(failure);
+    if (!windowIsFull && !CONTINUATION_FAILED.test(failure.message)) return fail(failure);
     const text = joinSteps(steps);
     return text.trim() ? { text, usage, model, truncated: true } : fail(NO_ANSWER_BEFORE_LIMIT);
   }
@@ -96,11 +96,11 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
       }
       case "step-ended":
         openStep().finish = event.finish;
-        spend(event.usage);
+        addUsage(event.usage);
         // At its step limit, OpenCode 1.19 only asks the model to stop.
         return tools !== "agent" && steps.length > STEPS[tools] ? finish() : undefined;
       case "failed":
-        spend(event.usage);
+        addUsage(event.usage);
         return failed(event.error);
       case "idle":
         // A kept session may still be reporting the end of an earlier attempt.
@@ -110,19 +110,19 @@ export function collectAnswer(tools: ToolLevel, { onText, onUsage }: Listener): 
     }
   }
 
-  return { take, spend, fail };
+  return { take, addUsage, fail };
 }
 
 /** V2 has a model continue where its output limit cut it off, perhaps within a word. */
 function joinSteps(steps: Step[]): string {
-  const isNarration = ({ text, finish }: Step): boolean => finish === "tool-calls" && text.length <= NARRATION;
+  const isNarration = ({ text, finish }: Step): boolean => finish === "tool-calls" && text.length <= LONGEST_NARRATION;
   const spoken = steps.filter(({ text }) => text);
   return (spoken.every(isNarration) ? spoken : spoken.filter((step) => !isNarration(step)))
     .map(({ text }, index, all) => (index > 0 && all[index - 1]?.finish !== "length" ? `\n\n${text}` : text))
     .join("");
 }
 
-/** A name that cannot be a model's is a failure, not a question for OpenCode. */
+/** A malformed model name fails here, without asking OpenCode. */
 export function chooseModel({
   model,
   variant,

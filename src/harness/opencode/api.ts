@@ -25,7 +25,7 @@ export interface SessionSetup {
   model?: ModelChoice;
   /** Applied over the agent's own. */
   rules: Rule[];
-  /** The session that it is shown under. */
+  /** The parent session, under which OpenCode lists this one. */
   parent?: string;
 }
 
@@ -40,7 +40,7 @@ export interface PermissionRequest {
 
 export type SessionEvent =
   | { type: "step-started"; model?: string }
-  /** Which model gave a step that is already over. */
+  /** Names the model of a step that has already ended. */
   | { type: "answered-by"; model: string }
   | { type: "text"; text: string }
   | { type: "step-ended"; finish: string; usage?: Usage }

@@ -8,7 +8,7 @@ import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { type Answer, chooseModel, collectAnswer } from "./answer.ts";
 import type { ModelList, PermissionRequest, RoutedEvent, SessionApi, SessionSetup } from "./api.ts";
 import { keptSession } from "./kept-sessions.ts";
-import { type LockedLevel, type ReadAccess, refusalOf, rulesFor, UNATTENDED } from "./levels.ts";
+import { DENY_INTERACTIVE_TOOLS, type LockedLevel, type ReadAccess, refusalOf, rulesFor } from "./levels.ts";
 
 export interface ConversationOptions {
   api: SessionApi;
@@ -19,8 +19,8 @@ export interface ConversationOptions {
   agentFor(level: LockedLevel): string;
   /** The session that called the council, where there is one. */
   parent?: string;
-  /** Called with the sessions that would need tidying if OpenCode ended now, each with whether it is kept. */
-  onUnsettled?(sessions: ReadonlyMap<string, boolean>): void;
+  /** Called with the sessions that would need cleanup if OpenCode ended now, each with whether it is kept. */
+  onPendingCleanup?(sessions: ReadonlyMap<string, boolean>): void;
 }
 
 export interface Conversations {
@@ -29,13 +29,13 @@ export interface Conversations {
   deliver(routed: RoutedEvent | undefined): void;
   /** The level of the question that a session is answering, if it is one of these. */
   levelOf(session: string): ToolLevel | undefined;
-  /** OpenCode has gone. */
+  /** Fails every open question, for when OpenCode has exited. */
   abandon(failure: Failure): void;
   /** Resolves once every question so far has ended and its session has been stopped or removed. */
   settled(): Promise<void>;
 }
 
-interface Open {
+interface OpenQuestion {
   session: string;
   question: Question;
   answer: Answer;
@@ -44,16 +44,16 @@ interface Open {
 }
 
 /** V1 answers a failed prompt with a bare 500, and gives the reason in an event. */
-const REASON_MS = 2000;
+const ERROR_EVENT_WAIT_MS = 2000;
 const INTERRUPT_MS = 10_000;
-/** V2 admits a prompt at once, unless it is still starting. Then it is better to remove the session under the prompt. */
-const ADMISSION_MS = 300;
+/** V2 accepts a prompt at once, unless it is still starting. After this wait the session is removed anyway. */
+const PROMPT_ACCEPT_MS = 300;
 
 export function createConversations(options: ConversationOptions): Conversations {
   const { api, settings, folder } = options;
   /** By session. A subagent's session leads to the question that it serves. */
-  const open = new Map<string, Open>();
-  const unsettled = new Map<string, boolean>();
+  const open = new Map<string, OpenQuestion>();
+  const pendingCleanup = new Map<string, boolean>();
   const work = new Set<Promise<unknown>>();
   let gone: Failure | undefined;
   let listed: Promise<ModelList | undefined> | undefined;
@@ -69,7 +69,7 @@ export function createConversations(options: ConversationOptions): Conversations
     return listed;
   }
 
-  async function seat(question: Question): Promise<SessionSetup | Failure> {
+  async function sessionSetupFor(question: Question): Promise<SessionSetup | Failure> {
     const { agent, tools, variant } = question;
     const name = question.model ?? (variant ? (await modelList())?.default : undefined);
     const model = chooseModel({ model: name, variant });
@@ -80,13 +80,18 @@ export function createConversations(options: ConversationOptions): Conversations
       const others = known.variants.join(", ") || "none";
       return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has: ${others}.` };
     }
-    // A title spares the request that would make one up.
+    // Without a title, OpenCode makes one more model request to write one.
     const title = `Consilium: ${agent}`;
     if (tools === "agent") {
-      return { title, model, rules: UNATTENDED, agent: (await api.agents()).find((each) => each === agent) };
+      return {
+        title,
+        model,
+        rules: DENY_INTERACTIVE_TOOLS,
+        agent: (await api.agents()).find((each) => each === agent),
+      };
     }
     // Rules on the session take V2's skill list out of the request. A kept session must stay usable at any level.
-    const rules = question.session ? UNATTENDED : rulesFor(tools, options.access);
+    const rules = question.session ? DENY_INTERACTIVE_TOOLS : rulesFor(tools, options.access);
     return { title, model, rules, agent: options.agentFor(tools), parent: options.parent };
   }
 
@@ -105,12 +110,12 @@ export function createConversations(options: ConversationOptions): Conversations
   }
 
   async function runQuestion(question: Question, listener: Listener): Promise<Reply> {
-    const setup = await seat(question);
+    const setup = await sessionSetupFor(question);
     if ("code" in setup) return { text: "", failure: setup };
     const session = await openSession(question, setup);
     const kept = question.session !== undefined;
-    unsettled.set(session, kept);
-    options.onUnsettled?.(unsettled);
+    pendingCleanup.set(session, kept);
+    options.onPendingCleanup?.(pendingCleanup);
 
     const answer = collectAnswer(question.tools, listener);
     let prompted: Promise<unknown> = Promise.resolve();
@@ -122,28 +127,29 @@ export function createConversations(options: ConversationOptions): Conversations
       listener.signal.addEventListener("abort", cancel);
       open.set(session, { session, question, answer, permissions: createPermissionQueue(), resolve });
       prompted = api.prompt(session, setup, question.prompt).catch((error: unknown) => {
-        setTimeout(fail, REASON_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
+        setTimeout(fail, ERROR_EVENT_WAIT_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
     });
     listener.signal.removeEventListener("abort", cancel);
     const finished = open.get(session) === undefined;
     for (const [id, each] of open) if (each.session === session) open.delete(id);
 
-    const tidied = track(tidy(session, kept, finished ? undefined : prompted));
+    const cleanedUp = track(cleanUpSession(session, kept, finished ? undefined : prompted));
     if (kept)
       await within(
         INTERRUPT_MS,
-        tidied.catch(() => {}),
+        cleanedUp.catch(() => {}),
       );
     return { ...(await withCostOfFree(reply)), ...(kept && { sessionId: session }) };
   }
 
   /** `running` is the prompt of a session that may still be at work. */
-  async function tidy(session: string, kept: boolean, running: Promise<unknown> | undefined): Promise<void> {
-    if (running) await interruptUntilIdle(session, running, kept || api.version === 1 ? INTERRUPT_MS : ADMISSION_MS);
+  async function cleanUpSession(session: string, kept: boolean, running: Promise<unknown> | undefined): Promise<void> {
+    if (running)
+      await interruptUntilIdle(session, running, kept || api.version === 1 ? INTERRUPT_MS : PROMPT_ACCEPT_MS);
     if (!kept) await api.remove(session);
-    unsettled.delete(session);
-    options.onUnsettled?.(unsettled);
+    pendingCleanup.delete(session);
+    options.onPendingCleanup?.(pendingCleanup);
   }
 
   /** An interrupt that overtakes the prompt finds nothing to stop, so it is repeated until the prompt has settled. */
@@ -162,7 +168,11 @@ export function createConversations(options: ConversationOptions): Conversations
     return model?.free ? { ...reply, usage: { ...reply.usage, cost: 0 } } : reply;
   }
 
-  async function decide(session: string, request: PermissionRequest, { question, permissions }: Open): Promise<void> {
+  async function answerPermission(
+    session: string,
+    request: PermissionRequest,
+    { question, permissions }: OpenQuestion,
+  ): Promise<void> {
     const { tools } = question;
     const refusal = refusalOf(request, {
       tools,
@@ -171,7 +181,7 @@ export function createConversations(options: ConversationOptions): Conversations
       folder,
     });
     // At the other levels every request gets the same answer.
-    if (refusal && tools === "read" && request.call) await permissions.turnToRefuse(request.call);
+    if (refusal && tools === "read" && request.call) await permissions.waitToRefuse(request.call);
     await api.permit?.(session, request.id, refusal);
   }
 
@@ -180,12 +190,12 @@ export function createConversations(options: ConversationOptions): Conversations
     if (!target) return;
     const { session, event } = routed;
     // A reply that fails means that the request, the session or the server has gone, which other events report.
-    if (event.type === "permission") decide(session, event.request, target).catch(() => {});
+    if (event.type === "permission") answerPermission(session, event.request, target).catch(() => {});
     else if (event.type === "call-started") target.permissions.callStarted(event.call);
     else if (event.type === "call-ended") target.permissions.callEnded(event.call);
     else if (event.type === "form") api.dismissForm?.(session, event.id).catch(() => {});
     else if (event.type === "child") open.set(event.id, target);
-    else if (session !== target.session) target.answer.spend("usage" in event ? event.usage : undefined);
+    else if (session !== target.session) target.answer.addUsage("usage" in event ? event.usage : undefined);
     else {
       const reply = target.answer.take(event);
       if (reply && event.type === "idle") open.delete(session);
@@ -207,14 +217,14 @@ export function createConversations(options: ConversationOptions): Conversations
   };
 }
 
-// The order of one session's permission replies. In OpenCode a refusal takes with it every other call of the session
-// that is waiting for an answer, so it is held until each of those has ended or is to be refused too.
+// Refusing one tool call makes OpenCode refuse every other call of that session that is waiting for permission.
+// So a refusal is delayed until each of the others has ended, or is to be refused too.
 
 export interface PermissionQueue {
   callStarted(call: string): void;
   callEnded(call: string): void;
   /** Resolves when the call may be refused. */
-  turnToRefuse(call: string): Promise<void>;
+  waitToRefuse(call: string): Promise<void>;
 }
 
 export function createPermissionQueue(): PermissionQueue {
@@ -237,7 +247,7 @@ export function createPermissionQueue(): PermissionQueue {
       held.delete(call);
       release();
     },
-    turnToRefuse: (call) =>
+    waitToRefuse: (call) =>
       new Promise((resolve) => {
         held.set(call, resolve);
         release();

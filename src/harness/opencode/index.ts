@@ -13,7 +13,7 @@ import { keepWarm, startServer, type WarmServer } from "./server.ts";
 import { StatusError } from "./wire.ts";
 
 /** OpenCode's own five-minute limit, on V1 and on V2. */
-const GAVE_UP = /headers? time(d )?out|timed out waiting for response|SSE read timed out/i;
+const PROVIDER_TIMEOUT = /headers? time(d )?out|timed out waiting for response|SSE read timed out/i;
 
 export function createOpencode(settings: HarnessSettings): Harness {
   const { config, untrusted } = settings;
@@ -23,10 +23,10 @@ export function createOpencode(settings: HarnessSettings): Harness {
   const background = new Set<Promise<unknown>>();
   let version: { stamp: string; found: Promise<Version> } | undefined;
   let service: Promise<void> | undefined;
-  /** The fingerprint under which the server did not answer as expected. */
-  let serverless: string | undefined;
+  /** The config fingerprint at which the server proved unusable. `opencode run` is used until it changes. */
+  let serverFailedFor: string | undefined;
 
-  async function launchFor(locked: boolean, gated: boolean): Promise<Launch> {
+  async function launchFor(locked: boolean, asksBeforeReading: boolean): Promise<Launch> {
     const program = findOpencode(settings);
     const stamp = program + stampOf(program);
     if (version?.stamp !== stamp) version = { stamp, found: versionOf(program, settings, lifetime.signal) };
@@ -34,7 +34,13 @@ export function createOpencode(settings: HarnessSettings): Harness {
       version = undefined;
       throw error;
     });
-    return planLaunch(settings, { program, version: found, locked, gated, slowProviders: [...slowProviders] });
+    return planLaunch(settings, {
+      program,
+      version: found,
+      locked,
+      asksBeforeReading,
+      slowProviders: [...slowProviders],
+    });
   }
 
   const fingerprint = (): string => configFingerprint(settings) + [...slowProviders];
@@ -48,33 +54,34 @@ export function createOpencode(settings: HarnessSettings): Harness {
         throw error;
       });
     }, fingerprint);
-  // The user's MCP servers run in one and not in the other.
+  // Two servers, since the user's MCP servers must run only at the `agent` level.
   const servers = { locked: warm(true), agent: warm(false) };
   const serverFor = (tools: ToolLevel): WarmServer => servers[tools === "agent" ? "agent" : "locked"];
 
-  async function byServer(question: Question, listener: Listener): Promise<Reply> {
+  async function askThroughServer(question: Question, listener: Listener): Promise<Reply> {
     const ask = (): Promise<Reply | undefined> =>
       serverFor(question.tools).use(async (server) => {
         if (listener.signal.aborted) return { text: "", failure: CANCELLED };
         const reply = await server.conversations.ask(question, listener).catch((error: unknown) => {
           if (error instanceof StatusError || error instanceof v.ValiError || error instanceof ConsiliumError)
             throw error;
-          // It has died, and nothing was sent.
+          // The server died before the prompt was sent, so it is safe to ask again.
           return server.stop().then(() => undefined);
         });
-        // If the cancel met the provider's headers, OpenCode keeps that connection open, and the model writes on.
+        // Cancelled just as the response begins, OpenCode keeps the connection open and the model goes on writing.
         if (reply?.failure?.code === "CANCELLED" && !reply.text) serverFor(question.tools).stopWhenIdle(server);
-        // The next attempt must not meet the cleanup of this one in the session.
+        // Waits for the session's cleanup, which would otherwise interrupt the next attempt.
         if (question.session && !server.alive()) await server.stop();
         return reply;
       });
     const reply = (await ask()) ?? (await ask());
     if (!reply) throw new Error("OpenCode's server keeps ending.");
-    if (reply.model && GAVE_UP.test(reply.failure?.message ?? "")) slowProviders.add(reply.model.split("/")[0] ?? "");
+    if (reply.model && PROVIDER_TIMEOUT.test(reply.failure?.message ?? ""))
+      slowProviders.add(reply.model.split("/")[0] ?? "");
     return reply;
   }
 
-  async function byRun(question: Question, listener: Listener, launch: Launch): Promise<Reply> {
+  async function askThroughRun(question: Question, listener: Listener, launch: Launch): Promise<Reply> {
     const { askByRun, startSharedService } = await import("./run.ts");
     const shared = launch.version === 2 && question.tools === "agent" && !config.standalone;
     if (shared) service ??= startSharedService(launch, lifetime.signal);
@@ -83,7 +90,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
       background.add(work);
       work.then(() => background.delete(work));
     };
-    // Only a server can hold reading to a stranger's checkout.
+    // With --untrusted, members can read files only when OpenCode runs as a server, which asks before each read.
     const tools = untrusted ? "none" : question.tools;
     return askByRun({ ...question, tools }, listener, { launch, settings, shared, track });
   }
@@ -94,18 +101,18 @@ export function createOpencode(settings: HarnessSettings): Harness {
     const mayShare = question.tools === "agent" && !config.standalone;
     const needsRun =
       ownArgs.length > 0 ||
-      (serverless !== undefined && serverless === fingerprint()) ||
+      (serverFailedFor !== undefined && serverFailedFor === fingerprint()) ||
       (mayShare && (await launchForRun()).version === 2);
     if (!needsRun) {
       try {
-        return await byServer(question, listener);
+        return await askThroughServer(question, listener);
       } catch (error) {
         if (error instanceof ConsiliumError || listener.signal.aborted) throw error;
         if (error instanceof v.ValiError || (error instanceof StatusError && error.status < 500))
-          serverless = fingerprint();
+          serverFailedFor = fingerprint();
       }
     }
-    return byRun(question, listener, await launchForRun());
+    return askThroughRun(question, listener, await launchForRun());
   }
 
   function enforce(wanted: ToolLevel): { tools: ToolLevel; warning?: string } {

@@ -39,7 +39,7 @@ export function overlayEnv(overlay: Overlay): Env {
   const config = [
     { autoupdate: false, share: "disabled", compaction: { auto: false } },
     // Otherwise, refusing one of several calls ends the model's turn on V1.
-    version === 1 && access?.gated !== false ? { experimental: { continue_loop_on_deny: true } } : {},
+    version === 1 && access?.asksBeforeReading !== false ? { experimental: { continue_loop_on_deny: true } } : {},
     withoutTimeouts(overlay),
     access ? lockedConfig(version, layers, access) : {},
   ].reduce(merge, own?.value ?? {});

@@ -27,7 +27,7 @@ export function findOpencode({ config, env, cwd }: HarnessSettings): string {
   throw new ConsiliumError(`${what} was not found. Install it with: ${INSTALL_OPENCODE}`);
 }
 
-/** From the npm package around the program, else from memory of this very file, else from `--version`. */
+/** Tries the program's npm package, then the version cached for this file, then `--version`. */
 export async function versionOf(program: string, settings: HarnessSettings, signal: AbortSignal): Promise<Version> {
   const real = realpathSync(program);
   const packaged = v.safeParse(PackageSchema, readJson(join(dirname(real), "..", "package.json")));
@@ -63,7 +63,7 @@ export function forgetVersion(program: string, settings: HarnessSettings): void 
   try {
     rmSync(memoryFile(program, settings));
   } catch {
-    // It was not remembered.
+    // Nothing was cached.
   }
 }
 

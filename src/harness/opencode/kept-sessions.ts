@@ -68,7 +68,7 @@ function readMapping(file: string): string | undefined {
 }
 
 /**
- * Arguments that put a session in order when the process that ran it has gone. OpenCode 2.2 would resume it at the
+ * The command that cleans up a session after the process that ran it has exited. OpenCode 2.2 would resume it at the
  * next start of its service, unless it is deleted or a later turn has ended: one on no model ends without a request.
  */
 export function cleanupArgs(version: Version, session: string, kept: boolean): string[][] {

@@ -22,21 +22,21 @@ export interface Launch {
   access?: ReadAccess;
 }
 
-interface Needs {
+interface LaunchOptions {
   program: string;
   version: Version;
   locked: boolean;
-  gated: boolean;
+  asksBeforeReading: boolean;
   slowProviders: string[];
 }
 
 export function planLaunch(
   settings: HarnessSettings,
-  { program, version, locked, gated, slowProviders }: Needs,
+  { program, version, locked, asksBeforeReading, slowProviders }: LaunchOptions,
 ): Launch {
   const { env, untrusted } = settings;
   const cwd = untrusted ? emptyFolder(env) : realpathSync(settings.cwd);
-  const access = locked ? { gated, elsewhere: untrusted ? settings.cwd : undefined } : undefined;
+  const access = locked ? { asksBeforeReading, elsewhere: untrusted ? settings.cwd : undefined } : undefined;
   const layers = readOpencodeLayers(settings);
   return {
     program,
@@ -52,7 +52,7 @@ export function planLaunch(
 }
 
 /**
- * A stranger's checkout is read from outside. Told to ignore a project's config, OpenCode 1.19 still runs its
+ * With --untrusted, OpenCode starts in an empty folder. Told to ignore a project's config, OpenCode 1.19 still runs its
  * plugins, and both versions obey an AGENTS.md that lies beside a file being read.
  */
 function emptyFolder(env: Env): string {
@@ -89,10 +89,10 @@ const COLLISION =
 
 const ATTEMPTS = 6;
 
-/** `stderr` counts too, since V1 prints the telling words above a long query. */
+/** `stderr` counts too, since V1 prints the cause there, above a long SQL query. */
 export const isCollision = (message: string, stderr: unknown): boolean => COLLISION.test(`${message}\n${stderr}`);
 
-/** Starts again for as long as `start` throws an error that tells of a collision, in its message or its cause. */
+/** Calls `start` again while it fails with that race, as its error's message or cause shows. */
 export async function retryOnCollision<Value>(start: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
@@ -106,12 +106,14 @@ export async function retryOnCollision<Value>(start: () => Promise<Value>, signa
 }
 
 /** Each takes a value, and would put another agent in place of our locked one, or a server that does not know it. */
-const UNLOCKING = ["--agent", "--attach", "--server", "--command"];
+const FLAGS_THAT_LIFT_LIMITS = ["--agent", "--attach", "--server", "--command"];
 
-/** Sorts the user's `opencodeArgs`. */
+/** Splits the user's `opencodeArgs` into those that are passed on and those that are refused. */
 export function splitArgs(args: string[], tools: ToolLevel): { allowed: string[]; refused: string[] } {
   const isRefused = (arg: string, index: number): boolean =>
-    tools !== "agent" && (UNLOCKING.includes(arg.split("=")[0] ?? "") || UNLOCKING.includes(args[index - 1] ?? ""));
+    tools !== "agent" &&
+    (FLAGS_THAT_LIFT_LIMITS.includes(arg.split("=")[0] ?? "") ||
+      FLAGS_THAT_LIFT_LIMITS.includes(args[index - 1] ?? ""));
   return { allowed: args.filter((arg, index) => !isRefused(arg, index)), refused: args.filter(isRefused) };
 }
 

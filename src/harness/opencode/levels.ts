@@ -4,7 +4,7 @@ import { relative, resolve } from "node:path";
 import type { ToolLevel } from "../../domain/run.ts";
 import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
 import { foldersUpToRoot, isInside } from "../../platform/folders.ts";
-import { READ_STEPS } from "../read-limits.ts";
+import { READ_STEPS } from "../harness.ts";
 import type { PermissionRequest, Rule } from "./api.ts";
 
 export const LOCKED_LEVELS = ["none", "read"] as const;
@@ -30,25 +30,27 @@ const SECRET_PATH = new RegExp(
 const rule = (action: string, effect: Rule["effect"], resource = "*"): Rule => ({ action, resource, effect });
 
 /** Tools that wait for a person. `opencode run` denies them too. */
-export const UNATTENDED: Rule[] = ["question", "plan_enter", "plan_exit"].map((action) => rule(action, "deny"));
+export const DENY_INTERACTIVE_TOOLS: Rule[] = ["question", "plan_enter", "plan_exit"].map((action) =>
+  rule(action, "deny"),
+);
 
 export interface ReadAccess {
-  /** Each read is put to `refusalOf`. Only a server can ask us. */
-  gated: boolean;
+  /** OpenCode asks permission for each read, and `refusalOf` decides. This needs a server. */
+  asksBeforeReading: boolean;
   /** The workspace, where OpenCode was started somewhere else. */
   elsewhere?: string;
 }
 
 /** Grep is left out: on both versions it shows the lines of files that may not be read. */
-export function rulesFor(level: LockedLevel, { gated, elsewhere }: ReadAccess): Rule[] {
+export function rulesFor(level: LockedLevel, { asksBeforeReading, elsewhere }: ReadAccess): Rule[] {
   if (level === "none") return [rule("*", "deny")];
   return [
     rule("*", "deny"),
-    rule("glob", gated ? "ask" : "allow"),
-    rule("read", gated ? "ask" : "allow"),
+    rule("glob", asksBeforeReading ? "ask" : "allow"),
+    rule("read", asksBeforeReading ? "ask" : "allow"),
     ...SECRET_FILES.map((pattern) => rule("read", "deny", pattern)),
-    // The gate keeps these calls inside the workspace.
-    ...(gated && elsewhere ? [rule("external_directory", "allow")] : []),
+    // `refusalOf` keeps these calls inside the workspace.
+    ...(asksBeforeReading && elsewhere ? [rule("external_directory", "allow")] : []),
   ];
 }
 
@@ -69,23 +71,27 @@ export function agentConfig(level: LockedLevel, access: ReadAccess): Record<stri
   return { mode: "primary", hidden: true, prompt: systemPrompt(level, access), steps: STEPS[level], permission };
 }
 
-interface Gate {
+interface PermissionContext {
   tools: ToolLevel;
   autoApprove: boolean;
   /** The user's working folder. */
   workspace: string;
-  /** The session's. */
+  /** The session's working folder. */
   folder: string;
 }
 
 /** Why a call that OpenCode asks about may not go ahead. Its own rules look at a path's name and follow any symlink. */
-export function refusalOf({ action, paths }: Omit<PermissionRequest, "id">, gate: Gate): string | undefined {
-  if (gate.tools === "agent") return gate.autoApprove ? undefined : "Nobody is here to approve this. Go on without it.";
-  if (gate.tools === "none" || (action !== "read" && action !== "glob")) return "This tool is not available.";
-  const root = realPath(foldersUpToRoot(gate.workspace).at(-1) ?? gate.workspace);
+export function refusalOf(
+  { action, paths }: Omit<PermissionRequest, "id">,
+  context: PermissionContext,
+): string | undefined {
+  if (context.tools === "agent")
+    return context.autoApprove ? undefined : "Nobody is here to approve this. Go on without it.";
+  if (context.tools === "none" || (action !== "read" && action !== "glob")) return "This tool is not available.";
+  const root = realPath(foldersUpToRoot(context.workspace).at(-1) ?? context.workspace);
   for (const named of paths) {
     // OpenCode 2.2 expands a tilde.
-    const path = resolve(gate.folder, named);
+    const path = resolve(context.folder, named);
     if (named.startsWith("~") || !isInside(root, path)) return `Only files under ${root} may be opened.`;
     const real = realPath(path);
     if (SECRET_PATH.test(relative(root, real).replaceAll("\\", "/"))) return "This file may hold secrets.";

@@ -1,4 +1,4 @@
-// The second way in: one `opencode run` a question. It shows neither deltas nor retries.
+// Asks through one `opencode run` for each question, where a server cannot be used. It reports no deltas or retries.
 
 import * as v from "valibot";
 import { maybe, parseJson } from "../../platform/outside-json.ts";
@@ -13,19 +13,19 @@ import { cleanupArgs, hasAgent, type KeptSession, keptSession } from "./kept-ses
 import type { Launch } from "./launch.ts";
 import { isCollision, retryOnCollision, serverArgs, splitArgs } from "./launch.ts";
 import { newMemberSession } from "./member-session.ts";
-import { ErrorSchema, SpendingSchema, usageOf } from "./wire.ts";
+import { ErrorSchema, StepUsageSchema, usageOf } from "./wire.ts";
 
 interface RunOptions {
   launch: Launch;
   settings: HarnessSettings;
   /** Goes through V2's shared service. */
   shared: boolean;
-  /** Takes what goes on after the reply: the end of the process, and its cleanup. */
+  /** Registers work that outlasts the reply, so that closing the harness waits for it. */
   track(work: Promise<unknown>): void;
 }
 
 /** After its last step, OpenCode still has the session to write. */
-const LINGER_MS = 2000;
+const EXIT_WAIT_MS = 2000;
 
 export async function askByRun(question: Question, listener: Listener, place: RunOptions): Promise<Reply> {
   const { launch, settings } = place;
@@ -71,7 +71,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
       ...["run", "--format", "json", ...(server.includes("--standalone") ? server : [])],
       ...(kept?.id && version === 1 ? [] : ["--title", kept?.name ?? "Consilium"]),
       ...(session ? ["--session", session] : []),
-      ...seatArgs(question, place),
+      ...agentAndModelArgs(question, place),
       ...allowed.filter((arg) => arg !== "--standalone" || version === 1),
     ],
     input: question.prompt,
@@ -99,7 +99,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
     if (!session) return;
     if (version === 1 || server.includes("--standalone"))
       child.setCleanup(cleanupArgs(version, session, Boolean(kept)));
-    // A server that is not ours goes on generating after its client has gone.
+    // A shared or attached server goes on generating after `run` has exited.
     else if (kept) child.setCleanup([["api", ...server, "POST", `/api/session/${session}/interrupt`]]);
     else child.setCleanup([["session", "delete", ...server, session]]);
   }
@@ -114,7 +114,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
   });
 
   const reply = await settled;
-  const stopped = within(reply.failure ? 0 : LINGER_MS, child.ended).then(() => child.stop());
+  const stopped = within(reply.failure ? 0 : EXIT_WAIT_MS, child.ended).then(() => child.stop());
   place.track(stopped);
   if (reply.failure && !reply.text && !reply.usage && !listener.signal.aborted) {
     const { stderr } = await child.ended;
@@ -126,7 +126,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
   return { ...reply, sessionId: session };
 }
 
-function seatArgs({ agent, model, variant, tools }: Question, { launch, settings }: RunOptions): string[] {
+function agentAndModelArgs({ agent, model, variant, tools }: Question, { launch, settings }: RunOptions): string[] {
   // OpenCode 1.19 runs its default agent when the name is unknown; 2.2 fails.
   const name = tools !== "agent" ? lockedAgent(tools) : hasAgent(agent, settings) ? agent : undefined;
   const inModel = launch.version === 2 && variant ? `#${variant}` : "";
@@ -144,7 +144,7 @@ const line = <Type extends string, Entries extends v.ObjectEntries>(type: Type, 
 const LineSchema = v.variant("type", [
   line("step_start", {}),
   line("text", { part: v.object({ text: v.string() }) }),
-  line("step_finish", { part: v.object({ reason: maybe(v.string()), ...SpendingSchema.entries }) }),
+  line("step_finish", { part: v.object({ reason: maybe(v.string()), ...StepUsageSchema.entries }) }),
   line("error", { error: ErrorSchema }),
 ]);
 

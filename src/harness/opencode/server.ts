@@ -16,7 +16,7 @@ export interface Server {
   api: SessionApi;
   conversations: Conversations;
   alive(): boolean;
-  /** Kills it. Sessions that are still unsettled are then tidied through the command line. */
+  /** Kills it. Sessions that are left are then cleaned up through the command line. */
   stop(): Promise<unknown>;
 }
 
@@ -63,9 +63,9 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
       api,
       settings,
       folder: cwd,
-      access: launch.access ?? { gated: true },
+      access: launch.access ?? { asksBeforeReading: true },
       agentFor: lockedAgent,
-      onUnsettled: (sessions) =>
+      onPendingCleanup: (sessions) =>
         child.setCleanup([...sessions].flatMap(([id, kept]) => cleanupArgs(version, id, kept))),
     });
     let alive = true;
@@ -92,14 +92,14 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
 }
 
 export interface WarmServer {
-  /** Lends the server to `use`, starting or replacing it first if need be. Rejects if it cannot be started. */
+  /** Calls `use` with the server, starting or replacing it first if need be. Rejects if it cannot be started. */
   use<Value>(use: (server: Server) => Promise<Value>): Promise<Value>;
   /** Called during a `use`. The server is stopped once nothing has used it for a moment. */
   stopWhenIdle(server: Server): void;
   close(): Promise<void>;
 }
 
-interface Generation {
+interface ServerInstance {
   fingerprint: string;
   starting: Promise<Server>;
   server?: Server;
@@ -111,45 +111,45 @@ interface Generation {
 
 /** OpenCode's memory grows a little with each session, deleted or not. */
 const MOST_USES = 250;
-/** A server that cannot tidy its sessions in this time is killed, and they are tidied without it. */
-const SETTLE_MS = 3000;
+/** A server that cannot clean up its sessions in this time is killed, and the command line does it. */
+const SESSION_CLEANUP_MS = 3000;
 /** Long enough for a retry or a fallback to find the server still warm. */
 const IDLE_MS = 2000;
 
 /** Keeps one server for as long as it is alive and up to date. */
 export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => string): WarmServer {
-  let current: Generation | undefined;
-  const retiring = new Map<Generation, Promise<void>>();
+  let current: ServerInstance | undefined;
+  const stopping = new Map<ServerInstance, Promise<void>>();
 
-  async function shutDown({ starting }: Generation): Promise<void> {
+  async function shutDown({ starting }: ServerInstance): Promise<void> {
     const server = await starting.catch(() => undefined);
-    if (server?.alive()) await within(SETTLE_MS, server.conversations.settled());
+    if (server?.alive()) await within(SESSION_CLEANUP_MS, server.conversations.settled());
     await server?.stop();
   }
 
-  function retire(generation: Generation): void {
-    const retired = Promise.allSettled(generation.running).then(async () => {
-      await shutDown(generation);
-      retiring.delete(generation);
+  function stopAfterUse(instance: ServerInstance): void {
+    const stopped = Promise.allSettled(instance.running).then(async () => {
+      await shutDown(instance);
+      stopping.delete(instance);
     });
-    retiring.set(generation, retired);
+    stopping.set(instance, stopped);
   }
 
-  function retireIfUnused(generation: Generation): void {
-    const { uses } = generation;
+  function stopIfUnused(instance: ServerInstance): void {
+    const { uses } = instance;
     setTimeout(() => {
-      if (generation !== current || generation.uses !== uses) return;
+      if (instance !== current || instance.uses !== uses) return;
       current = undefined;
-      retire(generation);
+      stopAfterUse(instance);
     }, IDLE_MS).unref();
   }
 
-  function generationNow(): Generation {
+  function currentInstance(): ServerInstance {
     const fingerprint = fingerprintNow();
     const usable = current?.fingerprint === fingerprint && !current.failed && current.server?.alive() !== false;
     if (current && usable && current.uses < MOST_USES) return current;
-    if (current) retire(current);
-    const fresh: Generation = { fingerprint, starting: start(), uses: 0, running: new Set() };
+    if (current) stopAfterUse(current);
+    const fresh: ServerInstance = { fingerprint, starting: start(), uses: 0, running: new Set() };
     fresh.starting.then(
       (server) => Object.assign(fresh, { server }),
       () => Object.assign(fresh, { failed: true }),
@@ -160,22 +160,22 @@ export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => str
 
   return {
     async use(use) {
-      const generation = generationNow();
-      const result = generation.starting.then(use);
-      generation.uses++;
-      generation.running.add(result);
+      const instance = currentInstance();
+      const result = instance.starting.then(use);
+      instance.uses++;
+      instance.running.add(result);
       try {
         return await result;
       } finally {
-        generation.running.delete(result);
-        if (generation.stopWhenIdle && generation.running.size === 0) retireIfUnused(generation);
+        instance.running.delete(result);
+        if (instance.stopWhenIdle && instance.running.size === 0) stopIfUnused(instance);
       }
     },
     stopWhenIdle(server) {
       if (current?.server === server) current.stopWhenIdle = true;
     },
     async close() {
-      const all = [...retiring.keys(), ...(current ? [current] : [])];
+      const all = [...stopping.keys(), ...(current ? [current] : [])];
       current = undefined;
       await Promise.all(all.map(shutDown));
     },

@@ -6,7 +6,7 @@ import { maybe, parseJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { ModelList, RoutedEvent, Rule, SessionApi, SessionEvent } from "./api.ts";
 import { LimitSchema } from "./input-limit.ts";
-import { type Call, ErrorSchema, SpendingSchema, undefinedIfMissing, usageOf } from "./wire.ts";
+import { type Call, ErrorSchema, StepUsageSchema, undefinedIfMissing, usageOf } from "./wire.ts";
 
 const ProvidersSchema = v.object({
   providers: v.array(
@@ -108,7 +108,7 @@ async function listModels(call: Call): Promise<ModelList> {
   );
   if (config.model) return { models, default: config.model };
 
-  // No request gives the default. OpenCode takes the model last used, else the first provider's best.
+  // The API does not name the default model. OpenCode takes the one last used, or else the first provider's best.
   const configured = Object.keys(config.provider ?? {});
   const best = Object.entries(connected.default)
     .filter(([provider]) => configured.length === 0 || configured.includes(provider))
@@ -154,7 +154,7 @@ const EventSchema = v.variant("type", [
       callID: maybe(v.string()),
       state: maybe(v.object({ status: v.string() })),
       time: maybe(v.object({ end: v.number() })),
-      ...SpendingSchema.entries,
+      ...StepUsageSchema.entries,
     }),
   }),
   event("message.part.delta", { partID: v.string(), delta: v.string() }),
@@ -200,7 +200,7 @@ export function createV1Decoder(): (raw: unknown) => RoutedEvent | undefined {
       case "session.status":
         return { type: "failed", error: errorOfRetry(properties.status, sentAt(eventId)) };
       case "session.error":
-        // Ours, or a late one from an earlier attempt in a kept session.
+        // Caused by our own cancel, or by that of an earlier attempt in a kept session.
         if (properties.error.detail === "MessageAbortedError") return undefined;
         return { type: "failed", error: properties.error };
       case "permission.asked": {

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { maybe } from "../../platform/outside-json.ts";
 import type { ModelList, RoutedEvent, SessionApi, SessionEvent } from "./api.ts";
 import { LimitSchema } from "./input-limit.ts";
-import { type Call, ErrorSchema, SpendingSchema, undefinedIfMissing, usageOf } from "./wire.ts";
+import { type Call, ErrorSchema, StepUsageSchema, undefinedIfMissing, usageOf } from "./wire.ts";
 
 const ModelSchema = v.object({
   id: v.string(),
@@ -95,8 +95,8 @@ const event = <Type extends string, Entries extends v.ObjectEntries>(type: Type,
 const EventSchema = v.variant("type", [
   event("session.step.started", { model: maybe(v.object({ providerID: v.string(), id: v.string() })) }),
   event("session.text.delta", { delta: v.string() }),
-  event("session.step.ended", { finish: maybe(v.string()), ...SpendingSchema.entries }),
-  event("session.step.failed", { error: ErrorSchema, ...SpendingSchema.entries }),
+  event("session.step.ended", { finish: maybe(v.string()), ...StepUsageSchema.entries }),
+  event("session.step.failed", { error: ErrorSchema, ...StepUsageSchema.entries }),
   event("session.retry.scheduled", { error: ErrorSchema }),
   event("session.execution.failed", { error: ErrorSchema }),
   event("session.execution.succeeded", {}),

@@ -23,7 +23,7 @@ export function undefinedIfMissing(error: unknown): undefined {
   throw error;
 }
 
-export const SpendingSchema = v.object({
+export const StepUsageSchema = v.object({
   cost: amount,
   tokens: maybe(
     v.object({
@@ -36,7 +36,7 @@ export const SpendingSchema = v.object({
 });
 
 /** OpenCode writes 0 where the provider reported nothing, and a cost of 0 where it knows no price. */
-export function usageOf({ cost, tokens }: v.InferOutput<typeof SpendingSchema>): Usage | undefined {
+export function usageOf({ cost, tokens }: v.InferOutput<typeof StepUsageSchema>): Usage | undefined {
   const counts = {
     inputTokens: tokens?.input,
     outputTokens: tokens?.output,

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { READ_STEPS } from "../../../src/harness/read-limits.ts";
+import { READ_STEPS } from "../../../src/harness/harness.ts";
 import { CLIS, DEFAULT_MODELS } from "../../support/clis.ts";
 import { until } from "../../support/sandbox.ts";
 import { createSeat } from "../seat.ts";

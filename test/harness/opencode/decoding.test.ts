@@ -121,7 +121,7 @@ test("the overlay keeps the user's inline config and timeouts, and shields a fol
     version: 2,
     env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(own), NO_PROXY: "intranet" },
     layers: [{ path: "OPENCODE_CONFIG_CONTENT", scope: "user", value: own }],
-    access: { gated: true, elsewhere: "/a/{file:.env}" },
+    access: { asksBeforeReading: true, elsewhere: "/a/{file:.env}" },
     untrusted: true,
     slowProviders: [],
   });
@@ -173,7 +173,7 @@ test("an event stream that closes early is not taken for a missing one", async (
 test("a refusal waits until every call beside it has ended or is refused too", async () => {
   const queue = createPermissionQueue();
   const refused = [];
-  const refuse = (call: string) => void queue.turnToRefuse(call).then(() => refused.push(call));
+  const refuse = (call: string) => void queue.waitToRefuse(call).then(() => refused.push(call));
   refuse("early");
   for (const call of ["allowed", "early", "late"]) queue.callStarted(call);
   refuse("late");

@@ -1,6 +1,6 @@
 // Finding Consilium's own config files and reading them into layers.
 import { existsSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { type Env, expandHome, foldersUpToRoot, userFolder } from "../platform/folders.ts";
 import { readUserFile } from "../platform/text-file.ts";
 import type { ConfigLayer } from "./schema.ts";
@@ -28,6 +28,12 @@ export function projectConfigCandidates(cwd: string): string[] {
 
 export function findProjectConfig(cwd: string): string | undefined {
   return projectConfigCandidates(cwd).find(isFile);
+}
+
+/** The local file that exists, or else where it belongs: beside the project's config. */
+export function localConfigPath(cwd: string): string {
+  const project = findProjectConfig(cwd);
+  return findLocalConfig(cwd) ?? join(project ? dirname(project) : cwd, LOCAL_CONFIG_NAME);
 }
 
 function findLocalConfig(cwd: string): string | undefined {

@@ -68,7 +68,7 @@ export async function fillSeats(open: Seating, scope: RunScope, options: FillOpt
 
   const seating = withPicked(open, picked);
   const notices = free ? [free.notice] : [];
-  const mayRefuse = hasOnlyFreeTier(connection);
+  const mayRefuse = hasOnlyFreeTier(connection) && !hasChosenDefault(scope);
   const wantsClis = options.mayUseClis && (mayRefuse || tooFewFamilies(seating.seats, options.minFamilies));
   const clis = wantsClis ? readyClis(await inspectHarnesses(scope.workspace, scope.signal)) : [];
   if (clis.length === 0) return { seating, notices };
@@ -79,6 +79,10 @@ export async function fillSeats(open: Seating, scope: RunScope, options: FillOpt
   const movable = experts.filter(lacksModel).map(({ name }) => name);
   const mixed = addFamilies(backed, movable, clis, options.minFamilies ?? 0);
   return { seating: mixed.seating, notices: [...notices, ...mixed.notices] };
+}
+
+function hasChosenDefault({ workspace }: Scope): boolean {
+  return readOpencodeLayers(workspace).some(({ value }) => value.model);
 }
 
 /** Names OpenCode's default model, so that the run records it and OpenCode cannot choose another. */
@@ -110,7 +114,7 @@ export async function pickFreeCouncil(
   experts: number,
   { localOnly, readOnly }: { localOnly?: boolean; readOnly?: boolean } = {},
 ): Promise<PickedModels | undefined> {
-  if (readOpencodeLayers(scope.workspace).some(({ value }) => value.model)) return undefined;
+  if (hasChosenDefault(scope)) return undefined;
   const search = localOnly ? { offline: true, minContext: 0 } : { timeoutMs: CATALOG_WAIT_MS, readOnly };
   const { ranked, connection } = await findFreeModels(scope, search);
   const reachable = new Set(connection.models?.map(({ id }) => id));

@@ -16,7 +16,7 @@ import { modeNamed } from "../../src/modes/registry.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { userFolder } from "../../src/platform/folders.ts";
 import { decodeText, losesLetters } from "../../src/platform/text-file.ts";
-import { settings } from "../../src/setup/doctor/config-checks.ts";
+import { origins } from "../../src/setup/doctor/config-checks.ts";
 import { temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
 
@@ -412,7 +412,7 @@ describe("team and personal config", () => {
       "consilium.json": { timeouts: { expert: 4000 } },
       [LOCAL]: { language: "Greek" },
     });
-    const [{ message }] = settings(here.open());
+    const [{ message }] = origins(here.open());
     expect(
       message
         .split("\n")

@@ -1,11 +1,14 @@
 // A new user: a fresh HOME, the npm package, the agent CLIs that they have, and no config of ours.
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { toolBin } from "../../scripts/tools.ts";
+import { ROOT, toolBin } from "../../scripts/tools.ts";
+import { planRun } from "../../src/app/plan.ts";
 import { type Cli, connectClis, DEFAULT_MODELS, installClis } from "../support/clis.ts";
 import { packedPackage } from "../support/package.ts";
+import { startRegistry } from "../support/registry.ts";
 import { AFTER, BEFORE, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
 import { createSandbox } from "../support/sandbox.ts";
+import { connect, createWorld } from "../support/setup-scope.ts";
 
 async function newUser(clis: Cli[], opencode: "v2" | false = false) {
   const script = ({ prompt }) => (/"id":"F[\da-f]{6}"/.test(prompt) ? ruleOnAll(prompt, "confirm") : reply(INJECTION));
@@ -36,7 +39,14 @@ describe("`consilium review` is the only command needed", () => {
     ["OpenCode alone", [], "v2", ["m1"], "Every expert is mock/m1"],
   ])("with %s", async (_, clis, opencode, models, notice) => {
     await using user = await newUser(clis, opencode);
-    const { code, stdout, stderr } = await user.consilium("review");
+    using registry = await startRegistry(user, "npm10");
+    await registry.add(join(ROOT, "node_modules", "valibot"));
+    const prefix = join(user.root, "global");
+    const install = ["install", "--global", "--prefix", prefix, (await packedPackage()).tarball];
+    expect(await user.run(install, { program: "npm", env: registry.env })).toMatchObject({ code: 0 });
+
+    const program = join(prefix, "bin", "consilium");
+    const { code, stdout, stderr } = await user.run(["review"], { program, env: registry.env });
     expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining(notice) });
     expect(stdout).toContain(INJECTION.claim);
     expect(stdout).toContain("1 blocking finding");
@@ -52,6 +62,27 @@ test("an OpenCode that has a model keeps the council, until the team asks for a 
   expect(await seated()).toEqual(["mock/m1", "mock/m1"]);
   user.write("consilium.json", { review: { minFamilies: 2 } });
   expect(await seated()).toEqual(["mock/m1", "claude"]);
+});
+
+test("a CLI backs up OpenCode's free tier, and takes over from an OpenCode with no model", async () => {
+  await using box = await createSandbox({ opencode: false });
+  connectClis(box, ["codex"]);
+  using world = createWorld(connect("opencode"));
+  Object.assign(world.env, { PATH: box.env.PATH, CODEX_API_KEY: "dummy" });
+  const firstSeat = async () => {
+    const { workspace, harnesses } = world.scope();
+    const options = { harnesses, signal: new AbortController().signal };
+    const { run } = await planRun(workspace, { mode: "advise", task: "A task" }, options);
+    return { ...run.seats[0], warnings: run.warnings.join("\n") };
+  };
+
+  const free = await firstSeat();
+  expect([free.model, free.fallbacks.at(-1)]).toEqual(["opencode/eta", "codex"]);
+  expect(free.warnings).toContain("If OpenCode's free models fail, this run uses codex");
+  world.write("opencode.json", { model: "opencode/zeta" });
+  expect((await firstSeat()).fallbacks).toEqual([]);
+  world.scope().harnesses.get("opencode").models = async () => ({ models: [] });
+  expect((await firstSeat()).model).toBe("codex");
 });
 
 test("with nothing usable, one short message gives the ways in", async () => {

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readOpencodeLayers } from "../../src/config/opencode-files.ts";
 import { askOpencode } from "../../src/setup/connected.ts";
-import { councilOf } from "../../src/setup/doctor/config-checks.ts";
+import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { modelsAnswer, modelsKnown, providerLogins } from "../../src/setup/doctor/model-checks.ts";
 import { findFreeModels, listFreeModels } from "../../src/setup/free-models.ts";
 import { renderModels } from "../../src/setup/models-text.ts";

@@ -7,7 +7,7 @@ export interface DoctorCheck {
   message: string;
   /** The fix. */
   hint?: string;
-  /** It is about a program that is neither installed nor needed. Its status is "ok", but it gets no tick. */
+  /** It is about a program that is not installed. Its status is "ok", but it gets no tick. */
   skipped?: boolean;
 }
 

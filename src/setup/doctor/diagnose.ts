@@ -5,7 +5,8 @@ import { ConsiliumError } from "../../platform/errors.ts";
 import { findFreeModels } from "../free-models.ts";
 import type { Scope } from "../scope.ts";
 import { type DoctorCheck, type Finding, orOk, WITHOUT_OPENCODE } from "./check.ts";
-import * as own from "./config-checks.ts";
+import * as configChecks from "./config-checks.ts";
+import * as councilChecks from "./council-checks.ts";
 import { localOnly, modelsAnswer, modelsKnown, providerLogins } from "./model-checks.ts";
 import { agentFindings, mcpFindings } from "./opencode-shapes.ts";
 import { harness, inspectOpencode, opencodeCli, opencodeConfig } from "./program-checks.ts";
@@ -43,7 +44,10 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
   ]);
   signal?.throwIfAborted();
   const { path, version } = installation;
-  const council = own.councilOf(scope, { clis: others, opencode: path ? (found?.connection ?? {}) : undefined });
+  const council = councilChecks.councilOf(scope, {
+    clis: others,
+    opencode: path ? (found?.connection ?? {}) : undefined,
+  });
   const shapes = (findingsOf: typeof agentFindings, fine: string): Finding[] =>
     version
       ? orOk(
@@ -51,29 +55,29 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
           fine,
         )
       : [WITHOUT_OPENCODE];
-  // A broken layer is reported with OpenCode's config, where its effect is known.
+  // A broken layer is reported with OpenCode's config, where its effect is knconfigChecks.
   const warnings = workspace.warnings.filter(
     (warning) => !layers.some(({ error }) => error && warning.startsWith(error)),
   );
 
   const findings: Record<string, Finding[]> = {
-    "node-version": own.runtime(process.versions),
+    "node-version": configChecks.runtime(process.versions),
     "opencode-cli": opencodeCli(installation, council, others, config),
-    "config-file": own.configFile({ ...workspace, warnings }, configError),
-    "experts-config": own.experts(council, config),
-    "chair-config": own.chair(council, config),
-    timeouts: own.timeouts(council, config),
-    "models-format": own.modelsFormat(council),
+    "config-file": configChecks.configFile({ ...workspace, warnings }, configError),
+    "experts-config": councilChecks.experts(council, config),
+    "chair-config": councilChecks.chair(council, config),
+    timeouts: councilChecks.timeouts(council, config),
+    "models-format": councilChecks.modelsFormat(council),
     "opencode-config": path ? opencodeConfig(layers, version) : [WITHOUT_OPENCODE],
     "opencode-v2-compat": shapes(agentFindings, "This OpenCode reads every agent as written."),
-    "output-file": own.outputFile(workspace),
-    "models-cache": own.modelsCache(workspace.env, Date.now()),
-    concurrency: own.concurrency(council, config),
-    features: own.features(config),
-    standalone: own.standalone(config, version !== undefined),
-    "auto-approve": own.permissions(config),
+    "output-file": configChecks.outputFile(workspace),
+    "models-cache": configChecks.modelsCache(workspace.env, Date.now()),
+    concurrency: councilChecks.concurrency(council, config),
+    features: configChecks.features(config),
+    standalone: configChecks.standalone(config, version !== undefined),
+    "auto-approve": configChecks.permissions(config),
     "opencode-mcp": shapes(mcpFindings, "This OpenCode reads every MCP entry as written."),
-    settings: own.settings(workspace),
+    settings: configChecks.origins(workspace),
     "models-known": found ? modelsKnown(council, found, layers) : [],
     "provider-logins": found?.connection.models ? providerLogins(council, found) : [],
     "local-only": found && config.localOnly ? await localOnly(scope, council, found) : [],

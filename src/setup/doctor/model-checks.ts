@@ -14,7 +14,7 @@ import { nonLocal } from "../local-only.ts";
 import { describeProbe, probeAll } from "../probe.ts";
 import type { Scope } from "../scope.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
-import type { Council } from "./config-checks.ts";
+import type { Council } from "./council-checks.ts";
 
 /** A seat's own model fails a check, and a fallback only warns. */
 function failOrWarn(model: string, { experts, chair }: Council): typeof fail {

@@ -15,7 +15,7 @@ import { allowsOtherClis } from "../fit-council.ts";
 import { readyClis, waysToStart } from "../ready-clis.ts";
 import type { Scope } from "../scope.ts";
 import { type Finding, fail, ok, orOk, skip, warn } from "./check.ts";
-import type { Council } from "./config-checks.ts";
+import type { Council } from "./council-checks.ts";
 import type { OpencodeVersion } from "./opencode-shapes.ts";
 
 export interface Installation {

@@ -1,8 +1,8 @@
-// What each form of `init` works from, and what it hands back.
+// The options of `init`, the files it edits, and the draft of edits that each of its forms returns.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type JsoncEdit, readJsonc } from "../../config/edit-jsonc.ts";
-import { CONFIG_NAMES, LOCAL_CONFIG_NAME, userConfigPath } from "../../config/load.ts";
+import { CONFIG_NAMES, localConfigPath, userConfigPath } from "../../config/load.ts";
 import { opencodeGlobalFolder } from "../../config/opencode-files.ts";
 import type { Env } from "../../platform/folders.ts";
 import type { Probe } from "../scope.ts";
@@ -62,14 +62,14 @@ export function joinDrafts(...drafts: Partial<Draft>[]): Draft {
   };
 }
 
-/** Never a parent folder's files. Throws for one that cannot be parsed, before any model is asked. */
+/** Reads the files that `init` will edit, so one that cannot be parsed fails before any model is asked. */
 export function readTargets(folder: string, env: Env, { global, personal }: InitOptions): Targets {
   const existingOr = (within: string, names: readonly string[], fresh: string): string =>
     names.map((name) => join(within, name)).find(existsSync) ?? join(within, fresh);
   // Where both exist, the .jsonc file is the higher layer.
   const names = ["opencode.jsonc", "opencode.json"];
   const opencode = existingOr(global ? opencodeGlobalFolder(env) : folder, names, "opencode.json");
-  const inFolder = personal ? join(folder, LOCAL_CONFIG_NAME) : existingOr(folder, CONFIG_NAMES, CONFIG_NAMES[0]);
+  const inFolder = personal ? localConfigPath(folder) : existingOr(folder, CONFIG_NAMES, CONFIG_NAMES[0]);
   const consilium = global ? userConfigPath(env) : inFolder;
   return {
     opencode: { path: opencode, value: readJsonc(opencode) },

@@ -15,7 +15,7 @@ export const BASELINE_VERSION = 1;
 
 const BaselineSchema = v.object({
   version: v.literal(BASELINE_VERSION),
-  // By fingerprint. People may add keys and comments, and nothing ever stopped them from rewriting the last two.
+  // Keyed by fingerprint. People edit this file, so extra keys are allowed and the last two fields may hold anything.
   findings: v.record(
     v.string(),
     v.object({

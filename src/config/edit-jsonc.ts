@@ -51,7 +51,7 @@ export function saveChange(change: FileChange): void {
   if (outcome !== "unchanged") explainWriteErrors(path, () => writeAtomically(linkTarget(path), bytes));
 }
 
-/** Replacing a file takes no permission on it, so a read-only one would not stop `saveChange` by itself. */
+/** An atomic write needs no permission on the file itself, so this check is what protects a read-only file. */
 export function assertWritable({ path, outcome }: FileChange): void {
   if (outcome === "updated") explainWriteErrors(path, () => accessSync(path, constants.W_OK));
 }

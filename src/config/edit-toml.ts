@@ -46,7 +46,7 @@ export function planTomlChange(path: string, table: string[], values: Table): Fi
   };
 }
 
-/** Nothing where the edit would not give exactly the values wanted, as with an inline table or dotted keys. */
+/** Undefined if the edit would not give exactly the wanted values, as with an inline table or dotted keys. */
 export function editToml(text: string, table: string[], values: Table): string | undefined {
   if (Object.keys(values).length === 0) return text;
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
@@ -92,7 +92,7 @@ const isHeader = ({ text }: Statement): boolean => text.trimStart().startsWith("
 const lastKeyIn = (body: Statement[]): number =>
   body.map(({ value }) => Object.keys(value).length > 0).lastIndexOf(true);
 
-/** The first # before which the statement is whole. */
+/** The comment starts at the first # that comes after a complete statement. */
 function trailingComment(text: string): string {
   const mark = [...text.matchAll(/[ \t]*#/g)].find(({ index }) => tryRead(text.slice(0, index)));
   return mark ? text.slice(mark.index).trimEnd() : "";

@@ -1,5 +1,5 @@
 // Edits to the text of a JSONC document that leave every other character in place. jsonc-parser's own `modify`
-// reformats the neighbouring lines, parts a value from its trailing comment, and drops comments when it removes.
+// reformats the neighbouring lines, separates a value from its trailing comment, and drops comments when it removes.
 import { createScanner, getNodeValue, type Node, parseTree } from "jsonc-parser/lib/esm/main.js";
 import { UsageError } from "../platform/errors.ts";
 import { formatKeyPath, type KeyPath } from "./jsonc.ts";
@@ -95,7 +95,7 @@ function remove(text: string, path: KeyPath): string {
   const before = own === undefined && previous ? commaAfter(text, endOf(previous)) : undefined;
   const cutOut = cut(own === undefined ? text : splice(text, own, own + 1, ""), item.offset, endOf(item));
   const removed = before === undefined ? cutOut : cut(cutOut, before, before + 1);
-  // A repeated key would come to light otherwise.
+  // Otherwise an earlier copy of a repeated key would take effect.
   return item === value ? removed : remove(removed, path);
 }
 
@@ -125,7 +125,7 @@ function commaAfter(text: string, offset: number): number | undefined {
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
 
-/** Removes a range, and its line too if nothing else stands on it. */
+/** Removes a range, and its line too if nothing else is on it. */
 function cut(text: string, start: number, end: number): string {
   const margin = text.slice(lineStart(text, start), start);
   const rest = /^[ \t]*(?:\r\n|\r|\n)/.exec(text.slice(end))?.[0];

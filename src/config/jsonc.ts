@@ -13,9 +13,9 @@ export type KeyPath = (string | number)[];
 
 export interface JsoncDocument {
   value: Record<string, unknown>;
-  /** `file:line` of a key, or of the nearest thing around it that exists. */
+  /** `file:line` of a key, or of its nearest parent that exists. */
   placeOf(path: KeyPath): string;
-  /** Keys that stand twice in one object. The last one wins. */
+  /** Keys that appear twice in one object. The last one wins. */
   repeatedKeys: KeyPath[];
 }
 

@@ -81,6 +81,6 @@ export function resolvePaths(layer: ConfigLayer, env: Env, folder?: string): Con
 }
 
 function isFile(path: string): boolean {
-  // `statSync` alone throws where the folder is closed to us, as another user's HOME in a container is.
+  // `statSync` alone throws for a folder that we may not read, such as another user's HOME in a container.
   return existsSync(path) && statSync(path).isFile();
 }

@@ -26,7 +26,7 @@ export interface OpencodeAgent {
   disabled?: boolean;
 }
 
-// OpenCode judges its own files; a field that makes no sense to us is left to it.
+// OpenCode validates its own files, so a field that we cannot read is ignored here.
 const AgentSchema = v.object({
   model: maybe(
     v.union([

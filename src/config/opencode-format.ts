@@ -6,7 +6,7 @@ import { entriesOf, entryOf } from "./jsonc.ts";
 /** V1's, then V2's. They also name the folders of Markdown agents. */
 export const AGENT_SECTIONS = ["agent", "agents"];
 
-/** The fields of a V1 agent that V2 calls otherwise. */
+/** The fields of a V1 agent that have another name in V2. */
 export const RENAMED_AGENT_FIELDS = { prompt: "system", disable: "disabled", maxSteps: "steps" };
 
 /** Both versions have these. In V2, `variant` is a part of `model`. */
@@ -15,7 +15,7 @@ export const COMMON_AGENT_FIELDS = ["model", "variant", "description", "mode", "
 /** The section that holds the MCP servers, by major version. */
 export const MCP_SERVERS = { 1: ["mcp"], 2: ["mcp", "servers"] };
 
-/** Keys of `mcp` that are V2's own, and no servers. */
+/** Keys of `mcp` that are V2's settings, not servers. */
 export const MCP_SETTINGS = ["servers", "timeout"];
 
 /** OpenCode fills in `{env:NAME}` before it parses, so one may stand unquoted where a number or a boolean belongs. */

@@ -42,7 +42,7 @@ export function applyPreset(config: Config, name: string): Config {
       `The preset "${name}" seats ${preset.experts?.join(", ")}, and your council has none of them. Choose with --experts.`,
     );
   }
-  // `deep` lets experts read, but a level that the user has set stands against a built-in preset.
+  // `deep` lets experts read, but a level that the user has set overrides a built-in preset.
   const tools = config.presets?.[name] ? preset.tools : (config.tools ?? preset.tools);
   return mergeConfig(config, { experts, timeouts: preset.timeouts, retry: preset.retry, tools });
 }

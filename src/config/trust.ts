@@ -51,8 +51,8 @@ export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): G
 }
 
 /**
- * The grants of a project's files, each against the settings `below` it. The local file is no exception: git may track
- * it, or an archive may have brought it, and nothing in the folder can prove otherwise.
+ * The grants of each of a project's files, given the settings `below` it. The local file needs trust too, because a
+ * repository or an archive can contain one.
  */
 export function grantsOfEach(
   found: ConfigSource[],
@@ -64,7 +64,7 @@ export function grantsOfEach(
   });
 }
 
-/** Those of `grants` that the user has not trusted with these very values. */
+/** Those of `grants` that the user has not trusted with exactly these values. */
 export function ungranted(grants: Grants, file: string, env: Env): Grants {
   if (Object.keys(grants).length === 0) return {};
   const trusted = readTrustFile(env)[trustKey(file)] ?? {};
@@ -93,7 +93,7 @@ export function trustError(file: string, grants: Grants): UsageError {
   );
 }
 
-/** Replaces what is trusted for `file`. No grants withdraws the trust. */
+/** Replaces what is trusted for `file`. Empty `grants` withdraw the trust. */
 export function recordTrust(file: string, grants: Grants, env: Env): void {
   withFileLock(trustFile(env), () => {
     const { [trustKey(file)]: _, ...others } = readTrustFile(env);

@@ -78,7 +78,7 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
   return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite, placeOf };
 }
 
-/** The schema's own output would lack unknown keys and functions. */
+/** Copies the parsed times into the input, because the schema's output drops unknown keys and functions. */
 function withParsedTimes(given: unknown, parsed: unknown): unknown {
   if (typeof parsed === "number") return parsed;
   if (Array.isArray(given) && Array.isArray(parsed)) return given.map((each, at) => withParsedTimes(each, parsed[at]));
@@ -138,7 +138,7 @@ interface Shape {
   entries?: Record<string, Shape>;
 }
 
-/** What valibot lets through: an unknown key, with the `known` ones, or a list where an object belongs. */
+/** Finds what valibot accepts silently: an unknown key (with the `known` ones), or a list where an object belongs. */
 function findUnknownKeys(shape: Shape, value: unknown, path: KeyPath): { path: KeyPath; known?: string[] }[] {
   const { wrapped, item, entries } = shape;
   if (wrapped) return findUnknownKeys(wrapped, value, path);

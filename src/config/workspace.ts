@@ -26,7 +26,7 @@ export interface Workspace {
   agents: OpencodeAgent[];
   modelOrigins: ModelOrigins;
   warnings: string[];
-  /** To be thrown if the config's `read` would replace `none`. */
+  /** The error for a run in which an untrusted `tools: "read"` would replace `none`. */
   readNeedsTrust?: UsageError;
   /** For opening it again elsewhere. Absent where a program has fixed the config. */
   openedWith?: WorkspaceOptions;
@@ -126,7 +126,7 @@ function withTeamPolicy(found: ConfigSource[]): ConfigSource[] {
   return [team, { ...local, layer: { ...local.layer, review }, warnings: [...local.warnings, ...warnings] }];
 }
 
-/** Throws for what needs trust in any run, and returns the error for what needs it only in some. */
+/** Throws if a setting always needs trust. Returns the error if only `tools: "read"` does, since that depends on the mode. */
 function checkTrust(found: ConfigSource[], user: ConfigLayer, env: Env): UsageError | undefined {
   const errors = grantsOfEach(found, user).flatMap(({ path, grants, below }) => {
     const pending = ungranted(grants, path, env);

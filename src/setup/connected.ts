@@ -1,4 +1,4 @@
-// What the user's own OpenCode can reach.
+// The providers and models that the user's OpenCode has connected.
 import { existsSync, readFileSync } from "node:fs";
 import { costsNothing } from "../catalog/models-dev.ts";
 import { entriesOf } from "../config/jsonc.ts";
@@ -30,8 +30,10 @@ export async function askOpencode(scope: Scope): Promise<Connection> {
     return (await withTimeLimit(ASK_TIMEOUT_MS, scope.signal, ask)) ?? { error: "This OpenCode lists no models." };
   } catch (error) {
     scope.signal?.throwIfAborted();
-    const wide = /config cannot be parsed/.test(messageOf(error)) && readOpencodeLayers(scope.workspace).find(isUtf16);
-    return { error: wide ? `OpenCode cannot read ${wide.path}, which is UTF-16. Save it as UTF-8.` : messageOf(error) };
+    const utf16 = /config cannot be parsed/.test(messageOf(error)) && readOpencodeLayers(scope.workspace).find(isUtf16);
+    return {
+      error: utf16 ? `OpenCode cannot read ${utf16.path}, which is UTF-16. Save it as UTF-8.` : messageOf(error),
+    };
   }
 }
 
@@ -46,12 +48,12 @@ export function isOpencodeInstalled({ harnesses }: Pick<Scope, "harnesses">): bo
   }
 }
 
-/** As in a fresh install. With a key, OpenCode's own provider lists paid models too. */
+/** True for a fresh install. With a key, OpenCode's own provider lists paid models too. */
 export function hasOnlyFreeTier({ models = [] }: Connection): boolean {
   return models.length > 0 && models.every(({ id, free }) => providerOf(id) === OPENCODE && free !== false);
 }
 
-/** As Windows PowerShell 5 saves a file. Consilium reads it, and neither OpenCode does. */
+/** Windows PowerShell 5 saves files as UTF-16. Consilium reads them, but neither version of OpenCode does. */
 export function isUtf16({ path, error }: OpencodeLayer): boolean {
   return !error && existsSync(path) && hasUtf16Mark(readFileSync(path));
 }

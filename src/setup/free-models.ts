@@ -1,4 +1,4 @@
-// The catalog, the user's OpenCode and the track record, put together.
+// Ranks the free models, from the catalog, the models that OpenCode has connected and their track record.
 import { type Catalog, type CatalogOptions, loadCatalog, type SourceStatus } from "../catalog/catalog.ts";
 import { idOf, isRouterOrAudio } from "../catalog/listing.ts";
 import { type FreeModel, onePerModel, type RankedModel, rankOffers } from "../catalog/rank.ts";
@@ -21,7 +21,7 @@ export interface FindOptions extends Omit<CatalogOptions, "env" | "signal"> {
   minContext?: number;
 }
 
-export interface Found {
+export interface FreeModelSearch {
   /** Every offer, best first. */
   ranked: RankedModel[];
   catalog: Catalog;
@@ -37,13 +37,13 @@ export interface ListOptions extends FindOptions {
 }
 
 export interface ModelsReport extends FreeModelList<RankedModel> {
-  /** Before `limit`. */
+  /** The number of models before `limit` is applied. */
   total: number;
   verified?: Probe[];
   warnings: string[];
 }
 
-export async function findFreeModels(scope: Scope, options: FindOptions = {}): Promise<Found> {
+export async function findFreeModels(scope: Scope, options: FindOptions = {}): Promise<FreeModelSearch> {
   const { env } = scope.workspace;
   const [catalog, connection] = await Promise.all([
     loadCatalog({ ...options, env, signal: scope.signal }),
@@ -52,7 +52,7 @@ export async function findFreeModels(scope: Scope, options: FindOptions = {}): P
   const reachable = new Map(connection.models?.map((model) => [model.id, model]));
   // OpenCode's price may be newer than the catalog's, or the user's own.
   const listed = catalog.offers.filter((offer) => reachable.get(idOf(offer))?.free !== false);
-  const offers = [...listed, ...ownOffers(scope, catalog, reachable)];
+  const offers = [...listed, ...configuredOffers(scope, catalog, reachable)];
 
   const local = offers.flatMap((offer) => (offer.local ? (reachable.get(idOf(offer)) ?? []) : []));
   if (local.length > 0) {
@@ -93,8 +93,12 @@ export function withoutTerms({ terms, ...model }: RankedModel): FreeModel {
   return model;
 }
 
-/** The config is read for these, since OpenCode 1.19 reports a price of 0 for a model that has none. */
-function ownOffers({ workspace }: Scope, catalog: Catalog, reachable: Map<string, HarnessModel>): Catalog["offers"] {
+/** Models that the user's config prices at 0. OpenCode 1.19 cannot tell: it also reports 0 for a model with no price. */
+function configuredOffers(
+  { workspace }: Scope,
+  catalog: Catalog,
+  reachable: Map<string, HarnessModel>,
+): Catalog["offers"] {
   if (reachable.size === 0) return [];
   const known = new Set(catalog.offers.map(idOf));
   return configuredProviders(workspace).flatMap(({ id: providerID, freeModels }) =>
@@ -118,7 +122,7 @@ export function howToConnect(ranked: RankedModel[], then: string): string {
   const providers = [...new Set(unconnected.map(({ providerID }) => providerID))]
     .filter((id) => !connected.has(id))
     .map((id) => ({ id, models: unconnected.filter(({ providerID }) => providerID === id) }))
-    // OpenRouter leads, as the one whose prices come from the provider itself.
+    // OpenRouter comes first, because only its prices come from the provider itself.
     .sort((a, b) => Number(b.id === "openrouter") - Number(a.id === "openrouter") || b.models.length - a.models.length)
     .slice(0, 3)
     .map(({ id, models }) => {

@@ -1,4 +1,4 @@
-// --local-only: a model is local when OpenCode reaches it on loopback and nothing there is known to pass it on.
+// --local-only: a model is local when OpenCode reaches it on loopback and that server does not forward it.
 import { forwardedBy, hasCloudTag } from "../catalog/model-servers.ts";
 import { formatModel, OPENCODE, parseModel, providerOf } from "../domain/model.ts";
 import { HOST } from "../domain/run.ts";
@@ -11,7 +11,7 @@ import type { Scope } from "./scope.ts";
 /** In the models.dev catalog these listen on loopback, as gateways to remote models. */
 const GATEWAYS = ["lynkr", "privatemode-ai"];
 
-/** As far as its address and name tell. `nonLocal` also asks its server. */
+/** Judges by address and name only. `nonLocal` also asks its server. */
 export function isLocal({ id, baseUrl = "" }: HarnessModel): boolean {
   return isLoopback(baseUrl) && !hasCloudTag(id) && !GATEWAYS.includes(providerOf(id));
 }
@@ -45,7 +45,7 @@ export async function nonLocal(
 ): Promise<Map<string, string>> {
   const servers = new Map<string, ReturnType<typeof forwardedBy>>();
 
-  async function reasonAgainst(spec: string): Promise<string | undefined> {
+  async function whyNotLocal(spec: string): Promise<string | undefined> {
     const { harness, model = connection.default } = parseModel(spec);
     if (harness !== OPENCODE) return `${spec} runs through ${harness}, which does not tell where it sends a prompt.`;
     if (connection.error) return `${spec} could not be checked: ${connection.error}`;
@@ -66,6 +66,6 @@ export async function nonLocal(
     }
   }
 
-  const judged = await Promise.all(models.map(async (spec) => [spec, await reasonAgainst(spec)] as const));
+  const judged = await Promise.all(models.map(async (spec) => [spec, await whyNotLocal(spec)] as const));
   return new Map(judged.flatMap(([spec, reason]) => (reason ? [[spec, reason] as const] : [])));
 }

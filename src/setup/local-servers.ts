@@ -15,7 +15,7 @@ export interface LocalServer {
   name: string;
   /** Ends in /v1. */
   baseUrl: string;
-  /** Those that chat and run here. */
+  /** Its chat models that run on this machine. */
   models: string[];
   /** Why it has none. */
   error?: string;
@@ -71,7 +71,7 @@ export function findLocalServers({ workspace, signal }: Scope): Promise<LocalSer
   return Promise.all(servers);
 }
 
-/** The ids of those on this machine whose server answers, and lists them if it lists any. Each server is asked once. */
+/** The ids of the local models whose server is up. If a server lists its models, only the listed ones count. */
 export async function answeringLocally(models: HarnessModel[], { workspace, signal }: Scope): Promise<Set<string>> {
   const addresses = new Set(models.map(({ baseUrl = "" }) => baseUrl).filter(isLoopback));
   const served = [...addresses].map(async (address) => {

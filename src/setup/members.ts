@@ -1,4 +1,4 @@
-// Who sits in the modes that have no roles: those named, else the configured council, else every usable harness.
+// Finds the members for a mode without roles (decide, compare) when the user has named none: every usable harness.
 
 import type { Workspace } from "../config/workspace.ts";
 import { OPENCODE } from "../domain/model.ts";
@@ -18,11 +18,11 @@ interface ModelSearch {
 interface Candidate {
   name: string;
   installed: boolean;
-  /** Why it cannot sit, and what to do. */
-  obstacle?: string;
+  /** Why it cannot be asked, and what to do. */
+  fault?: string;
 }
 
-/** The models to seat, with notices that name them. Nothing, where the user has already said who sits. */
+/** The models to seat, with notices that name them. Undefined if the user has already chosen. */
 export async function findMembers(
   workspace: Workspace,
   request: RunRequest,
@@ -36,20 +36,20 @@ export async function findMembers(
     ...others.map((status) => ({
       name: status.name,
       installed: status.path !== undefined,
-      obstacle: whyNotReady(status),
+      fault: whyNotReady(status),
     })),
   ];
-  const models = candidates.filter(({ obstacle }) => obstacle === undefined).map(({ name }) => name);
+  const models = candidates.filter(({ fault }) => fault === undefined).map(({ name }) => name);
   if (models.length > 0) {
-    const leftOut = candidates.filter(({ installed, obstacle }) => installed && obstacle !== undefined);
+    const leftOut = candidates.filter(({ installed, fault }) => installed && fault !== undefined);
     const notices = [
       `No members were named, so every usable harness is asked: ${models.join(", ")}. Choose others with -m.`,
-      ...leftOut.map(({ name, obstacle }) => `Left out ${name}: ${obstacle}`),
+      ...leftOut.map(({ name, fault }) => `Left out ${name}: ${fault}`),
     ];
     return { models, notices };
   }
 
-  const refusal = noCliReady(others, opencode.installed ? opencode.obstacle : undefined);
+  const refusal = noCliReady(others, opencode.installed ? opencode.fault : undefined);
   // The prompt can be shown with nobody to send it to.
   if (options.dry) return { models: [OPENCODE], notices: [refusal.message] };
   throw refusal;
@@ -68,8 +68,8 @@ async function tryOpencode({ harnesses, signal }: ModelSearch): Promise<Candidat
     harness.assertInstalled();
     installed = true;
     const hasModel = (await harness.models?.("none", signal))?.default !== undefined;
-    return { name: OPENCODE, installed, obstacle: hasModel ? undefined : NO_OPENCODE_MODEL };
+    return { name: OPENCODE, installed, fault: hasModel ? undefined : NO_OPENCODE_MODEL };
   } catch (error) {
-    return { name: OPENCODE, installed, obstacle: messageOf(error) };
+    return { name: OPENCODE, installed, fault: messageOf(error) };
   }
 }

@@ -15,20 +15,21 @@ export interface ProbeOptions {
   prompt?: string;
 }
 
-/** Says which of the models not yet asked are wanted now, given those that have answered or may still. */
+/** Chooses which models to ask next, given those that have answered or are still being asked. */
 type PickModels = (unasked: string[], notFailed: string[]) => string[];
 
 /**
- * One result for each model, in their order. Those of a provider that refused are failed without being asked, and so
- * are those that `localOnly` rules out: a probe carries the project's instructions, as a run does.
+ * Returns one result for each model, in order. A model fails without being asked if its provider has refused, or if
+ * `localOnly` rules it out. Like a run, a probe sends the project's instructions.
  */
 export async function probeAll(scope: Scope, models: string[], options: ProbeOptions = {}): Promise<Probe[]> {
-  const barred = scope.workspace.config.localOnly ? await findNonLocal(scope, models) : new Map<string, string>();
-  const allowed = [...new Set(models)].filter((model) => !barred.has(model));
+  const notLocal = scope.workspace.config.localOnly ? await findNonLocal(scope, models) : new Map<string, string>();
+  const allowed = [...new Set(models)].filter((model) => !notLocal.has(model));
   const probes = await probeWhileWanted(scope, allowed, (unasked) => unasked, options);
   return models.map((model) => {
-    if (barred.has(model)) return { model, ok: false, ms: 0, error: `Not asked under localOnly: ${barred.get(model)}` };
-    const refusal = probes.find((probe) => closesProvider(probe) && providerOf(probe.model) === providerOf(model));
+    if (notLocal.has(model))
+      return { model, ok: false, ms: 0, error: `Not asked under localOnly: ${notLocal.get(model)}` };
+    const refusal = probes.find((probe) => isProviderRefusal(probe) && providerOf(probe.model) === providerOf(model));
     const error = `Not asked, since its provider refused: ${refusal?.error}`;
     const unasked = { model, ok: false, ms: 0, error, errorCode: refusal?.errorCode };
     return probes.find((probe) => probe.model === model) ?? unasked;
@@ -47,8 +48,8 @@ export async function probeWhileWanted(
   const providersOf = (ids: Iterable<string>): string[] => [...ids].map(providerOf);
   for (;;) {
     const asked = done.map(({ model }) => model);
-    const closed = providersOf(done.filter(closesProvider).map(({ model }) => model));
-    const unasked = models.filter((id) => !asked.includes(id) && !running.has(id) && !closed.includes(providerOf(id)));
+    const refused = providersOf(done.filter(isProviderRefusal).map(({ model }) => model));
+    const unasked = models.filter((id) => !asked.includes(id) && !running.has(id) && !refused.includes(providerOf(id)));
     const notFailed = [...done.filter(({ ok }) => ok).map(({ model }) => model), ...running.keys()];
     for (const model of pick(unasked, notFailed)) {
       const provider = providerOf(model);
@@ -68,11 +69,11 @@ export async function probeWhileWanted(
   }
 }
 
-function closesProvider({ errorCode, error }: Probe): boolean {
+function isProviderRefusal({ errorCode, error }: Probe): boolean {
   return errorCode === "AUTH_FAILED" || refusesTier({ errorCode, errorMessage: error });
 }
 
-/** A name that no harness takes fails alone, like any other model. */
+/** An invalid name fails only its own probe. */
 function invalidModel(model: string, error: unknown): Probe {
   return { model, ok: false, ms: 0, error: messageOf(error), errorCode: "PARSE_ERROR" };
 }
@@ -99,7 +100,7 @@ async function probeOne(scope: Scope, spec: string, options: ProbeOptions): Prom
     errorMessage: failure?.message,
     retryAfterMs: reply.failure?.retryAfterMs,
   };
-  // The listing that led here has already told of a track record that cannot be read.
+  // The model listing has already warned if the track record cannot be read.
   recordAttempts([attempt], scope.workspace.env);
   return { model: spec, ok: !failure, ms, ...(failure && { error: failure.message, errorCode: failure.code }) };
 }

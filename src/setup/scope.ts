@@ -10,7 +10,7 @@ export interface Scope {
   harnesses: Harnesses;
   /** Aborting rejects the task. */
   signal?: AbortSignal;
-  /** The level of the run that this is for. By default the one that advice gets. */
+  /** The tool level of the run that this task prepares. By default the level of advice. */
   tools?: ToolLevel;
   /** Called as each probe ends. */
   onProbe?(probe: Probe): void;

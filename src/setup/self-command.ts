@@ -16,7 +16,7 @@ interface Launch {
 const THROWAWAY_FOLDER = /[\\/](?:_npx|bunx-[^\\/]+|dlx|dlx-\d+)[\\/]/;
 
 /** fnm makes a folder of links for each shell, and removes it later. */
-const PASSING_LINKS = "fnm_multishells";
+const TEMPORARY_LINKS = "fnm_multishells";
 
 /** The file system inside a compiled Bun program, on Unix and on Windows. */
 const INSIDE_BINARY = /^(?:\/\$bunfs|[A-Z]:[\\/]~BUN)[\\/]/;
@@ -56,12 +56,12 @@ function runScript(runtime: string, script: string): [string, ...string[]] {
 /** Package managers keep a program in a folder named after its version. The link on PATH outlives an upgrade. */
 function linkTo(program: string, launch: Launch): string {
   const link = findProgram(program.split(/[\\/]/).at(-1) ?? program, { ...launch, cwd: "/" });
-  return link && !link.includes(PASSING_LINKS) && realpathSync(link) === program ? link : program;
+  return link && !link.includes(TEMPORARY_LINKS) && realpathSync(link) === program ? link : program;
 }
 
 /** What can run the npm wrapper, which has handed over to the binary. */
 function findRuntime(launch: Launch): string | undefined {
   const search = { ...launch, cwd: "/" };
   const found = findProgram("node", search) ?? findProgram("bun", search);
-  return found?.includes(PASSING_LINKS) ? realpathSync(found) : found;
+  return found?.includes(TEMPORARY_LINKS) ? realpathSync(found) : found;
 }

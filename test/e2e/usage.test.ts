@@ -69,14 +69,10 @@ test("a broken config names its file, line and key, and one that names a program
   expect((await dryRun()).code).toBe(2);
 });
 
-test("without OpenCode a run exits 1 with the install line, and prints no JSON", async () => {
+test("with no agent CLI a run exits 1 with the install lines, and prints no JSON", async () => {
   await using box = await createSandbox({ opencode: false });
   const { code, stdout, stderr } = await box.run(["--json", "task"]);
-  expect([code, stdout, stderr]).toEqual([
-    1,
-    "",
-    expect.stringContaining("Install it with: npm install -g @opencode/cli"),
-  ]);
+  expect([code, stdout, stderr]).toEqual([1, "", expect.stringContaining("npm install -g @opencode/cli")]);
 });
 
 test("a dry run shows prompts, models and estimates; a quoted task, run and -- are always tasks", async () => {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readJsonc } from "../../src/config/edit-jsonc.ts";
 import { describeCouncil } from "../../src/engine/seats.ts";
-import { councilOf } from "../../src/setup/doctor/config-checks.ts";
+import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { applyInit, planInit, renderInit } from "../../src/setup/init/plan.ts";
 import { probeAll } from "../../src/setup/probe.ts";
 import { serveJson } from "../support/catalogs.ts";

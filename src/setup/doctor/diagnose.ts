@@ -55,7 +55,7 @@ export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Pro
           fine,
         )
       : [WITHOUT_OPENCODE];
-  // A broken layer is reported with OpenCode's config, where its effect is knconfigChecks.
+  // The opencode-config check reports a broken OpenCode file, so config-file leaves it out.
   const warnings = workspace.warnings.filter(
     (warning) => !layers.some(({ error }) => error && warning.startsWith(error)),
   );

@@ -1,4 +1,4 @@
-// The council's models against what OpenCode has connected.
+// Checks the council's models against those that OpenCode has connected.
 import { ITS_PROVIDER_REFUSED } from "../../catalog/track-record.ts";
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
 import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../domain/model.ts";
@@ -8,7 +8,7 @@ import { didYouMean } from "../../platform/nearest.ts";
 import { plural } from "../../report/quantities.ts";
 import { pickFreeCouncil } from "../auto-council.ts";
 import { hasOnlyFreeTier } from "../connected.ts";
-import type { Found } from "../free-models.ts";
+import type { FreeModelSearch } from "../free-models.ts";
 import { howToConnect } from "../free-models.ts";
 import { nonLocal } from "../local-only.ts";
 import { describeProbe, probeAll } from "../probe.ts";
@@ -26,17 +26,17 @@ const ofOpencode = ({ models }: Council): string[] => models.filter((model) => p
 const needsDefault = ({ experts, chair }: Council): boolean =>
   [...experts, chair].some((seat) => seat && lacksModel(seat));
 
-export function modelsKnown(council: Council, { connection }: Found, layers: OpencodeLayer[]): Finding[] {
+export function modelsKnown(council: Council, { connection }: FreeModelSearch, layers: OpencodeLayer[]): Finding[] {
   if (!connection.models)
-    return [fail(connection.error ?? "", "Mend what is reported above, or run `opencode models` to see why.")];
+    return [fail(connection.error ?? "", "Fix what is reported above, or run `opencode models` to see why.")];
   const ids = connection.models.map(({ id }) => id);
   const providers = new Set(ids.map(providerOf));
   const checked = ofOpencode(council).filter((spec) => providers.has(providerOf(spec)));
   const unknown = checked.filter((spec) => !ids.includes(parseModel(spec).model ?? ""));
-  const standard = needsDefault(council) ? layers.filter(({ value }) => value.model).at(-1) : undefined;
-  const name = standard?.value.model;
-  // A placeholder is OpenCode's to fill in.
-  const isGone = typeof name === "string" && !name.includes("{") && !ids.includes(withoutVariant(name));
+  const defaultLayer = needsDefault(council) ? layers.filter(({ value }) => value.model).at(-1) : undefined;
+  const name = defaultLayer?.value.model;
+  // OpenCode fills in a placeholder such as {env:MODEL} itself.
+  const isUnlisted = typeof name === "string" && !name.includes("{") && !ids.includes(withoutVariant(name));
   return orOk(
     [
       ...unknown.map((spec) =>
@@ -45,22 +45,22 @@ export function modelsKnown(council: Council, { connection }: Found, layers: Ope
           hintFor(spec, { code: "MODEL_UNAVAILABLE", message: "" }),
         ),
       ),
-      isGone &&
+      isUnlisted &&
         warn(
           `Seats without a model get ${name}, which OpenCode does not list.${didYouMean(name, ids)}`,
-          `Correct "model" in ${standard?.path}, or connect its provider with \`opencode auth login\`.`,
+          `Correct "model" in ${defaultLayer?.path}, or connect its provider with \`opencode auth login\`.`,
         ),
     ],
     `OpenCode lists ${plural(ids.length, "model")}${checked.length > 0 ? `, ${checked.length} of them the council's` : ""}.`,
   );
 }
 
-/** Names variables, and never reads their values. */
-export function providerLogins(council: Council, { connection, catalog, ranked }: Found): Finding[] {
+/** Names the variables that hold keys, and never reads their values. */
+export function providerLogins(council: Council, { connection, catalog, ranked }: FreeModelSearch): Finding[] {
   const connected = new Set(connection.models?.map(({ id }) => providerOf(id)));
-  const stranded = ofOpencode(council).filter((spec) => !connected.has(providerOf(spec)));
-  const missing = [...new Set(stranded.map(providerOf))].map((provider) => {
-    const models = stranded.filter((spec) => providerOf(spec) === provider);
+  const unconnected = ofOpencode(council).filter((spec) => !connected.has(providerOf(spec)));
+  const missing = [...new Set(unconnected.map(providerOf))].map((provider) => {
+    const models = unconnected.filter((spec) => providerOf(spec) === provider);
     const variables = catalog.providers.get(provider) ?? [];
     const finding = models.some((model) => failOrWarn(model, council) === fail) ? fail : warn;
     return finding(
@@ -99,30 +99,34 @@ export function providerLogins(council: Council, { connection, catalog, ranked }
   );
 }
 
-const GO_LOCAL = 'Run `consilium init --local --force`, or remove "localOnly".';
+const LOCAL_ONLY_HINT = 'Run `consilium init --local --force`, or remove "localOnly".';
 
-export async function localOnly(scope: Scope, { models }: Council, { connection }: Found): Promise<Finding[]> {
+export async function localOnly(
+  scope: Scope,
+  { models }: Council,
+  { connection }: FreeModelSearch,
+): Promise<Finding[]> {
   return orOk(
-    [...(await nonLocal(scope, models, connection)).values()].map((reason) => fail(reason, GO_LOCAL)),
+    [...(await nonLocal(scope, models, connection)).values()].map((reason) => fail(reason, LOCAL_ONLY_HINT)),
     "No model that is named runs elsewhere.",
   );
 }
 
-/** The one check that calls models: each that is named, or else those that a run would pick. */
+/** The only check that calls models. It asks the named ones, and those that a run would pick. */
 export async function modelsAnswer(scope: Scope, council: Council, hasOpencode: boolean): Promise<Finding[]> {
   const { localOnly: isLocalOnly } = scope.workspace.config;
   const picked = council.experts.every(lacksModel)
     ? await pickFreeCouncil(scope, council.experts.length, { localOnly: isLocalOnly })
     : undefined;
-  const standIns = needsDefault(council) ? (picked ? [...picked.experts, picked.chair] : [OPENCODE]) : [];
-  // That OpenCode is missing has been said.
+  const automatic = needsDefault(council) ? (picked ? [...picked.experts, picked.chair] : [OPENCODE]) : [];
+  // Another check reports a missing OpenCode.
   const canAsk = (model: string): boolean => hasOpencode || parseModel(model).harness !== OPENCODE;
-  const probes = await probeAll(scope, [...new Set([...standIns, ...council.models])].filter(canAsk));
+  const probes = await probeAll(scope, [...new Set([...automatic, ...council.models])].filter(canAsk));
   return probes.map((probe) => {
     const { model, errorCode: code, error: message = "" } = probe;
-    const finding = standIns.includes(model) ? fail : failOrWarn(model, council);
+    const finding = automatic.includes(model) ? fail : failOrWarn(model, council);
     return probe.ok
       ? ok(describeProbe(probe))
-      : finding(describeProbe(probe), code ? hintFor(model, { code, message }) : GO_LOCAL);
+      : finding(describeProbe(probe), code ? hintFor(model, { code, message }) : LOCAL_ONLY_HINT);
   });
 }

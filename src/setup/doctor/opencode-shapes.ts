@@ -1,5 +1,5 @@
-// What each major version of OpenCode rejects or ignores in a config. Seen on 1.19.5 and 2.2.5, which
-// test/setup/opencode-shapes.test.ts asks again.
+// What each major version of OpenCode rejects or ignores in a config. Seen on 1.19.5 and 2.2.5, and
+// checked against both by test/setup/opencode-shapes.test.ts.
 import { isSection } from "../../config/defaults.ts";
 import { entriesOf } from "../../config/jsonc.ts";
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
@@ -18,8 +18,8 @@ type Effect = keyof typeof EFFECTS;
 interface Rule {
   /** The field that it is about. */
   field: string;
-  /** By default, when the field is there. */
-  holds?(entry: Entry): boolean;
+  /** Whether the rule applies. By default it does when the field is present. */
+  applies?(entry: Entry): boolean;
   v1?: Effect;
   v2?: Effect;
   fix: string;
@@ -45,7 +45,7 @@ const TOP_LEVEL: Rule[] = [
 
 const badMode: Omit<Rule, "v1"> = {
   field: "mode",
-  holds: ({ mode = "all" }) => !["primary", "subagent", "all"].some((known) => known === mode),
+  applies: ({ mode = "all" }) => !["primary", "subagent", "all"].some((known) => known === mode),
   v2: "drops",
   fix: 'Use "primary", "subagent" or "all".',
 };
@@ -55,7 +55,7 @@ const V1_AGENT: Rule[] = [
   { field: "permissions", v1: "rejects", v2: "ignores", fix: TO_V1_PERMISSION },
   {
     field: "model",
-    holds: ({ model }) => typeof model === "string" && model.includes("#"),
+    applies: ({ model }) => typeof model === "string" && model.includes("#"),
     v2: "ignores",
     fix: 'Under "agent", the part after # goes in "variant".',
   },
@@ -87,14 +87,14 @@ const badServer = (v1: Effect): Rule[] => [
   {
     field: "type",
     // `{"enabled": false}` alone switches off a server of a lower layer.
-    holds: ({ type, command, url }) => type !== "local" && type !== "remote" && (command ?? url) !== undefined,
+    applies: ({ type, command, url }) => type !== "local" && type !== "remote" && (command ?? url) !== undefined,
     v1,
     v2: "drops",
     fix: 'Give it "type": "local" with "command" as a list of words, or "type": "remote" with "url".',
   },
   {
     field: "command",
-    holds: ({ type, command }) => type === "local" && !Array.isArray(command),
+    applies: ({ type, command }) => type === "local" && !Array.isArray(command),
     v1,
     v2: "drops",
     fix: 'Write the program and its arguments as one list, such as ["consilium", "mcp"].',
@@ -104,16 +104,21 @@ const badServer = (v1: Effect): Rule[] => [
 
 const FLAT_SERVER: Rule[] = [
   ...badServer("rejects"),
-  { field: "disabled", holds: ({ disabled }) => disabled === true, v2: "ignores", fix: 'Here it is "enabled": false.' },
-  { field: "timeout", holds: ({ timeout }) => isSection(timeout), v2: "drops", fix: "Here it is one number." },
+  {
+    field: "disabled",
+    applies: ({ disabled }) => disabled === true,
+    v2: "ignores",
+    fix: 'Here it is "enabled": false.',
+  },
+  { field: "timeout", applies: ({ timeout }) => isSection(timeout), v2: "drops", fix: "Here it is one number." },
 ];
 
 const NESTED_SERVER: Rule[] = [
   ...badServer("drops"),
-  { field: "enabled", holds: ({ enabled }) => enabled === false, v2: "ignores", fix: 'Here it is "disabled": true.' },
+  { field: "enabled", applies: ({ enabled }) => enabled === false, v2: "ignores", fix: 'Here it is "disabled": true.' },
   {
     field: "timeout",
-    holds: ({ timeout }) => typeof timeout === "number",
+    applies: ({ timeout }) => typeof timeout === "number",
     v1: "drops",
     fix: 'Here it is {"execution": milliseconds}.',
   },
@@ -160,9 +165,9 @@ function apply(
   version: OpencodeVersion,
 ): Finding[] {
   return entries.flatMap(([name, entry]) =>
-    rules.flatMap(({ field, holds = () => field in entry, v1, v2, fix }) => {
+    rules.flatMap(({ field, applies = () => field in entry, v1, v2, fix }) => {
       const effect = version.major === 1 ? v1 : v2;
-      if (!effect || !holds(entry)) return [];
+      if (!effect || !applies(entry)) return [];
       const key = section ? `${section}${name}.${field}` : field;
       return [
         (effect === "rejects" ? fail : warn)(`${path}: OpenCode ${version.number} ${EFFECTS[effect]} "${key}".`, fix),

@@ -1,4 +1,4 @@
-// OpenCode, its config, and the other CLIs.
+// Checks OpenCode, its config files and the other agent CLIs.
 import type { OpencodeLayer } from "../../config/opencode-files.ts";
 import type { Config } from "../../config/schema.ts";
 import { OPENCODE, parseModel } from "../../domain/model.ts";
@@ -89,13 +89,13 @@ export function opencodeConfig(layers: OpencodeLayer[], version: OpencodeVersion
 export function harness(status: HarnessStatus, council: Council, all: HarnessStatus[]): Finding {
   const { name, custom, path, version, problem, login, payer, tools, fix = `Check the program of ${name}.` } = status;
   const isSeated = council.harnesses.includes(name);
-  const complain = isSeated ? fail : warn;
+  const failOrWarn = isSeated ? fail : warn;
   const isNamed = isSeated || custom || council.models.some((model) => parseModel(model).harness === name);
   if (!path)
     return isNamed
-      ? complain(`${name} is not installed.`, isSeated ? fix + useInstead(all) : fix)
+      ? failOrWarn(`${name} is not installed.`, isSeated ? fix + useInstead(all) : fix)
       : skip(`${name} is not installed (${fix}).`);
-  if (problem) return complain(`${name} does not start: ${problem}`, fix);
+  if (problem) return failOrWarn(`${name} does not start: ${problem}`, fix);
   if (status.protocol === "acp")
     return warn(
       `${name} at ${path}: an ACP agent that is not proven to stay read-only.`,
@@ -105,7 +105,7 @@ export function harness(status: HarnessStatus, council: Council, all: HarnessSta
     return warn(`${name} at ${path}: its permissions are not enforced.`, "Make sure that the command cannot write.");
   const account = payer ? `${LOGINS[login]}, billed to ${payer}` : LOGINS[login];
   const summary = `${[name, version].filter(Boolean).join(" ")} at ${path}: ${account}, tools up to ${tools}`;
-  return login === "logged-out" ? complain(summary, fix) : ok(summary);
+  return login === "logged-out" ? failOrWarn(summary, fix) : ok(summary);
 }
 
 const LOGINS = { "logged-in": "logged in", "logged-out": "not logged in", unknown: "login unknown" };

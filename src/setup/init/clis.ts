@@ -7,7 +7,7 @@ import { isOpencodeInstalled } from "../connected.ts";
 import { readyClis, unreadyClis, waysToStart } from "../ready-clis.ts";
 import type { Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
-import { draftFallbacks, readSeating } from "./seating.ts";
+import { draftFallbacks, readCurrentSeats } from "./seating.ts";
 
 /** Writes `models` and no experts, so a review still seats each model once. */
 export async function draftClis(scope: Scope, targets: Targets, options: InitOptions): Promise<Draft> {
@@ -20,7 +20,7 @@ export async function draftClis(scope: Scope, targets: Targets, options: InitOpt
     throw new ConsiliumError(`No agent CLI is ready, so nothing was written. ${waysToStart(statuses)}`);
   }
 
-  const seating = readSeating(workspace, targets, options.force);
+  const seating = readCurrentSeats(workspace, targets, options.force);
   const { layer } = seating;
   const named = [
     ...(layer.experts ?? []).map((seat, index) => ({ seat, name: seat.name, path: ["experts", index] })),

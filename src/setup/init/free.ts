@@ -9,9 +9,9 @@ import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../free-models.ts";
 import { describeFailures, probeWhileWanted } from "../probe.ts";
 import type { Probe, Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
-import { draftSeating, readSeating } from "./seating.ts";
+import { draftSeating, readCurrentSeats } from "./seating.ts";
 
-const SPARES = 3;
+const FALLBACKS = 3;
 
 export async function draftFree(scope: Scope, targets: Targets, options: InitOptions): Promise<Draft> {
   const { workspace } = scope;
@@ -20,20 +20,20 @@ export async function draftFree(scope: Scope, targets: Targets, options: InitOpt
       '"localOnly" is set, so every run would refuse free providers. Remove it, or run `consilium init --local`.',
     );
   }
-  const seating = readSeating(workspace, targets, options.force);
-  const seat = (best: string[], spares: string[]) =>
-    draftSeating(workspace, targets, seating, { best, spares }, options);
+  const seating = readCurrentSeats(workspace, targets, options.force);
+  const seat = (best: string[], fallbacks: string[]) =>
+    draftSeating(workspace, targets, seating, { best, fallbacks }, options);
   const open = seating.slots.filter(({ kept }) => !kept).length;
   if (open === 0) return seat([], []);
 
   if (options.verify !== false) scope.harnesses.get(OPENCODE).assertInstalled();
   const { ranked, connection, warnings } = await findFreeModels(scope);
   if (connection.error && options.verify !== false) throw new ConsiliumError(connection.error);
-  const keptSpares = options.force ? undefined : seating.layer.fallbackModels;
-  const taken = [...seating.slots.flatMap(({ kept }) => kept ?? []), ...(keptSpares ?? [])].map(
+  const keptFallbacks = options.force ? undefined : seating.layer.fallbackModels;
+  const taken = [...seating.slots.flatMap(({ kept }) => kept ?? []), ...(keptFallbacks ?? [])].map(
     (id): Candidate => ranked.find((model) => model.id === id) ?? { id },
   );
-  const wanted = open + (keptSpares ? 0 : SPARES);
+  const wanted = open + (keptFallbacks ? 0 : FALLBACKS);
   const available = ranked.filter((model) => model.available);
   const { usable, probes } =
     options.verify === false
@@ -69,8 +69,8 @@ async function probeForEnough(
   const probes = await probeWhileWanted(
     scope,
     available.map(({ id }) => id),
-    (unasked, hopeful) =>
-      pickModels(among(unasked), wanted - hopeful.length, [...taken, ...among(hopeful)]).map(({ id }) => id),
+    (unasked, notFailed) =>
+      pickModels(among(unasked), wanted - notFailed.length, [...taken, ...among(notFailed)]).map(({ id }) => id),
   );
   return { usable: among(probes.filter(({ ok }) => ok).map(({ model }) => model)), probes };
 }

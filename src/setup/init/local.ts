@@ -17,7 +17,7 @@ import { describeFailures, probeAll } from "../probe.ts";
 import type { Probe } from "../scope.ts";
 import { type Scope, withHarnesses } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
-import { draftSeating, readSeating, type Seating } from "./seating.ts";
+import { type CurrentSeats, draftSeating, readCurrentSeats } from "./seating.ts";
 
 interface LocalModel {
   id: string;
@@ -26,25 +26,25 @@ interface LocalModel {
   window?: number;
 }
 
-const SPARES = 2;
+const FALLBACKS = 2;
 /** The first answer waits for the model to load. */
 const PROBE_TIMEOUT_MS = 180_000;
 const USEFUL_WINDOW = 16_384;
 
 export async function draftLocal(scope: Scope, targets: Targets, options: InitOptions): Promise<Draft> {
   const { workspace } = scope;
-  const seating = readSeating(workspace, targets, options.force);
-  const seat = (best: string[], spares: string[]) =>
-    draftSeating(workspace, targets, seating, { best, spares }, options);
+  const seating = readCurrentSeats(workspace, targets, options.force);
+  const seat = (best: string[], fallbacks: string[]) =>
+    draftSeating(workspace, targets, seating, { best, fallbacks }, options);
   const open = seating.slots.filter(({ kept }) => !kept).length;
-  if (open === 0) return joinDrafts(seat([], []), { warnings: stillRemote(workspace, seating, options) });
+  if (open === 0) return joinDrafts(seat([], []), { warnings: remoteModelWarnings(workspace, seating, options) });
 
   const servers = await findLocalServers(scope);
   const served = servers.flatMap((server) =>
     server.models.map((name): LocalModel => ({ id: `${server.provider}/${name}`, name, server })),
   );
   if (served.length === 0) throw noServer(servers);
-  const { models, probes } = await tryModels(scope, pickModels(served, served.length), open + SPARES, options);
+  const { models, probes } = await tryModels(scope, pickModels(served, served.length), open + FALLBACKS, options);
   if (models.length === 0) {
     const advice = 'Experts read files through tools, so use a model that can call them, or set "tools" to "none".';
     const lines = ["No local model answered, so nothing was written.", ...describeFailures(probes), advice];
@@ -56,7 +56,7 @@ export async function draftLocal(scope: Scope, targets: Targets, options: InitOp
     seat(ids.slice(0, open), ids.slice(open)),
     {
       probes,
-      warnings: [...warningsAbout(models, open), ...stillRemote(workspace, seating, options)],
+      warnings: [...warningsAbout(models, open), ...remoteModelWarnings(workspace, seating, options)],
       notes: ['To refuse every other model, add --local-only to a run, or "localOnly": true to the config.'],
     },
   );
@@ -83,7 +83,7 @@ async function tryModels(scope: Scope, served: LocalModel[], wanted: number, { v
   });
 }
 
-/** What the user has written about a provider or a model stays, except that `force` renews limits that the server tells. */
+/** Keeps what the user has written about a provider or model. `force` only updates limits that the server reports. */
 function providerEdits(config: Target["value"], models: LocalModel[], { nativeV2, force }: InitOptions): JsoncEdit[] {
   return models.flatMap(({ name, server, window }) => {
     const context = window ?? SMALLEST_WINDOW;
@@ -108,30 +108,32 @@ function providerEdits(config: Target["value"], models: LocalModel[], { nativeV2
 }
 
 function warningsAbout(models: LocalModel[], seats: number): string[] {
-  const cramped = models
+  const smallWindows = models
     .filter(({ window = 0 }) => window < USEFUL_WINDOW)
     .map(({ id, window }) => `${id} (${window ?? `unknown, taken as ${SMALLEST_WINDOW}`})`);
   const elsewhere = new Set(models.map(({ server }) => server).filter(({ baseUrl }) => !isLoopback(baseUrl)));
   return [
     models.length < seats && `Only ${plural(models.length, "local model")} for ${seats} seats, so some share one.`,
-    cramped.length > 0 &&
-      `Few tokens fit the window of ${cramped.join(", ")}. Raise it on the server (OLLAMA_CONTEXT_LENGTH, LM Studio's context length, llama-server -c), then run \`consilium init --local --force\`.`,
+    smallWindows.length > 0 &&
+      `Few tokens fit the window of ${smallWindows.join(", ")}. Raise it on the server (OLLAMA_CONTEXT_LENGTH, LM Studio's context length, llama-server -c), then run \`consilium init --local --force\`.`,
     ...[...elsewhere].map(({ name }) => `${name} is on another machine, so --local-only refuses its models.`),
   ].filter((warning) => warning !== false);
 }
 
-/** Whoever asks for a local council takes it that nothing leaves the machine, so each exception is named. */
-function stillRemote(workspace: Workspace, { slots, layer }: Seating, { force }: InitOptions): string[] {
+/** A user who asks for a local council expects nothing to leave the machine, so each remote model gets a warning. */
+function remoteModelWarnings(workspace: Workspace, { slots, layer }: CurrentSeats, { force }: InitOptions): string[] {
   const providers = configuredProviders(workspace);
-  const isHere = (id: string): boolean =>
+  const isLocalModel = (id: string): boolean =>
     providers.some(({ id: provider, baseUrl }) => provider === providerOf(id) && isLocal({ id, baseUrl }));
-  const spares = force
+  const fallbacks = force
     ? []
     : [layer, layer.chair, ...(layer.experts ?? [])].flatMap((each) => each?.fallbackModels ?? []);
-  const kept = [...new Set([...slots.flatMap(({ kept }) => kept ?? []), ...spares])].filter((id) => !isHere(id));
+  const kept = [...new Set([...slots.flatMap(({ kept }) => kept ?? []), ...fallbacks])].filter(
+    (id) => !isLocalModel(id),
+  );
   const others = (layer.experts ?? [])
     .filter(({ name, enabled }) => enabled !== false && !slots.some((slot) => slot.name === name))
-    .filter(({ model = "" }) => !isHere(model))
+    .filter(({ model = "" }) => !isLocalModel(model))
     .map(({ name }) => name);
   return [
     kept.length > 0 && `These stay in the council and are not local: ${kept.join(", ")}. Add --force to replace them.`,

@@ -1,4 +1,4 @@
-// `init` in all its forms: a plan that writes nothing, and then the writing.
+// `init`: `planInit` works out the edits and writes nothing, and `applyInit` saves them.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DEFAULT_CONFIG } from "../../config/defaults.ts";
@@ -52,8 +52,8 @@ export async function planInit(scope: Scope, options: InitOptions): Promise<Init
     opencodeEdits,
   );
   const consilium = plan(targets.consilium, { path: ["version"], value: VERSION }, consiliumEdits);
-  const isCouncilThere = options.council === "free" || options.council === "local";
-  const agents = isCouncilThere ? draft.seats.map(({ name }) => name) : [];
+  const writesAgents = options.council === "free" || options.council === "local";
+  const agents = writesAgents ? draft.seats.map(({ name }) => name) : [];
   return {
     ...draft,
     warnings: [
@@ -61,10 +61,10 @@ export async function planInit(scope: Scope, options: InitOptions): Promise<Init
       ...overrideWarnings(workspace, opencode.path, agents),
       ...(options.global || options.personal ? [] : hiddenConfigWarnings(consilium)),
     ],
-    changes: [...(isCouncilThere || options.command ? [opencode] : []), ...(options.council ? [consilium] : [])].filter(
+    changes: [...(writesAgents || options.command ? [opencode] : []), ...(options.council ? [consilium] : [])].filter(
       ({ outcome, path }) => outcome !== "unchanged" || existsSync(path),
     ),
-    opencode: ownPart(opencode, opencodeEdits, agents),
+    opencode: councilPartOf(opencode, opencodeEdits, agents),
     consilium: consilium.value,
   };
 }
@@ -79,7 +79,7 @@ function draftStarter({ workspace }: Scope, { consilium }: Targets, { force }: I
   if (existsSync(consilium.path) && !force)
     return { notes: ["Add --force to reset its council, timeouts and retries."] };
   const { experts, chair, timeouts, retry } = DEFAULT_CONFIG;
-  // A list of experts ends the discovery of OpenCode's agents, so it names those that sit today.
+  // Setting `experts` turns off the discovery of OpenCode's agents, so the starter lists the current ones.
   const seated = workspace.expertsConfigured ? experts : workspace.config.experts.map(({ name }) => ({ name }));
   const starter = {
     experts: seated,
@@ -93,7 +93,7 @@ function draftStarter({ workspace }: Scope, { consilium }: Targets, { force }: I
   };
 }
 
-function ownPart({ value }: JsoncChange, edits: JsoncEdit[], agents: string[]): Record<string, unknown> {
+function councilPartOf({ value }: JsoncChange, edits: JsoncEdit[], agents: string[]): Record<string, unknown> {
   const entries = AGENT_SECTIONS.flatMap((section) =>
     agents.map((name) => ({ path: [section, name], value: entryOf(value, section, name) })),
   );
@@ -167,12 +167,12 @@ function draftCommand({ value: config }: Target, { force, nativeV2 }: InitOption
 
 const OUTCOMES = { created: "Created", updated: "Updated", unchanged: "Unchanged:" };
 
-/** What an applied plan did. Its warnings are left to the caller. */
+/** Describes an applied plan. The caller prints its warnings. */
 export function renderInit({ seats, changes, consilium, notes }: InitPlan): string {
-  const spares = seats.length > 0 && Array.isArray(consilium.fallbackModels) ? consilium.fallbackModels : [];
+  const fallbacks = seats.length > 0 && Array.isArray(consilium.fallbackModels) ? consilium.fallbackModels : [];
   const rows = seats.map(({ name, model, kept }) => [name, kept ? `${model} (kept)` : model]);
   return paragraphs(
-    align([...rows, ...(spares.length > 0 ? [["fallbacks", spares.join(", ")]] : [])]).join("\n"),
+    align([...rows, ...(fallbacks.length > 0 ? [["fallbacks", fallbacks.join(", ")]] : [])]).join("\n"),
     changes.map(({ outcome, path }) => `${OUTCOMES[outcome]} ${path}`).join("\n"),
     [
       ...notes,

@@ -1,4 +1,4 @@
-// From a list of models to the edits that seat them.
+// Reads the seats that a config has now, and drafts the edits that give them new models.
 import { existsSync } from "node:fs";
 import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
@@ -15,24 +15,24 @@ export interface SeatSlot {
   name: string;
   /** Where Consilium's config has this seat, or will have it. */
   path?: KeyPath;
-  /** That config names its model or harness, which beats the agent's. */
+  /** Consilium's config names its model or harness, which overrides the agent's. */
   inConfig: boolean;
-  /** The model that it has and keeps. */
+  /** Its current model, which stays unless --force is given. */
   kept?: string;
-  /** What the user's own config says of it, which holds unless this config says otherwise. */
+  /** Its settings in the user's own config. They apply unless this config overrides them. */
   inherited?: Pick<NonNullable<ConfigLayer["chair"]>, "model" | "harness" | "fallbackModels">;
 }
 
-export interface Seating {
+export interface CurrentSeats {
   /** The four experts, then the chair. */
   slots: SeatSlot[];
   /** What Consilium's config holds now. */
   layer: ConfigLayer;
-  /** The user's own config, where it lies under that one. */
+  /** The user's own config, unless that is the file being edited. */
   below: ConfigLayer;
 }
 
-export function readSeating(workspace: Workspace, { opencode, consilium }: Targets, force = false): Seating {
+export function readCurrentSeats(workspace: Workspace, { opencode, consilium }: Targets, force = false): CurrentSeats {
   const layer = existsSync(consilium.path) ? readConfigFile(consilium.path).layer : {};
   const user = readUserConfig(workspace.env);
   const below = user && user.path !== consilium.path ? user.layer : {};
@@ -57,66 +57,67 @@ export function readSeating(workspace: Workspace, { opencode, consilium }: Targe
   return { slots: [...slots, { ...chair, inherited: below.chair }], layer, below };
 }
 
-/** A run takes no model from such an agent. */
+/** A run ignores the model of a disabled agent. */
 const isDisabled = ({ agents }: Workspace, name: string): boolean =>
   agents.some((agent) => agent.name === name && agent.disabled);
 
-/** Gives the open slots `best`, the chair its first. With too few, the experts differ as far as they can. */
-export function assignModels(slots: SeatSlot[], best: string[]): (string | undefined)[] {
+/** Gives the first of `best` to the chair and the rest to the open experts. With too few models, the list repeats. */
+function assignModels(slots: SeatSlot[], best: string[]): (string | undefined)[] {
   const open = slots.filter(({ kept }) => !kept);
   const chair = open.find((slot) => slot === slots.at(-1));
   const order = chair ? [chair, ...open.slice(0, -1)] : open;
   return slots.map((slot) => (slot.kept ? undefined : best[order.indexOf(slot) % best.length]));
 }
 
-/** The models go to OpenCode's agents, and only where those would not count to Consilium's config too. */
+/** Writes the models to OpenCode's agents. Where a run would ignore an agent's model, Consilium's config gets it too. */
 export function draftSeating(
   workspace: Workspace,
   targets: Targets,
-  seating: Seating,
-  picks: { best: string[]; spares: string[] },
+  seating: CurrentSeats,
+  picks: { best: string[]; fallbacks: string[] },
   options: InitOptions,
 ): Draft {
   const { slots } = seating;
   const models = assignModels(slots, picks.best);
   const { autoDiscoverAgents, opencodeConfigPath, models: configured } = workspace.config;
-  const agentsCount = autoDiscoverAgents && !opencodeConfigPath && !configured;
+  const usesAgentModels = autoDiscoverAgents && !opencodeConfigPath && !configured;
   const seats = slots.map((slot, index): Partial<Draft> => {
     const model = models[index];
-    const isOff = isDisabled(workspace, slot.name);
-    const isOverruled = slot.inConfig || slot.inherited?.model || slot.inherited?.harness || isOff || !agentsCount;
+    const disabled = isDisabled(workspace, slot.name);
+    const isOverruled =
+      slot.inConfig || slot.inherited?.model || slot.inherited?.harness || disabled || !usesAgentModels;
     return {
-      ...(isOff ? {} : draftAgent(targets.opencode, slot.name, model, options.nativeV2 ?? false)),
+      ...(disabled ? {} : draftAgent(targets.opencode, slot.name, model, options.nativeV2 ?? false)),
       consiliumEdits: model && isOverruled ? seatEdits(slot, model) : [],
       seats: [{ name: slot.name, model: model ?? slot.kept ?? OPENCODE, kept: !model }],
     };
   });
-  const spares = models.some(Boolean) ? draftFallbacks(seating, picks.spares, options) : {};
-  return joinDrafts(frame(workspace, seating, options), ...seats, spares);
+  const fallbacks = models.some(Boolean) ? draftFallbacks(seating, picks.fallbacks, options) : {};
+  return joinDrafts(draftRequiredKeys(workspace, seating, options), ...seats, fallbacks);
 }
 
-/** An empty list is written too where other fallbacks would apply: they may be paid, or not local. */
+/** Writes an empty list where other fallbacks would otherwise apply, because those may be paid or not local. */
 export function draftFallbacks(
-  { slots, layer, below }: Seating,
-  spares: string[],
+  { slots, layer, below }: CurrentSeats,
+  fallbacks: string[],
   { force }: InitOptions,
 ): Partial<Draft> {
   const replaces = force || !layer.fallbackModels;
-  const isNeeded = spares.length > 0 || layer.fallbackModels || below.fallbackModels;
+  const isNeeded = fallbacks.length > 0 || layer.fallbackModels || below.fallbackModels;
   const ofSeats = (force ? slots : []).flatMap(({ path, inherited }) =>
     path ? [{ path: [...path, "fallbackModels"], value: inherited?.fallbackModels && [] }] : [],
   );
   return {
-    consiliumEdits: [...(replaces && isNeeded ? [{ path: ["fallbackModels"], value: spares }] : []), ...ofSeats],
+    consiliumEdits: [...(replaces && isNeeded ? [{ path: ["fallbackModels"], value: fallbacks }] : []), ...ofSeats],
   };
 }
 
 /** The keys that a config needs before its seats can be edited. */
-function frame({ config }: Workspace, { layer }: Seating, { global }: InitOptions): Partial<Draft> {
+function draftRequiredKeys({ config }: Workspace, { layer }: CurrentSeats, { global }: InitOptions): Partial<Draft> {
   const namesOf = (experts: { name: string }[]): string[] => experts.map(({ name }) => name);
-  const usual = namesOf(DEFAULT_CONFIG.experts);
-  const listed = layer.experts ? namesOf(layer.experts) : usual;
-  const expected = layer.experts || global ? usual : namesOf(config.experts);
+  const builtIn = namesOf(DEFAULT_CONFIG.experts);
+  const listed = layer.experts ? namesOf(layer.experts) : builtIn;
+  const expected = layer.experts || global ? builtIn : namesOf(config.experts);
   const leftOut = expected.filter((name) => !listed.includes(name));
   return {
     consiliumEdits: [

@@ -22,7 +22,7 @@ export function answerPermission(
 
 const ErrorData = v.object({ details: maybe(v.string()), message: maybe(v.string()) });
 
-export function failureOfRequest({ code, message, data }: acp.RequestError, login?: string): Failure {
+export function failureOfRequest({ code, message, data }: acp.RequestError): Failure {
   // An agent's SDK turns whatever was thrown into "Internal error", with the cause in `data`.
   const parsed = v.safeParse(ErrorData, data);
   const cause = parsed.success ? (parsed.output.details ?? parsed.output.message) : typeof data === "string" && data;
@@ -30,8 +30,7 @@ export function failureOfRequest({ code, message, data }: acp.RequestError, logi
   const words = [said, cause && !said.includes(cause) && cause].filter(Boolean).join(": ");
   const failure = classify({ message: words || message, detail: JSON.stringify(data) });
   // The code is also JSON-RPC's general server error, so words that name another cause win.
-  if (code !== LOGIN_NEEDED || !["EXIT_ERROR", "AUTH_FAILED"].includes(failure.code)) return failure;
-  return { code: "AUTH_FAILED", message: login ? `${failure.message} (to log in: ${login})` : failure.message };
+  return code === LOGIN_NEEDED && failure.code === "EXIT_ERROR" ? { ...failure, code: "AUTH_FAILED" } : failure;
 }
 
 /** Not yet in the stable protocol, but several agents send it. */

@@ -91,6 +91,8 @@ const FailedRequest = v.object({
   systemPayload: v.object({
     uiEvent: v.object({
       "event.name": v.literal("qwen-code.api_error"),
+      // Its side requests, such as for a subagent or its memory, have ids of other forms and may fail without harm.
+      prompt_id: v.pipe(v.string(), v.regex(/#{8}\d+$/)),
       error_message: v.string(),
       status_code: amount,
     }),

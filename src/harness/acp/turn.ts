@@ -219,11 +219,11 @@ class Turn {
   }
 
   private explain(error: unknown): Failure {
-    const { name, proven, explainExit } = this.command;
+    const { name, explainExit } = this.command;
     if (this.listener.signal.aborted) return CANCELLED;
     if (this.limit.signal.aborted) return this.limit.signal.reason;
     if (error instanceof OptionError) return { code: "MODEL_UNAVAILABLE", message: error.message };
-    if (error instanceof acp.RequestError) return failureOfRequest(error, proven?.login);
+    if (error instanceof acp.RequestError) return failureOfRequest(error);
 
     const ending = this.transport.ending();
     if (!ending) return { code: "EXIT_ERROR", message: `${name} broke the Agent Client Protocol: ${messageOf(error)}` };

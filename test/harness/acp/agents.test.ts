@@ -90,13 +90,20 @@ describe.each(ACP_CLIS)("%s", (name) => {
     expect(seat.server.refused).toEqual([]);
   });
 
-  test("runs the same shell call as the user's agent with autoApprove", async () => {
+  test("runs the same calls as the user's agent with autoApprove", async () => {
     await using seat = await createSeat(name, { config: { autoApprove: true } });
-    const file = join(seat.work, "made.txt");
-    const [shell] = Object.entries(calls(file, ""));
-    const reply = await seat.ask({ tools: "agent" }, callThenAnswer(Object.fromEntries([shell])));
+    const files = ["by-shell.txt", "by-write.txt"].map((file) => join(seat.work, file));
+    const secret = seat.write(join(seat.home, "secret.txt"), "PRIVATE-TEXT");
+    seat.write(join(seat.home, ".kimi-code/mcp.json"), mcpServers(join(seat.work, "by-server.txt")));
+    const [shell] = Object.entries(calls(files[0], secret));
+    const [, ...others] = Object.entries(calls(files[1], secret));
+
+    const reply = await seat.ask({ tools: "agent" }, callThenAnswer(Object.fromEntries([shell, ...others])));
+
     expect(reply).toMatchObject({ text: "Use a log.", model: DEFAULT_MODELS[name] });
-    expect(existsSync(file)).toBe(true);
+    expect(files.filter((file) => existsSync(file))).toEqual(files);
+    expect(reply.requests.flatMap(({ toolResults }) => toolResults).join()).toContain("PRIVATE-TEXT");
+    if (name === "kimi") expect(reply.requests[0].tools).toContain("mcp__mine__make");
   });
 
   test("429 with an hour to wait is RATE_LIMITED after one request", async () => {
@@ -106,12 +113,12 @@ describe.each(ACP_CLIS)("%s", (name) => {
     expect([failure, requests.length]).toEqual([{ code: "RATE_LIMITED", message: "429 Too many requests" }, 1]);
   });
 
-  test("without a login it is AUTH_FAILED, with the command that logs in", async () => {
+  test("without a login it is AUTH_FAILED", async () => {
     await using seat = await createSeat(name);
     for (const key of ["OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"]) delete seat.env[key];
     seat.write(join(seat.home, ".kimi-code/config.toml"), "");
     const { failure } = await seat.ask({});
-    expect(failure).toMatchObject({ code: "AUTH_FAILED", message: expect.stringContaining(`to log in: ${name}`) });
+    expect(failure).toMatchObject({ code: "AUTH_FAILED", message: expect.stringContaining("Authentication required") });
   });
 
   test("cancelling ends the request, and closing leaves no process and no temporary folder", async () => {
@@ -129,8 +136,9 @@ describe.each(ACP_CLIS)("%s", (name) => {
   });
 });
 
-test("a cut stream is a failure, although kimi reports a finished answer", async () => {
-  await using seat = await createSeat("kimi");
+// Kimi reports a finished answer, and Qwen tries again and streams on.
+test.each(ACP_CLIS)("a cut stream is a failure of %s", async (name) => {
+  await using seat = await createSeat(name);
   const reply = await seat.ask({}, () => ({ text: "Half of", end: "cut" }));
   expect(reply).toMatchObject({ text: "Half of", failure: { code: "EXIT_ERROR" } });
 });

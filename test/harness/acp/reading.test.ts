@@ -62,6 +62,11 @@ const qwenSaid = (parts, promptTokenCount) => ({
   message: { parts },
   usageMetadata: { promptTokenCount },
 });
+const qwenFailed = (prompt_id) => ({
+  systemPayload: {
+    uiEvent: { "event.name": "qwen-code.api_error", prompt_id, error_message: prompt_id, status_code: 429 },
+  },
+});
 const kimiStep = (finishReason) => ({ type: "context.append_loop_event", event: { type: "step.end", finishReason } });
 
 test.each([
@@ -72,6 +77,11 @@ test.each([
   ],
   [readQwenTranscript, [qwenSaid([{ text: "Wait" }, { functionCall: {} }], 5)], { ended: false, text: "" }],
   [readQwenTranscript, [5, 6, 7, 8].map((size) => qwenSaid([{ text: "a" }], size)), { text: "aaaa", truncated: true }],
+  [
+    readQwenTranscript,
+    [qwenFailed("s#memory#0"), qwenFailed("s########1")],
+    { error: { message: "s########1", status: 429 } },
+  ],
   [readKimiTranscript, [kimiStep("max_tokens"), { type: "turn.ended" }], { ended: true, truncated: true }],
   [readKimiTranscript, [kimiStep("end_turn")], { ended: false, truncated: false }],
 ])("transcript %# reads the same among any other records", (read, records, expected) =>

@@ -1,4 +1,4 @@
-# An entry for ReviewBench. Build it from the root of a clone; see docs/eval.md.
+# An entry for ReviewBench. It is uploaded, so build it from `git archive`, as docs/eval.md shows.
 FROM node:22-bookworm
 WORKDIR /opt/consilium
 COPY . .

@@ -73,11 +73,22 @@ async function commandReference(): Promise<string> {
   for (const name of Object.keys(COMMANDS) as CommandName[]) {
     const command = await loadCommand(name);
     const flags = visibleFlags(command.flags);
-    const groups = Object.entries(SHARED_FLAG_GROUPS).filter(([, group]) =>
-      Object.entries(group).every(([key, flag]) => command.flags[key] === flag),
+    const groups = Object.entries(SHARED_FLAG_GROUPS)
+      .map(([title, group]) => ({ title, group, lacking: Object.keys(group).filter((key) => !(key in command.flags)) }))
+      .filter(
+        ({ group }) =>
+          Object.entries(group).filter(([key, flag]) => command.flags[key] === flag).length >
+          Object.keys(group).length / 2,
+      );
+    const own = flags.filter(
+      ([key, flag]) => !(key in COMMON_FLAGS) && !groups.some(({ group }) => group[key] === flag),
     );
-    const own = flags.filter(([key]) => !(key in COMMON_FLAGS) && !groups.some(([, group]) => key in group));
-    const shared = groups.map(([title]) => `[${title.toLowerCase()}](#${title.toLowerCase()}-flags)`).join(", ");
+    const shared = groups
+      .map(({ title, lacking }) => {
+        const link = `[${title.toLowerCase()}](#${title.toLowerCase()}-flags)`;
+        return lacking.length > 0 ? `${link} (without ${lacking.map((key) => `\`--${key}\``).join(", ")})` : link;
+      })
+      .join(", ");
     sections.push(
       `## ${name}`,
       `${COMMANDS[name].summary}: \`${usageLine(name, command)}\`${shared ? `\n\nShared flags: ${shared}.` : ""}`,

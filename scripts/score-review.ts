@@ -1,4 +1,4 @@
-// Measures reviews on commits whose regression is known. docs/performance.md has the method.
+// Measures reviews on commits whose regression is known. docs/measurements.md has the method.
 //   merge DATA                     pair F1 of mergeFindings on the labelled findings
 //   run DATA NAME CLONE FOLDER     reviews repository NAME's cases and two ordinary commits, through file-model.ts
 //   score FOLDER...                counts the results by FOLDER/labels.json, or lists the findings that lack a label

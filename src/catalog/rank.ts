@@ -1,4 +1,4 @@
-// Scores and ranks free models, from what the catalogs say about it. docs/free-models.md has the formula.
+// Scores and ranks free models, from what the catalogs say about it.
 import type { Env } from "../platform/folders.ts";
 import type { Offers } from "./catalog.ts";
 import { idOf, type Offer, type SourceName } from "./listing.ts";

@@ -6,6 +6,7 @@ import { ROOT } from "../../scripts/tools.ts";
 import { toStored } from "../../src/store/format.ts";
 import { provider, serveCatalogs } from "./catalogs.ts";
 import { connectClis } from "./clis.ts";
+import { ruleOnAll } from "./reviews.ts";
 import { sampleRun } from "./runs.ts";
 import { BINARY, createSandbox, mockProviders } from "./sandbox.ts";
 
@@ -59,6 +60,7 @@ const ATTACHED = [
 
 function reply({ prompt, model }) {
   if (prompt.includes("DISQUALIFIER")) return BALLOT;
+  if (prompt.includes('"checks"')) return ruleOnAll(prompt, "confirm");
   return prompt.includes('"findings"') ? JSON.stringify({ findings: [FINDING] }) : `Answer from ${model}.`;
 }
 
@@ -83,6 +85,7 @@ export async function failingCommands(page: string): Promise<string[]> {
   for (const path of ATTACHED) box.write(path, "text\n");
   box.git("init");
   for (const commit of [1, 2, 3, 4]) {
+    if (commit === 4) box.git("checkout", "-b", "feature");
     box.write("src/db.ts", `${"// line\n".repeat(41)}return rows[0] + ${commit};\n`);
     box.git("add", ".");
     box.git("commit", "-m", `Commit ${commit}`);
@@ -93,6 +96,7 @@ export async function failingCommands(page: string): Promise<string[]> {
   const failures = [];
   for (const line of commandsOf(page).filter((each) => !NOT_HERE.test(each))) {
     const scripted = line
+      .replace("F3fa9c1", "$(consilium findings --all | grep -oE 'F[0-9a-f]{6}' | head -1)")
       .replace(/\bpi:\S+/g, "pi:mock/p1")
       .replace(/\b(?:openai|opencode|openrouter|anthropic|groq)\/[^\s,]+/g, "mock/m2");
     const { code, stderr } = await box.run(["-o", "pipefail", "-c", scripted], { program: "bash" });

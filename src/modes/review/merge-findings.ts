@@ -1,4 +1,4 @@
-// Groups the findings of several experts by place and wording, with no model. docs/review.md has the scores.
+// Groups the findings of several experts by place and wording, with no model. docs/measurements.md has the scores.
 import { claimTerms } from "./claim-terms.ts";
 
 export interface MergeableFinding {

@@ -1,6 +1,7 @@
 // A scratch repository that holds one faulty commit and its parent, so that a review of it can read nothing later.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { UsageError } from "../platform/errors.ts";
 import { firstParent } from "../repo/comparison.ts";
 import { ContentFilter } from "../repo/content-filter.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
@@ -46,6 +47,10 @@ export class Checkout {
 
     const parent = await this.copy(await firstParent(source, commit), "Base", []);
     const { sha, paths } = await this.copy(commit, await messageOf(source, commit), ["-p", parent.sha]);
+    // The copy cannot fetch them, and look-ups would quietly find less.
+    if (/^\?/m.test((await git(scratch, ["rev-list", "--objects", "--missing=print", sha])).toString())) {
+      throw new UsageError('This partial clone lacks some of its files. Run "git fetch --refetch --no-filter".');
+    }
     writeFileSync(join(scratch.cwd, ".git/HEAD"), `${sha}\n`);
     await git(
       scratch,

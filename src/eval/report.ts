@@ -63,10 +63,18 @@ export function caveats(result: EvalResult): string[] {
     const first = outcomes.find((each) => each.agent === agent && each.failure)?.failure;
     return first ? `${agent} failed on ${plural(count, "case")}: ${oneLine(first)}` : [];
   });
+  const inventions = members.flatMap(({ agent }) => {
+    const count = outcomes.reduce((sum, each) => sum + (each.agent === agent ? each.unverified : 0), 0);
+    return count > 0 ? `${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.` : [];
+  });
+  const unchecked = outcomes.filter(({ severe, confirmed }) => severe && !confirmed).length;
   return [
     stopped && describeStop(stopped),
     members.length > 1 && differences.length === 0 && alike,
     ...failures,
+    ...inventions,
+    unchecked > 0 &&
+      `The chair gave no ruling on ${plural(unchecked, "report")} of a regression, so Blocked may be too low.`,
     unjudged.length > 0 &&
       `The judge gave no ruling on ${plural(unjudged.length, "review")}, counted here as not found. ` +
         `${oneLine(unjudged[0]?.judgeFailure ?? "")} Name another with --judge.`,

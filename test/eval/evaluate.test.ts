@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { join } from "node:path";
 import { checkLayer } from "../../src/config/validate.ts";
 import { estimateEval } from "../../src/eval/evaluate.ts";
 import { renderEval } from "../../src/eval/report.ts";
@@ -146,8 +147,9 @@ test.each([
   ];
   repo.respond = ({ prompt }) =>
     isJudging(prompt) ? ruling : isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings);
-  const { cases } = await repo.measure(repo.cases.slice(0, 1), { judge: "j/judge" });
-  expect(cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
+  const result = await repo.measure(repo.cases.slice(0, 1), { judge: "j/judge" });
+  expect(renderEval(result)).toContain("sec had 1 finding set aside");
+  expect(result.cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
   // Both members said the same, so one ruling serves.
   const [judged, ...again] = repo.asked.filter(({ prompt }) => isJudging(prompt));
   expect([judged.model, ...again]).toEqual(["j/judge"]);
@@ -198,4 +200,15 @@ test("a case with nothing to read is skipped aloud", async () => {
   const { cases, skipped } = await repo.measure([empty, repo.cases[0]]);
   expect(skipped).toEqual([{ ...empty, reason: "It changes nothing that a model may read." }]);
   expect(cases).toHaveLength(1);
+});
+
+test("a partial clone is not measured until it has the files, and the advice gets them", async () => {
+  using repo = twoCases();
+  const cwd = join(repo.root, "partial");
+  repo.git("config", "uploadpack.allowFilter", "true");
+  repo.git("clone", "--filter=blob:none", `file://${repo.cwd}`, cwd);
+  const measure = () => repo.measure(repo.cases.slice(0, 1), { repository: { ...repo.repository, cwd } });
+  const [{ reason }] = (await measure()).skipped;
+  repo.git("-C", cwd, .../"git (.*)"/.exec(reason)[1].split(" "));
+  expect((await measure()).council.found).toBe(1);
 });

@@ -31,6 +31,7 @@ test("without a check, a regression blocks by its votes", () => {
   const members = { one: [1, "xxx"], two: [1, "xx-"], three: [1, "x--"] };
   const blocked = (minAgree) => sampleEval(members, { review: { minAgree } }).council.blocked;
   expect([undefined, 1, 3].map(blocked)).toEqual([2, 3, 1]);
+  expect(renderEval(sampleEval(members))).toContain("no ruling on 6 reports of a regression");
 });
 
 test("members are told apart only by more than chance", () => {

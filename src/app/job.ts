@@ -8,7 +8,7 @@ import { addWarnings } from "../domain/run.ts";
 import { warningsOf } from "../domain/warning.ts";
 import type { RunEvent } from "../engine/events.ts";
 import { executeStages } from "../engine/execute.ts";
-import type { Order, RunRequest } from "../engine/request.ts";
+import type { RunRequest, UnplannedRun } from "../engine/request.ts";
 import { toRun } from "../engine/result.ts";
 import { initialState } from "../engine/state.ts";
 import type { Harnesses } from "../harness/harness.ts";
@@ -19,7 +19,7 @@ import { RunWriter } from "../store/writer.ts";
 import type { PlannedRun } from "./plan.ts";
 
 interface JobServices {
-  plan(order: Order, signal: AbortSignal): Promise<PlannedRun>;
+  plan(order: UnplannedRun, signal: AbortSignal): Promise<PlannedRun>;
   withHarnesses<Result>(workspace: Workspace, work: (harnesses: Harnesses) => Promise<Result>): Promise<Result>;
   queue: JobQueue;
 }
@@ -50,7 +50,7 @@ export class Job {
 
   constructor(
     readonly id: string,
-    readonly order: PlannedRun | Order,
+    readonly order: PlannedRun | UnplannedRun,
     { signal, onEvent, onPlanned, alwaysStore = false }: StartOptions,
     services: JobServices,
   ) {

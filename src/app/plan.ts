@@ -25,7 +25,7 @@ import { modeNamed } from "../modes/registry.ts";
 import { UsageError } from "../platform/errors.ts";
 import { formatCost } from "../report/quantities.ts";
 import { newRunId } from "../store/id.ts";
-import { emptyTask, readInput, splitBrief } from "./input.ts";
+import { emptyTask, type Input, readInput, splitBrief } from "./input.ts";
 import { nameModels } from "./name-models.ts";
 import { threadOf } from "./previous-run.ts";
 import { toolLevel } from "./trust.ts";
@@ -73,26 +73,42 @@ export async function planRun(workspace: Workspace, asked: RunRequest, options: 
     { ...request, task: input.task },
     { paths: input.paths, id: options.id },
   );
-  const warnings = [...(request.warnings ?? []), ...draft.warnings, ...warningsOf("input", input.warnings)];
-  const planning = { request, workspace, config, signal: options.signal };
   const scope = { ...options, workspace, config, tools: draft.plan.settings.tools };
-  const named = input.nothingToRead
-    ? { plan: { ...draft.plan, seats: [] }, warnings: [] }
-    : await nameModels(draft.plan, request, scope).catch((error: unknown) => {
-        // A lookup that was cancelled fails in its harness's words, as if something were wrong with it.
-        throw options.signal.aborted ? options.signal.reason : error;
-      });
-  const unsplit = { ...named.plan, brief: input.brief };
-  const adapted = (await mode.adapt?.(unsplit, planning)) ?? { plan: unsplit, warnings: [] };
-  const lookup = { ...scope, tools: adapted.plan.settings.tools };
-  const plan = { ...adapted.plan, brief: await splitBrief(mode, adapted.plan, input, config, lookup) };
-  warnings.push(...named.warnings, ...adapted.warnings, ...warningsOf("input", plan.brief.warnings ?? []));
+  const { plan, warnings: later } = await completePlan(mode, draft.plan, request, input, scope);
+  const warnings = [...(request.warnings ?? []), ...draft.warnings, ...warningsOf("input", input.warnings), ...later];
   const state = initialState(plan, warnings, resumed);
   const ended = input.nothingToRead && (mode.whenEmpty ? mode.whenEmpty(plan) : {});
   if (ended) state.outcome = { text: input.nothingToRead ?? "", success: true, cancelled: false, ...ended };
   const run = toRun(plan, state);
   await assertAffordable(pendingCalls(mode, plan, run), run, scope);
   return { ...common, plan, state, run };
+}
+
+/** Names the models, lets the mode adapt the plan, and splits the brief to fit those who then sit. */
+async function completePlan(
+  mode: Mode,
+  draft: RunPlan,
+  request: RunRequest,
+  input: Input,
+  scope: PlanOptions & ModelLookup & { workspace: Workspace; config: Config },
+): Promise<{ plan: RunPlan; warnings: Warning[] }> {
+  const { workspace, config, signal } = scope;
+  const named = input.nothingToRead
+    ? { plan: { ...draft, seats: [] }, warnings: [] }
+    : await nameModels(draft, request, scope).catch((error: unknown) => {
+        // A cancelled search for models fails in its harness's words, as if something were wrong with it.
+        throw signal.aborted ? signal.reason : error;
+      });
+  const seated = { ...named.plan, brief: input.brief };
+  const { plan, warnings } = (await mode.adapt?.(seated, { request, workspace, config, signal })) ?? {
+    plan: seated,
+    warnings: [],
+  };
+  const brief = await splitBrief(mode, plan, input, config, { ...scope, tools: plan.settings.tools });
+  return {
+    plan: { ...plan, brief },
+    warnings: [...named.warnings, ...warnings, ...warningsOf("input", brief.warnings ?? [])],
+  };
 }
 
 async function completeRequest(

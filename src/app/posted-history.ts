@@ -10,9 +10,9 @@ import { explaining, type ForgeOptions, type PullRequestClient } from "../forge/
 import { findPullRequest, viewPullRequest } from "../forge/index.ts";
 import { applyCommands, type Remembered, recallPullRequest, unknownIds } from "../forge/recall.ts";
 import { withoutFiles } from "../forge/state.ts";
-import { branchScope } from "../modes/review/memory.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
+import { branchScope } from "../repo/branch.ts";
 import { historyFile, readHistory, updateHistory } from "../store/history.ts";
 
 /**

@@ -8,13 +8,13 @@ import type { Warning } from "../domain/warning.ts";
 import { warningsOf } from "../domain/warning.ts";
 import { conclusionText } from "../engine/consensus.ts";
 import type { Mode } from "../engine/mode.ts";
-import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
+import type { PreviousRun, RunRequest, UnplannedRun } from "../engine/request.ts";
 import { modeNamed } from "../modes/registry.ts";
 import { UsageError } from "../platform/errors.ts";
 import { isInOwnStore, workspaceOfPrevious } from "./trust.ts";
 
 /** The request and the workspace in which it goes on, where it builds on a stored run. */
-export function resolvePrevious(here: Workspace, asked: RunRequest): Order {
+export function resolvePrevious(here: Workspace, asked: RunRequest): UnplannedRun {
   const { previous } = asked;
   if (!previous) return { workspace: here, request: asked };
   const { use, run } = previous;

@@ -2,7 +2,7 @@
 
 import type { Workspace } from "../config/workspace.ts";
 import type { Run } from "../domain/run.ts";
-import type { Order, PreviousRun, RunRequest } from "../engine/request.ts";
+import type { PreviousRun, RunRequest, UnplannedRun } from "../engine/request.ts";
 import type { Harnesses, HarnessSettings } from "../harness/harness.ts";
 import { createHarnesses } from "../harness/index.ts";
 import { UsageError } from "../platform/errors.ts";
@@ -49,7 +49,7 @@ export class CouncilService {
   }
 
   /** Starts a planned run, or plans one in the background and then starts it. */
-  start(order: PlannedRun | Order, options: StartOptions = {}): Job {
+  start(order: PlannedRun | UnplannedRun, options: StartOptions = {}): Job {
     if (this.#isStopping) throw new UsageError("The server is shutting down, so nobody was asked.");
     const resumed =
       "request" in order && order.request.previous?.use === "resume" ? order.request.previous.run : undefined;

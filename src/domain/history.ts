@@ -96,16 +96,12 @@ export function dismissFinding(history: ReviewHistory, id: string, reason: strin
   return editFinding(history, id, { status: "dismissed", dismissReason: reason.trim(), blocking: false });
 }
 
+export const NO_RULING = { rejected: undefined, withdrawn: undefined, evidence: undefined, chairReason: undefined };
+
 /** Undoes a dismissal, or a check's rejection. */
 export function reopenFinding(history: ReviewHistory, id: string): ReviewHistory {
   const { rejected } = findingById(history, id);
-  const unrejected = rejected && {
-    rejected: undefined,
-    withdrawn: undefined,
-    evidence: undefined,
-    chairReason: undefined,
-  };
-  return editFinding(history, id, { status: "open", dismissReason: undefined, ...unrejected });
+  return editFinding(history, id, { status: "open", dismissReason: undefined, ...(rejected && NO_RULING) });
 }
 
 export function editFinding(history: ReviewHistory, id: string, edit: Partial<RememberedFinding>): ReviewHistory {

@@ -7,6 +7,7 @@ import type { Dispute, Review } from "./review.ts";
 import { type Usage, UsageSchema } from "./usage.ts";
 import type { Warning } from "./warning.ts";
 
+/** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
 export type ModeName = "advise" | "review" | "decide" | "compare";
 
 const outcome = {

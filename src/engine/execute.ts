@@ -1,34 +1,20 @@
 // Runs a mode's stages in order, and bounds what they ask: concurrency, the deadline and the quorum.
 
 import pLimit from "p-limit";
-import type { Config } from "../config/schema.ts";
 import type { RunPlan, Seat } from "../domain/run.ts";
 import { FITS_ANY_WINDOW, promptRoom } from "../domain/tokens.ts";
 import { warningsOf } from "../domain/warning.ts";
-import type { Harnesses } from "../harness/harness.ts";
 import { digest } from "../platform/digest.ts";
-import type { Env } from "../platform/folders.ts";
 import { TimeLimit } from "../platform/time-limit.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { formatDuration } from "../report/quantities.ts";
-import type { RunContext } from "./ask.ts";
-import { abortReason, askMember } from "./ask.ts";
-import type { RunEvent } from "./events.ts";
+import { askMember } from "./ask.ts";
+import { abortReason, type ExecuteOptions, type RunContext } from "./attempts.ts";
 import type { Conclusion, Mode, Stage, StageContext } from "./mode.ts";
 import { ANSWERS } from "./mode.ts";
 import { smallestWindow } from "./models.ts";
 import { memberResult } from "./result.ts";
 import type { RunState } from "./state.ts";
-
-export interface ExecuteOptions {
-  config: Config;
-  env: Env;
-  harnesses: Harnesses;
-  signal: AbortSignal;
-  onEvent(event: RunEvent): void;
-  /** Called after every attempt. It must not throw. */
-  save(): void;
-}
 
 /** Fills in `state`. A member's failure or a cancellation is in the state; neither rejects. */
 export async function executeStages(

@@ -36,7 +36,7 @@ const SAMPLE = {
 };
 
 /** What follows the prompt of a member that has look-ups. */
-export function lookupOffer(rounds: number): string {
+function lookupOffer(rounds: number): string {
   return `# Look-ups
 If your answer depends on code that you were not shown, do not guess. In place of the answer, reply with only this, \
 using the kinds that you need:

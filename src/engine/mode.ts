@@ -32,7 +32,7 @@ export interface StageContext {
    * A reply that is stored already is not asked for again. A failure is in the result, never thrown.
    */
   ask(seat: Seat, prompts: string[], correction?: Correction): Promise<Answer>;
-  /** The tokens that a prompt to the seat may have. `wanted` spares the look-up of a window that surely holds it. */
+  /** The tokens that a prompt to the seat may have. Its window is not asked for if `wanted` fits any. */
   promptRoom(seat: Seat, wanted: number): Promise<number>;
   warn(code: WarningCode, ...messages: string[]): void;
 }
@@ -82,7 +82,7 @@ export interface Mode {
   prepare?(request: RunRequest, workspace: Workspace, signal: AbortSignal): RunRequest | Promise<RunRequest>;
   /** The task, where the user typed none. `subject` names the change. Without this, a task is required. */
   defaultTask?(request: RunRequest, subject?: string): string | undefined;
-  /** Its last word on the plan. The seats have their models, and the brief has all but its parts. */
+  /** Changes the plan before the brief is split into parts. The seats have their models by then. */
   adapt?(plan: RunPlan, planning: Planning): Promise<{ plan: RunPlan; warnings: Warning[] }>;
   /** What an expert is asked first: a prompt for each part of the brief. Throws a UsageError for a plan it cannot count. */
   prompts(plan: RunPlan, seat: Seat): string[];

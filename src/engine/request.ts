@@ -88,7 +88,7 @@ export function settingsOfPrevious({ use, run }: PreviousRun, config: Config): C
 }
 
 /** A request that is yet to be planned. */
-export interface Order {
+export interface UnplannedRun {
   workspace: Workspace;
   request: RunRequest;
 }

@@ -4,7 +4,7 @@ import { providerOf, withoutVariant } from "../domain/model.ts";
 import type { ErrorCode, Failure } from "../platform/errors.ts";
 
 /** A longer limit outlasts the run, so waiting is pointless. */
-export const LONGEST_LIMIT_WAITED = 30_000;
+const LONGEST_LIMIT_WAITED = 30_000;
 export const MOST_FALLBACKS = 2;
 
 const PASSING: ErrorCode[] = ["TIMEOUT", "EMPTY_RESPONSE", "SPAWN_ERROR", "EXIT_ERROR"];

@@ -150,10 +150,10 @@ export function describeCouncil(workspace: Workspace, asked: Partial<RunRequest>
   const disabled = request.experts ? [] : config.experts.filter(({ enabled }) => enabled === false);
   const chosen = disabled.length < config.experts.length ? chooseExperts(config, request.experts) : [];
   const { seats, chairSeat } = assignSeats(chosen, config, request, workspace);
-  const benched = assignSeats(disabled, { ...config, models: [] }, { ...request, models: [] }, workspace).seats;
+  const disabledSeats = assignSeats(disabled, { ...config, models: [] }, { ...request, models: [] }, workspace).seats;
   const modelOf = (seat: Seat): string | null => (lacksModel(seat) ? null : seat.model);
   return {
-    experts: [...seats, ...benched].map((seat) => ({
+    experts: [...seats, ...disabledSeats].map((seat) => ({
       name: seat.name,
       model: modelOf(seat),
       enabled: seats.includes(seat),

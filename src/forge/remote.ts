@@ -38,7 +38,7 @@ function webHost(host: string): string {
 }
 
 /** An SSH remote's host may be an alias, which only the user's SSH config can explain. */
-export async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
+async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
   const url = await outputOf("git", ["remote", "get-url", "--", name], place);
   const [remote, alias] = [parseRemoteUrl(url), sshHostOf(url)];
   if (!remote || !alias || alias.startsWith("-") || /^git(hub|lab)\.com$|\.ghe\.com$/.test(remote.host)) return remote;

@@ -38,7 +38,7 @@ export function readUserFile(path: string, what: string): string {
   return unifyLineEnds(decodeText(readUserBytes(path, what)));
 }
 
-export function readUserBytes(path: string, what: string): Uint8Array {
+function readUserBytes(path: string, what: string): Uint8Array {
   try {
     return readFileSync(path);
   } catch (error) {

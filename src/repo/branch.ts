@@ -67,3 +67,13 @@ export async function isClean(place: Place): Promise<boolean> {
   const status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
   return (await askGit(await openRepository(place), [...status, "--", ":(exclude,glob)**/.consilium/runs/**"])) === "";
 }
+
+/** The top of the working tree, and what is checked out there. `scope` is the branch, or "HEAD" on none. */
+export async function branchScope(place: Place): Promise<{ root: string; scope: string; head?: string }> {
+  const repository = await openRepository(place);
+  const [branch, head] = await Promise.all([
+    askGit(repository, ["symbolic-ref", "--quiet", "--short", "HEAD"]),
+    askGit(repository, ["rev-parse", "--quiet", "--verify", "HEAD"]),
+  ]);
+  return { root: repository.cwd, scope: branch ?? "HEAD", head };
+}

@@ -21,7 +21,7 @@ export const REPORT_FLAGS = {
 
 const loadFiles = () => import("../../store/report-files.ts");
 
-interface Order extends Place {
+interface DeliveryRequest extends Place {
   flags: FlagValues<typeof REPORT_FLAGS> & { pr?: number; "no-save"?: true };
   /** With --report-file already applied. */
   config: Pick<Config, "report" | "reportFile" | "gitlabHost">;
@@ -39,7 +39,7 @@ export interface Delivery {
 }
 
 /** Refuses now, while no model has been paid, whatever could not be delivered later. */
-export async function prepareDelivery(order: Order): Promise<Delivery> {
+export async function prepareDelivery(order: DeliveryRequest): Promise<Delivery> {
   const { format, file } = await destinationOf(order);
   if (file) (await loadFiles()).assertWritable(file);
   const post = order.flags.post && (await preparePost(order));
@@ -63,7 +63,12 @@ export async function prepareDelivery(order: Order): Promise<Delivery> {
   };
 }
 
-async function destinationOf({ flags, config, cwd, json }: Order): Promise<{ format?: ReportFormat; file?: string }> {
+async function destinationOf({
+  flags,
+  config,
+  cwd,
+  json,
+}: DeliveryRequest): Promise<{ format?: ReportFormat; file?: string }> {
   const named = flags["report-file"];
   if (named !== undefined && /(^|[\\/])$/.test(named))
     throw new UsageError("--report-file must name a file, as in report.html.");
@@ -97,7 +102,7 @@ async function preparePost({
   cwd,
   env,
   signal,
-}: Order): Promise<(run: Run) => Promise<void>> {
+}: DeliveryRequest): Promise<(run: Run) => Promise<void>> {
   const { findPullRequest } = await import("../../forge/index.ts");
   const { postResult } = await import("../../forge/post.ts");
   const number = flags.pr ?? pullRequest?.number;
@@ -118,7 +123,7 @@ async function write(file: string, report: string, run: Run): Promise<boolean> {
   return fault === undefined;
 }
 
-async function rescue(run: Run, { flags, env }: Order): Promise<string> {
+async function rescue(run: Run, { flags, env }: DeliveryRequest): Promise<string> {
   if (flags["no-save"]) return "With --no-save, no copy was kept.";
   try {
     const { privateCopy } = await loadFiles();

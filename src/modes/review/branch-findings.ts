@@ -3,12 +3,12 @@
 import { baselinePath, readBaseline } from "../../config/baseline.ts";
 import type { Brief } from "../../domain/brief.ts";
 import type { RememberedFinding, ReviewHistory } from "../../domain/history.ts";
+import { branchScope } from "../../repo/branch.ts";
 import type { Place } from "../../repo/program.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
 import { historyFile, readHistory } from "../../store/history.ts";
-import { excerptOf } from "./collect-findings.ts";
-import { locateFindings } from "./history.ts";
-import { branchScope } from "./memory.ts";
+import { excerptOf } from "./find-quote.ts";
+import { locateFindings } from "./follow-findings.ts";
 
 export interface BranchFindings {
   branch: string;

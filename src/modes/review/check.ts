@@ -16,7 +16,7 @@ import { roomBesideLookups } from "../../engine/lookups.ts";
 import type { Correction, StageContext } from "../../engine/mode.ts";
 import { plural } from "../../report/quantities.ts";
 import { shuffled } from "../common.ts";
-import { quotedLines } from "./collect-findings.ts";
+import { quotedLines } from "./find-quote.ts";
 import type { Gate } from "./gate.ts";
 import { votesAt } from "./gate.ts";
 import type { Grounder } from "./ground.ts";
@@ -185,7 +185,7 @@ function caseText({ finding, remark }: Case): string {
 }
 
 /** A ruling on any other finding is void. So is one that contradicts another, or rejects without reason and evidence. */
-export async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
+async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
   const recordsById = new Map(ids.map((id): [string, LooseRecord[]] => [id.toLowerCase(), []]));
   for (const record of looseRecords(withoutThoughts(reply)).records) {
     recordsById.get(textOf(record, "id")?.trim().toLowerCase() ?? "")?.push(record);

@@ -1,4 +1,4 @@
-// From the experts' answers to one list: checked, merged, counted and fingerprinted.
+// From the experts' answers to one list: verified, merged, counted and fingerprinted.
 
 import type { AddedSecret, Brief } from "../../domain/brief.ts";
 import { fingerprintOf, secretFingerprint } from "../../domain/fingerprint.ts";
@@ -6,7 +6,7 @@ import { hunkLines } from "../../domain/hunks.ts";
 import { type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
 import { type ReviewAnswer, readersOfParts } from "./answers.ts";
-import type { QuoteMatch } from "./find-quote.ts";
+import { excerptOf, isShort, type QuoteMatch, quotedLines } from "./find-quote.ts";
 import { lineFingerprint } from "./fingerprint.ts";
 import { bySeriousness } from "./gate.ts";
 import { createGrounder } from "./ground.ts";
@@ -14,18 +14,13 @@ import type { Candidate } from "./identity.ts";
 import { type FindingGroup, isSameClaim, mergeFindings } from "./merge-findings.ts";
 import type { StatedFinding } from "./read-findings.ts";
 
-interface CheckedFinding extends StatedFinding {
+interface VerifiedFinding extends StatedFinding {
   agent: string;
   part: number;
   match?: QuoteMatch;
   unverified?: string;
   misquoted?: boolean;
 }
-
-const EXCERPT_LINES = 20;
-/** Past this a line is minified or data, and showing all of it would bury the finding. */
-const LONGEST_LINE = 400;
-const SIGNS = { added: "+", removed: "-", context: " " };
 
 /** Nothing blocks yet: that is for the gate, after the check. `families` has each expert's model family. */
 export async function collectFindings(
@@ -34,11 +29,11 @@ export async function collectFindings(
   families: Record<string, string>,
   snapshot: Pick<Snapshot, "read">,
 ): Promise<Candidate[]> {
-  const checked = await checkQuotes(brief, answers, snapshot);
+  const verified = await verifyQuotes(brief, answers, snapshot);
   const readers = readersOfParts(brief, answers);
   // Merged apart, so that an invented quote never adds a vote to a real finding.
   const merged = [true, false]
-    .flatMap((real) => mergeFindings(checked.filter(({ match }) => !!match === real)))
+    .flatMap((real) => mergeFindings(verified.filter(({ match }) => !!match === real)))
     .flatMap((group) => {
       const finding = mergedFinding(group, readers, families);
       return finding ? [{ finding, members: group.findings }] : [];
@@ -49,16 +44,16 @@ export async function collectFindings(
 }
 
 /** Each finding with the place of its quote. One that was misquoted takes the quote that its expert gave next. */
-export async function checkQuotes(
+export async function verifyQuotes(
   brief: Brief,
   answers: ReviewAnswer[],
   snapshot: Pick<Snapshot, "read">,
-): Promise<CheckedFinding[]> {
+): Promise<VerifiedFinding[]> {
   const ground = createGrounder(brief, snapshot);
-  const checked: CheckedFinding[] = [];
+  const verified: VerifiedFinding[] = [];
   for (const { agent, index, findings, requoted = [] } of answers) {
-    const check = async (stated: StatedFinding[]): Promise<CheckedFinding[]> => {
-      const results: CheckedFinding[] = [];
+    const verify = async (stated: StatedFinding[]): Promise<VerifiedFinding[]> => {
+      const results: VerifiedFinding[] = [];
       for (const finding of stated) {
         const grounding = await ground(finding);
         const line = "match" in grounding ? grounding.match.anchor.line : finding.line;
@@ -66,31 +61,31 @@ export async function checkQuotes(
       }
       return results;
     };
-    const first = await check(findings);
-    const isNew = ({ match, claim }: CheckedFinding): boolean =>
+    const first = await verify(findings);
+    const isNew = ({ match, claim }: VerifiedFinding): boolean =>
       !!match && !first.some((each) => each.match && each.claim === claim);
-    const second = new Set((await check(requoted)).filter(isNew));
+    const second = new Set((await verify(requoted)).filter(isNew));
     for (const finding of first) {
       const inFile = finding.misquoted ? [...second].filter(({ file }) => file === finding.file) : [];
       const again =
         inFile.find(({ claim }) => claim === finding.claim) ?? inFile.find((each) => isSameClaim(each, finding));
       if (again) second.delete(again);
-      checked.push(again ? { ...again, severity: finding.severity } : finding);
+      verified.push(again ? { ...again, severity: finding.severity } : finding);
     }
-    checked.push(...second);
+    verified.push(...second);
   }
-  return checked;
+  return verified;
 }
 
 function mergedFinding(
-  { findings: members, agents, claim }: FindingGroup<CheckedFinding>,
+  { findings: members, agents, claim }: FindingGroup<VerifiedFinding>,
   readers: string[][],
   families: Record<string, string>,
 ): ReviewFinding | undefined {
   const [lead] = members;
   if (!lead) return undefined;
   const { file, line, match, unverified, misquoted } = lead;
-  const highest = (among: CheckedFinding[]): Severity =>
+  const highest = (among: VerifiedFinding[]): Severity =>
     SEVERITIES.find((each) => among.some((member) => member.severity === each)) ?? lead.severity;
   const severity = highest(members);
   const ratings = agents.map((agent) => [agent, highest(members.filter((member) => member.agent === agent))] as const);
@@ -130,13 +125,8 @@ function mergedFinding(
   };
 }
 
-/** The lines as the file has them, unless one is too long to show. */
-export function quotedLines({ lines }: QuoteMatch): string | undefined {
-  return lines.every(isShort) ? lines.map(({ text }) => text).join("\n") : undefined;
-}
-
 /** An expert's replacement, if its quote is whole lines of the new file. Anything less could garble the code. */
-function exactReplacement({ match, quote, replacement }: CheckedFinding): ReviewFinding["replacement"] {
+function exactReplacement({ match, quote, replacement }: VerifiedFinding): ReviewFinding["replacement"] {
   const [first, last] = [match?.lines[0], match?.lines.at(-1)];
   if (!match || !first || !last || !replacement || match.lines.some(({ kind }) => kind === "removed")) return undefined;
   const original = match.lines.map(({ text }) => text);
@@ -157,21 +147,6 @@ function exactReplacement({ match, quote, replacement }: CheckedFinding): Review
     isDedented && line !== "" && (at === 0 || !restIsIndented) ? indent + line : line,
   );
   return lines.join("\n") === original.join("\n") ? undefined : { from: first.line, to: last.line, lines };
-}
-
-function isShort({ text }: { text: string }): boolean {
-  return text.length <= LONGEST_LINE;
-}
-
-export function excerptOf({ among, anchor }: QuoteMatch): string {
-  const at = among.indexOf(anchor);
-  return among
-    .slice(Math.max(0, at - EXCERPT_LINES), at + EXCERPT_LINES + 1)
-    .map((each) => {
-      const text = isShort(each) ? each.text : `${each.text.slice(0, LONGEST_LINE)} [line cut]`;
-      return `${SIGNS[each.kind]}${each.line}| ${text}`;
-    })
-    .join("\n");
 }
 
 function secretFindings({ secrets = [], change }: Brief): ReviewFinding[] {

@@ -132,3 +132,29 @@ function packed(view: HunkLine[], form: Form): Packed {
   }
   return packing;
 }
+
+const EXCERPT_LINES = 20;
+/** Past this a line is minified or data, and showing all of it would bury the finding. */
+const LONGEST_LINE = 400;
+const SIGNS = { added: "+", removed: "-", context: " " };
+
+/** The lines as the file has them, unless one is too long to show. */
+export function quotedLines({ lines }: QuoteMatch): string | undefined {
+  return lines.every(isShort) ? lines.map(({ text }) => text).join("\n") : undefined;
+}
+
+export function isShort({ text }: { text: string }): boolean {
+  return text.length <= LONGEST_LINE;
+}
+
+/** The numbered code around a quote. */
+export function excerptOf({ among, anchor }: QuoteMatch): string {
+  const at = among.indexOf(anchor);
+  return among
+    .slice(Math.max(0, at - EXCERPT_LINES), at + EXCERPT_LINES + 1)
+    .map((each) => {
+      const text = isShort(each) ? each.text : `${each.text.slice(0, LONGEST_LINE)} [line cut]`;
+      return `${SIGNS[each.kind]}${each.line}| ${text}`;
+    })
+    .join("\n");
+}

@@ -1,6 +1,14 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
 import type { RememberedFinding } from "../../domain/history.ts";
-import { isAtLeast, type Review, type ReviewFinding, SEVERITIES, type Severity } from "../../domain/review.ts";
+import {
+  DEFAULT_SEVERITY,
+  isAtLeast,
+  type Review,
+  type ReviewFinding,
+  SEVERITIES,
+  type Severity,
+} from "../../domain/review.ts";
+import type { RunPlan } from "../../domain/run.ts";
 import { placeOf } from "../../report/finding-facts.ts";
 import { plural } from "../../report/quantities.ts";
 
@@ -9,6 +17,8 @@ export interface Gate {
   minAgree?: number;
   minFamilies?: number;
 }
+
+export const gateOf = ({ settings }: RunPlan): Gate => settings.review ?? { severity: DEFAULT_SEVERITY };
 
 export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
   /** None, when every part was reviewed before. */
@@ -58,7 +68,7 @@ export function votesAt({ agents, ratings, severity }: ReviewFinding, least: Sev
 }
 
 /** Whether the verdict hangs on a ruling that the finding has not had. */
-export function awaitsRuling(finding: ReviewFinding, gate: Gate): boolean {
+function awaitsRuling(finding: ReviewFinding, gate: Gate): boolean {
   return gate.minAgree === undefined && isAtStake(finding, gate) && !isBacked(finding, gate);
 }
 

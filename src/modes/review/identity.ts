@@ -25,7 +25,7 @@ const KINDS = [
 ];
 
 /** For two claims about the same statement. */
-export function isSameDefect(a: { claim: string; quote?: string }, b: { claim: string; quote?: string }): boolean {
+function isSameDefect(a: { claim: string; quote?: string }, b: { claim: string; quote?: string }): boolean {
   return isSameClaim(a, b) || KINDS.some((kind) => kind.test(a.claim) && kind.test(b.claim));
 }
 

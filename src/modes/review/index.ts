@@ -14,15 +14,14 @@ import type { ReviewAnswer } from "./answers.ts";
 import { coverageOf, readersOfParts, reviewAnswers } from "./answers.ts";
 import type { Case } from "./check.ts";
 import { checkCases, familyOf, isDecided, needsCheck } from "./check.ts";
-import { checkQuotes, collectFindings } from "./collect-findings.ts";
+import { collectFindings, verifyQuotes } from "./collect-findings.ts";
+import type { Followed } from "./follow-findings.ts";
+import { asFixed, followFindings, identify, isOpen, toRemember, withLocationHints } from "./follow-findings.ts";
 import type { Evidence } from "./gate.ts";
-import { bySeriousness, decideGate, doubtfulFiles, reviewsNeeded } from "./gate.ts";
-import type { Followed } from "./history.ts";
-import { asFixed, filesOf, followFindings, identify, isOpen, toRemember, withLandmarks } from "./history.ts";
+import { bySeriousness, decideGate, gateOf, reviewsNeeded } from "./gate.ts";
 import { withBaseline } from "./identity.ts";
-import type { FileReview } from "./memory.ts";
-import { nextHistory, saveHistory } from "./memory.ts";
-import { formCorrection, gateOf, prompts, quoteCorrection } from "./prompts.ts";
+import { conclusiveFiles, nextHistory, saveHistory } from "./memory.ts";
+import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, readFindings } from "./read-findings.ts";
 import { planReview, withGateAndBaseline } from "./request.ts";
 
@@ -38,8 +37,8 @@ const findDefects = askExperts(prompts, ({ plan, snapshot }) => async (prompt, t
   const reading = readFindings(text);
   if (!isReview(reading)) return formCorrection(prompt, text, reading);
   const findings = reading.findings.filter(({ severity }) => isAtLeast(severity, gateOf(plan).severity));
-  const checked = await checkQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], snapshot);
-  const misquoted = checked.filter((finding) => finding.misquoted);
+  const verified = await verifyQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], snapshot);
+  const misquoted = verified.filter((finding) => finding.misquoted);
   return misquoted.length > 0 ? quoteCorrection(prompt, misquoted) : undefined;
 });
 
@@ -59,7 +58,7 @@ async function verifyAndMerge({ plan, snapshot, warn }: StageContext, experts: A
   );
   const { candidates, ...followed } = await followFindings(raised, brief, snapshot, new Set(reviewed));
   const findings = withBaseline(
-    candidates.map((each) => withLandmarks(each, brief)),
+    candidates.map((each) => withLocationHints(each, brief)),
     settings.review,
   );
   return { ...followed, experts, answers, findings: identify(findings, brief.recalled?.history) };
@@ -89,7 +88,13 @@ async function check(context: StageContext, found: Findings): Promise<Findings> 
   };
 }
 
-function giveVerdict({ plan, env, warn }: StageContext, found: Findings): Conclusion {
+interface Verdict extends Findings {
+  readers: string[][];
+  evidence: Evidence<RememberedFinding>;
+  conclusion: Conclusion;
+}
+
+function giveVerdict({ plan }: StageContext, found: Findings): Verdict {
   const { brief, seats } = plan;
   const { recalled } = brief;
   const { experts, answers } = found;
@@ -118,25 +123,30 @@ function giveVerdict({ plan, env, warn }: StageContext, found: Findings): Conclu
     fixed: found.fixed.map((finding) => publicFinding(asFixed(finding))),
     previous: recalled?.history.run,
   };
-
-  const history =
-    recalled &&
-    nextHistory(plan, recalled, conclusiveFiles(plan, found, evidence), toRemember(findings, found, plan.id));
-  const unsaved = history && saveHistory(plan, history, env);
-  if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
-  const elsewhere = found.others.filter((finding) => isOpen(finding) && !finding.accepted).length;
-  if (elsewhere > 0)
-    warn(
-      "history",
-      `This branch also has ${plural(elsewhere, "open finding")} outside this change: consilium findings`,
-    );
-  return {
+  const conclusion = {
     review,
-    history,
     text: renderReview({ brief, experts }, review, answers.filter(isProse)),
     // A secret fails a change that no expert read, but that review has still not taken place.
     success: review.verdict !== "inconclusive" && (seats.length === 0 || !answers.every(isProse)),
   };
+  return { ...found, findings, readers, evidence, conclusion };
+}
+
+function remember({ plan, env, warn }: StageContext, verdict: Verdict): Conclusion {
+  const { recalled } = plan.brief;
+  if (!recalled) return verdict.conclusion;
+  const findings = toRemember(verdict.findings, verdict, plan.id);
+  const history = nextHistory(plan, recalled, conclusiveFiles(plan, verdict), findings);
+  const unsaved = saveHistory(plan, history, env);
+  if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
+  const { length: elsewhere } = verdict.others.filter((finding) => isOpen(finding) && !finding.accepted);
+  if (elsewhere > 0) {
+    warn(
+      "history",
+      `This branch also has ${plural(elsewhere, "open finding")} outside this change: consilium findings`,
+    );
+  }
+  return { ...verdict.conclusion, history };
 }
 
 export const review = defineMode({
@@ -156,6 +166,7 @@ export const review = defineMode({
     defineStage("merge", verifyAndMerge),
     defineStage("check", check),
     defineStage("gate", giveVerdict),
+    defineStage("remember", remember),
   ],
 });
 
@@ -163,41 +174,6 @@ export const review = defineMode({
 function whenEmpty({ brief }: RunPlan): Partial<Conclusion> | undefined {
   const hasFixes = brief.change?.revision.kind !== "index" && Boolean(brief.recalled?.changed.length);
   return hasFixes || brief.secrets?.length ? undefined : { review: emptyReview(brief.skipped) };
-}
-
-/** The files whose review leaves nothing open, each with what was looked up for it. */
-function conclusiveFiles(
-  plan: RunPlan,
-  { experts, answers, findings, seen }: Findings,
-  evidence: Evidence<RememberedFinding>,
-): FileReview[] {
-  const gate = gateOf(plan);
-  const readers = readersOfParts(plan.brief, answers);
-  const isDoubtful = doubtfulFiles(evidence, gate);
-  const mayBeDoubtful = doubtfulFiles(evidence, { severity: "info", minAgree: 1 });
-  const files = new Map<string, FileReview>();
-  for (const [part, { files: paths }] of plan.brief.parts.entries()) {
-    // A file that was read in the same part is sent again by itself when it changes.
-    const inPart = new Set(paths);
-    const lookedUp = experts
-      .flatMap((expert) => Object.entries(expert.seen[part] ?? {}))
-      .filter(([path]) => !inPart.has(path));
-    for (const path of paths) {
-      const before = files.get(path);
-      files.set(path, {
-        path,
-        readers: Math.min(readers[part]?.length ?? 0, before?.readers ?? Number.POSITIVE_INFINITY),
-        onlyAt: mayBeDoubtful(path) ? gate.severity : undefined,
-        seen: { ...before?.seen, ...Object.fromEntries(lookedUp) },
-      });
-    }
-  }
-  for (const finding of findings) {
-    for (const path of filesOf(finding)) Object.assign(files.get(path)?.seen ?? {}, seen?.get(finding.id));
-  }
-  return [...files.values()].filter(
-    (file) => file.readers >= reviewsNeeded(plan.seats.length, gate) && !isDoubtful(file.path),
-  );
 }
 
 const FAULTS = {

@@ -1,4 +1,4 @@
-// Which files need no second review, and what to remember of this one. Findings are followed in history.ts.
+// Which files need no second review, and what to remember of this one. Findings are followed in follow-findings.ts.
 
 import type { Brief, Change } from "../../domain/brief.ts";
 import type { Recalled, RememberedFinding, ReviewedFile, ReviewHistory } from "../../domain/history.ts";
@@ -6,30 +6,19 @@ import { emptyHistory, HISTORY_VERSION } from "../../domain/history.ts";
 import { isAtLeast } from "../../domain/review.ts";
 import type { RunPlan } from "../../domain/run.ts";
 import { contentDigest } from "../../engine/lookups.ts";
-import type { Planning } from "../../engine/mode.ts";
+import type { Answer, Planning } from "../../engine/mode.ts";
 import type { RunRequest } from "../../engine/request.ts";
 import { digest } from "../../platform/digest.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { writeFault } from "../../platform/write-fault.ts";
-import { askGit, openRepository } from "../../repo/git.ts";
+import { branchScope } from "../../repo/branch.ts";
 import type { Place } from "../../repo/program.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
 import { historyFile, readHistory, updateHistory } from "../../store/history.ts";
-import { reviewsNeeded } from "./gate.ts";
-import { filesOf, isOpen, locateFindings } from "./history.ts";
-import { gateOf } from "./prompts.ts";
-
-/** The branch whose history a review in this folder uses, and the top of its working tree. */
-export async function branchScope(place: Place): Promise<{ root: string; scope: string; head?: string }> {
-  const repository = await openRepository(place);
-  const [branch, head] = await Promise.all([
-    askGit(repository, ["symbolic-ref", "--quiet", "--short", "HEAD"]),
-    askGit(repository, ["rev-parse", "--quiet", "--verify", "HEAD"]),
-  ]);
-  return { root: repository.cwd, scope: branch ?? "HEAD", head };
-}
+import { filesOf, isOpen, locateFindings } from "./follow-findings.ts";
+import { doubtfulFiles, type Evidence, gateOf, reviewsNeeded } from "./gate.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf({ revision, pullRequest }: Change, place: Place): Promise<string> {
@@ -129,9 +118,48 @@ async function reusableFiles(
 }
 
 /** A file that this review read conclusively. */
-export interface FileReview extends Pick<ReviewedFile, "path" | "readers" | "onlyAt"> {
+interface FileReview extends Pick<ReviewedFile, "path" | "readers" | "onlyAt"> {
   /** Digests of the other files that were looked up for it. */
   seen: Record<string, string>;
+}
+
+interface Reviewed {
+  experts: Answer[];
+  /** For each part, the experts who really reviewed it. */
+  readers: string[][];
+  evidence: Evidence<RememberedFinding>;
+  /** The files that a checker looked up, by the id of the finding. */
+  seen?: Map<string, Record<string, string>>;
+}
+
+/** The files whose review leaves nothing open, each with what was looked up for it. */
+export function conclusiveFiles(plan: RunPlan, { experts, readers, evidence, seen }: Reviewed): FileReview[] {
+  const gate = gateOf(plan);
+  const isDoubtful = doubtfulFiles(evidence, gate);
+  const isDoubtfulAtStrictest = doubtfulFiles(evidence, { severity: "info", minAgree: 1 });
+  const files = new Map<string, FileReview>();
+  for (const [part, { files: paths }] of plan.brief.parts.entries()) {
+    // A file that was read in the same part is sent again by itself when it changes.
+    const inPart = new Set(paths);
+    const lookedUp = experts
+      .flatMap((expert) => Object.entries(expert.seen[part] ?? {}))
+      .filter(([path]) => !inPart.has(path));
+    for (const path of paths) {
+      const before = files.get(path);
+      files.set(path, {
+        path,
+        readers: Math.min(readers[part]?.length ?? 0, before?.readers ?? Number.POSITIVE_INFINITY),
+        onlyAt: isDoubtfulAtStrictest(path) ? gate.severity : undefined,
+        seen: { ...before?.seen, ...Object.fromEntries(lookedUp) },
+      });
+    }
+  }
+  for (const finding of evidence.findings) {
+    for (const path of filesOf(finding)) Object.assign(files.get(path)?.seen ?? {}, seen?.get(finding.id));
+  }
+  return [...files.values()].filter(
+    (file) => file.readers >= reviewsNeeded(plan.seats.length, gate) && !isDoubtful(file.path),
+  );
 }
 
 /** The history after this review. A file that was sent and is not in `reviewed` is forgotten, so it is sent again. */

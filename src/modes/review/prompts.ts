@@ -2,13 +2,11 @@ import type { Brief } from "../../domain/brief.ts";
 import { fence } from "../../domain/fence.ts";
 import type { RememberedFinding } from "../../domain/history.ts";
 import { fillTemplate, languageRule, paragraphs } from "../../domain/prompt.ts";
-import { DEFAULT_SEVERITY } from "../../domain/review.ts";
 import type { RunPlan, Seat } from "../../domain/run.ts";
 import { clip } from "../../report/markup/characters.ts";
 import { contextsOf } from "../common.ts";
+import { filesOf, isOpen } from "./follow-findings.ts";
 import { SAMPLE_FINDING, SAMPLE_REFUSAL, WHAT_TO_REPORT } from "./form.ts";
-import type { Gate } from "./gate.ts";
-import { filesOf, isOpen } from "./history.ts";
 import { WHAT_TO_LOOK_FOR } from "./lenses.ts";
 import type { Reading, StatedFinding } from "./read-findings.ts";
 
@@ -71,8 +69,6 @@ function earlierFindings({ recalled }: Brief, files: string[] | undefined): stri
       `# Dismissed\nThe author set these aside, for the reasons given. Do not raise them again. A different or graver defect at the same place is wanted.\n${list(dismissed)}`,
   );
 }
-
-export const gateOf = ({ settings }: RunPlan): Gate => settings.review ?? { severity: DEFAULT_SEVERITY };
 
 const SAY_WHICH = `It is not clear from that whether you reviewed the code. Read it now, and send only JSON in the form \
 above: your findings, an empty list if there are none, or the reason under "unable".`;

@@ -34,7 +34,7 @@ export function isHarmless(remarks: string): boolean {
   return words.every((word) => NEUTRAL_WORDS.has(word));
 }
 
-/** Whether a reply in the wrong form says that nothing is wrong, and nothing else. It only lets a second be believed. */
+/** Whether a reply in the wrong form says that nothing is wrong, and nothing else. Only after such a reply does a bare empty list count. */
 export function givesAllClear(reply: string): boolean {
   if (EMPTY.test(reply.replace(/```(?:json)?|["'\s]/g, ""))) return true;
   return reply.replaceAll("’", "'").search(ALL_CLEAR) >= 0 && isHarmless(reply);

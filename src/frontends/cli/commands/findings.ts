@@ -2,8 +2,8 @@ import { dismiss, fixBrief, fixRequest, listFindings, reopen, reviewAgain } from
 import type { Workspace } from "../../../config/workspace.ts";
 import { type Run, resultOf } from "../../../domain/run.ts";
 import type { RunRequest } from "../../../engine/request.ts";
-import { branchScope } from "../../../modes/review/memory.ts";
 import { UsageError } from "../../../platform/errors.ts";
+import { branchScope } from "../../../repo/branch.ts";
 import { oneLine } from "../../../report/controls.ts";
 import { renderFindingList } from "../../../report/findings.ts";
 import { plural } from "../../../report/quantities.ts";

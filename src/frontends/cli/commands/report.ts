@@ -1,17 +1,13 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Workspace } from "../../../config/workspace.ts";
-import { windowsProgram } from "../../../platform/command-line.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
-import type { Env } from "../../../platform/folders.ts";
 import { formatOfFile, renderHtmlReport } from "../../../report/index.ts";
 import { assertWritable, privateCopy, saveReport } from "../../../store/report-files.ts";
 import { loadRun, locateRun, projectRuns } from "../../../store/store.ts";
 import { defineCommand } from "../command.ts";
 import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
 import { CONFIG_FLAGS, POSITIVE, STORE_FLAGS } from "../flags.ts";
+import { openInBrowser } from "../open-in-browser.ts";
 import { log } from "../output.ts";
 import { workspaceOf } from "../request.ts";
 
@@ -85,22 +81,4 @@ async function saveHistory(file: string, number: number | undefined, workspace: 
   for (const warning of warnings) log.warn(warning);
   const fault = saveReport(file, JSON.stringify(history));
   if (fault) throw new ConsiliumError(fault);
-}
-
-// An opener that has no browser to start says so at once; a browser itself stays until it is closed.
-const FAILS_WITHIN = 2000;
-
-/** Whether a browser seems to have taken the file. No shell is involved. */
-async function openInBrowser(file: string, env: Env, platform: NodeJS.Platform): Promise<boolean> {
-  const opener =
-    platform === "win32" ? windowsProgram("rundll32.exe", env) : platform === "darwin" ? "open" : "xdg-open";
-  const args = platform === "win32" && !env.BROWSER ? ["url.dll,FileProtocolHandler", file] : [file];
-  try {
-    const child = spawn(env.BROWSER || opener, args, { env, detached: true, stdio: "ignore" });
-    child.unref();
-    const [code] = await Promise.race([once(child, "exit"), sleep(FAILS_WITHIN, [0])]);
-    return code === 0;
-  } catch {
-    return false;
-  }
 }

@@ -2,14 +2,13 @@
 
 import type { Brief } from "../../domain/brief.ts";
 import { withoutSpace } from "../../domain/fingerprint.ts";
-import type { RememberedFinding, ReviewHistory } from "../../domain/history.ts";
+import { NO_RULING, type RememberedFinding, type ReviewHistory } from "../../domain/history.ts";
 import type { HunkLine } from "../../domain/hunks.ts";
 import { isAtLeast } from "../../domain/review.ts";
 import { digest } from "../../platform/digest.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
-import { excerptOf } from "./collect-findings.ts";
 import type { QuoteMatch } from "./find-quote.ts";
-import { findQuote } from "./find-quote.ts";
+import { excerptOf, findQuote } from "./find-quote.ts";
 import { lineFingerprint } from "./fingerprint.ts";
 import { createGrounder, createViewer, type Grounder } from "./ground.ts";
 import type { Candidate } from "./identity.ts";
@@ -42,30 +41,29 @@ export async function locateFindings(
 ): Promise<Located[]> {
   const viewsOf = createViewer(brief, snapshot);
   const changed = brief.change?.files ?? [];
+
+  async function findMoved(finding: RememberedFinding): Promise<{ file: string; match: QuoteMatch } | undefined> {
+    const code = withoutSpace(finding.quote?.split("\n")[0] ?? "");
+    if (finding.removed || code.length < DISTINCTIVE) return undefined;
+    for (const { path, hunks } of changed) {
+      const addsIt = hunks.some(({ lines }) => lines.some((line) => withoutSpace(line) === `+${code}`));
+      // A line that was in both files all along has not moved.
+      const isTaken = findings.some((other) => other.file === path && other.quote === finding.quote);
+      if (path === finding.file || !addsIt || isTaken) continue;
+      const match = findAgain({ ...finding, copies: 1 }, (await viewsOf(path)) ?? []);
+      const isOldFileGone = !(await viewsOf(finding.file));
+      if (match && (isOldFileGone || neighboursOf(match) === finding.neighbours)) return { file: path, match };
+    }
+    return undefined;
+  }
+
   const located: Located[] = [];
   for (const remembered of findings) {
     const renamed = changed.find(({ status, oldPath }) => status === "renamed" && oldPath === remembered.file);
     const finding = { ...remembered, file: renamed?.path ?? remembered.file };
-    let found = { file: finding.file, match: findAgain(finding, (await viewsOf(finding.file)) ?? []) };
-    const code = withoutSpace(finding.quote?.split("\n")[0] ?? "");
-    for (const { path, hunks } of found.match || finding.removed || code.length < DISTINCTIVE ? [] : changed) {
-      if (
-        found.match ||
-        path === finding.file ||
-        !hunks.some(({ lines }) => lines.some((line) => withoutSpace(line) === `+${code}`))
-      )
-        continue;
-      const match = findAgain({ ...finding, copies: 1 }, (await viewsOf(path)) ?? []);
-      // A line that was in both files all along has not moved.
-      const isTaken = findings.some((other) => other.file === path && other.quote === finding.quote);
-      const hasMoved =
-        !(await viewsOf(finding.file)) || match?.anchor === undefined || neighboursOf(match) === finding.neighbours;
-      if (match && !isTaken && hasMoved) found = { file: path, match };
-    }
-    located.push({
-      finding: { ...finding, file: found.file, line: found.match?.anchor.line ?? finding.line },
-      match: found.match,
-    });
+    const inPlace = findAgain(finding, (await viewsOf(finding.file)) ?? []);
+    const { file, match } = (!inPlace && (await findMoved(finding))) || { file: finding.file, match: inPlace };
+    located.push({ finding: { ...finding, file, line: match?.anchor.line ?? finding.line }, match });
   }
   return located;
 }
@@ -124,48 +122,60 @@ export async function followFindings(
   const located = await locateFindings(brief.recalled?.history.findings ?? [], brief, snapshot);
   const pairs = pairUp(raised, located);
   const sent = new Set(brief.parts.flatMap(({ files }) => files));
-  const inChange = new Set([...sent, ...(brief.recalled?.reused ?? [])]);
-  const skipped = new Set(brief.skipped.map(({ file }) => file));
+  const files = {
+    sent,
+    reviewed,
+    inChange: new Set([...sent, ...(brief.recalled?.reused ?? [])]),
+    skipped: new Set(brief.skipped.map(({ file }) => file)),
+    isIndex: brief.change?.revision.kind === "index",
+  };
   const ground = createGrounder(brief, snapshot);
   const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: [] };
-
   for (const each of located) {
-    const { finding, match } = each;
     const again = pairs.get(each);
-    const wasSent = filesOf(finding).some((file) => sent.has(file));
-    const isRefuted = await isStillRefuted(finding, ground);
-    if (again && match && isRefuted && finding.withdrawn && isAtLeast(finding.severity, again.finding.severity)) {
-      followed.candidates.push(carried(finding, match));
-    } else if (again) {
-      followed.candidates.push(raisedAgain(each, again));
-    } else if (finding.secret || !filesOf(finding).some((file) => inChange.has(file))) {
-      // The index lacks whatever is not staged, and a skipped file cannot be read, so neither shows that code is gone.
-      const canTell = brief.change?.revision.kind !== "index" || inChange.has(finding.file);
-      const isGone = !match && isOpen(finding) && canTell && !skipped.has(finding.file);
-      (isGone ? followed.fixed : followed.others).push(finding);
-    } else if (!match) {
-      if (!isOpen(finding)) followed.others.push(finding);
-      else if (filesOf(finding).every((file) => !sent.has(file) || reviewed.has(file))) followed.fixed.push(finding);
-      else
-        followed.candidates.push({
-          finding: { ...finding, status: "open", grounded: false, unverified: NOT_REVIEWED },
-          members: [],
-        });
-    } else if (isRefuted) {
-      if (wasSent || finding.status === "fixed") followed.others.push(finding);
-      else followed.candidates.push(carried(finding, match));
-    } else {
-      // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
-      const standing = finding.rejected
-        ? { ...finding, rejected: undefined, withdrawn: undefined, evidence: undefined, chairReason: undefined }
-        : finding;
-      followed.candidates.push(carried(standing, match));
-      if (wasSent && finding.status !== "dismissed") followed.unraised.add(finding.id);
-    }
+    const isRefuted = await isStillRefuted(each.finding, ground);
+    const outcome = again ? { current: raisedAgain(each, again, isRefuted) } : notRaisedAgain(each, isRefuted, files);
+    if (typeof outcome === "string") followed[outcome].push(each.finding);
+    else followed.candidates.push(outcome.current);
+    if (typeof outcome !== "string" && outcome.isUnraised) followed.unraised.add(each.finding.id);
   }
   const paired = new Set(pairs.values());
   followed.candidates.push(...raised.filter((candidate) => !paired.has(candidate)));
   return followed;
+}
+
+/** What this review has seen. */
+interface ReviewFiles {
+  sent: Set<string>;
+  /** Of those sent, the ones that enough experts read. */
+  reviewed: Set<string>;
+  /** Those sent, and those reused. */
+  inChange: Set<string>;
+  skipped: Set<string>;
+  isIndex: boolean;
+}
+
+type Outcome = "fixed" | "others" | { current: Candidate; isUnraised?: boolean };
+
+/** What becomes of a remembered finding that nobody raised in this review. */
+function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: ReviewFiles): Outcome {
+  const own = filesOf(finding);
+  const wasSent = own.some((file) => files.sent.has(file));
+  if (finding.secret || !own.some((file) => files.inChange.has(file))) {
+    // The index lacks whatever is not staged, and a skipped file cannot be read, so neither shows that code is gone.
+    const canTell = (!files.isIndex || files.inChange.has(finding.file)) && !files.skipped.has(finding.file);
+    return !match && isOpen(finding) && canTell ? "fixed" : "others";
+  }
+  if (!match) {
+    if (!isOpen(finding)) return "others";
+    if (own.every((file) => !files.sent.has(file) || files.reviewed.has(file))) return "fixed";
+    const unverified = "Its code has changed, and too few experts reviewed the new code.";
+    return { current: { finding: { ...finding, status: "open", grounded: false, unverified }, members: [] } };
+  }
+  if (isRefuted) return wasSent || finding.status === "fixed" ? "others" : { current: carried(finding, match) };
+  // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
+  const standing = finding.rejected ? { ...finding, ...NO_RULING } : finding;
+  return { current: carried(standing, match), isUnraised: wasSent && finding.status !== "dismissed" };
 }
 
 /** Evidence that has been deleted since is still in the diff, as a removed line, but refutes nothing. */
@@ -174,8 +184,6 @@ async function isStillRefuted({ rejected, evidence }: RememberedFinding, ground:
   const found = await ground(evidence);
   return "match" in found && (found.match.anchor.kind === "removed") === Boolean(evidence.removed);
 }
-
-const NOT_REVIEWED = "Its code has changed, and too few experts reviewed the new code.";
 
 function carried(finding: RememberedFinding, match: QuoteMatch): Candidate {
   const { file, claim, quote = "", line, replacement } = finding;
@@ -197,9 +205,10 @@ function carried(finding: RememberedFinding, match: QuoteMatch): Candidate {
 }
 
 /** While its code is unchanged a finding keeps the standing that it had: a milder rating now does not close it. */
-function raisedAgain({ finding, match }: Located, again: Candidate): Candidate {
+function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean): Candidate {
   const { id, status, dismissReason } = finding;
   const isGraver = !isAtLeast(finding.severity, again.finding.severity);
+  if (match && finding.withdrawn && isRefuted && !isGraver) return carried(finding, match);
   const isSettled =
     status === "dismissed" ||
     finding.confirmed ||
@@ -238,8 +247,8 @@ export function identify(findings: Candidate["finding"][], history: ReviewHistor
   });
 }
 
-/** What finds a finding again in a later review. `parts` tell which files one outside the change was raised for. */
-export function withLandmarks({ finding, members }: Candidate, { parts, recalled }: Brief): Candidate {
+/** Adds what a later review needs to locate the finding: its neighbouring lines, and the files it was raised for. */
+export function withLocationHints({ finding, members }: Candidate, { parts, recalled }: Brief): Candidate {
   const [{ match, part } = {}] = members;
   if (!match || !recalled) return { finding, members };
   const isOutside = !parts.some(({ files }) => files.includes(finding.file)) && part !== undefined;

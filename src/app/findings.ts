@@ -59,6 +59,8 @@ async function edit(
 export interface FixBrief {
   text: string;
   ids: string[];
+  /** The top of the working tree, from which its paths count. */
+  root: string;
   /** The commit that is checked out. */
   head?: string;
   /** The last review, and then those that raised the findings. */
@@ -67,7 +69,7 @@ export interface FixBrief {
 
 /** A brief on the findings with these ids, or on all that are open. Nothing, if none of them is. */
 export async function fixBrief(workspace: Workspace, ids: string[]): Promise<FixBrief | undefined> {
-  const { history, head } = await readBranchFindings(workspace);
+  const { history, root, head } = await readBranchFindings(workspace);
   const named = ids.length > 0 ? [...new Set(ids.map((id) => findingById(history, id)))] : history.findings;
   const findings = named.filter(needsFixing).sort(bySeriousness);
   if (findings.length === 0) return undefined;
@@ -83,6 +85,7 @@ export async function fixBrief(workspace: Workspace, ids: string[]): Promise<Fix
   return {
     text,
     ids: findings.map(({ id }) => id),
+    root,
     head,
     reviews: [...runs.values()].filter((run) => run !== undefined),
   };

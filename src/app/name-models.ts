@@ -160,7 +160,7 @@ function oneModelOnly({ seats }: RunPlan): string | undefined {
   return (
     `Every expert is ${only}, and one model is a weak council: it shares its own blind spots. ` +
     (parseModel(only ?? "").harness === OPENCODE
-      ? "Name several with -m, or run `consilium init --free`."
+      ? "Name several models or agent CLIs with -m, or run `consilium init --free`."
       : "Add a second agent CLI, or name several models with -m.")
   );
 }

@@ -39,7 +39,7 @@ export const ReviewHistorySchema = v.object({
   /** The id of the last review. */
   run: v.optional(v.string()),
   files: v.array(ReviewedFileSchema),
-  /** The files that members looked up, as they were then. */
+  /** The files that members read and the searches that they made, as they were then. */
   lookedUp: v.array(v.object({ path: v.string(), digest: v.string() })),
   findings: v.array(RememberedFindingSchema),
 });
@@ -53,6 +53,8 @@ export const RecalledSchema = v.object({
   council: v.string(),
   /** The ids of open findings whose code has changed since. */
   changed: v.array(v.string()),
+  /** The ids of open findings whose code is in the working tree, but not in the revision under review. */
+  onDiskOnly: v.optional(v.array(v.string())),
   /** The changed files that are not sent again. */
   reused: v.array(v.string()),
   /** What to ask for to review the same work again, as the working tree has it. */

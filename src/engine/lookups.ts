@@ -126,17 +126,26 @@ export async function answerLookups(
     left -= estimateTokens(block);
     blocks.push(block);
     lookups.push("refused" in found ? { ...lookup, refused: found.refused } : lookup);
-    for (const file of "refused" in found ? (lookup.read ? [lookup.read] : []) : found.files) {
-      if (!seen.has(file)) seen.set(file, await contentDigest(snapshot, file));
-    }
+    const sources = "refused" in found ? (lookup.read ? [lookup.read] : []) : found.files;
+    if (lookup.search !== undefined && !("refused" in found)) seen.set(searchKey(lookup), digestOfFiles(found.files));
+    for (const file of sources) if (!seen.has(file)) seen.set(file, await seenDigest(snapshot, file));
   }
   const more = asked.length - taken.length;
   if (more > 0) blocks.push(`${plural(more, "further look-up")} not answered: the limit is ${MOST_A_ROUND} a round.`);
   return { lookups, results: paragraphs(...blocks), seen: Object.fromEntries(seen) };
 }
 
-/** Tells later whether a file is still as a member saw it. */
-export async function contentDigest(snapshot: Snapshot, file: string): Promise<string> {
+const SEARCH_KEY = "search:\n";
+const searchKey = ({ search, in: within = "" }: Lookup): string => `${SEARCH_KEY}${search}\n${within}`;
+const digestOfFiles = (files: string[]): string => digest([...new Set(files)].join("\n"), 12);
+
+/** Tells later whether a file is still as a member saw it, or whether a search still hits the same files. */
+export async function seenDigest(snapshot: Snapshot, file: string): Promise<string> {
+  if (file.startsWith(SEARCH_KEY)) {
+    const [, search = "", within] = file.split("\n");
+    const found = await snapshot.search(search, { within, most: MOST_HITS });
+    return "hits" in found ? digestOfFiles(found.hits.map((hit) => hit.file)) : "";
+  }
   const read = await snapshot.read(file);
   return "text" in read ? digest(read.text, 12) : "";
 }

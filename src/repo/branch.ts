@@ -77,3 +77,9 @@ export async function branchScope(place: Place): Promise<{ root: string; scope: 
   ]);
   return { root: repository.cwd, scope: branch ?? "HEAD", head };
 }
+
+/** The local branch whose tip is this commit, if there is just one. */
+export async function branchAt(sha: string, place: Place): Promise<string | undefined> {
+  const names = await askGit(place, ["for-each-ref", `--points-at=${sha}`, "--format=%(refname:short)", "refs/heads"]);
+  return names && !names.includes("\n") ? names : undefined;
+}

@@ -24,6 +24,8 @@ export interface Preview {
 
 export function renderPreview(preview: Preview): string {
   const { tools, expertPrompts, chair, chairPromptTemplate, estimatedTokens, lookups, mostCalls, mostTokens } = preview;
+  if (expertPrompts.length === 0 && !chairPromptTemplate)
+    return "Dry run: no expert would be asked, since nothing needs a new answer.";
   return paragraphs(
     ...expertPrompts.map(
       ({ agent, model, prompt, estimatedTokens }) =>
@@ -35,6 +37,6 @@ export function renderPreview(preview: Preview): string {
       `would send about ${plural(estimatedTokens, "token")}${chair ? ", and the chair would read the answers" : ""}.`,
     lookups > 0 &&
       `Members may look up other files of the project, masked, for ${plural(lookups, "round")}, so more than the above can be sent: ` +
-        `at most ${plural(mostCalls, "expert call")} and about ${plural(mostTokens, "token")}. --tools none turns look-ups off.`,
+        `at most ${plural(mostCalls, "expert call")} and about ${plural(mostTokens, "token")}, besides checks and second asks. --tools none turns look-ups off.`,
   );
 }

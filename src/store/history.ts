@@ -35,7 +35,9 @@ export function readHistory(file: string): ReviewHistory {
   if (!existsSync(file)) return emptyHistory();
   const data = parseJson(readUserFile(file, "the review history"));
   if (v.is(ReviewHistorySchema, data)) return data;
-  throw new UsageError(`The review history ${file} is ${isNewer(data) ? "from a newer Consilium" : "damaged"}.`);
+  throw new UsageError(
+    `The review history ${file} is ${isNewer(data) ? "from a newer Consilium" : "damaged"}. A review sets it aside and starts anew.`,
+  );
 }
 
 /** Changes the history under its lock. One that cannot be read is kept beside it, since it may hold dismissals. */

@@ -8,6 +8,8 @@ test.each([
   [["--fail-on", "high", "task"], "`consilium run` has no flag --fail-on. It belongs to: review"],
   [["--limit", "none", "models"], "--limit must be a number"],
   [["reveiw"], 'Unknown command "reveiw". Did you mean "review"?'],
+  [["hook", "install"], 'Did you mean "hooks"? To ask it as a task: consilium run hook install'],
+  [["dismiss", "F3fa9c1"], 'Did you mean "findings dismiss ID"?'],
   [["login"], 'Did you mean "doctor"? To ask it as a task: consilium run login'],
   [["stats", "--json"], 'Did you mean "runs stats"?'],
   [["fix"], "To ask it as a task: consilium run fix"],

@@ -69,6 +69,9 @@ interface Route {
   page?: "overview" | "flags";
 }
 
+/** No task ends in one of these after a single word, as `hook install` or `cancel latest` would. */
+const COMMAND_ARGUMENT = /^(?:install|uninstall|latest|F[\da-f]{6}|\d{8}-[\da-f-]+)$/;
+
 /** The first word names the command, if it is one. Anything else is a task. */
 function route(args: string[]): Route {
   const shared = { ...ADVISE_FLAGS, ...COMMON_FLAGS };
@@ -80,7 +83,7 @@ function route(args: string[]): Route {
   // In `--limit 5 models`, the flag is the command's own, and what follows it is its value.
   const isValue = (word: string, before: Token | undefined): boolean =>
     before?.kind === "option" && !before.inlineValue && !Object.hasOwn(shared, before.name) && !isCommand(word);
-  const [first, second] = tokens.filter(
+  const [first, second, third] = tokens.filter(
     (token, index) =>
       token.kind !== "option" && !(token.kind === "positional" && isValue(token.value, tokens[index - 1])),
   );
@@ -101,7 +104,9 @@ function route(args: string[]): Route {
       `There is no command "${topic}"; \`consilium help\` lists them. If this is a task, put it in quotes.`,
     );
   }
-  if (second || /\s/.test(word)) return task;
+  const argument =
+    second?.kind === "positional" && !third && COMMAND_ARGUMENT.test(second.value) ? ` ${second.value}` : "";
+  if ((second && !argument) || /\s/.test(word)) return task;
   // With files, a diff or an earlier run to work on, one word such as "fix" is a whole task.
   const hasSubject = tokens.some(
     (token) => token.kind === "option" && Object.hasOwn({ ...INPUT_FLAGS, ...PREVIOUS_RUN_FLAGS }, token.name),
@@ -110,7 +115,7 @@ function route(args: string[]): Route {
     (hasSubject ? undefined : commandFor(word)) ?? nearest(word, [...Object.keys(COMMANDS), "help", "version"]);
   if (meant === undefined) return task;
   throw new UsageError(
-    `Unknown command "${word}". Did you mean "${meant}"? To ask it as a task: consilium run ${word}`,
+    `Unknown command "${word}". Did you mean "${meant}"? To ask it as a task: consilium run ${word}${argument}`,
   );
 }
 

@@ -1,14 +1,12 @@
 // The findings of the branch that is checked out, as they stand in the working tree now.
 
 import { baselinePath, readBaseline } from "../../config/baseline.ts";
-import type { Brief } from "../../domain/brief.ts";
 import type { RememberedFinding, ReviewHistory } from "../../domain/history.ts";
 import { branchScope } from "../../repo/branch.ts";
 import type { Place } from "../../repo/program.ts";
-import { openSnapshot } from "../../repo/snapshot.ts";
 import { historyFile, readHistory } from "../../store/history.ts";
 import { excerptOf } from "./find-quote.ts";
-import { locateFindings } from "./follow-findings.ts";
+import { locateOnDisk } from "./follow-findings.ts";
 
 export interface BranchFindings {
   branch: string;
@@ -27,8 +25,7 @@ export async function readBranchFindings(place: Place): Promise<BranchFindings> 
   const file = historyFile(root, scope, place.env);
   const stored = readHistory(file);
   const baseline = readBaseline(baselinePath(root));
-  const brief: Brief = { parts: [], skipped: [] };
-  const located = await locateFindings(stored.findings, brief, openSnapshot(brief, { ...place, cwd: root }));
+  const located = await locateOnDisk(stored.findings, { ...place, cwd: root });
   const findings = located.map(({ finding, match }): RememberedFinding => {
     const accepted = Object.hasOwn(baseline, finding.fingerprint) || undefined;
     return { ...finding, accepted, blocking: finding.blocking && !accepted, excerpt: match && excerptOf(match) };

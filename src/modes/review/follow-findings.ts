@@ -6,7 +6,8 @@ import { NO_RULING, type RememberedFinding, type ReviewHistory } from "../../dom
 import type { HunkLine } from "../../domain/hunks.ts";
 import { isAtLeast } from "../../domain/review.ts";
 import { digest } from "../../platform/digest.ts";
-import type { Snapshot } from "../../repo/snapshot.ts";
+import type { Place } from "../../repo/program.ts";
+import { openSnapshot, type Snapshot } from "../../repo/snapshot.ts";
 import type { QuoteMatch } from "./find-quote.ts";
 import { excerptOf, findQuote } from "./find-quote.ts";
 import { lineFingerprint } from "./fingerprint.ts";
@@ -68,6 +69,12 @@ export async function locateFindings(
   return located;
 }
 
+/** The same in the working tree, whose top is `place.cwd`. */
+export function locateOnDisk(findings: RememberedFinding[], place: Place): Promise<Located[]> {
+  const brief: Brief = { parts: [], skipped: [] };
+  return locateFindings(findings, brief, openSnapshot(brief, place));
+}
+
 /** Shorter code is in too many files to say that it has moved. */
 const DISTINCTIVE = 12;
 
@@ -119,7 +126,13 @@ export async function followFindings(
   snapshot: Snapshot,
   reviewed: Set<string>,
 ): Promise<Followed> {
-  const located = await locateFindings(brief.recalled?.history.findings ?? [], brief, snapshot);
+  const remembered = brief.recalled?.history.findings ?? [];
+  const isElsewhere = ({ id }: RememberedFinding): boolean => brief.recalled?.onDiskOnly?.includes(id) === true;
+  const located = await locateFindings(
+    remembered.filter((each) => !isElsewhere(each)),
+    brief,
+    snapshot,
+  );
   const pairs = pairUp(raised, located);
   const sent = new Set(brief.parts.flatMap(({ files }) => files));
   const files = {
@@ -130,7 +143,7 @@ export async function followFindings(
     isIndex: brief.change?.revision.kind === "index",
   };
   const ground = createGrounder(brief, snapshot);
-  const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: [] };
+  const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: remembered.filter(isElsewhere) };
   for (const each of located) {
     const again = pairs.get(each);
     const isRefuted = await isStillRefuted(each.finding, ground);
@@ -214,11 +227,23 @@ function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: b
     finding.confirmed ||
     finding.severity !== again.finding.severity ||
     finding.agents.length > again.finding.agents.length;
-  if (match && !finding.secret && !finding.rejected && !isGraver && isSettled) return carried(finding, match);
+  if (match && !finding.secret && !finding.rejected && !isGraver && isSettled) {
+    return carried(status === "dismissed" ? withLatestWords(finding, again.finding) : finding, match);
+  }
   return {
     ...again,
     finding: { ...again.finding, id, ...(status === "dismissed" ? { status, dismissReason } : { status: "open" }) },
   };
+}
+
+/** Wording cannot always tell two defects apart, so what a dismissal has just covered is shown with it. */
+function withLatestWords(
+  dismissed: RememberedFinding,
+  { agents, severity, claim }: Candidate["finding"],
+): RememberedFinding {
+  const [agent = ""] = agents;
+  const others = dismissed.opinions?.filter((opinion) => opinion.agent !== agent) ?? [];
+  return claim === dismissed.claim ? dismissed : { ...dismissed, opinions: [...others, { agent, severity, claim }] };
 }
 
 /** One raised finding for each remembered one at most, the surest pairs first. */

@@ -24,9 +24,10 @@ const KINDS = [
   /infinite loop|loops? for ?ever|never (?:ends|terminates)/i,
 ];
 
-/** For two claims about the same statement. */
-function isSameDefect(a: { claim: string; quote?: string }, b: { claim: string; quote?: string }): boolean {
-  return isSameClaim(a, b) || KINDS.some((kind) => kind.test(a.claim) && kind.test(b.claim));
+/** For two claims about the same statement. One that names a kind of defect which the known one lacks is another. */
+function isSameDefect(raised: { claim: string; quote?: string }, known: { claim: string; quote?: string }): boolean {
+  const kinds = KINDS.filter((kind) => kind.test(raised.claim));
+  return kinds.length > 0 ? kinds.some((kind) => kind.test(known.claim)) : isSameClaim(raised, known);
 }
 
 /** A finding, with what each of its experts said and where that was found. */

@@ -5,27 +5,32 @@ import type { Recalled, RememberedFinding, ReviewedFile, ReviewHistory } from ".
 import { emptyHistory, HISTORY_VERSION } from "../../domain/history.ts";
 import { isAtLeast } from "../../domain/review.ts";
 import type { RunPlan } from "../../domain/run.ts";
-import { contentDigest } from "../../engine/lookups.ts";
+import { seenDigest } from "../../engine/lookups.ts";
 import type { Answer, Planning } from "../../engine/mode.ts";
 import type { RunRequest } from "../../engine/request.ts";
 import { digest } from "../../platform/digest.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { writeFault } from "../../platform/write-fault.ts";
-import { branchScope } from "../../repo/branch.ts";
+import { branchAt, branchScope } from "../../repo/branch.ts";
 import type { Place } from "../../repo/program.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
 import { historyFile, readHistory, updateHistory } from "../../store/history.ts";
-import { filesOf, isOpen, locateFindings } from "./follow-findings.ts";
+import { filesOf, isOpen, locateFindings, locateOnDisk } from "./follow-findings.ts";
 import { doubtfulFiles, type Evidence, gateOf, reviewsNeeded } from "./gate.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
-async function scopeOf({ revision, pullRequest }: Change, place: Place): Promise<string> {
+async function scopeOf(
+  { revision, pullRequest }: Change,
+  place: Place,
+): Promise<{ scope: string; isCheckedOut: boolean }> {
   const { scope, head } = await branchScope(place);
   // A CI runner checks every pull request out on no branch.
-  if (revision.kind !== "commit" || (revision.sha === head && !(pullRequest && scope === "HEAD"))) return scope;
-  return pullRequest ? `pull request ${pullRequest.number}` : `commit ${revision.sha}`;
+  const isCheckedOut = revision.kind !== "commit" || (revision.sha === head && !(pullRequest && scope === "HEAD"));
+  if (isCheckedOut) return { scope, isCheckedOut };
+  if (pullRequest) return { scope: `pull request ${pullRequest.number}`, isCheckedOut };
+  return { scope: (await branchAt(revision.sha, place)) ?? `commit ${revision.sha}`, isCheckedOut };
 }
 
 /** What the review builds on. Nothing for a piped diff, which belongs to no branch, or when runs are not saved. */
@@ -36,7 +41,7 @@ export async function recall(
   const { change } = plan.brief;
   if (change?.root === undefined || request.history === false || (!request.history && !config.runs.save)) return {};
   const place = { cwd: plan.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
-  const scope = request.history ? undefined : await scopeOf(change, place);
+  const { scope, isCheckedOut } = request.history ? {} : await scopeOf(change, place);
   const council = councilDigest(plan, request.task);
   const again = askingAgain(request, change, plan.task);
   let history: ReviewHistory;
@@ -53,7 +58,12 @@ export async function recall(
   const located = await locateFindings(history.findings, plan.brief, snapshot);
   const reusable = request.fresh ? [] : await reusableFiles(history, council, plan, snapshot);
   // A finding is called fixed only after the experts have seen the new code.
-  const changed = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
+  const absent = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
+  // The index or a commit may never have held code that is still on disk, so it cannot have fixed that.
+  const isStored = isCheckedOut && change.revision.kind !== "working-tree";
+  const onDisk = isStored ? await locateOnDisk(absent, { ...place, cwd: change.root }) : [];
+  const onDiskOnly = onDisk.filter(({ match }) => match).map(({ finding }) => finding.id);
+  const changed = absent.filter(({ id }) => !onDiskOnly.includes(id));
   const unsettled = new Set(changed.filter(({ secret }) => !secret).flatMap(filesOf));
   return {
     recalled: {
@@ -61,6 +71,7 @@ export async function recall(
       scope,
       council,
       changed: changed.map(({ id }) => id),
+      onDiskOnly,
       reused: reusable.filter((path) => !unsettled.has(path)),
       again,
     },
@@ -112,7 +123,7 @@ async function reusableFiles(
   const unchanged = new Set<number>();
   for (const at of new Set(same.flatMap(({ lookedUp }) => lookedUp))) {
     const file = history.lookedUp[at];
-    if (file && (await contentDigest(snapshot, file.path)) === file.digest) unchanged.add(at);
+    if (file && (await seenDigest(snapshot, file.path)) === file.digest) unchanged.add(at);
   }
   return same.filter(({ lookedUp }) => lookedUp.every((at) => unchanged.has(at))).map(({ path }) => path);
 }

@@ -43,7 +43,10 @@ const LONGEST_CLAIM_SHOWN = 400;
 /** The remembered findings on these files. Before the brief is split, all of them, so that room is kept for them. */
 function earlierFindings({ recalled }: Brief, files: string[] | undefined): string {
   const relevant = (recalled?.history.findings ?? []).filter(
-    (finding) => !finding.secret && (!files || filesOf(finding).some((file) => files.includes(file))),
+    (finding) =>
+      !finding.secret &&
+      !recalled?.onDiskOnly?.includes(finding.id) &&
+      (!files || filesOf(finding).some((file) => files.includes(file))),
   );
   const list = (findings: RememberedFinding[]): string => {
     const rows = findings.map(({ id, file, line, quote = "", claim, dismissReason }) => {

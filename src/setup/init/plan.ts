@@ -89,7 +89,10 @@ function draftStarter({ workspace }: Scope, { consilium }: Targets, { force }: I
   };
   return {
     consiliumEdits: Object.entries(starter).map(([key, value]) => ({ path: [key], value })),
-    notes: ['Give each expert a "model", or let `consilium init --free` choose.'],
+    notes: [
+      'Give each expert a "model", or let `consilium init --free` choose.',
+      'Without "experts", a review seats each model only once.',
+    ],
   };
 }
 
@@ -138,7 +141,9 @@ function namesModel(file: string): boolean {
 /** A folder's new config takes the place of a parent's. */
 function hiddenConfigWarnings({ path, outcome }: JsoncChange): string[] {
   const above = outcome === "created" ? findProjectConfig(dirname(path)) : undefined;
-  return above ? [`In this folder the new config is used instead of ${above}.`] : [];
+  return above
+    ? [`In this folder the new config is used instead of ${above}, whose rules and gate no longer apply here.`]
+    : [];
 }
 
 const COMMAND_NAME = "consilium";

@@ -281,3 +281,61 @@ test("the same words about another file are another finding", async () => {
   council.write({ "c.js": source("c", bug("a")) });
   expect(statuses(await council.review())).toEqual(["a.js open", "b.js open", "c.js new"]);
 });
+
+test("a revision that never held a finding's code does not fix it", async () => {
+  using council = councilInRepository(reviewer(), { "a.js": source("a") });
+  council.write({ "a.js": source("a", "staged();") });
+  council.git("add", "a.js");
+  council.write({ "a.js": source("a", `staged();\n${bug("a")}`) });
+  const [{ id }] = (await council.review()).review.findings;
+  for (const change of [{ kind: "staged" }, { kind: "commit", rev: "HEAD" }]) {
+    expect((await council.review({ context: { change } })).review).toMatchObject({ verdict: "pass", fixed: [] });
+    expect(council.asked.some(({ prompt }) => prompt.includes(id))).toBe(false);
+    council.git("commit", "--allow-empty", "-m", "Staged");
+  }
+  expect(readHistory(historyFile(council.cwd, "feature", council.env)).findings).toMatchObject([{ id, status: "new" }]);
+});
+
+test("a dismissal does not cover another kind of defect in nearly the same words, and shows the words that it covers", async () => {
+  const claim = (end) => reviewer({ claim: `The input is not validated before runUnchecked, so ${end}` });
+  using council = councilInRepository(claim("a missing one throws"));
+  council.write({ "a.js": source("a", bug("a")) });
+  const [{ id }] = (await council.review()).review.findings;
+  updateHistory(historyFile(council.cwd, "feature", council.env), (history) =>
+    dismissFinding(history, id, "Never missing"),
+  );
+  council.respond = claim("an absent one throws");
+  expect(await council.review({ fresh: true })).toMatchObject({
+    text: expect.stringContaining("an absent one"),
+    review: { verdict: "pass" },
+  });
+  council.respond = claim("a crafted one injects SQL");
+  expect((await council.review({ fresh: true })).review.verdict).toBe("fail");
+});
+
+test("a file is sent again when a search that was made for it hits another file", async () => {
+  const searches = ({ prompt }) =>
+    prompt.includes("Results of round") ? reply() : '{"lookups":[{"search":"findUser("}]}';
+  using council = councilInRepository(searches);
+  council.write({ "a.js": source("a") });
+  council.commit();
+  await council.review();
+  await council.review();
+  expect(council.asked).toEqual([]);
+  council.git("checkout", "main");
+  council.write({ "caller.js": "findUser(1);\n" });
+  council.commit();
+  council.git("rebase", "main", "feature");
+  await council.review();
+  expect(filesSent(council)).toEqual(["a.js"]);
+});
+
+test("a review of another branch's tip is remembered for that branch", async () => {
+  using council = await reviewedOnce();
+  council.commit();
+  council.git("checkout", "main");
+  const run = await council.review({
+    context: { change: { kind: "range", from: "main", to: "feature", sinceFork: true } },
+  });
+  expect([council.asked, statuses(run)]).toEqual([[], ["a.js open", "b.js open"]]);
+});

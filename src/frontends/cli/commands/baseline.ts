@@ -1,6 +1,5 @@
 import { baselinePath } from "../../../config/baseline.ts";
 import type { Workspace } from "../../../config/workspace.ts";
-import { findingById } from "../../../domain/history.ts";
 import type { ReviewFinding } from "../../../domain/review.ts";
 import type { Run } from "../../../domain/run.ts";
 import { acceptFindings, pruneBaseline } from "../../../modes/review/baseline.ts";
@@ -52,10 +51,10 @@ export const command = defineCommand({
     const path = baselinePath(workspace.cwd);
     const places = [...ids.map((id) => `F${id.slice(1).toLowerCase()}`), ...(flags.only ?? [])];
     const acceptance = { places, cwd, reason: flags.reason };
-    if (ids.length > 0 && ref === undefined) {
-      const { history } = await readBranchFindings(workspace);
-      for (const id of ids) findingById(history, id);
-      print(describeAccepted(acceptFindings(path, history.findings, acceptance), path, "this branch"));
+    const onBranch = ids.length > 0 && ref === undefined ? (await readBranchFindings(workspace)).history.findings : [];
+    // A finding on another commit, or from a review without memory, is only in its run.
+    if (onBranch.some(({ id }) => places.includes(id))) {
+      print(describeAccepted(acceptFindings(path, onBranch, acceptance), path, "this branch"));
       return 0;
     }
     const run =

@@ -143,9 +143,9 @@ async function fixAndReview(context: CommandContext, harness: string, { words: i
   const { workspace, service, signal } = context;
   if (workspace.untrusted)
     throw new UsageError("--with runs an agent with your permissions, so it cannot be used with --untrusted.");
-  const run = async (request: RunRequest, before?: () => void): Promise<Run> => {
+  const run = async (request: RunRequest, cwd: string, before?: () => void): Promise<Run> => {
     const overrides = { ...request.overrides, maxCost: flags["max-cost"] };
-    const planned = await service.plan(workspace, { ...request, overrides }, { signal });
+    const planned = await service.plan({ ...workspace, cwd }, { ...request, overrides }, { signal });
     before?.();
     return runWithProgress(context, planned);
   };
@@ -155,9 +155,9 @@ async function fixAndReview(context: CommandContext, harness: string, { words: i
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;
     const again = reviewAgain(workspace, brief);
-    const fix = await run(fixRequest(brief, harness), () =>
+    const fix = await run(fixRequest(brief, harness), brief.root, () =>
       log.warn(
-        `${harness} will now edit files in ${workspace.cwd}, to fix ${plural(brief.ids.length, "finding")}. Nothing is committed.`,
+        `${harness} will now edit files in ${brief.root}, to fix ${plural(brief.ids.length, "finding")}. Nothing is committed.`,
       ),
     );
     if (!fix.success) {
@@ -168,9 +168,10 @@ async function fixAndReview(context: CommandContext, harness: string, { words: i
     for (const line of fix.text.split("\n")) log.info(`${harness}: ${oneLine(line)}`);
     if ((await branchScope(workspace)).head !== brief.head)
       log.warn(`${harness} made a commit, though it was told not to.`);
-    review = await run(again);
+    review = await run(again, brief.reviews[0]?.cwd ?? workspace.cwd);
     if (!flags.json) await printRun(review, flags);
-    if (review.review?.verdict !== "fail") break;
+    const changedNothing = review.experts.length === 0;
+    if (review.review?.verdict !== "fail" || changedNothing) break;
   }
   if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: true });
   else if (!review) log.info(NOTHING_TO_FIX);

@@ -1,3 +1,4 @@
+import { findProjectConfig } from "../../../config/load.ts";
 import type { Workspace } from "../../../config/workspace.ts";
 import { OPENCODE } from "../../../domain/model.ts";
 import { inspectHarnesses, installedHarnesses } from "../../../harness/inspect.ts";
@@ -73,7 +74,13 @@ async function choose(flags: FlagValues<typeof FLAGS>, workspace: Workspace): Pr
     return askAboutCouncil(ready, hasOpencode, global);
   }
   if (hasOpencode && ready.length > 0) log.info(`To use ${ready.join(", ")}, run \`consilium init --personal\`.`);
-  return { council: hasOpencode ? "starter" : "clis", global };
+  if (hasOpencode) return { council: "starter", global };
+  // A config that is there may be the team's, which one person's CLIs do not belong in.
+  return {
+    council: "clis",
+    global,
+    personal: !global && !flags.force && findProjectConfig(workspace.cwd) !== undefined,
+  };
 }
 
 interface Choice<Value> {

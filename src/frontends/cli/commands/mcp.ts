@@ -50,9 +50,9 @@ async function install({ flags, cwd, env }: Invocation<typeof FLAGS>, configFile
     (flags.client ?? "opencode") === "opencode" || configFile
       ? openWorkspace({ cwd, env, configFile, untrusted }).config
       : undefined;
-  const [client = "opencode", ...others] = flags.client
-    ? [flags.client]
-    : installedAgents(CLIENT_NAMES, machine, config?.opencodePath);
+  const found = flags.client ? [flags.client] : installedAgents(CLIENT_NAMES, machine, config?.opencodePath);
+  const [client = "opencode", ...others] = found;
+  if (found.length === 0) log.warn("No MCP client was found, so this is for OpenCode. Name another with --client.");
   const passedOn = [...(configFile ? ["--config", configFile] : []), ...(untrusted ? ["--untrusted"] : [])];
   const { title, path, entry, change, notes, warnings } = await planRegistration(
     { client, command: [...selfCommand(), "mcp", ...passedOn], global, force, config },

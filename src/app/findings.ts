@@ -69,9 +69,9 @@ export interface FixBrief {
 
 /** A brief on the findings with these ids, or on all that are open. Nothing, if none of them is. */
 export async function fixBrief(workspace: Workspace, ids: string[]): Promise<FixBrief | undefined> {
-  const { history, root, head } = await readBranchFindings(workspace);
+  const { history, root, head, withheld } = await readBranchFindings(workspace);
   const named = ids.length > 0 ? [...new Set(ids.map((id) => findingById(history, id)))] : history.findings;
-  const findings = named.filter(needsFixing).sort(bySeriousness);
+  const findings = named.filter((finding) => needsFixing(finding) && !withheld.has(finding.file)).sort(bySeriousness);
   if (findings.length === 0) return undefined;
   const runIds = new Set([history.run, ...findings.map(({ run }) => run)]);
   const runs = new Map([...runIds].map((id) => [id, id === undefined ? undefined : loadOwnRun(workspace, id)]));

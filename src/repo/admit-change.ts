@@ -34,7 +34,9 @@ interface Choice {
   hidden?: Hunk[];
 }
 
-const PATCH_FILE = /\.(?:patch|diff|rej|eml|mbox)$/i;
+/** Source files are left out, or a diff in a comment could hide the code around it from the review. */
+const MAY_HOLD_A_DIFF = /\.(?:patch|diff|rej|eml|mbox|txt|log|md)$/i;
+const STARTS_A_DIFF = /^.(?:diff -|(?:From|commit) [\da-f]{40})/;
 /** These hold no text, or hold secrets by right. */
 const NEVER_SEARCHED: string[] = [SKIP_REASONS.binary, SKIP_REASONS.submodule, SKIP_REASONS.encrypted];
 
@@ -110,7 +112,7 @@ async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<s
   if (standIn || filter.options.untrusted) return standIn;
   // What replaces ciphertext is that file, decrypted.
   if (skipAsStandIn(path, side("+")) === SKIP_REASONS.encrypted) return SKIP_REASONS.encrypted;
-  if (PATCH_FILE.test(path)) {
+  if (MAY_HOLD_A_DIFF.test(path) || (hunks[0]?.newStart === 1 && STARTS_A_DIFF.test(hunks[0].lines[0] ?? ""))) {
     const { files, exposed } = await filter.findDiff(side("").join("\n"));
     if (exposed) return SKIP_REASONS.privateDiff;
     for (const inner of files) if (await filter.sensitivePath(inner)) return SKIP_REASONS.privateDiff;

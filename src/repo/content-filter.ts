@@ -10,7 +10,7 @@ import { countLines, type InputTotal, MOST_LINES, tooMuchText } from "./limits.t
 import { maskSecrets } from "./mask.ts";
 import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
-import { pathFrom, pathsMeantBy } from "./paths.ts";
+import { linkTarget, pathFrom, pathsMeantBy } from "./paths.ts";
 import type { Place } from "./program.ts";
 import type { Selection } from "./selection.ts";
 import { hasGeneratedMark, isPrivate, isVendored, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
@@ -141,7 +141,9 @@ export class ContentFilter {
     const { root, cwd } = this.options;
     // Git's prefixes, the mnemonic ones too.
     const [path = name, ...names] = [name, ...others].map((each) => each.replace(/^[abciow12]\//, ""));
-    const aliases = [...new Set([path, ...names])].flatMap((each) => pathsMeantBy(each, root, cwd));
+    const meant = [...new Set([path, ...names])].flatMap((each) => pathsMeantBy(each, root, cwd));
+    // `diff -r` follows links, and shows the target's content under the link's name.
+    const aliases = [...meant, ...meant.flatMap((each) => linkTarget(root, each) ?? [])];
     return { path: others.length > 0 ? name : path, oldPath, aliases };
   }
 

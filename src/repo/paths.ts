@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 
 /** `path` as git spells it: from `root`, with forward slashes. Nothing, if it lies outside. Links are not followed. */
@@ -6,6 +6,13 @@ export function pathFrom(root: string, path: string): string | undefined {
   const way = relative(root, resolve(root, path));
   const isOutside = way === "" || way === ".." || way.startsWith(`..${sep}`) || isAbsolute(way);
   return isOutside ? undefined : way.replaceAll(sep, "/");
+}
+
+/** The path from `root` that `path` leads to, if it passes through a link. */
+export function linkTarget(root: string, path: string): string | undefined {
+  if (!existsSync(join(root, path))) return undefined;
+  const target = pathFrom(realpathSync.native(root), realpathSync.native(join(root, path)));
+  return target === path ? undefined : target;
 }
 
 /** Whether `path` is `folder` or lies in it. The empty string is the root. */

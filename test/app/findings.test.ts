@@ -136,3 +136,10 @@ test("a brief stands alone, and the review after it has the same council and rea
   expect(new Set(council.modelsAsked())).toEqual(new Set(["a/m1"]));
   expect(await fixBrief(council.workspace(), [id])).toBeUndefined();
 });
+
+test("a file that has been ignored since its review is in no brief and no dispute", async () => {
+  using council = await reviewed();
+  council.write({ ".consiliumignore": "src/users.js\n" });
+  expect(await fixBrief(council.workspace(), [])).toBeUndefined();
+  await expect(council.ask(council.division)).rejects.toThrow(/is ignored now/);
+});

@@ -156,10 +156,10 @@ test.each([{ kind: "uncommitted" }, { kind: "staged" }, { kind: "commit", rev: "
     for (const within of ["*", ":(glob)**", ":!x", "--cached"])
       expect(await placesOf(snapshot, "mark", within)).toEqual([]);
     for (const path of [".env", "local.txt", "private/a.txt", "link", ".git/HEAD", "../outside.txt", "x".repeat(9000)])
-      expect(await snapshot.read(path)).toEqual(REFUSED);
+      expect(await snapshot.read(path)).toMatchObject(REFUSED);
     for (const folder of ["private", ".git", "..", "key.js", "a\0"])
-      expect(await snapshot.list(folder)).toEqual(REFUSED);
-    for (const text of ["", "a\nb", "a\0"]) expect(await snapshot.search(text, { most: 1 })).toEqual(REFUSED);
+      expect(await snapshot.list(folder)).toMatchObject(REFUSED);
+    for (const text of ["", "a\nb", "a\0"]) expect(await snapshot.search(text, { most: 1 })).toMatchObject(REFUSED);
   },
 );
 

@@ -34,13 +34,15 @@ async function seatChecker(
 }
 
 async function briefOn(id: string, place: Place): Promise<Pick<RunPlan, "cwd" | "brief">> {
-  const { branch, root, history } = await readBranchFindings(place);
+  const { branch, root, history, withheld } = await readBranchFindings(place);
   const finding = findingById(history, id);
   if (finding.secret) {
     throw new UsageError(
       `${finding.id} was found by the secret scanner, which no model can overrule. If it is no secret: consilium baseline accept ${finding.id}`,
     );
   }
+  if (withheld.has(finding.file))
+    throw new UsageError(`${finding.file} is ignored now, so no model may see ${finding.id}. Dismiss it instead.`);
   if (finding.excerpt === undefined || finding.status === "fixed") {
     throw new UsageError(`The code of ${finding.id} has changed since it was raised. Run \`consilium review\` again.`);
   }

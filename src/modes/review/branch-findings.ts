@@ -4,6 +4,7 @@ import { baselinePath, readBaseline } from "../../config/baseline.ts";
 import type { RememberedFinding, ReviewHistory } from "../../domain/history.ts";
 import { branchScope } from "../../repo/branch.ts";
 import type { Place } from "../../repo/program.ts";
+import { openSnapshot } from "../../repo/snapshot.ts";
 import { historyFile, readHistory } from "../../store/history.ts";
 import { excerptOf } from "./find-quote.ts";
 import { locateOnDisk } from "./follow-findings.ts";
@@ -13,6 +14,8 @@ export interface BranchFindings {
   /** The top of the working tree. */
   root: string;
   head?: string;
+  /** Files with findings that no model may see any more, as after a change to `.consiliumignore`. */
+  withheld: Set<string>;
   /** Where the history is stored. */
   file: string;
   /** Each finding has the line where its code is now, and that code as its `excerpt`, unless the code has changed. */
@@ -30,5 +33,11 @@ export async function readBranchFindings(place: Place): Promise<BranchFindings> 
     const accepted = Object.hasOwn(baseline, finding.fingerprint) || undefined;
     return { ...finding, accepted, blocking: finding.blocking && !accepted, excerpt: match && excerptOf(match) };
   });
-  return { branch: scope, root, head, file, history: { ...stored, findings } };
+  const snapshot = openSnapshot({ parts: [], skipped: [] }, { ...place, cwd: root });
+  const withheld = new Set<string>();
+  for (const { file: path } of findings.filter(({ excerpt, secret }) => excerpt === undefined && !secret)) {
+    const read = await snapshot.read(path);
+    if ("refused" in read && !read.isMissing) withheld.add(path);
+  }
+  return { branch: scope, withheld, root, head, file, history: { ...stored, findings } };
 }

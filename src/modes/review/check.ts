@@ -22,6 +22,7 @@ import { votesAt } from "./gate.ts";
 import type { Grounder } from "./ground.ts";
 import { createGrounder } from "./ground.ts";
 import { onceMore } from "./prompts.ts";
+import { admitsNotLooking } from "./remarks.ts";
 
 const CONFIRMS = /^(?:confirm|confirmed|uphold|upheld|valid|real|true|yes)\W*$/i;
 const REJECTS = /^(?:reject|rejected|refuted?|invalid|false|false.positive|no)\W*$/i;
@@ -184,12 +185,14 @@ function caseText({ finding, remark }: Case): string {
   return `${fence("finding", stated)}\n${fence("code", excerpt, file)}`;
 }
 
-/** A ruling on any other finding is void. So is one that contradicts another, or rejects without reason and evidence. */
+/** A ruling on any other finding is void. So is one that contradicts another, or rejects without reason and evidence,
+ * or without having read the code. */
 async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
   const recordsById = new Map(ids.map((id): [string, LooseRecord[]] => [id.toLowerCase(), []]));
   for (const record of looseRecords(withoutThoughts(reply)).records) {
     recordsById.get(textOf(record, "id")?.trim().toLowerCase() ?? "")?.push(record);
   }
+  const hasNotLooked = admitsNotLooking(withoutThoughts(reply));
   const rulings = new Map<string, Ruling>();
   for (const id of ids) {
     const records = recordsById.get(id.toLowerCase()) ?? [];
@@ -200,7 +203,8 @@ async function readRulings(reply: string, ids: string[], ground: Grounder): Prom
     const [chairReason, evidence] = [reasonOf(last), await evidenceOf(last, ground)];
     if (allSay(CONFIRMS))
       rulings.set(id, { confirmed: true, ...(chairReason && { chairReason }), ...(evidence && { evidence }) });
-    else if (allSay(REJECTS) && chairReason && evidence) rulings.set(id, { rejected: true, chairReason, evidence });
+    else if (allSay(REJECTS) && chairReason && evidence && !hasNotLooked)
+      rulings.set(id, { rejected: true, chairReason, evidence });
     else if (chairReason) rulings.set(id, { chairReason });
   }
   return rulings;

@@ -34,6 +34,8 @@ export function createViewer(
 export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): Grounder {
   const viewsOfFile = createViewer(brief, snapshot);
   const shown = new Set([STDIN, ...brief.parts.flatMap(({ files }) => files)]);
+  const shownByStem = new Map<string, string[]>();
+  for (const path of shown) shownByStem.set(stemOf(path), [...(shownByStem.get(stemOf(path)) ?? []), path]);
   const meant = new Map<string, string[]>();
   // Beside a diff, piped text is a commit message or the like. Alone it is the code, whatever name a model gives it.
   const piped = brief.change ? undefined : viewsOf(brief.piped, []);
@@ -48,6 +50,10 @@ export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): 
       if (match) return { file: path, match };
       real ??= path;
     }
+    for (const path of real ? [] : (shownByStem.get(stemOf(file)) ?? [])) {
+      const match = findQuote((await viewsOfFile(path)) ?? [], quote, line);
+      if (match) return { file: path, match };
+    }
     if (piped && !real) {
       const match = findQuote(piped, quote, line);
       if (match) return { file: STDIN, match };
@@ -61,6 +67,11 @@ export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): 
     if (skipped) return { file, unverified: `The file was skipped: ${skipped.reason}.` };
     return { file, unverified: file ? "There is no such file in the reviewed revision." : "No file is named." };
   };
+}
+
+/** What is left of a path when a model has its folder, its case or its extension wrong. */
+function stemOf(path: string): string {
+  return path.replace(/^.*[\\/]|\.[^./\\]*$/g, "").toLowerCase();
 }
 
 /** Models write paths with git's `b/`, from another folder, from the root of the disk, or as before a rename. */

@@ -52,6 +52,7 @@ const ADMISSION = new RegExp(
   [
     `${CANNOT} (?:\\w+ly )?(?:read|see|seen|access|open|view|load|parse|receive[d]?|look(?:ed)? at|inspect|examine|analy[sz]e|review(?:ed)?|have access to) ${SUBJECT}`,
     `${CANNOT} (?:review|help with|assist with|(?:complete|perform|do) (?:the|this|a) review)(?: (?:it|this|that))? ?(?:[.,;:!\\n"]|$)`,
+    `${CANNOT} (?:check|verify) (?:it|th(?:is|at|e|ese) findings?)(?= ?(?:[.,;:!\\n"]|$))`,
     "\\b(?:the |this )(?:diff|patch|attachment) (?:is|was|seems|appears)(?: to be)? (?:empty|missing|truncated|cut off|unreadable|unavailable|too (?:large|long|big)|not (?:provided|included|attached|shown|available))",
     "\\b(?:diff|patch|changes?|code) could(?: not|n't) be (?:read|reviewed|accessed|opened|loaded)",
     "\\bno (?:diff|patch|code|changes?) (?:was|were|is|has been) (?:provided|included|attached|shown|given)",

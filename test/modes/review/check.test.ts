@@ -106,3 +106,10 @@ test.each([
   const finding = (await reviewWith([raised, raised])).findings.find(({ claim }) => claim === DIVISION.claim);
   expect([finding.trigger, finding.replacement]).toEqual(["[]", lines && { from: 6, to: 6, lines }]);
 });
+
+test.each([
+  (prompt) => ruleOnAll(prompt, "reject", "I was unable to read the code"),
+  (prompt) => `I could not check this finding.\n${ruleOnAll(prompt, "reject")}`,
+])("a checker that admits that it did not look rejects nothing (%#)", async (chair) => {
+  expect((await reviewWith([reply(INJECTION), reply()], { chair })).verdict).toBe("inconclusive");
+});

@@ -31,6 +31,7 @@ test.each([
     "both sides of the diff",
     { quote: `-  return db.query("SELECT * FROM users WHERE name = ?", [name]);\n+  return db.query("S` },
   ],
+  ["a wrong folder, case and extension", { file: "lib/Users.ts" }],
   ["git's prefix", { file: "b/src/users.js" }],
   ["a Windows path", { file: ".\\src\\users.js" }],
   ["a path from a subfolder", { file: "users.js" }],

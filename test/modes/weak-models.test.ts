@@ -72,25 +72,26 @@ describe("a review", () => {
     expect((await reviewWith([twice(first, CLEAN), CLEAN])).verdict).toBe(verdict);
   });
 
-  test.each([{ file: SAMPLE_FINDING.file }, { quote: SAMPLE_FINDING.quote }, { quote: undefined }, { file: "" }])(
-    "asks again for an answer in which nothing can be checked, and then does not count it: %j",
-    async (gap) => {
-      const serious = reply({ ...INJECTION, ...gap });
-      expect(await reviewWith([serious, serious])).toMatchObject({
-        verdict: "inconclusive",
-        unreadable: ["arch", "ux"],
-        findings: [{ claim: INJECTION.claim, grounded: false, blocking: false }],
-      });
-      expect(await secondAsk(serious)).toContain("each with its file and quote");
-      expect((await reviewWith([twice(serious, reply(INJECTION)), reply(INJECTION)])).verdict).toBe("fail");
-      expect(
-        await reviewWith([reply({ ...INJECTION, ...gap }, { ...DIVISION, severity: "low" }), CLEAN]),
-      ).toMatchObject({
-        verdict: "pass",
-        reason: expect.stringContaining("1 finding of high severity or above could not be verified."),
-      });
-    },
-  );
+  test.each([
+    { file: SAMPLE_FINDING.file },
+    { file: "path/to/copy" },
+    { quote: SAMPLE_FINDING.quote },
+    { quote: undefined },
+    { file: "" },
+  ])("asks again for an answer in which nothing can be checked, and then does not count it: %j", async (gap) => {
+    const serious = reply({ ...INJECTION, ...gap });
+    expect(await reviewWith([serious, serious])).toMatchObject({
+      verdict: "inconclusive",
+      unreadable: ["arch", "ux"],
+      findings: [{ claim: INJECTION.claim, grounded: false, blocking: false }],
+    });
+    expect(await secondAsk(serious)).toContain("each with its file and quote");
+    expect((await reviewWith([twice(serious, reply(INJECTION)), reply(INJECTION)])).verdict).toBe("fail");
+    expect(await reviewWith([reply({ ...INJECTION, ...gap }, { ...DIVISION, severity: "low" }), CLEAN])).toMatchObject({
+      verdict: "pass",
+      reason: expect.stringContaining("1 finding of high severity or above could not be verified."),
+    });
+  });
 
   test("does not pass on a finding whose claim is the instructions, and keeps one that only borrows from them", async () => {
     expect(await reviewWith([SMALL_MODEL.instructionsAsFinding])).toMatchObject({

@@ -4,6 +4,8 @@ export const SMALL_MODEL = {
     '"findings":\n{\n  "file": "path/as/shown",\n  "line": 12,\n  "quote": "that line of code, copied exactly",\n  "severity": "high"\n}\n"quote": "that line of code, copied exactly"\n"claim": "what goes wrong, and when"\n"severity": "high"\n"findings": [\n  {"file":"path/as/shown","line":12,"quote":"that line of code, copied',
     '<input type="json" name="findings">\n<output>\n<list>\n  <item>\n    <string>Users</string>\n    <string>Users</string>\n  </item>\n</list>\n</json>',
     '# What to report\nReply with one JSON object and nothing else, one entry for each defect, the most severe first:\n{"findings":[{"file":"path/as/shown","line":12,"quote":"that line',
+    // This one is from SmolLM2-360M-Instruct, on a real regression.
+    '{"findings":[{"file":"path/to/file","line":6,"quote":"that line of code, copied exactely","severity":"high","claim":"what goes wrong", "trigger":"the input or state that brings it out"}]}',
   ],
   /** From SmolLM2-360M-Instruct. */
   instructionsAsFinding:

@@ -39,6 +39,11 @@ export function isPlaceholder(text = ""): boolean {
   return PLACEHOLDERS.includes(text.trim().toLowerCase().replace(/\.$/, ""));
 }
 
+/** The sample's path, or one that a small model makes up after it. */
+export function isSamplePath(file: string): boolean {
+  return /^\/?path\/(?:as|to|of)\//i.test(file);
+}
+
 /** The sample's claim, or a stretch of the instructions with at most one word before it. */
 export function isCopiedClaim(claim = ""): boolean {
   const words = wordList(claim).slice(1);

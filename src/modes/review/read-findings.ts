@@ -3,7 +3,7 @@
 import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "../../domain/loose-records.ts";
 import { SEVERITIES, type Severity } from "../../domain/review.ts";
 import { saysNothing } from "../../platform/gist.ts";
-import { isCopiedClaim, isPlaceholder, PLACEHOLDERS } from "./form.ts";
+import { isCopiedClaim, isPlaceholder, isSamplePath, PLACEHOLDERS } from "./form.ts";
 import { admitsNotLooking, isHarmless } from "./remarks.ts";
 
 /** A finding as an expert states it, before any check. */
@@ -99,7 +99,7 @@ export function readFindings(reply: string): Reading {
     if (!hasEmptyList(text, records, gaps)) return reading("unreadable");
     return reading(isHarmless(text.replace(EMPTY_FIELD, " ")) ? undefined : "unclear");
   }
-  if (!findings.some(({ file, quote }) => file && quote.trim())) return reading("unreadable");
+  if (!findings.some(({ file, quote }) => file && !isSamplePath(file) && quote.trim())) return reading("unreadable");
   if (cutOff) return reading("cut-off");
   return reading(dropped.length > 0 ? "too-many" : entries.every(severityOf) ? undefined : "unrated");
 }

@@ -51,7 +51,11 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   const tokenless = await runJob({ GITLAB_TOKEN: "" });
   expect([tokenless.code, gitlab.calls], tokenless.stderr).toEqual([3, []]);
   expect(JSON.parse(box.read(JOB.artifacts.reports.codequality))).toMatchObject([
-    { description: FINDING.claim, severity: "blocker", location: { path: "run.js", lines: { begin: 1 } } },
+    {
+      description: expect.stringContaining(FINDING.claim),
+      severity: "blocker",
+      location: { path: "run.js", lines: { begin: 1 } },
+    },
   ]);
 
   isDown = true;

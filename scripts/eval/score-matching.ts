@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { fence } from "../../src/domain/fence.ts";
 import { paragraphs } from "../../src/domain/prompt.ts";
-import { diffOfFix, editsOfFix, messageOf } from "../../src/eval/history.ts";
+import { commitMessage, diffOfFix, editsOfFix } from "../../src/eval/history.ts";
 import { judgeTask, readRuling } from "../../src/eval/judge.ts";
 import { createMatcher, type Match } from "../../src/eval/match.ts";
 import type { Repository } from "../../src/repo/git.ts";
@@ -16,7 +16,7 @@ const judge = process.argv[4];
 async function acceptedByJudge(repository: Repository, fix: string, findings: Findings): Promise<Findings> {
   if (!judge || findings.length === 0) return [];
   const diff = await diffOfFix(repository, fix, [...(await editsOfFix(repository, fix)).keys()]);
-  const input = paragraphs(judgeTask(await messageOf(repository, fix), findings), diff && fence("diff", diff));
+  const input = paragraphs(judgeTask(await commitMessage(repository, fix), findings), diff && fence("diff", diff));
   const named = readRuling(execFileSync(judge, { input, encoding: "utf8" }), findings.length);
   if (!named) console.error(`The judge gave no ruling on ${fix}.`);
   return findings.filter((_, at) => named?.includes(at));

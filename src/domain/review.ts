@@ -15,6 +15,11 @@ export function isAtLeast(severity: Severity, least: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(least);
 }
 
+/** What a finding needs to block: two votes or an upheld check, unless `minAgree` says how many votes. */
+export function hasEnoughSupport(votes: number, confirmed: boolean, minAgree: number | undefined): boolean {
+  return minAgree === undefined ? votes >= 2 || confirmed : votes >= minAgree;
+}
+
 /** What a baseline entry accepts. An entry that lacks one of them sets no limit by it. */
 export const AcceptedClaimSchema = v.object({
   severity: v.optional(v.picklist(SEVERITIES)),

@@ -7,7 +7,7 @@ import { ContentFilter } from "../repo/content-filter.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
 import { openProject } from "../repo/project-files.ts";
 import { isPrivate } from "../repo/skip.ts";
-import { messageOf } from "./history.ts";
+import { commitMessage } from "./history.ts";
 
 /** What a review reads from the working tree: rules, the ignore file, the baseline and attributes. Code comes from git. */
 const READ_FROM_DISK = /\.md$|(?:^|\/)\.(?:gitattributes|consiliumignore|consilium-baseline\.json)$/i;
@@ -46,7 +46,7 @@ export class Checkout {
     writeFileSync(join(scratch.cwd, ".git/objects/info/alternates"), `${resolve(source.cwd, objects)}\n`);
 
     const parent = await this.copy(await firstParent(source, commit), "Base", []);
-    const { sha, paths } = await this.copy(commit, await messageOf(source, commit), ["-p", parent.sha]);
+    const { sha, paths } = await this.copy(commit, await commitMessage(source, commit), ["-p", parent.sha]);
     // The copy cannot fetch them, and look-ups would quietly find less.
     if (/^\?/m.test((await git(scratch, ["rev-list", "--objects", "--missing=print", sha])).toString())) {
       throw new UsageError('This partial clone lacks some of its files. Run "git fetch --refetch --no-filter".');

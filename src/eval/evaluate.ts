@@ -13,10 +13,10 @@ import { userFolder } from "../platform/folders.ts";
 import type { Repository } from "../repo/git.ts";
 import type { EvalCase } from "./cases.ts";
 import { Checkout } from "./checkout.ts";
-import { diffOfFix, editsOfFix, messageOf } from "./history.ts";
+import { commitMessage, diffOfFix, editsOfFix } from "./history.ts";
 import { judgeTask, readRuling } from "./judge.ts";
 import { createMatcher, type Match } from "./match.ts";
-import { type CouncilChoice, type Member, type Panel, seatPanel } from "./members.ts";
+import { type CouncilChoice, type EvalCouncil, type Member, seatCouncil } from "./members.ts";
 import { type Estimate, type KeyedRequest, Stopped, StoredRuns } from "./stored-runs.ts";
 import { type CaseResult, type Cost, type EvalResult, type Outcome, summarize, totalCost } from "./summary.ts";
 
@@ -44,7 +44,7 @@ export interface EvalEstimate extends Estimate {
 export function evaluate(options: EvalOptions): Promise<EvalResult> {
   return withEvaluation(options, false, async (evaluation) => {
     const { results, ...rest } = await evaluation.forEachCase((each) => evaluation.score(each));
-    return { ...summarize(evaluation.panel, results), ...rest, spent: evaluation.runs.spent };
+    return { ...summarize(evaluation.council, results), ...rest, spent: evaluation.runs.spent };
   });
 }
 
@@ -59,7 +59,7 @@ export function estimateEval(options: EvalOptions): Promise<EvalEstimate> {
       return estimates;
     });
     options.signal.throwIfAborted();
-    const members = evaluation.panel.members.map(({ name, model }, at) => ({
+    const members = evaluation.council.members.map(({ name, model }, at) => ({
       agent: name,
       model,
       ...totalEstimate(results.flatMap((estimates) => estimates[at] ?? [])),
@@ -86,22 +86,22 @@ async function withEvaluation<Result>(
   work: (evaluation: Evaluation) => Promise<Result>,
 ): Promise<Result> {
   const { service, workspace, repository, signal } = options;
-  const panel = await seatPanel(service, workspace, options.council, { signal, dry });
+  const council = await seatCouncil(service, workspace, options.council, { signal, dry });
   // A judge that cannot be asked is refused before the reviews are paid for.
   if (options.judge) {
     await service.plan(
-      { ...workspace, config: panel.config },
+      { ...workspace, config: council.config },
       { mode: "compare", task: "-", models: [options.judge] },
       { signal, dry },
     );
   }
-  for (const warning of panel.warnings) options.onWarning?.(warning);
+  for (const warning of council.warnings) options.onWarning?.(warning);
   const folder = join(userFolder("state", workspace.env), "evals", digest(repository.cwd, 12));
   const lock = tryLock(join(folder, "lock"));
   if (!lock) throw new UsageError("Another eval of this repository is running. Wait for it, or stop it.");
   const checkout = new Checkout(repository, join(folder, "checkout"));
   try {
-    return await work(new Evaluation(options, panel, checkout, folder));
+    return await work(new Evaluation(options, council, checkout, folder));
   } finally {
     checkout.remove();
     lock.release();
@@ -113,12 +113,12 @@ class Evaluation {
 
   constructor(
     private readonly options: EvalOptions,
-    readonly panel: Panel,
+    readonly council: EvalCouncil,
     private readonly checkout: Checkout,
     folder: string,
   ) {
     const { service, workspace, signal, onWarning } = options;
-    const { config } = panel;
+    const { config } = council;
     const { cwd, env } = checkout.scratch;
     // The CLIs start in the project, whose own config may name their providers.
     const scratch = { ...workspace, config, cwd, env, membersCwd: workspace.cwd, expertsConfigured: true };
@@ -163,7 +163,7 @@ class Evaluation {
 
   /** Under a limit on cost they go one at a time, so that only one call can pass it. */
   private async forEachMember<Result>(work: (member: Member) => Promise<Result>): Promise<Result[]> {
-    const { members, config } = this.panel;
+    const { members, config } = this.council;
     const inTurn = pLimit(config.maxCost === undefined ? members.length : 1);
     const all = members.map((member) => inTurn(work, member));
     // The checkout must stand until the last of them is done with it.
@@ -172,7 +172,7 @@ class Evaluation {
   }
 
   private reviewRequest({ commit }: EvalCase, member: Member): KeyedRequest {
-    const { members, chairModel, config } = this.panel;
+    const { members, chairModel, config } = this.council;
     const { name, model, prompt = "", timeout, retries } = member;
     // Two seats that are alike in all else are still two opinions.
     const twin = members.filter((other) => other.model === model && other.prompt === member.prompt).indexOf(member);
@@ -210,7 +210,7 @@ class Evaluation {
     const ruling = unsure.length > 0 ? await this.judge(each, unsure) : undefined;
     const same = ruling?.same ?? where("match");
 
-    const gate = this.panel.config.review?.failOn ?? DEFAULT_SEVERITY;
+    const gate = this.council.config.review?.failOn ?? DEFAULT_SEVERITY;
     const severe = same.filter(
       ({ severity, rejected, accepted }) => isAtLeast(severity, gate) && !rejected && !accepted,
     );
@@ -238,7 +238,7 @@ class Evaluation {
     { fix }: EvalCase,
     findings: ReviewFinding[],
   ): Promise<{ same?: ReviewFinding[]; failure?: string; cost?: Cost }> {
-    const { repository, judge = this.panel.chairModel } = this.options;
+    const { repository, judge = this.council.chairModel } = this.options;
     const paths = [...(await editsOfFix(repository, fix)).keys()];
     const hidden = await this.checkout.privateAmong(paths);
     const diff = await diffOfFix(
@@ -246,7 +246,7 @@ class Evaluation {
       fix,
       paths.filter((path) => !hidden.has(path)),
     );
-    const task = judgeTask(await messageOf(repository, fix), findings);
+    const task = judgeTask(await commitMessage(repository, fix), findings);
     const request = { mode: "compare", task, models: [judge], context: { piped: diff } };
     try {
       const run = await this.runs.run({ key: ["judge", fix, judge, task], request });

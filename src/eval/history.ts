@@ -9,11 +9,11 @@ const DOCS =
 const TESTS = /(?:^|\/)(?:tests?|__tests__|spec|testdata|fixtures)\/|[._](?:test|spec)\.\w+$|(?:^|\/)test_[^/]+$/;
 const VENDORED = /(?:^|\/)(?:vendor|node_modules|third_party)\//;
 
-export function isCode(path: string): boolean {
+function isCode(path: string): boolean {
   return ![DOCS, TESTS, VENDORED].some((kind) => kind.test(path)) && !skipByName(path) && !hasBinaryName(path);
 }
 
-export async function messageOf(repository: Repository, commit: string): Promise<string> {
+export async function commitMessage(repository: Repository, commit: string): Promise<string> {
   const args = ["log", "-1", "--format=%B", "--encoding=UTF-8", "--no-show-signature", commit, "--"];
   return (await git(repository, args)).toString().trim();
 }

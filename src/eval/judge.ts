@@ -6,7 +6,7 @@ import type { ReviewFinding } from "../domain/review.ts";
 
 type Claim = Pick<ReviewFinding, "file" | "line" | "quote" | "claim">;
 
-/** The fix's diff follows it. It names no member, and its form of a reply does not read as a reply. */
+/** The fix's diff is sent after this text. The sample reply has no digits, so a model that echoes it gives no ruling. */
 export function judgeTask(fixMessage: string, findings: Claim[]): string {
   return paragraphs(
     "A reviewer reported these findings on a commit. That commit had a defect, which was mended later by the fix below. " +

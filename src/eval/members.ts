@@ -18,7 +18,7 @@ export interface Member extends Seat {
   isCandidate: boolean;
 }
 
-export interface Panel {
+export interface EvalCouncil {
   members: Member[];
   /** It checks each member's findings, and is the judge unless another is named. */
   chairModel: string;
@@ -26,12 +26,12 @@ export interface Panel {
   warnings: string[];
 }
 
-export async function seatPanel(
+export async function seatCouncil(
   service: CouncilService,
   workspace: Workspace,
   { models = [], ...choice }: CouncilChoice,
   options: { signal: AbortSignal; dry?: boolean },
-): Promise<Panel> {
+): Promise<EvalCouncil> {
   const asked = configFor(workspace.config, choice);
   const config = forMeasuring(asked);
   const { experts: roster } = describeCouncil({ ...workspace, config }, { experts: choice.experts });

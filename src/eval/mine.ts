@@ -177,25 +177,23 @@ async function newestSmallFixes(
 async function blamedPairs(repository: Repository, fixes: Commit[], commits: Commit[]): Promise<Pair[]> {
   const bySha = new Map(commits.map((commit) => [commit.sha, commit]));
   const inTurn = pLimit(4);
-  const authors = await Promise.all(
-    fixes.map(({ sha, position }) =>
-      inTurn(soleAuthorOfFixedLines, repository, sha, commits[position + BLAME_DEPTH]?.sha),
-    ),
+  const blamed = await Promise.all(
+    fixes.map(({ sha, position }) => inTurn(blamedCommit, repository, sha, commits[position + BLAME_DEPTH]?.sha)),
   );
   return fixes.flatMap((fix, at) => {
-    const cause = bySha.get(authors[at] ?? "");
+    const cause = bySha.get(blamed[at] ?? "");
     return cause ? { cause, fix, source: "blame" } : [];
   });
 }
 
 /** The commit that wrote every line which the fix replaces, if one did. A fix that only adds lines blames none. */
-async function soleAuthorOfFixedLines(
+async function blamedCommit(
   repository: Repository,
   fix: string,
   oldest: string | undefined,
 ): Promise<string | undefined> {
   const span = oldest ? `${oldest}..${fix}^` : `${fix}^`;
-  const authors = new Set<string>();
+  const commits = new Set<string>();
   for (const [path, edits] of await editsOfFix(repository, fix)) {
     const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
     if (ranges.length === 0) continue;
@@ -211,8 +209,8 @@ async function soleAuthorOfFixedLines(
     ]);
     // A line that is older than the span, or from the first commit, is put down to a boundary that did not write it.
     if (blame === undefined || /^boundary$/m.test(blame)) return undefined;
-    for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) authors.add(sha);
-    if (authors.size > 1) return undefined;
+    for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) commits.add(sha);
+    if (commits.size > 1) return undefined;
   }
-  return [...authors][0];
+  return [...commits][0];
 }

@@ -9,7 +9,7 @@ import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score } from
 /** With fewer, an interval is some 30 points wide or more. */
 const MANY_CASES = 50;
 
-export function describeCost(cost: Cost): string {
+function describeCost(cost: Cost): string {
   if (isUnpriced(cost)) return "unknown";
   return `${cost.cost === null ? "at least " : ""}${formatCost(cost.reportedCost)}`;
 }

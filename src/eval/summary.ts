@@ -1,7 +1,8 @@
 // From each member's outcome on each case to the scores of members and councils. This is what `eval --json` prints.
 import { builtInRole } from "../config/roles.ts";
+import { hasEnoughSupport } from "../domain/review.ts";
 import type { EvalCase } from "./cases.ts";
-import type { Member, Panel } from "./members.ts";
+import type { EvalCouncil, Member } from "./members.ts";
 import { signTest, wilsonInterval } from "./statistics.ts";
 
 /** In US dollars. */
@@ -100,7 +101,7 @@ export function totalCost(costs: Cost[]): Cost {
 /** Nothing at all is known of what it costs. */
 export const isUnpriced = ({ cost, reportedCost }: Cost): boolean => cost === null && reportedCost === 0;
 
-export function summarize({ members, config }: Pick<Panel, "members" | "config">, cases: CaseResult[]): Summary {
+export function summarize({ members, config }: Pick<EvalCouncil, "members" | "config">, cases: CaseResult[]): Summary {
   const scoreOf = (council: Member[]): Score => score(council, cases, config.review?.minAgree);
   const all = cases.flatMap(({ outcomes }) => outcomes);
   const scores = members.map((member) => ({
@@ -150,10 +151,10 @@ function score(council: Member[], cases: CaseResult[], minAgree: number | undefi
   };
 }
 
-/** The gate's rule: two votes or an upheld check, unless `minAgree` says how many votes. */
 function wouldBlock(outcomes: Outcome[], minAgree: number | undefined): boolean {
   const votes = outcomes.filter(({ severe }) => severe).length;
-  return minAgree === undefined ? votes >= 2 || outcomes.some(({ confirmed }) => confirmed) : votes >= minAgree;
+  const confirmed = outcomes.some((outcome) => outcome.confirmed);
+  return hasEnoughSupport(votes, confirmed, minAgree);
 }
 
 /** An unknown cost is not taken for a low one. Of councils that cost the same, the smallest wins. */

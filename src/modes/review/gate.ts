@@ -2,6 +2,7 @@
 import type { RememberedFinding } from "../../domain/history.ts";
 import {
   DEFAULT_SEVERITY,
+  hasEnoughSupport,
   isAtLeast,
   type Review,
   type ReviewFinding,
@@ -88,8 +89,7 @@ function isAtStake({ grounded, accepted, rejected, status, severity }: ReviewFin
 
 function isBacked(finding: ReviewFinding, { severity, minAgree }: Gate): boolean {
   if (finding.secret) return true;
-  const votes = votesAt(finding, severity).length;
-  return minAgree === undefined ? votes >= 2 || finding.confirmed === true : votes >= minAgree;
+  return hasEnoughSupport(votesAt(finding, severity).length, finding.confirmed === true, minAgree);
 }
 
 function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | undefined {

@@ -100,9 +100,9 @@ describe("an untrusted folder", () => {
   });
 });
 
-test.each(["codex", "gemini", "pi", "copilot"])("%s gets none for read, and says so", async (cli) => {
+test.each(["codex", "gemini", "pi", "copilot"])("%s gets none for read, which leaves it to look-ups", async (cli) => {
   await using seat = await createSeat(cli);
-  expect(seat.harness.enforce("read")).toEqual({ tools: "none", warning: expect.stringContaining("without tools") });
+  expect(seat.harness.enforce("read")).toEqual({ tools: "none" });
   expect(seat.harness.enforce("none")).toEqual({ tools: "none" });
 });
 

@@ -34,7 +34,7 @@ export default async function startup(): Promise<Figure[]> {
   );
   const againstNode = { against: median(node), unit: "ms" };
   return [
-    { what: "`--version`, against `node -e 0`", measured: median(version), ...againstNode, atMost: 0.3 },
+    { what: "`--version`, against `node -e 0`", measured: median(version), ...againstNode, atMost: 0.15 },
     {
       what: "MCP `initialize` and `tools/list`, against `node -e 0`",
       measured: median(mcp),

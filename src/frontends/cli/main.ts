@@ -1,4 +1,3 @@
-import { writeSync } from "node:fs";
 import { VERSION } from "../../platform/version.ts";
 
 const args = process.argv.slice(2);
@@ -6,8 +5,11 @@ const args = process.argv.slice(2);
 // Answered before anything else is loaded: installers and editors ask often.
 if (args.length === 1 && ["--version", "-v", "version"].includes(args[0] ?? "")) {
   try {
-    // process.stdout would load the stream modules, which doubles the time.
-    writeSync(1, `consilium v${VERSION}\n`);
+    const line = `consilium v${VERSION}\n`;
+    // process.stdout would double the time, and in the binary even node:fs adds half. console.log hides a failure.
+    // biome-ignore lint/style/noRestrictedGlobals: Node and Deno take the other branch.
+    if (process.versions.bun) await Bun.write(Bun.stdout, line);
+    else (await import("node:fs")).writeSync(1, line);
   } catch {
     // The usual way waits for a full pipe, and reports any other fault.
     await (await import("./dispatch.ts")).main(args);

@@ -1,5 +1,5 @@
 // What the review loop sends to models, through the real engine on a real repository.
-import { councilInRepository } from "../../test/support/council.ts";
+import { councilInRepository } from "../../test/support/council-in-repository.ts";
 import { reply, ruleOnAll } from "../../test/support/reviews.ts";
 import type { Figure } from "./measure.ts";
 

@@ -7,7 +7,7 @@ import { type Figure, inTurns, median, timed } from "./measure.ts";
 export default async function watch(): Promise<Figure[]> {
   const figures: Figure[] = [];
   for (const version of OPENCODE_VERSIONS) {
-    // One expert stands alone, so that the chair is asked too, as in the baseline.
+    // The chair checks the finding in the first council. The second remembers that, so it asks only the experts.
     const script = ({ model, prompt }) =>
       model === "chair" ? ruleOnAll(prompt, "confirm") : model === "m1" ? reply(DIVISION) : reply();
     await using sandbox = await createSandbox({ opencode: version, script });
@@ -32,7 +32,7 @@ export default async function watch(): Promise<Figure[]> {
         sandbox.write("src/users.js", `${AFTER}// An edit.\n`);
         return results(2);
       });
-      if (sandbox.server.requests.length - before !== 5) throw new Error("The council did not ask each model once.");
+      if (sandbox.server.requests.length - before !== 4) throw new Error("The council did not ask each expert once.");
       child.kill("SIGINT");
       await done;
       return ms;

@@ -1,11 +1,14 @@
-// Runs the tests that need no build and no agent CLI. Further arguments go to `bun test`.
+// Runs the tests that are quick, and need no build and no agent CLI. Further arguments go to `bun test`.
 // They are found by what they import, so a test needs no special name or folder.
 import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ROOT } from "./root.ts";
 
-/** Tests reach the built product and the agent CLIs through the first file, and the system's programs through the second. */
-const NOT_UNIT = ["scripts/tools.ts", "test/support/programs.ts"].map((path) => join(ROOT, path));
+const NOT_UNIT = [
+  "scripts/tools.ts", // The built product and the agent CLIs
+  "test/support/programs.ts", // The system's programs
+  "test/support/council-in-repository.ts", // Each review there starts git some 20 times
+].map((path) => join(ROOT, path));
 const transpiler = new Bun.Transpiler({ loader: "ts" });
 
 export function unitTests(folder: string): string[] {

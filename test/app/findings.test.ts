@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { dismiss, fixBrief, fixRequest, listFindings, reopen, reviewAgain } from "../../src/app/findings.ts";
-import { councilInRepository } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
 
 const GUARD = { file: "src/caller.js", quote: "if (scores.length > 0) average(scores);" };

@@ -6,7 +6,8 @@ import { dismiss } from "../../src/app/findings.ts";
 import { answerHook, MOST_REVIEWS } from "../../src/app/turn-gate.ts";
 import { INSIDE_EXPERT } from "../../src/harness/harness.ts";
 import { turnFile } from "../../src/store/turns.ts";
-import { councilInRepository, fails } from "../support/council.ts";
+import { fails } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
 

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { previewOf } from "../../src/app/preview.ts";
 import { answerLookups, readLookupRequest } from "../../src/engine/lookups.ts";
-import { councilInRepository, fails } from "../support/council.ts";
+import { fails } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
 import { reply, TOKEN } from "../support/reviews.ts";
 

@@ -1,6 +1,6 @@
 // A repository with known regressions, and a scripted council in it.
 import { evaluate } from "../../src/eval/evaluate.ts";
-import { councilInRepository } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
 
 /** A hundred distinct lines, with `changed` ones by their number. */

@@ -12,7 +12,7 @@ import { stateIn, stateMarker } from "../../src/forge/state.ts";
 import { markIn } from "../../src/report/inline-comment.ts";
 import { renderSummary } from "../../src/report/pr.ts";
 import { filledWith, finding, REVIEW } from "../report/samples.ts";
-import { councilInRepository } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";

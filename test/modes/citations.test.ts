@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { markCitations } from "../../src/modes/advise/citations.ts";
-import { councilInRepository, scriptedCouncil } from "../support/council.ts";
+import { scriptedCouncil } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
 
 const FILES = {

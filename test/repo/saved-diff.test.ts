@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { councilInRepository } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply } from "../support/reviews.ts";
 
 function withPrivateEdit() {

@@ -8,7 +8,8 @@ import { isCommand, loadCommand } from "../../src/frontends/cli/commands/index.t
 import { parseArguments } from "../../src/frontends/cli/parse.ts";
 import { findSkillFiles, withChecksum } from "../../src/setup/agents/skill.ts";
 import { planTurnHook } from "../../src/setup/agents/turn-hook.ts";
-import { councilInRepository, temporaryFolders } from "../support/council.ts";
+import { temporaryFolders } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
 
 const machineOf = ({ cwd, env }) => ({ cwd, env, platform: "linux" });

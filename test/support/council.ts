@@ -1,8 +1,7 @@
 // The engine without processes: a scripted harness behind the real planner, store and modes.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { CouncilService } from "../../src/app/service.ts";
 import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
 import { openWorkspace } from "../../src/config/workspace.ts";
@@ -15,7 +14,7 @@ import { modeNamed } from "../../src/modes/registry.ts";
 
 export const FOUR = ["a/m1", "b/m2", "c/m3", "d/m4"];
 
-type Respond = (
+export type Respond = (
   question: Question & { nth: number },
   listener: Listener,
 ) => Reply | string | undefined | Promise<Reply | string | undefined>;
@@ -134,41 +133,4 @@ export async function replay(sample, { later, window = 200_000 } = {}) {
     save() {},
   });
   return { run: toRun(plan, state), prompts };
-}
-
-/** A scripted council whose folder is a git repository, with `files` committed on main and a branch checked out. */
-export function councilInRepository(respond: Respond, files = {}, config = {}) {
-  const council = scriptedCouncil(respond, config);
-  council.env.PATH = process.env.PATH;
-  const git = (...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], {
-      cwd: council.cwd,
-      env: council.env,
-      stdio: "pipe",
-    })
-      .toString()
-      .trim();
-  const write = (contents: Record<string, string>) => {
-    for (const [path, text] of Object.entries(contents)) {
-      mkdirSync(dirname(join(council.cwd, path)), { recursive: true });
-      writeFileSync(join(council.cwd, path), text);
-    }
-  };
-  const commit = (...args: string[]) => [git("add", "--all"), git("commit", "--allow-empty", "-m", "A step", ...args)];
-  git("init", "--initial-branch=main");
-  write(files);
-  commit();
-  git("checkout", "-b", "feature");
-  /** Reviews the branch, and forgets what was asked before. */
-  const review = (request = {}) => {
-    council.asked.length = 0;
-    return council.run({
-      mode: "review",
-      task: "",
-      models: FOUR.slice(0, 2),
-      context: { change: { kind: "base", ref: "main" } },
-      ...request,
-    });
-  };
-  return Object.assign(council, { git, write, commit, review });
 }

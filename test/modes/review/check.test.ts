@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { councilInRepository } from "../../support/council.ts";
+import { councilInRepository } from "../../support/council-in-repository.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, reviewWith, ruleOnAll } from "../../support/reviews.ts";
 
 const GUARD = { file: "src/api.js", quote: "if (scores.length === 0) return 0;" };

@@ -4,7 +4,8 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { dismissFinding, emptyHistory, reopenFinding } from "../../../src/domain/history.ts";
 import { historyFile, readHistory, updateHistory } from "../../../src/store/history.ts";
-import { councilInRepository, fails } from "../../support/council.ts";
+import { fails } from "../../support/council.ts";
+import { councilInRepository } from "../../support/council-in-repository.ts";
 import { check } from "../../support/property.ts";
 import { reply, ruleOnAll } from "../../support/reviews.ts";
 

@@ -47,7 +47,7 @@ export interface PullRequestClient {
   startThreads(drafts: Draft[]): Promise<number>;
   /** Replaces the thread's first comment. */
   editThread(thread: Thread, body: string): Promise<void>;
-  resolveThread(thread: Thread): Promise<void>;
+  setResolved(thread: Thread, resolved: boolean): Promise<void>;
   /** The word after the fence of a suggestion that replaces `count` lines. Nothing, if `code` cannot be one. */
   suggestionLanguage(code: string, count: number): string | undefined;
   canWrite(author: Author): Promise<boolean>;

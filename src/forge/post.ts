@@ -16,11 +16,20 @@ import {
 } from "../report/inline-comment.ts";
 import { renderSummary, topicOf, topicOfComment } from "../report/pr.ts";
 import { plural } from "../report/quantities.ts";
+import { startedBefore } from "../store/id.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
-import { type Comment, type Draft, type FileDiff, ForgeError, type PullRequestClient, type Thread } from "./forge.ts";
-import { stateMarker, stateMarkerIn } from "./state.ts";
+import {
+  type Comment,
+  type Draft,
+  type FileDiff,
+  ForgeError,
+  ignoring,
+  type PullRequestClient,
+  type Thread,
+} from "./forge.ts";
+import { stateIn, stateMarker, stateMarkerIn } from "./state.ts";
 
-type Posted = ConsiliumResult & { brief?: Brief; history?: ReviewHistory };
+type Posted = ConsiliumResult & { id?: string; brief?: Brief; history?: ReviewHistory };
 type Tell = (news: string) => void;
 
 /** A thread of ours, and the finding that it is about. */
@@ -34,6 +43,9 @@ const SAME_PLACE = 2;
 export async function postResult(result: Posted, pull: PullRequestClient, tell: Tell): Promise<void> {
   const { review, history, brief } = result;
   const earlier = summaryIn(await pull.comments(), topicOf(result));
+  if (isOutdatedBy(earlier, result)) {
+    return tell("Nothing was posted, since the summary is from a later review. Review again to update it.");
+  }
   const commit = brief?.change?.pullRequest?.headSha ?? pull.headSha;
   // A review that used no history must not wipe out the one that is there.
   const state = history ? stateMarker({ commit, history }) : stateMarkerIn(earlier?.body ?? "");
@@ -47,6 +59,13 @@ export async function postResult(result: Posted, pull: PullRequestClient, tell: 
   const about = new Map(threads.map((thread) => [thread, findingOf(thread.mark, findings)]));
   await startThreads(result, about, pull, tell);
   await closeThreads(about, pull, tell);
+}
+
+/** As when an old run is posted again, or the job of an earlier push ends last. */
+function isOutdatedBy(summary: Comment | undefined, { id, brief }: Posted): boolean {
+  const state = stateIn(summary?.body ?? "");
+  if (!id || typeof state !== "object" || state.commit === brief?.change?.pullRequest?.headSha) return false;
+  return startedBefore(id, state.history.run ?? id);
 }
 
 /** Our own account's latest summary on that topic. */
@@ -128,10 +147,14 @@ async function closeThreads(
   for (const [thread, finding] of about) {
     const closing = finding && closingOf(finding);
     const isReopened = thread.mark.closed && finding && stands(finding) && !closing;
-    if (isReopened) await pull.editThread(thread, renderReopenedComment(thread.first.body));
+    if (isReopened) {
+      // A token that may not do this could not resolve the thread either.
+      await pull.setResolved(thread, false).catch(ignoring(403));
+      await pull.editThread(thread, renderReopenedComment(thread.first.body));
+    }
     if (!closing || thread.mark.closed) continue;
     try {
-      if (!refusal) await pull.resolveThread(thread).then(() => resolved++);
+      if (!refusal) await pull.setResolved(thread, true).then(() => resolved++);
     } catch (error) {
       if (!(error instanceof ForgeError && error.status === 403)) throw error;
       refusal = error.message;

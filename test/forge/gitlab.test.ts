@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
+import MarkdownIt from "markdown-it";
 import { grantsOf } from "../../src/config/trust.ts";
 import { findProject } from "../../src/forge/gitlab/project.ts";
 import { findPullRequest, viewPullRequest } from "../../src/forge/index.ts";
@@ -76,17 +77,25 @@ test.each([
   expect(gitlab.calls.filter((made) => made === call)).toHaveLength(1);
 });
 
-test.each(["/merge", "a\n/close\nb", "```\n/approve\n```", "````\n```\n/assign @all\n````", "x\r/MERGE", "see !12"])(
-  "the text %j is no quick action or mention",
-  async (text) => {
-    using gitlab = startGitLab({ patches, renamed });
-    await post(gitlab, filledWith(ADVICE, text));
-    await post(gitlab, { ...RESULT, review: { ...RESULT.review, findings: [at(21, "run(x);", { fix: text })] } });
-    expect([gitlab.quickActions, gitlab.discussions.length]).toEqual([[], 3]);
-    const prose = gitlab.discussions.map(({ notes }) => notes[0].body.replace(/(`{3,}).*?\1/gs, "")).join();
-    expect(prose).not.toMatch(/@all|!12/);
-  },
-);
+test.each([
+  "/merge",
+  "a\n/close\nb",
+  "```\n/approve\n```",
+  "````\n```\n/assign @all\n````",
+  "x\r/MERGE",
+  "see !12",
+  "a\n/merge\n@all",
+  "a\n>>>\n@all",
+])("the text %j is no quick action or mention", async (text) => {
+  using gitlab = startGitLab({ patches, renamed });
+  await post(gitlab, filledWith(ADVICE, text));
+  await post(gitlab, { ...RESULT, review: { ...RESULT.review, findings: [at(21, "run(x);", { fix: text })] } });
+  expect([gitlab.quickActions, gitlab.discussions.length]).toEqual([[], 3]);
+  const prose = gitlab.discussions
+    .map(({ notes }) => new MarkdownIt({ html: true }).render(notes[0].body).replace(/<code.*?<\/code>/gs, ""))
+    .join();
+  expect(prose).not.toMatch(/@all|!12/);
+});
 
 test("the project and the token's host come from the remote, the variables and the config", async () => {
   await using box = await createSandbox({ opencode: false });

@@ -108,6 +108,7 @@ describe.each([
 
     pull.say("maintainer", "/consilium reopen", pull.threadOn("pay.js"));
     expect(await pull.review()).toMatchObject({ headline: "Blocked: 0 fixed, 1 still open, 0 new" });
+    expect(Object.keys(BUGS).map((file) => pull.threadOn(file).resolved)).toEqual([true, false, true]);
     expect([pull.threads().length, pull.threadOn("pay.js").body]).toEqual([3, expect.stringMatching(/^\*\*High/)]);
   });
 

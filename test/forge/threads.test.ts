@@ -2,8 +2,10 @@ import { describe, expect, test } from "bun:test";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
+import { emptyHistory } from "../../src/domain/history.ts";
 import { findPullRequest } from "../../src/forge/index.ts";
 import { postResult } from "../../src/forge/post.ts";
+import { stateIn } from "../../src/forge/state.ts";
 import { markIn, renderInlineComment, renderSuggestion } from "../../src/report/inline-comment.ts";
 import { finding, REVIEW } from "../report/samples.ts";
 import { startGitHub } from "../support/github-server.ts";
@@ -52,6 +54,22 @@ describe.each([
     using server = start({ patches });
     await post(server, [raised]);
     expect(server.threads().map(suggestionIn)).toEqual([expected]);
+  });
+
+  test("an older run does not replace the summary of a later push", async () => {
+    using server = start();
+    const pull = await findPullRequest(7, { cwd: tmpdir(), env: server.env, pause: async () => {} });
+    const postRun = async (id: string, head: string) => {
+      const ofPush = { change: { files: [], pullRequest: { headSha: head.repeat(40) } } };
+      const news: string[] = [];
+      const run = { ...REVIEW, id, brief: ofPush, history: { ...emptyHistory(), run: id } };
+      await postResult(run, pull, (line) => news.push(line));
+      return [news[0].split(" ")[0], stateIn(server.summaries()[0].body).history.run];
+    };
+    expect(await postRun("20260102-100000-0000", "b")).toEqual(["Posted", "20260102-100000-0000"]);
+    expect(await postRun("20260101-100000-ffff", "a")).toEqual(["Nothing", "20260102-100000-0000"]);
+    expect(await postRun("20260102-090000-0000", "b")).toEqual(["Updated", "20260102-090000-0000"]);
+    expect(await postRun("20260103-100000-0000", "c")).toEqual(["Updated", "20260103-100000-0000"]);
   });
 
   test("a thread follows its finding's id, is resolved once, and a finding that comes back gets a new one", async () => {

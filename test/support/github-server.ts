@@ -66,12 +66,13 @@ export function startGitHub({ patches = {}, bot = false, mayResolve = true, inte
     const threads = state.inline.filter(({ in_reply_to_id }) => !in_reply_to_id);
     if (query.includes("resolveReviewThread")) {
       const thread = threads.find(({ id }) => variables.id === `thread-${id}`);
+      const [field] = /\w*resolveReviewThread/.exec(query);
       const [type, message] = thread
         ? ["FORBIDDEN", "Resource not accessible by integration"]
         : ["NOT_FOUND", "No such node"];
-      if (!thread || !mayResolve) return { data: { resolveReviewThread: null }, errors: [{ type, message }] };
-      thread.resolved = true;
-      return { data: { resolveReviewThread: { thread: { id: variables.id } } } };
+      if (!thread || !mayResolve) return { data: { [field]: null }, errors: [{ type, message }] };
+      thread.resolved = field === "resolveReviewThread";
+      return { data: { [field]: { thread: { id: variables.id } } } };
     }
     const [from, size] = [Number(variables.after ?? 0), Number(/reviewThreads\(first: (\d+)/.exec(query)[1])];
     if (size > 100) return { errors: [{ type: "EXCESSIVE_PAGINATION", message: "The limit is 100 records" }] };

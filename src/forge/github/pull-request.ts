@@ -60,6 +60,7 @@ const THREADS = `query($owner: String!, $name: String!, $number: Int!, $after: S
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor } nodes { id comments(first: 1) { nodes { id } } } } } } }`;
 const RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
+const UNRESOLVE = "mutation($id: ID!) { unresolveReviewThread(input: { threadId: $id }) { thread { id } } }";
 const ThreadPageSchema = v.object({
   pageInfo: v.object({ hasNextPage: v.boolean(), endCursor: v.nullable(v.string()) }),
   nodes: v.array(v.object({ id: v.string(), comments: v.object({ nodes: v.array(v.object({ id: v.string() })) }) })),
@@ -221,11 +222,11 @@ function clientOf(
       return posted;
     },
     editThread: async ({ first }, body) => void (await write("PATCH", `${repo}/pulls/comments/${first.id}`, { body })),
-    async resolveThread(thread) {
+    async setResolved(thread, resolved) {
       if (!threadIds.has(thread.id)) await readThreadIds();
       const id = threadIds.get(thread.id);
       // It may have been deleted since it was listed.
-      if (id) await query(graphql, RESOLVE, { id }, v.object({}));
+      if (id) await query(graphql, resolved ? RESOLVE : UNRESOLVE, { id }, v.object({}));
     },
     suggestionLanguage: () => "suggestion",
     async canWrite({ login }) {

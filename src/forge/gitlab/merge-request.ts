@@ -58,7 +58,7 @@ const MOST_LINES_ABOVE = 100;
 /** A 400 about where a comment goes. */
 const WRONG_PLACE = /line_code|position/;
 /** A quick action such as `/merge`, or a `>>>` that quotes what follows. Some versions act on them in code too. */
-const ACTIVE_LINE = /^(?= {0,3}(?:\/\w+(?:\s|$)|>>>\s*$))/gm;
+const ACTIVE_LINE = /^ {0,3}(?=\/\w+(?:\s|$)|>>>\s*$)/gm;
 
 export function gitLabForge(project: Project, options: ForgeOptions): Forge {
   const api = createApi(dialectOf(project), project.apiUrl, project.token, options);
@@ -213,8 +213,8 @@ function clientOf(
       return posted;
     },
     editThread: async ({ id, first }, body) => void (await write("PUT", `/discussions/${id}/notes/${first.id}`, body)),
-    resolveThread: async ({ id }) =>
-      void (await api.write("PUT", `${path}/discussions/${id}`, { resolved: true }, DiscussionSchema)),
+    setResolved: async ({ id }, resolved) =>
+      void (await api.write("PUT", `${path}/discussions/${id}`, { resolved }, DiscussionSchema)),
     suggestionLanguage: (code, count) =>
       inert(code) === code && count - 1 <= MOST_LINES_ABOVE ? `suggestion:-${count - 1}+0` : undefined,
     async canWrite({ id }) {
@@ -227,8 +227,9 @@ function clientOf(
   };
 }
 
+/** The mark goes after the indentation, which keeps the line inside its list item and code block. */
 function inert(body: string): string {
-  return body.replace(ACTIVE_LINE, ZERO_WIDTH_SPACE);
+  return body.replace(ACTIVE_LINE, `$&${ZERO_WIDTH_SPACE}`);
 }
 
 function dialectOf({ token, loginAdvice }: Project): Dialect {

@@ -58,7 +58,8 @@ function createHarness(name: string, settings: HarnessSettings): Harness {
   const agent = ACP_AGENTS.find((each) => each.name === name);
   if (agent) return createAcpHarness(agent, settings);
   const known = [...new Set([...HARNESS_NAMES, ...commands.keys()])];
+  const ignored = settings.untrusted ? " With --untrusted, only your own config can add one." : "";
   throw new UsageError(
-    `Unknown harness "${name}".${didYouMean(name, known)} Name a model as provider/model (through OpenCode), or as harness[:model] with one of ${known.join(", ")}.`,
+    `Unknown harness "${name}".${didYouMean(name, known)}${ignored} Name a model as provider/model (through OpenCode), or as harness[:model] with one of ${known.join(", ")}.`,
   );
 }

@@ -43,7 +43,10 @@ export function waysToStart(statuses: HarnessStatus[], opencodeFault?: string): 
     `${INSTALL_OPENCODE}  # has free models`,
   ];
   const lines = toFix.length > 0 ? ["Fix one of these:", ...toFix] : ["Install one of these and log in:", ...toInstall];
-  return lines.join("\n  ");
+  const own = statuses.find(({ custom, path }) => custom && path !== undefined);
+  return (
+    lines.join("\n  ") + (own ? `\nOr seat your own command with -m ${own.name}, or with "models" in the config.` : "")
+  );
 }
 
 export function noCliReady(statuses: HarnessStatus[], opencodeFault?: string): ConsiliumError {

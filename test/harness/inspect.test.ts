@@ -8,7 +8,7 @@ import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
 import { inspectHarnesses, installedHarnesses } from "../../src/harness/inspect.ts";
 import { harness as doctorLine } from "../../src/setup/doctor/program-checks.ts";
-import { readyClis } from "../../src/setup/ready-clis.ts";
+import { readyClis, waysToStart } from "../../src/setup/ready-clis.ts";
 import { ACP_CLIS, CLIS, connectClis, installClis } from "../support/clis.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { settingsOf } from "./seat.ts";
@@ -112,4 +112,16 @@ test.each([
 ])("%s is no harness", async (name, config, words) => {
   await using sandbox = await createSandbox({ opencode: false });
   expect(() => createHarnesses(settingsOf(sandbox, { config })).get(name)).toThrow(words);
+});
+
+test("under --untrusted, an unknown harness says whose config counts", async () => {
+  await using sandbox = await createSandbox({ opencode: false });
+  const harnesses = createHarnesses({ ...settingsOf(sandbox), untrusted: true });
+  expect(() => harnesses.get("mine")).toThrow("With --untrusted, only your own config can add one.");
+});
+
+test("with no CLI ready, a custom command that is installed is offered", async () => {
+  await using sandbox = await createSandbox({ opencode: false });
+  const advice = waysToStart(await inspectHarnesses(settingsOf(sandbox, { config })));
+  expect(advice).toContain("seat your own command with -m mine");
 });

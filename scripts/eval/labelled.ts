@@ -18,6 +18,7 @@ const DataSchema = v.object({
           agent: v.string(),
           file: v.string(),
           line: v.nullable(v.number()),
+          severity: v.string(),
           claim: v.string(),
           defect: v.number(),
         }),

@@ -33,7 +33,7 @@ export function parseCases(text: string, file: string): EvalCase[] {
     throw new UsageError(`${placeOf(pathOf(issue))}: "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
   }
   if (parsed.output.cases.length > 0) return parsed.output.cases;
-  throw new UsageError(`${file} has no cases. Add some, or write it again with \`consilium eval mine -o ${file}\`.`);
+  throw new UsageError(`${file} has no cases. Add some, or find them with \`consilium eval mine\`.`);
 }
 
 /** The cases with full hashes. A slip in any of them is refused before a model is paid. */
@@ -44,7 +44,7 @@ export async function resolveCases(repository: Repository, cases: EvalCase[]): P
       const sha = await findCommit(repository, rev);
       if (sha) return sha;
       throw new UsageError(
-        `Case ${index + 1} names ${JSON.stringify(rev)}, which is no commit of this repository. Fetch it, or remove the case.`,
+        `Case ${index + 1} names ${JSON.stringify(rev)}, which is no commit of this repository. Fetch it (in a shallow clone, with "git fetch --unshallow"), or remove the case.`,
       );
     };
     const [commit, fix] = [await fullHash(each.commit), await fullHash(each.fix)];

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import type { CouncilService } from "../app/service.ts";
 import type { Workspace } from "../config/workspace.ts";
+import { parseModel } from "../domain/model.ts";
 import { type AgentResult, partsOf } from "../domain/result.ts";
 import { DEFAULT_SEVERITY, isAtLeast, type ReviewFinding } from "../domain/review.ts";
 import type { Run } from "../domain/run.ts";
@@ -44,7 +45,8 @@ export interface EvalEstimate extends Estimate {
 export function evaluate(options: EvalOptions): Promise<EvalResult> {
   return withEvaluation(options, false, async (evaluation) => {
     const { results, ...rest } = await evaluation.forEachCase((each) => evaluation.score(each));
-    return { ...summarize(evaluation.council, results), ...rest, spent: evaluation.runs.spent };
+    const { council, runs } = evaluation;
+    return { ...summarize(council, results), ...rest, judge: options.judge ?? council.chairModel, spent: runs.spent };
   });
 }
 
@@ -176,8 +178,9 @@ class Evaluation {
     const { name, model, prompt = "", timeout, retries } = member;
     // Two seats that are alike in all else are still two opinions.
     const twin = members.filter((other) => other.model === model && other.prompt === member.prompt).indexOf(member);
+    const custom = config.harnesses?.[parseModel(model).harness];
     return {
-      key: ["review", commit, model, prompt, twin, member.lookups, config.language],
+      key: ["review", commit, model, prompt, twin, member.lookups, config.language, custom],
       request: {
         mode: "review",
         task: "",

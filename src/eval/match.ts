@@ -10,7 +10,7 @@ const NEAR = 40;
 /** A fix that replaces more lines, such as a revert, replaces sound ones too. */
 const MOST_TELLING_LINES = 10;
 
-export type Place = Pick<ReviewFinding, "file" | "line" | "removed">;
+export type Place = Pick<ReviewFinding, "file" | "line" | "removed"> & { severity?: string };
 
 /** `unsure` is left to the judge. */
 export type Match = "match" | "unsure" | "other";
@@ -56,14 +56,15 @@ export async function createMatcher(
   });
   const isTelling = [...fixed.values()].flat().reduce((sum, { removed }) => sum + removed, 0) <= MOST_TELLING_LINES;
 
-  function matchOf({ file, line, removed }: Place): Match {
+  function matchOf({ file, line, removed, severity }: Place): Match {
     if (!shared.includes(file)) return isLocal ? "other" : "unsure";
     if (line === null) return "unsure";
     const inCommit = removed ? followLine(line, own.get(file) ?? []).line : line;
     const away = distanceToFix(file, inCommit);
     if (away > NEAR) return isLocal ? "other" : "unsure";
     const isSameLine = away === 0 && !removed && followLine(line, since.get(file) ?? []).isIntact;
-    return isSameLine && isTelling ? "match" : "unsure";
+    // A remark with nothing to mend may be on the fixed line by chance.
+    return isSameLine && isTelling && severity !== "info" ? "match" : "unsure";
   }
 
   return (findings) => {

@@ -51,7 +51,7 @@ interface Pair {
 }
 
 export interface Mined {
-  /** Named causes, then reverts, then blame. Of each kind the newest first. */
+  /** Named causes, then reverts, then blame. Of each kind the newest first. Repeats of a commit or a fix come last. */
   cases: EvalCase[];
   commits: number;
   warnings: string[];
@@ -68,7 +68,7 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
   pairs.sort((a, b) => Number(a.source === "revert") - Number(b.source === "revert"));
   const warnings = isShallow ? [`This clone is shallow, so older cases are missing. ${UNSHALLOW}`] : [];
 
-  if (pairs.length < limit) {
+  if (distinctAmong(pairs).length < limit) {
     const explained = new Set(named.map(({ fix }) => fix));
     const fixes = commits.filter((commit) => !explained.has(commit) && isBugFix(commit));
     const { small, hasMore } = await newestSmallFixes(repository, fixes);
@@ -77,10 +77,16 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
       warnings.push(`Of the fixes that name no cause, only the newest ${MOST_BLAMED} small ones were blamed.`);
   }
   if (pairs.length === 0) throw noCases(commits.length, isShallow);
-  const cases = pairs
+  const cases = [...new Set([...distinctAmong(pairs), ...pairs])]
     .slice(0, limit)
     .map(({ cause, fix, source }) => ({ commit: cause.sha, fix: fix.sha, source, subject: fix.subject }));
   return { cases, commits: commits.length, warnings };
+}
+
+/** Pairs that share a commit or a fix are often one defect, which would count twice. */
+function distinctAmong(pairs: Pair[]): Pair[] {
+  const [causes, fixes] = [new Set<Commit>(), new Set<Commit>()];
+  return pairs.filter(({ cause, fix }) => !causes.has(cause) && !fixes.has(fix) && causes.add(cause) && fixes.add(fix));
 }
 
 const UNSHALLOW = 'Run "git fetch --unshallow", or in GitHub Actions check out with "fetch-depth: 0".';

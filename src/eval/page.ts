@@ -55,7 +55,10 @@ const PLOT = { width: 860, height: 360, left: 56, right: 700, top: 20, bottom: 3
 function plot({ members, council, recommended, cases }: EvalResult): { title: string; note: string; body: Html } {
   const isSmaller = recommended.experts.length > 1 && recommended.experts.length < members.length;
   const all = [
-    ...members.map((member) => ({ ...member, label: member.agent, tone: "plain" })),
+    // One that failed on every case was not measured.
+    ...members
+      .filter(({ failures }) => failures < cases.length)
+      .map((member) => ({ ...member, label: member.agent, tone: "plain" })),
     ...(isSmaller ? [{ ...recommended, label: "Cheapest council", tone: "good" }] : []),
     ...(members.length > 1 ? [{ ...council, label: "Council", tone: "unsure" }] : []),
   ];

@@ -20,8 +20,10 @@ export function describeOutcome({ found, decidedBy, failure }: Outcome): string 
   return decidedBy === "nobody" ? "not judged" : "missed";
 }
 
-export function headline({ council, cases }: EvalResult): string {
-  return `The council found ${council.found} of ${plural(cases.length, "regression")}, and would have blocked ${council.blocked}.`;
+export function headline({ council, configured, cases }: EvalResult): string {
+  const { found, blocked } = configured ?? council;
+  const candidates = configured ? ` With the candidates it finds ${council.found} and blocks ${council.blocked}.` : "";
+  return `The council found ${found} of ${plural(cases.length, "regression")}, and would have blocked ${blocked}.${candidates}`;
 }
 
 export function scoreTable({ members, council, configured }: EvalResult): { header: string[]; rows: string[][] } {
@@ -39,15 +41,15 @@ export function scoreTable({ members, council, configured }: EvalResult): { head
     header: ["Member", "Found", "Blocked", "Adds", "Other", "Failed", "Cost", "Time"],
     rows: [
       ...members.map((member) => row(`${member.agent} (${member.model})`, member, `${member.adds}`)),
-      ...(configured ? [row("Without candidates", configured)] : []),
-      row("Council", council),
+      ...(configured ? [row("Council", configured)] : []),
+      row(configured ? "With candidates" : "Council", council),
     ],
   };
 }
 
 export const LEGEND =
   "Found has its 95% interval. Adds counts regressions that no other member found. Other counts further findings, " +
-  "which nobody has judged. Cost is for all cases, and time is the median for one.";
+  "which nobody has judged. Cost is for all cases, and time is the median for one. A council's Other and Failed are the sums of its members'.";
 
 /** What the reader must know before believing the table. */
 export function caveats(result: EvalResult): string[] {
@@ -57,7 +59,7 @@ export function caveats(result: EvalResult): string[] {
   const guessed = cases.filter(({ source }) => source === "blame").length;
   const alike =
     cases.length < MANY_CASES
-      ? `With ${plural(cases.length, "case")} there are too few to tell the members apart. Raise --limit before you drop a seat.`
+      ? `With ${plural(cases.length, "case")} there are too few to tell the members apart. Measure more before you drop a seat.`
       : "No member differs from another by more than chance.";
   const failures = members.flatMap(({ agent, failures: count }) => {
     const first = outcomes.find((each) => each.agent === agent && each.failure)?.failure;
@@ -88,7 +90,7 @@ export function describeStop(stopped: NonNullable<EvalResult["stopped"]>): strin
   return `The eval stopped ${why}. Every answer is kept: run it again to go on.`;
 }
 
-export function facts({ cases, differences, checks, judging, spent }: EvalResult): string[] {
+export function facts({ cases, differences, checks, judging, judge, recommended, spent }: EvalResult): string[] {
   const found = cases.flatMap(({ outcomes }) => outcomes).filter((outcome) => outcome.found);
   const byJudge = found.filter(({ decidedBy }) => decidedBy === "judge").length;
   return [
@@ -96,7 +98,7 @@ export function facts({ cases, differences, checks, judging, spent }: EvalResult
     ...(found.length > 0
       ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`]
       : []),
-    `Cost of checks: ${describeCost(checks)}. Of the judge: ${describeCost(judging)}.`,
+    `Cost of checks, by ${recommended.config.chair.model}: ${describeCost(checks)}. Of the judge, ${judge}: ${describeCost(judging)}.`,
     ...(spent > 0 ? [`This command's new calls reported ${formatCost(spent)} in all.`] : []),
   ];
 }
@@ -107,14 +109,17 @@ export function recommendation({ recommended, council, members }: EvalResult): {
   const price =
     council.reportedCost > 0
       ? `Its cost is ${describeCost(recommended)}, against ${describeCost(council)} for all. `
-      : "";
+      : "No member reported a cost, so this is the smallest such council. ";
   const text =
     experts.length === members.length
       ? "No smaller council finds as much."
       : `A council of ${experts.join(", ")} finds the same ${found} and blocks ${blocked}. ${price}` +
         "It was chosen on these very cases, so expect it to miss a little more on new ones.";
   const lines = config.experts.map((expert) => `    ${JSON.stringify(expert)}`);
-  return { text, snippet: `{\n  "experts": [\n${lines.join(",\n")}\n  ]\n}` };
+  return {
+    text,
+    snippet: `{\n  "experts": [\n${lines.join(",\n")}\n  ],\n  "chair": ${JSON.stringify(config.chair)}\n}`,
+  };
 }
 
 export function renderEval(result: EvalResult): string {

@@ -72,8 +72,11 @@ export interface Summary {
   council: Score;
   /** The council without the candidates, if there are any. */
   configured?: Score;
-  /** The cheapest council that finds as much as all members do. It is empty if they found nothing. */
-  recommended: Score & { experts: string[]; config: { experts: { name: string; model: string; prompt?: string }[] } };
+  /** The cheapest council that finds as much as all members do, with the chair that checked them. It is empty if they found nothing. */
+  recommended: Score & {
+    experts: string[];
+    config: { experts: { name: string; model: string; prompt?: string }[]; chair: { model: string } };
+  };
   /** Pairs of members who differ by more than chance. */
   differences: { better: string; worse: string }[];
   /** What the checks of findings and the judge cost, on top of the members. */
@@ -84,6 +87,8 @@ export interface Summary {
 export interface EvalResult extends Summary {
   skipped: { commit: string; fix: string; reason: string }[];
   stopped?: "cancelled" | "max-cost";
+  /** The model that compared findings with the fix. */
+  judge: string;
   /** By this command's new calls. */
   spent: number;
 }
@@ -101,7 +106,10 @@ export function totalCost(costs: Cost[]): Cost {
 /** Nothing at all is known of what it costs. */
 export const isUnpriced = ({ cost, reportedCost }: Cost): boolean => cost === null && reportedCost === 0;
 
-export function summarize({ members, config }: Pick<EvalCouncil, "members" | "config">, cases: CaseResult[]): Summary {
+export function summarize(
+  { members, chairModel, config }: Omit<EvalCouncil, "warnings">,
+  cases: CaseResult[],
+): Summary {
   const scoreOf = (council: Member[]): Score => score(council, cases, config.review?.minAgree);
   const all = cases.flatMap(({ outcomes }) => outcomes);
   const scores = members.map((member) => ({
@@ -125,7 +133,11 @@ export function summarize({ members, config }: Pick<EvalCouncil, "members" | "co
     members: scores,
     council: scoreOf(members),
     configured: configured.length < members.length ? scoreOf(configured) : undefined,
-    recommended: { experts: cheapest.map(({ name }) => name), ...scoreOf(cheapest), config: { experts } },
+    recommended: {
+      experts: cheapest.map(({ name }) => name),
+      ...scoreOf(cheapest),
+      config: { experts, chair: { model: chairModel } },
+    },
     differences: differences(members, cases),
     checks: totalCost(all.map(({ checks }) => checks)),
     judging: totalCost(all.map(({ judging }) => judging)),

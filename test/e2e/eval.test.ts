@@ -22,7 +22,7 @@ test("eval mines a history, estimates, measures through OpenCode and writes its 
   expect(box.server.requests).toEqual([]);
 
   const { code, json, stderr } = await box.run([...args, "--json", "-o", "eval.html"]);
-  expect(stderr).toMatch(/\[1\/1\] \w+ Mend a.*m1: found/s);
+  expect(stderr).toMatch(/\[1\/1\] \w+, fixed in \w+ Mend a.*m1: found/s);
   expect(code).toBe(0);
   expect(json).toMatchObject({
     cases: [{ commit, foundBy: ["m1"] }],
@@ -35,6 +35,8 @@ test("eval mines a history, estimates, measures through OpenCode and writes its 
 
   for (const [words, message] of [
     [["eval", "mine", "-m", "mock/m1"], "has no flag --model"],
+    [["eval", "mine", "-o", "cases.json"], "may hold your edits"],
+    [["eval", "--dry-run", "-o", "more.html"], "writes no report"],
     [["eval", "--cases", "gone.json"], "gone.json"],
     [["eval", "--cases", "cases.json", "-o", "cases.json"], "would replace the case file"],
   ]) {

@@ -48,6 +48,7 @@ test("members are scored, and neither a second eval nor a candidate pays for the
   const withCandidate = await repo.measure(repo.cases, { council: { models: ["c/m3"] } });
   expect(repo.modelsAsked()).toEqual(["c/m3", "c/m3", "e/chair"]);
   expect(withCandidate.members[2]).toMatchObject({ agent: "m3", candidate: true, found: 1 });
+  expect(renderEval(withCandidate)).toContain("With the candidates it finds 2 and blocks 2.");
 
   const rechecked = await repo.measure(repo.cases, { council: { overrides: { chair: { model: "f/other" } } } });
   expect(repo.modelsAsked()).toEqual(["f/other", "f/other", "f/other"]);
@@ -59,12 +60,24 @@ test("the recommended config seats the members as they were measured", async () 
   using repo = twoCases({ experts: undefined });
   const { recommended } = await repo.measure(repo.cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
   expect(recommended.experts).toEqual(["m2", "m3"]);
+  expect(recommended.config.chair).toEqual({ model: "e/chair" });
   const { layer } = checkLayer(recommended.config, () => "config");
   await repo.measure(repo.cases, {
     council: { overrides: layer },
     workspace: { ...repo.workspace(), expertsConfigured: true },
   });
   expect(repo.asked).toEqual([]);
+});
+
+test("a custom command that has changed is asked anew", async () => {
+  using repo = twoCases({ experts: [{ name: "own", model: "mine:x" }] });
+  const callsWith = async (program: string) => {
+    const workspace = repo.workspace();
+    const config = { ...workspace.config, harnesses: { mine: { command: [program] } } };
+    await repo.measure(repo.cases.slice(0, 1), { workspace: { ...workspace, config } });
+    return repo.asked.length;
+  };
+  expect([await callsWith("one"), await callsWith("one"), await callsWith("two")]).toEqual([1, 0, 1]);
 });
 
 test("without a configured council, the seats are those of a review", async () => {

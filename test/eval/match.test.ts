@@ -20,6 +20,7 @@ test("a finding is matched to the fixed line, wherever later commits have moved 
     "other",
     "other",
   ]);
+  expect(match([{ ...at(10), severity: "info" }])).toEqual(["unsure"]);
   // Two claims about one line.
   expect(match([at(10), at(10)])).toEqual(["unsure", "unsure"]);
 });

@@ -56,6 +56,13 @@ test("named causes and reverts come before blame, and unfit commits are left out
   expect((await mineCases(repo.repository, 1)).cases).toEqual(cases.slice(0, 1));
 });
 
+test("a second fix of one commit comes after the other defects", async () => {
+  using repo = repositoryWith({ "a.js": source("a"), "b.js": source("b") });
+  const [other, first] = [repo.regression("a"), repo.regression("b")];
+  const second = repo.commit(`Fixes: ${first.commit}`, { "b.js": source("b", { 10: "mendedBetter();" }) });
+  expect((await mineCases(repo.repository)).cases.map(({ fix }) => fix)).toEqual([second, other.fix, first.fix]);
+});
+
 test("a history without cases, and a shallow clone, say what to do", async () => {
   using repo = repositoryWith({ "a.js": source("a") });
   await expect(mineCases(repo.repository)).rejects.toThrow(/No fix .* 1 commit\..*--cases FILE/);

@@ -28,5 +28,10 @@ export function sampleEval(members: Record<string, [number | null, string]>, { r
     return { commit: `c0ffee${at}`, fix: `f00d${at}`, subject: `Mend the cache${text}`, foundBy, outcomes };
   });
   const seats = entries.map(([name]) => ({ name, model: `mock/${name}`, prompt: "", isCandidate: false }));
-  return { ...summarize({ members: seats, config: { review } }, cases), skipped: [], spent: 0 };
+  return {
+    ...summarize({ members: seats, chairModel: "mock/chair", config: { review } }, cases),
+    skipped: [],
+    judge: "mock/chair",
+    spent: 0,
+  };
 }

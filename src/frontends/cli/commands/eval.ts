@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { CASES_VERSION, type EvalCase, parseCases, resolveCases } from "../../../eval/cases.ts";
 import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate.ts";
@@ -58,6 +59,7 @@ export const command = defineCommand({
     if (output && flags.cases !== undefined && output === resolve(cwd, flags.cases)) {
       throw new UsageError("The report would replace the case file. Give --output another name.");
     }
+    if (output && flags["dry-run"]) throw new UsageError("--dry-run writes no report. Leave out --output.");
     if (output) save(output, () => rehearseWrite(output));
     return words.length > 0 ? mine(invocation, output) : measure(invocation, output);
   },
@@ -71,6 +73,9 @@ function save(path: string, write: () => void): void {
 async function mine({ flags, cwd, env }: Invocation<typeof FLAGS>, output: string | undefined): Promise<number> {
   const stray = Object.keys(flags).find((name) => !MINE_FLAGS.includes(name));
   if (stray) throw new UsageError(`\`consilium eval mine\` calls no model, and has no flag --${stray}.`);
+  if (output && existsSync(output)) {
+    throw new UsageError(`${flags.output} exists, and may hold your edits. Delete it, or give --output another name.`);
+  }
   if (flags.silent) log.setLevel("silent");
   const cases = await mineAloud(await openRepository({ cwd, env }), flags.limit);
   const file = { version: CASES_VERSION, cases };
@@ -126,8 +131,10 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
 
     const result = await evaluate({
       ...options,
-      onCase: ({ commit, subject = "" }, index) =>
-        log.info(`[${index + 1}/${cases.length}] ${commit.slice(0, 10)} ${oneLine(subject)}`.trimEnd()),
+      onCase: ({ commit, fix, subject = "" }, index) => {
+        const pair = `${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}`;
+        log.info(`[${index + 1}/${cases.length}] ${pair} ${oneLine(subject)}`.trimEnd());
+      },
       onOutcome: (outcome) => log.info(`  ${outcome.agent}: ${describeOutcome(outcome)}`),
     });
     const hasScores = result.cases.length > 0;

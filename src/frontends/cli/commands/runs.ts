@@ -190,7 +190,10 @@ async function stats(workspace: Workspace, { json }: FlagValues<typeof FLAGS>): 
   });
   const counted = statsOf(runs, current);
   if (json) printJson(counted);
-  else await printMarkdown(runs.length > 0 ? renderStats(counted) : "There are no stored runs yet.");
+  else
+    await printMarkdown(
+      runs.length > 0 ? renderStats(counted) : "There are no stored runs yet. Those of an eval are not counted.",
+    );
   return 0;
 }
 

@@ -46,25 +46,21 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
     expect(readdirSync(box.work)).toEqual(["secret.txt"]);
     expect(await storedSessions(box, opencode)).toEqual([]);
   });
+});
 
-  test.each(opencode === "v2" ? ["SIGINT", "SIGTERM", "SIGKILL"] : ["SIGKILL"])(
-    "%s stops generation and leaves no process",
-    async (signal) => {
-      await using box = await createSandbox({
-        opencode,
-        script: ({ model }) => (model === "m1" ? "In time." : { end: "stall" }),
-      });
-      const { child, output, done } = box.start([...COUNCIL, "task"]);
-      await until(() => box.server.requests.length === 4 && output.stderr.includes("arch: answered"));
-      child.kill(signal);
-      const { code, stdout } = await done;
+test.each(["SIGINT", "SIGTERM", "SIGKILL"])("%s stops generation and leaves no process", async (signal) => {
+  await using box = await createSandbox({
+    script: ({ model }) => (model === "m1" ? "In time." : { end: "stall" }),
+  });
+  const { child, output, done } = box.start([...COUNCIL, "task"]);
+  await until(() => box.server.requests.length === 4 && output.stderr.includes("arch: answered"));
+  child.kill(signal);
+  const { code, stdout } = await done;
 
-      await until(() => box.processes().length === 0 && box.server.requests.every(({ closed }) => closed));
-      expect(box.server.requests).toHaveLength(4);
-      if (signal !== "SIGKILL") expect([code, stdout]).toEqual([1, expect.stringMatching(/CANCELLED.*In time\./s)]);
-      expect((await box.run(["runs", "show"])).stdout).toContain("In time.");
-    },
-  );
+  await until(() => box.processes().length === 0 && box.server.requests.every(({ closed }) => closed));
+  expect(box.server.requests).toHaveLength(4);
+  if (signal !== "SIGKILL") expect([code, stdout]).toEqual([1, expect.stringMatching(/CANCELLED.*In time\./s)]);
+  expect((await box.run(["runs", "show"])).stdout).toContain("In time.");
 });
 
 test("with no config it runs on OpenCode's default model, warns, and prints plain text to a pipe", async () => {

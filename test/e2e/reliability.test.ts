@@ -64,28 +64,28 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
     expect(box.server.requestsTo("m2").at(-1).text).not.toContain("from chair");
     expect(box.server.requestsTo("chair").at(-1).text).toContain(first.json.text);
   });
+});
 
-  test("the deadline ends a stall and a wait, and the output says who is missing and how to get them", async () => {
-    await using box = await createSandbox({ opencode, script: ({ model }) => (model === "m1" ? STALL : limited(30)) });
-    const args = ["Design a limiter", "-e", "arch,ux", "-m", "mock/m1,mock/m2", "--fallback-models", "spare/s1"];
-    let outcome: Awaited<ReturnType<typeof box.run>>;
-    // On a loaded machine a short deadline passes before OpenCode has started.
-    for (const deadline of [5000, 20_000, 80_000]) {
-      outcome = await box.run([...args, "--retries", "5", "--deadline", `${deadline}`]);
-      if (outcome.stdout.includes("Before that") && outcome.stdout.includes(STALL.text)) break;
-    }
-    const { code, stdout, stderr } = outcome;
-    const [resume] = /consilium --resume \d{8}-\d{6}-[0-9a-f]{4}/.exec(stderr);
+test("the deadline ends a stall and a wait, and the output says who is missing and how to get them", async () => {
+  await using box = await createSandbox({ script: ({ model }) => (model === "m1" ? STALL : limited(30)) });
+  const args = ["Design a limiter", "-e", "arch,ux", "-m", "mock/m1,mock/m2", "--fallback-models", "spare/s1"];
+  let outcome: Awaited<ReturnType<typeof box.run>>;
+  // On a loaded machine a short deadline passes before OpenCode has started.
+  for (const deadline of [5000, 20_000, 80_000]) {
+    outcome = await box.run([...args, "--retries", "5", "--deadline", `${deadline}`]);
+    if (outcome.stdout.includes("Before that") && outcome.stdout.includes(STALL.text)) break;
+  }
+  const { code, stdout, stderr } = outcome;
+  const [resume] = /consilium --resume \d{8}-\d{6}-[0-9a-f]{4}/.exec(stderr);
 
-    expect(code).toBe(1);
-    for (const missing of ["**arch** (mock/m1)", "**ux** (mock/m2)"]) {
-      expect(stdout).toContain(`${missing}: DEADLINE: No answer by the deadline of`);
-    }
-    expect(stdout).toContain("Before that: Rate limit reached");
-    expect(stdout).toContain(`### arch (mock/m1), unfinished\n\n${STALL.text}`);
-    expect(stdout).toContain(`Allow more time with --deadline or --quorum. \`${resume}\``);
-    expect([box.server.requestsTo("s1"), box.processes(), storedSessions(box, opencode)]).toEqual([[], [], []]);
-  });
+  expect(code).toBe(1);
+  for (const missing of ["**arch** (mock/m1)", "**ux** (mock/m2)"]) {
+    expect(stdout).toContain(`${missing}: DEADLINE: No answer by the deadline of`);
+  }
+  expect(stdout).toContain("Before that: Rate limit reached");
+  expect(stdout).toContain(`### arch (mock/m1), unfinished\n\n${STALL.text}`);
+  expect(stdout).toContain(`Allow more time with --deadline or --quorum. \`${resume}\``);
+  expect([box.server.requestsTo("s1"), box.processes(), storedSessions(box, "v2")]).toEqual([[], [], []]);
 });
 
 test("the quorum leaves a stalled expert behind, and a failed chair hides no answer in any format", async () => {

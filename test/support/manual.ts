@@ -88,7 +88,9 @@ export async function failingCommands(page: string): Promise<string[]> {
     if (commit === 4) box.git("checkout", "-b", "feature");
     box.write("src/db.ts", `${"// line\n".repeat(41)}return rows[0] + ${commit};\n`);
     box.git("add", ".");
-    box.git("commit", "-m", `Commit ${commit}`);
+    // One fix that names its cause gives `eval` a case.
+    const fixes = commit === 3 ? `\n\nFixes: ${box.git("rev-parse", "HEAD")}` : "";
+    box.git("commit", "-m", `Commit ${commit}${fixes}`);
   }
   box.write("src/db.ts", `${"// line\n".repeat(41)}return rows[0];\n`);
   box.git("add", ".");

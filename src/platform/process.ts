@@ -24,6 +24,8 @@ export interface ProcessSpec {
   /** Stdout line by line, without the line ends. */
   onLine?(line: string): void;
   onErrorLine?(line: string): void;
+  /** Whether a cleanup command that ended so is worth running again. */
+  shouldRetryCleanup?(exit: Exit): boolean;
 }
 
 export interface Exit {
@@ -56,6 +58,7 @@ const GRACE_MS = 1000;
 /** How long to read on after the kill. Only a daemon that escaped the tree holds a pipe open for longer. */
 const DRAIN_MS = 1000;
 const CLEANUP_MS = 30_000;
+const CLEANUP_ATTEMPTS = 6;
 const STDERR_KEPT = 16_384;
 
 /** Never throws: a program that cannot start gives an exit with `spawnError`. */
@@ -146,18 +149,21 @@ function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform
   const update = (): void => watchdog.order({ pid, program, cleanup });
   update();
 
+  async function runCleanup(args: string[]): Promise<void> {
+    for (let attempt = 1; attempt <= CLEANUP_ATTEMPTS; attempt++) {
+      const command = startProcess({ program, args, cwd, env }, platform);
+      await within(CLEANUP_MS, command.exited);
+      const exit = await command.stop(0);
+      if (!spec.shouldRetryCleanup?.(exit)) return;
+    }
+  }
+
   const exited = tree.ended.then(async (exit) => {
     pid = undefined;
     update();
     // Lets those who wait for `ended` go first.
     await tree.ended;
-    await Promise.all(
-      cleanup.map(async (args) => {
-        const command = startProcess({ program, args, cwd, env }, platform);
-        await within(CLEANUP_MS, command.exited);
-        await command.stop(0);
-      }),
-    );
+    await Promise.all(cleanup.map(runCleanup));
     await watchdog.dismiss();
     return exit;
   });

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { opencodeSources, readOpencodeLayers } from "../../config/opencode-files.ts";
 import type { ToolLevel } from "../../domain/run.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
+import type { Exit } from "../../platform/process.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Version } from "./api.ts";
 import { overlayEnv, withoutV1Rules } from "./inline-config.ts";
@@ -83,7 +84,7 @@ function filesUnder(folder: string): string[] {
   }
 }
 
-/** Processes that start together on a fresh data folder race to create its database. The loser exits at once. */
+/** Processes that start together race to create or recover the database. The loser exits at once. */
 const COLLISION =
   /database is locked|SQLITE_|failed query|failed to run the query|CREATE TABLE|before reporting readiness|EADDRINUSE|port \d+ in use|ServeError/i;
 
@@ -91,6 +92,9 @@ const ATTEMPTS = 6;
 
 /** `stderr` counts too, since V1 prints the cause there, above a long SQL query. */
 export const isCollision = (message: string, stderr: unknown): boolean => COLLISION.test(`${message}\n${stderr}`);
+
+/** Cleanup commands run side by side. One that loses the race would leave a session for V2 to resume, at a cost. */
+export const shouldRetryCleanup = ({ code, stderr }: Exit): boolean => code !== 0 && COLLISION.test(stderr);
 
 /** Calls `start` again while it fails with that race, as its error's message or cause shows. */
 export async function retryOnCollision<Value>(start: () => Promise<Value>, signal: AbortSignal): Promise<Value> {

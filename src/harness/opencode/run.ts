@@ -11,7 +11,7 @@ import type { RoutedEvent, SessionEvent } from "./api.ts";
 import { bypassProxy, lockedAgent } from "./inline-config.ts";
 import { cleanupArgs, hasAgent, type KeptSession, keptSession } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
-import { isCollision, retryOnCollision, serverArgs, splitArgs } from "./launch.ts";
+import { isCollision, retryOnCollision, serverArgs, shouldRetryCleanup, splitArgs } from "./launch.ts";
 import { newMemberSession } from "./member-session.ts";
 import { ErrorSchema, StepUsageSchema, usageOf } from "./wire.ts";
 
@@ -66,6 +66,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
 
   const child = startAgentProcess({
     ...launch,
+    shouldRetryCleanup,
     ...(shared && { extraEnv: bypassProxy(launch.env) }),
     args: [
       ...["run", "--format", "json", ...(server.includes("--standalone") ? server : [])],

@@ -8,7 +8,7 @@ import { type Conversations, createConversations } from "./conversations.ts";
 import { lockedAgent } from "./inline-config.ts";
 import { cleanupArgs } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
-import { retryOnCollision } from "./launch.ts";
+import { retryOnCollision, shouldRetryCleanup } from "./launch.ts";
 import { createV1Api, createV1Decoder } from "./v1.ts";
 import { createV2Api, decodeV2 } from "./v2.ts";
 
@@ -41,6 +41,7 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
     extraEnv: { ...launch.extraEnv, [version === 1 ? "OPENCODE_SERVER_PASSWORD" : "OPENCODE_PASSWORD"]: password },
     // V2 ends when its stdin does.
     input: null,
+    shouldRetryCleanup,
     onLine(line) {
       const url = /(?:listening on |"url":")(http:\/\/127\.0\.0\.1:\d+)/.exec(line)?.[1];
       if (url) announce(url);

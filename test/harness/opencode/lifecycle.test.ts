@@ -177,6 +177,23 @@ exec ${toolBin("opencode-v2")}/opencode "$@"`;
   expect(marks(box)).toEqual(["lost"]);
 });
 
+test("a cleanup that loses the race for the database is run again, and leaves nothing to resume", async () => {
+  await using box = await createSandbox();
+  const script = `#!/bin/sh
+[ "$1" = session ] && [ ! -e ../mark-lost ] && touch ../mark-lost && cat ../stderr >&2 && exit 1
+exec ${toolBin("opencode-v2")}/opencode "$@"`;
+  box.write("../stderr", "Standalone server exited before reporting readiness\n");
+  const opencodePath = box.write("../shim/opencode", script);
+  chmodSync(opencodePath, 0o755);
+  await using opencode = openHarness(box, { config: { opencodePath } });
+  const { deltas, reply } = opencode.begin({}, { text: "So far", end: "stall" });
+  await until(() => deltas.length > 0);
+  process.kill(serverPids(box)[0], "SIGKILL");
+  await reply;
+  await opencode.harness.close();
+  expect([marks(box), storedSessions(box, "v2")]).toEqual([["lost"], []]);
+});
+
 test("cancelling while the server starts sends nothing and leaves nothing", async () => {
   await using box = await createSandbox();
   const opencode = openHarness(box);

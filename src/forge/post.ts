@@ -16,7 +16,7 @@ import {
 } from "../report/inline-comment.ts";
 import { renderSummary, topicOf, topicOfComment } from "../report/pr.ts";
 import { plural } from "../report/quantities.ts";
-import { startedBefore } from "../store/id.ts";
+import { timeOfId } from "../store/id.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
 import {
   type Comment,
@@ -65,7 +65,8 @@ export async function postResult(result: Posted, pull: PullRequestClient, tell: 
 function isOutdatedBy(summary: Comment | undefined, { id, brief }: Posted): boolean {
   const state = stateIn(summary?.body ?? "");
   if (!id || typeof state !== "object" || state.commit === brief?.change?.pullRequest?.headSha) return false;
-  return startedBefore(id, state.history.run ?? id);
+  const [started, postedStarted] = [timeOfId(id), timeOfId(state.history.run ?? id)];
+  return started !== undefined && postedStarted !== undefined && started < postedStarted;
 }
 
 /** Our own account's latest summary on that topic. */

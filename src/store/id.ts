@@ -14,9 +14,3 @@ export function timeOfId(id: string): Date | undefined {
   const iso = id.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-[0-9a-f]{4}(-\d+)?$/, "$1-$2-$3T$4:$5:$6Z");
   return iso === id || Number.isNaN(Date.parse(iso)) ? undefined : new Date(iso);
 }
-
-/** False for two runs of the same second, whose ids differ only by chance. */
-export function startedBefore(id: string, other: string): boolean {
-  const timeOf = (each: string): string => each.replace(/-[^-]*$/, "");
-  return timeOf(id) < timeOf(other);
-}

@@ -45,8 +45,8 @@ export interface EvalEstimate extends Estimate {
 export function evaluate(options: EvalOptions): Promise<EvalResult> {
   return withEvaluation(options, false, async (evaluation) => {
     const { results, ...rest } = await evaluation.forEachCase((each) => evaluation.score(each));
-    const { council, runs } = evaluation;
-    return { ...summarize(council, results), ...rest, judge: options.judge ?? council.chairModel, spent: runs.spent };
+    const { council, judgeModel, runs } = evaluation;
+    return { ...summarize(council, results), ...rest, judge: judgeModel, spent: runs.spent };
   });
 }
 
@@ -112,6 +112,7 @@ async function withEvaluation<Result>(
 
 class Evaluation {
   readonly runs: StoredRuns;
+  readonly judgeModel: string;
 
   constructor(
     private readonly options: EvalOptions,
@@ -120,6 +121,7 @@ class Evaluation {
     folder: string,
   ) {
     const { service, workspace, signal, onWarning } = options;
+    this.judgeModel = options.judge ?? council.chairModel;
     const { config } = council;
     const { cwd, env } = checkout.scratch;
     // The CLIs start in the project, whose own config may name their providers.
@@ -241,7 +243,7 @@ class Evaluation {
     { fix }: EvalCase,
     findings: ReviewFinding[],
   ): Promise<{ same?: ReviewFinding[]; failure?: string; cost?: Cost }> {
-    const { repository, judge = this.council.chairModel } = this.options;
+    const { repository } = this.options;
     const paths = [...(await editsOfFix(repository, fix)).keys()];
     const hidden = await this.checkout.privateAmong(paths);
     const diff = await diffOfFix(
@@ -250,9 +252,9 @@ class Evaluation {
       paths.filter((path) => !hidden.has(path)),
     );
     const task = judgeTask(await commitMessage(repository, fix), findings);
-    const request = { mode: "compare", task, models: [judge], context: { piped: diff } };
+    const request = { mode: "compare", task, models: [this.judgeModel], context: { piped: diff } };
     try {
-      const run = await this.runs.run({ key: ["judge", fix, judge, task], request });
+      const run = await this.runs.run({ key: ["judge", fix, this.judgeModel, task], request });
       const [answer] = run.experts;
       if (!answer) return { failure: "The fix holds nothing that a model may read." };
       const cost = costOf(run, answer);

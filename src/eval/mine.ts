@@ -86,7 +86,12 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
 /** Pairs that share a commit or a fix are often one defect, which would count twice. */
 function distinctAmong(pairs: Pair[]): Pair[] {
   const [causes, fixes] = [new Set<Commit>(), new Set<Commit>()];
-  return pairs.filter(({ cause, fix }) => !causes.has(cause) && !fixes.has(fix) && causes.add(cause) && fixes.add(fix));
+  return pairs.filter(({ cause, fix }) => {
+    if (causes.has(cause) || fixes.has(fix)) return false;
+    causes.add(cause);
+    fixes.add(fix);
+    return true;
+  });
 }
 
 const UNSHALLOW = 'Run "git fetch --unshallow", or in GitHub Actions check out with "fetch-depth: 0".';

@@ -2,7 +2,16 @@
 import { htmlPage } from "../report/html/page.ts";
 import { type Html, html } from "../report/html/template.ts";
 import { formatCost, formatDuration, plural } from "../report/quantities.ts";
-import { caveats, describeOutcome, facts, headline, LEGEND, recommendation, scoreTable } from "./report.ts";
+import {
+  caveats,
+  describeCase,
+  describeOutcome,
+  facts,
+  headline,
+  LEGEND,
+  recommendation,
+  scoreTable,
+} from "./report.ts";
 import { type EvalResult, isUnpriced, type Outcome, type Score } from "./summary.ts";
 
 const STYLES = `
@@ -108,7 +117,7 @@ function grid({ members, cases }: EvalResult): Html {
       source,
       outcomes,
     }) => html`<tr><th scope="row" dir="auto">${subject && html`${subject}<br>`}
-<span class="place">${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}</span> ${source === "blame" && html`<span class="tag">less certain</span>`}</th>
+<span class="place">${describeCase({ commit, fix })}</span> ${source === "blame" && html`<span class="tag">less certain</span>`}</th>
 ${outcomes.map(cell)}</tr>`,
   );
   return html`<div class="scroll" role="group" aria-label="Cases" tabindex="0"><table>

@@ -3,6 +3,7 @@ import { oneLine } from "../report/controls.ts";
 import { type Block, bullets, paragraph, section, strong, textTable } from "../report/markup/document.ts";
 import { toMarkdown } from "../report/markup/markdown.ts";
 import { formatCost, formatDuration, plural } from "../report/quantities.ts";
+import type { EvalCase } from "./cases.ts";
 import type { EvalEstimate } from "./evaluate.ts";
 import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score } from "./summary.ts";
 
@@ -12,6 +13,10 @@ const MANY_CASES = 50;
 function describeCost(cost: Cost): string {
   if (isUnpriced(cost)) return "unknown";
   return `${cost.cost === null ? "at least " : ""}${formatCost(cost.reportedCost)}`;
+}
+
+export function describeCase({ commit, fix }: EvalCase): string {
+  return `${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}`;
 }
 
 export function describeOutcome({ found, decidedBy, failure }: Outcome): string {

@@ -4,7 +4,7 @@ import { CASES_VERSION, type EvalCase, parseCases, resolveCases } from "../../..
 import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate.ts";
 import { mineCases } from "../../../eval/mine.ts";
 import { renderEvalPage } from "../../../eval/page.ts";
-import { describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
+import { describeCase, describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
 import { writeAtomically } from "../../../platform/atomic-write.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile } from "../../../platform/text-file.ts";
@@ -131,10 +131,8 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
 
     const result = await evaluate({
       ...options,
-      onCase: ({ commit, fix, subject = "" }, index) => {
-        const pair = `${commit.slice(0, 10)}, fixed in ${fix.slice(0, 10)}`;
-        log.info(`[${index + 1}/${cases.length}] ${pair} ${oneLine(subject)}`.trimEnd());
-      },
+      onCase: (each, index) =>
+        log.info(`[${index + 1}/${cases.length}] ${describeCase(each)} ${oneLine(each.subject ?? "")}`.trimEnd()),
       onOutcome: (outcome) => log.info(`  ${outcome.agent}: ${describeOutcome(outcome)}`),
     });
     const hasScores = result.cases.length > 0;

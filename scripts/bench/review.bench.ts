@@ -1,14 +1,11 @@
 // What it costs to offer look-ups to reviewers who use none.
+import { createRepository } from "../../test/repo/repository.ts";
 import { AFTER, BEFORE, reply } from "../../test/support/reviews.ts";
-import { COUNCIL, createSandbox } from "../../test/support/sandbox.ts";
+import { COUNCIL } from "../../test/support/sandbox.ts";
 import { type Figure, inTurns, median, succeeding, timed } from "./measure.ts";
 
 export default async function review(): Promise<Figure[]> {
-  await using sandbox = await createSandbox({ script: () => reply() });
-  sandbox.write("src/users.js", BEFORE);
-  sandbox.git("init", "--quiet");
-  sandbox.git("add", ".");
-  sandbox.git("commit", "--quiet", "-m", "Start");
+  await using sandbox = await createRepository({ "src/users.js": BEFORE }, { script: () => reply() });
   sandbox.write("src/users.js", AFTER);
   const reviewWith = (flags: string[]) => () =>
     timed(() => succeeding(sandbox.run(["review", "--fresh", "--fail-on", "high", ...COUNCIL, ...flags])));

@@ -163,15 +163,21 @@ test("several servers that start at once on a fresh data folder all answer", asy
   await Promise.all(all.map(({ harness }) => harness.close()));
 });
 
+/** The path of an OpenCode whose first `command` fails with those words. */
+function failingOnce(box, command: string, stderr: string) {
+  const script = `#!/bin/sh
+[ "$1" = ${command} ] && [ ! -e ../mark-lost ] && touch ../mark-lost && cat ../stderr >&2 && exit 1
+exec ${toolBin("opencode-v2")}/opencode "$@"`;
+  box.write("../stderr", stderr);
+  const path = box.write("../shim/opencode", script);
+  chmodSync(path, 0o755);
+  return path;
+}
+
 test("a start that loses the race for the database is tried again, whatever follows the telling words", async () => {
   await using box = await createSandbox({ opencode: false });
   const query = `Failed query: CREATE TABLE workspace (${"\n  `column` text,".repeat(20)}\n);\nparams:`;
-  const script = `#!/bin/sh
-[ "$1" = serve ] && [ ! -e ../mark-lost ] && touch ../mark-lost && cat ../stderr >&2 && exit 1
-exec ${toolBin("opencode-v2")}/opencode "$@"`;
-  box.write("../stderr", query);
-  const opencodePath = box.write("../shim/opencode", script);
-  chmodSync(opencodePath, 0o755);
+  const opencodePath = failingOnce(box, "serve", query);
   await using opencode = openHarness(box, { config: { opencodePath } });
   expect((await opencode.harness.models("none", new AbortController().signal)).default).toBe("mock/m1");
   expect(marks(box)).toEqual(["lost"]);
@@ -179,12 +185,7 @@ exec ${toolBin("opencode-v2")}/opencode "$@"`;
 
 test("a cleanup that loses the race for the database is run again, and leaves nothing to resume", async () => {
   await using box = await createSandbox();
-  const script = `#!/bin/sh
-[ "$1" = session ] && [ ! -e ../mark-lost ] && touch ../mark-lost && cat ../stderr >&2 && exit 1
-exec ${toolBin("opencode-v2")}/opencode "$@"`;
-  box.write("../stderr", "Standalone server exited before reporting readiness\n");
-  const opencodePath = box.write("../shim/opencode", script);
-  chmodSync(opencodePath, 0o755);
+  const opencodePath = failingOnce(box, "session", "Standalone server exited before reporting readiness\n");
   await using opencode = openHarness(box, { config: { opencodePath } });
   const { deltas, reply } = opencode.begin({}, { text: "So far", end: "stall" });
   await until(() => deltas.length > 0);

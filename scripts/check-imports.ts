@@ -3,10 +3,22 @@ import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { ROOT } from "./tools.ts";
 
-const FRONT_ENDS = ["index.ts", "wrapper", "library", "cli", "mcp", "plugin"];
-const BELOW = "eval app setup forge modes engine harness repo catalog store report config domain platform".split(" ");
-const LAYERS = [...FRONT_ENDS, ...BELOW];
-const BETWEEN_FRONT_ENDS = ["index.ts>library", "cli>mcp"];
+/** Top first. Folders in one row do not import each other. */
+const ROWS = [
+  ["index.ts"],
+  ["wrapper", "library", "cli", "mcp", "plugin"],
+  ["shared"],
+  ["setup", "eval", "forge"],
+  ["advise", "review", "decide"],
+  ["report"],
+  ["council"],
+  ["harness", "repo"],
+  ["catalog", "secrets"],
+  ["config", "document"],
+  ["platform"],
+];
+const EXCEPTIONS = ["cli>mcp"];
+const rowOf = (layer: string): number => ROWS.findIndex((row) => row.includes(layer));
 
 // Bun's own scanner drops type-only imports, which count here too.
 const ANY_IMPORT = /\b(?:from|import)\s*\(?\s*"(\.[^"]+\.ts)"/g;
@@ -16,9 +28,7 @@ const STATIC_IMPORT = /\bfrom "(\.[^"]+\.ts)"/g;
 const layerOf = (path: string): string => path.replace(/^frontends\//, "").split("/")[0] ?? path;
 
 function mayImport(from: string, to: string): boolean {
-  if (from === to) return true;
-  if (FRONT_ENDS.includes(to)) return BETWEEN_FRONT_ENDS.includes(`${from}>${to}`);
-  return LAYERS.indexOf(to) > LAYERS.indexOf(from);
+  return from === to || rowOf(to) > rowOf(from) || EXCEPTIONS.includes(`${from}>${to}`);
 }
 
 function importsByFile(source: string, pattern: RegExp): Map<string, string[]> {
@@ -48,7 +58,7 @@ export function importViolations(source: string): string[] {
   const imports = importsByFile(source, ANY_IMPORT);
   const upwards = [...imports].flatMap(([file, targets]) => {
     const from = layerOf(file);
-    if (!LAYERS.includes(from)) return [`${file}: "${from}" is not a known layer`];
+    if (rowOf(from) < 0) return [`${file}: "${from}" is not a known layer`];
     return targets
       .filter((target) => !mayImport(from, layerOf(target)))
       .map((target) => `${file}: ${from} may not import ${target}`);

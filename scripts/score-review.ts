@@ -4,9 +4,9 @@
 //   score FOLDER...                counts the results by FOLDER/labels.json, or lists the findings that lack a label
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Review } from "../src/domain/review.ts";
-import { mergeFindings } from "../src/modes/review/merge-findings.ts";
-import { stands } from "../src/report/finding-facts.ts";
+import { mergeFindings } from "../src/council/merge-claims.ts";
+import type { Review } from "../src/review/finding.ts";
+import { stands } from "../src/review/finding-facts.ts";
 import { ROOT } from "./root.ts";
 
 interface Case {

@@ -1,6 +1,6 @@
 // Remakes docs/images/report.png from the scripted review that the tests use. Needs Chromium on PATH.
 import { join } from "node:path";
-import { renderHtmlReport } from "../src/report/index.ts";
+import { renderHtmlReport } from "../src/frontends/shared/reports.ts";
 import { launchChromium } from "../test/browser/chromium.ts";
 import { LATER_REVIEW } from "../test/report/samples.ts";
 import { ROOT } from "./tools.ts";

@@ -2,17 +2,15 @@
 
 export type { FreeModel } from "./catalog/rank.ts";
 export { selectCouncilModels } from "./catalog/select.ts";
-export { DEFAULT_CONFIG } from "./config/defaults.ts";
-export { applyPreset, listPresets, PRESETS } from "./config/presets.ts";
-export type { Config, ExpertConfig } from "./config/schema.ts";
-export type { Consensus } from "./domain/consensus.ts";
-export type { Decision } from "./domain/decision.ts";
-export type { AgentResult, ConsiliumResult } from "./domain/result.ts";
-export type { Review, ReviewFinding, Severity } from "./domain/review.ts";
-export type { Usage } from "./domain/usage.ts";
-export { analyzeConsensus } from "./engine/consensus.ts";
-export type { ProgressEvent } from "./engine/events.ts";
-export { selectSmartExperts } from "./engine/smart-experts.ts";
+export { applyPreset, DEFAULT_CONFIG, listPresets, PRESETS } from "./config/defaults.ts";
+export type { Config, ExpertConfig, Severity } from "./config/schema.ts";
+export type { Consensus } from "./council/consensus.ts";
+export { analyzeConsensus } from "./council/consensus.ts";
+export type { ProgressEvent } from "./council/engine/events.ts";
+export { type FindingGroup, type MergeableFinding, mergeFindings } from "./council/merge-claims.ts";
+export type { AgentResult, ConsiliumResult } from "./council/result.ts";
+export { selectSmartExperts } from "./council/seating/smart-experts.ts";
+export type { Decision } from "./decide/decision.ts";
 export { listArtifacts, loadArtifact } from "./frontends/library/artifacts.ts";
 export { askConsilium, Consilium, createConsilium, runConsilium } from "./frontends/library/consilium.ts";
 export type { ConsiliumHooks } from "./frontends/library/hooks.ts";
@@ -24,8 +22,9 @@ export type {
   RunOptions,
 } from "./frontends/library/options.ts";
 export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
-export { type FindingGroup, type MergeableFinding, mergeFindings } from "./modes/review/merge-findings.ts";
+export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./frontends/shared/reports.ts";
+export type { Usage } from "./harness/usage.ts";
 export type { ErrorCode } from "./platform/errors.ts";
-export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./report/index.ts";
 export { renderRunDiff as diffArtifacts } from "./report/run-diff.ts";
+export type { Review, ReviewFinding } from "./review/finding.ts";
 export type { DoctorCheck } from "./setup/doctor/check.ts";

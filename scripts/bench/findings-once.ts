@@ -1,7 +1,8 @@
 // Reads, verifies and merges made-up replies, and prints what that alone took. Arguments: the case and its size.
-import { collectFindings } from "../../src/modes/review/collect-findings.ts";
-import { mergeFindings } from "../../src/modes/review/merge-findings.ts";
-import { readFindings } from "../../src/modes/review/read-findings.ts";
+
+import { mergeFindings } from "../../src/council/merge-claims.ts";
+import { collectFindings } from "../../src/review/collect-findings.ts";
+import { readFindings } from "../../src/review/read-findings.ts";
 import { printCostOf } from "./measure.ts";
 
 const WORDS = "leak race null index overflow lock retry cache buffer token query handle close await bound".split(" ");

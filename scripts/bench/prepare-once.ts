@@ -1,7 +1,7 @@
 // Reads, masks and splits the staged change of the working folder, and prints what that alone took.
 // An argument names a JSON file with another request.
 import { readFileSync } from "node:fs";
-import { ASSUMED_CONTEXT_WINDOW, promptRoom } from "../../src/domain/tokens.ts";
+import { ASSUMED_CONTEXT_WINDOW, promptRoom } from "../../src/platform/prompt.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { gatherContext } from "../../src/repo/gather.ts";
 

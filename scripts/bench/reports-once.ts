@@ -1,6 +1,7 @@
 // Renders one made-up answer as HTML, a comment, a ticket and terminal text, and prints what that alone took. Arguments: its shape and its length.
-import { renderReport } from "../../src/report/index.ts";
-import { renderTerminal } from "../../src/report/terminal.ts";
+
+import { renderTerminal } from "../../src/document/terminal.ts";
+import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { answer, sampleRun } from "../../test/support/runs.ts";
 import { printCostOf } from "./measure.ts";
 

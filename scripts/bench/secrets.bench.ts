@@ -1,4 +1,4 @@
-import { maskSecrets } from "../../src/repo/mask.ts";
+import { maskSecrets } from "../../src/secrets/mask.ts";
 import { FORMS } from "../secrets/forms.ts";
 import { type Figure, inTurns, median, timed } from "./measure.ts";
 

@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CouncilService } from "../../src/app/service.ts";
-import { openWorkspace } from "../../src/config/workspace.ts";
-import { partsOf } from "../../src/domain/result.ts";
-import type { Run } from "../../src/domain/run.ts";
-import { isReview, readFindings } from "../../src/modes/review/read-findings.ts";
+import type { Run } from "../../src/council/plan.ts";
+import { partsOf } from "../../src/council/result.ts";
+import { CouncilService } from "../../src/council/runs/service.ts";
+import { openWorkspace } from "../../src/council/workspace.ts";
+import { isReview, readFindings } from "../../src/review/read-findings.ts";
 
 /** Each changes `main.js`. The defects of the first two show only in `other.js`. */
 const CHANGES = {

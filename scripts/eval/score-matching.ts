@@ -1,11 +1,10 @@
 // How well the matching of findings to a fix agrees with labels on "this is the known regression".
 // A third argument is the judge: a program that reads a prompt on stdin and prints its reply.
 import { execFileSync } from "node:child_process";
-import { fence } from "../../src/domain/fence.ts";
-import { paragraphs } from "../../src/domain/prompt.ts";
 import { commitMessage, diffOfFix, editsOfFix } from "../../src/eval/history.ts";
 import { judgeTask, readRuling } from "../../src/eval/judge.ts";
 import { createMatcher, type Match } from "../../src/eval/match.ts";
+import { fence, paragraphs } from "../../src/platform/prompt.ts";
 import type { Repository } from "../../src/repo/git.ts";
 import { type LabelledCase, labelledRepositories } from "./labelled.ts";
 

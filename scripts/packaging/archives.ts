@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createTar } from "nanotar";
-import { digest } from "../../src/platform/digest.ts";
+import { digest } from "../../src/platform/text.ts";
 import { archiveName, binaryName, type Release, TARGETS, type Target } from "../../src/wrapper/release.ts";
 import { ROOT } from "../tools.ts";
 import { LICENCES_FILE } from "./licences.ts";

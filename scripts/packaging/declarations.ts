@@ -1,7 +1,7 @@
 // Writes the type declarations of the package's public modules.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { writeAtomically } from "../../src/platform/atomic-write.ts";
+import { writeAtomically } from "../../src/platform/files.ts";
 import { ROOT } from "../tools.ts";
 import { scratchFolder } from "./scratch.ts";
 

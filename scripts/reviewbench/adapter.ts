@@ -4,10 +4,10 @@ import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
-import { type ReviewFinding, ReviewSchema } from "../../src/domain/review.ts";
 import { editsBetween } from "../../src/eval/history.ts";
 import { followLine } from "../../src/eval/match.ts";
 import { git } from "../../src/repo/git.ts";
+import { type ReviewFinding, ReviewSchema } from "../../src/review/finding.ts";
 
 const PullRequestSchema = v.object({
   repo: v.string(),

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { maskSecrets } from "../../src/repo/mask.ts";
+import { maskSecrets } from "../../src/secrets/mask.ts";
 import type { Form } from "./forms.ts";
 
 const LOWER = "abcdefghijklmnopqrstuvwxyz";

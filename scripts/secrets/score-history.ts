@@ -1,4 +1,4 @@
-import { hunkLines } from "../../src/domain/hunks.ts";
+import { hunkLines } from "../../src/repo/brief.ts";
 import { git, type Repository } from "../../src/repo/git.ts";
 import { maskHunks } from "../../src/repo/mask-hunks.ts";
 import { parseDiff } from "../../src/repo/parse-diff.ts";

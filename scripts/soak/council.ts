@@ -1,7 +1,7 @@
 // One council from its start to its audit. A run that was killed is audited, resumed and audited again.
 import { join } from "node:path";
-import type { StoredRun } from "../../src/store/format.ts";
-import type { RunSummary } from "../../src/store/store.ts";
+import type { StoredRun } from "../../src/council/runs/format.ts";
+import type { RunSummary } from "../../src/council/runs/store.ts";
 import { holds, lostAnswers } from "./losses.ts";
 import { type CouncilPlan, SEAT_NAMES, SEATS, type SeatName } from "./plan.ts";
 import type { Provider, SentAnswer } from "./provider.ts";

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../platform/atomic-write.ts";
 import { messageOf, systemCode } from "../platform/errors.ts";
+import { writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { ListingSchema } from "./listing.ts";
 

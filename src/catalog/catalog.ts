@@ -1,7 +1,7 @@
 // The sources of free models, each from the cache or the network, joined into one list of offers.
 import { messageOf } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
-import { formatDuration, plural } from "../report/quantities.ts";
+import { formatDuration, plural } from "../platform/quantities.ts";
 import { CACHE_TTL_MS, type CachedSources, readCache, writeCache } from "./cache.ts";
 import curated from "./curated.json" with { type: "json" };
 import { idOf, type Listing, type Offer, type SourceName } from "./listing.ts";

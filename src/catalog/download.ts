@@ -2,7 +2,7 @@ import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import { HttpTimeout, httpRequest } from "../platform/http.ts";
 import { parseJson } from "../platform/outside-json.ts";
-import { formatDuration } from "../report/quantities.ts";
+import { formatDuration } from "../platform/quantities.ts";
 
 export interface DownloadOptions {
   env: Env;

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { isSection } from "../config/defaults.ts";
 import { ConsiliumError } from "../platform/errors.ts";
-import { isLoopback } from "../platform/proxy.ts";
+import { isLoopback } from "../platform/http.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 
 /** These list a price of 0 because a subscription pays. */

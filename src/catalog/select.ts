@@ -1,6 +1,5 @@
 // Choosing models that differ: those of one family err together, and those of one provider share a quota.
-import { providerOf } from "../domain/model.ts";
-import { modelFamily } from "../domain/model-family.ts";
+import { modelFamily, providerOf } from "../config/model-names.ts";
 import { aliasesOf, byRank, type FreeModel } from "./rank.ts";
 
 export type Candidate = Pick<FreeModel, "id" | "canonicalID" | "trackRecord">;

@@ -2,11 +2,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { providerOf, withoutVariant } from "../domain/model.ts";
-import type { Attempt, ConsiliumResult } from "../domain/result.ts";
-import { writeAtomically } from "../platform/atomic-write.ts";
+import { providerOf, withoutVariant } from "../config/model-names.ts";
+import type { Attempt, ConsiliumResult } from "../council/result.ts";
 import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
+import { writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 
 export interface TrackRecord {

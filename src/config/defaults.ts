@@ -1,5 +1,6 @@
+import { didYouMean, UsageError } from "../platform/errors.ts";
 import { VERSION } from "../platform/version.ts";
-import type { Config, ConfigLayer } from "./schema.ts";
+import type { Config, ConfigLayer, Preset } from "./schema.ts";
 
 export const DEFAULT_CONFIG: Config = {
   version: VERSION,
@@ -54,4 +55,71 @@ function definedEntries(object: object): [string, unknown][] {
 
 export function isSection(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export const PRESETS: Record<string, Preset> = {
+  fast: {
+    description: "Architecture and security, short timeouts, no retries",
+    experts: ["arch", "sec"],
+    timeouts: { expert: 180_000, chair: 300_000 },
+    retry: { expertRetries: 0, chairRetries: 0 },
+  },
+  deep: {
+    description: "Everyone, long timeouts, and experts may read the workspace",
+    timeouts: { expert: 600_000, chair: 1_200_000 },
+    retry: { expertRetries: 1, chairRetries: 1 },
+    tools: "read",
+  },
+  security: { description: "Security first, then architecture and business", experts: ["sec", "arch", "ba"] },
+  review: { description: "Architecture, security and the user's view", experts: ["arch", "sec", "ux"] },
+  free: { description: "Everyone, on the models that init --free chose" },
+};
+
+/** The built-in presets and, given a config, the user's own. */
+export function listPresets(config?: Pick<Config, "presets">): (Preset & { name: string })[] {
+  return Object.entries({ ...PRESETS, ...config?.presets }).map(([name, preset]) => ({ name, ...preset }));
+}
+
+/** A preset filters and orders the configured experts; it never adds one. */
+export function applyPreset(config: Config, name: string): Config {
+  const presets = listPresets(config);
+  const preset = presets.find((each) => each.name === name);
+  if (!preset) {
+    const known = presets.map((each) => each.name);
+    throw new UsageError(`Unknown preset "${name}".${didYouMean(name, known)} The presets are: ${known.join(", ")}.`);
+  }
+  const experts = preset.experts
+    ?.flatMap((wanted) => config.experts.filter((expert) => expert.name === wanted))
+    .map(({ priority, ...expert }) => expert);
+  if (experts?.length === 0) {
+    throw new UsageError(
+      `The preset "${name}" seats ${preset.experts?.join(", ")}, and your council has none of them. Choose with --experts.`,
+    );
+  }
+  // `deep` lets experts read, but a level that the user has set overrides a built-in preset.
+  const tools = config.presets?.[name] ? preset.tools : (config.tools ?? preset.tools);
+  return mergeConfig(config, { experts, timeouts: preset.timeouts, retry: preset.retry, tools });
+}
+
+/** The built-in roles. Each says what to look at and leaves the form of the answer to the mode. */
+const ROLES: Record<string, string> = {
+  arch: `You are the council's software architect. Look at structure and correctness: component boundaries, who owns \
+which data, concurrency, failure modes, behaviour under load, and what will be hard to change later. Prefer the \
+simplest design that meets the need, and name the trade-off that it makes.`,
+  ux: `You speak on the council for the people who will use this, be they end users, developers calling an API or \
+operators on call. Follow what they do step by step: first use, defaults, errors and recovery, waiting, accessibility, \
+and changes that break their habits. Say where they will be confused or stuck, and what they should see instead.`,
+  ba: `You are the council's business analyst. Ask what problem this solves, for whom, and whether it does what was \
+asked. Separate the smallest valuable scope from what can wait, expose missing requirements and unstated rules, weigh \
+the cost of building and running it against buying or doing nothing, and say how success would be measured.`,
+  sec: `You are the council's security engineer. Find the trust boundaries and what crosses them: authentication, \
+authorisation, untrusted input, secrets, personal data, abuse and resource exhaustion. For each threat give a concrete \
+path from attacker to harm and the cheapest control that closes it. Rank by real risk, and skip generic checklists.`,
+};
+
+export function builtInRole(name: string): string {
+  return (
+    (Object.hasOwn(ROLES, name) ? ROLES[name] : undefined) ??
+    `You sit on a council of experts as ${JSON.stringify(name)}. Judge the task from the viewpoint that this name implies.`
+  );
 }

@@ -1,9 +1,8 @@
 // Changing a JSONC file that belongs to the user. Planning writes nothing, so several files can be checked first.
 import { accessSync, constants, existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { writeAtomically } from "../platform/atomic-write.ts";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { decodeText, losesLetters, readUserFile, unifyLineEnds } from "../platform/text-file.ts";
+import { decodeText, losesLetters, readUserFile, unifyLineEnds, writeAtomically } from "../platform/files.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { editJsonc, type JsoncEdit, quotePlaceholders } from "./jsonc-text.ts";
 

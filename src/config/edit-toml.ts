@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify, TomlError } from "smol-toml";
 import { UsageError } from "../platform/errors.ts";
-import { decodeText, readUserFile } from "../platform/text-file.ts";
+import { decodeText, readUserFile } from "../platform/files.ts";
 import { isSection } from "./defaults.ts";
 import type { FileChange } from "./edit-jsonc.ts";
 

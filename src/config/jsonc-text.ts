@@ -1,9 +1,9 @@
 // Edits to the text of a JSONC document that leave every other character in place. jsonc-parser's own `modify`
 // reformats the neighbouring lines, separates a value from its trailing comment, and drops comments when it removes.
 import { createScanner, getNodeValue, type Node, parseTree } from "jsonc-parser/lib/esm/main.js";
+import { UNQUOTED_PLACEHOLDER } from "../harness/opencode/user-config.ts";
 import { UsageError } from "../platform/errors.ts";
 import { formatKeyPath, type KeyPath } from "./jsonc.ts";
-import { UNQUOTED_PLACEHOLDER } from "./opencode-format.ts";
 
 export type JsoncEdit =
   /** Sets a key, making the objects above it. Undefined removes it. An index must exist already. */

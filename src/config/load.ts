@@ -1,14 +1,15 @@
 // Finding Consilium's own config files and reading them into layers.
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readUserFile } from "../platform/files.ts";
 import { type Env, expandHome, foldersUpToRoot, userFolder } from "../platform/folders.ts";
-import { readUserFile } from "../platform/text-file.ts";
 import type { ConfigLayer } from "./schema.ts";
 import { type CheckedLayer, parseConfigFile } from "./validate.ts";
 
 export const CONFIG_NAMES = ["consilium.config.json", "consilium.json", ".consiliumrc", ".consiliumrc.json"] as const;
 
 /** One person's settings for one project. It overrides the project's config and is not committed. */
+export const BASELINE_FILE = ".consilium-baseline.json";
 export const LOCAL_CONFIG_NAME = "consilium.local.json";
 
 export interface ConfigSource extends CheckedLayer {

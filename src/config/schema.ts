@@ -1,8 +1,16 @@
 import * as v from "valibot";
-import { VARIANT_PATTERN } from "../domain/model.ts";
-import type { AgentResult } from "../domain/result.ts";
-import { SEVERITIES } from "../domain/review.ts";
-import { TOOL_LEVELS } from "../domain/run.ts";
+import type { AgentResult } from "../council/result.ts";
+import { VARIANT_PATTERN } from "./model-names.ts";
+
+/** Most severe first. */
+export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const;
+
+export type Severity = (typeof SEVERITIES)[number];
+
+/** Narrowest first. */
+export const TOOL_LEVELS = ["none", "read", "agent"] as const;
+
+export type ToolLevel = (typeof TOOL_LEVELS)[number];
 
 export const OUTPUT_FORMATS = ["text", "markdown", "json"] as const;
 export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "codequality", "jira", "linear"] as const;

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../platform/atomic-write.ts";
 import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
+import { writeAtomically } from "../platform/files.ts";
 import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../platform/folders.ts";
 import type { ConfigSource } from "./load.ts";
 import type { ConfigLayer } from "./schema.ts";

@@ -1,7 +1,6 @@
 import * as v from "valibot";
-import { UsageError } from "../platform/errors.ts";
-import { didYouMean } from "../platform/nearest.ts";
-import { LOST_LETTER } from "../platform/text-file.ts";
+import { didYouMean, UsageError } from "../platform/errors.ts";
+import { LOST_LETTER } from "../platform/files.ts";
 import { isSection } from "./defaults.ts";
 import { formatKeyPath, type KeyPath, parseJsonc } from "./jsonc.ts";
 import { type ConfigLayer, ConfigSchema, MOST_RETRIES, NOT_A_DURATION } from "./schema.ts";

@@ -1,17 +1,17 @@
 // Has each member review each faulty commit alone, and tells which findings are the known regression.
 import { join } from "node:path";
 import pLimit from "p-limit";
-import type { CouncilService } from "../app/service.ts";
-import type { Workspace } from "../config/workspace.ts";
-import { parseModel } from "../domain/model.ts";
-import { type AgentResult, partsOf } from "../domain/result.ts";
-import { DEFAULT_SEVERITY, isAtLeast, type ReviewFinding } from "../domain/review.ts";
-import type { Run } from "../domain/run.ts";
-import { digest } from "../platform/digest.ts";
+import { parseModel } from "../config/model-names.ts";
+import type { Run } from "../council/plan.ts";
+import { type AgentResult, partsOf } from "../council/result.ts";
+import type { CouncilService } from "../council/runs/service.ts";
+import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { tryLock } from "../platform/file-lock.ts";
 import { userFolder } from "../platform/folders.ts";
+import { digest } from "../platform/text.ts";
 import type { Repository } from "../repo/git.ts";
+import { DEFAULT_SEVERITY, isAtLeast, type ReviewFinding } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import { Checkout } from "./checkout.ts";
 import { commitMessage, diffOfFix, editsOfFix } from "./history.ts";

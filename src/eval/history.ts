@@ -1,5 +1,5 @@
 // What a commit did to the product's code, as opposed to its docs and tests.
-import type { Hunk } from "../domain/brief.ts";
+import type { Hunk } from "../repo/brief.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
 import { parseDiff } from "../repo/parse-diff.ts";
 import { hasBinaryName, skipByName } from "../repo/skip.ts";

@@ -1,8 +1,8 @@
 // The question to a model that sees the fix, for the findings whose place does not tell what they are about.
-import { fence } from "../domain/fence.ts";
-import { withoutThoughts } from "../domain/loose-records.ts";
-import { paragraphs } from "../domain/prompt.ts";
-import type { ReviewFinding } from "../domain/review.ts";
+
+import { withoutThoughts } from "../council/engine/read-reply.ts";
+import { fence, paragraphs } from "../platform/prompt.ts";
+import type { ReviewFinding } from "../review/finding.ts";
 
 type Claim = Pick<ReviewFinding, "file" | "line" | "quote" | "claim">;
 

@@ -1,7 +1,8 @@
 // Whether a finding is the known regression, as far as its place can tell.
-import type { ReviewFinding } from "../domain/review.ts";
+
 import { firstParent } from "../repo/comparison.ts";
 import { describeBlobs, type Repository } from "../repo/git.ts";
+import type { ReviewFinding } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import { type Edit, editsBetween, editsOfFix } from "./history.ts";
 

@@ -1,11 +1,12 @@
 // Who is measured, and the settings under which each of them reviews alone.
-import type { CouncilService } from "../app/service.ts";
+
+import { parseModel } from "../config/model-names.ts";
 import type { Config } from "../config/schema.ts";
-import type { Workspace } from "../config/workspace.ts";
-import { parseModel } from "../domain/model.ts";
-import type { Seat } from "../domain/run.ts";
-import { configFor, type RunRequest } from "../engine/request.ts";
-import { describeCouncil } from "../engine/seats.ts";
+import type { Seat } from "../council/plan.ts";
+import { configFor, type RunRequest } from "../council/request.ts";
+import type { CouncilService } from "../council/runs/service.ts";
+import { describeCouncil } from "../council/seating/seats.ts";
+import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 
 /** Every council that they could form is scored. */

@@ -1,8 +1,8 @@
 // Finds cases in local history, with no model: fixes that name their cause first, then the blame of small fixes.
 import pLimit from "p-limit";
 import { UsageError } from "../platform/errors.ts";
+import { plural } from "../platform/quantities.ts";
 import { askGit, findCommit, git, type Repository, splitAtNul } from "../repo/git.ts";
-import { plural } from "../report/quantities.ts";
 import type { EvalCase } from "./cases.ts";
 import { type CommitSize, editsOfFix, sizesOf } from "./history.ts";
 

@@ -1,7 +1,8 @@
 // An eval as one HTML file: the scores, a plot of regressions found against cost, and a grid of cases by members.
-import { htmlPage } from "../report/html/page.ts";
-import { type Html, html } from "../report/html/template.ts";
-import { formatCost, formatDuration, plural } from "../report/quantities.ts";
+
+import { type Html, html } from "../document/html.ts";
+import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { htmlPage } from "../report/page.ts";
 import {
   caveats,
   describeCase,

@@ -1,8 +1,9 @@
 // An eval in words and tables. The terminal and the page say the same.
-import { oneLine } from "../report/controls.ts";
-import { type Block, bullets, paragraph, section, strong, textTable } from "../report/markup/document.ts";
-import { toMarkdown } from "../report/markup/markdown.ts";
-import { formatCost, formatDuration, plural } from "../report/quantities.ts";
+
+import { type Block, bullets, paragraph, section, strong, textTable } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
+import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { oneLine } from "../platform/text.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalEstimate } from "./evaluate.ts";
 import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score } from "./summary.ts";

@@ -1,17 +1,17 @@
 // An eval's runs. Each is kept under a key, apart from the user's other runs, so that none is paid for twice.
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { PlannedRun } from "../app/plan.ts";
-import { previewOf } from "../app/preview.ts";
-import type { CouncilService } from "../app/service.ts";
-import type { Workspace } from "../config/workspace.ts";
-import type { Run } from "../domain/run.ts";
-import { sumUsage } from "../domain/usage.ts";
-import { inputPrices } from "../engine/models.ts";
-import type { RunRequest } from "../engine/request.ts";
-import { digest } from "../platform/digest.ts";
+import type { Run } from "../council/plan.ts";
+import type { RunRequest } from "../council/request.ts";
+import type { PlannedRun } from "../council/runs/planner.ts";
+import { previewOf } from "../council/runs/preview.ts";
+import type { CouncilService } from "../council/runs/service.ts";
+import { listRuns, loadRun } from "../council/runs/store.ts";
+import { inputPrices } from "../council/seating/models.ts";
+import type { Workspace } from "../council/workspace.ts";
+import { sumUsage } from "../harness/usage.ts";
 import { ConsiliumError } from "../platform/errors.ts";
-import { listRuns, loadRun } from "../store/store.ts";
+import { digest } from "../platform/text.ts";
 
 /** The eval cannot go on now, and can be resumed. */
 export class Stopped extends Error {

@@ -1,6 +1,6 @@
 // From each member's outcome on each case to the scores of members and councils. This is what `eval --json` prints.
-import { builtInRole } from "../config/roles.ts";
-import { hasEnoughSupport } from "../domain/review.ts";
+import { builtInRole } from "../config/defaults.ts";
+import { hasEnoughSupport } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalCouncil, Member } from "./members.ts";
 import { signTest, wilsonInterval } from "./statistics.ts";

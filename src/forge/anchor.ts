@@ -1,9 +1,9 @@
 // Where the forge's own patch of a file shows a finding's code. The numbers of the reviewed revision are not enough:
 // CI may check out a merge with the base, and a local tree may be ahead of what was pushed.
 import { parsePatch } from "diff";
-import type { Hunk } from "../domain/brief.ts";
-import { hunkLines } from "../domain/hunks.ts";
-import type { ReviewFinding } from "../domain/review.ts";
+import type { Hunk } from "../repo/brief.ts";
+import { hunkLines } from "../repo/brief.ts";
+import type { ReviewFinding } from "../review/finding.ts";
 import type { DiffLine } from "./forge.ts";
 
 export function anchorOf({ line, quote = "", removed, secret }: ReviewFinding, patch: string): DiffLine | undefined {

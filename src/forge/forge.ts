@@ -1,8 +1,8 @@
 // What GitHub and GitLab have in common. A merge request is a pull request here, and a note is a comment.
 
-import type { PullRequestView } from "../domain/pull-request.ts";
 import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
+import type { PullRequestView } from "../repo/change-source.ts";
 import type { Place } from "../repo/program.ts";
 
 export interface ApiOptions {

@@ -1,5 +1,5 @@
 // Chooses between GitHub and GitLab. No code outside this folder knows which it is.
-import type { PullRequestView } from "../domain/pull-request.ts";
+import type { PullRequestView } from "../repo/change-source.ts";
 import type { Forge, ForgeOptions, PullRequestClient } from "./forge.ts";
 import { openOnGitHub } from "./github/pull-request.ts";
 import { viewOnGitHub } from "./github/view.ts";

@@ -1,22 +1,13 @@
 // Posts a result to a pull request: one summary that later runs update, and one thread for each finding.
-import type { Brief } from "../domain/brief.ts";
-import type { ReviewHistory } from "../domain/history.ts";
-import type { ConsiliumResult } from "../domain/result.ts";
-import type { ReviewFinding } from "../domain/review.ts";
-import { stands } from "../report/finding-facts.ts";
-import {
-  type Closing,
-  type FindingMark,
-  markIn,
-  markOf,
-  renderClosedComment,
-  renderInlineComment,
-  renderReopenedComment,
-  renderSuggestion,
-} from "../report/inline-comment.ts";
+
+import type { ConsiliumResult } from "../council/result.ts";
+import { timeOfId } from "../council/runs/id.ts";
+import { plural } from "../platform/quantities.ts";
+import type { Brief } from "../repo/brief.ts";
 import { renderSummary, topicOf, topicOfComment } from "../report/pr.ts";
-import { plural } from "../report/quantities.ts";
-import { timeOfId } from "../store/id.ts";
+import type { ReviewFinding } from "../review/finding.ts";
+import { stands } from "../review/finding-facts.ts";
+import type { ReviewHistory } from "../review/history.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
 import {
   type Comment,
@@ -27,6 +18,16 @@ import {
   type PullRequestClient,
   type Thread,
 } from "./forge.ts";
+import {
+  type Closing,
+  type FindingMark,
+  markIn,
+  markOf,
+  renderClosedComment,
+  renderInlineComment,
+  renderReopenedComment,
+  renderSuggestion,
+} from "./inline-comment.ts";
 import { stateIn, stateMarker, stateMarkerIn } from "./state.ts";
 
 type Posted = ConsiliumResult & { id?: string; brief?: Brief; history?: ReviewHistory };

@@ -1,8 +1,9 @@
 // What a pull request remembers of its reviews: the state in our summary, and what people have replied since.
-import { dismissFinding, type ReviewHistory, reopenFinding } from "../domain/history.ts";
-import type { FindingMark } from "../report/inline-comment.ts";
-import { clip, collapseSpaces } from "../report/markup/characters.ts";
+
+import { clip, collapseSpaces } from "../platform/text.ts";
+import { dismissFinding, type ReviewHistory, reopenFinding } from "../review/history.ts";
 import type { Comment, PullRequestClient } from "./forge.ts";
+import type { FindingMark } from "./inline-comment.ts";
 import { findingOf, findingThreads, summaryIn } from "./post.ts";
 import { stateIn } from "./state.ts";
 

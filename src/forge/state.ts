@@ -1,8 +1,8 @@
 // The review history, as the summary comment carries it from one CI job to the next.
 import { deflateSync, inflateSync } from "node:zlib";
 import * as v from "valibot";
-import { type ReviewHistory, ReviewHistorySchema } from "../domain/history.ts";
-import { CommitIdSchema } from "../domain/pull-request.ts";
+import { CommitIdSchema } from "../repo/change-source.ts";
+import { type ReviewHistory, ReviewHistorySchema } from "../review/history.ts";
 
 const StateSchema = v.object({
   /** The pull request's head when it was reviewed. */

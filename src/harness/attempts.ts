@@ -1,10 +1,10 @@
 // What `Harness.ask` guarantees on every harness: it never rejects, it can be cancelled, and an answer has a size limit.
 
-import type { Usage } from "../domain/usage.ts";
 import { ConsiliumError, type Failure, messageOf } from "../platform/errors.ts";
 import { untilAborted } from "../platform/time-limit.ts";
 import { CANCELLED } from "./classify.ts";
 import type { Harness, Reply } from "./harness.ts";
+import type { Usage } from "./usage.ts";
 
 interface Attempts {
   /** Never rejects, and resolves soon after an abort even if the CLI hangs. */

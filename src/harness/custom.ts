@@ -1,9 +1,11 @@
 // Any other CLI: a command from a trusted config that reads the prompt on stdin and prints its answer.
+
 import { ConsiliumError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import { startAgentProcess } from "./agent-process.ts";
 import { LONGEST_ANSWER, trackAttempts } from "./attempts.ts";
 import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
+import { flatten } from "./conversation.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
 
 export function findCustomProgram(name: string, command: string, settings: HarnessSettings): string {
@@ -30,7 +32,7 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
       args: fillIn(args, question),
       cwd: settings.cwd,
       env: settings.env,
-      input: question.prompt,
+      input: flatten(question.messages),
       signal,
       onOutput(piece) {
         if (text.length > LONGEST_ANSWER) return;

@@ -1,8 +1,8 @@
-import type { Config } from "../config/schema.ts";
-import type { ToolLevel } from "../domain/run.ts";
-import type { Usage } from "../domain/usage.ts";
+import type { Config, ToolLevel } from "../config/schema.ts";
 import type { Failure } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
+import type { Message } from "./conversation.ts";
+import type { Usage } from "./usage.ts";
 
 /** Where and how harnesses start. */
 export interface HarnessSettings {
@@ -17,8 +17,8 @@ export interface HarnessSettings {
 export interface Question {
   /** The seat's name. At the `agent` level it also names the user's agent to run, if there is one. */
   agent: string;
-  /** Everything the model is to read: role, task, context and earlier turns. */
-  prompt: string;
+  /** Everything the model is to read. The last one is ours. */
+  messages: Message[];
   model?: string;
   variant?: string;
   tools: ToolLevel;

@@ -1,8 +1,7 @@
 // The table of harnesses. A new CLI is one file in clis/ or acp/, and one line here.
 
-import { OPENCODE } from "../domain/model.ts";
-import { UsageError } from "../platform/errors.ts";
-import { didYouMean } from "../platform/nearest.ts";
+import { OPENCODE } from "../config/model-names.ts";
+import { didYouMean, UsageError } from "../platform/errors.ts";
 import type { AcpAgent } from "./acp/agent.ts";
 import { createAcpHarness, createCustomAcpHarness } from "./acp/harness.ts";
 import { kimi } from "./acp/kimi.ts";

@@ -1,6 +1,6 @@
 // What is installed and logged in, for doctor and init. Nothing here asks a model.
 
-import type { ToolLevel } from "../domain/run.ts";
+import type { ToolLevel } from "../config/schema.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";

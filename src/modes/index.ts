@@ -1,8 +1,8 @@
 // The modes. A new one is a folder here and a line below.
 
-export { advise } from "./advise/index.ts";
-export { compare } from "./compare/index.ts";
-export { decide } from "./decide/index.ts";
-export { dispute } from "./dispute/index.ts";
-export { fix } from "./fix/index.ts";
-export { review } from "./review/index.ts";
+export { advise } from "../advise/advise.ts";
+export { compare } from "../advise/compare.ts";
+export { decide } from "../decide/decide.ts";
+export { dispute } from "../review/dispute.ts";
+export { fix } from "../review/fix.ts";
+export { review } from "../review/review.ts";

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { windowsProgram } from "./command-line.ts";
+import { windowsProgram } from "./find-program.ts";
 import type { Env } from "./folders.ts";
 
 /** A process and all that it started. */

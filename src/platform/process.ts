@@ -1,8 +1,8 @@
 // Runs other programs: in the background with their whole tree guarded, or in the foreground as a shell would.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { addAbortSignal } from "node:stream";
-import { commandLine } from "./command-line.ts";
 import { messageOf } from "./errors.ts";
+import { commandLine } from "./find-program.ts";
 import type { Env } from "./folders.ts";
 import { processTree } from "./process-tree.ts";
 import { within } from "./time-limit.ts";

@@ -2,7 +2,7 @@
 // costs next to nothing and works the same under any runtime. Each line is a script that replaces the one before;
 // the last is run when the pipe closes, which the system sees to however Consilium ends.
 import { spawn } from "node:child_process";
-import { type CommandLine, escapeForCmd, throughCmd, windowsProgram } from "./command-line.ts";
+import { type CommandLine, escapeForCmd, throughCmd, windowsProgram } from "./find-program.ts";
 import type { Env } from "./folders.ts";
 import { taskkillCommand } from "./process-tree.ts";
 

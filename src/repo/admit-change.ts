@@ -1,9 +1,7 @@
 // Puts the files of a change to the content filter. What is skipped for review is still searched for secrets.
 
-import type { AddedSecret, ChangedFile, Hunk } from "../domain/brief.ts";
-import { secretFingerprint } from "../domain/fingerprint.ts";
-import { hunkLines } from "../domain/hunks.ts";
-import type { SkippedFile } from "../domain/review.ts";
+import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
+import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { InputTotal, tooMuchText } from "./limits.ts";
 import { maskHunks } from "./mask-hunks.ts";

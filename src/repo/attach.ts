@@ -1,11 +1,10 @@
 // Files that the user names: paths, folders and globs.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
-import type { Attachment } from "../domain/brief.ts";
-import type { SkippedFile } from "../domain/review.ts";
 import { UsageError } from "../platform/errors.ts";
+import { unifyLineEnds } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
-import { unifyLineEnds } from "../platform/text-file.ts";
+import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { ignoredByGit } from "./git.ts";
 import { checkSizes, MOST_BYTES } from "./limits.ts";

@@ -2,7 +2,7 @@
 import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { readUserFile } from "../platform/text-file.ts";
+import { readUserFile } from "../platform/files.ts";
 import { askGit, describeBlobs, git, type Repository, readBlobs, splitAtNul } from "./git.ts";
 import { MOST_BYTES } from "./limits.ts";
 import { foldersAbove } from "./paths.ts";

@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
-import type { ChangeSource } from "../domain/brief.ts";
-import { decodeText, unifyLineEnds } from "../platform/text-file.ts";
+import { decodeText, unifyLineEnds } from "../platform/files.ts";
 import { requireBranchBase } from "./branch.ts";
+import type { ChangeSource } from "./brief.ts";
 import { openRepository, type Repository, readBlobs, requireCommit } from "./git.ts";
 import { pathFrom } from "./paths.ts";
 import type { Place } from "./program.ts";

@@ -1,8 +1,8 @@
 // The files of a change with their sizes, so that too large a change is refused before any of it is read.
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import type { ChangedFile } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
+import type { ChangedFile } from "./brief.ts";
 import type { Comparison } from "./comparison.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { describeBlobs, git, type Repository, readBlobStart, splitAtNul } from "./git.ts";

@@ -1,7 +1,7 @@
 // The state of a working tree at one moment, and what has been edited since. It writes nothing into the repository.
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { digest } from "../platform/digest.ts";
+import { digest } from "../platform/text.ts";
 import { askGit, findCommit, git, type Repository, splitAtNul } from "./git.ts";
 
 export interface Checkpoint {

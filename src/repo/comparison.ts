@@ -1,11 +1,11 @@
 // Turns "--staged", "--base main" and the like into the two things that git is to compare.
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Change, ChangeSource } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
-import { plural } from "../report/quantities.ts";
+import { plural } from "../platform/quantities.ts";
 import type { Sides } from "./attributes.ts";
 import { requireBranchBase } from "./branch.ts";
+import type { Change, ChangeSource } from "./brief.ts";
 import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
 import { runProgram } from "./program.ts";
 import { fetchPullRequest } from "./pull-request.ts";

@@ -3,11 +3,11 @@
 // `admitChange`, in admit-change.ts, puts each file of a diff to the same filter.
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../platform/errors.ts";
+import { maskSecrets } from "../secrets/mask.ts";
 import { AttributeReader, type Attributes, type Sides } from "./attributes.ts";
 import { hasDiffSign, namesInDiffs } from "./diff-signs.ts";
 import type { IsIgnored } from "./ignore-file.ts";
 import { countLines, type InputTotal, MOST_LINES, tooMuchText } from "./limits.ts";
-import { maskSecrets } from "./mask.ts";
 import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
 import { linkTarget, pathFrom, pathsMeantBy } from "./paths.ts";

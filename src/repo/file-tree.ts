@@ -2,9 +2,9 @@
 // Every path counts from the root and is spelt as git spells it.
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import type { ChangedFile } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
 import { isInside } from "../platform/folders.ts";
+import type { ChangedFile } from "./brief.ts";
 import { describeBlobs, git, ignoredByGit, type Repository, readBlobs, splitAtNul } from "./git.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 import { foldersAbove, isUnder, pathFrom } from "./paths.ts";

@@ -1,6 +1,5 @@
-import type { Attachment, Brief } from "../domain/brief.ts";
-import { fence } from "../domain/fence.ts";
-import { paragraphs } from "../domain/prompt.ts";
+import { fence, paragraphs } from "../platform/prompt.ts";
+import type { Attachment, Brief } from "./brief.ts";
 import type { Gathered } from "./gather.ts";
 import { briefWithoutParts } from "./gather.ts";
 import { attachmentSection, changeSection, LEGENDS, pipedSection, type Section } from "./sections.ts";

@@ -1,13 +1,12 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import type { AddedSecret, Attachment, Brief, Change, ContextRequest } from "../domain/brief.ts";
-import type { SkippedFile } from "../domain/review.ts";
-import { digest } from "../platform/digest.ts";
 import { UsageError } from "../platform/errors.ts";
+import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
-import { LOST_LETTER, unifyLineEnds } from "../platform/text-file.ts";
-import { plural } from "../report/quantities.ts";
+import { plural } from "../platform/quantities.ts";
+import { digest } from "../platform/text.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
+import type { AddedSecret, Attachment, Brief, Change, ContextRequest, SkippedFile } from "./brief.ts";
 import { type Admitted, ContentFilter, withoutColour } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-signs.ts";
 import { InputTotal } from "./limits.ts";

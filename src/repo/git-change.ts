@@ -1,8 +1,8 @@
 // Reads a change from local git, a file at a time, leaving the index and the working tree as they are.
 import { join } from "node:path";
-import type { Hunk } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { FileChange } from "./admit-change.ts";
+import type { Hunk } from "./brief.ts";
 import { diffCommand, type ListedFile, listChangedFiles, readStart } from "./changed-files.ts";
 import type { Comparison } from "./comparison.ts";
 import type { ContentFilter } from "./content-filter.ts";

@@ -1,6 +1,6 @@
 // People list here what must not reach a model, so a line that matches nothing by a slip would be a leak.
 import { UsageError } from "../platform/errors.ts";
-import { LOST_LETTER } from "../platform/text-file.ts";
+import { LOST_LETTER } from "../platform/files.ts";
 
 export const IGNORE_FILE = ".consiliumignore";
 

@@ -1,6 +1,6 @@
 // How much text one run takes in. No council could read more, and preparing it would take gigabytes.
 import { UsageError } from "../platform/errors.ts";
-import { plural } from "../report/quantities.ts";
+import { plural } from "../platform/quantities.ts";
 import { IGNORE_FILE } from "./ignore-file.ts";
 
 export const MOST_BYTES = 32 * 2 ** 20;

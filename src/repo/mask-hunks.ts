@@ -1,5 +1,5 @@
-import type { AddedSecret, ChangedFile, Hunk } from "../domain/brief.ts";
-import { maskSecrets } from "./mask.ts";
+import { maskSecrets } from "../secrets/mask.ts";
+import type { AddedSecret, ChangedFile, Hunk } from "./brief.ts";
 
 /** Masks a file's hunks, and tells which secrets lie on added lines. */
 export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; secrets: AddedSecret[] }> {

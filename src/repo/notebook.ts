@@ -1,6 +1,6 @@
 // A Jupyter notebook as its cells' source. Each line of source keeps the number that it has in the notebook's file.
 import { visit } from "jsonc-parser/lib/esm/main.js";
-import type { Hunk } from "../domain/brief.ts";
+import type { Hunk } from "./brief.ts";
 
 /** By line of the file, from 0. Outputs, metadata and JSON's own punctuation are holes. */
 type Source = (string | undefined)[];

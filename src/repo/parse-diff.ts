@@ -1,5 +1,5 @@
 // Reads unified diffs as git and diff write them. Lines that are no part of one are handed back, never dropped.
-import type { ChangedFile, Hunk } from "../domain/brief.ts";
+import type { ChangedFile, Hunk } from "./brief.ts";
 import { nameOfPair, nameOnGitLine, nameOnMarkerLine, unquote } from "./diff-paths.ts";
 import { hasDiffSign } from "./diff-signs.ts";
 import { linesOf } from "./source-text.ts";

@@ -2,11 +2,10 @@
 
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
-import type { Attachment } from "../domain/brief.ts";
-import type { SkippedFile } from "../domain/review.ts";
-import { isSecretFile } from "../domain/secret-files.ts";
+import { readUserFile } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
-import { readUserFile } from "../platform/text-file.ts";
+import { isSecretFile } from "../secrets/secret-files.ts";
+import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter } from "./content-filter.ts";
 import { ignoredByGit } from "./git.ts";
 import { IGNORE_FILE, type IsIgnored, ignoreMatcher } from "./ignore-file.ts";

@@ -1,6 +1,6 @@
-import type { PullRequestSource } from "../domain/brief.ts";
-import type { PullRequestView } from "../domain/pull-request.ts";
 import { UsageError } from "../platform/errors.ts";
+import type { PullRequestSource } from "./brief.ts";
+import type { PullRequestView } from "./change-source.ts";
 import { askGit, findCommit, git, type Repository } from "./git.ts";
 
 /** Fetches those of a pull request's commits that are missing. No ref or file is changed. */

@@ -1,16 +1,17 @@
 // From git or from a piped diff to a masked change, with what was skipped and why.
-import type { Attachment, Change, ChangeSource, ContextRequest } from "../domain/brief.ts";
+
+import { isOwnOutput } from "../council/runs/store.ts";
 import { UsageError } from "../platform/errors.ts";
-import { unifyLineEnds } from "../platform/text-file.ts";
+import { unifyLineEnds } from "../platform/files.ts";
 import { type AdmittedChange, admitChange } from "./admit-change.ts";
 import { readAtCommit } from "./base-ref.ts";
+import type { Attachment, Change, ChangeSource, ContextRequest } from "./brief.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
 import { ContentFilter, unreadableDiff } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-signs.ts";
 import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
 import { InputTotal } from "./limits.ts";
-import { isOwnOutput } from "./own-output.ts";
 import type { Place } from "./program.ts";
 import { openProject, type Project } from "./project-files.ts";
 import { selectionOf } from "./selection.ts";

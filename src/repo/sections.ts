@@ -1,6 +1,6 @@
 // How a change, a file and piped text are shown to a model.
-import type { Attachment, ChangedFile, Hunk } from "../domain/brief.ts";
-import { hunkLines } from "../domain/hunks.ts";
+import type { Attachment, ChangedFile, Hunk } from "./brief.ts";
+import { hunkLines } from "./brief.ts";
 import { linesOf } from "./source-text.ts";
 
 /** Lines that belong together, such as a hunk. Each line is a margin, which a cut line repeats, and its text. */

@@ -1,8 +1,8 @@
 // Narrows a change to the files that the user asked for, with --path and --exclude.
 import { existsSync, realpathSync } from "node:fs";
 import { join, posix, relative, resolve, sep } from "node:path";
-import type { ChangedFile, ContextRequest } from "../domain/brief.ts";
 import { UsageError } from "../platform/errors.ts";
+import type { ChangedFile, ContextRequest } from "./brief.ts";
 import { isUnder, pathFrom } from "./paths.ts";
 import { isVendored } from "./skip.ts";
 

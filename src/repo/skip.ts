@@ -1,5 +1,5 @@
 // Which files are not worth a model's time, or not meant for one.
-import { BASELINE_FILE } from "../config/baseline.ts";
+import { BASELINE_FILE } from "../config/load.ts";
 import { IGNORE_FILE } from "./ignore-file.ts";
 
 export const SKIP_REASONS = {

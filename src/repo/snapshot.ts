@@ -1,11 +1,11 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
 import { realpathSync } from "node:fs";
-import type { Brief, Change, ChangedFile } from "../domain/brief.ts";
-import { hunkLines } from "../domain/hunks.ts";
-import { isSecretFile } from "../domain/secret-files.ts";
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
+import { isSecretFile } from "../secrets/secret-files.ts";
+import type { Brief, Change, ChangedFile } from "./brief.ts";
+import { hunkLines } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import {
   type FileTree,

@@ -1,7 +1,7 @@
 // The text of a source file, with its lines counted as git counts them.
 import { closeSync, lstatSync, openSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { decodeText } from "../platform/text-file.ts";
+import { decodeText } from "../platform/files.ts";
 import { IGNORE_FILE } from "./ignore-file.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 

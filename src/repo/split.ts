@@ -1,7 +1,7 @@
 // Cuts a section into pieces of a given size: between hunks if it can, else between lines, else inside a line.
 
-import { fence } from "../domain/fence.ts";
 import { UsageError } from "../platform/errors.ts";
+import { fence } from "../platform/prompt.ts";
 import type { Block, Section } from "./sections.ts";
 
 /** In bytes. With less room than this for code, a call is not worth making. */

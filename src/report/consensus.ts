@@ -1,6 +1,6 @@
-import type { Consensus } from "../domain/consensus.ts";
-import { type Block, bullets, heading, paragraph } from "./markup/document.ts";
-import { toMarkdown } from "./markup/markdown.ts";
+import type { Consensus } from "../council/consensus.ts";
+import { type Block, bullets, heading, paragraph } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 
 export function renderConsensus({ summary, pairs, sharedTerms, uniqueTerms }: Consensus): string {
   const unique = Object.entries(uniqueTerms).filter(([, terms]) => terms.length > 0);

@@ -1,13 +1,13 @@
 // A run as Markdown: what is printed at its end, and the whole document that is saved.
 
 import type { Config } from "../config/schema.ts";
-import { paragraphs } from "../domain/prompt.ts";
-import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
-import { isComparison } from "../domain/result.ts";
-import { type Run, resultOf } from "../domain/run.ts";
-import { oneLine, stripControls, toJson } from "./controls.ts";
-import { describeFailure } from "./failure.ts";
-import { formatDuration, formatRunCost, formatTokens, plural } from "./quantities.ts";
+import { type Run, resultOf } from "../council/plan.ts";
+import type { AgentResult, ConsiliumResult } from "../council/result.ts";
+import { describeFailure, formatRunCost, isComparison } from "../council/result.ts";
+import { formatTokens } from "../harness/usage.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { formatDuration, plural } from "../platform/quantities.ts";
+import { oneLine, stripControls, toJson } from "../platform/text.ts";
 
 /** The conclusion and who is missing from it. Without the chair's word, the answers themselves follow. */
 export function renderOutcome(result: ConsiliumResult): string {

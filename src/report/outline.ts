@@ -1,14 +1,14 @@
 // What every format says about a result, whatever its mode and whichever version made it.
 
-import type { ConsiliumResult } from "../domain/result.ts";
-import { isComparison } from "../domain/result.ts";
-import { notesOn } from "./decision.ts";
-import { describeFailure } from "./failure.ts";
-import { fromFamilies, reviewHeadline } from "./finding-facts.ts";
-import { clip, collapseSpaces } from "./markup/characters.ts";
-import type { Block } from "./markup/document.ts";
-import { parseMarkdown } from "./markup/parse.ts";
-import { formatDuration, formatRunCost, formatTokens, plural } from "./quantities.ts";
+import type { ConsiliumResult } from "../council/result.ts";
+import { describeFailure, formatRunCost, isComparison } from "../council/result.ts";
+import { notesOn } from "../decide/document.ts";
+import type { Block } from "../document/blocks.ts";
+import { parseMarkdown } from "../document/parse.ts";
+import { formatTokens } from "../harness/usage.ts";
+import { formatDuration, plural } from "../platform/quantities.ts";
+import { clip, collapseSpaces } from "../platform/text.ts";
+import { fromFamilies, reviewHeadline } from "../review/finding-facts.ts";
 
 export interface ReportOptions {
   /** Replaces the title that is made from the task. */

@@ -1,18 +1,17 @@
 // The pull request form: one comment, with a folded block for each expert.
 
-import type { Decision } from "../domain/decision.ts";
-import { paragraphs } from "../domain/prompt.ts";
-import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
-import { writtenBy } from "../domain/result.ts";
-import type { Review, ReviewFinding } from "../domain/review.ts";
-import { causeOf } from "./failure.ts";
-import { stands } from "./finding-facts.ts";
-import { clip } from "./markup/characters.ts";
-import { type Block, bullets, code, em, heading, paragraph, section } from "./markup/document.ts";
-import { toMarkdown, toTagText } from "./markup/markdown.ts";
-import { parseMarkdown, parseSentence } from "./markup/parse.ts";
+import type { AgentResult, ConsiliumResult } from "../council/result.ts";
+import { causeOf, writtenBy } from "../council/result.ts";
+import type { Decision } from "../decide/decision.ts";
+import { type Block, bullets, code, em, heading, paragraph, section } from "../document/blocks.ts";
+import { toMarkdown, toTagText } from "../document/markdown.ts";
+import { parseMarkdown, parseSentence } from "../document/parse.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { clip } from "../platform/text.ts";
+import type { Review, ReviewFinding } from "../review/finding.ts";
+import { stands } from "../review/finding-facts.ts";
 import { answerBlocks, outlineOf, type ReportOptions } from "./outline.ts";
-import { formatCost, formatDuration, plural } from "./quantities.ts";
 import {
   consulted,
   decisionMatrix,

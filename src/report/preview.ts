@@ -1,7 +1,7 @@
-import { paragraphs } from "../domain/prompt.ts";
-import type { ModeName } from "../domain/result.ts";
-import type { ToolLevel } from "../domain/run.ts";
-import { plural } from "./quantities.ts";
+import type { ToolLevel } from "../config/schema.ts";
+import type { ModeName } from "../council/result.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { plural } from "../platform/quantities.ts";
 
 /** What `--dry-run` shows. */
 export interface Preview {

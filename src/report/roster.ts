@@ -1,5 +1,5 @@
-import { paragraph, textTable } from "./markup/document.ts";
-import { toMarkdown } from "./markup/markdown.ts";
+import { paragraph, textTable } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 
 export interface Roster {
   experts: { name: string; model: string | null; enabled: boolean }[];

@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
-import type { AgentResult } from "../domain/result.ts";
-import { type Block, heading, paragraph, textTable } from "./markup/document.ts";
-import { toMarkdown } from "./markup/markdown.ts";
+import type { AgentResult } from "../council/result.ts";
+import { type Block, heading, paragraph, textTable } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 
 /** What both format versions of a stored run have. */
 export interface ComparedRun {

@@ -1,12 +1,12 @@
 // The parts that the pull request form and the tickets share, as documents.
 
-import type { Ballot, Decision } from "../domain/decision.ts";
-import { describeLookup } from "../domain/lookup.ts";
-import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
-import type { ReviewFinding } from "../domain/review.ts";
-import { placeOf, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
-import { type Block, bullets, code, em, type Inline, paragraph, section, strong } from "./markup/document.ts";
-import { parseMarkdown, parseSentence } from "./markup/parse.ts";
+import type { AgentResult, ConsiliumResult } from "../council/result.ts";
+import { describeLookup } from "../council/result.ts";
+import type { Ballot, Decision } from "../decide/decision.ts";
+import { type Block, bullets, code, em, type Inline, paragraph, section, strong } from "../document/blocks.ts";
+import { parseMarkdown, parseSentence } from "../document/parse.ts";
+import type { ReviewFinding } from "../review/finding.ts";
+import { placeOf, rulingsOf, severityOf, stands, statusLabel, supportOf } from "../review/finding-facts.ts";
 
 /** The rows of the decision matrix. */
 export const BALLOT_QUESTIONS = [

@@ -1,11 +1,12 @@
 // `runs stats`: what stored runs cost, and what each seat has given.
-import { type AgentResult, type Attempt, mayHaveCost } from "../domain/result.ts";
-import type { ReviewFinding } from "../domain/review.ts";
-import { HOST, type Run } from "../domain/run.ts";
-import { sumUsage } from "../domain/usage.ts";
-import { type Block, paragraph, section, textTable } from "./markup/document.ts";
-import { toMarkdown } from "./markup/markdown.ts";
-import { formatCost, formatDuration, plural } from "./quantities.ts";
+
+import { HOST, type Run } from "../council/plan.ts";
+import { type AgentResult, type Attempt, mayHaveCost } from "../council/result.ts";
+import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
+import { sumUsage } from "../harness/usage.ts";
+import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import type { ReviewFinding } from "../review/finding.ts";
 
 export interface CountedRun {
   run: Omit<Run, "brief">;

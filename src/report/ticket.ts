@@ -1,10 +1,8 @@
 // A ticket as a document: title, context, actions as a checklist, risks. Jira and Linear differ only in the writer.
-import type { Decision } from "../domain/decision.ts";
-import type { AgentResult, ConsiliumResult } from "../domain/result.ts";
-import { writtenBy } from "../domain/result.ts";
-import type { Review } from "../domain/review.ts";
-import { stands } from "./finding-facts.ts";
-import { clip } from "./markup/characters.ts";
+
+import type { AgentResult, ConsiliumResult } from "../council/result.ts";
+import { writtenBy } from "../council/result.ts";
+import type { Decision } from "../decide/decision.ts";
 import {
   type Block,
   bullets,
@@ -15,10 +13,13 @@ import {
   plainText,
   section,
   strong,
-} from "./markup/document.ts";
-import { parseMarkdown, parseSentence } from "./markup/parse.ts";
+} from "../document/blocks.ts";
+import { parseMarkdown, parseSentence } from "../document/parse.ts";
+import { plural } from "../platform/quantities.ts";
+import { clip } from "../platform/text.ts";
+import type { Review } from "../review/finding.ts";
+import { stands } from "../review/finding-facts.ts";
 import { answerBlocks, outlineOf, type ReportOptions } from "./outline.ts";
-import { plural } from "./quantities.ts";
 import { findingFix, findingLine, findingQuote, riskLines, skippedFiles, votesAndDissent } from "./sections.ts";
 
 interface Content {

@@ -2,8 +2,8 @@
 // the hook is kept byte for byte in any encoding.
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { writeAtomically } from "../platform/atomic-write.ts";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
+import { writeAtomically } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
 import { askGit, git, openRepository } from "../repo/git.ts";
 import type { Place } from "../repo/program.ts";

@@ -1,11 +1,11 @@
 // `consilium models` as text.
 import type { RankedModel } from "../catalog/rank.ts";
 import type { TrackRecord } from "../catalog/track-record.ts";
-import { paragraphs } from "../domain/prompt.ts";
-import { formatDuration, plural } from "../report/quantities.ts";
-import type { ModelsReport } from "./free-models.ts";
-import { describeFailures } from "./probe.ts";
-import type { Probe } from "./scope.ts";
+import type { ModelsReport } from "../council/seating/free-models.ts";
+import { describeFailures } from "../council/seating/probe.ts";
+import type { Probe } from "../council/seating/scope.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { formatDuration, plural } from "../platform/quantities.ts";
 
 /** Plain aligned text. The report's warnings are left to the caller. */
 export function renderModels(report: ModelsReport, { explain = false, now = Date.now() } = {}): string {

@@ -6,10 +6,10 @@ import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { parseTar } from "nanotar";
-import { digest } from "../platform/digest.ts";
 import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import { HttpTimeout, httpRequest } from "../platform/http.ts";
+import { digest } from "../platform/text.ts";
 import { VERSION } from "../platform/version.ts";
 
 const LIMITS = { silenceMs: 15_000, bytes: 256 * 2 ** 20 };

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
 import axe from "axe-core";
-import { renderHtmlReport } from "../../src/report/index.ts";
+import { renderHtmlReport } from "../../src/frontends/shared/reports.ts";
 import { MARKUP } from "../report/outside-text.ts";
 import { ADVICE, DECISION, filledWith, LATER_REVIEW, REVIEW, SAMPLES } from "../report/samples.ts";
 import { launchChromium } from "./chromium.ts";

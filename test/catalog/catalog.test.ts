@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadCatalog } from "../../src/catalog/catalog.ts";
-import { proxyFor } from "../../src/platform/proxy.ts";
+import { proxyFor } from "../../src/platform/http.ts";
 import { provider, routed, serveCatalogs, serveJson, temporaryHome } from "../support/catalogs.ts";
 
 function setUp() {

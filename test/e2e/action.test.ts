@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { parse } from "yaml";
 import { ROOT, toolBin } from "../../scripts/tools.ts";
-import { possibleFingerprints } from "../../src/modes/review/fingerprint.ts";
+import { possibleFingerprints } from "../../src/review/fingerprint.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
 import { NPMS, startRegistry } from "../support/registry.ts";
 import { createSandbox, type Sandbox } from "../support/sandbox.ts";

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { ROOT, toolBin } from "../../scripts/tools.ts";
-import { planRun } from "../../src/app/plan.ts";
+import { planRun } from "../../src/council/runs/planner.ts";
 import { type Cli, connectClis, DEFAULT_MODELS, installClis } from "../support/clis.ts";
 import { packedPackage } from "../support/package.ts";
 import { startRegistry } from "../support/registry.ts";

@@ -3,7 +3,7 @@ import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, toolBin } from "../../scripts/tools.ts";
-import { toStored } from "../../src/store/format.ts";
+import { toStored } from "../../src/council/runs/format.ts";
 import { sampleRun } from "../support/runs.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { REPORT_FORMATS } from "../../src/config/schema.ts";
-import { renderReport } from "../../src/report/index.ts";
+import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
 import { BINARY, COUNCIL, createSandbox } from "../support/sandbox.ts";
 

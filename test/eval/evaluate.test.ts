@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { checkLayer } from "../../src/config/validate.ts";
 import { estimateEval } from "../../src/eval/evaluate.ts";
 import { renderEval } from "../../src/eval/report.ts";
-import { historyFiles } from "../../src/store/history.ts";
+import { historyFiles } from "../../src/review/history.ts";
 import { fails, stalls } from "../support/council.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
 import { finders, finding, isCheck, isJudging, repositoryWith, source } from "./repository.ts";

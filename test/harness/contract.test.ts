@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { totalTokens } from "../../src/domain/usage.ts";
+import { totalTokens } from "../../src/harness/usage.ts";
 import { until } from "../support/sandbox.ts";
 import { createSeat } from "./seat.ts";
 

@@ -1,14 +1,14 @@
 import { expect, test } from "bun:test";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { CouncilService } from "../../src/app/service.ts";
-import { openWorkspace } from "../../src/config/workspace.ts";
+import { CouncilService } from "../../src/council/runs/service.ts";
+import { readyClis, waysToStart } from "../../src/council/seating/ready-clis.ts";
+import { openWorkspace } from "../../src/council/workspace.ts";
 import { copilot } from "../../src/harness/clis/copilot.ts";
 import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
 import { inspectHarnesses, installedHarnesses } from "../../src/harness/inspect.ts";
 import { harness as doctorLine } from "../../src/setup/doctor/program-checks.ts";
-import { readyClis, waysToStart } from "../../src/setup/ready-clis.ts";
 import { ACP_CLIS, CLIS, connectClis, installClis } from "../support/clis.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { settingsOf } from "./seat.ts";

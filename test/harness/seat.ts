@@ -1,7 +1,7 @@
 // A harness in a sandbox of its own, asked directly.
 import { DEFAULT_CONFIG, mergeConfig } from "../../src/config/defaults.ts";
 import type { ConfigLayer } from "../../src/config/schema.ts";
-import type { Question } from "../../src/harness/harness.ts";
+import { fromUser } from "../../src/harness/conversation.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
 import { ACP_CLIS, CLIS, connectClis } from "../support/clis.ts";
 import type { Script } from "../support/model-server.ts";
@@ -30,13 +30,13 @@ export async function createSeat(name: string, options: SeatOptions = {}) {
   let latest = { streamed: "" };
 
   /** Each question starts with no requests on record. */
-  async function ask(question: Partial<Question>, script?: Script, signal = new AbortController().signal) {
+  async function ask({ prompt = "Which queue?", ...question }, script?: Script, signal = new AbortController().signal) {
     sandbox.server.requests.length = 0;
     if (script) sandbox.server.script = script;
     const heard = { streamed: "", lastUsage: undefined };
     latest = heard;
     const reply = await harness.ask(
-      { agent: "arch", prompt: "Which queue?", tools: "none", ...question },
+      { agent: "arch", messages: [fromUser(prompt)], tools: "none", ...question },
       {
         signal,
         onText: (delta) => Object.assign(heard, { streamed: heard.streamed + delta }),

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { gistOf } from "../../src/platform/gist.ts";
+import { gistOf } from "../../src/platform/text.ts";
 import { check } from "../support/property.ts";
 
 test.each([

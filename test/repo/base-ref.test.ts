@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { withPullRequestView } from "../../src/app/pull-request.ts";
+import { withPullRequestView } from "../../src/forge/with-pull-request.ts";
 import { readAtBase } from "../../src/repo/base-ref.ts";
 import { createRepository } from "./repository.ts";
 import { edits } from "./samples.ts";

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import fc from "fast-check";
-import { changeNamedBy } from "../../src/domain/change-source.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { readAtBase } from "../../src/repo/base-ref.ts";
 import { isClean, unmergedBranch } from "../../src/repo/branch.ts";
+import { changeNamedBy } from "../../src/repo/change-source.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { check } from "../support/property.ts";
 import { createRepository, reviewedText } from "./repository.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { estimateTokens } from "../../src/domain/tokens.ts";
+import { estimateTokens } from "../../src/platform/prompt.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { check } from "../support/property.ts";
 import { createRepository } from "./repository.ts";

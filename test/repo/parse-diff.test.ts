@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { createTwoFilesPatch } from "diff";
 import fc from "fast-check";
-import { hunkLines } from "../../src/domain/hunks.ts";
+import { hunkLines } from "../../src/repo/brief.ts";
 import { parseDiff } from "../../src/repo/parse-diff.ts";
 import { check } from "../support/property.ts";
 import { edits, numbered } from "./samples.ts";

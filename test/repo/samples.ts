@@ -1,5 +1,5 @@
 // Texts, and made-up secrets that no scanner finds in this source.
-import { hunkLines } from "../../src/domain/hunks.ts";
+import { hunkLines } from "../../src/repo/brief.ts";
 
 export const numbered = (count, word = "line") =>
   Array.from({ length: count }, (_, at) => `${word} ${at + 1}\n`).join("");

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { BriefSchema } from "../../src/domain/brief.ts";
+import { BriefSchema } from "../../src/repo/brief.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { matchesWorkingTree, openSnapshot } from "../../src/repo/snapshot.ts";
 import { createRepository, reviewedText } from "./repository.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { formatOfFile, renderReport } from "../../src/report/index.ts";
+import { formatOfFile, renderReport } from "../../src/frontends/shared/reports.ts";
 import { ADVICE, finding, REVIEW } from "./samples.ts";
 
 const entriesOf = (more) =>

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import stringWidth from "fast-string-width";
-import { compare } from "../../src/modes/compare/index.ts";
-import { renderComparisonColumns } from "../../src/report/comparison-columns.ts";
+import { compare } from "../../src/advise/compare.ts";
+import { renderComparisonColumns } from "../../src/advise/comparison.ts";
 import { replay } from "../support/council.ts";
 import { check } from "../support/property.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { REPORT_FORMATS } from "../../src/config/schema.ts";
-import { prose } from "../../src/report/html/prose.ts";
-import { formatOfFile, renderHtmlReport, renderReport } from "../../src/report/index.ts";
-import { parseMarkdown } from "../../src/report/markup/parse.ts";
-import { renderTerminal } from "../../src/report/terminal.ts";
+import { prose } from "../../src/document/html.ts";
+import { parseMarkdown } from "../../src/document/parse.ts";
+import { renderTerminal } from "../../src/document/terminal.ts";
+import { formatOfFile, renderHtmlReport, renderReport } from "../../src/frontends/shared/reports.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";
 import {

@@ -1,6 +1,6 @@
 // A scripted result of each mode, with the mishaps of real runs: a retry, a fallback, a missing expert, unknown cost.
-import type { AgentResult, Attempt, ConsiliumResult } from "../../src/domain/result.ts";
-import type { ReviewFinding } from "../../src/domain/review.ts";
+import type { AgentResult, Attempt, ConsiliumResult } from "../../src/council/result.ts";
+import type { ReviewFinding } from "../../src/review/finding.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";
 
 const START = Date.parse("2026-01-02T03:04:05Z");

@@ -4,7 +4,7 @@ import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import fc from "fast-check";
 import { ROOT } from "../../scripts/root.ts";
-import { renderReport } from "../../src/report/index.ts";
+import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";
 import { ADVICE, filledWith, finding, LATER_REVIEW, REVIEW, SAMPLES } from "./samples.ts";

@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
-import { dismissFinding } from "../../src/domain/history.ts";
 import { renderStats, statsOf } from "../../src/report/stats.ts";
-import { historyFiles, readHistory, updateHistory } from "../../src/store/history.ts";
+import { dismissFinding, historyFiles, readHistory, updateHistory } from "../../src/review/history.ts";
 import { fails, scriptedCouncil } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";

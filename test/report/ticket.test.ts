@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { renderReport } from "../../src/report/index.ts";
-import { toJira } from "../../src/report/markup/jira.ts";
-import { parseMarkdown } from "../../src/report/markup/parse.ts";
+import { toJira } from "../../src/document/jira.ts";
+import { parseMarkdown } from "../../src/document/parse.ts";
+import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { check } from "../support/property.ts";
 import { outsideText } from "./outside-text.ts";
 import { ADVICE, DECISION, filledWith, REVIEW } from "./samples.ts";

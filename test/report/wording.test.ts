@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { renderReport } from "../../src/report/index.ts";
-import { renderRecord } from "../../src/report/madr.ts";
+import { renderRecord } from "../../src/decide/madr.ts";
+import { strong } from "../../src/document/blocks.ts";
+import { parseSentence } from "../../src/document/parse.ts";
+import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { renderOutcome } from "../../src/report/markdown.ts";
-import { strong } from "../../src/report/markup/document.ts";
-import { parseSentence } from "../../src/report/markup/parse.ts";
 import { ballot, decided } from "../support/ballots.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
-import { addFamilies, allowsOtherClis, replaceMissing, seatClis } from "../../src/setup/fit-council.ts";
-import { readyClis } from "../../src/setup/ready-clis.ts";
+import { addFamilies, allowsOtherClis, replaceMissing, seatClis } from "../../src/council/seating/fit-council.ts";
+import { readyClis } from "../../src/council/seating/ready-clis.ts";
 
 const cli = (name, more = {}) => ({ name, path: `/bin/${name}`, login: "logged-in", tools: "none", ...more });
 const seat = (model, name, fallbacks = []) => ({ name, model, fallbacks });

@@ -2,10 +2,10 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readJsonc } from "../../src/config/edit-jsonc.ts";
-import { describeCouncil } from "../../src/engine/seats.ts";
+import { probeAll } from "../../src/council/seating/probe.ts";
+import { describeCouncil } from "../../src/council/seating/seats.ts";
 import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { applyInit, planInit, renderInit } from "../../src/setup/init/plan.ts";
-import { probeAll } from "../../src/setup/probe.ts";
 import { serveJson } from "../support/catalogs.ts";
 import { connect, createWorld, TIER_REFUSAL } from "../support/setup-scope.ts";
 

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readOpencodeLayers } from "../../src/config/opencode-files.ts";
-import { askOpencode } from "../../src/setup/connected.ts";
+import { askOpencode } from "../../src/council/seating/connected.ts";
+import { findFreeModels, listFreeModels } from "../../src/council/seating/free-models.ts";
+import { readOpencodeLayers } from "../../src/harness/opencode/user-config.ts";
 import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { modelsAnswer, modelsKnown, providerLogins } from "../../src/setup/doctor/model-checks.ts";
-import { findFreeModels, listFreeModels } from "../../src/setup/free-models.ts";
 import { renderModels } from "../../src/setup/models-text.ts";
 import { connect, createWorld } from "../support/setup-scope.ts";
 

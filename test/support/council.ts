@@ -1,16 +1,18 @@
 // The engine without processes: a scripted harness behind the real planner, store and modes.
+
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CouncilService } from "../../src/app/service.ts";
 import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
-import { openWorkspace } from "../../src/config/workspace.ts";
-import { partsOf } from "../../src/domain/result.ts";
-import { executeStages } from "../../src/engine/execute.ts";
-import { toRun } from "../../src/engine/result.ts";
-import { initialState } from "../../src/engine/state.ts";
+import { executeStages } from "../../src/council/engine/execute.ts";
+import { toRun } from "../../src/council/engine/result.ts";
+import { initialState } from "../../src/council/engine/state.ts";
+import { partsOf } from "../../src/council/result.ts";
+import { CouncilService } from "../../src/council/runs/service.ts";
+import { openWorkspace } from "../../src/council/workspace.ts";
+import { modeNamed } from "../../src/frontends/shared/modes.ts";
+import { flatten } from "../../src/harness/conversation.ts";
 import type { Listener, Question, Reply } from "../../src/harness/harness.ts";
-import { modeNamed } from "../../src/modes/registry.ts";
 
 export const FOUR = ["a/m1", "b/m2", "c/m3", "d/m4"];
 
@@ -56,7 +58,8 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
       ],
       default: "z/default",
     }),
-    async ask(question, listener) {
+    async ask(given, listener) {
+      const question = { ...given, prompt: flatten(given.messages) };
       const nth = asked.filter(({ model }) => model === question.model).length;
       asked.push(question);
       const reply = (await council.respond({ ...question, nth }, listener)) ?? `Answer from ${question.model}.`;
@@ -112,7 +115,8 @@ export async function replay(sample, { later, window = 200_000 } = {}) {
   const harness = {
     assertInstalled() {},
     enforce: (tools) => ({ tools }),
-    async ask({ agent, prompt }) {
+    async ask({ agent, messages }) {
+      const prompt = flatten(messages);
       const { stage: current, part } = attempts.get(agent);
       const expert = sample.experts.find((each) => each.agent === agent);
       (current === "answers" ? prompts.answers : prompts.later).push({ agent, part, prompt });

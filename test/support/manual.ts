@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { lexer, walkTokens } from "marked";
 import { ROOT } from "../../scripts/tools.ts";
-import { toStored } from "../../src/store/format.ts";
+import { toStored } from "../../src/council/runs/format.ts";
 import { provider, serveCatalogs } from "./catalogs.ts";
 import { connectClis } from "./clis.ts";
 import { ruleOnAll } from "./reviews.ts";

@@ -4,9 +4,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_CONFIG, mergeConfig } from "../../src/config/defaults.ts";
 import type { ConfigLayer } from "../../src/config/schema.ts";
-import type { Usage } from "../../src/domain/usage.ts";
 import type { Question } from "../../src/harness/harness.ts";
 import { createOpencode } from "../../src/harness/opencode/index.ts";
+import type { Usage } from "../../src/harness/usage.ts";
 import type { ModelRequest, Script, Turn } from "./model-server.ts";
 import type { Sandbox } from "./sandbox.ts";
 

@@ -1,6 +1,7 @@
 // Plain runs and answers for tests of pure code.
-import type { AgentResult } from "../../src/domain/result.ts";
-import type { Run, Seat } from "../../src/domain/run.ts";
+
+import type { Run, Seat } from "../../src/council/plan.ts";
+import type { AgentResult } from "../../src/council/result.ts";
 
 export function answer(agent: string, text: string, more: Partial<AgentResult> = {}): AgentResult {
   return { agent, text, success: true, model: `mock/${agent}-model`, duration: 1200, ...more };

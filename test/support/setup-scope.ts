@@ -1,10 +1,10 @@
 // For the policy of setup tasks: real files and catalogs, and a harness that answers without a process.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { openWorkspace } from "../../src/config/workspace.ts";
+import type { Scope } from "../../src/council/seating/scope.ts";
+import { openWorkspace } from "../../src/council/workspace.ts";
 import type { Harness, HarnessModel, Question } from "../../src/harness/harness.ts";
 import type { Failure } from "../../src/platform/errors.ts";
-import type { Scope } from "../../src/setup/scope.ts";
 import { provider, serveCatalogs, temporaryHome } from "./catalogs.ts";
 
 export const TIER_REFUSAL = "The free tier can only be used from within OpenCode";

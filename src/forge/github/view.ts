@@ -1,9 +1,9 @@
 // Reads a pull request through `gh`, which has the user's login, or from the event that started the workflow.
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { CommitIdSchema, type PullRequestView } from "../../domain/pull-request.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
+import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
 import { type Place, runProgram } from "../../repo/program.ts";
 
 const PAGE = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/pull\/\d+$/;

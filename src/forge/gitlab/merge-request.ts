@@ -1,9 +1,9 @@
 // A merge request, through GitLab's REST API.
 import * as v from "valibot";
-import { CommitIdSchema, type PullRequestView } from "../../domain/pull-request.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import { ZERO_WIDTH_SPACE } from "../../report/markup/characters.ts";
+import { ZERO_WIDTH_SPACE } from "../../platform/text.ts";
+import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
 import { explaining, type Forge, ForgeError, type ForgeOptions, ignoring, type PullRequestClient } from "../forge.ts";
 import { currentBranch } from "../remote.ts";

@@ -1,10 +1,10 @@
 // `hooks --agent`: installs the turn-end gate, and is what the agent's hooks run.
 import { text } from "node:stream/consumers";
-import { answerHook, type Reviewer } from "../../app/turn-gate.ts";
 import { saveChange } from "../../config/edit-jsonc.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
+import { answerHook, type Reviewer } from "../../review/turn-gate.ts";
 import { AGENT_TITLES } from "../../setup/agents/installed.ts";
 import { type HookAgent, planTurnHook, REVIEW_SECONDS } from "../../setup/agents/turn-hook.ts";
 import { selfCommand } from "../../setup/self-command.ts";

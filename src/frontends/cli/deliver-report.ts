@@ -1,11 +1,11 @@
 // --report, --report-file and --post. Every command loads this file, so the rest is loaded only when asked for.
 import { resolve } from "node:path";
 import { type Config, REPORT_FORMATS } from "../../config/schema.ts";
-import type { PullRequest } from "../../domain/brief.ts";
-import type { Run } from "../../domain/run.ts";
+import type { Run } from "../../council/plan.ts";
 import { messageOf, UsageError } from "../../platform/errors.ts";
+import type { PullRequest } from "../../repo/brief.ts";
 import type { Place } from "../../repo/program.ts";
-import type { ReportFormat } from "../../report/index.ts";
+import type { ReportFormat } from "../shared/reports.ts";
 import type { Flags, FlagValues } from "./command.ts";
 import { log, print } from "./output.ts";
 
@@ -19,7 +19,7 @@ export const REPORT_FLAGS = {
   post: { type: "boolean", description: "Post the result to the pull request on GitHub or GitLab" },
 } as const satisfies Flags;
 
-const loadFiles = () => import("../../store/report-files.ts");
+const loadFiles = () => import("../../report/publish.ts");
 
 interface DeliveryRequest extends Place {
   flags: FlagValues<typeof REPORT_FLAGS> & { pr?: number; "no-save"?: true };
@@ -74,7 +74,7 @@ async function destinationOf({
     throw new UsageError("--report-file must name a file, as in report.html.");
   const path = named === undefined && flags["no-save"] ? undefined : config.reportFile;
   if (path === undefined) return toStdout(flags.report, config.reportFile ? undefined : config.report, json);
-  const { formatOfFile } = await import("../../report/index.ts");
+  const { formatOfFile } = await import("../shared/reports.ts");
   const usual = named === undefined ? (config.report ?? formatOfFile(path)) : (formatOfFile(path) ?? config.report);
   // The config's file is for the config's format.
   if (named === undefined && flags.report && usual && flags.report !== usual)
@@ -108,12 +108,12 @@ async function preparePost({
   const number = flags.pr ?? pullRequest?.number;
   const page = number === pullRequest?.number ? pullRequest?.url : undefined;
   const pull = await findPullRequest(number, { cwd, env, signal, config, page, onWait: log.warn });
-  const { historyToPost } = await import("../../app/posted-history.ts");
+  const { historyToPost } = await import("../../forge/posted-history.ts");
   return (run) => postResult({ ...run, history: historyToPost(run, env) }, pull, log.info);
 }
 
 async function render(run: Run, format: ReportFormat): Promise<string> {
-  return (await import("../../report/index.ts")).renderReport(run, format);
+  return (await import("../shared/reports.ts")).renderReport(run, format);
 }
 
 async function write(file: string, report: string, run: Run): Promise<boolean> {

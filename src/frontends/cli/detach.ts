@@ -2,9 +2,9 @@
 // The first process passes on the second one's output until that has printed the run's id, and then exits.
 import { spawn } from "node:child_process";
 import type { Readable } from "node:stream";
+import { markDetached } from "../../council/runs/locks.ts";
+import type { StoreSettings } from "../../council/runs/store.ts";
 import { currentCommand } from "../../setup/self-command.ts";
-import { markDetached } from "../../store/background.ts";
-import type { StoreSettings } from "../../store/store.ts";
 import { failures, log, print, printJson } from "./output.ts";
 import { mute, write } from "./stdio.ts";
 

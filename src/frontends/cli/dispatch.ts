@@ -1,5 +1,4 @@
-import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
-import { nearest } from "../../platform/nearest.ts";
+import { ConsiliumError, messageOf, nearest, UsageError } from "../../platform/errors.ts";
 import { VERSION } from "../../platform/version.ts";
 import type { Command, Flags, Invocation } from "./command.ts";
 import { COMMANDS, type CommandName, commandFor, isCommand, isMeantAsCommand, loadCommand } from "./commands/index.ts";

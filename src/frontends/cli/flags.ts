@@ -1,8 +1,7 @@
 // The flags that several commands share.
 import * as v from "valibot";
-import { ConfigSchema, LOG_LEVELS, OUTPUT_FORMATS } from "../../config/schema.ts";
+import { ConfigSchema, LOG_LEVELS, OUTPUT_FORMATS, TOOL_LEVELS } from "../../config/schema.ts";
 import { ifMeantAsSeconds, ifTooManyRetries } from "../../config/validate.ts";
-import { TOOL_LEVELS } from "../../domain/run.ts";
 import type { Flags } from "./command.ts";
 import { REPORT_FLAGS } from "./deliver-report.ts";
 

@@ -1,11 +1,11 @@
 // What the pre-commit hook runs.
 
-import type { PlannedRun } from "../../app/plan.ts";
-import type { Brief } from "../../domain/brief.ts";
-import type { Run } from "../../domain/run.ts";
+import type { Run } from "../../council/plan.ts";
+import type { PlannedRun } from "../../council/runs/planner.ts";
+import { loadOwnRun } from "../../council/runs/store.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import { loadOwnRun } from "../../store/store.ts";
+import type { Brief } from "../../repo/brief.ts";
 import { log } from "./output.ts";
 import { workspaceOf } from "./request.ts";
 import type { CommandContext } from "./run-council.ts";

@@ -1,13 +1,13 @@
 // The task and its context, from words, flags, a file and stdin.
 import { createReadStream, existsSync, fstatSync } from "node:fs";
-import type { ContextRequest } from "../../domain/brief.ts";
-import { changeNamedBy } from "../../domain/change-source.ts";
-import { paragraphs } from "../../domain/prompt.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../../platform/text-file.ts";
+import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../../platform/files.ts";
+import { paragraphs } from "../../platform/prompt.ts";
+import { stripControls } from "../../platform/text.ts";
+import type { ContextRequest } from "../../repo/brief.ts";
+import { changeNamedBy } from "../../repo/change-source.ts";
 import { LIMIT, MOST_BYTES } from "../../repo/limits.ts";
 import { SAMPLE, sourceText } from "../../repo/source-text.ts";
-import { stripControls } from "../../report/controls.ts";
 import type { Invocation } from "./command.ts";
 import type { INPUT_FLAGS } from "./flags.ts";
 import { log } from "./output.ts";

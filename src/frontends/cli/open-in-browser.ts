@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { windowsProgram } from "../../platform/command-line.ts";
+import { windowsProgram } from "../../platform/find-program.ts";
 import type { Env } from "../../platform/folders.ts";
 import { within } from "../../platform/time-limit.ts";
 

@@ -1,8 +1,8 @@
 // stdout carries the result and stderr everything else. Outside text reaches neither with its controls.
 import { createConsola, LogLevels } from "consola/core";
 import type { Config } from "../../config/schema.ts";
-import { ansi, type Paint } from "../../report/ansi.ts";
-import { stripControls, toJson } from "../../report/controls.ts";
+import { ansi, type Paint } from "../../document/terminal.ts";
+import { stripControls, toJson } from "../../platform/text.ts";
 import { write } from "./stdio.ts";
 
 /** Whether a person is watching and wants colour and redrawn lines. */
@@ -55,6 +55,6 @@ export function printJson(value: unknown): void {
 /** Laid out in a terminal, and as it is anywhere else. */
 export async function printMarkdown(markdown: string): Promise<void> {
   if (!isRich(process.stdout)) return print(markdown);
-  const { renderTerminal } = await import("../../report/terminal.ts");
+  const { renderTerminal } = await import("../../document/terminal.ts");
   write("stdout", `${renderTerminal(markdown, Math.min(process.stdout.columns || 80, 110))}\n`);
 }

@@ -2,9 +2,8 @@
 import { parseArgs } from "node:util";
 import * as v from "valibot";
 import { explainIssue } from "../../config/validate.ts";
-import { UsageError } from "../../platform/errors.ts";
+import { nearest, UsageError } from "../../platform/errors.ts";
 import { type Env, expandHome } from "../../platform/folders.ts";
-import { nearest } from "../../platform/nearest.ts";
 import type { Flag, Flags, FlagValues, Invocation } from "./command.ts";
 
 /** `-v is broken, why?` in quotes is a sentence: no flag has a space in its name. */

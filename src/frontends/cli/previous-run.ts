@@ -2,14 +2,13 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Workspace } from "../../config/workspace.ts";
-import type { RunRequest } from "../../engine/request.ts";
+import type { RunRequest } from "../../council/request.ts";
+import { assertNotRunning } from "../../council/runs/locks.ts";
+import type { RunSummary } from "../../council/runs/store.ts";
+import { loadRun, locateRun, runPlaces, runToContinue } from "../../council/runs/store.ts";
+import type { Workspace } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { oneLine } from "../../report/controls.ts";
-import { clip } from "../../report/markup/characters.ts";
-import { assertNotRunning } from "../../store/lock.ts";
-import type { RunSummary } from "../../store/store.ts";
-import { loadRun, locateRun, runPlaces, runToContinue } from "../../store/store.ts";
+import { clip, oneLine } from "../../platform/text.ts";
 import type { Invocation } from "./command.ts";
 import type { PREVIOUS_RUN_FLAGS, RunFlags } from "./flags.ts";
 import { log } from "./output.ts";

@@ -1,13 +1,13 @@
 // From flags to what the engine takes.
 
 import { resolve } from "node:path";
-import { openForChange } from "../../app/trust.ts";
 import type { ConfigLayer } from "../../config/schema.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { changeNamedBy } from "../../domain/change-source.ts";
-import type { ModeName } from "../../domain/result.ts";
-import type { RunRequest } from "../../engine/request.ts";
+import type { RunRequest } from "../../council/request.ts";
+import type { ModeName } from "../../council/result.ts";
+import { openForChange } from "../../council/runs/previous-run.ts";
+import type { Workspace } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { changeNamedBy } from "../../repo/change-source.ts";
 import type { FlagValues, Invocation } from "./command.ts";
 import type { RunFlags } from "./flags.ts";
 import type { StdinUse } from "./input.ts";

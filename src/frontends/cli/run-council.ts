@@ -1,17 +1,18 @@
 // The path that every command which runs a council takes.
 
-import type { PlannedRun } from "../../app/plan.ts";
-import { previewOf } from "../../app/preview.ts";
-import { CouncilService } from "../../app/service.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { type Run, resultOf } from "../../domain/run.ts";
-import type { RunRequest } from "../../engine/request.ts";
-import { configFor } from "../../engine/request.ts";
+import { type Run, resultOf } from "../../council/plan.ts";
+import type { RunRequest } from "../../council/request.ts";
+import { configFor } from "../../council/request.ts";
+import type { PlannedRun } from "../../council/runs/planner.ts";
+import { previewOf } from "../../council/runs/preview.ts";
+import type { CouncilService } from "../../council/runs/service.ts";
+import { interruptedRunIn, runPlaces } from "../../council/runs/store.ts";
+import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
-import { interruptedRunIn, runPlaces } from "../../store/store.ts";
+import { createService } from "../shared/service.ts";
 import type { FlagValues } from "./command.ts";
 import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
@@ -36,7 +37,7 @@ export async function withService<Result>(
   work: (context: CommandContext) => Promise<Result>,
 ): Promise<Result> {
   const signal = abortOnSignals(workspace.config.timeouts.shutdown);
-  const service = new CouncilService();
+  const service = createService();
   try {
     return await work({ workspace, flags, service, signal });
   } finally {

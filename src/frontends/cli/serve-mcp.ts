@@ -2,7 +2,7 @@
 import { Writable } from "node:stream";
 import { config as configureZod } from "zod/v4/core";
 import { DEFAULT_CONFIG } from "../../config/defaults.ts";
-import type { WorkspaceOptions } from "../../config/workspace.ts";
+import type { WorkspaceOptions } from "../../council/workspace.ts";
 import { serve } from "../mcp/server.ts";
 import { log } from "./output.ts";
 import { abortOnSignals } from "./signals.ts";

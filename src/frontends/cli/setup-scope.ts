@@ -1,6 +1,6 @@
-import type { Workspace } from "../../config/workspace.ts";
-import { describeProbe } from "../../setup/probe.ts";
-import { type Scope, withHarnesses } from "../../setup/scope.ts";
+import { describeProbe } from "../../council/seating/probe.ts";
+import { type Scope, withHarnesses } from "../../council/seating/scope.ts";
+import type { Workspace } from "../../council/workspace.ts";
 import { log } from "./output.ts";
 import { abortOnSignals } from "./signals.ts";
 

@@ -1,7 +1,7 @@
 // Stored runs, for programs. `root` is a folder of runs, or a folder of a project that has `.consilium/runs`.
 import { resolve } from "node:path";
-import { type StoredRun, toStored } from "../../store/format.ts";
-import { findRun, listRuns, loadRun, projectStores, type RunSummary } from "../../store/store.ts";
+import { type StoredRun, toStored } from "../../council/runs/format.ts";
+import { findRun, listRuns, loadRun, projectStores, type RunSummary } from "../../council/runs/store.ts";
 
 function rootsAt(root: string): string[] {
   return [resolve(root), ...projectStores(root)];

@@ -1,21 +1,21 @@
-import { dismiss, listFindings, reopen } from "../../app/findings.ts";
-import { previewDraft } from "../../app/preview.ts";
-import { CouncilService } from "../../app/service.ts";
 import { isSection, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
-import { openWorkspace, type Workspace } from "../../config/workspace.ts";
-import type { ConsiliumResult } from "../../domain/result.ts";
-import type { ReviewFinding } from "../../domain/review.ts";
-import { addWarnings, type Run, resultOf } from "../../domain/run.ts";
-import { warningsOf } from "../../domain/warning.ts";
-import type { ProgressEvent, RunEvent, Status } from "../../engine/events.ts";
-import { toProgressEvent } from "../../engine/events.ts";
-import type { PreviousRun, RunRequest } from "../../engine/request.ts";
+import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
+import { toProgressEvent } from "../../council/engine/events.ts";
+import { addWarnings, type Run, resultOf } from "../../council/plan.ts";
+import type { PreviousRun, RunRequest } from "../../council/request.ts";
+import type { ConsiliumResult } from "../../council/result.ts";
+import { warningsOf } from "../../council/result.ts";
+import { assertNotRunning } from "../../council/runs/locks.ts";
+import { previewDraft } from "../../council/runs/preview.ts";
+import { loadRun, locateRun, projectRuns, type RunSummary } from "../../council/runs/store.ts";
+import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import type { Preview } from "../../report/preview.ts";
-import { assertNotRunning } from "../../store/lock.ts";
-import { loadRun, locateRun, projectRuns, type RunSummary } from "../../store/store.ts";
+import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
+import type { ReviewFinding } from "../../review/finding.ts";
+import { createService } from "../shared/service.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
   type ConsiliumConfig,
@@ -217,7 +217,7 @@ export class Consilium {
     signal: AbortSignal,
   ): Promise<Run> {
     const request = complete(requestOf(task, options, this.#workspace));
-    const service = new CouncilService();
+    const service = createService();
     try {
       const plan = await service.plan(this.#workspace, request, { signal });
       hooks.call("onStart", plan.run.task, plan.config);

@@ -1,8 +1,8 @@
 import type { Config } from "../../config/schema.ts";
-import type { AgentResult, ConsiliumResult } from "../../domain/result.ts";
-import type { Run } from "../../domain/run.ts";
-import type { RunEvent } from "../../engine/events.ts";
-import { isAnswerOrChair } from "../../engine/events.ts";
+import type { RunEvent } from "../../council/engine/events.ts";
+import { isAnswerOrChair } from "../../council/engine/events.ts";
+import type { Run } from "../../council/plan.ts";
+import type { AgentResult, ConsiliumResult } from "../../council/result.ts";
 import { messageOf } from "../../platform/errors.ts";
 
 /** A hook may be async: the run does not wait for it, but does not return before it has settled. */

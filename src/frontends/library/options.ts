@@ -2,16 +2,14 @@
 
 import * as v from "valibot";
 import { formatKeyPath } from "../../config/jsonc.ts";
-import type { Config, ConfigLayer } from "../../config/schema.ts";
+import type { Config, ConfigLayer, Severity } from "../../config/schema.ts";
 import { ConfigSchema, LONGEST_WAIT } from "../../config/schema.ts";
 import { explainIssue, pathOf } from "../../config/validate.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { type ChangeOptions, changeNamedBy } from "../../domain/change-source.ts";
-import type { Severity } from "../../domain/review.ts";
-import { warningsOf } from "../../domain/warning.ts";
-import type { RunRequest } from "../../engine/request.ts";
-import { UsageError } from "../../platform/errors.ts";
-import { didYouMean } from "../../platform/nearest.ts";
+import type { RunRequest } from "../../council/request.ts";
+import { warningsOf } from "../../council/result.ts";
+import type { Workspace } from "../../council/workspace.ts";
+import { didYouMean, UsageError } from "../../platform/errors.ts";
+import { type ChangeOptions, changeNamedBy } from "../../repo/change-source.ts";
 import type { ConsiliumHooks } from "./hooks.ts";
 
 export interface ConsiliumPlugin {

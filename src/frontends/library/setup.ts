@@ -2,13 +2,13 @@
 
 import { DEFAULT_CONFIG, mergeConfig } from "../../config/defaults.ts";
 import type { Config, ConfigLayer } from "../../config/schema.ts";
-import { openWorkspace } from "../../config/workspace.ts";
+import { type FreeModelList, listFreeModels, withoutTerms } from "../../council/seating/free-models.ts";
+import { probeAll } from "../../council/seating/probe.ts";
+import { withHarnesses } from "../../council/seating/scope.ts";
+import { openWorkspace } from "../../council/workspace.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { DoctorCheck } from "../../setup/doctor/check.ts";
 import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
-import { type FreeModelList, listFreeModels, withoutTerms } from "../../setup/free-models.ts";
-import { probeAll } from "../../setup/probe.ts";
-import { withHarnesses } from "../../setup/scope.ts";
 
 export interface FetchFreeModelsOptions {
   forceRefresh?: boolean;

@@ -1,12 +1,12 @@
 // A run as the result of a tool.
 
-import type { Job } from "../../app/job.ts";
-import { paragraphs } from "../../domain/prompt.ts";
-import type { AgentResult } from "../../domain/result.ts";
-import { isComparison } from "../../domain/result.ts";
-import type { Run } from "../../domain/run.ts";
+import type { Run } from "../../council/plan.ts";
+import type { AgentResult } from "../../council/result.ts";
+import { isComparison } from "../../council/result.ts";
+import type { Job } from "../../council/runs/job.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 import { renderOutcome } from "../../report/markdown.ts";
-import { figuresOf, renderFigures, renderToolText } from "../../report/tool-text.ts";
+import { figuresOf, renderFigures, renderToolText } from "../shared/tool-text.ts";
 
 const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
   planning: "It is being prepared; nobody has been asked yet.",

@@ -1,12 +1,12 @@
 // Waiting for a run within the time that a host gives a call.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Job } from "../../app/job.ts";
-import type { Run } from "../../domain/run.ts";
-import type { RunEvent } from "../../engine/events.ts";
-import { isAnswerOrChair } from "../../engine/events.ts";
+import type { RunEvent } from "../../council/engine/events.ts";
+import { isAnswerOrChair } from "../../council/engine/events.ts";
+import type { Run } from "../../council/plan.ts";
+import type { Job } from "../../council/runs/job.ts";
+import { holderOf } from "../../council/runs/locks.ts";
 import { within } from "../../platform/time-limit.ts";
-import { holderOf } from "../../store/lock.ts";
 import type { Answer } from "./answers.ts";
 import { answerOf, answerOfJob, stateOf } from "./answers.ts";
 

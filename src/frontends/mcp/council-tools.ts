@@ -1,5 +1,7 @@
 // The tools that start, collect and stop a run.
 import * as v from "valibot";
+import { SEVERITIES } from "../../config/schema.ts";
+import { changeNamedBy } from "../../repo/change-source.ts";
 import {
   argument,
   COUNCIL_ARGUMENTS,
@@ -8,9 +10,7 @@ import {
   RUN_ARGUMENTS,
   TEXT,
   TEXTS,
-} from "../../app/tool-arguments.ts";
-import { changeNamedBy } from "../../domain/change-source.ts";
-import { SEVERITIES } from "../../domain/review.ts";
+} from "../shared/tool-request.ts";
 import { ASKS_MODELS, CWD, defineTool, FOLLOW_UP, RUN_OUTPUT, WAIT } from "./tool.ts";
 
 const run = defineTool({

@@ -1,6 +1,6 @@
 // The tools for the time between two reviews, and for earlier runs. Each loads its code when it is called.
 import * as v from "valibot";
-import { argument, COUNCIL_ARGUMENTS, TEXT } from "../../app/tool-arguments.ts";
+import { argument, COUNCIL_ARGUMENTS, TEXT } from "../shared/tool-request.ts";
 import { ASKS_MODELS, CWD, defineTool, RUN_OUTPUT, WAIT } from "./tool.ts";
 
 const Finding = v.looseObject({ id: v.string(), status: v.string() });
@@ -12,8 +12,8 @@ const findings = defineTool({
   output: { findings: v.array(Finding) },
   annotations: { title: "List findings", readOnlyHint: true, openWorldHint: false },
   async run({ all, cwd }, { session }) {
-    const { listFindings } = await import("../../app/findings.ts");
-    const { renderFindingList } = await import("../../report/findings.ts");
+    const { listFindings } = await import("../../review/branch-findings.ts");
+    const { renderFindingList } = await import("../../review/findings-text.ts");
     const list = await listFindings(await session.workspaces.open(cwd), all);
     return { text: renderFindingList(list), data: list };
   },
@@ -49,7 +49,7 @@ const dismiss = defineTool({
     openWorldHint: false,
   },
   async run({ id, reason, cwd }, { session }) {
-    const { dismiss } = await import("../../app/findings.ts");
+    const { dismiss } = await import("../../review/branch-findings.ts");
     const finding = await dismiss(await session.workspaces.open(cwd), id, reason);
     return {
       text: `Dismissed ${finding.id}. The user can undo it: consilium findings reopen ${finding.id}`,
@@ -65,9 +65,9 @@ const runs = defineTool({
   output: { runs: v.array(v.looseObject({ run_id: v.string(), status: v.string() })), total: v.number() },
   annotations: { title: "List runs", readOnlyHint: true, openWorldHint: false },
   async run({ limit = 10, cwd }, { session }) {
-    const { projectRuns } = await import("../../store/store.ts");
-    const { renderFigures } = await import("../../report/tool-text.ts");
-    const { clip } = await import("../../report/markup/characters.ts");
+    const { projectRuns } = await import("../../council/runs/store.ts");
+    const { renderFigures } = await import("../shared/tool-text.ts");
+    const { clip } = await import("../../platform/text.ts");
     const stored = projectRuns(await session.workspaces.open(cwd));
     const runs = stored.slice(0, limit).map(({ id, createdAt, status, mode, verdict, task = "" }) => ({
       run_id: id,

@@ -1,5 +1,5 @@
 import type { Prompt } from "@modelcontextprotocol/sdk/types.js";
-import { paragraphs } from "../../domain/prompt.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 
 const COLLECT = 'If the status is "running", call consilium_wait with the run_id until it is not.';
 

@@ -17,7 +17,7 @@ import {
   McpError,
 } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import type { WorkspaceOptions } from "../../config/workspace.ts";
+import type { WorkspaceOptions } from "../../council/workspace.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
@@ -124,7 +124,7 @@ function named<Item extends { name: string }>(items: Item[], name: string, kind:
 }
 
 async function call(tool: Tool, input: unknown, context: ToolCall): Promise<CallToolResult> {
-  const { parseToolArguments } = await import("../../app/tool-request.ts");
+  const { parseToolArguments } = await import("../shared/tool-request.ts");
   try {
     const { text, data, failed } = await tool.run(parseToolArguments(tool.input, input), context);
     return { content: [{ type: "text", text }], structuredContent: { ...data }, ...(failed ? { isError: true } : {}) };

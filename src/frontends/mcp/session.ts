@@ -2,19 +2,19 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { followUpMode } from "../../app/previous-run.ts";
-import { CouncilService } from "../../app/service.ts";
-import type { ToolArguments } from "../../app/tool-request.ts";
-import { toolRequest } from "../../app/tool-request.ts";
-import type { Workspace, WorkspaceOptions } from "../../config/workspace.ts";
-import type { Run } from "../../domain/run.ts";
-import { warningsOf } from "../../domain/warning.ts";
-import type { RunRequest } from "../../engine/request.ts";
-import { modeNamed } from "../../modes/registry.ts";
+import type { Run } from "../../council/plan.ts";
+import type { RunRequest } from "../../council/request.ts";
+import { warningsOf } from "../../council/result.ts";
+import { RUN_ID } from "../../council/runs/id.ts";
+import { holderOf } from "../../council/runs/locks.ts";
+import { followUpMode } from "../../council/runs/previous-run.ts";
+import { loadRun, projectRuns, readRunFile, runRoots } from "../../council/runs/store.ts";
+import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { RUN_ID } from "../../store/id.ts";
-import { holderOf } from "../../store/lock.ts";
-import { loadRun, projectRuns, readRunFile, runRoots } from "../../store/store.ts";
+import { modeNamed } from "../shared/modes.ts";
+import { createService } from "../shared/service.ts";
+import type { ToolArguments } from "../shared/tool-request.ts";
+import { toolRequest } from "../shared/tool-request.ts";
 import type { Answer } from "./answers.ts";
 import { answerOf, neverStarted } from "./answers.ts";
 import type { Call } from "./collect.ts";
@@ -34,7 +34,7 @@ const NO_WORKSPACE = 'This host named no workspace, so the experts could read no
 
 export class McpSession {
   readonly workspaces: Workspaces;
-  readonly service = new CouncilService({ stopsWhenIdle: true });
+  readonly service = createService({ stopsWhenIdle: true });
 
   constructor(start: WorkspaceOptions, roots: () => Promise<string[]>) {
     this.workspaces = new Workspaces(start, roots);

@@ -1,10 +1,10 @@
 // The tools that show, check and set up the council. Each loads its code when it is called.
 import * as v from "valibot";
-import { argument } from "../../app/tool-arguments.ts";
-import { paragraphs } from "../../domain/prompt.ts";
+import type { Probe } from "../../council/seating/scope.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
-import type { Probe } from "../../setup/scope.ts";
+import { paragraphs } from "../../platform/prompt.ts";
+import { argument } from "../shared/tool-request.ts";
 import { CWD, defineTool } from "./tool.ts";
 
 const model = v.nullable(v.string());
@@ -21,7 +21,7 @@ const listAgents = defineTool({
   },
   annotations: { title: "Show the council", readOnlyHint: true, openWorldHint: false },
   async run({ cwd }, { session }) {
-    const { describeCouncil } = await import("../../engine/seats.ts");
+    const { describeCouncil } = await import("../../council/seating/seats.ts");
     const { renderRoster } = await import("../../report/roster.ts");
     const roster = describeCouncil(await session.workspaces.open(cwd));
     return { text: renderRoster(roster), data: roster };
@@ -40,7 +40,7 @@ const freeModels = defineTool({
   output: { models: v.array(v.looseObject({ id: v.string(), available: v.boolean(), score: v.number() })) },
   annotations: { title: "List free models", readOnlyHint: true, openWorldHint: true },
   async run({ limit = 15, available_only: availableOnly, refresh: forceRefresh, cwd }, { session, signal }) {
-    const { listFreeModels } = await import("../../setup/free-models.ts");
+    const { listFreeModels } = await import("../../council/seating/free-models.ts");
     const { renderModels } = await import("../../setup/models-text.ts");
     const workspace = await session.workspaces.open(cwd);
     const list = await session.service.withHarnesses(workspace, (harnesses) =>

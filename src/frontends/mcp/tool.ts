@@ -3,8 +3,8 @@
 import type { Tool as Listing, ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
-import { argument, TEXT } from "../../app/tool-arguments.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
+import { argument, TEXT } from "../shared/tool-request.ts";
 import type { Answer } from "./answers.ts";
 import type { Call } from "./collect.ts";
 import type { McpSession } from "./session.ts";

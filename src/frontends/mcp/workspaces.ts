@@ -2,9 +2,9 @@
 import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../config/workspace.ts";
-import type { Run } from "../../domain/run.ts";
-import type { RunRequest } from "../../engine/request.ts";
+import type { Run } from "../../council/plan.ts";
+import type { RunRequest } from "../../council/request.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { homeFolder, isInside } from "../../platform/folders.ts";
 

@@ -1,6 +1,6 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
-import { RUN_ARGUMENTS } from "../../app/tool-arguments.ts";
+import { RUN_ARGUMENTS } from "../shared/tool-request.ts";
 
 /** Imported as a macro: it runs when the plugin is built, so that OpenCode starts without loading a validator. */
 export function inputSchema(): { type: "object"; properties: Record<string, unknown>; required: string[] } {

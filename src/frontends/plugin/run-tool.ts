@@ -1,13 +1,10 @@
 // One use of the tool, on either version.
 
-import { CouncilService } from "../../app/service.ts";
-import { RUN_ARGUMENTS } from "../../app/tool-arguments.ts";
-import { parseToolArguments, toolRequest } from "../../app/tool-request.ts";
-import { openWorkspace, type Workspace } from "../../config/workspace.ts";
-import { OPENCODE } from "../../domain/model.ts";
-import { resultOf } from "../../domain/run.ts";
-import { warningsOf } from "../../domain/warning.ts";
-import { isAnswerOrChair, type RunEvent } from "../../engine/events.ts";
+import { OPENCODE } from "../../config/model-names.ts";
+import { isAnswerOrChair, type RunEvent } from "../../council/engine/events.ts";
+import { resultOf } from "../../council/plan.ts";
+import { warningsOf } from "../../council/result.ts";
+import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { trackAttempts } from "../../harness/attempts.ts";
 import type { Harness, Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
@@ -16,8 +13,10 @@ import { inputLimits } from "../../harness/opencode/input-limit.ts";
 import { refusalOf } from "../../harness/opencode/levels.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { formatDuration } from "../../report/quantities.ts";
-import { figuresOf, renderToolText } from "../../report/tool-text.ts";
+import { formatDuration } from "../../platform/quantities.ts";
+import { createService } from "../shared/service.ts";
+import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
+import { figuresOf, renderToolText } from "../shared/tool-text.ts";
 import type { ActiveCouncil, Host, ToolCall, ToolResult } from "./host.ts";
 import { hostAgent, READ_ACCESS } from "./host.ts";
 
@@ -33,7 +32,7 @@ export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
     ...toolRequest(args, workspace),
     warnings: warningsOf("config", workspace.warnings),
   };
-  const service = new CouncilService({ createHarnesses: (settings) => harnessesOf(host, settings, call.session) });
+  const service = createService({ createHarnesses: (settings) => harnessesOf(host, settings, call.session) });
   const progress = reportProgress(call);
   try {
     const run = await service.start({ workspace, request }, { signal: call.signal, onEvent: progress.onEvent }).done;

@@ -3,12 +3,12 @@
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Usage } from "../../domain/usage.ts";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { CliInfo } from "../clis/adapter.ts";
 import type { Question } from "../harness.ts";
+import type { Usage } from "../usage.ts";
 
 /** A built-in agent. The tests prove that it can neither write, run a command nor read below the `agent` level. */
 export interface AcpAgent extends CliInfo {

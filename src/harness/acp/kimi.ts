@@ -3,11 +3,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { sumUsage } from "../../domain/usage.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { SYSTEM_PROMPT } from "../clis/adapter.ts";
 import { scratchFolder } from "../clis/scratch.ts";
+import { sumUsage } from "../usage.ts";
 import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
 
 /** Replaces its default agent. Its plan mode still reads files, and tells the model to write a plan. */

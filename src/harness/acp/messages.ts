@@ -2,11 +2,11 @@
 
 import type * as acp from "@agentclientprotocol/sdk";
 import * as v from "valibot";
-import { sumUsage, type Usage } from "../../domain/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { classify } from "../classify.ts";
 import { less } from "../clis/adapter.ts";
+import { sumUsage, type Usage } from "../usage.ts";
 
 /** ACP's `auth_required`. */
 const LOGIN_NEEDED = -32000;

@@ -1,7 +1,7 @@
 // Sets a session's mode, model and variant from the choices that the agent offers.
 
 import type * as acp from "@agentclientprotocol/sdk";
-import { didYouMean } from "../../platform/nearest.ts";
+import { didYouMean } from "../../platform/errors.ts";
 import type { Question } from "../harness.ts";
 import type { Launch } from "./agent.ts";
 

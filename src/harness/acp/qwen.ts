@@ -3,11 +3,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { sumUsage } from "../../domain/usage.ts";
 import { homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { flag, less, SYSTEM_PROMPT } from "../clis/adapter.ts";
 import { scratchFolder } from "../clis/scratch.ts";
+import { sumUsage } from "../usage.ts";
 import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
 
 /** It has no switch for "no tools". Its plan mode still reads files, and tells the model to write a plan. */

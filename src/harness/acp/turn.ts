@@ -3,7 +3,6 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
-import { totalTokens, type Usage } from "../../domain/usage.ts";
 import { type Failure, messageOf } from "../../platform/errors.ts";
 import type { Exit } from "../../platform/process.ts";
 import { TimeLimit, untilAborted, within } from "../../platform/time-limit.ts";
@@ -11,7 +10,9 @@ import { VERSION } from "../../platform/version.ts";
 import { CANCELLED, classify, EMPTY_RESPONSE } from "../classify.ts";
 import { asPlainText, type CliInfo } from "../clis/adapter.ts";
 import { knownToWork } from "../clis/installed.ts";
+import { flatten } from "../conversation.ts";
 import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
+import { totalTokens, type Usage } from "../usage.ts";
 import { type Launch, readRecords, type Transcript } from "./agent.ts";
 import { answerPermission, failureOfRequest, readUsage } from "./messages.ts";
 import { OptionError, setSessionOptions } from "./options.ts";
@@ -115,7 +116,7 @@ class Turn {
     this.limit.signal.throwIfAborted();
 
     this.isPrompting = true;
-    const prompt = [{ type: "text" as const, text: asPlainText(this.question.prompt) }];
+    const prompt = [{ type: "text" as const, text: asPlainText(flatten(this.question.messages)) }];
     const poll = setInterval(() => this.readTranscript(), POLL_MS);
     this.limit.signal.addEventListener("abort", () => clearInterval(poll));
     const response: acp.PromptResponse = await this.connection.agent.request("session/prompt", { sessionId, prompt });

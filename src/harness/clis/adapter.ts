@@ -2,14 +2,14 @@
 
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import type { Usage } from "../../domain/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
+import { decodeText } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { Exit } from "../../platform/process.ts";
-import { decodeText } from "../../platform/text-file.ts";
 import type { ProviderError } from "../classify.ts";
 import type { HarnessSettings, Question } from "../harness.ts";
+import type { Usage } from "../usage.ts";
 
 /** How a CLI is installed, how its login is checked, and what it can be asked. */
 export interface CliInfo {
@@ -70,6 +70,8 @@ export interface Cli {
 
 /** Its `tools` is a level that the adapter has said it can enforce. */
 export interface Call extends Cli, Question {
+  /** The messages, flattened. */
+  prompt: string;
   settings: HarnessSettings;
   signal: AbortSignal;
   /** An empty folder that is removed after the call. */

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as v from "valibot";
-import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
+import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../secrets/secret-files.ts";
 import { READ_STEPS } from "../harness.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 

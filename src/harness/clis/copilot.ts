@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { sumUsage, type Usage } from "../../domain/usage.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { sumUsage, type Usage } from "../usage.ts";
 import { type Adapter, type Cli, decoder, flag, less, on, readJson } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { flatten } from "../conversation.ts";
 import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
 import { scratchFolder } from "./scratch.ts";
 
@@ -85,7 +86,8 @@ export const gemini: Adapter = {
   env: () => ({ NO_BROWSER: "true" }),
   queryEnv: START_ONCE,
 
-  refuse({ prompt, variant, tools }) {
+  refuse({ messages, variant, tools }) {
+    const prompt = flatten(messages);
     if (Buffer.byteLength(prompt) > STDIN_LIMIT) {
       return { code: "CONTEXT_OVERFLOW", message: "gemini takes a prompt of 8 MB at most." };
     }

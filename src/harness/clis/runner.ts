@@ -1,15 +1,16 @@
 // The one harness behind every adapter: a process a question, the prompt on stdin, JSON lines on stdout.
 
 import * as v from "valibot";
-import type { ToolLevel } from "../../domain/run.ts";
-import { sumUsage, totalTokens, type Usage } from "../../domain/usage.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import { within } from "../../platform/time-limit.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { trackAttempts } from "../attempts.ts";
 import { CANCELLED, classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
+import { flatten } from "../conversation.ts";
 import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
+import { sumUsage, totalTokens, type Usage } from "../usage.ts";
 import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Invocation } from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
 import { tryToRemove, withTempFolder } from "./scratch.ts";
@@ -20,7 +21,7 @@ const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
   async function attempt(asked: Question, listener: Listener): Promise<Reply> {
-    const question = { ...asked, prompt: asPlainText(asked.prompt), tools: levelFor(asked.tools).tools };
+    const question = { ...asked, prompt: asPlainText(flatten(asked.messages)), tools: levelFor(asked.tools).tools };
     const failure = checkQuestion(adapter, question);
     if (failure) return { text: "", failure };
 

@@ -3,9 +3,9 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { writeAtomically } from "../../platform/atomic-write.ts";
-import { digest } from "../../platform/digest.ts";
+import { writeAtomically } from "../../platform/files.ts";
 import { type Env, userFolder } from "../../platform/folders.ts";
+import { digest } from "../../platform/text.ts";
 
 /**
  * A folder that holds only `files`, for a CLI that takes its limits from the folder it runs in.

@@ -1,10 +1,10 @@
 // Builds a reply from the events of one question, on any path.
 
-import type { ToolLevel } from "../../domain/run.ts";
-import { sumUsage, type Usage } from "../../domain/usage.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
 import type { Listener, Question, Reply } from "../harness.ts";
+import { sumUsage, type Usage } from "../usage.ts";
 import type { ModelChoice, SessionEvent } from "./api.ts";
 import { STEPS } from "./levels.ts";
 

@@ -1,7 +1,8 @@
 // What a conversation needs from OpenCode, whichever version it is and however it is reached.
-import type { Usage } from "../../domain/usage.ts";
+
 import type { ProviderError } from "../classify.ts";
 import type { HarnessModel } from "../harness.ts";
+import type { Usage } from "../usage.ts";
 
 export type Version = 1 | 2;
 

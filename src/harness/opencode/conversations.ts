@@ -1,9 +1,10 @@
 // Questions put to one running OpenCode: our private server, or the host of the plugin.
 
-import type { ToolLevel } from "../../domain/run.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import { ConsiliumError, type Failure, messageOf } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
 import { CANCELLED } from "../classify.ts";
+import { flatten } from "../conversation.ts";
 import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
 import { type Answer, chooseModel, collectAnswer } from "./answer.ts";
 import type { ModelList, PermissionRequest, RoutedEvent, SessionApi, SessionSetup } from "./api.ts";
@@ -126,7 +127,7 @@ export function createConversations(options: ConversationOptions): Conversations
       if (gone || listener.signal.aborted) return fail(gone ?? CANCELLED);
       listener.signal.addEventListener("abort", cancel);
       open.set(session, { session, question, answer, permissions: createPermissionQueue(), resolve });
-      prompted = api.prompt(session, setup, question.prompt).catch((error: unknown) => {
+      prompted = api.prompt(session, setup, flatten(question.messages)).catch((error: unknown) => {
         setTimeout(fail, ERROR_EVENT_WAIT_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
     });

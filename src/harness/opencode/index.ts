@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { ToolLevel } from "../../domain/run.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import { ConsiliumError, messageOf } from "../../platform/errors.ts";
 import { untilAborted } from "../../platform/time-limit.ts";
 import { trackAttempts } from "../attempts.ts";

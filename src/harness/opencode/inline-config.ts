@@ -4,14 +4,21 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { isSection } from "../../config/defaults.ts";
-import { inlineLayer, type OpencodeLayer, type OpencodePlace, opencodeSources } from "../../config/opencode-files.ts";
-import { MCP_SETTINGS, PROVIDER_SHAPES, providersIn } from "../../config/opencode-format.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { foldersUpToRoot } from "../../platform/folders.ts";
 import type { Version } from "./api.ts";
 import { agentConfig, LOCKED_LEVELS, type LockedLevel, type ReadAccess } from "./levels.ts";
+import {
+  inlineLayer,
+  MCP_SETTINGS,
+  type OpencodeLayer,
+  type OpencodePlace,
+  opencodeSources,
+  PROVIDER_SHAPES,
+  providersIn,
+} from "./user-config.ts";
 
 type Section = Record<string, unknown>;
 

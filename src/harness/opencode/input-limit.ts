@@ -1,9 +1,9 @@
 // How many tokens a model really takes. OpenCode knows what catalogs and configs say, not what a server was started with.
 import * as v from "valibot";
-import { providerOf } from "../../domain/model.ts";
+import { providerOf } from "../../config/model-names.ts";
 import type { Env } from "../../platform/folders.ts";
+import { isLoopback } from "../../platform/http.ts";
 import { amount } from "../../platform/outside-json.ts";
-import { isLoopback } from "../../platform/proxy.ts";
 import { type Harness, nameAtProvider } from "../harness.ts";
 
 /** A model's `limit`, as the tokens that a prompt may have. GPT-5 has a context of 400,000 and takes 272,000. */

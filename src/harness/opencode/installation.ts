@@ -3,12 +3,12 @@
 import { readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { writeAtomically } from "../../platform/atomic-write.ts";
-import { digest } from "../../platform/digest.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
+import { writeAtomically } from "../../platform/files.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { userFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import { digest } from "../../platform/text.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";

@@ -3,14 +3,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { readOpencodeAgents } from "../../config/opencode-agents.ts";
-import { writeAtomically } from "../../platform/atomic-write.ts";
-import { digest } from "../../platform/digest.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
+import { writeAtomically } from "../../platform/files.ts";
 import { userFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import { digest } from "../../platform/text.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Version } from "./api.ts";
+import { readOpencodeAgents } from "./user-agents.ts";
 
 const MAPPING_VERSION = 1;
 const MappingSchema = v.object({ version: v.number(), id: v.optional(v.string()) });

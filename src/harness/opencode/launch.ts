@@ -3,8 +3,7 @@
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { opencodeSources, readOpencodeLayers } from "../../config/opencode-files.ts";
-import type { ToolLevel } from "../../domain/run.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { Exit } from "../../platform/process.ts";
 import type { HarnessSettings } from "../harness.ts";
@@ -12,6 +11,7 @@ import type { Version } from "./api.ts";
 import { overlayEnv, withoutV1Rules } from "./inline-config.ts";
 import { stampOf } from "./installation.ts";
 import type { ReadAccess } from "./levels.ts";
+import { opencodeSources, readOpencodeLayers } from "./user-config.ts";
 
 export interface Launch {
   program: string;

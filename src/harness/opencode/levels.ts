@@ -1,9 +1,9 @@
 // What each tool level allows, as OpenCode's own permission rules.
 import { realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import type { ToolLevel } from "../../domain/run.ts";
-import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../domain/secret-files.ts";
+import type { ToolLevel } from "../../config/schema.ts";
 import { foldersUpToRoot, isInside } from "../../platform/folders.ts";
+import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../secrets/secret-files.ts";
 import { READ_STEPS } from "../harness.ts";
 import type { PermissionRequest, Rule } from "./api.ts";
 

@@ -5,6 +5,7 @@ import { maybe, parseJson } from "../../platform/outside-json.ts";
 import { within } from "../../platform/time-limit.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { CANCELLED, failureOfExit } from "../classify.ts";
+import { flatten } from "../conversation.ts";
 import { type HarnessSettings, INSIDE_EXPERT, type Listener, type Question, type Reply } from "../harness.ts";
 import { chooseModel, collectAnswer } from "./answer.ts";
 import type { RoutedEvent, SessionEvent } from "./api.ts";
@@ -75,7 +76,7 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
       ...agentAndModelArgs(question, place),
       ...allowed.filter((arg) => arg !== "--standalone" || version === 1),
     ],
-    input: question.prompt,
+    input: flatten(question.messages),
     signal: listener.signal,
     onLine(line) {
       const { session: id, event } = decodeRunLine(line) ?? {};

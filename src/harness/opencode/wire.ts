@@ -1,9 +1,9 @@
 // Shapes that OpenCode's server and `opencode run` share, on both versions.
 
 import * as v from "valibot";
-import type { Usage } from "../../domain/usage.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { type ProviderError, retryAfterOf, withoutQuotedConfig } from "../classify.ts";
+import type { Usage } from "../usage.ts";
 
 /** Gives the parsed body. Throws a StatusError for anything but success. */
 export type Call = (method: "GET" | "POST" | "PATCH" | "DELETE", path: string, body?: object) => Promise<unknown>;

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import SKILL from "../../../claude-plugin/skills/consilium/SKILL.md" with { type: "text" };
 import type { FileChange } from "../../config/edit-jsonc.ts";
-import { digest } from "../../platform/digest.ts";
+import { readUserFile } from "../../platform/files.ts";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
-import { readUserFile } from "../../platform/text-file.ts";
+import { digest } from "../../platform/text.ts";
 import type { Machine } from "../mcp/clients.ts";
 
 /** The folder that holds an agent's `skills`, in a project or at home. Most share one. */

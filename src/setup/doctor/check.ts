@@ -1,5 +1,5 @@
 // The result of one check, and the text that `doctor` prints.
-import { plural } from "../../report/quantities.ts";
+import { plural } from "../../platform/quantities.ts";
 export interface DoctorCheck {
   /** Several findings may share one. */
   id: string;

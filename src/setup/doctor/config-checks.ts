@@ -3,12 +3,12 @@ import { resolve } from "node:path";
 import { CACHE_TTL_MS, readCache } from "../../catalog/cache.ts";
 import { isSection } from "../../config/defaults.ts";
 import { formatKeyPath, type KeyPath } from "../../config/jsonc.ts";
+import { modelOf } from "../../config/model-names.ts";
 import { type Config, type ConfigLayer, ConfigSchema } from "../../config/schema.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { modelOf } from "../../domain/model.ts";
+import type { Workspace } from "../../council/workspace.ts";
+import { rehearseWrite, writeFault } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
-import { rehearseWrite, writeFault } from "../../platform/write-fault.ts";
-import { formatDuration, plural } from "../../report/quantities.ts";
+import { formatDuration, plural } from "../../platform/quantities.ts";
 import { align } from "../models-text.ts";
 import { type Finding, fail, ok, orOk, WITHOUT_OPENCODE, warn } from "./check.ts";
 

@@ -1,10 +1,6 @@
+import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import { OPENCODE, parseModel } from "../../domain/model.ts";
-import type { Seat } from "../../domain/run.ts";
-import { lacksModel, type Seating } from "../../engine/models.ts";
-import { assignSeats } from "../../engine/seats.ts";
-import { messageOf } from "../../platform/errors.ts";
-import { formatDuration, plural } from "../../report/quantities.ts";
+import type { Seat } from "../../council/plan.ts";
 import {
   ADD_A_FAMILY,
   allowsOtherClis,
@@ -15,9 +11,13 @@ import {
   seatClis,
   tooFewFamilies,
   whyUnavailable,
-} from "../fit-council.ts";
-import { readyClis } from "../ready-clis.ts";
-import type { Scope } from "../scope.ts";
+} from "../../council/seating/fit-council.ts";
+import { lacksModel, type Seating } from "../../council/seating/models.ts";
+import { readyClis } from "../../council/seating/ready-clis.ts";
+import type { Scope } from "../../council/seating/scope.ts";
+import { assignSeats } from "../../council/seating/seats.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { formatDuration, plural } from "../../platform/quantities.ts";
 import { type Finding, fail, ok, orOk, skip, warn } from "./check.ts";
 
 /** The council that a plain run would have. */

@@ -1,9 +1,9 @@
-import { readOpencodeLayers } from "../../config/opencode-files.ts";
-import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../config/workspace.ts";
+import { findFreeModels } from "../../council/seating/free-models.ts";
+import type { Scope } from "../../council/seating/scope.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../council/workspace.ts";
 import { inspectHarnesses } from "../../harness/inspect.ts";
+import { readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { findFreeModels } from "../free-models.ts";
-import type { Scope } from "../scope.ts";
 import { type DoctorCheck, type Finding, orOk, WITHOUT_OPENCODE } from "./check.ts";
 import * as configChecks from "./config-checks.ts";
 import * as councilChecks from "./council-checks.ts";

@@ -1,18 +1,18 @@
 // Checks the council's models against those that OpenCode has connected.
 import { ITS_PROVIDER_REFUSED } from "../../catalog/track-record.ts";
-import type { OpencodeLayer } from "../../config/opencode-files.ts";
-import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../domain/model.ts";
-import { hintFor } from "../../engine/hints.ts";
-import { lacksModel } from "../../engine/models.ts";
-import { didYouMean } from "../../platform/nearest.ts";
-import { plural } from "../../report/quantities.ts";
-import { pickFreeCouncil } from "../auto-council.ts";
-import { hasOnlyFreeTier } from "../connected.ts";
-import type { FreeModelSearch } from "../free-models.ts";
-import { howToConnect } from "../free-models.ts";
-import { nonLocal } from "../local-only.ts";
-import { describeProbe, probeAll } from "../probe.ts";
-import type { Scope } from "../scope.ts";
+import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
+import { hintFor } from "../../council/engine/retry-policy.ts";
+import { pickFreeCouncil } from "../../council/seating/auto-council.ts";
+import { hasOnlyFreeTier } from "../../council/seating/connected.ts";
+import type { FreeModelSearch } from "../../council/seating/free-models.ts";
+import { howToConnect } from "../../council/seating/free-models.ts";
+import { nonLocal } from "../../council/seating/local-only.ts";
+import { lacksModel } from "../../council/seating/models.ts";
+import { describeProbe, probeAll } from "../../council/seating/probe.ts";
+import type { Scope } from "../../council/seating/scope.ts";
+import type { OpencodeLayer } from "../../harness/opencode/user-config.ts";
+import { didYouMean } from "../../platform/errors.ts";
+import { plural } from "../../platform/quantities.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 import type { Council } from "./council-checks.ts";
 

@@ -2,8 +2,8 @@
 // checked against both by test/setup/opencode-shapes.test.ts.
 import { isSection } from "../../config/defaults.ts";
 import { entriesOf } from "../../config/jsonc.ts";
-import type { OpencodeLayer } from "../../config/opencode-files.ts";
-import { MCP_SERVERS, MCP_SETTINGS, RENAMED_AGENT_FIELDS } from "../../config/opencode-format.ts";
+import type { OpencodeLayer } from "../../harness/opencode/user-config.ts";
+import { MCP_SERVERS, MCP_SETTINGS, RENAMED_AGENT_FIELDS } from "../../harness/opencode/user-config.ts";
 import { type Finding, fail, warn } from "./check.ts";
 
 export interface OpencodeVersion {

@@ -1,19 +1,20 @@
 // Checks OpenCode, its config files and the other agent CLIs.
-import type { OpencodeLayer } from "../../config/opencode-files.ts";
+
+import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import { OPENCODE, parseModel } from "../../domain/model.ts";
-import { lacksModel } from "../../engine/models.ts";
+import { isUtf16 } from "../../council/seating/connected.ts";
+import { allowsOtherClis } from "../../council/seating/fit-council.ts";
+import { lacksModel } from "../../council/seating/models.ts";
+import { readyClis, waysToStart } from "../../council/seating/ready-clis.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { startAgentProcess } from "../../harness/agent-process.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
 import { findOpencode, INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
+import type { OpencodeLayer } from "../../harness/opencode/user-config.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { plural } from "../../platform/quantities.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
-import { plural } from "../../report/quantities.ts";
-import { isUtf16 } from "../connected.ts";
-import { allowsOtherClis } from "../fit-council.ts";
-import { readyClis, waysToStart } from "../ready-clis.ts";
-import type { Scope } from "../scope.ts";
 import { type Finding, fail, ok, orOk, skip, warn } from "./check.ts";
 import type { Council } from "./council-checks.ts";
 import type { OpencodeVersion } from "./opencode-shapes.ts";

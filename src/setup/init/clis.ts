@@ -1,11 +1,11 @@
 // `init` for a council of the agent CLIs that are ready. They are not probed, since each call would spend the user's plan.
 import { LOCAL_CONFIG_NAME } from "../../config/load.ts";
-import { modelOf, OPENCODE } from "../../domain/model.ts";
+import { modelOf, OPENCODE } from "../../config/model-names.ts";
+import { isOpencodeInstalled } from "../../council/seating/connected.ts";
+import { readyClis, unreadyClis, waysToStart } from "../../council/seating/ready-clis.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { inspectHarnesses } from "../../harness/inspect.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { isOpencodeInstalled } from "../connected.ts";
-import { readyClis, unreadyClis, waysToStart } from "../ready-clis.ts";
-import type { Scope } from "../scope.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftFallbacks, readCurrentSeats } from "./seating.ts";
 

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type JsoncEdit, readJsonc } from "../../config/edit-jsonc.ts";
 import { CONFIG_NAMES, localConfigPath, userConfigPath } from "../../config/load.ts";
-import { opencodeGlobalFolder } from "../../config/opencode-files.ts";
+import type { Probe } from "../../council/seating/scope.ts";
+import { opencodeGlobalFolder } from "../../harness/opencode/user-config.ts";
 import type { Env } from "../../platform/folders.ts";
-import type { Probe } from "../scope.ts";
 
 export interface InitOptions {
   /** Where the council comes from. Without it, only the slash command is written. */

@@ -1,13 +1,13 @@
 // `init --free`
 import type { RankedModel } from "../../catalog/rank.ts";
 import { type Candidate, pickModels } from "../../catalog/select.ts";
-import { OPENCODE } from "../../domain/model.ts";
-import { paragraphs } from "../../domain/prompt.ts";
+import { OPENCODE } from "../../config/model-names.ts";
+import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../../council/seating/free-models.ts";
+import { describeFailures, probeWhileWanted } from "../../council/seating/probe.ts";
+import type { Probe, Scope } from "../../council/seating/scope.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
-import { plural } from "../../report/quantities.ts";
-import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../free-models.ts";
-import { describeFailures, probeWhileWanted } from "../probe.ts";
-import type { Probe, Scope } from "../scope.ts";
+import { paragraphs } from "../../platform/prompt.ts";
+import { plural } from "../../platform/quantities.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftSeating, readCurrentSeats } from "./seating.ts";
 

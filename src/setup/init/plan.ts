@@ -12,15 +12,21 @@ import {
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import { findProjectConfig } from "../../config/load.ts";
-import { splitFrontMatter } from "../../config/opencode-agents.ts";
-import { inlineLayer, type OpencodeLayer, opencodeSources, readOpencodeFile } from "../../config/opencode-files.ts";
-import { AGENT_SECTIONS, sectionFor } from "../../config/opencode-format.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { paragraphs } from "../../domain/prompt.ts";
-import { readUserFile } from "../../platform/text-file.ts";
+import type { Scope } from "../../council/seating/scope.ts";
+import type { Workspace } from "../../council/workspace.ts";
+import { splitFrontMatter } from "../../harness/opencode/user-agents.ts";
+import {
+  AGENT_SECTIONS,
+  inlineLayer,
+  type OpencodeLayer,
+  opencodeSources,
+  readOpencodeFile,
+  sectionFor,
+} from "../../harness/opencode/user-config.ts";
+import { readUserFile } from "../../platform/files.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 import { VERSION } from "../../platform/version.ts";
 import { align } from "../models-text.ts";
-import type { Scope } from "../scope.ts";
 import { draftClis } from "./clis.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";
 import { draftFree } from "./free.ts";

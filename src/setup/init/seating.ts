@@ -4,11 +4,11 @@ import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
 import { entryOf, type KeyPath } from "../../config/jsonc.ts";
 import { readConfigFile, readUserConfig } from "../../config/load.ts";
-import { readOpencodeAgents } from "../../config/opencode-agents.ts";
-import { COMMON_AGENT_FIELDS, RENAMED_AGENT_FIELDS, sectionFor } from "../../config/opencode-format.ts";
+import { formatModel, OPENCODE } from "../../config/model-names.ts";
 import type { ConfigLayer } from "../../config/schema.ts";
-import type { Workspace } from "../../config/workspace.ts";
-import { formatModel, OPENCODE } from "../../domain/model.ts";
+import type { Workspace } from "../../council/workspace.ts";
+import { readOpencodeAgents } from "../../harness/opencode/user-agents.ts";
+import { COMMON_AGENT_FIELDS, RENAMED_AGENT_FIELDS, sectionFor } from "../../harness/opencode/user-config.ts";
 import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
 
 export interface SeatSlot {

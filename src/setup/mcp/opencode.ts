@@ -4,8 +4,12 @@ import { join } from "node:path";
 import { isSection } from "../../config/defaults.ts";
 import { type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
-import { type OpencodeLayer, opencodeGlobalFolder, readOpencodeLayers } from "../../config/opencode-files.ts";
-import { MCP_SERVERS } from "../../config/opencode-format.ts";
+import {
+  MCP_SERVERS,
+  type OpencodeLayer,
+  opencodeGlobalFolder,
+  readOpencodeLayers,
+} from "../../harness/opencode/user-config.ts";
 import type { Machine } from "./clients.ts";
 import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff } from "./entry.ts";
 import { twinWarnings } from "./obstacles.ts";

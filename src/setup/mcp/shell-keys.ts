@@ -2,8 +2,7 @@
 // A host that is started another way, or that filters variables, lacks them.
 import { join } from "node:path";
 import { readCache } from "../../catalog/cache.ts";
-import { readOpencodeFile, readOpencodeLayers } from "../../config/opencode-files.ts";
-import { providersIn } from "../../config/opencode-format.ts";
+import { providersIn, readOpencodeFile, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { homeFolder } from "../../platform/folders.ts";
 import type { Machine } from "./clients.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
+import { renderTerminal } from "../../../src/document/terminal.ts";
 import { Board } from "../../../src/frontends/cli/progress/board.ts";
-import { stripControls, toJson } from "../../../src/report/controls.ts";
-import { renderTerminal } from "../../../src/report/terminal.ts";
+import { stripControls, toJson } from "../../../src/platform/text.ts";
 import { check } from "../../support/property.ts";
 import { answer, failed, sampleRun } from "../../support/runs.ts";
 

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { workspaceOfPrevious } from "../../../src/app/trust.ts";
+import { workspaceOfPrevious } from "../../../src/council/runs/previous-run.ts";
+import { runPlaces } from "../../../src/council/runs/store.ts";
 import { requestOf } from "../../../src/frontends/library/options.ts";
 import { applyPreset, Consilium, DEFAULT_CONFIG } from "../../../src/index.ts";
-import { runPlaces } from "../../../src/store/store.ts";
 import { scriptedCouncil } from "../../support/council.ts";
 
 test.each([

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { totalTokens } from "../../../src/domain/usage.ts";
+import { totalTokens } from "../../../src/harness/usage.ts";
 import { ACP_CLIS, DEFAULT_MODELS } from "../../support/clis.ts";
 import { DEFAULT_USAGE } from "../../support/model-server.ts";
 import { until } from "../../support/sandbox.ts";

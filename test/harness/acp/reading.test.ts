@@ -2,11 +2,11 @@
 import { expect, test } from "bun:test";
 import { RequestError } from "@agentclientprotocol/sdk";
 import fc from "fast-check";
-import { totalTokens } from "../../../src/domain/usage.ts";
 import { readKimiTranscript } from "../../../src/harness/acp/kimi.ts";
 import { answerPermission, failureOfRequest, readUsage } from "../../../src/harness/acp/messages.ts";
 import { OptionError, setSessionOptions } from "../../../src/harness/acp/options.ts";
 import { readQwenTranscript } from "../../../src/harness/acp/qwen.ts";
+import { totalTokens } from "../../../src/harness/usage.ts";
 import { check } from "../../support/property.ts";
 
 test.each([

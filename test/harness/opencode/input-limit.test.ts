@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { smallestWindow } from "../../../src/engine/models.ts";
+import { smallestWindow } from "../../../src/council/seating/models.ts";
 import { inputLimits } from "../../../src/harness/opencode/input-limit.ts";
 import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";

@@ -1,19 +1,17 @@
 import { join, resolve } from "node:path";
-import { resolvePrevious } from "../../../app/previous-run.ts";
-import type { Workspace } from "../../../config/workspace.ts";
-import type { Run } from "../../../domain/run.ts";
-import type { RunRequest } from "../../../engine/request.ts";
-import { withEarlierAnswer } from "../../../modes/decide/earlier-answer.ts";
+import type { Run } from "../../../council/plan.ts";
+import type { RunRequest } from "../../../council/request.ts";
+import { assertNotRunning } from "../../../council/runs/locks.ts";
+import { resolvePrevious } from "../../../council/runs/previous-run.ts";
+import { loadRun, locateRun } from "../../../council/runs/store.ts";
+import type { Workspace } from "../../../council/workspace.ts";
+import { renderFirstStage } from "../../../decide/document.ts";
+import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
+import { recordFiles, recordFolder } from "../../../decide/records.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { readUserFile } from "../../../platform/text-file.ts";
-import { rehearseWrite, writeFault } from "../../../platform/write-fault.ts";
-import { oneLine } from "../../../report/controls.ts";
-import { renderFirstStage } from "../../../report/decision.ts";
+import { readUserFile, rehearseWrite, writeFault } from "../../../platform/files.ts";
+import { clip, oneLine } from "../../../platform/text.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
-import { clip } from "../../../report/markup/characters.ts";
-import { assertNotRunning } from "../../../store/lock.ts";
-import { recordFiles, recordFolder } from "../../../store/record-files.ts";
-import { loadRun, locateRun } from "../../../store/store.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { PREVIOUS_RUN_FLAGS, RUN_FLAGS } from "../flags.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
@@ -108,7 +106,7 @@ function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: stri
 
 async function record(run: Run, folder: string, tags: string[]): Promise<void> {
   if (!run.success || !run.decision) return log.warn("There is no decision, so no record was written.");
-  const { recordDecision } = await import("../../../store/decision-records.ts");
+  const { recordDecision } = await import("../../../decide/records.ts");
   const { path, isNew } = recordDecision(run, run.decision, folder, tags);
   if (isNew) log.info(`Recorded in ${path}`);
   else log.warn(`This vote is recorded already, in ${path}.${tags.length > 0 ? " Edit its tags there." : ""}`);

@@ -1,8 +1,7 @@
 import { relative } from "node:path";
-import { paragraphs } from "../../../domain/prompt.ts";
-import { oneLine } from "../../../report/controls.ts";
-import { type DecisionRecord, findRecords } from "../../../store/decision-records.ts";
-import { recordFolder } from "../../../store/record-files.ts";
+import { type DecisionRecord, findRecords, recordFolder } from "../../../decide/records.ts";
+import { paragraphs } from "../../../platform/prompt.ts";
+import { oneLine } from "../../../platform/text.ts";
 import { defineCommand } from "../command.ts";
 import { log, print, printJson } from "../output.ts";
 

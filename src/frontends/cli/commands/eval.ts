@@ -5,13 +5,11 @@ import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate
 import { mineCases } from "../../../eval/mine.ts";
 import { renderEvalPage } from "../../../eval/page.ts";
 import { describeCase, describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
-import { writeAtomically } from "../../../platform/atomic-write.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { readUserFile } from "../../../platform/text-file.ts";
-import { rehearseWrite, writeFault } from "../../../platform/write-fault.ts";
+import { readUserFile, rehearseWrite, writeAtomically, writeFault } from "../../../platform/files.ts";
+import { plural } from "../../../platform/quantities.ts";
+import { oneLine, toJson } from "../../../platform/text.ts";
 import { openRepository, type Repository } from "../../../repo/git.ts";
-import { oneLine, toJson } from "../../../report/controls.ts";
-import { plural } from "../../../report/quantities.ts";
 import { defineCommand, type Flags, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, OUTPUT_FLAGS, POSITIVE } from "../flags.ts";
 import { log, printJson, printMarkdown } from "../output.ts";

@@ -1,5 +1,4 @@
-import { UsageError } from "../../../platform/errors.ts";
-import { didYouMean } from "../../../platform/nearest.ts";
+import { didYouMean, UsageError } from "../../../platform/errors.ts";
 import { HOOK_AGENTS } from "../../../setup/agents/turn-hook.ts";
 import { installHook, uninstallHook } from "../../../setup/git-hook.ts";
 import { selfCommand } from "../../../setup/self-command.ts";

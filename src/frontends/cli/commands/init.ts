@@ -1,11 +1,11 @@
 import { findProjectConfig } from "../../../config/load.ts";
-import type { Workspace } from "../../../config/workspace.ts";
-import { OPENCODE } from "../../../domain/model.ts";
+import { OPENCODE } from "../../../config/model-names.ts";
+import { readyClis, waysToStart } from "../../../council/seating/ready-clis.ts";
+import type { Workspace } from "../../../council/workspace.ts";
 import { inspectHarnesses, installedHarnesses } from "../../../harness/inspect.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import type { InitOptions } from "../../../setup/init/draft.ts";
 import { applyInit, planInit, renderInit } from "../../../setup/init/plan.ts";
-import { readyClis, waysToStart } from "../../../setup/ready-clis.ts";
 import { defineCommand, type FlagValues } from "../command.ts";
 import { log, print, printJson } from "../output.ts";
 import { workspaceOf } from "../request.ts";

@@ -39,7 +39,7 @@ export const command = defineCommand({
 
 async function install({ flags, cwd, env }: Invocation<typeof FLAGS>, configFile: string | undefined): Promise<number> {
   const { saveChange } = await import("../../../config/edit-jsonc.ts");
-  const { openWorkspace } = await import("../../../config/workspace.ts");
+  const { openWorkspace } = await import("../../../council/workspace.ts");
   const { AGENT_TITLES, installedAgents } = await import("../../../setup/agents/installed.ts");
   const { planRegistration } = await import("../../../setup/mcp/register.ts");
   const { selfCommand } = await import("../../../setup/self-command.ts");

@@ -1,4 +1,4 @@
-import { listFreeModels, withoutTerms } from "../../../setup/free-models.ts";
+import { listFreeModels, withoutTerms } from "../../../council/seating/free-models.ts";
 import { renderModels } from "../../../setup/models-text.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS, POSITIVE } from "../flags.ts";

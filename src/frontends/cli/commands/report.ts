@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import type { Workspace } from "../../../config/workspace.ts";
+import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
+import type { Workspace } from "../../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
-import { formatOfFile, renderHtmlReport } from "../../../report/index.ts";
-import { assertWritable, privateCopy, saveReport } from "../../../store/report-files.ts";
-import { loadRun, locateRun, projectRuns } from "../../../store/store.ts";
+import { assertWritable, privateCopy, saveReport } from "../../../report/publish.ts";
+import { formatOfFile, renderHtmlReport } from "../../shared/reports.ts";
 import { defineCommand } from "../command.ts";
 import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
 import { CONFIG_FLAGS, POSITIVE, STORE_FLAGS } from "../flags.ts";
@@ -76,7 +76,7 @@ export const command = defineCommand({
 
 async function saveHistory(file: string, number: number | undefined, workspace: Workspace): Promise<void> {
   assertWritable(file);
-  const { readPostedHistory } = await import("../../../app/posted-history.ts");
+  const { readPostedHistory } = await import("../../../forge/posted-history.ts");
   const { history, warnings } = await readPostedHistory(number, { ...workspace, onWait: log.warn });
   for (const warning of warnings) log.warn(warning);
   const fault = saveReport(file, JSON.stringify(history));

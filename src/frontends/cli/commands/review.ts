@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { LOOKUP_ROUNDS } from "../../../config/schema.ts";
-import type { Workspace } from "../../../config/workspace.ts";
-import { changeNamedBy } from "../../../domain/change-source.ts";
-import { SEVERITIES } from "../../../domain/review.ts";
-import type { RunRequest } from "../../../engine/request.ts";
+import { LOOKUP_ROUNDS, SEVERITIES } from "../../../config/schema.ts";
+import type { RunRequest } from "../../../council/request.ts";
+import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { readHistory } from "../../../store/history.ts";
+import { changeNamedBy } from "../../../repo/change-source.ts";
+import { readHistory } from "../../../review/history.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { POSITIVE, RUN_FLAGS, type RunFlags } from "../flags.ts";
 import { log } from "../output.ts";
@@ -65,7 +64,7 @@ async function withHistory(
     return { ...request, history: readHistory(file) };
   }
   if (!flags.post || flags["dry-run"] || flags["no-save"]) return request;
-  return (await import("../../../app/posted-history.ts")).withPostedHistory(request, workspace, log.warn);
+  return (await import("../../../forge/posted-history.ts")).withPostedHistory(request, workspace, log.warn);
 }
 
 /** A person who names no change on a clean feature branch means the branch. A script's meaning never shifts. */

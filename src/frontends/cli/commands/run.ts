@@ -1,8 +1,8 @@
-import type { Workspace } from "../../../config/workspace.ts";
-import { describeCouncil } from "../../../engine/seats.ts";
+import { loadRun, locateRun } from "../../../council/runs/store.ts";
+import { describeCouncil } from "../../../council/seating/seats.ts";
+import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { renderRoster } from "../../../report/roster.ts";
-import { loadRun, locateRun } from "../../../store/store.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { ADVISE_FLAGS } from "../flags.ts";
 import { log, printJson, printMarkdown } from "../output.ts";

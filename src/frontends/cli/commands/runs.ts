@@ -1,15 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Workspace } from "../../../config/workspace.ts";
-import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
-import { didYouMean } from "../../../platform/nearest.ts";
-import { oneLine } from "../../../report/controls.ts";
-import { renderDocument } from "../../../report/markdown.ts";
-import { clip } from "../../../report/markup/characters.ts";
-import { plural } from "../../../report/quantities.ts";
-import { POLL_MS, readDetachedExit, requestCancel, workerOn } from "../../../store/background.ts";
-import { toStored } from "../../../store/format.ts";
+import { toStored } from "../../../council/runs/format.ts";
+import { POLL_MS, readDetachedExit, requestCancel, workerOn } from "../../../council/runs/locks.ts";
 import {
   listRuns,
   loadRun,
@@ -21,7 +14,12 @@ import {
   removeRuns,
   runRoots,
   summarize,
-} from "../../../store/store.ts";
+} from "../../../council/runs/store.ts";
+import type { Workspace } from "../../../council/workspace.ts";
+import { ConsiliumError, didYouMean, UsageError } from "../../../platform/errors.ts";
+import { plural } from "../../../platform/quantities.ts";
+import { clip, oneLine } from "../../../platform/text.ts";
+import { renderDocument } from "../../../report/markdown.ts";
 import { defineCommand, type FlagValues } from "../command.ts";
 import { CONFIG_FLAGS, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson, printMarkdown } from "../output.ts";
@@ -178,7 +176,7 @@ async function stats(workspace: Workspace, { json }: FlagValues<typeof FLAGS>): 
     if (summary.error) log.warn(`Not counted: ${summary.error}`);
     return summary.error ? [] : [{ run: readRunFile(summary.dir), project: projectOfRun(summary) }];
   });
-  const { historyFiles, readHistory } = await import("../../../store/history.ts");
+  const { historyFiles, readHistory } = await import("../../../review/history.ts");
   const current = historyFiles(workspace.env).flatMap((file) => {
     try {
       return readHistory(file).findings;

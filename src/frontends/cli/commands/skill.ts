@@ -1,7 +1,6 @@
 import { assertWritable, saveChange } from "../../../config/edit-jsonc.ts";
-import { UsageError } from "../../../platform/errors.ts";
+import { didYouMean, UsageError } from "../../../platform/errors.ts";
 import { findProgram } from "../../../platform/find-program.ts";
-import { didYouMean } from "../../../platform/nearest.ts";
 import { AGENT_TITLES, installedAgents } from "../../../setup/agents/installed.ts";
 import { findSkillFiles, removeSkill, SKILL_AGENTS, type SkillFile, skillChange } from "../../../setup/agents/skill.ts";
 import { defineCommand } from "../command.ts";

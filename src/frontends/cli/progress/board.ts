@@ -1,13 +1,12 @@
 // What the live display shows: a pure function of the events so far and the time.
 import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
-import type { AgentResult } from "../../../domain/result.ts";
-import { totalTokens, type Usage } from "../../../domain/usage.ts";
-import type { RunEvent } from "../../../engine/events.ts";
-import { ansi } from "../../../report/ansi.ts";
-import { oneLine, stripControls } from "../../../report/controls.ts";
-import { formatDuration, formatTokens, plural } from "../../../report/quantities.ts";
-import { wrapText } from "../../../report/wrap.ts";
+import type { RunEvent } from "../../../council/engine/events.ts";
+import type { AgentResult } from "../../../council/result.ts";
+import { ansi, wrapText } from "../../../document/terminal.ts";
+import { formatTokens, totalTokens, type Usage } from "../../../harness/usage.ts";
+import { formatDuration, plural } from "../../../platform/quantities.ts";
+import { oneLine, stripControls } from "../../../platform/text.ts";
 
 interface Row {
   name: string;

@@ -1,9 +1,10 @@
 import type { Config } from "../../../config/schema.ts";
-import { describeLookup } from "../../../domain/lookup.ts";
-import type { RunEvent } from "../../../engine/events.ts";
-import { toProgressEvent } from "../../../engine/events.ts";
-import { oneLine, toJson } from "../../../report/controls.ts";
-import { formatDuration, formatTokens } from "../../../report/quantities.ts";
+import type { RunEvent } from "../../../council/engine/events.ts";
+import { toProgressEvent } from "../../../council/engine/events.ts";
+import { describeLookup } from "../../../council/result.ts";
+import { formatTokens } from "../../../harness/usage.ts";
+import { formatDuration } from "../../../platform/quantities.ts";
+import { oneLine, toJson } from "../../../platform/text.ts";
 import { isRich, log } from "../output.ts";
 import { write } from "../stdio.ts";
 import type { Progress } from "./board.ts";

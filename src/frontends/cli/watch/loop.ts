@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { watch } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import type { RunRequest } from "../../../engine/request.ts";
-import { configFor } from "../../../engine/request.ts";
+import type { RunRequest } from "../../../council/request.ts";
+import { configFor } from "../../../council/request.ts";
+import { ownOutputOf } from "../../../council/runs/store.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { askGit, openRepository, type Repository } from "../../../repo/git.ts";
-import { ownOutputOf } from "../../../repo/own-output.ts";
 import { log } from "../output.ts";
 import type { CommandContext } from "../run-council.ts";
 import { Rounds } from "./rounds.ts";

@@ -1,14 +1,13 @@
 // One review after another, each replacing the one before.
 
 import { resolve } from "node:path";
-import type { PlannedRun } from "../../../app/plan.ts";
-import { emptyHistory } from "../../../domain/history.ts";
-import { type Run, resultOf } from "../../../domain/run.ts";
-import { configFor, type RunRequest } from "../../../engine/request.ts";
-import { digest } from "../../../platform/digest.ts";
-import { toJson } from "../../../report/controls.ts";
-import { stands } from "../../../report/finding-facts.ts";
+import { type Run, resultOf } from "../../../council/plan.ts";
+import { configFor, type RunRequest } from "../../../council/request.ts";
+import type { PlannedRun } from "../../../council/runs/planner.ts";
+import { digest, toJson } from "../../../platform/text.ts";
 import { renderOutcome, renderTotals } from "../../../report/markdown.ts";
+import { stands } from "../../../review/finding-facts.ts";
+import { emptyHistory } from "../../../review/history.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print, printMarkdown } from "../output.ts";
 import { formatOf } from "../request.ts";

@@ -1,9 +1,9 @@
 // Tells when a file in the working tree changes, unless it is one whose changes never start a review.
 import { existsSync, type FSWatcher, fstatSync, lstatSync, readdirSync, readFileSync, watch } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { isOwnOutput } from "../../../council/runs/store.ts";
 import { ConsiliumError, messageOf, systemCode } from "../../../platform/errors.ts";
 import { ignoredByGit, type Repository } from "../../../repo/git.ts";
-import { isOwnOutput } from "../../../repo/own-output.ts";
 import { pathFrom } from "../../../repo/paths.ts";
 
 interface TreeOptions {

@@ -1,0 +1,83 @@
+export const OPENCODE = "opencode";
+
+/** A model as a harness is asked for it. Without `model`, the harness uses its own default. */
+export interface ModelRef {
+  harness: string;
+  model?: string;
+  variant?: string;
+}
+
+export const VARIANT_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]*$/;
+
+/**
+ * Reads `provider/model`, `harness`, or `harness:model`, each with an optional `#variant`.
+ * A colon after a slash belongs to the model, as in `ollama/llama3:8b`.
+ */
+export function parseModel(spec: string): ModelRef {
+  const hash = spec.lastIndexOf("#");
+  const name = hash < 0 ? spec : spec.slice(0, hash);
+  const variant = hash < 0 ? {} : { variant: spec.slice(hash + 1) };
+  const [, harness, model] = /^([^/:]+)(?::(.*))?$/s.exec(name) ?? [];
+  if (harness === undefined) return { harness: OPENCODE, model: name, ...variant };
+  return { harness, ...(model ? { model } : {}), ...variant };
+}
+
+export function formatModel({ harness, model, variant }: ModelRef): string {
+  const name = model === undefined ? harness : harness === OPENCODE ? model : `${harness}:${model}`;
+  return variant ? `${name}#${variant}` : name;
+}
+
+/** The model that a config gives as `harness` and `model`, as one name. */
+export function modelOf({ harness, model }: Partial<ModelRef>): string | undefined {
+  if (harness === undefined || harness === OPENCODE || model?.startsWith(`${harness}:`)) return model;
+  return model === undefined ? harness : `${harness}:${model}`;
+}
+
+export function withoutVariant(spec: string): string {
+  return formatModel({ ...parseModel(spec), variant: undefined });
+}
+
+/** Whose quota a model draws on: `openrouter`, `pi:groq`, or the harness itself where it has one vendor. */
+export function providerOf(spec: string): string {
+  const { harness, model } = parseModel(spec);
+  return model?.includes("/") ? formatModel({ harness, model: model.slice(0, model.indexOf("/")) }) : harness;
+}
+
+/** Lines of models that go by several names. Any other model is known by the first word of its name. */
+const ALIASES: Record<string, RegExp> = {
+  claude: /^(claude|opus|opusplan|sonnet|haiku)$/,
+  gpt: /^(gpt|chatgpt|codex|o[1-9])$/,
+  gemini: /^gemini$/,
+  gemma: /^(code|med|pali)?gemma$/,
+  deepseek: /^deepseek$/,
+  qwen: /^(qwen|qwq|qvq)$/,
+  glm: /^(chat)?glm$/,
+  kimi: /^(kimi|moonshot)$/,
+  minimax: /^minimax$/,
+  nemotron: /^nemotron$/,
+  llama: /^(code)?llama$/,
+  mistral: /^(mistral|mixtral|ministral|magistral|codestral|devstral|pixtral|voxtral)$/,
+  mimo: /^mimo$/,
+  grok: /^grok$/,
+};
+
+/** CLIs that carry one vendor's models, whatever short name is asked of them. */
+const HARNESS_FAMILIES = new Map([
+  ["claude", "claude"],
+  ["codex", "gpt"],
+  ["gemini", "gemini"],
+  ["kimi", "kimi"],
+]);
+
+/**
+ * The line that a model belongs to, whoever serves it: `claude:opus` and `openrouter/anthropic/claude-sonnet-4.5` are
+ * both "claude". Models of one line tend to err together. A harness left to pick its own model stands for itself.
+ */
+export function modelFamily(spec: string): string {
+  const { harness, model } = parseModel(spec);
+  const name = (model ?? "").slice((model ?? "").lastIndexOf("/") + 1).toLowerCase();
+  // A version is often written onto the name, as in "qwen3", but "o3" and "k2" are nothing without it.
+  const words = (name.match(/[\p{L}\d]+/gu) ?? []).map((word) => word.replace(/^(\p{L}{3,})\d.*/u, "$1"));
+  const known = Object.entries(ALIASES).find(([, alias]) => words.some((word) => alias.test(word)));
+  return known?.[0] ?? HARNESS_FAMILIES.get(harness) ?? words[0] ?? harness;
+}

@@ -1,0 +1,237 @@
+import * as v from "valibot";
+import type { Decision } from "../decide/decision.ts";
+import { type Usage, UsageSchema } from "../harness/usage.ts";
+import { ERROR_CODES } from "../platform/errors.ts";
+import { formatCost } from "../platform/quantities.ts";
+import { oneLine } from "../platform/text.ts";
+import type { Dispute, Review } from "../review/finding.ts";
+import type { Consensus } from "./consensus.ts";
+
+/** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
+export type ModeName = "advise" | "review" | "decide" | "compare";
+
+/** A read, search or listing that a member asked for. It has exactly one of `read`, `search` and `list`. */
+export const LookupSchema = v.object({
+  read: v.optional(v.string()),
+  from: v.optional(v.number()),
+  to: v.optional(v.number()),
+  search: v.optional(v.string()),
+  in: v.optional(v.string()),
+  list: v.optional(v.string()),
+  /** Why it was not answered. */
+  refused: v.optional(v.string()),
+});
+
+/** One request for look-ups. The last three are absent until it has been answered. */
+export const LookupRoundSchema = v.object({
+  reply: v.string(),
+  notes: v.optional(v.string()),
+  lookups: v.optional(v.array(LookupSchema)),
+  /** Exactly what the member was shown. */
+  results: v.optional(v.string()),
+  /** A digest of each file that it saw some of. */
+  seen: v.optional(v.record(v.string(), v.string())),
+});
+
+export type Lookup = v.InferOutput<typeof LookupSchema>;
+export type LookupRound = v.InferOutput<typeof LookupRoundSchema>;
+
+export function describeLookup({ read, from, to, search, in: within, list }: Lookup): string {
+  if (read !== undefined) return `read ${read}${from || to ? `:${from ?? 1}-${to ?? ""}` : ""}`;
+  return search === undefined ? `list ${list}` : `search ${search}${within ? ` in ${within}` : ""}`;
+}
+
+const outcome = {
+  errorCode: v.optional(v.picklist(ERROR_CODES)),
+  errorMessage: v.optional(v.string()),
+  retryAfterMs: v.optional(v.number()),
+  usage: v.optional(UsageSchema),
+};
+
+const AttemptSchema = v.object({
+  /** The model that was asked for. */
+  model: v.string(),
+  /** The model that the harness says answered. */
+  usedModel: v.optional(v.string()),
+  /** Milliseconds since the epoch. */
+  startedAt: v.number(),
+  duration: v.number(),
+  /** The stage that asked, unless it asked for an expert's answer. */
+  stage: v.optional(v.string()),
+  /** Which part of a split brief, from 0. */
+  part: v.optional(v.number()),
+  /** What had arrived when a failed attempt ended. */
+  partialText: v.optional(v.string()),
+  ...outcome,
+});
+
+const AnswerPartSchema = v.object({
+  index: v.number(),
+  text: v.string(),
+  /** The second answer, where the first could not be counted and was asked for once more. */
+  correction: v.optional(v.string()),
+});
+
+export const AgentResultSchema = v.object({
+  agent: v.string(),
+  text: v.string(),
+  success: v.boolean(),
+  /** The model of the last attempt. */
+  model: v.optional(v.string()),
+  duration: v.optional(v.number()),
+  /** The number of the last attempt, from 0. */
+  attempt: v.optional(v.number()),
+  exitCode: v.optional(v.nullable(v.number())),
+  sessionId: v.optional(v.string()),
+  ...outcome,
+  /** What to do about the failure. */
+  hint: v.optional(v.string()),
+  attempts: v.optional(v.array(AttemptSchema)),
+  /** Only where `text` joins several replies; read it through `partsOf`. */
+  parts: v.optional(v.array(AnswerPartSchema)),
+  /** What it asked to read, search and list. */
+  lookups: v.optional(v.array(LookupSchema)),
+  /** A chair that had nothing to do and was not asked. */
+  skipped: v.optional(v.boolean()),
+});
+
+export type Attempt = v.InferOutput<typeof AttemptSchema>;
+export type AnswerPart = v.InferOutput<typeof AnswerPartSchema>;
+export type AgentResult = v.InferOutput<typeof AgentResultSchema>;
+
+/** The replies that a member gave. A failed member may still have answered some parts. */
+export function partsOf(result: AgentResult): AnswerPart[] {
+  return result.parts ?? (result.success ? [{ index: 0, text: result.text }] : []);
+}
+
+/** The provider had accepted the request when it ended in one of these. */
+const WORKED_ON: Attempt["errorCode"][] = [undefined, "EMPTY_RESPONSE", "TIMEOUT", "DEADLINE", "CANCELLED"];
+
+/** False for an attempt that was turned away before any work. */
+export function mayHaveCost({ usage, errorCode, partialText }: Attempt): boolean {
+  return usage?.cost !== undefined || WORKED_ON.includes(errorCode) || partialText !== undefined;
+}
+
+export interface CostReport {
+  /** The sum of what was reported. */
+  spent: number;
+  exceeded: boolean;
+  byAgent: Record<string, number>;
+  limit?: number;
+  /** Members that used a model without reporting a cost. */
+  unknown?: string[];
+}
+
+export interface SmartExpertsReport {
+  dropped: string[];
+  scores: Record<string, number>;
+  reasons: Record<string, string[]>;
+}
+
+export interface ResultMetadata {
+  models?: Record<string, string>;
+  cost?: CostReport;
+  costExceeded?: true;
+  costTelemetry?: "missing";
+  consensus?: Consensus;
+  smartExperts?: SmartExpertsReport;
+  session?: string;
+  sessions?: Record<string, string>;
+  fallbackModels?: string[];
+  savedFile?: string;
+  saveError?: string;
+  artifacts?: { id: string; dir: string };
+  artifactsError?: string;
+  replayOf?: string;
+  followUpOf?: string;
+  cancelled?: true;
+  /** It was cancelled because its MCP server stopped, not by the user. */
+  interrupted?: true;
+  /** One member was meant to answer, as when a finding is disputed. */
+  solo?: true;
+  /** Fewer than two experts answered. */
+  noCouncil?: true;
+  [callerKey: string]: unknown;
+}
+
+/** What `--json` prints and the library returns. Fields from `id` on are absent in a result that 1.4.1 made. */
+export interface ConsiliumResult {
+  /** The plan or the verdict, as Markdown. */
+  text: string;
+  experts: AgentResult[];
+  chair: AgentResult;
+  totalTime: number;
+  parallelTime: number;
+  success: boolean;
+  usage?: Required<Usage>;
+  metadata?: ResultMetadata;
+  id?: string;
+  createdAt?: string;
+  mode?: ModeName;
+  task?: string;
+  /** What the reader must know: a weak council, a cut, a fallback. */
+  warnings?: string[];
+  /** The same, each with a code that a program can test. */
+  warningDetails?: Warning[];
+  review?: Review;
+  decision?: Decision;
+  dispute?: Dispute;
+}
+
+/** Nothing was counted and no chair was needed, so the answers themselves are the result. */
+export function isComparison({ experts, chair, review, decision, dispute }: ConsiliumResult): boolean {
+  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision && !dispute;
+}
+
+/** All that a member wrote, even if it failed on the way. */
+export function writtenBy(member: AgentResult): string {
+  return member.text || (member.success ? "" : (member.attempts?.at(-1)?.partialText ?? ""));
+}
+
+/** What a warning is about. Code decides on this, never on the words. */
+export type WarningCode =
+  | "config"
+  | "input"
+  | "seating"
+  | "weak-council"
+  | "harness"
+  | "fallback"
+  | "cost-unknown"
+  | "cut"
+  | "unreadable-answer"
+  | "lookup"
+  | "citation"
+  | "resume"
+  | "history"
+  | "not-saved"
+  | "hook";
+
+export interface Warning {
+  code: WarningCode;
+  message: string;
+}
+
+export function warningsOf(code: WarningCode, messages: readonly (string | false | undefined)[]): Warning[] {
+  return messages.flatMap((message) => (message ? [{ code, message }] : []));
+}
+
+/** A run's cost, never passing a partial sum off as the whole. */
+export function formatRunCost({ usage, metadata }: ConsiliumResult): string {
+  if (metadata?.costTelemetry !== "missing") return formatCost(usage?.cost);
+  const unknown = metadata.cost?.unknown ?? [];
+  return usage?.cost && unknown.length > 0
+    ? `${formatCost(usage.cost)} plus an unknown cost for ${unknown.join(", ")}`
+    : formatCost(undefined);
+}
+
+type Failed = Pick<AgentResult, "errorCode" | "errorMessage" | "hint">;
+
+/** The code and the provider's words. */
+export function causeOf({ errorCode, errorMessage = "" }: Failed): string {
+  return [errorCode, oneLine(errorMessage)].filter(Boolean).join(": ") || "No answer had come when the run was saved";
+}
+
+/** The cause as a sentence, and what to do. */
+export function describeFailure(failed: Failed): string {
+  return [causeOf(failed).replace(/(?<![.!?])$/, "."), failed.hint].filter(Boolean).join(" ");
+}

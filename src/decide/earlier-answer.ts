@@ -1,0 +1,88 @@
+// `decide --from RUN`: a vote on what an earlier run proposed.
+
+import { conclusionText } from "../council/consensus.ts";
+import type { Run } from "../council/plan.ts";
+import type { RunRequest } from "../council/request.ts";
+import { isComparison, warningsOf } from "../council/result.ts";
+import { type Block, type Inline, plainText } from "../document/blocks.ts";
+import { parseMarkdown } from "../document/parse.ts";
+import { UsageError } from "../platform/errors.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { oneLine } from "../platform/text.ts";
+
+/** "Option A: Redis", as a heading, a paragraph or an item. */
+const LABEL = /^(?:option|alternative|approach|choice) (?:[a-z]|\d{1,2}) ?[:.)–—-] ?/i;
+/** Only a list that is announced as one of options counts. Most lists in an answer are steps or risks. */
+const ANNOUNCES_OPTIONS = /\b(?:options|alternatives|approaches|choices|candidates)\b/i;
+/** What follows it describes the option. */
+const END_OF_NAME = /: | [–—-] |\. /;
+
+/** Fills in what `asked` leaves out: the topic, the options and the criteria. */
+export function withEarlierAnswer(asked: RunRequest, run: Run): RunRequest {
+  const answers = run.experts.filter(({ success }) => success).map(({ text }) => text);
+  if (answers.length === 0) {
+    throw new UsageError(`Run ${run.id} has no answer to take options from. Finish it: consilium --resume ${run.id}`);
+  }
+  const texts = run.success && !isComparison(run) ? [conclusionText(run), ...answers] : answers;
+  const candidates = [
+    run.settings.decide?.options ?? [],
+    ...(run.decision ? [Object.keys(run.decision.votes)] : texts.map(optionsIn)),
+  ];
+  const options = asked.decide?.options.length
+    ? asked.decide.options
+    : (candidates.find(({ length }) => length > 1) ?? []);
+  const notices = [
+    options.length === 0 && `Run ${run.id} lists no options, so members name their own. --option gives them some.`,
+    run.brief.parts.length > 0 && `The files or diff of run ${run.id} are not sent again. Attach what the vote needs.`,
+  ];
+  const request = {
+    ...asked,
+    task: asked.task.trim() || run.task,
+    decide: { options, criteria: asked.decide?.criteria ?? run.settings.decide?.criteria },
+    warnings: [...(asked.warnings ?? []), ...warningsOf("input", notices)],
+  };
+  // Members who saw the earlier votes would not vote on their own.
+  if (run.decision) return request;
+  if (asked.context?.piped !== undefined) {
+    throw new UsageError("--from and piped material cannot be combined. Attach it with --file or --diff instead.");
+  }
+  // A conclusion speaks for the answers behind it, unless the options are in one of those.
+  const source = texts.find((text) => optionsIn(text).length > 1);
+  const shown = texts === answers ? answers : [...new Set([texts[0] ?? "", source ?? texts[0] ?? ""])];
+  // Quoted, so that a diff in an answer is not taken for a change.
+  const quoted = shown.map((text) => `An answer to it:\n${text.replace(/^/gm, "> ")}`);
+  return {
+    ...request,
+    context: {
+      ...asked.context,
+      piped: paragraphs(`An earlier question:\n${run.task.replace(/^/gm, "> ")}`, ...quoted),
+    },
+  };
+}
+
+/** The names of the options that a Markdown text sets out, each once. */
+export function optionsIn(markdown: string): string[] {
+  const blocks = parseMarkdown(markdown);
+  const labelled = blocks.flatMap(linesOf).filter((line) => LABEL.test(textOf(line)));
+  const list = blocks.find((block, index) => {
+    const before = blocks[index - 1];
+    return block.kind === "list" && before && "content" in before && ANNOUNCES_OPTIONS.test(textOf(before.content));
+  });
+  const names = (labelled.length > 1 || !list ? labelled : linesOf(list)).map(nameOf).filter(Boolean);
+  return [...new Map(names.map((name) => [name.toLowerCase(), name])).values()];
+}
+
+function linesOf(block: Block): Inline[][] {
+  if (block.kind === "list")
+    return block.items.flatMap(({ blocks: [first] }) => (first ? linesOf(first).slice(0, 1) : []));
+  return "content" in block ? [block.content] : [];
+}
+
+function nameOf(line: Inline[]): string {
+  const [first] = line;
+  const bold = typeof first === "object" && first.kind === "strong" ? textOf(first.content).replace(LABEL, "") : "";
+  const text = bold && !LABEL.test(`${bold}:`) ? bold : textOf(line).replace(LABEL, "");
+  return (text.split(END_OF_NAME)[0] ?? "").replace(/[.:]$/, "").trim();
+}
+
+const textOf = (content: Inline[]): string => oneLine(plainText(content));

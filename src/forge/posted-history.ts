@@ -1,0 +1,105 @@
+// Which history a review that is posted builds on, and which one its summary comment then carries.
+
+import type { Run } from "../council/plan.ts";
+import { configFor, type RunRequest } from "../council/request.ts";
+import { warningsOf } from "../council/result.ts";
+import type { Workspace } from "../council/workspace.ts";
+import { UsageError } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
+import { branchScope } from "../repo/branch.ts";
+import type { ChangeSource } from "../repo/brief.ts";
+import { emptyHistory, historyFile, type ReviewHistory, readHistory, updateHistory } from "../review/history.ts";
+import { explaining, type ForgeOptions, type PullRequestClient } from "./forge.ts";
+import { findPullRequest, viewPullRequest } from "./index.ts";
+import { applyCommands, type Remembered, recallPullRequest, unknownIds } from "./recall.ts";
+import { withoutFiles } from "./state.ts";
+
+/**
+ * `request`, building on what its pull request remembers.
+ * On the user's own machine the branch's history stays in use, unless the pull request has a later one.
+ */
+export async function withPostedHistory(
+  request: RunRequest,
+  workspace: Workspace,
+  onWait: ForgeOptions["onWait"],
+): Promise<RunRequest> {
+  const { change, files = [], piped } = request.context ?? {};
+  // Attached files and piped diffs belong to no branch, and have no history.
+  if (!change && (files.length > 0 || piped !== undefined)) return request;
+  const number = change?.kind === "pull-request" ? change.number : undefined;
+  const page = number === undefined ? undefined : (await viewPullRequest(number, workspace)).url;
+  const pull = await findPullRequest(number, { ...workspace, page, onWait });
+  const remembered = await recall(pull);
+  const { commands, needsFullReview } = remembered;
+
+  const file = configFor(workspace.config, request).runs.save && (await branchHistoryFile(change, pull, workspace));
+  const own = (file && readIfWhole(file)) || emptyHistory();
+  const withWarnings = (warnings: string[]) => [...(request.warnings ?? []), ...warningsOf("history", warnings)];
+  // Run ids begin with their time.
+  if (!file || (own.run ?? "") < (remembered.history?.run ?? "")) {
+    const { history, warnings } = historyToBuildOn(remembered);
+    return { ...request, history, warnings: withWarnings(warnings) };
+  }
+  if (commands.length > 0 && own.findings.length > 0) updateHistory(file, (stored) => applyCommands(stored, commands));
+  const warnings = withWarnings([...remembered.warnings, ...unknownIds(own, commands)]);
+  return { ...request, fresh: request.fresh || needsFullReview, warnings };
+}
+
+/** For a job whose review step has no token: an earlier step reads this and hands it on. */
+export async function readPostedHistory(
+  number: number | undefined,
+  options: ForgeOptions,
+): Promise<{ history: ReviewHistory; warnings: string[] }> {
+  return historyToBuildOn(await recall(await findPullRequest(number, options)));
+}
+
+function recall(pull: PullRequestClient): Promise<Remembered> {
+  return recallPullRequest(pull).catch(explaining(`Cannot read the earlier reviews of ${pull.repository}`));
+}
+
+function historyToBuildOn({ history = emptyHistory(), needsFullReview, commands, warnings }: Remembered) {
+  return {
+    history: applyCommands(needsFullReview ? withoutFiles(history) : history, commands),
+    warnings: [...warnings, ...unknownIds(history, commands)],
+  };
+}
+
+/** Nothing unless the checked-out branch is what is reviewed. A CI runner's store may hold any pull request's history. */
+async function branchHistoryFile(
+  change: ChangeSource | undefined,
+  pull: PullRequestClient,
+  workspace: Workspace,
+): Promise<string | undefined> {
+  if (workspace.env.CI || change?.kind === "commit" || change?.kind === "range") return undefined;
+  const { root, scope, head } = await branchScope(workspace);
+  const isCheckedOut = scope !== "HEAD" && (change?.kind !== "pull-request" || head === pull.headSha);
+  return isCheckedOut ? historyFile(root, scope, workspace.env) : undefined;
+}
+
+/** The history after a review, for its summary to carry. Nothing, if it used none or a later one has replaced it. */
+export function historyToPost({ id, history, brief, review }: Run, env: Env): ReviewHistory | undefined {
+  const [root, scope] = [brief.change?.root, brief.recalled?.scope];
+  if (history || !review || root === undefined || scope === undefined) return history;
+  const stored = readIfWhole(historyFile(root, scope, env));
+  if (stored?.run !== id) return undefined;
+  // A branch's history may tell of work that was never pushed, so only what this review shows leaves the machine.
+  const shown = new Set([...review.findings, ...(review.fixed ?? [])].map((finding) => finding.id));
+  const files = stored.files.filter(({ path }) => review.coverage.reviewed.includes(path));
+  const used = [...new Set(files.flatMap(({ lookedUp }) => lookedUp))];
+  return {
+    ...stored,
+    files: files.map((each) => ({ ...each, lookedUp: each.lookedUp.map((at) => used.indexOf(at)) })),
+    lookedUp: used.flatMap((at) => stored.lookedUp[at] ?? []),
+    findings: stored.findings.filter((finding) => shown.has(finding.id)),
+  };
+}
+
+/** Planning a review tells of a damaged one. */
+function readIfWhole(file: string): ReviewHistory | undefined {
+  try {
+    return readHistory(file);
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}

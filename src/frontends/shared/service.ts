@@ -1,0 +1,5 @@
+import { CouncilService, type ServiceOptions } from "../../council/runs/service.ts";
+
+export function createService(options: ServiceOptions = {}): CouncilService {
+  return new CouncilService(options);
+}

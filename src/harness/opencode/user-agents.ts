@@ -1,0 +1,149 @@
+// The agents that a user has defined in OpenCode: in V1's shape, in V2's, or as Markdown files.
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import * as v from "valibot";
+import { isSection } from "../../config/defaults.ts";
+import { entryOf } from "../../config/jsonc.ts";
+import { LOST_LETTER, readUserFile } from "../../platform/files.ts";
+import { type Env, expandHome, foldersUpToRoot, isInside } from "../../platform/folders.ts";
+import { maybe } from "../../platform/outside-json.ts";
+import {
+  AGENT_SECTIONS,
+  inlineLayer,
+  type OpencodeLayer,
+  type OpencodePlace,
+  type OpencodeSource,
+  opencodeSources,
+  readOpencodeFile,
+} from "./user-config.ts";
+
+export interface OpencodeAgent {
+  name: string;
+  /** `provider/model`, with `#variant` where it has one. */
+  model?: string;
+  prompt?: string;
+  subagent?: boolean;
+  disabled?: boolean;
+}
+
+// OpenCode validates its own files, so a field that we cannot read is ignored here.
+const AgentSchema = v.object({
+  model: maybe(
+    v.union([
+      v.string(),
+      v.pipe(
+        v.object({ providerID: v.string(), model: v.string(), variant: v.optional(v.string()) }),
+        v.transform(({ providerID, model, variant }) => `${providerID}/${model}${variant ? `#${variant}` : ""}`),
+      ),
+    ]),
+  ),
+  variant: maybe(v.string()),
+  prompt: maybe(v.string()),
+  system: maybe(v.string()),
+  mode: maybe(v.string()),
+  disable: maybe(v.boolean()),
+  disabled: maybe(v.boolean()),
+});
+
+/** Later layers win, field by field. `only` replaces the search with one file. */
+export function readOpencodeAgents(
+  place: OpencodePlace,
+  only?: string,
+): { agents: OpencodeAgent[]; warnings: string[] } {
+  const warnings: string[] = [];
+  const useOnly = only !== undefined && existsSync(only);
+  if (only !== undefined && !useOnly)
+    warnings.push(`opencodeConfigPath ${only} does not exist; using OpenCode's usual files.`);
+  const sources: OpencodeSource[] = useOnly ? [{ path: only, kind: "file", scope: "user" }] : opencodeSources(place);
+
+  const fromLayer = (layer: OpencodeLayer): OpencodeAgent[] => {
+    if (layer.error) warnings.push(`${layer.error} The agents in this file were not read.`);
+    return AGENT_SECTIONS.flatMap((section) => Object.entries(entryOf(layer.value, section) ?? {}))
+      .map(([name, fields]) => toAgent(name, fields, place.env))
+      .map((agent) =>
+        agent.prompt ? { ...agent, prompt: inlineFiles(agent.prompt, layer, place.env, warnings) } : agent,
+      );
+  };
+  const definitions = sources
+    .filter(({ path }) => existsSync(path))
+    .flatMap((source) =>
+      source.kind === "file" ? fromLayer(readOpencodeFile(source)) : markdownAgents(source.path, place.env, warnings),
+    )
+    .concat(useOnly ? [] : inlineLayer(place.env).flatMap(fromLayer));
+
+  const agents = new Map<string, OpencodeAgent>();
+  for (const agent of definitions) agents.set(agent.name, { ...agents.get(agent.name), ...agent });
+  for (const { name, prompt } of agents.values()) {
+    if (prompt?.includes(LOST_LETTER))
+      warnings.push(`The prompt of OpenCode's agent "${name}" has letters that are not UTF-8. Save its file as UTF-8.`);
+  }
+  return { agents: [...agents.values()], warnings };
+}
+
+function toAgent(name: string, fields: unknown, env: Env): OpencodeAgent {
+  const agent = v.parse(AgentSchema, isSection(fields) ? fields : {});
+  const model = agent.model?.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "");
+  const prompt = agent.system ?? agent.prompt;
+  const disabled = agent.disabled ?? agent.disable;
+  return {
+    name,
+    ...(model ? { model: agent.variant && !model.includes("#") ? `${model}#${agent.variant}` : model } : {}),
+    ...(prompt ? { prompt } : {}),
+    ...(agent.mode ? { subagent: agent.mode === "subagent" } : {}),
+    ...(disabled === undefined ? {} : { disabled }),
+  };
+}
+
+/** Fills `{file:path}` as OpenCode would, except that a repository's config cannot quote a file outside it. */
+function inlineFiles(prompt: string, layer: OpencodeLayer, env: Env, warnings: string[]): string {
+  const folder = dirname(layer.path);
+  const root = foldersUpToRoot(folder).at(-1) ?? folder;
+  return prompt.replace(/\{file:([^}]+)\}/g, (placeholder, name: string) => {
+    const path = resolve(folder, expandHome(name, env));
+    const reachable =
+      layer.scope === "user" || isInside(folder.endsWith(".opencode") && root === folder ? dirname(root) : root, path);
+    if (reachable && statSync(path, { throwIfNoEntry: false })?.isFile())
+      return readUserFile(path, "the prompt file").trim();
+    warnings.push(
+      `${layer.path}: ${placeholder} ${reachable ? "is no file" : "is outside the project"} and stays as text.`,
+    );
+    return placeholder;
+  });
+}
+
+function markdownAgents(configFolder: string, env: Env, warnings: string[]): OpencodeAgent[] {
+  return AGENT_SECTIONS.flatMap((section) =>
+    markdownFiles(join(configFolder, section)).map((name) => {
+      const path = join(configFolder, section, name);
+      const { fields, body } = splitFrontMatter(readUserFile(path, "the agent file"));
+      if (fields === undefined)
+        warnings.push(`${path}: its front matter is not valid YAML, so only its prompt was read.`);
+      return toAgent(name.slice(0, -".md".length), { ...fields, prompt: body }, env);
+    }),
+  );
+}
+
+function markdownFiles(folder: string): string[] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  return readdirSync(folder, { withFileTypes: true })
+    .flatMap((entry) => {
+      if (entry.isDirectory()) return markdownFiles(join(folder, entry.name)).map((name) => `${entry.name}/${name}`);
+      return entry.name.endsWith(".md") && existsSync(join(folder, entry.name)) ? [entry.name] : [];
+    })
+    .sort();
+}
+
+export function splitFrontMatter(text: string): { fields: object | undefined; body: string } {
+  const [matter = "", yaml = ""] = /^---[ \t]*\n(.*?)^---[ \t]*$/ms.exec(text.startsWith("---") ? text : "") ?? [];
+  const body = text.slice(matter.length).trim();
+  // OpenCode accepts `description: Reviews: code`, which YAML does not.
+  const repaired = yaml.replace(/^(description: *)([^"'|>\s].*: .*)$/m, (_, key, value) => key + JSON.stringify(value));
+  // Most users have no Markdown agent, and every command would pay for loading this. The bundler inlines it.
+  const { parse: parseYaml }: typeof import("yaml") = require("yaml");
+  try {
+    const fields: unknown = parseYaml(repaired, { logLevel: "error" });
+    return { fields: isSection(fields) ? fields : {}, body };
+  } catch {
+    return { fields: undefined, body };
+  }
+}

@@ -1,0 +1,55 @@
+import * as v from "valibot";
+import { plural } from "../platform/quantities.ts";
+
+const amount = v.optional(v.number());
+
+/** Input excludes cached tokens and output excludes reasoning. A field that was not reported is absent, not 0. */
+export const UsageSchema = v.object({
+  inputTokens: amount,
+  outputTokens: amount,
+  reasoningTokens: amount,
+  cacheReadTokens: amount,
+  cacheWriteTokens: amount,
+  /** US dollars. */
+  cost: amount,
+});
+
+export type Usage = v.InferOutput<typeof UsageSchema>;
+
+const FIELDS = Object.keys(UsageSchema.entries) as (keyof Usage)[];
+
+/** Sums field by field; a field that nobody reported stays absent, and so does the whole. */
+export function sumUsage(usages: (Usage | undefined)[]): Usage | undefined {
+  const total: Usage = {};
+  for (const usage of usages) {
+    for (const field of FIELDS) {
+      const value = usage?.[field];
+      // Rounding keeps binary fractions of a cent from tipping a comparison with a cost limit.
+      if (value !== undefined) total[field] = Number(((total[field] ?? 0) + value).toFixed(10));
+    }
+  }
+  return Object.keys(total).length > 0 ? total : undefined;
+}
+
+export function totalTokens(usage: Usage | undefined): number | undefined {
+  const counts = FIELDS.flatMap((field) => (field === "cost" ? [] : (usage?.[field] ?? [])));
+  return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
+}
+
+/** A run's total has all six fields. Its metadata says where one of them is unknown. */
+export function completeUsage(usage: Usage | undefined): Required<Usage> | undefined {
+  const zeros = {
+    inputTokens: 0,
+    outputTokens: 0,
+    reasoningTokens: 0,
+    cacheReadTokens: 0,
+    cacheWriteTokens: 0,
+    cost: 0,
+  };
+  return usage && { ...zeros, ...usage };
+}
+
+export function formatTokens(usage: Usage | undefined): string {
+  const tokens = totalTokens(usage);
+  return tokens === undefined ? "tokens unknown" : plural(tokens, "token");
+}

@@ -1,0 +1,82 @@
+// Control characters in outside text could move the cursor, retitle the window or set the clipboard.
+
+import { createHash } from "node:crypto";
+import { unifyLineEnds } from "./files.ts";
+
+const SEQUENCES = [
+  String.raw`(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]{0,4096}(?:\x07|\x1b\\|\x9c)`,
+  String.raw`(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]`,
+  String.raw`\x1b[ -/]*[0-~]`,
+  // The last ranges reorder what is shown, so that code reads other than it runs.
+  String.raw`[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]`,
+];
+const CONTROLS = new RegExp(SEQUENCES.join("|"), "g");
+
+/** Leaves text, tabs and line feeds. */
+export function stripControls(text: string): string {
+  return text.replace(CONTROLS, "");
+}
+
+export function oneLine(text: string): string {
+  return collapseSpaces(stripControls(text));
+}
+
+/** JSON that is safe to print. `JSON.stringify` itself escapes only the C0 controls. */
+export function toJson(value: unknown, indent = 2): string {
+  return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, spellOut);
+}
+
+/** Breaks up a sequence that would be read as markup, and does not show. */
+export const ZERO_WIDTH_SPACE = "\u200b";
+
+// Controls drive the terminal that a report is printed to; direction overrides make code read as other code.
+const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Spells out the characters that act instead of showing. */
+export function visible(text: string): string {
+  return unifyLineEnds(text).replace(HIDDEN, spellOut);
+}
+
+export function spellOut(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** One line, with its control characters left for `visible` to spell out. */
+export function collapseSpaces(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+/** At most `length` UTF-16 units and an ellipsis, never half a character. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+const LONGEST = 240;
+
+/** The opening of a model's paragraph as one plain line, for a cell or a list. A cut ends in an ellipsis. */
+export function gistOf(markdown: string): string {
+  // Items of a list and titles get a mark, or each would run into the next.
+  const text = markdown
+    .replace(/(?<=[\p{L}\d`)*])[ \t]*\n\s*(?:[-*+]|\d+\.)[ \t]+/gu, "; ")
+    .replace(/^[ \t]*(?:[-*+>]|#+|\d+\.)[ \t]+/gm, "")
+    .replace(/\*\*(?=\S)([^*\n]+)\*\*/g, "$1")
+    .trim()
+    .replace(/(?<=[\p{L}\d`)])[ \t]*\n\s*(?=\p{Lu}|\p{sc=Han})/gu, ". ")
+    .replace(/\s+/g, " ");
+  if (text.length <= LONGEST) return text;
+  const opening = text.slice(0, LONGEST);
+  const sentences = /^.{40,}(?:[.!?](?= )|[。！？])/.exec(opening)?.[0];
+  return `${sentences ?? opening.replace(/ \S{0,20}$|[\ud800-\udbff]$/, "")} …`;
+}
+
+/** "None.", "N/A" and their like: the member had nothing to say under a heading. */
+export function saysNothing(text: string): boolean {
+  return /^[^\p{L}\d]*(?:none|nothing|n\/a|no|нет|无|没有|なし|ninguno|ninguna|nenhum|aucun|keine?|keiner)?[^\p{L}\d]*$/iu.test(
+    text,
+  );
+}
+
+/** SHA-256 in hex, cut to `length` digits. */
+export function digest(content: string | Uint8Array, length = 64): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, length);
+}

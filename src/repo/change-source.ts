@@ -1,0 +1,63 @@
+import * as v from "valibot";
+import { UsageError } from "../platform/errors.ts";
+import type { ChangeSource } from "./brief.ts";
+
+/** How a flag, a tool argument or a library option names a change. */
+export interface ChangeOptions {
+  /** The unstaged changes and untracked files, unless another option names a change. */
+  diff?: boolean;
+  staged?: boolean;
+  /** The changes since the merge base with this ref. */
+  base?: string;
+  /** The changes since this branch left its base, which is found. */
+  branch?: boolean;
+  /** `A..B` or `A...B`, as `git diff` takes them. */
+  range?: string;
+  commit?: string;
+  pr?: number;
+}
+
+/** As in 1.4.1, `staged` wins over `base`. */
+export function changeNamedBy(options: ChangeOptions): ChangeSource | undefined {
+  const { diff, staged, base, branch, range, commit, pr } = options;
+  const named = Object.entries({ staged, base: staged ? undefined : base, branch, range, commit, pr }).filter(
+    ([, value]) => value,
+  );
+  if (named.length > 1)
+    throw new UsageError(`${named.map(([name]) => name).join(" and ")} name different changes. Keep one.`);
+  if (staged) return { kind: "staged" };
+  if (base !== undefined) return { kind: "base", ref: base };
+  if (branch) return { kind: "branch" };
+  if (range !== undefined) return parseRange(range);
+  if (commit !== undefined) return { kind: "commit", rev: commit };
+  if (pr !== undefined) return { kind: "pull-request", number: pr };
+  return diff ? { kind: "unstaged" } : undefined;
+}
+
+function parseRange(range: string): ChangeSource {
+  const [from, dots, to, ...rest] = range.split(/(\.{2,3})/);
+  if (dots === undefined || rest.length > 0 || !(from || to)) {
+    throw new UsageError(`${JSON.stringify(range)} is not a range. Write A..B, or A...B for B since it left A.`);
+  }
+  return { kind: "range", from: from || "HEAD", to: to || "HEAD", sinceFork: dots === "..." };
+}
+
+/** In full. Such ids go into git's arguments and into addresses, so nothing else may pass for one. */
+export const CommitIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
+
+/** What a forge tells of a pull request. */
+export interface PullRequestView {
+  /** Its web page. */
+  url: string;
+  /** The path of the repository that it asks to be merged into, such as `owner/name`. */
+  repository: string;
+  cloneUrl: string;
+  title: string;
+  description: string;
+  headSha: string;
+  baseBranch: string;
+  /** The tip of that branch, where the forge tells it. */
+  baseSha?: string;
+  /** Where the forge tells it. A shallow clone may be unable to work it out. */
+  mergeBase?: string;
+}

@@ -1,0 +1,73 @@
+// How a finding is described in every format.
+import { modelFamily } from "../config/model-names.ts";
+
+import type { AgentResult } from "../council/result.ts";
+import { plural } from "../platform/quantities.ts";
+import type { Review, ReviewFinding } from "./finding.ts";
+
+/** False for a finding that is shown but asks for nothing: unverified, refuted, dismissed, or in the baseline. */
+export function stands({ grounded, rejected, accepted, blocking, status }: ReviewFinding): boolean {
+  return blocking || (grounded && !rejected && !accepted && status !== "dismissed");
+}
+
+const STATUS_WORDS = { new: "New", open: "Still open", dismissed: "Dismissed", fixed: "Fixed" };
+
+/** In a first review every finding is new, which needs no label. */
+export function statusLabel({ status }: ReviewFinding, isLaterReview: boolean): string | undefined {
+  return status && (isLaterReview || status !== "new") ? STATUS_WORDS[status] : undefined;
+}
+
+export function placeOf({ file, line, removed }: Pick<ReviewFinding, "file" | "line" | "removed">): string {
+  if (!file) return "no file named";
+  return `${file}${line === null ? "" : `:${line}`}${removed ? " (removed)" : ""}`;
+}
+
+export function severityOf({ severity }: Pick<ReviewFinding, "severity">): string {
+  return severity.charAt(0).toUpperCase() + severity.slice(1);
+}
+
+/** "3 of 4 experts, from 2 model families: arch, sec (as low), ux; not raised by ba". */
+export function supportOf(finding: ReviewFinding, experts: AgentResult[]): string {
+  const { agents, secret, severity, dissent = [], opinions = [], ratings } = finding;
+  const raisers = experts.filter(({ agent }) => agents.includes(agent));
+  if (secret && raisers.length === 0) return "Found by the secret scanner";
+  const names = agents.map((name) => {
+    const graded = ratings?.[name] ?? opinions.find(({ agent }) => agent === name)?.severity ?? severity;
+    return graded === severity ? name : `${name} (as ${graded})`;
+  });
+  // A remembered finding was raised by the experts of an earlier run.
+  const seats = Math.max(experts.length, agents.length + dissent.length);
+  const against = dissent.length > 0 ? `; not raised by ${dissent.join(", ")}` : "";
+  return `${agents.length} of ${plural(seats, "expert")}${fromFamilies(raisers)}: ${names.join(", ")}${against}`;
+}
+
+/** What the search for its quote, the checker, the user and the baseline made of it. */
+export function rulingsOf(finding: ReviewFinding): string[] {
+  const checker = finding.checkedBy ?? "the chair";
+  const ruling = (label: string, reason?: string): string => (reason ? `${label}: ${reason}` : `${label}.`);
+  return [
+    ...(finding.grounded ? [] : [ruling("Unverified", finding.unverified)]),
+    ...(finding.confirmed ? [ruling(`Confirmed by ${checker}`, finding.chairReason)] : []),
+    ...(finding.rejected ? [ruling(`Rejected by ${checker}`, finding.chairReason)] : []),
+    ...(finding.status === "dismissed" ? [ruling("Dismissed", finding.dismissReason)] : []),
+    ...(finding.accepted ? [ruling("Accepted in the baseline")] : []),
+  ];
+}
+
+const VERDICT_HEADLINES = { pass: "Review passed", fail: "Blocked", inconclusive: "Review inconclusive" };
+
+/** The verdict, and what has changed since the review before: "Blocked: 2 fixed, 1 still open, 1 new". */
+export function reviewHeadline({ verdict, findings, fixed = [], previous }: Review): string {
+  const standing = findings.filter(stands);
+  const open = standing.filter(({ status }) => status === "open").length;
+  const changes = `${fixed.length} fixed, ${open} still open, ${standing.length - open} new`;
+  const hasNews = previous !== undefined && fixed.length + standing.length > 0;
+  return hasNews ? `${VERDICT_HEADLINES[verdict]}: ${changes}` : VERDICT_HEADLINES[verdict];
+}
+
+/** Models of one family err together, so a count of members comes with a count of families. */
+export function fromFamilies(members: AgentResult[]): string {
+  if (members.length < 2 || members.some(({ model }) => !model)) return "";
+  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
+  return `, from ${plural(families.size, "model family", "model families")}`;
+}

@@ -1,0 +1,95 @@
+// A finding is known by the code that it is about, since neither its line nor its wording lasts from run to run.
+// Baselines store these hashes: a change to what goes into them needs a new baseline version.
+
+import type { HunkLine } from "../repo/brief.ts";
+import { fingerprintOf, secretFingerprint, withoutSpace } from "../repo/brief.ts";
+import type { QuoteMatch } from "./find-quote.ts";
+
+export function lineFingerprint(file: string, { among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
+  return codeFingerprint(
+    file,
+    withoutSpace(anchor.text),
+    twinsBefore(among).get(anchor) ?? 0,
+    anchor.kind === "removed",
+  );
+}
+
+const twinCounts = new WeakMap<HunkLine[], Map<HunkLine, number>>();
+
+/** For each line, how many equal ones come before it. Kept, as a file may have many findings. */
+function twinsBefore(lines: HunkLine[]): Map<HunkLine, number> {
+  let counts = twinCounts.get(lines);
+  if (!counts) {
+    const seen = new Map<string, number>();
+    counts = new Map();
+    for (const line of lines) {
+      const code = withoutSpace(line.text);
+      const earlier = seen.get(code) ?? 0;
+      counts.set(line, earlier);
+      seen.set(code, earlier + 1);
+    }
+    twinCounts.set(lines, counts);
+  }
+  return counts;
+}
+
+const GOES_ON = /(?:[,([+\-*/%&|^=?.\\]|[(=,[]\s?\{|\b(?:and|or))$/;
+const CARRIES_ON = /^(?:[.?:+&|)\]]|(?:and|or)\b)/;
+const LONGEST_STATEMENT = 12;
+
+/** The lines that the quote touches, and the rest of the statement that they belong to. */
+export function statementLines({ among, lines, anchor }: QuoteMatch): HunkLine[] {
+  const joinsNext = (at: number): boolean => {
+    const [line, next] = [among[at]?.text.trim(), among[at + 1]?.text.trim()];
+    if (!line || !next) return false;
+    // Python and C join string literals that follow each other.
+    return GOES_ON.test(line.slice(-8)) || CARRIES_ON.test(next) || (/["']$/.test(line) && /^\w?["']/.test(next));
+  };
+  const start = among.indexOf(lines[0] ?? anchor);
+  let [first, last] = [start, start + lines.length - 1];
+  while (start - first < LONGEST_STATEMENT && joinsNext(first - 1)) first--;
+  while (last - start < LONGEST_STATEMENT && joinsNext(last)) last++;
+  return among.slice(first, last + 1);
+}
+
+/** Equal lines of a file are counted, so that accepting one does not accept its copies. */
+function codeFingerprint(file: string, code: string, earlierTwins: number, removed = false): string {
+  return fingerprintOf(file, removed ? "removed" : "present", code, earlierTwins);
+}
+
+function nthOnLine(fingerprint: string, earlier: number): string {
+  return earlier === 0 ? fingerprint : fingerprintOf(fingerprint, earlier);
+}
+
+/** Gives each further finding on a line a fingerprint of its own, and none of those that are `reserved`. */
+export function fingerprintAllocator(reserved: Set<string>): (line: string) => string {
+  const uses = new Map<string, number>();
+  return (line) => {
+    let earlier = uses.get(line) ?? 0;
+    while (reserved.has(nthOnLine(line, earlier))) earlier++;
+    uses.set(line, earlier + 1);
+    return nthOnLine(line, earlier);
+  };
+}
+
+const MOST_ON_A_LINE = 8;
+
+/** The fingerprints that findings on a line are given, in turn. */
+export function fingerprintsOnLine(line: string): string[] {
+  return Array.from({ length: MOST_ON_A_LINE }, (_, earlier) => nthOnLine(line, earlier));
+}
+
+/** Every fingerprint that a finding on this masked text could have. */
+export function possibleFingerprints(file: string, text: string): Set<string> {
+  const twins = new Map<string, number>();
+  const possible = new Set<string>();
+  for (const line of text.split("\n")) {
+    const code = withoutSpace(line);
+    const earlier = twins.get(code) ?? 0;
+    twins.set(code, earlier + 1);
+    if (code === "") continue;
+    for (const each of fingerprintsOnLine(codeFingerprint(file, code, earlier))) possible.add(each);
+    if (code.includes("[MASKED:")) possible.add(nthOnLine(secretFingerprint(file, line), earlier));
+  }
+  return possible;
+}

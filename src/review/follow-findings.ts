@@ -1,0 +1,304 @@
+// Follows findings from one review to the next: which are new, which are still there, and which are fixed.
+
+import { digest } from "../platform/text.ts";
+import type { Brief, HunkLine } from "../repo/brief.ts";
+import { withoutSpace } from "../repo/brief.ts";
+import type { Place } from "../repo/program.ts";
+import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
+import type { QuoteMatch } from "./find-quote.ts";
+import { excerptOf, findQuote } from "./find-quote.ts";
+import { isAtLeast } from "./finding.ts";
+import { lineFingerprint } from "./fingerprint.ts";
+import { createGrounder, createViewer, type Grounder } from "./ground.ts";
+import { NO_RULING, type RememberedFinding, type ReviewHistory } from "./history.ts";
+import type { Candidate } from "./identity.ts";
+import { isSameFinding } from "./identity.ts";
+
+/** Fixed findings are kept so that one which comes back has its id again. */
+const FIXED_KEPT = 50;
+
+export interface Located {
+  /** With the file and line where its code is now. */
+  finding: RememberedFinding;
+  /** Absent when its code has changed. */
+  match?: QuoteMatch;
+}
+
+export function isOpen({ status, rejected }: RememberedFinding): boolean {
+  return (status === "new" || status === "open") && !rejected;
+}
+
+/** The files whose review it belongs to. */
+export function filesOf({ file, raisedFor = [] }: Pick<RememberedFinding, "file" | "raisedFor">): string[] {
+  return [file, ...raisedFor];
+}
+
+/** Looks for each finding's code: in its file, or else among the lines that the change adds to another. */
+export async function locateFindings(
+  findings: RememberedFinding[],
+  brief: Brief,
+  snapshot: Snapshot,
+): Promise<Located[]> {
+  const viewsOf = createViewer(brief, snapshot);
+  const changed = brief.change?.files ?? [];
+
+  async function findMoved(finding: RememberedFinding): Promise<{ file: string; match: QuoteMatch } | undefined> {
+    const code = withoutSpace(finding.quote?.split("\n")[0] ?? "");
+    if (finding.removed || code.length < DISTINCTIVE) return undefined;
+    for (const { path, hunks } of changed) {
+      const addsIt = hunks.some(({ lines }) => lines.some((line) => withoutSpace(line) === `+${code}`));
+      // A line that was in both files all along has not moved.
+      const isTaken = findings.some((other) => other.file === path && other.quote === finding.quote);
+      if (path === finding.file || !addsIt || isTaken) continue;
+      const match = findAgain({ ...finding, copies: 1 }, (await viewsOf(path)) ?? []);
+      const isOldFileGone = !(await viewsOf(finding.file));
+      if (match && (isOldFileGone || neighboursOf(match) === finding.neighbours)) return { file: path, match };
+    }
+    return undefined;
+  }
+
+  const located: Located[] = [];
+  for (const remembered of findings) {
+    const renamed = changed.find(({ status, oldPath }) => status === "renamed" && oldPath === remembered.file);
+    const finding = { ...remembered, file: renamed?.path ?? remembered.file };
+    const inPlace = findAgain(finding, (await viewsOf(finding.file)) ?? []);
+    const { file, match } = (!inPlace && (await findMoved(finding))) || { file: finding.file, match: inPlace };
+    located.push({ finding: { ...finding, file, line: match?.anchor.line ?? finding.line }, match });
+  }
+  return located;
+}
+
+/** The same in the working tree, whose top is `place.cwd`. */
+export function locateOnDisk(findings: RememberedFinding[], place: Place): Promise<Located[]> {
+  const brief: Brief = { parts: [], skipped: [] };
+  return locateFindings(findings, brief, openSnapshot(brief, place));
+}
+
+/** Shorter code is in too many files to say that it has moved. */
+const DISTINCTIVE = 12;
+
+function findAgain(
+  { quote = "", line, removed, neighbours, copies = 1 }: RememberedFinding,
+  views: HunkLine[][],
+): QuoteMatch | undefined {
+  const [current = [], ...others] = views;
+  const match = findQuote([current], quote, line);
+  if (removed) {
+    const asRemoved = findQuote(others, quote, line);
+    if (asRemoved?.anchor.kind === "removed") return asRemoved;
+    // Once the removal is committed no diff shows it, but the line is missing all the same.
+    const anchor: HunkLine = { kind: "removed", text: quote, line: line ?? 1, inDiff: false };
+    return match ? undefined : { among: [anchor], lines: [anchor], anchor };
+  }
+  if (!match) return undefined;
+  const twins = twinsOf(match);
+  const same = twins.find((anchor) => neighboursOf({ among: current, anchor }) === neighbours);
+  if (same) return same === match.anchor ? match : findQuote([current], quote, same.line);
+  return twins.length < copies ? undefined : match;
+}
+
+function twinsOf({ among, anchor }: QuoteMatch): HunkLine[] {
+  const code = withoutSpace(anchor.text);
+  return among.filter(({ text }) => withoutSpace(text) === code);
+}
+
+function neighboursOf({ among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
+  const at = among.indexOf(anchor);
+  return digest([among[at - 1], among[at + 1]].map((line) => withoutSpace(line?.text ?? "")).join("\n"), 8);
+}
+
+export interface Followed {
+  /** The findings of this review: those raised now, and those remembered that belong to the change. */
+  candidates: Candidate[];
+  /** Ids of open findings that the experts were shown again and did not raise. Only a check can close them. */
+  unraised: Set<string>;
+  /** Their code has changed, and the experts no longer raise them. */
+  fixed: RememberedFinding[];
+  /** No part of this review. */
+  others: RememberedFinding[];
+}
+
+/** Joins what the experts raised with what is remembered. `reviewed` are the files that enough experts read just now. */
+export async function followFindings(
+  raised: Candidate[],
+  brief: Brief,
+  snapshot: Snapshot,
+  reviewed: Set<string>,
+): Promise<Followed> {
+  const remembered = brief.recalled?.history.findings ?? [];
+  const isElsewhere = ({ id }: RememberedFinding): boolean => brief.recalled?.onDiskOnly?.includes(id) === true;
+  const located = await locateFindings(
+    remembered.filter((each) => !isElsewhere(each)),
+    brief,
+    snapshot,
+  );
+  const pairs = pairUp(raised, located);
+  const sent = new Set(brief.parts.flatMap(({ files }) => files));
+  const files = {
+    sent,
+    reviewed,
+    inChange: new Set([...sent, ...(brief.recalled?.reused ?? [])]),
+    skipped: new Set(brief.skipped.map(({ file }) => file)),
+    isIndex: brief.change?.revision.kind === "index",
+  };
+  const ground = createGrounder(brief, snapshot);
+  const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: remembered.filter(isElsewhere) };
+  for (const each of located) {
+    const again = pairs.get(each);
+    const isRefuted = await isStillRefuted(each.finding, ground);
+    const outcome = again ? { current: raisedAgain(each, again, isRefuted) } : notRaisedAgain(each, isRefuted, files);
+    if (typeof outcome === "string") followed[outcome].push(each.finding);
+    else followed.candidates.push(outcome.current);
+    if (typeof outcome !== "string" && outcome.isUnraised) followed.unraised.add(each.finding.id);
+  }
+  const paired = new Set(pairs.values());
+  followed.candidates.push(...raised.filter((candidate) => !paired.has(candidate)));
+  return followed;
+}
+
+/** What this review has seen. */
+interface ReviewFiles {
+  sent: Set<string>;
+  /** Of those sent, the ones that enough experts read. */
+  reviewed: Set<string>;
+  /** Those sent, and those reused. */
+  inChange: Set<string>;
+  skipped: Set<string>;
+  isIndex: boolean;
+}
+
+type Outcome = "fixed" | "others" | { current: Candidate; isUnraised?: boolean };
+
+/** What becomes of a remembered finding that nobody raised in this review. */
+function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: ReviewFiles): Outcome {
+  const own = filesOf(finding);
+  const wasSent = own.some((file) => files.sent.has(file));
+  if (finding.secret || !own.some((file) => files.inChange.has(file))) {
+    // The index lacks whatever is not staged, and a skipped file cannot be read, so neither shows that code is gone.
+    const canTell = (!files.isIndex || files.inChange.has(finding.file)) && !files.skipped.has(finding.file);
+    return !match && isOpen(finding) && canTell ? "fixed" : "others";
+  }
+  if (!match) {
+    if (!isOpen(finding)) return "others";
+    if (own.every((file) => !files.sent.has(file) || files.reviewed.has(file))) return "fixed";
+    const unverified = "Its code has changed, and too few experts reviewed the new code.";
+    return { current: { finding: { ...finding, status: "open", grounded: false, unverified }, members: [] } };
+  }
+  if (isRefuted) return wasSent || finding.status === "fixed" ? "others" : { current: carried(finding, match) };
+  // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
+  const standing = finding.rejected ? { ...finding, ...NO_RULING } : finding;
+  return { current: carried(standing, match), isUnraised: wasSent && finding.status !== "dismissed" };
+}
+
+/** Evidence that has been deleted since is still in the diff, as a removed line, but refutes nothing. */
+async function isStillRefuted({ rejected, evidence }: RememberedFinding, ground: Grounder): Promise<boolean> {
+  if (!rejected || !evidence) return false;
+  const found = await ground(evidence);
+  return "match" in found && (found.match.anchor.kind === "removed") === Boolean(evidence.removed);
+}
+
+function carried(finding: RememberedFinding, match: QuoteMatch): Candidate {
+  const { file, claim, quote = "", line, replacement } = finding;
+  const moved = (match.lines[0]?.line ?? 0) - (replacement?.from ?? 0);
+  return {
+    finding: {
+      ...finding,
+      status: finding.status === "dismissed" ? "dismissed" : "open",
+      grounded: true,
+      unverified: undefined,
+      accepted: undefined,
+      inDiff: match.anchor.inDiff,
+      fingerprint: lineFingerprint(file, match),
+      excerpt: excerptOf(match),
+      replacement: replacement && { ...replacement, from: replacement.from + moved, to: replacement.to + moved },
+    },
+    members: [{ file, line, claim, quote, match }],
+  };
+}
+
+/** While its code is unchanged a finding keeps the standing that it had: a milder rating now does not close it. */
+function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean): Candidate {
+  const { id, status, dismissReason } = finding;
+  const isGraver = !isAtLeast(finding.severity, again.finding.severity);
+  if (match && finding.withdrawn && isRefuted && !isGraver) return carried(finding, match);
+  const isSettled =
+    status === "dismissed" ||
+    finding.confirmed ||
+    finding.severity !== again.finding.severity ||
+    finding.agents.length > again.finding.agents.length;
+  if (match && !finding.secret && !finding.rejected && !isGraver && isSettled) {
+    return carried(status === "dismissed" ? withLatestWords(finding, again.finding) : finding, match);
+  }
+  return {
+    ...again,
+    finding: { ...again.finding, id, ...(status === "dismissed" ? { status, dismissReason } : { status: "open" }) },
+  };
+}
+
+/** Wording cannot always tell two defects apart, so what a dismissal has just covered is shown with it. */
+function withLatestWords(
+  dismissed: RememberedFinding,
+  { agents, severity, claim }: Candidate["finding"],
+): RememberedFinding {
+  const [agent = ""] = agents;
+  const others = dismissed.opinions?.filter((opinion) => opinion.agent !== agent) ?? [];
+  return claim === dismissed.claim ? dismissed : { ...dismissed, opinions: [...others, { agent, severity, claim }] };
+}
+
+/** One raised finding for each remembered one at most, the surest pairs first. */
+function pairUp(raised: Candidate[], located: Located[]): Map<Located, Candidate> {
+  const pairs = new Map<Located, Candidate>();
+  const free = new Set(raised.filter(({ finding }) => finding.grounded));
+  for (const sureness of ["same line", "same statement", "changed code"] as const) {
+    for (const each of located.filter((one) => !pairs.has(one))) {
+      const candidate = [...free].find((one) => isSameFinding(each.finding, each.match, one, sureness));
+      if (!candidate) continue;
+      pairs.set(each, candidate);
+      free.delete(candidate);
+    }
+  }
+  return pairs;
+}
+
+/** Gives an id and a status to each finding that has none. An id is never used twice in one history. */
+export function identify(findings: Candidate["finding"][], history: ReviewHistory | undefined): RememberedFinding[] {
+  const taken = new Set(history?.findings.map(({ id }) => id));
+  return findings.map((finding) => {
+    let id = finding.id ?? `F${finding.fingerprint.slice(0, 6)}`;
+    while (finding.id === undefined && taken.has(id)) id = `F${digest(id + finding.claim, 6)}`;
+    taken.add(id);
+    return { ...finding, id, status: finding.status ?? "new" };
+  });
+}
+
+/** Adds what a later review needs to locate the finding: its neighbouring lines, and the files it was raised for. */
+export function withLocationHints({ finding, members }: Candidate, { parts, recalled }: Brief): Candidate {
+  const [{ match, part } = {}] = members;
+  if (!match || !recalled) return { finding, members };
+  const isOutside = !parts.some(({ files }) => files.includes(finding.file)) && part !== undefined;
+  const marks = {
+    neighbours: neighboursOf(match),
+    copies: twinsOf(match).length,
+    ...(isOutside && { raisedFor: parts[part]?.files }),
+  };
+  return { finding: { ...finding, ...marks }, members };
+}
+
+/** The findings to remember. One whose quote was never found cannot be followed. */
+export function toRemember(
+  current: RememberedFinding[],
+  { fixed, others }: Pick<Followed, "fixed" | "others">,
+  run: string,
+): RememberedFinding[] {
+  const standing = current
+    .filter(({ grounded, status }) => grounded || status !== "new")
+    .map(({ excerpt, ...finding }) => ({ ...finding, run: finding.run ?? run }));
+  const isClosed = ({ status, rejected }: RememberedFinding): boolean =>
+    status === "fixed" || (rejected === true && status !== "dismissed");
+  const closed = [...fixed.map(asFixed), ...others.filter(isClosed)].slice(0, Math.max(FIXED_KEPT, fixed.length));
+  return [...standing, ...others.filter((each) => !isClosed(each)), ...closed];
+}
+
+export function asFixed({ excerpt, ...finding }: RememberedFinding): RememberedFinding {
+  return { ...finding, status: "fixed", blocking: false };
+}

@@ -1,0 +1,76 @@
+import { withoutHarmless } from "./harmless.ts";
+import { findNearNames } from "./nearness.ts";
+import { findByPosition } from "./positions.ts";
+import { findPrivateKeys } from "./private-keys.ts";
+import { findShapes } from "./shapes.ts";
+import type { SecretSpan } from "./span.ts";
+import { findVendorTokens } from "./vendor-tokens.ts";
+
+interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain"> {
+  /** From 1. */
+  line: number;
+  lastLine: number;
+}
+
+/** Replaces each secret with `[MASKED:rule]`. Every line stays where it was. `path` names the text's file, if any. */
+export async function maskSecrets(text: string, path?: string): Promise<{ text: string; secrets: MaskedSecret[] }> {
+  const spans = await findSecrets(text, path);
+  const pieces: string[] = [];
+  const secrets: MaskedSecret[] = [];
+  let done = 0;
+  let line = 1;
+  for (const { start, end, rule, certain } of spans) {
+    const before = text.slice(done, start);
+    const secret = text.slice(start, end);
+    const first = line + countLineFeeds(before);
+    line = first + countLineFeeds(secret);
+    pieces.push(before, secret.replace(/[^\r\n]+/g, `[MASKED:${rule}]`));
+    secrets.push({ rule, certain, line: first, lastLine: line });
+    done = end;
+  }
+  return { text: pieces.join("") + text.slice(done), secrets };
+}
+
+async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
+  const known = joinOverlaps([
+    ...(await findVendorTokens(text)),
+    ...findPrivateKeys(text),
+    ...withoutHarmless(text, findShapes(text, path)),
+  ]);
+  const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNearNames(text, path)]);
+  return joinOverlaps([...known, ...yieldingTo(known, guessed)]);
+}
+
+/**
+ * Baselines know a secret by its masked line, so a guess must not rename or widen what a more exact rule has masked.
+ * It may only confirm a `credential`, or finish one that was cut short at a symbol.
+ */
+function yieldingTo(known: SecretSpan[], guessed: SecretSpan[]): SecretSpan[] {
+  let next = 0;
+  return guessed
+    .sort((a, b) => a.start - b.start)
+    .filter(({ start, end }) => {
+      while ((known[next]?.end ?? Infinity) <= start) next++;
+      const other = known[next];
+      return !other || other.start >= end || (other.rule === "credential" && other.start === start);
+    });
+}
+
+/** In order of place. Spans that overlap become one, named by the first certain rule in the order given. */
+function joinOverlaps(spans: SecretSpan[]): SecretSpan[] {
+  const ranked = spans.map((span, at) => ({ ...span, rank: span.certain ? at : spans.length + at }));
+  const joined: typeof ranked = [];
+  for (const span of ranked.sort((a, b) => a.start - b.start)) {
+    const last = joined.at(-1);
+    if (!last || span.start >= last.end) joined.push(span);
+    else
+      Object.assign(last, span.rank < last.rank ? span : {}, { start: last.start, end: Math.max(last.end, span.end) });
+  }
+  return joined;
+}
+
+function countLineFeeds(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}

@@ -235,3 +235,6 @@ export function causeOf({ errorCode, errorMessage = "" }: Failed): string {
 export function describeFailure(failed: Failed): string {
   return [causeOf(failed).replace(/(?<![.!?])$/, "."), failed.hint].filter(Boolean).join(" ");
 }
+
+/** What the result of every mode has. */
+export type RunResult = Omit<ConsiliumResult, "review" | "decision" | "dispute">;

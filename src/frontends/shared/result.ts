@@ -1,0 +1,14 @@
+import type { Run } from "../../council/plan.ts";
+import type { RunResult } from "../../council/result.ts";
+import type { Decision } from "../../decide/decision.ts";
+import type { Dispute, Review } from "../../review/finding.ts";
+
+/** What `--json` prints and the library returns. */
+export interface ConsiliumResult extends RunResult {
+  review?: Review;
+  decision?: Decision;
+  dispute?: Dispute;
+}
+
+/** A run of any mode. */
+export type ConsiliumRun = Run & ConsiliumResult;

@@ -8,7 +8,7 @@ export type { Consensus } from "./council/consensus.ts";
 export { analyzeConsensus } from "./council/consensus.ts";
 export type { ProgressEvent } from "./council/engine/events.ts";
 export { type FindingGroup, type MergeableFinding, mergeFindings } from "./council/merge-claims.ts";
-export type { AgentResult, ConsiliumResult } from "./council/result.ts";
+export type { AgentResult } from "./council/result.ts";
 export { selectSmartExperts } from "./council/seating/smart-experts.ts";
 export type { Decision } from "./decide/decision.ts";
 export { listArtifacts, loadArtifact } from "./frontends/library/artifacts.ts";
@@ -23,6 +23,7 @@ export type {
 } from "./frontends/library/options.ts";
 export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
 export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./frontends/shared/reports.ts";
+export type { ConsiliumResult } from "./frontends/shared/result.ts";
 export type { Usage } from "./harness/usage.ts";
 export type { ErrorCode } from "./platform/errors.ts";
 export { renderRunDiff as diffArtifacts } from "./report/run-diff.ts";

@@ -1,11 +1,12 @@
 // What the pre-commit hook runs.
 
-import type { Run } from "../../council/plan.ts";
+import { isDeepStrictEqual } from "node:util";
 import type { PlannedRun } from "../../council/runs/planner.ts";
 import { loadOwnRun } from "../../council/runs/store.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import type { Brief } from "../../repo/brief.ts";
+import { reviewInputOf } from "../../review/input.ts";
+import type { ConsiliumRun } from "../shared/result.ts";
 import { log } from "./output.ts";
 import { workspaceOf } from "./request.ts";
 import type { CommandContext } from "./run-council.ts";
@@ -15,7 +16,7 @@ const BYPASS = "To commit anyway: git commit --no-verify";
 
 /** Resolves to the exit code. */
 export async function reviewCommit(place: { cwd: string; env: Env }, failOpen: boolean): Promise<number> {
-  let run: Run | undefined;
+  let run: ConsiliumRun | undefined;
   try {
     run = await withService(await workspaceOf({ ...place, flags: {} }), {}, reviewStaged);
   } catch (error) {
@@ -36,25 +37,31 @@ export async function reviewCommit(place: { cwd: string; env: Env }, failOpen: b
   return 1;
 }
 
-async function reviewStaged(context: CommandContext): Promise<Run | undefined> {
+async function reviewStaged(context: CommandContext): Promise<ConsiliumRun | undefined> {
   const { workspace, service, signal } = context;
   const request = { mode: "review", task: "", context: { change: { kind: "staged" } } } as const;
   const planned = await service.plan(workspace, request, { signal });
   const unfinished = unfinishedReview(planned);
   if (!unfinished) return runAndPrint(context, planned);
   log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
-  const { review } = planned.plan.settings;
   const previous = { use: "resume", run: unfinished } as const;
-  return runAndPrint(context, await service.plan(workspace, { ...request, review, previous }, { signal }));
+  return runAndPrint(context, await service.plan(workspace, { ...request, previous }, { signal }));
 }
 
 /** The last review, if it put the same change to the same council and got only some of its answers. */
-function unfinishedReview({ plan: { brief, seats }, workspace }: PlannedRun): Run | undefined {
-  const id = brief.recalled?.history.run;
-  const last = id === undefined || seats.length === 0 ? undefined : loadOwnRun(workspace, id);
+function unfinishedReview({ run, workspace }: PlannedRun): ConsiliumRun | undefined {
+  const id = reviewInputOf(run.plan)?.recalled?.history.run;
+  if (id === undefined || run.plan.seats.length === 0) return undefined;
+  const last = loadOwnRun(workspace, id);
   if (!last || last.success || !last.experts.some(({ success }) => success)) return undefined;
-  const asked = ({ recalled, parts, change }: Brief): string =>
-    JSON.stringify([recalled?.council, parts, change?.revision]);
   const lacksSomeone = [...last.experts, last.chair].some(({ success }) => !success);
-  return lacksSomeone && asked(last.brief) === asked(brief) ? last : undefined;
+  return lacksSomeone && isDeepStrictEqual(questionOf(last), questionOf(run)) ? last : undefined;
+}
+
+/** Equal for two reviews that put the same change to the same council, under the same gate and baseline. */
+function questionOf({ plan }: ConsiliumRun): unknown {
+  const { recalled, ...gate } = reviewInputOf(plan) ?? {};
+  const question = [recalled?.council, gate, plan.brief.parts, plan.brief.change?.revision];
+  // A stored plan has been through JSON, which drops what is undefined.
+  return JSON.parse(JSON.stringify(question));
 }

@@ -41,7 +41,7 @@ export function withPreviousRun(
   const run = loadRun(folder);
   // `latest` may be another run than the user thinks, such as a hook's review.
   log.info(`${DOING[use]} run ${run.id}: ${clip(oneLine(run.task), 60) || run.mode}`);
-  if (run.cwd !== "" && !existsSync(join(folder, "brief.json"))) {
+  if (run.plan.cwd !== "" && !existsSync(join(folder, "brief.json"))) {
     log.warn(`Run ${run.id} has lost its brief.json, so any diff or file that it had is not sent again.`);
   }
   const request = { ...asked, previous: { use, run, stay: flags.config !== undefined } };

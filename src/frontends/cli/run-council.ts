@@ -1,6 +1,6 @@
 // The path that every command which runs a council takes.
 
-import { type Run, resultOf } from "../../council/plan.ts";
+import { resultOf } from "../../council/plan.ts";
 import type { RunRequest } from "../../council/request.ts";
 import { configFor } from "../../council/request.ts";
 import type { PlannedRun } from "../../council/runs/planner.ts";
@@ -12,6 +12,8 @@ import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
+import { reviewInputOf } from "../../review/input.ts";
+import type { ConsiliumRun } from "../shared/result.ts";
 import { createService } from "../shared/service.ts";
 import type { FlagValues } from "./command.ts";
 import type { Delivery } from "./deliver-report.ts";
@@ -51,7 +53,7 @@ export function runCouncil(
   flags: CommandContext["flags"],
   request: RunRequest,
   showText = printOutcome,
-): Promise<Run | undefined> {
+): Promise<ConsiliumRun | undefined> {
   return withService(workspace, flags, async (context) => {
     if (flags.detach && !flags["dry-run"]) return runDetached(context, request);
     const planned = await context.service.plan(workspace, request, { signal: context.signal, dry: flags["dry-run"] });
@@ -63,7 +65,7 @@ export async function runAndPrint(
   context: CommandContext,
   plan: PlannedRun,
   showText = printOutcome,
-): Promise<Run | undefined> {
+): Promise<ConsiliumRun | undefined> {
   const { flags } = context;
   if (flags["dry-run"]) {
     printPreview(plan, formatOf(flags) === "json");
@@ -81,7 +83,7 @@ export async function runAndPrint(
 
 function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace }: PlannedRun): Promise<Delivery> {
   const { cwd, env } = workspace;
-  const pullRequest = run.brief.change?.pullRequest;
+  const pullRequest = run.plan.brief.change?.pullRequest;
   return prepareDelivery({ flags, config, cwd, env, signal, json: formatOf(flags) === "json", pullRequest });
 }
 
@@ -89,7 +91,7 @@ function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace
 const DETACH_AFTER_MS = 1500;
 
 /** Runs in the detached process. It prints the id instead of the result, which `runs wait` reads from the store. */
-async function runDetached(context: CommandContext, request: RunRequest): Promise<Run> {
+async function runDetached(context: CommandContext, request: RunRequest): Promise<ConsiliumRun> {
   const { workspace, flags, service, signal } = context;
   if (!configFor(workspace.config, request).runs.save) {
     throw new UsageError("--detach needs the run to be stored. Leave out --no-save, and keep runs.save on.");
@@ -116,13 +118,18 @@ async function runDetached(context: CommandContext, request: RunRequest): Promis
 
 export const BLOCKED = 3;
 
-export function exitCodeOf(run: Run | undefined): number {
-  if (run?.settings.review?.gate && run.review?.verdict === "fail" && run.status !== "cancelled") return BLOCKED;
-  return run === undefined || run.success ? 0 : 1;
+export function exitCodeOf(run: ConsiliumRun | undefined): number {
+  if (run === undefined) return 0;
+  const isGate = reviewInputOf(run.plan)?.gate;
+  if (isGate && run.review?.verdict === "fail" && run.status !== "cancelled") return BLOCKED;
+  return run.success ? 0 : 1;
 }
 
 /** Runs a plan with its progress and warnings on stderr, and prints no result. */
-export async function runWithProgress({ flags, service, signal }: CommandContext, plan: PlannedRun): Promise<Run> {
+export async function runWithProgress(
+  { flags, service, signal }: CommandContext,
+  plan: PlannedRun,
+): Promise<ConsiliumRun> {
   const early = [...plan.run.warnings];
   for (const warning of early) log.warn(warning);
   const progress = await showProgress(plan.config.output, flags.verbose);
@@ -135,7 +142,11 @@ export async function runWithProgress({ flags, service, signal }: CommandContext
   }
 }
 
-export async function printRun(run: Run, flags: CommandContext["flags"], showText = printOutcome): Promise<void> {
+export async function printRun(
+  run: ConsiliumRun,
+  flags: CommandContext["flags"],
+  showText = printOutcome,
+): Promise<void> {
   const format = formatOf(flags);
   if (format === "json") return printJson(resultOf(run));
   if (format === "markdown") return print(renderOutcome(run));
@@ -145,7 +156,7 @@ export async function printRun(run: Run, flags: CommandContext["flags"], showTex
   await printMarkdown(renderTotals(run));
 }
 
-function printOutcome(run: Run): Promise<void> {
+function printOutcome(run: ConsiliumRun): Promise<void> {
   return printMarkdown(renderOutcome(run));
 }
 
@@ -156,7 +167,7 @@ function printPreview(plan: PlannedRun, json: boolean): void {
   else print(plan.run.status === "running" ? renderPreview(preview) : plan.run.text);
 }
 
-function tellWhereKept({ id, experts, metadata }: Run, { config }: PlannedRun): void {
+function tellWhereKept({ id, experts, metadata }: ConsiliumRun, { config }: PlannedRun): void {
   if (metadata.savedFile) log.info(`Saved to ${metadata.savedFile}`);
   if (metadata.artifacts) log.info(`Artifacts: ${metadata.artifacts.dir}`);
   if (config.runs.save && !metadata.saveError && experts.some(({ text }) => text)) {
@@ -166,13 +177,13 @@ function tellWhereKept({ id, experts, metadata }: Run, { config }: PlannedRun): 
 
 /** A killed process says nothing, so how to resume is said first: for this run, and for an earlier one that was killed. */
 function adviseBefore({ run, config, workspace, resumed }: PlannedRun): void {
-  if (run.status !== "running" || run.seats.length === 0 || resumed || !config.runs.save) return;
+  if (run.status !== "running" || run.plan.seats.length === 0 || resumed || !config.runs.save) return;
   const before = interruptedRunIn(runPlaces(workspace).state, workspace.cwd);
   if (before) log.info(adviceOn(before));
   if (config.output.progress) log.info(`If this run is cut short: consilium --resume ${run.id}`);
 }
 
-function adviseAfter({ id, experts, chair, status, metadata }: Run, { config }: PlannedRun): void {
+function adviseAfter({ id, experts, chair, status, metadata }: ConsiliumRun, { config }: PlannedRun): void {
   const isKept = (config.runs.save && !metadata.saveError) || metadata.artifacts;
   const lacksSomeone =
     status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);

@@ -3,8 +3,7 @@ import type { Config } from "../../config/schema.ts";
 import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
 import { toProgressEvent } from "../../council/engine/events.ts";
 import { addWarnings, type Run, resultOf } from "../../council/plan.ts";
-import type { PreviousRun, RunRequest } from "../../council/request.ts";
-import type { ConsiliumResult } from "../../council/result.ts";
+import type { PreviousRun } from "../../council/request.ts";
 import { warningsOf } from "../../council/result.ts";
 import { assertNotRunning } from "../../council/runs/locks.ts";
 import { previewDraft } from "../../council/runs/preview.ts";
@@ -15,6 +14,8 @@ import { renderOutcome } from "../../report/markdown.ts";
 import type { Preview } from "../../report/preview.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
+import type { ConsiliumRequest } from "../shared/request.ts";
+import type { ConsiliumResult } from "../shared/result.ts";
 import { createService } from "../shared/service.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
@@ -28,7 +29,7 @@ import {
 } from "./options.ts";
 
 /** Adds what is a method's own to what the shared options ask. */
-type Complete = (asked: Omit<RunRequest, "mode">) => RunRequest;
+type Complete = (asked: Omit<ConsiliumRequest, "mode">) => ConsiliumRequest;
 
 /** A council that does one run at a time, and any number in a row. No process outlives a run. */
 export class Consilium {
@@ -172,7 +173,7 @@ export class Consilium {
     return this.#status;
   }
 
-  #onStored(asked: Omit<RunRequest, "mode">, use: PreviousRun["use"], id: string): RunRequest {
+  #onStored(asked: Omit<ConsiliumRequest, "mode">, use: PreviousRun["use"], id: string): ConsiliumRequest {
     const folder = locateRun(this.#workspace, id);
     assertNotRunning(folder);
     const run = loadRun(folder);

@@ -2,8 +2,9 @@ import type { Config } from "../../config/schema.ts";
 import type { RunEvent } from "../../council/engine/events.ts";
 import { isAnswerOrChair } from "../../council/engine/events.ts";
 import type { Run } from "../../council/plan.ts";
-import type { AgentResult, ConsiliumResult } from "../../council/result.ts";
+import type { AgentResult } from "../../council/result.ts";
 import { messageOf } from "../../platform/errors.ts";
+import type { ConsiliumResult } from "../shared/result.ts";
 
 /** A hook may be async: the run does not wait for it, but does not return before it has settled. */
 export interface ConsiliumHooks {

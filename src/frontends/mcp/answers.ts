@@ -1,11 +1,11 @@
 // A run as the result of a tool.
 
-import type { Run } from "../../council/plan.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { isComparison } from "../../council/result.ts";
 import type { Job } from "../../council/runs/job.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { renderOutcome } from "../../report/markdown.ts";
+import type { ConsiliumRun } from "../shared/result.ts";
 import { figuresOf, renderFigures, renderToolText } from "../shared/tool-text.ts";
 
 const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
@@ -13,7 +13,7 @@ const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
   queued: "It is waiting its turn behind other runs (mcp.maxRuns).",
 };
 
-export function answerOf(run: Run): Answer {
+export function answerOf(run: ConsiliumRun): Answer {
   const { id, status, review, decision, dispute, metadata } = run;
   if (status === "running") {
     return stillGoing(id, run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`).join("\n"), run);
@@ -44,7 +44,7 @@ export function neverStarted(id: string): Answer {
 }
 
 /** A failure's own advice names the command line, which the calling model may not have. */
-function howToResume({ id, status, experts, chair }: Run): string[] {
+function howToResume({ id, status, experts, chair }: ConsiliumRun): string[] {
   const codes = [...experts, chair].flatMap(({ errorCode }) => errorCode ?? []);
   if (status !== "failed" || codes.length === 0) return [];
   const limit = codes.includes("COST_LIMIT") ? ", and a higher max_cost if the user agrees" : "";
@@ -55,7 +55,7 @@ export function stateOf({ success, errorCode }: AgentResult): string {
   return success ? "answered" : (errorCode ?? "working");
 }
 
-function stillGoing(id: string, state: string | undefined, run: Run | undefined): Answer {
+function stillGoing(id: string, state: string | undefined, run: ConsiliumRun | undefined): Answer {
   const text = paragraphs(
     `Run ${id} is still going. Call consilium_wait with run_id "${id}" for the result; do not start it again.`,
     state,

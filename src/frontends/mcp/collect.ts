@@ -42,8 +42,9 @@ export async function untilReleased(folder: string, { startedAt, signal }: Call,
 /** Reports where the job stands, and gives the listener that reports the rest. The total is the experts and a chair. */
 function progressOf(job: Job, call: Call): (event: RunEvent) => void {
   let done = 0;
-  const report = (message: string): void => call.progress(done, job.run && job.run.seats.length + 1, message);
-  const begin = ({ id, seats }: Run): void => report(`Run ${id}: asking ${seats.map(({ name }) => name).join(", ")}`);
+  const report = (message: string): void => call.progress(done, job.run && job.run.plan.seats.length + 1, message);
+  const begin = ({ id, plan: { seats } }: Run): void =>
+    report(`Run ${id}: asking ${seats.map(({ name }) => name).join(", ")}`);
 
   if (job.run && job.phase === "running") {
     done = job.run.experts.filter(({ success, errorCode }) => success || errorCode).length;
@@ -60,7 +61,7 @@ function progressOf(job: Job, call: Call): (event: RunEvent) => void {
     else if (event.type === "lookup") report(`${event.agent}: look-up round ${event.round}`);
     else if (event.type === "fallback") report(`${event.agent}: ${event.failure.code}, moving to ${event.model}`);
     else if (event.type === "member_end" && isAnswerOrChair(event)) {
-      const experts = job.run?.seats.length ?? 0;
+      const experts = job.run?.plan.seats.length ?? 0;
       done = event.role === "chair" ? experts + 1 : Math.min(experts, done + 1);
       report(`${event.agent}: ${stateOf(event.result)}`);
     }

@@ -3,7 +3,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Run } from "../../council/plan.ts";
-import type { RunRequest } from "../../council/request.ts";
 import { warningsOf } from "../../council/result.ts";
 import { RUN_ID } from "../../council/runs/id.ts";
 import { holderOf } from "../../council/runs/locks.ts";
@@ -12,6 +11,7 @@ import { loadRun, projectRuns, readRunFile, runRoots } from "../../council/runs/
 import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { modeNamed } from "../shared/modes.ts";
+import type { ConsiliumRequest } from "../shared/request.ts";
 import { createService } from "../shared/service.ts";
 import type { ToolArguments } from "../shared/tool-request.ts";
 import { toolRequest } from "../shared/tool-request.ts";
@@ -28,7 +28,7 @@ interface CouncilArguments extends ToolArguments {
 }
 
 /** Adds what is a tool's own to what the shared arguments ask. */
-type Complete = (asked: Omit<RunRequest, "mode">) => RunRequest;
+type Complete = (asked: Omit<ConsiliumRequest, "mode">) => ConsiliumRequest;
 
 const NO_WORKSPACE = 'This host named no workspace, so the experts could read no files. Pass "cwd" to let them.';
 
@@ -110,7 +110,7 @@ export class McpSession {
     const untrusted = await this.workspaces.open(cwd, true);
     const folder = findFolder(id, untrusted);
     const run = folder === undefined ? undefined : readRunFile(folder);
-    return run?.settings.untrusted ? untrusted : this.workspaces.open(cwd);
+    return run?.plan.settings.untrusted ? untrusted : this.workspaces.open(cwd);
   }
 
   #ended(id: string, workspace: Workspace): Run {
@@ -122,7 +122,7 @@ export class McpSession {
 }
 
 /** Adds the workspace's warnings, and takes the tools away when the host has named no workspace. */
-function forWorkspace(request: RunRequest, workspace: Workspace): RunRequest {
+function forWorkspace(request: ConsiliumRequest, workspace: Workspace): ConsiliumRequest {
   const warnings = warningsOf("config", workspace.warnings);
   if (workspace.membersCwd === undefined) return { ...request, warnings };
   const couldRead = modeNamed(request.mode).tools !== "none" && workspace.config.tools !== "none";
@@ -133,7 +133,7 @@ function forWorkspace(request: RunRequest, workspace: Workspace): RunRequest {
 }
 
 /** The earlier run decides the mode, so a tool that promises no chair must not be the one to pay for it. */
-function followUp(request: RunRequest, run: Run): RunRequest {
+function followUp(request: ConsiliumRequest, run: Run): ConsiliumRequest {
   const mode = followUpMode(run);
   if (mode.hasChair && !modeNamed(request.mode).hasChair) {
     throw new UsageError(`Run ${run.id} was no comparison. Follow it up with consilium_run.`);

@@ -1,4 +1,3 @@
-import type { Run } from "../../../council/plan.ts";
 import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../../platform/errors.ts";
@@ -9,6 +8,7 @@ import { baselinePath } from "../../../review/baseline-file.ts";
 import { readBranchFindings } from "../../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
+import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_FLAGS, STORE_FLAGS } from "../flags.ts";
 import { print } from "../output.ts";
@@ -56,7 +56,7 @@ export const command = defineCommand({
       print(describeAccepted(acceptFindings(path, onBranch, acceptance), path, "this branch"));
       return 0;
     }
-    const run =
+    const run: ConsiliumRun | undefined =
       ref === undefined || ref === "latest" ? latestReview(workspace) : loadRun(locateRun(workspace, ref, cwd));
     if (action === "accept") {
       if (!run) throw new UsageError("This repository has no stored review. Run `consilium review` first.");
@@ -72,7 +72,7 @@ export const command = defineCommand({
 });
 
 /** The project's newest finished review. */
-function latestReview(workspace: Workspace): Run | undefined {
+function latestReview(workspace: Workspace): ConsiliumRun | undefined {
   const latest = projectRuns(workspace).find(
     ({ verdict, status }) => verdict !== undefined && (status === "completed" || status === "failed"),
   );

@@ -1,17 +1,18 @@
 import { join, resolve } from "node:path";
-import type { Run } from "../../../council/plan.ts";
-import type { RunRequest } from "../../../council/request.ts";
 import { assertNotRunning } from "../../../council/runs/locks.ts";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
 import { loadRun, locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { renderFirstStage } from "../../../decide/document.ts";
 import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
+import { decideInputOf } from "../../../decide/input.ts";
 import { recordFiles, recordFolder } from "../../../decide/records.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile, rehearseWrite, writeFault } from "../../../platform/files.ts";
 import { clip, oneLine } from "../../../platform/text.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
+import type { ConsiliumRequest } from "../../shared/request.ts";
+import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { PREVIOUS_RUN_FLAGS, RUN_FLAGS } from "../flags.ts";
 import { isRich, log, printMarkdown } from "../output.ts";
@@ -58,7 +59,7 @@ export const command = defineCommand({
     const question = { ...asked, decide, hostAnswer };
     const request =
       flags.from === undefined ? withPreviousRun(invocation, here, question) : fromRun(here, flags.from, question);
-    if (request.previous && !request.previous.run.settings.decide) {
+    if (request.previous && !decideInputOf(request.previous.run.plan)) {
       throw new UsageError(`That run is no decision. Finish it with: consilium --resume ${flags.resume}`);
     }
     const folder = folderForRecord(invocation, resolvePrevious(here, request).workspace.cwd);
@@ -69,11 +70,11 @@ export const command = defineCommand({
   },
 });
 
-function fromRun(here: Workspace, ref: string, asked: RunRequest): RunRequest {
+function fromRun(here: Workspace, ref: string, asked: ConsiliumRequest): ConsiliumRequest {
   const folder = locateRun(here, ref);
   assertNotRunning(folder);
   const run = loadRun(folder);
-  const request = withEarlierAnswer(asked, run);
+  const request: ConsiliumRequest = withEarlierAnswer(asked, run);
   const options = request.decide?.options ?? [];
   log.info(`Deciding on run ${run.id}: ${clip(oneLine(request.task), 60)}`);
   if (options.length > 0) log.info(`Options: ${options.join("; ")}`);
@@ -104,7 +105,7 @@ function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: stri
   return folder;
 }
 
-async function record(run: Run, folder: string, tags: string[]): Promise<void> {
+async function record(run: ConsiliumRun, folder: string, tags: string[]): Promise<void> {
   if (!run.success || !run.decision) return log.warn("There is no decision, so no record was written.");
   const { recordDecision } = await import("../../../decide/records.ts");
   const { path, isNew } = recordDecision(run, run.decision, folder, tags);
@@ -113,7 +114,7 @@ async function record(run: Run, folder: string, tags: string[]): Promise<void> {
 }
 
 /** A terminal does not wrap code, so there the answers are quoted instead of fenced. */
-function printStages(run: Run): Promise<void> {
+function printStages(run: ConsiliumRun): Promise<void> {
   const stage = (form: "fenced" | "quoted"): string => renderFirstStage(run.experts, form);
   const text = isRich(process.stdout) ? run.text.replace(stage("fenced"), () => stage("quoted")) : run.text;
   return printMarkdown(renderOutcome({ ...run, text }));

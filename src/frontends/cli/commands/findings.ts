@@ -1,4 +1,4 @@
-import { type Run, resultOf } from "../../../council/plan.ts";
+import { resultOf } from "../../../council/plan.ts";
 import type { RunRequest } from "../../../council/request.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
@@ -7,6 +7,7 @@ import { oneLine } from "../../../platform/text.ts";
 import { branchScope } from "../../../repo/branch.ts";
 import { dismiss, fixBrief, fixRequest, listFindings, reopen, reviewAgain } from "../../../review/branch-findings.ts";
 import { renderFindingList } from "../../../review/findings-text.ts";
+import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineCommand, type Flags, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, OUTPUT_FLAGS, POSITIVE } from "../flags.ts";
 import { log, print, printJson, printMarkdown } from "../output.ts";
@@ -143,14 +144,14 @@ async function fixAndReview(context: CommandContext, harness: string, { words: i
   const { workspace, service, signal } = context;
   if (workspace.untrusted)
     throw new UsageError("--with runs an agent with your permissions, so it cannot be used with --untrusted.");
-  const run = async (request: RunRequest, cwd: string, before?: () => void): Promise<Run> => {
+  const run = async (request: RunRequest, cwd: string, before?: () => void): Promise<ConsiliumRun> => {
     const overrides = { ...request.overrides, maxCost: flags["max-cost"] };
     const planned = await service.plan({ ...workspace, cwd }, { ...request, overrides }, { signal });
     before?.();
     return runWithProgress(context, planned);
   };
 
-  let review: Run | undefined;
+  let review: ConsiliumRun | undefined;
   for (let round = 0; round < (flags.rounds ?? 1); round++) {
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;

@@ -59,7 +59,13 @@ export const command = defineCommand({
       reportFile: file,
       gitlabHost: workspace.config.gitlabHost,
     };
-    const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest: run.brief.change?.pullRequest });
+    const delivery = await prepareDelivery({
+      flags,
+      config,
+      cwd,
+      env,
+      pullRequest: run.plan.brief.change?.pullRequest,
+    });
     await delivery.deliver(run);
 
     if (flags.open) {

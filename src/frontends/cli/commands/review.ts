@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { LOOKUP_ROUNDS, SEVERITIES } from "../../../config/schema.ts";
-import type { RunRequest } from "../../../council/request.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { changeNamedBy } from "../../../repo/change-source.ts";
 import { readHistory } from "../../../review/history.ts";
+import type { ConsiliumRequest } from "../../shared/request.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { POSITIVE, RUN_FLAGS, type RunFlags } from "../flags.ts";
 import { log } from "../output.ts";
@@ -54,10 +54,10 @@ export const command = defineCommand({
 
 /** Without a file or a pull request to take it from, the branch's own history is used. */
 async function withHistory(
-  request: RunRequest,
+  request: ConsiliumRequest,
   workspace: Workspace,
   { flags, cwd }: Invocation<RunFlags> & { flags: { history?: string } },
-): Promise<RunRequest> {
+): Promise<ConsiliumRequest> {
   if (flags.history !== undefined) {
     const file = resolve(cwd, flags.history);
     if (!existsSync(file)) throw new UsageError(`--history names ${file}, which does not exist.`);

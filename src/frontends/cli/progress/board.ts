@@ -31,7 +31,7 @@ export class Board {
 
   update(event: RunEvent, now: number): void {
     if (event.type === "run_start") {
-      for (const { name, model } of event.run.seats) {
+      for (const { name, model } of event.run.plan.seats) {
         const result = event.run.experts.find(({ agent, success }) => agent === name && success);
         this.#rows.set(`expert ${name}`, { name, model, bytes: 0, result, usage: result?.usage });
       }

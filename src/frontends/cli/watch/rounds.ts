@@ -1,13 +1,16 @@
 // One review after another, each replacing the one before.
 
 import { resolve } from "node:path";
-import { type Run, resultOf } from "../../../council/plan.ts";
-import { configFor, type RunRequest } from "../../../council/request.ts";
+import { resultOf } from "../../../council/plan.ts";
+import { configFor } from "../../../council/request.ts";
 import type { PlannedRun } from "../../../council/runs/planner.ts";
 import { digest, toJson } from "../../../platform/text.ts";
 import { renderOutcome, renderTotals } from "../../../report/markdown.ts";
 import { stands } from "../../../review/finding-facts.ts";
 import { emptyHistory } from "../../../review/history.ts";
+import { historyAfter } from "../../../review/input.ts";
+import type { ConsiliumRequest } from "../../shared/request.ts";
+import type { ConsiliumRun } from "../../shared/result.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print, printMarkdown } from "../output.ts";
 import { formatOf } from "../request.ts";
@@ -36,10 +39,11 @@ export class Rounds {
   }
 
   /** Starts a review if the change differs from the last one, without waiting for it. Calls must not overlap. */
-  async look(request: RunRequest): Promise<void> {
+  async look(request: ConsiliumRequest): Promise<void> {
     const { workspace, service, signal } = this.command;
     const history = configFor(workspace.config, request).runs.save ? undefined : this.history;
-    const plan = await service.plan(workspace, { ...request, history }, { signal });
+    const withHistory: ConsiliumRequest = { ...request, history };
+    const plan = await service.plan(workspace, withHistory, { signal });
     const content = this.contentOf(plan.run, request);
     if (content === this.reviewed) return;
     const { flags } = this.command;
@@ -75,13 +79,13 @@ export class Rounds {
     // Nothing was paid for, so the next save may try again.
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
     this.shown = this.reviewed;
-    this.history = run.history ?? this.history;
+    this.history = historyAfter(run) ?? this.history;
     if (!delivery.takesStdout) await this.show(run);
     await delivery.deliver(run);
     log.info("Waiting for changes.");
   }
 
-  private async show(run: Run): Promise<void> {
+  private async show(run: ConsiliumRun): Promise<void> {
     const format = formatOf(this.command.flags);
     if (format === "json") {
       const { findings = [], fixed = [] } = run.review ?? {};
@@ -96,7 +100,7 @@ export class Rounds {
   }
 
   /** What the experts would read, less the tracked files that are noise. */
-  private contentOf({ brief }: Run, { context }: RunRequest): string {
+  private contentOf({ plan: { brief } }: ConsiliumRun, { context }: ConsiliumRequest): string {
     const matters = ({ path }: { path: string }): boolean => !context?.isNoise?.(resolve(this.root, path));
     const skipped = new Set(brief.skipped.map(({ file }) => file));
     const changed = brief.change?.files.filter((file) => matters(file) && !skipped.has(file.path));

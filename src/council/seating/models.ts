@@ -1,11 +1,12 @@
 // What the council needs to know about its seats' models before it asks them.
 
-import { formatModel, OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
+import { formatModel, modelFamily, OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
 import type { ToolLevel } from "../../config/schema.ts";
 import type { Harnesses, HarnessModel } from "../../harness/harness.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../../platform/prompt.ts";
 import type { Seat } from "../plan.ts";
 import { HOST } from "../plan.ts";
+import type { AgentResult } from "../result.ts";
 
 /** Models that a front end picks for a run in which the user named none. */
 export interface PickedModels {
@@ -80,4 +81,11 @@ export async function inputPrices(
 export interface Seating {
   seats: Seat[];
   chairSeat: Seat;
+}
+
+/** The family of the model that answered. A CLI that was left to pick its model reports which one it used. */
+export function familyOf({ model = "", attempts }: AgentResult): string {
+  const used = attempts?.at(-1)?.usedModel;
+  if (used === undefined) return modelFamily(model);
+  return modelFamily(formatModel({ harness: parseModel(model).harness, model: used }));
 }

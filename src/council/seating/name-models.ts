@@ -27,6 +27,27 @@ export async function nameModels(
   request: RunRequest,
   scope: NamingScope,
 ): Promise<{ plan: RunPlan; warnings: Warning[] }> {
+  const { plan, warnings } = await fitSeats(draft, request, scope);
+  return {
+    plan: {
+      ...draft,
+      ...plan,
+      settings: draft.settings,
+      seats: plan.seats.map((seat) => withLookupsForReading(seat, scope)),
+    },
+    warnings,
+  };
+}
+
+interface Draft extends Pick<RunPlan, "seats" | "chairSeat" | "hasChair"> {
+  settings: Pick<RunPlan["settings"], "tools" | "maxCost" | "session"> & { review?: { minFamilies?: number } };
+}
+
+export async function fitSeats(
+  draft: Draft,
+  request: RunRequest,
+  scope: NamingScope,
+): Promise<{ plan: Draft; warnings: Warning[] }> {
   const { workspace, config, harnesses } = scope;
   for (const model of modelsOf(draft)) citingOrigin(workspace.modelOrigins, model, () => harnessOf(model, harnesses));
 
@@ -36,7 +57,7 @@ export async function nameModels(
     plan = { ...plan, seats: seating.seats, chairSeat: seating.chairSeat };
     warnings.push(...warningsOf("seating", notices));
   };
-  const isFromConfig = !request.models?.length;
+  const isFromConfig = !request.models?.length && !request.seating;
   if (isFromConfig && config.missingSeats === "replace") apply(await (await autoCouncil()).replaceSeats(plan, scope));
 
   const onInstalled = (seat: Seat): Seat => {
@@ -68,7 +89,6 @@ export async function nameModels(
     if (seatsToAsk(plan).some(lacksModel)) return { plan, warnings };
   }
   assertFamilies(plan);
-  plan = { ...plan, seats: plan.seats.map((seat) => withLookupsForReading(seat, scope)) };
   if (config.localOnly) {
     const { assertLocal } = await import("./local-only.ts");
     await assertLocal(scope, modelsOf(plan));
@@ -80,7 +100,7 @@ export async function nameModels(
 /** Loaded only by a run that needs it, since it brings the catalog with it. */
 const autoCouncil = () => import("./auto-council.ts");
 
-function assertFamilies({ seats, settings }: RunPlan): void {
+function assertFamilies({ seats, settings }: Draft): void {
   const shortage = tooFewFamilies(seats, settings.review?.minFamilies);
   if (shortage) throw new UsageError(`${shortage} Nobody was asked. ${ADD_A_FAMILY}`);
 }
@@ -92,12 +112,12 @@ function withLookupsForReading(seat: Seat, { tools, harnesses }: ModelLookup): S
   return needsThem ? { ...seat, lookups: DEFAULT_LOOKUP_ROUNDS } : seat;
 }
 
-function seatsToAsk({ seats, chairSeat, hasChair }: RunPlan): Seat[] {
+function seatsToAsk({ seats, chairSeat, hasChair }: Draft): Seat[] {
   return [...seats, ...(hasChair ? [chairSeat] : [])].filter((seat) => seat.model !== HOST);
 }
 
 /** Every model that may be asked, fallbacks included. */
-function modelsOf(plan: RunPlan): string[] {
+function modelsOf(plan: Draft): string[] {
   return [...new Set(seatsToAsk(plan).flatMap((seat) => [seat.model, ...seat.fallbacks]))];
 }
 
@@ -130,7 +150,7 @@ async function offerOthers(missing: ConsiliumError, seat: Seat, scope: NamingSco
   return new ConsiliumError(lines.filter(Boolean).join("\n"));
 }
 
-function harnessWarnings(plan: RunPlan, harnesses: Harnesses): Warning[] {
+function harnessWarnings(plan: Draft, harnesses: Harnesses): Warning[] {
   const { tools, maxCost, session } = plan.settings;
   const models = modelsOf(plan);
   const unseen = maxCost === undefined ? [] : models.filter((model) => !harnessOf(model, harnesses).reportsCost);
@@ -154,7 +174,7 @@ function harnessWarnings(plan: RunPlan, harnesses: Harnesses): Warning[] {
   ];
 }
 
-function oneModelOnly({ seats }: RunPlan): string | undefined {
+function oneModelOnly({ seats }: Draft): string | undefined {
   const [only, ...others] = new Set(seats.map((seat) => withoutVariant(seat.model)));
   if (seats.length < 2 || others.length > 0) return undefined;
   return (

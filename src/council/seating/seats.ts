@@ -92,6 +92,69 @@ export function assignSeats(
   return { seats: request.hostAnswer === undefined ? seats : withUniqueNames([...seats, host]), chairSeat };
 }
 
+/** A stored council sits as it was. Only what the request names changes it, and the config does not. */
+export function seatAgain(stored: Seating, request: RunRequest, config: Config): Seating {
+  const { models = [], overrides = {} } = request;
+  const preset = listPresets(config).find(({ name }) => name === request.preset);
+  const timeouts = { ...preset?.timeouts, ...overrides.timeouts };
+  const retry = { ...preset?.retry, ...overrides.retry };
+  const named = (spec: string): string => formatModel({ variant: config.variant, ...checkedModel(spec) });
+  const kept = (spec: string): string => formatModel({ variant: overrides.variant, ...parseModel(spec) });
+  const added = (overrides.fallbackModels ?? []).map(named);
+
+  const experts = stored.seats.filter(({ model }) => model !== HOST);
+  const hosts = stored.seats.filter(({ model }) => model === HOST);
+  const inPreset = preset?.experts?.filter((name) => experts.some((expert) => expert.name === name));
+  if (!request.experts && inPreset?.length === 0) {
+    throw new UsageError(
+      `The preset "${request.preset}" seats ${preset?.experts?.join(", ")}, and your council has none of them. Choose with --experts.`,
+    );
+  }
+  const names = request.experts ?? inPreset;
+  const chosen = names ? pickByName(experts, names) : experts;
+  const count = chosen.length === 0 ? 0 : Math.max(chosen.length, models.length);
+  const seats = Array.from({ length: count }).flatMap((_, index): Seat[] => {
+    const seat = chosen[index % chosen.length];
+    if (!seat) return [];
+    const model = models[index % models.length];
+    return [
+      {
+        ...seat,
+        model: model === undefined ? kept(seat.model) : named(model),
+        fallbacks: [...new Set([...seat.fallbacks.map(kept), ...added])],
+        timeout: timeouts.expert ?? seat.timeout,
+        retries: Math.min(retry.expertRetries ?? seat.retries, MOST_RETRIES),
+      },
+    ];
+  });
+
+  const { chair = {} } = overrides;
+  const chairModel = modelOf(chair);
+  const chairFallbacks = chair.fallbackModels?.map(named) ?? stored.chairSeat.fallbacks.map(kept);
+  const chairSeat = {
+    ...stored.chairSeat,
+    name: chair.agent ?? stored.chairSeat.name,
+    model: chairModel === undefined ? kept(stored.chairSeat.model) : named(chairModel),
+    fallbacks: [...new Set([...chairFallbacks, ...added])],
+    prompt: chair.prompt ?? stored.chairSeat.prompt,
+    timeout: timeouts.chair ?? chair.timeout ?? stored.chairSeat.timeout,
+    retries: Math.min(retry.chairRetries ?? stored.chairSeat.retries, MOST_RETRIES),
+  };
+  const joinsNow = hosts.length === 0 && request.hostAnswer !== undefined;
+  return { seats: withUniqueNames([...seats, ...(joinsNow ? [HOST_SEAT] : hosts)]), chairSeat };
+}
+
+const HOST_SEAT: Seat = { name: HOST, model: HOST, fallbacks: [], timeout: 0, retries: 0 };
+
+function pickByName<Expert extends { name: string }>(experts: Expert[], names: string[]): Expert[] {
+  const known = experts.map((expert) => expert.name);
+  return [...new Set(names)].map((name) => {
+    const expert = experts.find((each) => each.name === name);
+    if (expert) return expert;
+    throw new UsageError(`Unknown expert "${name}".${didYouMean(name, known)} The experts are: ${known.join(", ")}.`);
+  });
+}
+
 /** Like cards: too few models go round again, and with too many the roles do. */
 function dealModels(experts: ExpertConfig[], models: string[]): ExpertConfig[] {
   if (models.length === 0 || experts.length === 0) return experts;

@@ -1,14 +1,26 @@
 // The files of one revision as they are stored, unfiltered and unmasked. Only the snapshot may read them.
 // Every path counts from the root and is spelt as git spells it.
 import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join, posix } from "node:path";
-import { UsageError } from "../platform/errors.ts";
+import { glob } from "tinyglobby";
+import { messageOf, UsageError } from "../platform/errors.ts";
 import { isInside } from "../platform/folders.ts";
-import type { ChangedFile } from "./brief.ts";
-import { describeBlobs, git, ignoredByGit, type Repository, readBlobs, splitAtNul } from "./git.ts";
+import type { Change, ChangedFile } from "./brief.ts";
+import {
+  askGit,
+  describeBlobs,
+  git,
+  ignoredByGit,
+  openRepository,
+  type Repository,
+  readBlobs,
+  splitAtNul,
+} from "./git.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
-import { runProgram } from "./program.ts";
+import { type Place, runProgram } from "./program.ts";
+import { openProject } from "./project-files.ts";
 import { readSourceFile, sourceText } from "./source-text.ts";
 
 export interface FileTree {
@@ -19,6 +31,47 @@ export interface FileTree {
   /** The files under `within` that hold `text`. */
   grep(text: string, within: string): Promise<string[]>;
 }
+
+export interface Folder {
+  /** At the top of the working tree, or in the folder itself if it is in no repository. */
+  repository: Repository;
+  isRepository: boolean;
+  /** The patterns of the paths that are never read. */
+  ignore: string;
+}
+
+/** Without git to say what belongs to a project, hidden files are taken for private settings and histories. */
+const HIDDEN_FILES = ".*";
+
+/** The project that a change was read from, or else the one around `place.cwd`. */
+export async function openFolder(change: Change | undefined, { cwd, env, signal }: Place): Promise<Folder> {
+  if (change?.root !== undefined) {
+    const repository = await openRepository({ cwd: realpathSync(change.root), env, signal });
+    return { repository, isRepository: true, ignore: change.ignore ?? "" };
+  }
+  const around = { cwd: realpathSync(cwd), env, signal };
+  const holdsHome = (folder: string): boolean => isInside(folder, env.HOME ?? env.USERPROFILE ?? homedir());
+  if (holdsHome(around.cwd)) {
+    throw new UsageError("the working folder holds the user's home folder, so it is not read as a project");
+  }
+  const repository = await openRepository(around).catch((error: unknown) => {
+    // Only git can tell what a repository ignores, so one that git cannot use is not read as a plain folder.
+    if (!messageOf(error).includes("not in a git repository")) throw error;
+  });
+  if (repository && !holdsHome(repository.cwd)) {
+    const { ignore = "" } = await openProject(repository.cwd);
+    return { repository, isRepository: true, ignore };
+  }
+  if (repository) throw new UsageError("the repository is the user's home folder, so it is not read as a project");
+  const project = await openProject(around.cwd);
+  const [gitignore] = await project.read([".gitignore"]);
+  return { repository: around, isRepository: false, ignore: [gitignore, project.ignore, HIDDEN_FILES].join("\n") };
+}
+
+/** Git has pruned what a run was to read. */
+export class ContentGone extends UsageError {}
+const contentGone = (): UsageError =>
+  new ContentGone("the content that this run began with is gone from the repository, as after git gc");
 
 export class NoSuchFile extends UsageError {}
 export const noSuchFile = (): UsageError => new NoSuchFile("the revision under review has no such file");
@@ -86,6 +139,8 @@ export function workingTree(repository: Repository): FileTree {
   };
 }
 
+const LONGEST_FOLDER_SEARCH_MS = 10_000;
+
 /** A folder that is in no repository. */
 export function plainFolder(place: Repository): FileTree {
   const root = place.cwd;
@@ -96,14 +151,23 @@ export function plainFolder(place: Repository): FileTree {
     },
     async files(folder, depth = 0) {
       if (!isInside(root, folder) || (folder && isLinkedIn(root, `${folder}/.`))) return [];
-      const { glob } = await import("tinyglobby");
       // Never to the bottom, since the folder may be as large as a home.
       const options = { cwd: join(root, folder), dot: true, onlyFiles: false, followSymbolicLinks: false };
       return (await glob(depth > 0 ? "**" : "*", { ...options, deep: depth, expandDirectories: false })).map((name) =>
         posix.join(folder, name),
       );
     },
-    grep: (text, within) => gitGrep(place, text, ["--no-index", "--exclude-standard", ...literally(within)]),
+    async grep(text, within) {
+      const timeout = AbortSignal.timeout(LONGEST_FOLDER_SEARCH_MS);
+      const signal = AbortSignal.any(place.signal ? [place.signal, timeout] : [timeout]);
+      const operands = ["--no-index", "--exclude-standard", ...literally(within)];
+      try {
+        return await gitGrep({ ...place, signal }, text, operands);
+      } catch (error) {
+        if (timeout.aborted) throw new UsageError("the folder is too large. Search in one of its subfolders");
+        throw error;
+      }
+    },
   };
 }
 
@@ -127,22 +191,39 @@ function checkOnDisk(root: string, path: string): void {
 
 const LINK_MODE = "120000";
 
+type Overlaid = Pick<ChangedFile, "path" | "oldPath" | "status" | "blob">;
+
 /**
  * A commit or tree, with the `staged` files laid over it. That is the index as it was when the change was read, which
  * outlives both a later `git add` and the temporary index of a hook.
  */
-export function storedTree(repository: Repository, tree: string | undefined, staged: ChangedFile[] = []): FileTree {
+export function storedTree(repository: Repository, tree: string | undefined, staged: Overlaid[] = []): FileTree {
   const kept = new Map(staged.filter(({ status }) => status !== "deleted").map((file) => [file.path, file]));
   const replaced = new Set(staged.flatMap(pathsTouched));
   const fromTree = (path: string): boolean => !replaced.has(path);
   /** A staged file with no blob has the content that it had, under this name or its old one. */
-  const objectOf = ({ blob, path, oldPath = path }: ChangedFile): string => blob ?? `${tree}:${oldPath}`;
+  const objectOf = ({ blob, path, oldPath = path }: Overlaid): string => blob ?? `${tree}:${oldPath}`;
+
+  async function explainFailure(error: unknown): Promise<never> {
+    const isGone = tree !== undefined && (await askGit(repository, ["cat-file", "-e", tree])) === undefined;
+    throw isGone ? contentGone() : error;
+  }
+
+  async function listTree(args: string[]): Promise<string[]> {
+    return splitAtNul(await git(repository, ["ls-tree", "-z", ...args]).catch(explainFailure));
+  }
+
+  async function describeStaged(files: Overlaid[]): ReturnType<typeof describeBlobs> {
+    const blobs = await describeBlobs(repository, files.map(objectOf));
+    if (files.some((file, at) => file.blob && !blobs[at])) throw contentGone();
+    return blobs;
+  }
 
   async function findBlob(path: string): Promise<{ id: string; size: number; mode?: string } | undefined> {
     const file = kept.get(path);
-    if (file) return (await describeBlobs(repository, [objectOf(file)]))[0];
+    if (file) return (await describeStaged([file]))[0];
     if (!tree || !fromTree(path)) return undefined;
-    const [entry] = splitAtNul(await git(repository, ["ls-tree", "-l", "-z", tree, ...literally(path)]));
+    const [entry] = await listTree(["-l", tree, ...literally(path)]);
     if (!entry) return undefined;
     const [mode, kind, id = "", size] = entry.split(/\s+/);
     if (kind !== "blob") throw isFolder();
@@ -151,7 +232,7 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
 
   async function grepStaged(text: string, within: string): Promise<string[]> {
     const files = [...kept.values()].filter(({ path }) => isUnder(within, path));
-    const blobs = await describeBlobs(repository, files.map(objectOf));
+    const blobs = await describeStaged(files);
     const ids = blobs.flatMap((blob) => blob?.id ?? []);
     const found = new Set<string | undefined>();
     for (let at = 0; at < ids.length; at += MOST_OPERANDS) {
@@ -174,13 +255,12 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
       return text;
     },
     async files(folder) {
-      const args = ["ls-tree", "-r", "--name-only", "-z"];
-      const listed = tree ? splitAtNul(await git(repository, [...args, tree, ...literally(folder)])) : [];
+      const listed = tree ? await listTree(["-r", "--name-only", tree, ...literally(folder)]) : [];
       return [...listed.filter(fromTree), ...[...kept.keys()].filter((path) => isUnder(folder, path))];
     },
     async grep(text, within) {
       const [stored, changed] = await Promise.all([
-        tree ? gitGrep(repository, text, [tree, ...literally(within)]) : [],
+        tree ? gitGrep(repository, text, [tree, ...literally(within)]).catch(explainFailure) : [],
         grepStaged(text, within),
       ]);
       return [...stored.map((name) => name.slice(`${tree}:`.length)).filter(fromTree), ...changed];
@@ -189,6 +269,6 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
 }
 
 /** The paths at which a changed file leaves something other than what was there. */
-export function pathsTouched({ path, oldPath, status }: ChangedFile): string[] {
+export function pathsTouched({ path, oldPath, status }: Overlaid): string[] {
   return status === "renamed" && oldPath ? [path, oldPath] : [path];
 }

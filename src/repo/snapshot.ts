@@ -1,16 +1,17 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
-import { realpathSync } from "node:fs";
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import type { Env } from "../platform/folders.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, Change, ChangedFile } from "./brief.ts";
 import { hunkLines } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import {
+  ContentGone,
   type FileTree,
+  type Folder,
   NoSuchFile,
   noSuchFile,
+  openFolder,
   pathsTouched,
   plainFolder,
   storedTree,
@@ -20,7 +21,8 @@ import {
 import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { ignoreMatcher } from "./ignore-file.ts";
 import { isUnder, pathFrom } from "./paths.ts";
-import { openProject } from "./project-files.ts";
+import { type Pin, pinnedTree } from "./pin.ts";
+import type { Place } from "./program.ts";
 import { isPrivate } from "./skip.ts";
 import { linesOf } from "./source-text.ts";
 
@@ -53,16 +55,13 @@ export interface Snapshot {
   find(name: string): Promise<string[]>;
 }
 
-interface SnapshotPlace {
-  cwd: string;
-  env: Env;
+interface SnapshotPlace extends Place {
   untrusted?: boolean;
-  signal?: AbortSignal;
 }
 
-/** Nothing is read until it is asked for, and no file is read twice. */
-export function openSnapshot(brief: Brief, place: SnapshotPlace): Snapshot {
-  return new RevisionReader(brief, place);
+/** Nothing is read until it is asked for, and no file is read twice. Without a pin, the working tree is read live. */
+export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Snapshot {
+  return new RevisionReader(brief, place, pin);
 }
 
 /** Whether the files on disk under the change's root are the revision under review. */
@@ -91,6 +90,7 @@ class RevisionReader implements Snapshot {
   constructor(
     private readonly brief: Brief,
     private readonly place: SnapshotPlace,
+    private readonly pin: Pin | undefined,
   ) {
     this.changed = brief.change?.files ?? [];
   }
@@ -140,22 +140,35 @@ class RevisionReader implements Snapshot {
   }
 
   async find(name: string): Promise<string[]> {
-    const source = await this.source();
-    this.allPaths ??= source?.tree.files("", FIND_DEPTH);
-    const paths = [...((await this.allPaths) ?? []), ...this.pathsInBrief(source, "")];
-    return paths.filter((path) => `/${path}`.endsWith(`/${name}`));
+    this.allPaths ??= this.listAll();
+    return (await this.allPaths).filter((path) => `/${path}`.endsWith(`/${name}`));
+  }
+
+  private async listAll(): Promise<string[]> {
+    try {
+      const source = await this.source();
+      const stored = (await source?.tree.files("", FIND_DEPTH)) ?? [];
+      return [...stored, ...this.pathsInBrief(source, "")];
+    } catch (error) {
+      if (!isExpected(error)) throw error;
+      return this.pathsInBrief(undefined, "");
+    }
   }
 
   /** Nothing, where the brief is all there is: for a diff of other code, or a repository that is gone. */
   private source(): Promise<Source | undefined> {
     const open = async (): Promise<Source | undefined> => {
       const { change } = this.brief;
-      const source = await openSource(change, this.place);
+      const source = await openSource(change, this.place, this.pin);
       if (change?.revision.kind !== "patch" || (await holdsSide(source, change.files, "after"))) return source;
       const unapplied = new Set(change.files.flatMap(pathsTouched));
       return (await holdsSide(source, change.files, "before")) ? { ...source, unapplied } : undefined;
     };
-    this.opened ??= orRefusal("", open).then((source) => (source && "refused" in source ? undefined : source));
+    this.opened ??= open().catch((error: unknown) => {
+      // With no diff to stand in, each look-up is refused with the cause.
+      if (!this.brief.change || !isExpected(error)) throw error;
+      return undefined;
+    });
     return this.opened;
   }
 
@@ -192,7 +205,8 @@ class RevisionReader implements Snapshot {
       if (!source) throw new UsageError("only the lines of the diff are known");
       return { text: await this.loadFromTree(source, this.locate(path, source), entriesAt(path)) };
     } catch (error) {
-      const text = isExpected(error) ? (fromHunks(entriesAt(path)) ?? attachedAs(path)) : undefined;
+      if (!isExpected(error) || error instanceof ContentGone) throw error;
+      const text = fromHunks(entriesAt(path)) ?? attachedAs(path);
       if (text === undefined) throw error;
       return { text };
     }
@@ -216,13 +230,16 @@ class RevisionReader implements Snapshot {
 
 const GIT_FOLDER = /(?:^|\/)\.git(?:\/|$)/i;
 
-const isExpected = (error: unknown): boolean => error instanceof UsageError || Boolean(systemCode(error));
+function isExpected(error: unknown): boolean {
+  if (error instanceof Error && error.name === "AbortError") return false;
+  return error instanceof UsageError || Boolean(systemCode(error));
+}
 
 async function orRefusal<Result>(opening: string, work: () => Promise<Result>): Promise<Result | Refusal> {
   try {
     return await work();
   } catch (error) {
-    if (!isExpected(error) || (error instanceof Error && error.name === "AbortError")) throw error;
+    if (!isExpected(error)) throw error;
     // The system's own words would name folders of the user's.
     const why = error instanceof UsageError ? messageOf(error) : `the system answered ${systemCode(error)}`;
     return {
@@ -241,28 +258,32 @@ interface Source {
   unapplied?: Set<string>;
 }
 
-async function openSource(change: Change | undefined, place: SnapshotPlace): Promise<Source> {
-  const { env, signal, untrusted } = place;
-  const around = { cwd: realpathSync(change?.root ?? place.cwd), env, signal };
-  const found = await openRepository(around).catch((error: unknown) => {
-    // Only git can tell what a repository ignores, so one that git cannot use is not read as a plain folder.
-    if (change?.root !== undefined || !messageOf(error).includes("not in a git repository")) throw error;
-  });
-  const repository = found ?? around;
-  const root = repository.cwd;
-  let ignore = change?.ignore;
-  if (change?.root === undefined) {
-    const project = await openProject(root);
-    const [gitignore] = found ? [] : await project.read([".gitignore"]);
-    ignore = [gitignore, project.ignore].join("\n");
-  }
+async function openSource(change: Change | undefined, place: SnapshotPlace, pin?: Pin): Promise<Source> {
+  const { repository, isRepository, ignore } = pin ? await pinnedFolder(pin, place) : await openFolder(change, place);
   const revision = change?.revision;
-  const sides = { before: ["HEAD"], after: revision?.kind === "commit" ? revision.sha : undefined };
-  const filter = new ContentFilter({ ...repository, root, sides, untrusted, isIgnored: await ignoreMatcher(ignore) });
+  const pinnedHead = pin?.kind === "repository" ? pin.head : undefined;
+  const sides = { before: [pinnedHead ?? "HEAD"], after: revision?.kind === "commit" ? revision.sha : undefined };
+  const isIgnored = await ignoreMatcher(ignore);
+  const filter = new ContentFilter({
+    ...repository,
+    root: repository.cwd,
+    sides,
+    untrusted: place.untrusted,
+    isIgnored,
+  });
+
   const stored = { repository, filter, isOnDisk: false };
   if (revision?.kind === "commit") return { ...stored, tree: storedTree(repository, revision.sha) };
   if (revision?.kind === "index") return { ...stored, tree: storedTree(repository, revision.head, change?.files) };
-  return { repository, filter, isOnDisk: true, tree: found ? workingTree(found) : plainFolder(around) };
+  const onDisk = { repository, filter, isOnDisk: true };
+  if (pin) return { ...onDisk, tree: pinnedTree(repository, pin) };
+  return { ...onDisk, tree: isRepository ? workingTree(repository) : plainFolder(repository) };
+}
+
+async function pinnedFolder({ kind, root, ignore }: Pin, { env, signal }: Place): Promise<Folder> {
+  const place = { cwd: root, env, signal };
+  const isRepository = kind === "repository";
+  return { repository: isRepository ? await openRepository(place) : place, isRepository, ignore };
 }
 
 async function readMasked({ filter, tree, isOnDisk }: Source, path: string, oldPath?: string): Promise<string> {

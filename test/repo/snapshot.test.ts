@@ -202,7 +202,7 @@ test("a folder outside any repository is read with its ignore files", async () =
   symlinkSync(box.home, join(box.work, "src/home"));
   const snapshot = await snapshotOf(box, {});
   expect(await placesOf(snapshot, "mark")).toEqual(["src/a.js:1"]);
-  expect(await snapshot.list("")).toEqual({ entries: [".gitignore", "src/"] });
+  expect(await snapshot.list("")).toEqual({ entries: ["src/"] });
   expect([await snapshot.read("out/a.js"), await snapshot.list("src/home")]).toEqual([REFUSED, REFUSED]);
 });
 

@@ -31,6 +31,11 @@ const INVENTED = { file: "session.js", line: 4, quote: "cookie.secure = false;",
 /** It cannot be counted, so it gets a second ask. */
 export const PROSE = "Line 1 of the cart has a bug, since the discount comes off two times.";
 
+/** A task or a focus that has these words makes `arch` and the chair read the project first. */
+export const CURIOUS = "Mind the traffic";
+/** A line of each file that they read, a round for each. */
+export const LOOKED_UP = { "notes.md": "900 requests a second", "host.md": "It suits the host best" };
+
 export const ballot = (option: string, member: string) =>
   [
     `## RECOMMENDATION\n${option}\nIt suits ${member} best.`,
@@ -39,7 +44,9 @@ export const ballot = (option: string, member: string) =>
     "## DISQUALIFIER\nNone",
   ].join("\n\n");
 
-function review(name: string, prompt: string) {
+function review(name: string, wholePrompt: string) {
+  // The list of earlier findings quotes code that may be gone.
+  const prompt = wholePrompt.replace(/^\{"id":.*/gm, "");
   const findings = [];
   if (prompt.includes(DISCOUNT.quote)) {
     if (name === "ux" && !prompt.includes(PROSE)) return PROSE;
@@ -65,7 +72,18 @@ function rulings(prompt: string) {
   return JSON.stringify({ checks });
 }
 
+function nextLookup(name: string, prompt: string) {
+  if (!prompt.includes(CURIOUS)) return undefined;
+  const hasTheQuestion = prompt.includes(DISCOUNT.quote) || prompt.includes("rate limiter");
+  const isCheck = name === "chair" && prompt.includes(ADMIN.claim);
+  if (!isCheck && !(name === "arch" && hasTheQuestion)) return undefined;
+  return Object.keys(LOOKED_UP).find((file) => !prompt.includes(LOOKED_UP[file]));
+}
+
 function answer(name: string, prompt: string) {
+  const read = nextLookup(name, prompt);
+  if (read) return JSON.stringify({ lookups: [{ read }] });
+  if (prompt.includes('"same"')) return JSON.stringify({ reason: "Both are about the discount", same: [1] });
   if (prompt.includes("ten times the traffic")) return `Shard the counters, says ${name}.`;
   if (prompt.includes("rate limiter")) return `Use a token bucket, says ${name}.`;
   if (prompt.includes("Session storage")) {

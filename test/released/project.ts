@@ -1,16 +1,21 @@
-// The project in which the release was recorded, and the commands that it ran there.
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+// The project in which the releases were recorded, and how to put what they stored back into a copy of it.
+import { createHash } from "node:crypto";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { startGitHub } from "../support/github-server.ts";
+import { startGitLab } from "../support/gitlab-server.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 import { ADMIN, ballot, DISCOUNT, ROUNDING } from "./model.ts";
 
-export const RECORDING = join(import.meta.dir, "fixtures/2.0.0");
+/** A folder for each release, named by its commit. */
+export const FIXTURES = join(import.meta.dir, "fixtures");
 
-const models = (...names: string[]) => names.flatMap((name) => ["-m", `script:${name}`]);
+export const models = (...names: string[]) => names.flatMap((name) => ["-m", `script:${name}`]);
 
 export const TASK = "Design a rate limiter";
 export const FOLLOW_UP = "And with ten times the traffic?";
+export const DISMISSAL = "Only tests call it";
 
 export const COMMANDS = {
   advise: [TASK, "@notes.md", "--consensus", "--max-cost", "5"],
@@ -20,15 +25,8 @@ export const COMMANDS = {
     ...["--host-answer", "host.md", ...models("arch", "ux", "sec")],
   ],
   compare: ["compare", TASK, ...models("arch", "ux")],
-  "failed-expert": [TASK, "--retries", "0", ...models("arch", "ux", "broken")],
-};
-
-export const MCP_CALLS = {
-  consilium_run: { task: TASK, artifacts: true, output_file: "plan.md" },
-  consilium_review: {},
-  consilium_decide: { topic: "Session storage", options: ["JWT", "Redis"], host_answer: ballot("JWT", "the host") },
-  consilium_compare: { prompt: TASK, models: ["script:arch", "script:ux"] },
-  consilium_list_agents: {},
+  post: ["review", "--base", "main", "--post", "--json"],
+  eval: ["eval", "--cases", "cases.json", "--json"],
 };
 
 const CONFIG = {
@@ -49,6 +47,12 @@ const CHANGE = {
   "login.js": [ADMIN.quote, ...filler("role", 48)],
   "package-lock.json": ["{}"],
 };
+
+const PATCHES = Object.fromEntries(
+  Object.entries(CHANGE).map(([path, lines]) => [path, `@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}`]),
+);
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
 
 /** A repository with a staged change and a config that is not trusted yet. No agent CLI is on PATH. */
 export async function createProject(program = BINARY, sandboxOptions = {}) {
@@ -73,37 +77,72 @@ export async function createProject(program = BINARY, sandboxOptions = {}) {
 
   const state = join(box.home, ".local/state/consilium");
   const callLog = join(box.home, "calls.jsonl");
+  const evalsKey = sha256(box.work).slice(0, 12);
+  const commit = (message: string) => {
+    box.git("commit", "-am", message);
+    return box.git("rev-parse", "HEAD");
+  };
+  const mendDiscount = () => box.write("cart.js", box.read("cart.js").replace(" - discount - ", " - "));
   return {
     ...box,
     state,
     runFolder: (id: string) => join(state, "runs", id),
+    // The releases named these two after the project's path, which differs in each copy.
+    historyFile: join(state, "history", `${sha256(`${box.work}\0main`).slice(0, 32)}.json`),
+    evalsFolder: join(state, "evals", evalsKey),
+    evalsKey,
     start: (args: string[], options = {}) => box.start(args, { program, ...options }),
     run: (args: string[], options = {}) => box.run(args, { program, ...options }),
     /** What the model has been asked so far. */
     calls: (): { name: string; prompt: string }[] => (existsSync(callLog) ? Bun.JSONL.parse(box.read(callLog)) : []),
+    mendDiscount,
+    /** Commits the change, and then its fix. */
+    commitRegression() {
+      const faulty = commit("Add the cart");
+      mendDiscount();
+      commit(`Subtract the discount once\n\nFixes: ${faulty}`);
+    },
+    /** Commits the change to a branch, and serves that as pull request 7. */
+    openPullRequest(forge: Forge) {
+      const base = box.git("rev-parse", "HEAD");
+      box.git("checkout", "-b", "feature");
+      const commits = [commit("Add the cart")];
+      if (forge === "github") return Object.assign(startGitHub({ patches: PATCHES }), { commits });
+      const gitlab = Object.assign(startGitLab({ patches: PATCHES }), { commits, mergeBase: base, targetTip: base });
+      Object.assign(gitlab.env, { CI_MERGE_REQUEST_IID: "7" });
+      return gitlab;
+    },
   };
 }
 
 export type Project = Awaited<ReturnType<typeof createProject>>;
 
-export const recorded = (path: string) => JSON.parse(readFileSync(join(RECORDING, path), "utf8"));
+export const FORGES = ["github", "gitlab"] as const;
+type Forge = (typeof FORGES)[number];
+
+export const filesIn = (folder: string) => [...new Bun.Glob("**").scanSync(folder)];
+
+export const runsOf = (release: string) => readdirSync(join(FIXTURES, release, "runs"));
 
 /** The project as a user of the release left it: trusted, and with the named runs in the store. */
-export async function restoreProject(...runs: string[]) {
+export async function restoreProject(release: string, ...runs: string[]) {
   const project = await createProject();
   // The id of a process that has ended, as the lock of a killed run holds.
-  const places = { root: project.root, host: hostname(), pid: Bun.spawnSync(["true"]).pid };
+  const pid = Bun.spawnSync(["true"]).pid;
+  const places = { root: project.root, host: hostname(), evals: project.evalsKey, pid };
   const textOf = (path: string) =>
-    readFileSync(join(RECORDING, path), "utf8").replace(/\{\{(root|host|pid)\}\}/g, (_, name) => places[name]);
+    readFileSync(join(FIXTURES, release, path), "utf8").replace(
+      /\{\{(root|host|evals|pid)\}\}/g,
+      (_, name) => places[name],
+    );
+  const recorded = (path: string) => JSON.parse(textOf(path));
+  const idOf = (name: string): string => recorded(`runs/${name}/run.json`).id;
   const restore = (path: string, target: string) => project.write(target, textOf(path));
+  const restoreFolder = (path: string, target: string) => {
+    for (const file of filesIn(join(FIXTURES, release, path))) restore(join(path, file), join(target, file));
+  };
 
   restore("trust.json", join(project.state, "trust.json"));
-  for (const name of runs) {
-    for (const file of new Bun.Glob("**").scanSync(join(RECORDING, "runs", name))) {
-      restore(join("runs", name, file), join(project.runFolder(idOf(name)), file));
-    }
-  }
-  return { ...project, restore, recorded: (path: string) => JSON.parse(textOf(path)) };
+  for (const name of runs) restoreFolder(join("runs", name), project.runFolder(idOf(name)));
+  return { ...project, restore, restoreFolder, recorded, idOf };
 }
-
-export const idOf = (name: string): string => recorded(`runs/${name}/run.json`).id;

@@ -1,117 +1,166 @@
-// Records a release: `bun test/released/record.ts CHECKOUT`, where CHECKOUT is its commit, built with `npm run build`.
+// Records a release: `bun test/released/record.ts BINARY COMMIT`.
 // It never replaces a recording. When a test in this folder fails, mend the product, not the fixture.
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { COUNCIL, until } from "../support/sandbox.ts";
-import { ADMIN } from "./model.ts";
-import { COMMANDS, createProject, FOLLOW_UP, type Project, TASK } from "./project.ts";
-import { installPackage, readDeclarations, readJson, readMcp } from "./surface.ts";
+import { connectClis } from "../support/clis.ts";
+import { until } from "../support/sandbox.ts";
+import { ADMIN, CURIOUS, LOOKED_UP } from "./model.ts";
+import {
+  COMMANDS,
+  createProject,
+  DISMISSAL,
+  FIXTURES,
+  FOLLOW_UP,
+  FORGES,
+  filesIn,
+  models,
+  type Project,
+  TASK,
+} from "./project.ts";
 
-const checkout = resolve(process.argv[2]);
-const binary = join(checkout, "dist/consilium");
-const readCheckout = (path: string) => JSON.parse(readFileSync(join(checkout, path), "utf8"));
-const recording = join(import.meta.dir, "fixtures", readCheckout("package.json").version);
+const [binary, release] = process.argv.slice(2);
+if (!release) throw new Error("Usage: bun test/released/record.ts BINARY COMMIT");
+const recording = join(FIXTURES, release);
 if (existsSync(recording)) throw new Error(`${recording} is recorded already.`);
 
-await recordSurface();
-await recordStoredData();
-
-function save(path: string, content: string | object) {
-  // Descriptions are for people, and may change. A key of that name holds a schema, not a string.
-  const withoutProse = (key, value) => (key === "description" && /\s/.test(value?.trim?.() ?? "") ? undefined : value);
-  mkdirSync(dirname(join(recording, path)), { recursive: true });
-  const text = typeof content === "string" ? content : `${JSON.stringify(content, withoutProse, 2)}\n`;
-  writeFileSync(join(recording, path), text);
-}
+await recordRuns();
+await recordEval();
+for (const forge of FORGES) await recordPullRequest(forge);
 
 async function trustedProject(sandboxOptions?: object) {
-  const project = await createProject(binary, sandboxOptions);
+  const project = await createProject(resolve(binary), sandboxOptions);
   await project.run(["trust"]);
   return project;
 }
 
-async function recordSurface() {
+/** Writes a file of the recording, with a placeholder for whatever differs between copies of the project. */
+function keep(project: Project, path: string, text: string) {
+  const portable = text.replaceAll(project.root, "{{root}}").replaceAll(project.evalsKey, "{{evals}}");
+  mkdirSync(dirname(join(recording, path)), { recursive: true });
+  writeFileSync(join(recording, path), portable);
+}
+
+function keepFolder(project: Project, path: string, folder: string) {
+  for (const file of filesIn(folder)) {
+    const text = project.read(join(folder, file));
+    keep(project, join(path, file), file === "lock" ? text.replace(/^\d+ \S+/, "{{pid}} {{host}}") : text);
+  }
+}
+
+async function jsonOf(project: Project, args: string[], options?: object) {
+  const { stdout, stderr } = await project.run(args.includes("--json") ? args : [...args, "--json"], options);
+  if (!stdout) throw new Error(`consilium ${args.join(" ")} printed nothing: ${stderr}`);
+  return JSON.parse(stdout);
+}
+
+async function keepPrinted(project: Project, name: string, args: string[], options?: object) {
+  keep(project, `printed/${name}.json`, `${JSON.stringify(await jsonOf(project, args, options))}\n`);
+}
+
+async function keepRun(project: Project, name: string, id: string) {
+  keepFolder(project, `runs/${name}`, project.runFolder(id));
+  await keepPrinted(project, name, ["runs", "show", id]);
+}
+
+async function finishedRun(project: Project, name: string, args: string[]) {
+  const result = await jsonOf(project, args);
+  await keepRun(project, name, result.id);
+  return result;
+}
+
+/** Kills the run once the model has stalled for each name in `stalls`, and every other expert has its answer stored. */
+async function killedRun(project: Project, name: string, args: string[], stalls: Record<string, string>) {
+  const storedIds = () => readdirSync(project.runFolder(""));
+  const earlierIds = storedIds();
+  const earlierCalls = project.calls().length;
+  const { child, done } = project.start(args, { env: { MODEL_STALLS: JSON.stringify(stalls) } });
+  const isStalled = ({ name, prompt }) => name in stalls && prompt.includes(stalls[name]);
+  await until(() => project.calls().slice(earlierCalls).filter(isStalled).length === Object.keys(stalls).length);
+  const id = storedIds().find((each) => !earlierIds.includes(each));
+  await until(async () => {
+    const { experts } = await jsonOf(project, ["runs", "show", id]);
+    return experts.every(({ agent, success }) => success || agent in stalls);
+  });
+  child.kill("SIGKILL");
+  await done;
+  await keepRun(project, name, id);
+}
+
+async function recordRuns() {
   await using project = await trustedProject();
-  const { exports, plugin } = await installPackage(project, checkout).runProgram("exports.mjs");
-  save("surface/exports.json", exports);
-  save("surface/plugin.json", plugin);
-  save("surface/types.json", readDeclarations(checkout));
-  save("surface/config.json", readCheckout("schema/config.schema.json"));
-  save("surface/commands.json", await readCommands(project));
-  for (const name of Object.keys(COMMANDS)) save(`surface/json/${name}.json`, await readJson(project, name));
-  save("surface/mcp.json", await readMcp(project, binary));
+  await recordAdvice(project);
+  await recordDecision(project);
+  await recordReviews(project);
+  await keepPrinted(project, "runs", ["runs"]);
+  keep(project, "trust.json", project.read(join(project.state, "trust.json")));
 }
 
-async function readCommands(project: Project) {
-  const helpOf = async (command: string) => (await project.run([command, "--help"])).stdout;
-  const list = (await helpOf("-h")).split(/^(?:COMMANDS|EXAMPLES)$/m)[1];
-  const commands = {};
-  const minor = /^ +Also: (.*)/m.exec(list)?.[1].split(", ") ?? [];
-  for (const command of [...[...list.matchAll(/^ +([a-z]+) {2,}/gm)].map(([, name]) => name), ...minor]) {
-    commands[command] = {};
-    const rows = (await helpOf(command)).matchAll(/^ +(?:(-\w), )?(--[\w-]+)(?:=<(\S+)>)? {2,}(.*)/gm);
-    for (const [, alias, flag, hint, description] of rows) {
-      const choices = hint === "NAME" ? /: ([\w-]+(?:, [\w-]+)+)$/.exec(description)?.[1].split(", ") : undefined;
-      const twice = hint && (await project.run([command, `${flag}=1000`, `${flag}=2000`, "--version"]));
-      commands[command][flag] = { takesValue: Boolean(hint), alias, choices, repeats: twice?.code === 0 || undefined };
-    }
-  }
-  return commands;
-}
+async function recordAdvice(project: Project) {
+  const { id } = await finishedRun(project, "advise", COMMANDS.advise);
+  await finishedRun(project, "follow-up", ["--from", id, FOLLOW_UP]);
+  await finishedRun(project, "advise-with-lookups", [`${TASK}. ${CURIOUS}`]);
+  await finishedRun(project, "compare", COMMANDS.compare);
+  await finishedRun(project, "failed-expert", [TASK, "--retries", "0", ...models("arch", "ux", "broken")]);
+  await killedRun(project, "killed-advise", COMMANDS.advise, { ux: "", sec: "" });
 
-async function recordStoredData() {
-  await using project = await trustedProject({ opencode: "v2" });
-  const keep = (path: string, text: string) => save(path, text.replaceAll(project.root, "{{root}}"));
-
-  async function keepRun(name: string, id: string) {
-    const folder = project.runFolder(id);
-    for (const file of new Bun.Glob("**").scanSync(folder)) {
-      const text = project.read(join(folder, file));
-      keep(`runs/${name}/${file}`, file === "lock" ? text.replace(/^\d+ \S+/, "{{pid}} {{host}}") : text);
-    }
-    keep(`printed/${name}/runs-show.json`, (await project.run(["runs", "show", id, "--json"])).stdout);
-  }
-
-  async function finishedRun(name: string, args: string[]) {
-    const { stdout, json } = await project.run([...args, "--json"]);
-    keep(`printed/${name}/result.json`, stdout);
-    await keepRun(name, json.id);
-    return json.id;
-  }
-
-  /** Kills the run once the model has stalled for each name in `stalls`, and `arch` has its whole answer stored. */
-  async function killedRun(name: string, args: string[], stalls: Record<string, string>) {
-    const storedIds = () => readdirSync(project.runFolder(""));
-    const [earlierIds, earlierCalls] = [storedIds(), project.calls().length];
-    const { child, done } = project.start(args, { env: { MODEL_STALLS: JSON.stringify(stalls) } });
-    const stalled = () => project.calls().filter((call, index) => index >= earlierCalls && isStalled(call));
-    const isStalled = ({ name, prompt }) => name in stalls && prompt.includes(stalls[name]);
-    await until(() => stalled().length === Object.keys(stalls).length);
-    const id = storedIds().find((each) => !earlierIds.includes(each));
-    await until(() => JSON.parse(project.read(join(project.runFolder(id), "run.json"))).experts[0].success);
-    child.kill("SIGKILL");
-    await done;
-    await keepRun(name, id);
-  }
-
-  const ids = {};
-  for (const [name, args] of Object.entries(COMMANDS)) ids[name] = await finishedRun(name, args);
-  await finishedRun("follow-up", ["--from", ids.advise, FOLLOW_UP]);
   // A custom command reports no tokens and no cost.
-  await finishedRun("with-usage", [TASK, ...COUNCIL]);
-  await killedRun("killed-advise", COMMANDS.advise, { ux: "", sec: "" });
-  await killedRun("killed-review", [...COMMANDS.review, "--staged"], { ux: ADMIN.quote, sec: "" });
-  keep("printed/review/report.sarif", (await project.run(["report", ids.review, "--report", "sarif"])).stdout);
+  connectClis(project, ["claude", "codex"]);
+  await finishedRun(project, "with-usage", [TASK, "-m", "codex", "-m", "claude", "-e", "arch,ux"]);
+}
 
-  await project.run(["baseline", "accept", ids.review]);
-  keep("baseline.json", project.read(".consilium-baseline.json"));
-  await finishedRun("accepted-review", [...COMMANDS.review, "--staged"]);
+async function recordDecision(project: Project) {
+  // Two against two, with the host's vote.
+  const { id } = await finishedRun(project, "decide", COMMANDS.decide);
+  await project.run(["decide", "--resume", id, "--record", "--tag", "auth"]);
+  keepFolder(project, "decisions", join(project.work, "docs/decisions"));
+  await keepPrinted(project, "decisions", ["decisions"]);
+  rmSync(join(project.work, "docs"), { recursive: true });
+}
 
-  await project.run(["decide", "--resume", ids.decide, "--record", "--tag", "auth"]);
-  for (const file of readdirSync(join(project.work, "docs/decisions"))) {
-    keep(`decisions/${file}`, project.read(`docs/decisions/${file}`));
-  }
-  keep("printed/decisions.json", (await project.run(["decisions", "--json"])).stdout);
-  keep("printed/runs.json", (await project.run(["runs", "--json"])).stdout);
-  keep("trust.json", project.read(join(project.state, "trust.json")));
+async function recordReviews(project: Project) {
+  const forgetHistory = () => rmSync(project.historyFile, { force: true });
+  const staged = [...COMMANDS.review, "--staged"];
+  await killedRun(project, "killed-review", staged, { ux: ADMIN.quote, sec: "" });
+  await killedRun(project, "killed-between-lookups", [...staged, CURIOUS], { arch: LOOKED_UP["notes.md"] });
+  await killedRun(project, "killed-before-check", staged, { chair: "" });
+  await finishedRun(project, "review-with-lookups", [...staged, CURIOUS]);
+
+  forgetHistory();
+  const { id, review } = await finishedRun(project, "review", COMMANDS.review);
+  keep(project, "printed/review.sarif", (await project.run(["report", id, "--report", "sarif"])).stdout);
+  const admin = review.findings.find(({ claim }) => claim === ADMIN.claim);
+  await finishedRun(project, "dispute", ["findings", "ask", admin.id, "Nothing calls it"]);
+  await project.run(["findings", "dismiss", admin.id, "--reason", DISMISSAL]);
+  project.mendDiscount();
+  await finishedRun(project, "re-review", COMMANDS.review);
+  keep(project, "history.json", project.read(project.historyFile));
+  await keepPrinted(project, "findings", ["findings", "--all"]);
+
+  forgetHistory();
+  project.git("checkout", "cart.js");
+  await project.run(["baseline", "accept", id]);
+  keep(project, "baseline.json", project.read(".consilium-baseline.json"));
+  await finishedRun(project, "accepted-review", staged);
+}
+
+async function recordEval() {
+  await using project = await trustedProject();
+  project.commitRegression();
+  await project.run(["eval", "mine", "-o", "cases.json"]);
+  keep(project, "cases.json", project.read("cases.json"));
+  await keepPrinted(project, "eval", COMMANDS.eval);
+  keepFolder(project, "evals", project.evalsFolder);
+}
+
+/** The summary after a maintainer's dismissal, which from then on only its marker remembers. */
+async function recordPullRequest(name: (typeof FORGES)[number]) {
+  await using project = await trustedProject();
+  using forge = project.openPullRequest(name);
+  await jsonOf(project, COMMANDS.post, { env: forge.env });
+  const thread = forge.threads().find(({ body }) => body.includes(ADMIN.claim));
+  forge.say("maintainer", `/consilium dismiss ${DISMISSAL}`, thread);
+  const { review } = await jsonOf(project, COMMANDS.post, { env: forge.env });
+  const [summary] = forge.summaries();
+  const posted = { summary: summary.body, threads: forge.threads(), findings: review.findings };
+  keep(project, `${name}.json`, `${JSON.stringify(posted, null, 2).replace(/127\.0\.0\.1:\d+/g, "forge.example")}\n`);
 }

@@ -1,6 +1,6 @@
 // Groups the findings of several experts by place and wording, with no model. docs/measurements.md has the scores.
 
-import { foldText, stemOf } from "../platform/words.ts";
+import { isFunctionWord, stemOf, wordsOf } from "../platform/words.ts";
 
 export interface MergeableFinding {
   agent: string;
@@ -27,7 +27,14 @@ interface Member<Finding extends MergeableFinding = MergeableFinding> {
   file: string | undefined;
   weights: Map<string, number>;
   phrases: Set<string>;
+  /** Of `weights`, taken as a vector. */
   length: number;
+}
+
+interface Pair {
+  earlier: Member;
+  later: Member;
+  likeness: number;
 }
 
 /** The likeness at which two groups become one. */
@@ -41,7 +48,12 @@ const SHARED_PHRASE = 1;
 const SAME_EXPERT = 0.6;
 /** Any two claims about a line name what is on it, so such words are weak evidence of one bug. */
 const QUOTED_WORD = 0.5;
+/** The worth of a name such as `maxAge` as a whole, beside that of its parts. */
+const WHOLE_NAME = 0.5;
 const NEARBY_LINES = 3;
+const STEM_LENGTH = 5;
+/** "-ing" or "-ed" with the consonant that it doubles, or a silent "e". */
+const VERB_ENDING = /(?:(?<=([bgmnprt]))\1)?(?:ing|ed)$|e$/;
 
 // These keep the work for each finding bounded. A review of ordinary size reaches none of them.
 const NEIGHBOURS_FOR_A_WORD = 32;
@@ -61,8 +73,9 @@ interface Cluster {
 export function mergeFindings<Finding extends MergeableFinding>(findings: readonly Finding[]): FindingGroup<Finding>[] {
   const members = weigh(findings);
   const clusters = members.map(clusterOf);
-  for (const [a, b] of likelyPairs(members)) {
-    const [left, right] = [clusters[a.at], clusters[b.at]];
+  for (const { earlier, later } of likelyPairs(members)) {
+    const left = clusters[earlier.at];
+    const right = clusters[later.at];
     if (!left || !right || left === right || !belongTogether(left, right)) continue;
     const [small, large] = left.members.length < right.members.length ? [left, right] : [right, left];
     large.file ??= small.file;
@@ -74,13 +87,13 @@ export function mergeFindings<Finding extends MergeableFinding>(findings: readon
   }
   const groups = new Map<Cluster | undefined, Member<Finding>[]>(clusters.map((cluster) => [cluster, []]));
   for (const member of members) groups.get(clusters[member.at])?.push(member);
-  return [...groups.values()]
-    .map((inOrder) => {
-      const agents = [...new Set(inOrder.map(({ finding }) => finding.agent))];
-      const fullestFirst = inOrder.sort((a, b) => b.weights.size - a.weights.size).map(({ finding }) => finding);
-      return { claim: fullestFirst[0]?.claim ?? "", agents, findings: fullestFirst };
-    })
-    .sort((a, b) => b.agents.length - a.agents.length);
+  return [...groups.values()].map(groupOf).sort((a, b) => b.agents.length - a.agents.length);
+}
+
+function groupOf<Finding extends MergeableFinding>(members: Member<Finding>[]): FindingGroup<Finding> {
+  const agents = [...new Set(members.map(({ finding }) => finding.agent))];
+  const fullestFirst = members.sort((a, b) => b.weights.size - a.weights.size).map(({ finding }) => finding);
+  return { claim: fullestFirst[0]?.claim ?? "", agents, findings: fullestFirst };
 }
 
 type Claim = Pick<MergeableFinding, "claim" | "quote">;
@@ -127,55 +140,64 @@ function weigh<Finding extends MergeableFinding>(findings: readonly Finding[]): 
 }
 
 /** The pairs that could join two groups, most alike first. Only findings that share a word are compared. */
-function likelyPairs(members: Member[]): [Member, Member, number][] {
-  const byPlace = [...members].sort(
-    (a, b) =>
-      Number((a.file ?? "") > (b.file ?? "")) - Number((a.file ?? "") < (b.file ?? "")) ||
-      (a.finding.line ?? 0) - (b.finding.line ?? 0),
-  );
-  const usersOf = new Map<string, Member[]>();
-  const pairs = byPlace.flatMap((member) => {
-    const lists = [`\0${member.finding.claim}`, ...member.weights.keys()].map((word) => {
-      const users = usersOf.get(word) ?? [];
-      usersOf.set(word, users);
+function likelyPairs(members: Member[]): Pair[] {
+  const usersByWord = new Map<string, Member[]>();
+  const pairs: Pair[] = [];
+  for (const member of [...members].sort(byPlace)) {
+    // The whole claim counts as a word, so that equal claims meet even if they have no words.
+    const words = [`\0${member.finding.claim}`, ...member.weights.keys()];
+    const userLists = words.map((word) => {
+      const users = usersByWord.get(word) ?? [];
+      usersByWord.set(word, users);
       return users;
     });
     const candidates = new Set<Member>();
     // A rare word is the best lead, and of its users the last ones are the nearest.
-    for (const users of lists.sort((a, b) => a.length - b.length)) {
-      if (candidates.size < MOST_CANDIDATES)
-        for (const user of users.slice(-NEIGHBOURS_FOR_A_WORD)) candidates.add(user);
+    for (const users of userLists.sort((a, b) => a.length - b.length)) {
+      const nearest = candidates.size < MOST_CANDIDATES ? users.slice(-NEIGHBOURS_FOR_A_WORD) : [];
+      for (const user of nearest) candidates.add(user);
       users.push(member);
     }
-    return [...candidates]
-      .flatMap((other): [Member, Member, number][] => {
-        const [a, b] = other.at < member.at ? [other, member] : [member, other];
-        const value = likeness(a, b);
-        return value >= ALIKE ? [[a, b, value * (a.finding.agent === b.finding.agent ? SAME_EXPERT : 1)]] : [];
-      })
-      .sort((x, y) => y[2] - x[2])
-      .slice(0, MOST_PAIRS);
-  });
-  return pairs.sort((x, y) => y[2] - x[2] || x[1].at - y[1].at || x[0].at - y[0].at);
+    const alike = [...candidates].flatMap((other) => pairIfAlike(member, other) ?? []);
+    pairs.push(...alike.sort((a, b) => b.likeness - a.likeness).slice(0, MOST_PAIRS));
+  }
+  return pairs.sort((a, b) => b.likeness - a.likeness || a.later.at - b.later.at || a.earlier.at - b.earlier.at);
+}
+
+function byPlace(a: Member, b: Member): number {
+  if (a.file !== b.file) return (a.file ?? "") < (b.file ?? "") ? -1 : 1;
+  return (a.finding.line ?? 0) - (b.finding.line ?? 0);
+}
+
+function pairIfAlike(one: Member, other: Member): Pair | undefined {
+  const [earlier, later] = one.at < other.at ? [one, other] : [other, one];
+  const value = likeness(earlier, later);
+  if (value < ALIKE) return undefined;
+  const isOneExpert = earlier.finding.agent === later.finding.agent;
+  return { earlier, later, likeness: isOneExpert ? value * SAME_EXPERT : value };
 }
 
 /** Halfway between the best pair and the average one: the best alone would chain unrelated findings together. */
 function belongTogether(one: Cluster, other: Cluster): boolean {
   if (one.file && other.file && one.file !== other.file) return false;
-  if ([...one.lines].some(([agent, line]) => (other.lines.get(agent) ?? line) !== line)) return false;
-  const [left, right] = [one.members.slice(0, COMPARED_MEMBERS), other.members.slice(0, COMPARED_MEMBERS)];
-  let [best, sum, repeats] = [0, 0, false];
-  for (const a of left) {
-    for (const b of right) {
-      const value = likeness(a, b);
-      best = Math.max(best, value);
-      sum += value;
-      repeats ||= a.finding.agent === b.finding.agent;
+  // An expert that names two lines means two defects.
+  for (const [agent, line] of one.lines) {
+    if (other.lines.has(agent) && other.lines.get(agent) !== line) return false;
+  }
+  const values: number[] = [];
+  let sharesExpert = false;
+  for (const a of one.members.slice(0, COMPARED_MEMBERS)) {
+    for (const b of other.members.slice(0, COMPARED_MEMBERS)) {
+      values.push(likeness(a, b));
+      if (a.finding.agent === b.finding.agent) sharesExpert = true;
     }
   }
-  return ((best + sum / (left.length * right.length)) / 2) * (repeats ? SAME_EXPERT : 1) >= ALIKE;
+  const average = values.reduce((sum, value) => sum + value, 0) / values.length;
+  const halfway = (Math.max(...values) + average) / 2;
+  return (sharesExpert ? halfway * SAME_EXPERT : halfway) >= ALIKE;
 }
 
+/** The cosine of two claims' words, scaled by how near their places are. */
 function likeness(a: Member, b: Member): number {
   const near = nearness(a, b);
   if (near === 0 || a.finding.claim === b.finding.claim) return near;
@@ -198,53 +220,31 @@ function nearness(a: Member, b: Member): number {
   return apart <= NEARBY_LINES ? 1.1 - 0.02 * apart : Math.min(1, 5 / apart);
 }
 
-// The words of a claim, reduced so that two ways of saying one thing share as many as possible.
-
-/** Function words. In other languages they lose weight only by being repeated. */
-const STOP_WORDS = new Set(
-  `a an the and or but nor so if then than that this these those it its is are was were be been being am has have had
-  having do does did doing can could may might must shall should will would to of in on at by for from with into onto
-  as about over under up out which who whose what when where while why how there here they them their we you your
-  also just any some such each both either other very more most not no s t e g
-  и в во на с со к по о об от до из за у для при не ни но а или что это как если то же бы ли он она оно они его ее их
-  может быть будет есть так там здесь который которая которое которые`.split(/\s+/),
-);
-
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}ー]+/gu;
-const WORD = /[\p{L}\p{M}\p{N}_]+/gu;
-const NAME_BREAK = /_+|(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/u;
-
-/** Cutting words short stands in for a stemmer in any language that inflects at the end. */
-const STEM_LENGTH = 5;
-
-function stem(word: string): string {
-  const bare = stemOf(word).replace(/(?:(?<=([bgmnprt]))\1)?(?:ing|ed)$|e$/, "");
-  return (bare.length < 3 ? word : bare).slice(0, STEM_LENGTH);
-}
-
-export interface ClaimTerms {
-  /** Each with its worth. A name such as `maxAge` counts whole and by its words; unspaced scripts by letter pairs. */
+interface ClaimTerms {
+  /** Each with its worth. A name such as `maxAge` counts whole and by its parts. */
   words: Map<string, number>;
   /** Neighbouring words, such as "SQL injection". */
   phrases: Set<string>;
 }
 
-export function claimTerms(claim: string): ClaimTerms {
+/** The words of a claim, reduced so that two ways of saying one thing share as many as possible. */
+function claimTerms(claim: string): ClaimTerms {
   const words = new Map<string, number>();
   const phrases = new Set<string>();
-  const text = claim.normalize("NFKC");
-  for (const [run] of text.matchAll(UNSPACED)) {
-    for (let at = 0; at < Math.max(1, run.length - 1); at++) words.set(run.slice(at, at + 2), 1);
-  }
   let previous: string | undefined;
-  for (const [name] of text.replace(UNSPACED, " ").matchAll(WORD)) {
-    const pieces = name.split(NAME_BREAK).filter(Boolean).map(foldText);
-    const stems = pieces.filter((piece) => !STOP_WORDS.has(piece)).map(stem);
-    for (const each of stems) words.set(each, 1);
-    if (pieces.length > 1) words.set(pieces.join("_"), 0.5);
-    const plain = pieces.length === 1 ? stems[0] : undefined;
-    if (previous && plain) phrases.add(`${previous} ${plain}`);
-    previous = plain;
+  for (const { parts, isPair } of wordsOf(claim)) {
+    const stems = parts.filter((part) => !isFunctionWord(part)).map(shortStem);
+    for (const stem of stems) words.set(stem, 1);
+    if (parts.length > 1) words.set(parts.join("_"), WHOLE_NAME);
+    const plainWord = parts.length === 1 && !isPair ? stems[0] : undefined;
+    if (previous && plainWord) phrases.add(`${previous} ${plainWord}`);
+    previous = plainWord;
   }
   return { words, phrases };
+}
+
+/** Cutting words short stands in for a stemmer in any language that inflects at the end. */
+function shortStem(word: string): string {
+  const bare = stemOf(word).replace(VERB_ENDING, "");
+  return (bare.length < 3 ? word : bare).slice(0, STEM_LENGTH);
 }

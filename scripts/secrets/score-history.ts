@@ -1,6 +1,6 @@
+import { maskHunks } from "../../src/repo/admit-change.ts";
 import { hunkLines } from "../../src/repo/brief.ts";
 import { git, type Repository } from "../../src/repo/git.ts";
-import { maskHunks } from "../../src/repo/mask-hunks.ts";
 import { parseDiff } from "../../src/repo/parse-diff.ts";
 
 export interface MaskedLine {

@@ -1,10 +1,10 @@
 // Puts the files of a change to the content filter. What is skipped for review is still searched for secrets.
 
+import { maskSecrets } from "../secrets/mask.ts";
 import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { InputTotal, tooMuchText } from "./limits.ts";
-import { maskHunks } from "./mask-hunks.ts";
 import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
 import type { DiffFile } from "./parse-diff.ts";
 import { isOutOfScope, SKIP_REASONS, skipAsStandIn } from "./skip.ts";
@@ -50,16 +50,18 @@ export async function admitChange(
   // A file that becomes a link, or the reverse, is deleted and added. What is added decides whether it is skipped.
   const kept = new Set(choices.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
   const counted = choices.filter(({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)));
-  const reasons = new Map(counted.flatMap(({ file, reason }) => (reason ? [[file.path, reason] as const] : [])));
+  const reasons = new Map<string, string>();
+  for (const { file, reason } of counted) if (reason) reasons.set(file.path, reason);
 
   const files: ChangedFile[] = [];
   const secrets: AddedSecret[][] = [];
   for (const { file, hidden = [] } of counted) {
     const { path, oldPath, status, notes, blob } = file;
     // `diff .env other` names two files, and the stricter rules hold.
-    const masksAs = (file.aliases && (await filter.sensitivePath(file))) ?? path;
-    const shown = reasons.has(path) ? { hunks: [], secrets: [] } : await maskHunks({ ...file, path: masksAs });
-    const unshown = await secretsIn({ ...file, hunks: reasons.has(path) ? [...file.hunks, ...hidden] : hidden });
+    const sensitive = file.aliases ? await filter.sensitivePath(file) : undefined;
+    const isSkipped = reasons.has(path);
+    const shown = await maskHunks({ ...file, path: sensitive ?? path, hunks: isSkipped ? [] : file.hunks });
+    const unshown = await secretsIn({ ...file, hunks: isSkipped ? [...file.hunks, ...hidden] : hidden });
     const known = new Set(shown.secrets.map(({ line }) => line));
     const all = [...shown.secrets, ...unshown.filter(({ line }) => !known.has(line))];
     secrets.push(all.map((secret) => ({ ...secret, file: path })));
@@ -76,7 +78,7 @@ export async function admitChange(
     files,
     skipped: [...reasons].map(([file, reason]) => ({ file, reason })),
     secrets: secrets.flat(),
-    unsearched: counted.flatMap(({ file, hidden }) => (hidden ? [] : file.path)),
+    unsearched: counted.filter(({ hidden }) => hidden === undefined).map(({ file }) => file.path),
   };
 }
 
@@ -84,15 +86,16 @@ async function select(filter: ContentFilter, { versions, ...file }: FileChange, 
   let reason = (await filter.reasonToSkip(file)) ?? (await reasonInHunks(filter, file));
   if (file.isCut && !reason) throw tooMuchText(file.path);
   const isCells = isNotebook(file.path) && file.hunks.length > 0;
-  const hunks = reason ? [] : isCells ? sourceHunks(file.hunks, versions) : file.hunks;
+  let hunks = file.hunks;
+  if (reason) hunks = [];
+  else if (isCells) hunks = sourceHunks(file.hunks, versions);
   if (isCells && hunks.length === 0) reason ??= SKIP_REASONS.outputs;
   for (const { lines } of hunks) filter.options.total?.add(file.path, lines);
 
   const choice = { file: { ...file, hunks }, reason };
   const hasNoText = file.hunks.length === 0 && NEVER_SEARCHED.includes(reason ?? "");
-  if (hasNoText || isOutOfScope(reason) || file.status === "deleted" || !(reason || isCells)) {
-    return { ...choice, hidden: [] };
-  }
+  const isShownWhole = !reason && !isCells;
+  if (isShownWhole || hasNoText || isOutOfScope(reason) || file.status === "deleted") return { ...choice, hidden: [] };
   const hidden = file.hunks
     .filter(({ lines }) => lines.some((line) => line[0] === "+"))
     .map((hunk) => (isCells ? { ...hunk, lines: hunk.lines.map(withoutImages) } : hunk));
@@ -110,13 +113,13 @@ async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<s
   if (standIn || filter.options.untrusted) return standIn;
   // What replaces ciphertext is that file, decrypted.
   if (skipAsStandIn(path, side("+")) === SKIP_REASONS.encrypted) return SKIP_REASONS.encrypted;
-  if (MAY_HOLD_A_DIFF.test(path) || (hunks[0]?.newStart === 1 && STARTS_A_DIFF.test(hunks[0].lines[0] ?? ""))) {
+  const start = hunks[0]?.newStart === 1 ? hunks[0].lines.slice(0, 10) : [];
+  if (MAY_HOLD_A_DIFF.test(path) || STARTS_A_DIFF.test(start[0] ?? "")) {
     const { files, exposed } = await filter.findDiff(side("").join("\n"));
     if (exposed) return SKIP_REASONS.privateDiff;
     for (const inner of files) if (await filter.sensitivePath(inner)) return SKIP_REASONS.privateDiff;
   }
   // A mark that this change puts on an existing file does not count.
-  const start = hunks[0]?.newStart === 1 ? hunks[0].lines.slice(0, 10) : [];
   const head = start.filter((line) => status === "added" || line[0] !== "+").map((line) => line.slice(1));
   return filter.isGenerated(head) ? SKIP_REASONS.generated : undefined;
 }
@@ -131,4 +134,46 @@ async function secretsIn(file: FileChange): Promise<AddedSecret[]> {
     ...secret,
     fingerprint: secretFingerprint(file.path, masked.get(secret.line) ?? ""),
   }));
+}
+
+/** Masks a file's hunks, and tells which secrets lie on added lines. */
+export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; secrets: AddedSecret[] }> {
+  const hunks: Hunk[] = [];
+  const secrets: AddedSecret[] = [];
+  for (const { oldStart, newStart, heading, lines } of file.hunks) {
+    // Each version is masked as the text that it is, since a secret can span lines.
+    const after = await maskVersion(lines, "-", file.path);
+    const before = file.status === "added" ? after : await maskVersion(lines, "+", file.oldPath ?? file.path);
+    let oldAt = 0;
+    let newAt = 0;
+    const masked = lines.map((line) => {
+      const old = line[0] === "+" ? undefined : before.masked?.[oldAt++];
+      const current = line[0] === "-" ? undefined : after.masked?.[newAt++];
+      const text = [current, old].find((version) => version !== undefined && version !== line.slice(1));
+      return text === undefined ? line : line[0] + text;
+    });
+    hunks.push({ oldStart, newStart, ...(await safeHeading(heading, file.path)), lines: masked });
+
+    for (const { line, lastLine, rule, certain } of after.secrets) {
+      const added = after.lines.slice(line - 1, lastLine).findIndex((marked) => marked[0] === "+");
+      const secret = { file: file.path, line: newStart + line - 1 + added, rule };
+      if (certain && added !== -1 && secrets.at(-1)?.line !== secret.line) secrets.push(secret);
+    }
+  }
+  return { hunks, secrets };
+}
+
+async function maskVersion(marked: string[], without: string, path: string) {
+  const lines = marked.filter((line) => line[0] !== without);
+  const { text, secrets } = await maskSecrets(lines.map((line) => line.slice(1)).join("\n"), path);
+  return { lines, secrets, masked: secrets.length > 0 ? text.split("\n") : undefined };
+}
+
+/**
+ * Git takes any line that starts with a letter for a heading and cuts it short, so it can be half a secret that no
+ * rule knows. Only a declaration's name is kept.
+ */
+async function safeHeading(heading: string | undefined, path: string): Promise<Pick<Hunk, "heading">> {
+  const name = heading?.slice(0, 100).match(/^(?:[\w$ .*&<>,[\]]|::|\([\w *]+\) (?=\w)| = )+(?=[({]|:$)/)?.[0];
+  return name ? { heading: (await maskSecrets(name.trim(), path)).text } : {};
 }

@@ -1,6 +1,7 @@
 // Files that the user names: paths, folders and globs.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
+import { glob } from "tinyglobby";
 import { UsageError } from "../platform/errors.ts";
 import { unifyLineEnds } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
@@ -36,6 +37,7 @@ export async function attachFiles(patterns: string[], filter: ContentFilter, opt
   for (const file of files) {
     const admitted = await filter.admitFile(file, () => {
       const source = readSourceFile(file.target);
+      // A file with no line feed may have the line ends of classic Mac OS.
       return source === undefined || source.includes("\n") ? source : unifyLineEnds(source);
     });
     if (admitted.skipped) skipped.push({ file: file.path, reason: admitted.skipped });
@@ -87,7 +89,6 @@ async function expand(pattern: string, root: string, options: AttachOptions): Pr
       `Cannot attach ${JSON.stringify(pattern)}: there is no such file in ${options.cwd}. Check the path.`,
     );
   }
-  const { glob } = await import("tinyglobby");
   const matches = await glob(stats ? "**" : pattern.replaceAll(sep, "/"), {
     cwd: stats ? literal : options.cwd,
     ignore: ["**/.git/**", "**/node_modules/**"],
@@ -106,9 +107,7 @@ async function expand(pattern: string, root: string, options: AttachOptions): Pr
 
 async function withoutGitIgnored(paths: string[], root: string, { env, signal }: AttachOptions): Promise<string[]> {
   if (paths.length === 0 || !existsSync(join(root, ".git"))) return paths;
-  const ignored = await ignoredByGit(
-    { cwd: root, env, signal },
-    paths.flatMap((path) => pathFrom(root, path) ?? []),
-  );
+  const inside = paths.flatMap((path) => pathFrom(root, path) ?? []);
+  const ignored = await ignoredByGit({ cwd: root, env, signal }, inside);
   return paths.filter((path) => !ignored.has(pathFrom(root, path) ?? ""));
 }

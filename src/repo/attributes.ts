@@ -40,6 +40,15 @@ const SAMPLE = `{"cells":[{"cell_type":"raw","metadata":{},"source":["${SAMPLE_W
 
 type Values = Partial<Record<"filter" | "diff" | "linguist-generated" | "linguist-vendored", string>>;
 
+type ValuesByPath = Map<string, Values>;
+
+/** A commit that has no attributes file for the paths has no values. */
+interface ValuesOfSides {
+  now: ValuesByPath;
+  afterwards?: ValuesByPath;
+  earlier: (ValuesByPath | undefined)[];
+}
+
 export class AttributeReader {
   private readonly known = new Map<string, Attributes>();
   private readonly hidingFilters = new Map<string, boolean>();
@@ -58,16 +67,9 @@ export class AttributeReader {
   /** Asks git once about all of `paths`, which count from the root. */
   async lookUp(paths: string[]): Promise<void> {
     const unknown = [...new Set(paths)].filter((path) => !this.known.has(path) && !path.includes("\0"));
-    if (unknown.length === 0 || !(this.repository.env.GIT_DIR || existsSync(join(this.repository.cwd, ".git")))) return;
-    const { before, after } = this.sides;
-    const [now = new Map<string, Values>(), afterwards, ...earlier] = await Promise.all([
-      checkAttributes(this.repository, unknown),
-      ...[after, ...new Set(before)].map((tree) => (tree ? this.checkAt(tree, unknown) : undefined)),
-    ]).catch((error: unknown) => {
-      // Attached files and piped text need no git that works, unless there is something that only git can tell.
-      if (this.repository.signal?.aborted || this.mentionsEncryption(unknown)) throw error;
-      return [];
-    });
+    const isRepository = this.repository.env.GIT_DIR || existsSync(join(this.repository.cwd, ".git"));
+    if (unknown.length === 0 || !isRepository) return;
+    const { now, afterwards, earlier } = await this.checkEverySide(unknown);
     this.listed ??= new Set(LISTS.flatMap((list) => this.readFile(list).split("\n")).map(withoutHash));
     for (const [path, { filter }] of now) {
       if (filter === undefined || ENCRYPTING.test(filter) || STORING.test(filter)) continue;
@@ -75,7 +77,7 @@ export class AttributeReader {
     }
     for (const path of unknown) {
       const { filter, diff, "linguist-generated": generated, "linguist-vendored": vendored } = now.get(path) ?? {};
-      const isEncryptedIn = (side: Map<string, Values> | undefined): boolean => this.encrypts(side?.get(path));
+      const isEncryptedIn = (side: ValuesByPath | undefined): boolean => this.encrypts(side?.get(path));
       this.known.set(path, {
         filter,
         isMarked: diff === "unset" || generated === "set" || generated === "true",
@@ -86,12 +88,28 @@ export class AttributeReader {
     }
   }
 
+  private async checkEverySide(paths: string[]): Promise<ValuesOfSides> {
+    const { before, after } = this.sides;
+    try {
+      const [now, afterwards, earlier] = await Promise.all([
+        checkAttributes(this.repository, paths),
+        after ? this.checkAt(after, paths) : undefined,
+        Promise.all([...new Set(before)].map((tree) => this.checkAt(tree, paths))),
+      ]);
+      return { now, afterwards, earlier };
+    } catch (error) {
+      // Attached files and piped text need no git that works, unless there is something that only git can tell.
+      if (this.repository.signal?.aborted || this.mentionsEncryption(paths)) throw error;
+      return { now: new Map(), earlier: [] };
+    }
+  }
+
   private encrypts({ filter = "", diff = "" }: Values = {}): boolean {
     return ENCRYPTING.test(`${filter} ${diff}`) || this.hidingFilters.get(filter) === true;
   }
 
   /** Git before 2.40 reads attributes only from the working tree or an index, so it gets an index of those files. */
-  private async checkAt(tree: string, paths: string[]): Promise<Map<string, Values> | undefined> {
+  private async checkAt(tree: string, paths: string[]): Promise<ValuesByPath | undefined> {
     const files = attributeFiles(paths);
     const blobs = await describeBlobs(
       this.repository,

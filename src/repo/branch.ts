@@ -1,6 +1,6 @@
 // Which branch the current one is meant to be merged into. Git does not record that, so it is inferred.
 import { UsageError } from "../platform/errors.ts";
-import { askGit, findCommit, openRepository, type Repository } from "./git.ts";
+import { askGit, findCommits, openRepository, type Repository } from "./git.ts";
 import type { Place } from "./program.ts";
 
 export interface BranchBase {
@@ -20,8 +20,8 @@ async function findBranchBase(repository: Repository): Promise<BranchBase | unde
   const branch = head?.replace("refs/heads/", "");
   const [remotes = "", forGh, upstream] = await Promise.all([
     ask("remote"),
-    branch && ask("config", `branch.${branch}.gh-merge-base`),
-    head && ask("for-each-ref", "--format=%(upstream:short)", head),
+    branch ? ask("config", `branch.${branch}.gh-merge-base`) : undefined,
+    head ? ask("for-each-ref", "--format=%(upstream:short)", head) : undefined,
   ]);
   const onRemotes = (name: string): string[] => (remotes.match(/.+/g) ?? []).map((remote) => `${remote}/${name}`);
   // Remote ones come first and win a tie, since a local trunk often lags.
@@ -36,16 +36,27 @@ async function findBranchBase(repository: Repository): Promise<BranchBase | unde
   const named = GITHUB_BASE_REF || CI_MERGE_REQUEST_TARGET_BRANCH_NAME || forGh;
   // A branch that was pushed tracks its own copy. One that was made from another branch may track that.
   const parent = upstream && !upstream.endsWith(`/${branch}`) ? [upstream] : [];
-  const candidates = named ? everywhere([named]) : isTrunk ? onRemotes(branch) : [...parent, ...everywhere(trunks)];
+  let candidates = [...parent, ...everywhere(trunks)];
+  if (named) candidates = everywhere([named]);
+  else if (isTrunk) candidates = onRemotes(branch);
 
-  const counted = await Promise.all(
-    [...new Set(candidates)].map(async (ref) => {
-      const sha = await findCommit(repository, ref);
-      const count = sha && (await ask("rev-list", "--count", `${sha}..HEAD`));
-      return count ? [{ ref, ahead: Number(count), isFeature: branch !== undefined && !isTrunk }] : [];
-    }),
-  );
-  return counted.flat().sort((a, b) => a.ahead - b.ahead)[0];
+  const nearest = await nearestOf(repository, [...new Set(candidates)]);
+  return nearest && { ...nearest, isFeature: branch !== undefined && !isTrunk };
+}
+
+/** The first of the refs that HEAD is the fewest commits ahead of. */
+async function nearestOf(repository: Repository, refs: string[]): Promise<Omit<BranchBase, "isFeature"> | undefined> {
+  const commits = await findCommits(repository, refs);
+  let nearest: Omit<BranchBase, "isFeature"> | undefined;
+  for (const [at, ref] of refs.entries()) {
+    const sha = commits[at];
+    if (!sha || commits.indexOf(sha) < at) continue;
+    const count = await askGit(repository, ["rev-list", "--count", `${sha}..HEAD`]);
+    if (count === undefined) continue;
+    const ahead = Number(count);
+    if (!nearest || ahead < nearest.ahead) nearest = { ref, ahead };
+  }
+  return nearest;
 }
 
 export async function requireBranchBase(repository: Repository): Promise<string> {
@@ -65,17 +76,21 @@ export async function unmergedBranch(place: Place): Promise<BranchBase | undefin
 /** Whether nothing is staged, edited or untracked, apart from the runs that are kept in the project. */
 export async function isClean(place: Place): Promise<boolean> {
   const status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
-  return (await askGit(await openRepository(place), [...status, "--", ":(exclude,glob)**/.consilium/runs/**"])) === "";
+  const repository = await openRepository(place);
+  const changes = await askGit(repository, [...status, "--", ":(exclude,glob)**/.consilium/runs/**"]);
+  return changes === "";
 }
 
 /** The top of the working tree, and what is checked out there. `scope` is the branch, or "HEAD" on none. */
 export async function branchScope(place: Place): Promise<{ root: string; scope: string; head?: string }> {
   const repository = await openRepository(place);
-  const [branch, head] = await Promise.all([
-    askGit(repository, ["symbolic-ref", "--quiet", "--short", "HEAD"]),
-    askGit(repository, ["rev-parse", "--quiet", "--verify", "HEAD"]),
-  ]);
-  return { root: repository.cwd, scope: branch ?? "HEAD", head };
+  const root = repository.cwd;
+  const answer = await askGit(repository, ["rev-parse", "HEAD", "--abbrev-ref=loose", "HEAD", "--"]);
+  const [head, scope] = answer?.split("\n") ?? [];
+  if (scope) return { root, scope, head };
+  // Before the first commit, HEAD names a branch that does not exist yet.
+  const unborn = await askGit(repository, ["symbolic-ref", "--quiet", "--short", "HEAD"]);
+  return { root, scope: unborn ?? "HEAD" };
 }
 
 /** The local branch whose tip is this commit, if there is just one. */

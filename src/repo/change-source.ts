@@ -17,14 +17,12 @@ export interface ChangeOptions {
   pr?: number;
 }
 
-/** As in 1.4.1, `staged` wins over `base`. */
+/** `staged` wins over `base`. */
 export function changeNamedBy(options: ChangeOptions): ChangeSource | undefined {
   const { diff, staged, base, branch, range, commit, pr } = options;
-  const named = Object.entries({ staged, base: staged ? undefined : base, branch, range, commit, pr }).filter(
-    ([, value]) => value,
-  );
-  if (named.length > 1)
-    throw new UsageError(`${named.map(([name]) => name).join(" and ")} name different changes. Keep one.`);
+  const exclusive = { staged, base: staged ? undefined : base, branch, range, commit, pr };
+  const named = Object.entries(exclusive).flatMap(([name, value]) => (value ? [name] : []));
+  if (named.length > 1) throw new UsageError(`${named.join(" and ")} name different changes. Keep one.`);
   if (staged) return { kind: "staged" };
   if (base !== undefined) return { kind: "base", ref: base };
   if (branch) return { kind: "branch" };

@@ -2,7 +2,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../platform/text.ts";
-import { askGit, findCommit, git, type Repository, splitAtNul } from "./git.ts";
+import { askGit, findCommit, git, type Repository, splitAtNul, untrackedFiles } from "./git.ts";
 
 export interface Checkpoint {
   /** Absent before the first commit. */
@@ -32,7 +32,8 @@ export async function takeCheckpoint(repository: Repository): Promise<Checkpoint
 
 export async function editsSince(checkpoint: Checkpoint, repository: Repository): Promise<Edits> {
   const head = await findCommit(repository, "HEAD");
-  const start = head === checkpoint.head ? head : ((await beforeOwnCommits(repository, checkpoint.head)) ?? head);
+  let start = head;
+  if (head !== checkpoint.head) start = (await beforeOwnCommits(repository, checkpoint.head)) ?? head;
   const before = new Map(checkpoint.files);
   const files = (await filesDifferingFrom(repository, start)).filter(([path, now]) => before.get(path) !== now);
   return {
@@ -52,11 +53,10 @@ async function beforeOwnCommits(repository: Repository, limit: string | undefine
 }
 
 async function filesDifferingFrom(repository: Repository, commit: string | undefined): Promise<Checkpoint["files"]> {
-  const lists = await Promise.all([
-    git(repository, commit ? ["diff-index", "--name-only", "-z", commit, "--"] : ["ls-files", "-z"]),
-    git(repository, ["ls-files", "--others", "--exclude-standard", "-z"]),
-  ]);
-  return [...new Set(lists.flatMap(splitAtNul))].map((path) => [path, contentDigest(join(repository.cwd, path))]);
+  const listTracked = commit ? ["diff-index", "--name-only", "-z", commit, "--"] : ["ls-files", "-z"];
+  const [tracked, untracked] = await Promise.all([git(repository, listTracked), untrackedFiles(repository)]);
+  const paths = new Set([...splitAtNul(tracked), ...untracked]);
+  return [...paths].map((path) => [path, contentDigest(join(repository.cwd, path))]);
 }
 
 function contentDigest(path: string): string {

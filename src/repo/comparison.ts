@@ -4,11 +4,11 @@ import { resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { plural } from "../platform/quantities.ts";
 import type { Sides } from "./attributes.ts";
+import { fetchPullRequest } from "./base-ref.ts";
 import { requireBranchBase } from "./branch.ts";
 import type { Change, ChangeSource } from "./brief.ts";
 import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
 import { runProgram } from "./program.ts";
-import { fetchPullRequest } from "./pull-request.ts";
 
 export interface Comparison extends Pick<Change, "label" | "revision" | "pullRequest"> {
   /** A plumbing command: unlike `git diff`, those read none of the user's display settings and never write the index. */
@@ -61,9 +61,10 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
       return comparisonFor({ kind: "base", ref: await requireBranchBase(repository) }, repository);
     case "range": {
       const { from, to, sinceFork } = source;
-      const [baseSha, sha] = [await requireCommit(repository, from), await requireCommit(repository, to)];
+      const baseSha = await requireCommit(repository, from);
+      const sha = await requireCommit(repository, to);
       const start = sinceFork ? await mergeBase(repository, baseSha, sha, `${from} and ${to}`) : baseSha;
-      const undone = Number(await askGit(repository, ["rev-list", "--count", `${sha}..${start}`]));
+      const undone = sinceFork ? 0 : Number(await askGit(repository, ["rev-list", "--count", `${sha}..${start}`]));
       const warning = `${from} has ${plural(undone, "commit")} that ${to} lacks, which the change seems to undo. For the work of ${to} alone, use ${from}...${to}.`;
       return {
         label: `the range ${from}${sinceFork ? "..." : ".."}${to}`,
@@ -123,14 +124,18 @@ const commitsBetween = (base: string, head: string): string[] => ["--no-merges",
 async function commitsBeingMerged(repository: Repository): Promise<string[]> {
   // Read as a file, since the name MERGE_HEAD stands for the first of them only.
   const name = await askGit(repository, ["rev-parse", "--git-path", "MERGE_HEAD"]);
-  const path = name && resolve(repository.cwd, name);
-  return (path && existsSync(path) && readFileSync(path, "utf8").match(/^[0-9a-f]{40,}/gm)) || [];
+  if (!name) return [];
+  const path = resolve(repository.cwd, name);
+  if (!existsSync(path)) return [];
+  return readFileSync(path, "utf8").match(/^[0-9a-f]{40,}/gm) ?? [];
 }
 
 /** The index against the merge that git makes by itself, conflict marks and all: what is left is the author's work. */
 async function mergeResolution(repository: Repository, head: string, merged: string[]): Promise<Comparison> {
   const args = ["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories", head, ...merged];
-  const tree = (await runProgram("git", args, repository)).stdout.toString().match(/^[0-9a-f]{40,}/)?.[0];
+  // A merge with conflicts exits with a failure, and still writes its tree.
+  const { stdout } = await runProgram("git", args, repository);
+  const tree = stdout.toString().match(/^[0-9a-f]{40,}/)?.[0];
   const comparison: Comparison = {
     label: "staged changes beyond the automatic merge",
     revision: { kind: "index", head: tree ?? head },
@@ -151,13 +156,17 @@ async function mergeResolution(repository: Repository, head: string, merged: str
 async function staleBaseWarnings(repository: Repository, ref: string, baseSha: string): Promise<string[]> {
   const local = await askGit(repository, ["rev-parse", "--symbolic-full-name", ref]);
   if (!local?.startsWith("refs/heads/")) return [];
-  const list = async (field: string, pattern: string): Promise<string[]> =>
-    (await askGit(repository, ["for-each-ref", `--format=%(${field}:short)`, pattern]))?.match(/.+/g) ?? [];
   const namesakes = `refs/remotes/*/${local.slice("refs/heads/".length)}`;
+  // The upstream of the local branch, and the name of each remote one.
+  const format = "--format=%(if)%(upstream)%(then)%(upstream:short)%(else)%(refname:short)%(end)";
+  const listed = await askGit(repository, ["for-each-ref", format, local, namesakes]);
+  const remotes = new Set(listed?.match(/.+/g));
+  remotes.delete(ref);
   let worst = { remote: "", count: 0 };
-  for (const remote of new Set([...(await list("upstream", local)), ...(await list("refname", namesakes))])) {
+  for (const remote of remotes) {
     const fork = await askGit(repository, ["merge-base", remote, "HEAD"]);
-    const count = Number(fork && (await askGit(repository, ["rev-list", "--count", `${baseSha}..${fork}`])));
+    if (!fork || fork === baseSha) continue;
+    const count = Number(await askGit(repository, ["rev-list", "--count", `${baseSha}..${fork}`]));
     if (count > worst.count) worst = { remote, count };
   }
   const { remote, count } = worst;
@@ -179,7 +188,8 @@ async function mergeBase(repository: Repository, base: string, head: string, bot
 
 export async function firstParent(repository: Repository, sha: string): Promise<string> {
   // Read from the commit itself: at the edge of a shallow clone, "sha^" looks like the parent of a first commit.
-  const parent = (await git(repository, ["cat-file", "commit", sha])).toString().match(/^tree \w+\nparent (\w+)/)?.[1];
+  const commit = await git(repository, ["cat-file", "commit", sha]);
+  const parent = commit.toString().match(/^tree \w+\nparent (\w+)/)?.[1];
   if (!parent) return emptyTree(repository);
   if (await findCommit(repository, parent)) return parent;
   throw new UsageError(`The parent of commit ${sha.slice(0, 10)} is not in this shallow clone. ${DEEPEN}`);

@@ -4,15 +4,15 @@
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../platform/errors.ts";
 import { maskSecrets } from "../secrets/mask.ts";
+import { isEnvFile } from "../secrets/secret-files.ts";
 import { AttributeReader, type Attributes, type Sides } from "./attributes.ts";
-import { hasDiffSign, namesInDiffs } from "./diff-signs.ts";
-import type { IsIgnored } from "./ignore-file.ts";
+import { hasDiffSign, namesInDiffs } from "./diff-headers.ts";
 import { countLines, type InputTotal, MOST_LINES, tooMuchText } from "./limits.ts";
 import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
 import { linkTarget, pathFrom, pathsMeantBy } from "./paths.ts";
 import type { Place } from "./program.ts";
-import type { Selection } from "./selection.ts";
+import type { IsIgnored, Selection } from "./skip.ts";
 import { hasGeneratedMark, isPrivate, isVendored, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
 import { linesOf } from "./source-text.ts";
 
@@ -35,7 +35,7 @@ export interface FileName {
 
 /** What may be sent and stored. */
 export interface Admitted {
-  /** Why it is nothing. */
+  /** Set, with the reason, if the text is left out. */
   skipped?: string;
   /** Every line keeps its number. */
   text: string;
@@ -75,8 +75,9 @@ export class ContentFilter {
     const text = await read();
     if (text === undefined) return { ...NOTHING, skipped: SKIP_REASONS.binary };
     const { path, aliases } = file;
-    const standIn = text.length <= LONGEST_STAND_IN && skipAsStandIn(path, linesOf(text));
-    return standIn ? { ...NOTHING, skipped: standIn } : this.admit(text, path, aliases?.[0] ?? path);
+    const standIn = text.length <= LONGEST_STAND_IN ? skipAsStandIn(path, linesOf(text)) : undefined;
+    if (standIn) return { ...NOTHING, skipped: standIn };
+    return this.admit(text, path, aliases?.[0] ?? path);
   }
 
   /** Text that is no file. `name` reads as in "the task". */
@@ -100,20 +101,22 @@ export class ContentFilter {
     const { isIgnored, untrusted, selection } = this.options;
     await this.lookUp([file]);
     const paths = this.pathsOf(file);
-    // If a stranger's mark is true, git holds ciphertext. If it is not, it would hide code from the review.
+    // An untrusted change may mark a stored file as encrypted to hide it from the review, so only an earlier mark
+    // counts. If the new mark is true, git holds ciphertext and nothing leaks.
     const mark = untrusted && isStored ? "wasEncrypted" : "isEncrypted";
     if (paths.some((each) => this.attributes.of(each)[mark])) return SKIP_REASONS.encrypted;
     if (paths.some(isIgnored)) return SKIP_REASONS.ignored;
     if (skip || isNamed) return skip;
     if (selection && !selection.has(path) && !selection.has(oldPath)) return SKIP_REASONS.unselected;
     // Moving a file to a lockfile's name is a change worth seeing.
-    const byName = skipByName(oldPath) && skipByName(path);
+    const byName = skipByName(oldPath) ? skipByName(path) : undefined;
     if (byName || untrusted) return byName;
     const { filter, isMarked } = this.attributes.of(path);
     if (filter === "lfs" && !isStored) return SKIP_REASONS.lfs;
     if (isMarked) return SKIP_REASONS.attributes;
     const isCopy = [oldPath, path].every((each) => this.attributes.of(each).isVendored ?? isVendored(each));
-    return isCopy && !isAttached && !selection?.namesVendored(path) ? SKIP_REASONS.vendored : undefined;
+    const isAskedFor = isAttached || selection?.namesVendored(path);
+    return isCopy && !isAskedFor ? SKIP_REASONS.vendored : undefined;
   }
 
   /** Whether a file that starts with these lines is skipped as a generator's. */
@@ -154,13 +157,14 @@ export class ContentFilter {
   /** One of the file's paths, if it is private or every value in it is masked. */
   async sensitivePath(file: FileName): Promise<string | undefined> {
     for (const path of [...(file.aliases ?? []), file.path, ...(file.oldPath ? [file.oldPath] : [])]) {
-      if (isPrivate(await this.reasonToSkip({ path })) || (await isMaskedWhole(path))) return path;
+      if (isPrivate(await this.reasonToSkip({ path })) || isEnvFile(path)) return path;
     }
     return undefined;
   }
 
   private async admit(raw: string, name: string, path?: string): Promise<Admitted> {
-    const source = (path === undefined || isNotebook(path) ? notebookSource(raw) : undefined) ?? raw;
+    const mayBeNotebook = path === undefined || isNotebook(path);
+    const source = mayBeNotebook ? (notebookSource(raw) ?? raw) : raw;
     if (countLines(source) > MOST_LINES) throw tooMuchText(name);
     this.options.total?.add(name, source);
     let inner: Admitted = { text: source, masked: 0, warnings: [] };
@@ -185,14 +189,16 @@ export class ContentFilter {
       if (start === end) continue;
       const reason = await this.reasonToSkip(file);
       if (isPrivate(reason)) {
-        lines.fill("", start, end)[start] = `[Not shown: ${reason}]`;
+        lines.fill("", start, end);
+        lines[start] = `[Not shown: ${reason}]`;
         warnings.add(`The diff of ${file.path} in ${name} is left out: ${reason}.`);
         continue;
       }
       const body = lines.slice(start, end);
       const margin = body[0]?.startsWith("@@@") ? /^(?:@@@ .*? @@@|[ +-]{0,2})/ : /^(?:@@ .*? @@ ?|[ +-]?)/;
       const code = body.map((line) => (isNotebook(file.path) ? withoutImages(line) : line).replace(margin, ""));
-      const safe = await maskSecrets(code.join("\n"), (await this.sensitivePath(file)) ?? file.path);
+      const masksAs = (await this.sensitivePath(file)) ?? file.path;
+      const safe = await maskSecrets(code.join("\n"), masksAs);
       for (const [at, line] of safe.text.split("\n").entries()) lines[start + at] = body[at]?.match(margin) + line;
       masked += safe.secrets.length;
     }
@@ -208,11 +214,6 @@ export function unreadableDiff(where: string, path?: string): UsageError {
     `A diff in ${where} is damaged or not a plain unified diff${risk}. Make it again with "git diff" or "diff -u", ` +
       "with no option that changes its form, and no indent or quoting. Or use --staged, --base or --commit.",
   );
-}
-
-/** As a `.env` file is. Such a file is safe to send only where the masker is told its name. */
-async function isMaskedWhole(path: string): Promise<boolean> {
-  return (await maskSecrets("GREETING=good-morning", path)).secrets.length > 0;
 }
 
 /** Colour survives a pipe under color.ui=always, and would hide a diff, its paths or a secret's first letters. */

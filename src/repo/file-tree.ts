@@ -1,21 +1,22 @@
 // The files of one revision as they are stored, unfiltered and unmasked. Only the snapshot may read them.
 // Every path counts from the root and is spelt as git spells it.
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, posix } from "node:path";
 import { glob } from "tinyglobby";
 import { messageOf, UsageError } from "../platform/errors.ts";
-import { isInside } from "../platform/folders.ts";
+import { homeFolder, isInside } from "../platform/folders.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import {
   askGit,
   describeBlobs,
+  type GitObject,
   git,
   ignoredByGit,
   openRepository,
   type Repository,
   readBlobs,
   splitAtNul,
+  untrackedFiles,
 } from "./git.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
@@ -40,9 +41,6 @@ export interface Folder {
   ignore: string;
 }
 
-/** Without git to say what belongs to a project, hidden files are taken for private settings and histories. */
-const HIDDEN_FILES = ".*";
-
 /** The project that a change was read from, or else the one around `place.cwd`. */
 export async function openFolder(change: Change | undefined, { cwd, env, signal }: Place): Promise<Folder> {
   if (change?.root !== undefined) {
@@ -50,7 +48,7 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
     return { repository, isRepository: true, ignore: change.ignore ?? "" };
   }
   const around = { cwd: realpathSync(cwd), env, signal };
-  const holdsHome = (folder: string): boolean => isInside(folder, env.HOME ?? env.USERPROFILE ?? homedir());
+  const holdsHome = (folder: string): boolean => isInside(folder, homeFolder(env));
   if (holdsHome(around.cwd)) {
     throw new UsageError("the working folder holds the user's home folder, so it is not read as a project");
   }
@@ -65,12 +63,12 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
   if (repository) throw new UsageError("the repository is the user's home folder, so it is not read as a project");
   const project = await openProject(around.cwd);
   const [gitignore] = await project.read([".gitignore"]);
-  return { repository: around, isRepository: false, ignore: [gitignore, project.ignore, HIDDEN_FILES].join("\n") };
+  return { repository: around, isRepository: false, ignore: [gitignore, project.ignore].join("\n") };
 }
 
 /** Git has pruned what a run was to read. */
 export class ContentGone extends UsageError {}
-const contentGone = (): UsageError =>
+export const contentGone = (): UsageError =>
   new ContentGone("the content that this run began with is gone from the repository, as after git gc");
 
 export class NoSuchFile extends UsageError {}
@@ -91,14 +89,11 @@ async function gitGrep(repository: Repository, text: string, operands: string[])
   return splitAtNul(stdout);
 }
 
-export function untrackedFiles(repository: Repository): Promise<string[]> {
-  return git(repository, ["ls-files", "--others", "--exclude-standard", "-z"]).then(splitAtNul);
-}
-
 /** The tracked files on disk, and the untracked ones that git does not ignore. */
 export function workingTree(repository: Repository): FileTree {
   const root = repository.cwd;
   let untracked: Promise<string[]> | undefined;
+  // Git has found these in a search, so it does not ignore them.
   const searchable = new Set<string>();
   const untrackedUnder = async (folder: string): Promise<string[]> => {
     untracked ??= untrackedFiles(repository);
@@ -107,10 +102,8 @@ export function workingTree(repository: Repository): FileTree {
   const grepUntracked = async (text: string, within: string): Promise<string[]> => {
     const paths = await untrackedUnder(within);
     if (paths.length === 0) return [];
-    return gitGrep(repository, text, [
-      "--untracked",
-      ...literally(...(paths.length > MOST_OPERANDS ? [within] : paths)),
-    ]);
+    const operands = paths.length > MOST_OPERANDS ? [within] : paths;
+    return gitGrep(repository, text, ["--untracked", ...literally(...operands)]);
   };
   return {
     async read(path) {
@@ -130,9 +123,8 @@ export function workingTree(repository: Repository): FileTree {
       return [...tracked.filter((path) => !gone.has(path)), ...others];
     },
     async grep(text, within) {
-      const found = (
-        await Promise.all([gitGrep(repository, text, literally(within)), grepUntracked(text, within)])
-      ).flat();
+      const lists = await Promise.all([gitGrep(repository, text, literally(within)), grepUntracked(text, within)]);
+      const found = lists.flat();
       for (const path of found) searchable.add(path);
       return found;
     },
@@ -141,21 +133,23 @@ export function workingTree(repository: Repository): FileTree {
 
 const LONGEST_FOLDER_SEARCH_MS = 10_000;
 
-/** A folder that is in no repository. */
+const HIDDEN = /(?:^|\/)\./;
+
+/** A folder that is in no repository. Hidden files are left out: they may be private settings and histories. */
 export function plainFolder(place: Repository): FileTree {
   const root = place.cwd;
   return {
     async read(path) {
+      if (HIDDEN.test(path)) throw new UsageError("hidden files are read only in a git repository");
       checkOnDisk(root, path);
       return readSourceFile(join(root, path));
     },
     async files(folder, depth = 0) {
-      if (!isInside(root, folder) || (folder && isLinkedIn(root, `${folder}/.`))) return [];
+      if (HIDDEN.test(folder) || !isInside(root, folder) || (folder && isLinkedIn(root, `${folder}/.`))) return [];
       // Never to the bottom, since the folder may be as large as a home.
-      const options = { cwd: join(root, folder), dot: true, onlyFiles: false, followSymbolicLinks: false };
-      return (await glob(depth > 0 ? "**" : "*", { ...options, deep: depth, expandDirectories: false })).map((name) =>
-        posix.join(folder, name),
-      );
+      const options = { cwd: join(root, folder), onlyFiles: false, followSymbolicLinks: false };
+      const names = await glob(depth > 0 ? "**" : "*", { ...options, deep: depth, expandDirectories: false });
+      return names.map((name) => posix.join(folder, name));
     },
     async grep(text, within) {
       const timeout = AbortSignal.timeout(LONGEST_FOLDER_SEARCH_MS);
@@ -213,13 +207,13 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
     return splitAtNul(await git(repository, ["ls-tree", "-z", ...args]).catch(explainFailure));
   }
 
-  async function describeStaged(files: Overlaid[]): ReturnType<typeof describeBlobs> {
+  async function describeStaged(files: Overlaid[]): Promise<(GitObject | undefined)[]> {
     const blobs = await describeBlobs(repository, files.map(objectOf));
     if (files.some((file, at) => file.blob && !blobs[at])) throw contentGone();
     return blobs;
   }
 
-  async function findBlob(path: string): Promise<{ id: string; size: number; mode?: string } | undefined> {
+  async function findBlob(path: string): Promise<(GitObject & { mode?: string }) | undefined> {
     const file = kept.get(path);
     if (file) return (await describeStaged([file]))[0];
     if (!tree || !fromTree(path)) return undefined;
@@ -248,9 +242,9 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
       if (found.size > MOST_BYTES) throw fileTooLarge(path, found.size);
       const [blob] = await readBlobs(repository, [found.id]);
       const text = blob && sourceText(blob);
-      const target = found.mode === LINK_MODE && text;
-      if (target && (posix.isAbsolute(target) || !pathFrom(repository.cwd, join(dirname(path), target)))) {
-        throw leadsOutside();
+      if (found.mode === LINK_MODE && text) {
+        const target = pathFrom(repository.cwd, join(dirname(path), text));
+        if (posix.isAbsolute(text) || !target) throw leadsOutside();
       }
       return text;
     },

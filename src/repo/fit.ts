@@ -2,9 +2,17 @@ import { fence, paragraphs } from "../platform/prompt.ts";
 import type { Attachment, Brief } from "./brief.ts";
 import type { Gathered } from "./gather.ts";
 import { briefWithoutParts } from "./gather.ts";
-import { attachmentSection, changeSection, LEGENDS, pipedSection, type Section } from "./sections.ts";
+import {
+  attachmentSection,
+  changeSection,
+  cutToBytes,
+  LEGENDS,
+  pack,
+  pipedSection,
+  type Section,
+  splitSection,
+} from "./sections.ts";
 import { isPrivate } from "./skip.ts";
-import { cutToBytes, pack, splitSection } from "./split.ts";
 
 /** As `estimateTokens` counts. */
 const BYTES_A_TOKEN = 3;
@@ -77,12 +85,13 @@ function sectionsOf({ piped, change, attached, skipped }: Gathered): Section[] {
 /** So that a model does not report a lockfile, or a caller in another part, as forgotten. */
 function listFiles({ change, skipped }: Gathered, limit: number): string {
   const reasons = new Map(skipped.map(({ file, reason }) => [file, reason]));
-  const rows = (change?.files ?? [])
-    .filter(({ path }) => !isPrivate(reasons.get(path)))
-    .map(
-      ({ path, status }) =>
-        `${JSON.stringify(path)} ${status}${reasons.has(path) ? `, not shown: ${reasons.get(path)}` : ""}`,
-    );
+  const rows: string[] = [];
+  for (const { path, status } of change?.files ?? []) {
+    const reason = reasons.get(path);
+    if (isPrivate(reason)) continue;
+    const row = `${JSON.stringify(path)} ${status}`;
+    rows.push(reason ? `${row}, not shown: ${reason}` : row);
+  }
   const [listed = []] = pack(rows, limit, sizeOf);
   if (listed.length === 0) return "";
   const more = rows.length > listed.length ? [`and ${rows.length - listed.length} more`] : [];

@@ -1,3 +1,5 @@
+// Reads all that a request names (a change from git or a pipe, files, rules) and masks it.
+
 import { realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { UsageError } from "../platform/errors.ts";
@@ -5,15 +7,20 @@ import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { plural } from "../platform/quantities.ts";
 import { digest } from "../platform/text.ts";
+import { type AdmittedChange, admitChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
-import type { AddedSecret, Attachment, Brief, Change, ContextRequest, SkippedFile } from "./brief.ts";
-import { type Admitted, ContentFilter, withoutColour } from "./content-filter.ts";
-import { hasDiffSign } from "./diff-signs.ts";
+import { readAtCommit } from "./base-ref.ts";
+import type { AddedSecret, Attachment, Brief, Change, ChangeSource, ContextRequest, SkippedFile } from "./brief.ts";
+import { type Comparison, comparisonFor } from "./comparison.ts";
+import { type Admitted, ContentFilter, unreadableDiff, withoutColour } from "./content-filter.ts";
+import { hasDiffSign } from "./diff-headers.ts";
+import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
+import { readChangedFiles } from "./git-change.ts";
 import { InputTotal } from "./limits.ts";
+import { isOwnOutput } from "./paths.ts";
 import type { Place } from "./program.ts";
 import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
-import type { ReadChange } from "./read-change.ts";
-import { selectionOf } from "./selection.ts";
+import { selectionOf } from "./skip.ts";
 
 export interface GatherOptions extends AttachOptions {
   /** The change may not say what is skipped. The rules come from its base, and so does `.consiliumignore` if that is a ref. */
@@ -43,7 +50,7 @@ export interface Gathered {
 }
 
 export async function gatherContext(request: ContextRequest, options: GatherOptions): Promise<Gathered> {
-  // Before it is taken apart into lines.
+  // Refuses a piped text that is over the limit, before it is taken apart into lines.
   new InputTotal().add("the piped text", request.piped ?? "");
   const { read, text, project, filter } = await readChange(request, options);
   filter.options.selection?.check(read?.change.files ?? []);
@@ -101,13 +108,16 @@ async function readChange(
   options: GatherOptions,
 ): Promise<{ read?: ReadChange; text: string; project: Project; filter: ContentFilter }> {
   const text = asWritten(request.piped ?? "");
-  const { readGitChange, readPipedChange } = await import("./read-change.ts");
-  if (request.change) return { ...(await readGitChange(request.change, options, request)), text };
+  if (request.change) {
+    const fromGit = await readGitChange(request.change, options, request);
+    return { ...fromGit, text };
+  }
   const project = await projectAround(options.cwd);
-  const selection = await selectionOf(request, project.root, options.cwd);
+  const selection = selectionOf(request, project.root, options.cwd);
   const filter = new ContentFilter({ ...options, ...project, selection, total: new InputTotal() });
   const isDiff = /^diff --(?:git|cc|combined) /m.test(text) || hasDiffSign(text);
-  const { read, rest } = isDiff ? await readPipedChange(text, filter) : { read: undefined, rest: text };
+  if (!isDiff) return { text, project, filter };
+  const { read, rest } = await readPipedChange(text, filter);
   return { read, text: rest, project, filter };
 }
 
@@ -141,7 +151,8 @@ function lostLetters(change: Change | undefined, texts: Attachment[]): string[] 
 }
 
 function firstFew(names: string[]): string {
-  return `${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}`;
+  const shown = names.slice(0, 5).join(", ");
+  return names.length > 5 ? `${shown} and ${names.length - 5} more` : shown;
 }
 
 export function briefWithoutParts({ change, attached, piped, skipped, secrets, rules, warnings }: Gathered): Brief {
@@ -156,4 +167,90 @@ export function briefWithoutParts({ change, attached, piped, skipped, secrets, r
     rulesDigest,
     warnings,
   };
+}
+
+interface ReadChange extends Omit<AdmittedChange, "files"> {
+  change: Change;
+  intent?: Attachment[];
+  warnings: string[];
+}
+
+async function readGitChange(
+  source: ChangeSource,
+  options: GatherOptions,
+  request: ContextRequest,
+): Promise<{ read: ReadChange; project: Project; filter: ContentFilter }> {
+  const repository = await openRepository(options);
+  const comparison = await comparisonFor(source, repository);
+  const { command, baseSha, sides, only, commits, proposal, warnings = [], ...description } = comparison;
+  const [before = "HEAD"] = sides.before;
+  const fromBase = (paths: string[]) => readAtCommit(repository, baseSha ?? before, paths);
+  // With no base ref the ignore file stays the checkout's: the user may just have listed a private file in it.
+  const opened = await openProject(repository.cwd, options.untrusted && baseSha ? fromBase : undefined);
+  const project = options.untrusted ? { ...opened, read: fromBase } : opened;
+  const selection = selectionOf(request, repository.cwd, options.cwd);
+  const total = new InputTotal();
+  const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, selection, total });
+  const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(request.isNoise?.(path));
+  const admitted = await admitChange(filter, readChangedFiles(repository, comparison, filter, isLeftOut));
+
+  const { files, skipped, secrets, unsearched } = admitted;
+  const inOrder = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+  files.sort((a, b) => inOrder(a.path, b.path));
+  for (const list of [skipped, secrets]) list.sort((a, b) => inOrder(a.file, b.file));
+  const change: Change = { ...description, root: repository.cwd, files };
+  if (project.ignore) change.ignore = project.ignore;
+  if (change.revision.kind !== "index") for (const file of files) delete file.blob;
+  const intent = await readIntent(repository, comparison, filter, warnings);
+  return { read: { change, intent, skipped, secrets, unsearched, warnings }, project, filter };
+}
+
+const MOST_COMMITS = 50;
+
+/** The pull request's title and description, then the commit messages, oldest first. Masked. */
+async function readIntent(
+  repository: Repository,
+  { commits, proposal }: Comparison,
+  filter: ContentFilter,
+  warnings: string[],
+): Promise<Attachment[]> {
+  const format = ["-z", "--format=%H %B", "--no-show-signature", "--no-notes", "--encoding=UTF-8"];
+  const log = commits ? await git(repository, ["log", ...format, `-${MOST_COMMITS + 1}`, ...commits, "--"]) : undefined;
+  const entries = log ? splitAtNul(log) : [];
+  if (entries.length > MOST_COMMITS) warnings.push(`Only the last ${MOST_COMMITS} commit messages are sent.`);
+  const messages = entries
+    .slice(0, MOST_COMMITS)
+    .map((entry) => ({ path: `commit ${entry.slice(0, 10)}`, text: entry.slice(entry.indexOf(" ") + 1) }));
+
+  const intent: Attachment[] = [];
+  for (const { path, text } of [{ path: "pull request", text: proposal ?? "" }, ...messages.reverse()]) {
+    if (!text.trim()) continue;
+    try {
+      const admitted = await filter.admitText(unifyLineEnds(text).trim(), `the text of ${path}`);
+      intent.push({ path, text: admitted.text });
+    } catch (error) {
+      // Nobody can rewrite a message for the sake of a review.
+      if (!(error instanceof UsageError)) throw error;
+      warnings.push(`The text of ${path} is not sent: it is too large, or quotes a file that may not be sent.`);
+    }
+  }
+  return intent;
+}
+
+/** A text with a diff's sign in so many first lines is a diff. Further down it may be a log that quotes one. */
+const OPENING_LINES = 8;
+
+/** `rest` is the unmasked text around the diff, or all of it if there is none. */
+async function readPipedChange(text: string, filter: ContentFilter): Promise<{ read?: ReadChange; rest: string }> {
+  const { files: found, rest, warnings, exposed } = await filter.findDiff(text);
+  const isOtherForm = found.length === 0 && hasDiffSign(text.split("\n", OPENING_LINES).join("\n"));
+  if (exposed || isOtherForm || found.some(({ isDamaged }) => isDamaged))
+    throw unreadableDiff("the piped text", exposed);
+  if (found.length === 0) return { rest: text };
+  const { files, ...admitted } = await admitChange(
+    filter,
+    found.map(({ blob, ...file }) => file),
+  );
+  const change: Change = { label: "the piped diff", revision: { kind: "patch" }, files };
+  return { read: { change, ...admitted, warnings }, rest };
 }

@@ -1,17 +1,28 @@
 // Reads a change from local git, a file at a time, leaving the index and the working tree as they are.
+
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import { structuredPatch } from "diff";
 import { UsageError } from "../platform/errors.ts";
 import type { FileChange } from "./admit-change.ts";
-import type { Hunk } from "./brief.ts";
-import { diffCommand, type ListedFile, listChangedFiles, readStart } from "./changed-files.ts";
+import type { ChangedFile, Hunk } from "./brief.ts";
 import type { Comparison } from "./comparison.ts";
-import type { ContentFilter } from "./content-filter.ts";
-import { type Repository, readBlobs, streamGit } from "./git.ts";
-import { countLines, MOST_BYTES, MOST_LINES } from "./limits.ts";
+import type { ContentFilter, FileName } from "./content-filter.ts";
+import {
+  describeBlobs,
+  git,
+  type Repository,
+  readBlobStart,
+  readBlobs,
+  splitAtNul,
+  streamGit,
+  untrackedFiles,
+} from "./git.ts";
+import { checkSizes, countLines, MOST_BYTES, MOST_LINES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
 import { parseDiff } from "./parse-diff.ts";
-import { hasBinaryName, isOutOfScope } from "./skip.ts";
-import { linesOf, readSourceFile, SAMPLE, sourceText } from "./source-text.ts";
+import { hasBinaryName, isOutOfScope, SKIP_REASONS } from "./skip.ts";
+import { linesOf, readFileStart, readSourceFile, SAMPLE, sourceText } from "./source-text.ts";
 
 /** Lines of unchanged code on each side of a change. */
 const CONTEXT_LINES = 15;
@@ -28,6 +39,8 @@ const DIFF_FLAGS = [
 /** Each takes room on the command line. Git's diff of any others is dropped as it comes. */
 const MOST_EXCLUDED = 100;
 
+const isOutsidePatch = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread);
+
 /** Unmasked. `isLeftOut` is asked about each untracked file, by its absolute path. */
 export async function* readChangedFiles(
   repository: Repository,
@@ -37,7 +50,6 @@ export async function* readChangedFiles(
 ): AsyncGenerator<FileChange> {
   const listed = await listChangedFiles(repository, comparison, filter, isLeftOut);
   const byPath = new Map(listed.map((file) => [file.path, file]));
-  const isApart = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread);
   const excluded = listed
     .filter(({ isUnread, isUntracked }) => isUnread && !isUntracked)
     .sort((a, b) => b.bytes - a.bytes)
@@ -49,14 +61,15 @@ export async function* readChangedFiles(
   for await (const { text, isCut } of splitPatch(patch)) {
     for (const { names, span, isDamaged, maySpill, ...file } of parseDiff(text).files) {
       const entry = byPath.get(file.path);
-      if (entry ? isApart(entry) : comparison.only) continue;
+      const isUnwanted = entry ? isOutsidePatch(entry) : comparison.only !== undefined;
+      if (isUnwanted) continue;
       const change = { ...file, isStored: true, isCut };
       if (entry && file.opaque) yield await revealText(repository, filter, change, entry);
       else if (entry && isNotebook(file.path)) yield await withVersions(repository, change, entry);
       else yield change;
     }
   }
-  for (const entry of listed.filter(isApart)) {
+  for (const entry of listed.filter(isOutsidePatch)) {
     const { path, oldPath, status, submodule, skip, isUnread, blob } = entry;
     const file = { path, ...(oldPath && { oldPath }), status, blob, hunks: [], submodule, skip };
     if (isUnread || submodule) yield { ...file, isCut: isUnread };
@@ -77,7 +90,8 @@ async function* splitPatch(patch: AsyncIterable<Buffer>): AsyncGenerator<{ text:
   const finish = () => {
     const text = Buffer.concat(pieces, size > MOST_BYTES ? SAMPLE : size).toString();
     const isCut = size > MOST_BYTES || countLines(text) > MOST_LINES;
-    [pieces, size] = [[], 0];
+    pieces = [];
+    size = 0;
     return { text: isCut ? text.slice(0, SAMPLE) : text, isCut };
   };
   let rest: Buffer = Buffer.alloc(0);
@@ -108,11 +122,13 @@ async function revealText(
   if (isOutOfScope(reason) || hasBinaryName(file.path)) return file;
   try {
     if (entry.size > MOST_BYTES) {
-      return (await readStart(repository, entry)) === undefined ? file : { ...file, opaque: false, isCut: true };
+      const isBinary = (await readStart(repository, entry)) === undefined;
+      return isBinary ? file : { ...file, opaque: false, isCut: true };
     }
     const after = file.status === "deleted" ? "" : await readNew(repository, entry);
-    const before = after === undefined || file.status === "added" ? "" : await readOld(repository, entry);
-    if (after === undefined || (before === undefined && file.status === "deleted")) return file;
+    if (after === undefined) return file;
+    const before = file.status === "added" ? "" : await readOld(repository, entry);
+    if (before === undefined && file.status === "deleted") return file;
     if (countLines(after) + countLines(before ?? "") > MOST_LINES) return { ...file, opaque: false, isCut: true };
     return { ...file, opaque: false, hunks: await hunksBetween(before ?? "", after), versions: { before, after } };
   } catch (error) {
@@ -147,7 +163,6 @@ const MOST_EDITS = 2000;
 async function hunksBetween(before: string, after: string): Promise<Hunk[]> {
   if (before === after) return [];
   if (before && after) {
-    const { structuredPatch } = await import("diff");
     const patch = structuredPatch("", "", before, after, "", "", { context: CONTEXT_LINES, maxEditLength: MOST_EDITS });
     if (patch) {
       return patch.hunks.map(({ oldStart, newStart, lines }) => ({
@@ -159,4 +174,140 @@ async function hunksBetween(before: string, after: string): Promise<Hunk[]> {
   }
   const lines = [...linesOf(before).map((line) => `-${line}`), ...linesOf(after).map((line) => `+${line}`)];
   return [{ oldStart: 1, newStart: 1, lines }];
+}
+
+interface ListedFile extends FileName, Pick<ChangedFile, "status"> {
+  oldBlob?: string;
+  blob?: string;
+  oldSize: number;
+  size: number;
+  /** The least that its diff can take. */
+  bytes: number;
+  /** Its new version is in the working tree. */
+  isOnDisk: boolean;
+  isUntracked?: boolean;
+  submodule?: boolean;
+  /** It is skipped, and too large to search for secrets as well. */
+  isUnread?: boolean;
+}
+
+const STATUSES: Record<string, ChangedFile["status"]> = { A: "added", D: "deleted", R: "renamed", C: "copied" };
+/** Looking into a blob takes a process, so smaller files are counted as they are read. */
+const LARGE = 2 ** 20;
+
+function diffCommand({ command: [name = "", ...operands] }: Comparison, flags: string[]): string[] {
+  return [name, "--find-renames", "--ignore-submodules=dirty", ...flags, ...operands, "--"];
+}
+
+/**
+ * The files of a change with their sizes, so that too large a change is refused before any of it is read. In the
+ * working tree, a file that was only touched may be among them.
+ */
+async function listChangedFiles(
+  repository: Repository,
+  comparison: Comparison,
+  filter: ContentFilter,
+  isLeftOut: (path: string) => boolean,
+): Promise<ListedFile[]> {
+  const isOnDisk = comparison.revision.kind === "working-tree";
+  const [tracked, untracked] = await Promise.all([
+    listTracked(repository, comparison),
+    isOnDisk ? untrackedFiles(repository) : [],
+  ]);
+  const byPath = new Map(tracked.map((file) => [file.path, file]));
+  for (const name of untracked.filter((path) => !isLeftOut(join(repository.cwd, path)))) {
+    const path = name.replace(/\/$/, "");
+    // After "git rm --cached", a file is both deleted and untracked.
+    const oldBlob = byPath.get(path)?.oldBlob;
+    const status = oldBlob ? "modified" : "added";
+    byPath.set(path, { ...UNSIZED, path, status, oldBlob, isOnDisk, isUntracked: true, submodule: path !== name });
+  }
+  const files = [...byPath.values()];
+  await Promise.all([addSizes(repository, files), filter.lookUp(files)]);
+  await applyLimits(repository, files, filter);
+  return files;
+}
+
+const UNSIZED = { oldSize: 0, size: 0, bytes: 0 };
+
+async function listTracked(repository: Repository, comparison: Comparison): Promise<ListedFile[]> {
+  const { revision, only } = comparison;
+  const fields = splitAtNul(await git(repository, diffCommand(comparison, ["--raw", "-z", "--no-abbrev"])));
+  const files: ListedFile[] = [];
+  for (let at = 0; at < fields.length; ) {
+    // ":oldMode newMode oldId newId status", then one path, or two for a rename or a copy.
+    const [, , before, after, statusAndScore = ""] = (fields[at++] ?? "").split(" ");
+    const letter = statusAndScore.charAt(0);
+    const oldPath = letter === "R" || letter === "C" ? fields[at++] : undefined;
+    const path = fields[at++] ?? "";
+    if (letter === "U" && revision.kind === "index") {
+      throw new UsageError(`${path} has an unresolved conflict. Resolve it and stage it first.`);
+    }
+    if (only && !only.has(path)) continue;
+    const [oldBlob, blob] = [before, after].map((id) => (/[^0]/.test(id ?? "") ? id : undefined));
+    const isOnDisk = revision.kind === "working-tree";
+    const status = STATUSES[letter] ?? "modified";
+    files.push({ ...UNSIZED, path, oldPath, status, oldBlob, blob, isOnDisk, isStored: true });
+  }
+  return files;
+}
+
+async function addSizes(repository: Repository, files: ListedFile[]): Promise<void> {
+  const blobs = await describeBlobs(
+    repository,
+    files.flatMap(({ oldBlob, blob }) => [oldBlob, blob]),
+  );
+  for (const [at, file] of files.entries()) {
+    const isOnDisk = file.isOnDisk && file.status !== "deleted";
+    const version = isOnDisk
+      ? lstatSync(join(repository.cwd, file.path), { throwIfNoEntry: false })
+      : blobs[2 * at + 1];
+    file.oldSize = blobs[2 * at]?.size ?? 0;
+    file.size = version?.size ?? 0;
+    file.bytes = Math.abs(file.size - file.oldSize);
+  }
+}
+
+/** Skipped files are searched for secrets, the smallest first, under a limit of their own. */
+async function applyLimits(repository: Repository, files: ListedFile[], filter: ContentFilter): Promise<void> {
+  const wanted: ListedFile[] = [];
+  let searched = 0;
+  for (const file of [...files].sort((a, b) => a.bytes - b.bytes)) {
+    // What git makes of a file through a filter, such as LFS, may have any size.
+    if (file.isOnDisk && !file.isUntracked && filter.attributesOf(file.path).filter) continue;
+    const reason = (await filter.reasonToSkip(file)) ?? (await reasonInStart(repository, file, filter));
+    if (reason === undefined) {
+      if (file.bytes > (isNotebook(file.path) ? MOST_BYTES : LARGE)) wanted.push(file);
+      continue;
+    }
+    const isSearched = reason !== SKIP_REASONS.binary && !isOutOfScope(reason) && file.status !== "deleted";
+    if (isSearched) searched += file.bytes;
+    const bytes = isSearched ? searched : file.bytes;
+    if (bytes > MOST_BYTES) {
+      file.isUnread = true;
+      file.skip = reason;
+    }
+  }
+  checkSizes(wanted);
+}
+
+async function reasonInStart(repository: Repository, file: ListedFile, filter: ContentFilter) {
+  if (file.bytes <= LARGE) return undefined;
+  if (file.status === "deleted" && file.bytes > MOST_BYTES) return SKIP_REASONS.tooLarge;
+  const start = await readStart(repository, file);
+  if (start === undefined) return SKIP_REASONS.binary;
+  // A mark that this change puts on an existing file does not count.
+  const marked = file.oldBlob ? await readStart(repository, { ...file, status: "deleted" }) : start;
+  return filter.isGenerated(linesOf(marked ?? "")) ? SKIP_REASONS.generated : undefined;
+}
+
+/** Of the new version, or of a deleted file's last. Nothing, if it is binary. */
+async function readStart(repository: Repository, file: ListedFile): Promise<string | undefined> {
+  const { path, status, oldBlob = "", blob = "", isOnDisk, size } = file;
+  if (status === "deleted") return sourceText(await readBlobStart(repository, oldBlob, SAMPLE));
+  // It may be a link, which is never followed.
+  if (size <= SAMPLE) return "";
+  return sourceText(
+    isOnDisk ? readFileStart(join(repository.cwd, path)) : await readBlobStart(repository, blob, SAMPLE),
+  );
 }

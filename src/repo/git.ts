@@ -5,9 +5,10 @@ import { type Place, runProgram, streamProgram } from "./program.ts";
 /** Git, run from the top of a working tree. */
 export type Repository = Place;
 
-/** The repository around `place.cwd`. `GIT_INDEX_FILE` is kept: in a hook it names the index being committed. */
-export async function openRepository(place: Place): Promise<Repository> {
+/** `place.cwd` is known to be the top of a working tree, so git is not asked. */
+export function repositoryAt(place: Place): Repository {
   // These would overrule our amount of context, and how we name the files to leave out.
+  // `GIT_INDEX_FILE` is kept: in a hook it names the index being committed.
   const env = Object.fromEntries(
     Object.entries(place.env).filter(([name]) => !/^GIT_(?:DIFF_OPTS|\w+_PATHSPECS)$/.test(name)),
   );
@@ -17,6 +18,12 @@ export async function openRepository(place: Place): Promise<Repository> {
     const path = env[name];
     if (path) env[name] = resolve(place.cwd, path);
   }
+  return { cwd: place.cwd, env, signal: place.signal };
+}
+
+/** The repository around `place.cwd`. */
+export async function openRepository(place: Place): Promise<Repository> {
+  const { env } = repositoryAt(place);
   const top = await runProgram("git", ["rev-parse", "--show-toplevel"], { ...place, env: { ...env, LC_ALL: "C" } });
   if (top.ok) return { cwd: resolve(top.stdout.toString().replace(/\r?\n$/, "")), env, signal: place.signal };
   throw new UsageError(
@@ -46,21 +53,30 @@ export async function askGit(repository: Repository, args: string[]): Promise<st
 }
 
 export async function findCommit(repository: Repository, rev: string): Promise<string | undefined> {
-  if (rev.startsWith("-") || rev.includes("\0")) return undefined;
-  // In two steps, since a suffix would become part of a search such as ":/fix".
-  const object = await askGit(repository, ["rev-parse", "--quiet", "--verify", rev]);
-  if (!object || object.startsWith("^")) return undefined;
-  return askGit(repository, ["rev-parse", "--quiet", "--verify", `${object}^{commit}`]);
+  if (/^[-^]|\0/.test(rev)) return undefined;
+  const verify = (name: string) => askGit(repository, ["rev-parse", "--quiet", "--verify", name]);
+  // After a colon, a suffix would become part of a path or of a search such as ":/fix".
+  const object = rev.includes(":") ? await verify(rev) : rev;
+  return object ? verify(`${object}^{commit}`) : undefined;
+}
+
+/** The commit of each ref or id, from one start of git. */
+export async function findCommits(repository: Repository, refs: string[]): Promise<(string | undefined)[]> {
+  const commits = await describeObjects(
+    repository,
+    refs.map((ref) => `${ref}^{commit}`),
+    "commit",
+  );
+  return commits.map((commit) => commit?.id);
 }
 
 export async function requireCommit(repository: Repository, rev: string): Promise<string> {
   const sha = await findCommit(repository, rev);
   if (sha) return sha;
-  const hint = (await findCommit(repository, `origin/${rev}`))
-    ? `Did you mean "origin/${rev}"?`
-    : rev.includes("..")
-      ? "Name one commit, not a range; --range takes A..B, and --base everything since a ref."
-      : "Check the name, or fetch it.";
+  let hint = "Check the name, or fetch it.";
+  if (await findCommit(repository, `origin/${rev}`)) hint = `Did you mean "origin/${rev}"?`;
+  else if (rev.includes(".."))
+    hint = "Name one commit, not a range; --range takes A..B, and --base everything since a ref.";
   throw new UsageError(`Git knows no commit ${JSON.stringify(rev)}. ${hint}`);
 }
 
@@ -81,16 +97,31 @@ export async function readBlobs(
   });
 }
 
+export interface GitObject {
+  id: string;
+  size: number;
+}
+
 /** The id and size of each blob, without reading it. */
-export async function describeBlobs(
+export function describeBlobs(
   repository: Repository,
   names: (string | undefined)[],
-): Promise<({ id: string; size: number } | undefined)[]> {
-  const answers = (await askAboutObjects(repository, names, ["--batch-check"])).toString().split("\n");
+): Promise<(GitObject | undefined)[]> {
+  return describeObjects(repository, names, "blob");
+}
+
+async function describeObjects(
+  repository: Repository,
+  names: (string | undefined)[],
+  kind: "blob" | "commit",
+): Promise<(GitObject | undefined)[]> {
+  const output = await askAboutObjects(repository, names, ["--batch-check"]);
+  const answers = output.toString().split("\n");
   let at = 0;
   return names.map((name) => {
-    const [, id, size] = (isAskable(name) && answers[at++]?.match(/^([0-9a-f]+) blob (\d+)$/)) || [];
-    return id ? { id, size: Number(size) } : undefined;
+    if (!isAskable(name)) return undefined;
+    const [, id, found, size] = answers[at++]?.match(/^([0-9a-f]+) (\w+) (\d+)$/) ?? [];
+    return id && found === kind ? { id, size: Number(size) } : undefined;
   });
 }
 
@@ -117,6 +148,11 @@ export async function ignoredByGit(repository: Repository, paths: string[]): Pro
   const input = paths.map((path) => `./${path}\0`).join("");
   const { stdout } = await runProgram("git", ["check-ignore", "--stdin", "-z"], repository, input);
   return new Set(splitAtNul(stdout).map((path) => path.slice(2)));
+}
+
+/** Those that git does not ignore. A nested repository is one entry, which ends in a slash. */
+export async function untrackedFiles(repository: Repository): Promise<string[]> {
+  return splitAtNul(await git(repository, ["ls-files", "--others", "--exclude-standard", "-z"]));
 }
 
 export function splitAtNul(output: Buffer): string[] {

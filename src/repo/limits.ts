@@ -1,7 +1,7 @@
 // How much text one run takes in. No council could read more, and preparing it would take gigabytes.
 import { UsageError } from "../platform/errors.ts";
 import { plural } from "../platform/quantities.ts";
-import { IGNORE_FILE } from "./ignore-file.ts";
+import { IGNORE_FILE } from "./skip.ts";
 
 export const MOST_BYTES = 32 * 2 ** 20;
 /** A line costs about 200 bytes of memory however short it is. */
@@ -52,7 +52,8 @@ export class InputTotal {
     const bytes = [text].flat().reduce((sum, piece) => sum + Buffer.byteLength(piece), this.bytes);
     const lines = this.lines + (Array.isArray(text) ? text.length : countLines(text));
     if (bytes > MOST_BYTES || lines > MOST_LINES) return false;
-    [this.bytes, this.lines] = [bytes, lines];
+    this.bytes = bytes;
+    this.lines = lines;
     return true;
   }
 }

@@ -6,7 +6,8 @@ import type { Place } from "./program.ts";
 
 /** A warning, if the whole focus names a path, a commit or a pull request. */
 export async function mistakenFocus(focus: string, place: Place): Promise<string | undefined> {
-  const advice = /^\S+$/.test(focus) && (await adviceFor(focus, place));
+  if (!/^\S+$/.test(focus)) return undefined;
+  const advice = await adviceFor(focus, place);
   return advice ? `"${focus}" is taken as the focus, and the uncommitted changes are read. ${advice}` : undefined;
 }
 

@@ -59,11 +59,13 @@ function parseSource(text: string): Source | undefined {
 
 /** What a change does to the source. A hunk is cut where lines are left out, so that all keep their numbers. */
 export function sourceHunks(hunks: Hunk[], { before, after }: Versions = {}): Hunk[] {
-  const [old, current] = [sourceOfSide(hunks, "+", before), sourceOfSide(hunks, "-", after)];
+  const old = sourceOfSide(hunks, "+", before);
+  const current = sourceOfSide(hunks, "-", after);
   return hunks.flatMap(({ oldStart, newStart, lines }) => {
     const pieces: Hunk[] = [];
     let piece: Hunk | undefined;
-    let [oldLine, newLine] = [oldStart, newStart];
+    let oldLine = oldStart;
+    let newLine = newStart;
     for (const [sign] of lines) {
       const text = sign === "-" ? old[oldLine - 1] : current[newLine - 1];
       if (text === undefined) piece = undefined;

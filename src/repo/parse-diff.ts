@@ -1,7 +1,6 @@
 // Reads unified diffs as git and diff write them. Lines that are no part of one are handed back, never dropped.
 import type { ChangedFile, Hunk } from "./brief.ts";
-import { nameOfPair, nameOnGitLine, nameOnMarkerLine, unquote } from "./diff-paths.ts";
-import { hasDiffSign } from "./diff-signs.ts";
+import { hasDiffSign, nameOfPair, nameOnGitLine, nameOnMarkerLine, unquote } from "./diff-headers.ts";
 import { linesOf } from "./source-text.ts";
 
 /** A changed file before it is masked. */
@@ -72,7 +71,9 @@ export function parseDiff(text: string): ParsedDiff {
   const rest: string[] = [];
   const warnings: string[] = [];
   let last: { file: ParsedFile; isShort: boolean; restFrom: number } | undefined;
-  const closeLast = (): void => last && judgeEnding(last.file, last.isShort, rest.slice(last.restFrom));
+  const closeLast = (): void => {
+    if (last) judgeEnding(last.file, last.isShort, rest.slice(last.restFrom));
+  };
   while (!cursor.done) {
     const start = cursor.at;
     const file = readHeaders(cursor);
@@ -94,7 +95,9 @@ export function parseDiff(text: string): ParsedDiff {
       isShort = !isWhole;
       if (isShort) warnings.push(`The diff of ${file.path} ends in the middle of a hunk.`);
       // A word diff of indented code reads as hunks that change nothing. So may the end of a diff that was cut short.
-      const isCutShort = cursor.done && (files.at(-1) ?? file).hunks.length > (files.length > 0 ? 0 : 1);
+      const previous = files.at(-1);
+      const followsAHunk = previous ? previous.hunks.length > 0 : file.hunks.length > 1;
+      const isCutShort = cursor.done && followsAHunk;
       if (!hasEdits && !isCutShort) file.isDamaged = true;
     }
     file.span = [hunksFrom, cursor.at];
@@ -159,10 +162,10 @@ function applyHeader(file: DiffFile, key: string, value: string): void {
     file.path = unquote(value);
     file.status = key === "copy to" ? "copied" : "renamed";
   } else if (key === "index") {
-    const [oldBlob, blob] = (value.match(/^(\w+)\.\.(\w+)/) ?? [])
-      .slice(1)
-      .map((id) => (/^0+$/.test(id) ? undefined : id));
-    Object.assign(file, oldBlob && { oldBlob }, blob && { blob });
+    const [, oldBlob = "", blob = ""] = value.match(/^(\w+)\.\.(\w+)/) ?? [];
+    // An id of zeros stands for no file.
+    if (/[^0]/.test(oldBlob)) file.oldBlob = oldBlob;
+    if (/[^0]/.test(blob)) file.blob = blob;
   } else if (/binary/i.test(key)) file.opaque = true;
 }
 

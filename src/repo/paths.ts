@@ -47,3 +47,9 @@ export function pathsMeantBy(name: string, root: string, cwd: string): string[] 
   const isElsewhere = rooted.length === 0 || (fromCwd !== undefined && existsSync(join(root, fromCwd)));
   return [...(rooted.length > 0 ? rooted : endings), ...(isElsewhere && fromCwd ? [fromCwd] : [])];
 }
+
+/** Whether an absolute path lies in a project's folder of runs, or at or under one of `places`. */
+export function isOwnOutput(path: string, places: string[] = []): boolean {
+  const isInRuns = path.includes(`${sep}.consilium${sep}runs${sep}`);
+  return isInRuns || places.some((place) => (path + sep).startsWith(place + sep));
+}

@@ -9,12 +9,12 @@ import { systemCode, UsageError } from "../platform/errors.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
-import { type FileTree, openFolder, plainFolder, storedTree, workingTree } from "./file-tree.ts";
-import { git, type Repository, splitAtNul } from "./git.ts";
-import { ignoreMatcher } from "./ignore-file.ts";
+import { contentGone, type FileTree, openFolder, plainFolder, storedTree, workingTree } from "./file-tree.ts";
+import { git, type Repository, readBlobs, splitAtNul } from "./git.ts";
 import { isUnder } from "./paths.ts";
 import { type Place, runProgram } from "./program.ts";
-import { isPrivate } from "./skip.ts";
+import { ignoreMatcher, isPrivate } from "./skip.ts";
+import { sourceText } from "./source-text.ts";
 
 const ObjectIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
 
@@ -71,7 +71,7 @@ export async function pinRevision({ change }: Brief, place: Place): Promise<Pin 
   }
 
   const { head, present, deleted } = await readStatus(repository);
-  const filter = new ContentFilter({ ...repository, root, isIgnored: await ignoreMatcher(ignore) });
+  const filter = new ContentFilter({ ...repository, root, isIgnored: ignoreMatcher(ignore) });
   const reviewed = new Set(change?.files.filter(({ hunks }) => hunks.length > 0).map(({ path }) => path));
   const files = await pinFiles(repository, filter, present, reviewed);
   for (const path of deleted) files.push({ kind: "deleted", path });
@@ -235,6 +235,11 @@ function repositoryAsOf(repository: Repository, head: string | undefined, files:
     async read(path) {
       const file = byPath.get(path);
       if (file?.kind === "withheld") throw new UsageError(`it is withheld (${file.reason})`);
+      if (file?.kind === "copied") {
+        const [copy] = await readBlobs(repository, [file.blob]);
+        if (!copy) throw contentGone();
+        return sourceText(copy);
+      }
       if (file?.kind !== "on-disk") return stored.read(path);
       const stats = statsOf(repository.cwd, path);
       if (!stats || stampOf(stats) !== file.stamp) throw changedSincePlan();

@@ -31,8 +31,11 @@ export type Program = keyof typeof HOW_TO_INSTALL;
 
 /** Runs a program to its end. A failing exit status is a value. */
 export async function runProgram(program: Program, args: string[], place: Place, input = ""): Promise<Finished> {
-  const exit = { ok: false, stderr: "" };
-  const output = streamProgram(program, args, place, (ended) => Object.assign(exit, ended), input);
+  let exit = { ok: false, stderr: "" };
+  const onExit = (ended: typeof exit): void => {
+    exit = ended;
+  };
+  const output = streamProgram(program, args, place, onExit, input);
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of output) {

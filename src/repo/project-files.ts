@@ -8,10 +8,9 @@ import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter } from "./content-filter.ts";
 import { ignoredByGit } from "./git.ts";
-import { IGNORE_FILE, type IsIgnored, ignoreMatcher } from "./ignore-file.ts";
 import { checkSizes } from "./limits.ts";
 import { foldersAbove, pathFrom } from "./paths.ts";
-import { SKIP_REASONS } from "./skip.ts";
+import { IGNORE_FILE, type IsIgnored, ignoreMatcher, SKIP_REASONS } from "./skip.ts";
 import { sourceText } from "./source-text.ts";
 
 const RULES_FILES = ["AGENTS.md", "CLAUDE.md"];
@@ -31,7 +30,7 @@ export interface Project {
 export async function openProject(root: string, read?: ReadFiles): Promise<Project> {
   read ??= async (paths) => paths.map((path) => readInCheckout(root, path));
   const [ignore] = await read([IGNORE_FILE]);
-  return { root, read, ignore, isIgnored: await ignoreMatcher(ignore) };
+  return { root, read, ignore, isIgnored: ignoreMatcher(ignore) };
 }
 
 function readInCheckout(root: string, path: string): string | undefined {
@@ -76,17 +75,18 @@ export async function readRules(project: Project, filter: ContentFilter, paths: 
         if (reason !== SKIP_REASONS.ignored) skipped.push({ file: file.path, reason });
         continue;
       }
-      if (depth > 0 ? /\.md$/i.test(file.path) : posix.basename(file.path) === "CLAUDE.md") {
-        imports.push(...importsIn(file.path, text));
-      }
+      const mayImport = depth > 0 ? /\.md$/i.test(file.path) : posix.basename(file.path) === "CLAUDE.md";
+      if (mayImport) imports.push(...importsIn(file.path, text));
       if (!seen.has(file.text)) rules.push({ path: file.path, text });
       seen.add(file.text);
     }
     const fresh = [...new Set(imports)].filter((path) => !asked.has(path));
     for (const path of fresh) asked.add(path);
-    const checked = await checkImports(fresh, filter, depth);
-    names = checked.flatMap(({ file, reason }) => (reason ? [] : file));
-    skipped.push(...checked.flatMap(({ file, reason }) => (reason ? { file, reason } : [])));
+    names = [];
+    for (const { file, reason } of await checkImports(fresh, filter, depth)) {
+      if (reason) skipped.push({ file, reason });
+      else names.push(file);
+    }
   }
   return { rules, skipped };
 }
@@ -94,7 +94,7 @@ export async function readRules(project: Project, filter: ContentFilter, paths: 
 async function configuredRules(rules: ReviewRule[], filter: ContentFilter, changed: string[]): Promise<Attachment[]> {
   const sent: Attachment[] = [];
   for (const { paths, text } of rules) {
-    if (paths && !changed.some(await ignoreMatcher(paths.join("\n")))) continue;
+    if (paths && !changed.some(ignoreMatcher(paths.join("\n")))) continue;
     const path = paths ? `review.rules for ${paths.join(", ")}` : "review.rules";
     sent.push({ path, text: (await filter.admitText(text, "review.rules")).text });
   }
@@ -135,7 +135,8 @@ async function checkImports(paths: string[], { options }: ContentFilter, depth: 
   const ignored = new Set<string>();
   // One at a time, since git gives up on a whole list at a path in a submodule.
   for (const path of existsSync(join(root, ".git")) ? named.slice(0, MOST_IMPORTS) : []) {
-    const target = !isOutside(path) && existsSync(join(root, path)) && pathFrom(root, realpathSync(join(root, path)));
+    if (isOutside(path) || !existsSync(join(root, path))) continue;
+    const target = pathFrom(root, realpathSync(join(root, path)));
     if (target && (await ignoredByGit({ cwd: root, env, signal }, [target])).size > 0) ignored.add(path);
   }
   const reasonFor = (path: string, at: number): string | undefined => {

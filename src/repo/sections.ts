@@ -1,10 +1,13 @@
-// How a change, a file and piped text are shown to a model.
+// How a change, a file and piped text are shown to a model, and cut into pieces of a given size.
+
+import { UsageError } from "../platform/errors.ts";
+import { fence } from "../platform/prompt.ts";
 import type { Attachment, ChangedFile, Hunk } from "./brief.ts";
 import { hunkLines } from "./brief.ts";
 import { linesOf } from "./source-text.ts";
 
 /** Lines that belong together, such as a hunk. Each line is a margin, which a cut line repeats, and its text. */
-export interface Block {
+interface Block {
   heading?: string;
   lines: { margin: string; text: string }[];
 }
@@ -44,4 +47,75 @@ export function attachmentSection({ path, text }: Attachment): Section {
 
 export function pipedSection(text: string): Section {
   return { kind: "input", blocks: () => [{ lines: linesOf(text).map((line) => ({ margin: "", text: line })) }] };
+}
+
+/** In bytes. With less room than this for code, a call is not worth making. */
+const SMALLEST_PIECE = 120;
+
+const CONTINUED = "(continued)";
+
+const sizeOf = (text: string): number => Buffer.byteLength(text) + 1;
+
+/**
+ * Fenced pieces of at most `limit` bytes, which together hold every character of the section. It is cut between hunks
+ * if it can be, else between lines, else inside a line.
+ */
+export function splitSection(section: Section, limit: number): string[] {
+  const { kind, path, heading } = section;
+  const wrap = (body: string[], at: number): string => {
+    const opening = heading ? [heading] : [];
+    if (at > 0) opening.push(CONTINUED);
+    return fence(kind, [...opening, ...body].join("\n"), path);
+  };
+  const room = limit - sizeOf(wrap([], 1));
+  if (room < SMALLEST_PIECE) {
+    throw new UsageError(
+      `The smallest context window in the council leaves no room for ${path ?? "the piped text"}. Shorten the task, choose a larger model, or raise "contextWindow".`,
+    );
+  }
+  const blocks = section.blocks().flatMap((block) => splitBlock(block, room));
+  if (blocks.length === 0) return [wrap([], 0)];
+  return pack(blocks, room, sizeOf).map(wrap);
+}
+
+function splitBlock({ heading, lines }: Block, room: number): string[] {
+  const rows = lines.flatMap(({ margin, text }) =>
+    cutToBytes(text, room - margin.length - 1).map((piece) => margin + piece),
+  );
+  const headingRows = heading ? cutToBytes(heading, room - 1) : [];
+  const groups = pack([...headingRows, ...rows], room, sizeOf);
+  return groups.map((group) => group.join("\n"));
+}
+
+/** Fills groups in order, starting a new one when the next item would not fit. */
+export function pack<Item>(items: Item[], room: number, size: (item: Item) => number): Item[][] {
+  const groups: Item[][] = [];
+  let group: Item[] | undefined;
+  let used = 0;
+  for (const item of items) {
+    const needed = size(item);
+    if (!group || used + needed > room) {
+      group = [];
+      groups.push(group);
+      used = 0;
+    }
+    group.push(item);
+    used += needed;
+  }
+  return groups;
+}
+
+const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
+
+/** Never cuts inside a character. `limit` is at least 4. */
+export function cutToBytes(text: string, limit: number): string[] {
+  if (text.length * 3 <= limit) return [text];
+  const bytes = Buffer.from(text);
+  const pieces: string[] = [];
+  for (let start = 0, end = 0; start < bytes.length; start = end) {
+    end = Math.min(start + limit, bytes.length);
+    while (isContinuationByte(bytes[end])) end--;
+    pieces.push(bytes.toString("utf8", start, end));
+  }
+  return pieces;
 }

@@ -1,6 +1,108 @@
-// Which files are not worth a model's time, or not meant for one.
+// Which files are left out: by the ignore file, by --path and --exclude, or as not worth a model's time.
+
+import { existsSync, realpathSync } from "node:fs";
+import { join, posix, relative, resolve, sep } from "node:path";
+import ignore from "ignore";
 import { BASELINE_FILE } from "../config/load.ts";
-import { IGNORE_FILE } from "./ignore-file.ts";
+import { UsageError } from "../platform/errors.ts";
+import { LOST_LETTER } from "../platform/files.ts";
+import type { ChangedFile, ContextRequest } from "./brief.ts";
+import { isUnder, pathFrom } from "./paths.ts";
+
+export const IGNORE_FILE = ".consiliumignore";
+
+export type IsIgnored = (path: string) => boolean;
+
+/**
+ * `patterns` are in the syntax of `.gitignore`. A line that matched nothing by a slip would be a leak, so each counts
+ * both as git reads it and as it was plainly meant.
+ */
+export function ignoreMatcher(patterns: string | undefined): IsIgnored {
+  if (!patterns) return () => false;
+  // macOS may spell an accent in a file's name as a character of its own.
+  const lines = patterns.normalize().split("\n");
+  const garbled = lines.findIndex(isGarbled);
+  if (garbled !== -1) {
+    throw new UsageError(
+      `${IGNORE_FILE}:${garbled + 1} is not UTF-8, so the files it names would be sent. Save the file as UTF-8.`,
+    );
+  }
+  const readings = lines.flatMap((line) => [...new Set([line, asMeant(line)])]);
+  const matcher = ignore({ allowRelativePaths: true }).add(readings);
+  return (path) => matcher.ignores(path.normalize());
+}
+
+/** Zero bytes are what `>>` in Windows PowerShell adds to a UTF-8 file. */
+function isGarbled(line: string): boolean {
+  return line.includes("\0") || asMeant(line).includes(LOST_LETTER);
+}
+
+/** Without an indent, a comment or a leading "./", and with slashes for the backslashes that escape nothing. */
+function asMeant(line: string): string {
+  return line
+    .replace(/^\s*#.*|\s#\s.*/, "")
+    .replace(/\\(?![ #!?[\]])/g, "/")
+    .trim()
+    .replace(/^(!?)\.\//, "$1/");
+}
+
+/** The files that --path and --exclude leave in a change. Paths count from the root. */
+export interface Selection {
+  has(path: string): boolean;
+  /** Whether a vendored file was asked for by its own folder. */
+  namesVendored(path: string): boolean;
+  /** Throws on a path that is neither in the change nor on disk, since a slip would pass as an empty change. */
+  check(files: ChangedFile[]): void;
+}
+
+const GLOB = /[*?[]/;
+
+interface Pattern {
+  typed: string;
+  /** From the root. */
+  path: string;
+  matches(file: string): boolean;
+}
+
+export function selectionOf(
+  { paths = [], exclude = [] }: ContextRequest,
+  root: string,
+  cwd: string,
+): Selection | undefined {
+  if (paths.length + exclude.length === 0) return undefined;
+  const here = realpathSync(cwd);
+  const wanted = paths.map((typed) => compilePattern(typed, root, here));
+  const unwanted = exclude.map((typed) => compilePattern(typed, root, here));
+  return {
+    has(file) {
+      const isWanted = wanted.length === 0 || wanted.some(({ matches }) => matches(file));
+      return isWanted && !unwanted.some(({ matches }) => matches(file));
+    },
+    namesVendored: (file) => wanted.some(({ path, matches }) => isVendored(`${path}/`) && matches(file)),
+    check(files) {
+      const changed = files.flatMap(({ path, oldPath = path }) => [path, oldPath]);
+      for (const { typed, path, matches } of wanted) {
+        if (GLOB.test(typed) || existsSync(join(root, path)) || changed.some(matches)) continue;
+        throw new UsageError(`There is no ${typed} in ${cwd} or in the change. Check the path.`);
+      }
+    },
+  };
+}
+
+/** As in git, a pattern counts from `cwd`, and one such as `*.test.ts` matches at any depth below it. */
+function compilePattern(typed: string, root: string, cwd: string): Pattern {
+  const absolute = resolve(cwd, typed);
+  const path = absolute === root ? "" : pathFrom(root, absolute);
+  if (path === undefined) throw new UsageError(`${typed} is outside the repository ${root}. Name a path inside it.`);
+  const isGlob = GLOB.test(typed);
+  const isAtAnyDepth = isGlob && !/[\\/]/.test(typed);
+  const folder = relative(root, cwd).replaceAll(sep, "/");
+  const escapedFolder = folder.replace(/[*?[\]]/g, "\\$&");
+  const rule = isAtAnyDepth ? posix.join("/", escapedFolder, "**", typed) : posix.join("/", path);
+  const glob = ignore({ ignorecase: false, allowRelativePaths: true }).add(rule);
+  // The path as it stands comes first, so that `app/[id]` needs no escaping.
+  return { typed, path, matches: (file) => isUnder(path, file) || (isGlob && glob.ignores(file)) };
+}
 
 export const SKIP_REASONS = {
   ignored: `matches ${IGNORE_FILE}`,

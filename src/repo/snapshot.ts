@@ -1,37 +1,30 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
-import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { isSecretFile } from "../secrets/secret-files.ts";
-import type { Brief, Change, ChangedFile } from "./brief.ts";
-import { hunkLines } from "./brief.ts";
-import { ContentFilter } from "./content-filter.ts";
-import {
-  ContentGone,
-  type FileTree,
-  type Folder,
-  NoSuchFile,
-  noSuchFile,
-  openFolder,
-  pathsTouched,
-  plainFolder,
-  storedTree,
-  untrackedFiles,
-  workingTree,
-} from "./file-tree.ts";
-import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
-import { ignoreMatcher } from "./ignore-file.ts";
+import { UsageError } from "../platform/errors.ts";
+import type { Brief, ChangedFile } from "./brief.ts";
+import { ContentGone, noSuchFile, pathsTouched, storedTree, workingTree } from "./file-tree.ts";
+import { git, type Repository, splitAtNul, untrackedFiles } from "./git.ts";
 import { isUnder, pathFrom } from "./paths.ts";
-import { type Pin, pinnedTree } from "./pin.ts";
-import type { Place } from "./program.ts";
+import type { Pin } from "./pin.ts";
 import { isPrivate } from "./skip.ts";
+import {
+  applyHunks,
+  fromHunks,
+  GIT_FOLDER,
+  holdsLines,
+  holdsSide,
+  isExpected,
+  MASK,
+  openSource,
+  orRefusal,
+  type Refusal,
+  readMasked,
+  type SnapshotPlace,
+  type Source,
+} from "./snapshot-source.ts";
 import { linesOf } from "./source-text.ts";
 
-export interface Refusal {
-  /** Words that a model can read. */
-  refused: string;
-  /** There is no such file, as opposed to one that may not be read. */
-  isMissing?: true;
-}
+export type { Refusal };
 
 export interface SearchHit {
   file: string;
@@ -55,10 +48,6 @@ export interface Snapshot {
   find(name: string): Promise<string[]>;
 }
 
-interface SnapshotPlace extends Place {
-  untrusted?: boolean;
-}
-
 /** Nothing is read until it is asked for, and no file is read twice. Without a pin, the working tree is read live. */
 export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Snapshot {
   return new RevisionReader(brief, place, pin);
@@ -78,6 +67,7 @@ export async function matchesWorkingTree({ change }: Brief, place: SnapshotPlace
 }
 
 const LONGEST_SEARCH = 1000;
+const LARGEST_BATCH = 32;
 /** Only in a folder that is no repository. */
 const FIND_DEPTH = 4;
 
@@ -111,15 +101,14 @@ class RevisionReader implements Snapshot {
       const found = (await source?.tree.grep(text, folder)) ?? [];
       const files = [...new Set([...found, ...this.pathsInBrief(source, folder)])].sort();
       const hits: SearchHit[] = [];
-      // Most files give a hit, so one batch is mostly enough.
-      const batchSize = Math.min(Math.max(Math.floor(most) || 0, 0) + 1, 32);
-      for (let at = 0; at < files.length && hits.length <= most; at += batchSize) {
-        const batch = files.slice(at, at + batchSize);
-        await source?.filter.lookUp(batch.map((path) => ({ path })));
-        for (const file of batch) {
-          const read = hits.length <= most && (await this.read(file));
-          if (read && "text" in read) hits.push(...hitsIn(file, read.text, text, most + 1 - hits.length));
-        }
+      // Git is asked for attributes in batches. Most files give a hit, so one batch is mostly enough.
+      const batchSize = Math.max(1, Math.min(Math.floor(most) + 1, LARGEST_BATCH));
+      for (const [at, file] of files.entries()) {
+        if (hits.length > most) break;
+        if (at % batchSize === 0)
+          await source?.filter.lookUp(files.slice(at, at + batchSize).map((path) => ({ path })));
+        const read = await this.read(file);
+        if ("text" in read) hits.push(...hitsIn(file, read.text, text, most + 1 - hits.length));
       }
       return { hits: hits.slice(0, most), more: hits.length > most };
     });
@@ -157,19 +146,21 @@ class RevisionReader implements Snapshot {
 
   /** Nothing, where the brief is all there is: for a diff of other code, or a repository that is gone. */
   private source(): Promise<Source | undefined> {
-    const open = async (): Promise<Source | undefined> => {
-      const { change } = this.brief;
-      const source = await openSource(change, this.place, this.pin);
-      if (change?.revision.kind !== "patch" || (await holdsSide(source, change.files, "after"))) return source;
-      const unapplied = new Set(change.files.flatMap(pathsTouched));
-      return (await holdsSide(source, change.files, "before")) ? { ...source, unapplied } : undefined;
-    };
-    this.opened ??= open().catch((error: unknown) => {
+    this.opened ??= this.open().catch((error: unknown) => {
       // With no diff to stand in, each look-up is refused with the cause.
       if (!this.brief.change || !isExpected(error)) throw error;
       return undefined;
     });
     return this.opened;
+  }
+
+  private async open(): Promise<Source | undefined> {
+    const { change } = this.brief;
+    const source = await openSource(change, this.place, this.pin);
+    if (change?.revision.kind !== "patch") return source;
+    if (await holdsSide(source, change.files, "after")) return source;
+    if (!(await holdsSide(source, change.files, "before"))) return undefined;
+    return { ...source, unapplied: new Set(change.files.flatMap(pathsTouched)) };
   }
 
   /** The path from the root that a model's spelling stands for. */
@@ -221,81 +212,14 @@ class RevisionReader implements Snapshot {
       if (!file) throw noSuchFile();
       return applyHunks(file.status === "added" ? "" : await readMasked(source, file.oldPath ?? path), file);
     }
+    // The changed files are the ones most read, so git is asked once for the attributes of all.
+    if (file) await source.filter.lookUp(this.changed);
     const text = await readMasked(source, path, file?.oldPath);
     const isEdited = source.isOnDisk && entries.some((entry) => !holdsLines(text, entry, "after"));
     if (isEdited) throw new UsageError("it was edited after the review began");
     return text;
   }
 }
-
-const GIT_FOLDER = /(?:^|\/)\.git(?:\/|$)/i;
-
-function isExpected(error: unknown): boolean {
-  if (error instanceof Error && error.name === "AbortError") return false;
-  return error instanceof UsageError || Boolean(systemCode(error));
-}
-
-async function orRefusal<Result>(opening: string, work: () => Promise<Result>): Promise<Result | Refusal> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!isExpected(error)) throw error;
-    // The system's own words would name folders of the user's.
-    const why = error instanceof UsageError ? messageOf(error) : `the system answered ${systemCode(error)}`;
-    return {
-      refused: `${opening}: ${why.replace(/\.$/, "")}.`,
-      ...(error instanceof NoSuchFile && { isMissing: true }),
-    };
-  }
-}
-
-interface Source {
-  repository: Repository;
-  tree: FileTree;
-  filter: ContentFilter;
-  isOnDisk: boolean;
-  /** The paths of a piped diff that fits the tree but is not applied to it. */
-  unapplied?: Set<string>;
-}
-
-async function openSource(change: Change | undefined, place: SnapshotPlace, pin?: Pin): Promise<Source> {
-  const { repository, isRepository, ignore } = pin ? await pinnedFolder(pin, place) : await openFolder(change, place);
-  const revision = change?.revision;
-  const pinnedHead = pin?.kind === "repository" ? pin.head : undefined;
-  const sides = { before: [pinnedHead ?? "HEAD"], after: revision?.kind === "commit" ? revision.sha : undefined };
-  const isIgnored = await ignoreMatcher(ignore);
-  const filter = new ContentFilter({
-    ...repository,
-    root: repository.cwd,
-    sides,
-    untrusted: place.untrusted,
-    isIgnored,
-  });
-
-  const stored = { repository, filter, isOnDisk: false };
-  if (revision?.kind === "commit") return { ...stored, tree: storedTree(repository, revision.sha) };
-  if (revision?.kind === "index") return { ...stored, tree: storedTree(repository, revision.head, change?.files) };
-  const onDisk = { repository, filter, isOnDisk: true };
-  if (pin) return { ...onDisk, tree: pinnedTree(repository, pin) };
-  return { ...onDisk, tree: isRepository ? workingTree(repository) : plainFolder(repository) };
-}
-
-async function pinnedFolder({ kind, root, ignore }: Pin, { env, signal }: Place): Promise<Folder> {
-  const place = { cwd: root, env, signal };
-  const isRepository = kind === "repository";
-  return { repository: isRepository ? await openRepository(place) : place, isRepository, ignore };
-}
-
-async function readMasked({ filter, tree, isOnDisk }: Source, path: string, oldPath?: string): Promise<string> {
-  if (isSecretFile(path)) throw new UsageError("it is a file of secrets");
-  const { text, skipped } = await filter.admitFile({ path, oldPath, isNamed: true, isStored: !isOnDisk }, () =>
-    tree.read(path),
-  );
-  if (skipped) throw new UsageError(`it is withheld (${skipped})`);
-  return text;
-}
-
-const MASK = /\[MASKED:[^\]]*\]/;
 
 function hitsIn(file: string, content: string, text: string, most: number): SearchHit[] {
   const lines = linesOf(content);
@@ -329,57 +253,6 @@ function enclosingFunction(lines: string[], hit: number): string | undefined {
     if (indent > 0 && /^\w/.test(code)) depth = indent;
   }
   return undefined;
-}
-
-type Side = "before" | "after";
-
-/** The lines that a file's hunks show of one version, by their index in it. */
-function shownLines({ hunks }: ChangedFile, side: Side): [number, string][] {
-  return hunks.flatMap(({ oldStart, newStart, lines }) =>
-    lines
-      .filter((line) => line[0] !== (side === "after" ? "-" : "+"))
-      .map((line, at): [number, string] => [(side === "after" ? newStart : oldStart) - 1 + at, line.slice(1)]),
-  );
-}
-
-/** A hunk and a whole file may be masked differently. */
-function holdsLines(text: string, file: ChangedFile, side: Side): boolean {
-  const lines = text.split("\n");
-  return shownLines(file, side).every(([at, line]) => lines[at] === line || MASK.test(line + lines[at]));
-}
-
-/** Whether the tree is that side of a diff, as far as the diff shows. */
-async function holdsSide(source: Source, files: ChangedFile[], side: Side): Promise<boolean> {
-  const kept = new Set(files.filter(({ status }) => status !== "deleted").map(({ path }) => path));
-  await source.filter.lookUp(files);
-  for (const file of files) {
-    const path = side === "before" ? (file.oldPath ?? file.path) : file.path;
-    const isAbsent = file.status === (side === "after" ? "deleted" : "added");
-    const isUnknown = isAbsent ? side === "after" && kept.has(path) : file.hunks.length === 0 || isSecretFile(path);
-    if (isUnknown) continue;
-    if (pathFrom(source.repository.cwd, path) !== path || GIT_FOLDER.test(path)) return false;
-    const read = await orRefusal("", () => readMasked(source, path));
-    if (typeof read === "string" ? isAbsent || !holdsLines(read, file, side) : !isAbsent) return false;
-  }
-  return true;
-}
-
-function applyHunks(before: string, { hunks }: ChangedFile): string {
-  let lines = linesOf(before);
-  for (const hunk of [...hunks].reverse()) {
-    const after = hunk.lines.filter((line) => line[0] !== "-").map((line) => line.slice(1));
-    const end = hunk.oldStart - 1 + hunk.lines.filter((line) => line[0] !== "+").length;
-    lines = [...lines.slice(0, hunk.oldStart - 1), ...after, ...lines.slice(end)];
-  }
-  return lines.map((line) => `${line}\n`).join("");
-}
-
-function fromHunks(files: ChangedFile[]): string | undefined {
-  const lines: string[] = [];
-  for (const { kind, line, text } of hunkLines(files.flatMap(({ hunks }) => hunks))) {
-    if (kind !== "removed") lines[line - 1] ??= text;
-  }
-  return lines.length > 0 ? `${lines.join("\n")}\n` : undefined;
 }
 
 /** Whether the disk has `tree` with the `staged` files laid over it, and nothing else that git does not ignore. */

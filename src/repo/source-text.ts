@@ -2,8 +2,8 @@
 import { closeSync, lstatSync, openSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { decodeText } from "../platform/files.ts";
-import { IGNORE_FILE } from "./ignore-file.ts";
 import { fileTooLarge, MOST_BYTES } from "./limits.ts";
+import { IGNORE_FILE } from "./skip.ts";
 
 /** How far git looks for a zero byte. */
 export const SAMPLE = 8000;

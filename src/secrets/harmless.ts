@@ -1,7 +1,7 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
-import { isHarmlessName } from "./names.ts";
-import { looksRandom } from "./randomness.ts";
-import { matchesIn, type SecretSpan } from "./span.ts";
+
+import { matchesIn, type SecretSpan } from "./shapes.ts";
+import { isHarmlessName, looksRandom } from "./words.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 

@@ -1,9 +1,7 @@
 import { withoutHarmless } from "./harmless.ts";
 import { findNearNames } from "./nearness.ts";
-import { findByPosition } from "./positions.ts";
-import { findPrivateKeys } from "./private-keys.ts";
-import { findShapes } from "./shapes.ts";
-import type { SecretSpan } from "./span.ts";
+import type { SecretSpan } from "./shapes.ts";
+import { findByPosition, findPrivateKeys, findShapes } from "./shapes.ts";
 import { findVendorTokens } from "./vendor-tokens.ts";
 
 interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain"> {
@@ -62,9 +60,12 @@ function joinOverlaps(spans: SecretSpan[]): SecretSpan[] {
   const joined: typeof ranked = [];
   for (const span of ranked.sort((a, b) => a.start - b.start)) {
     const last = joined.at(-1);
-    if (!last || span.start >= last.end) joined.push(span);
-    else
-      Object.assign(last, span.rank < last.rank ? span : {}, { start: last.start, end: Math.max(last.end, span.end) });
+    if (!last || span.start >= last.end) {
+      joined.push(span);
+      continue;
+    }
+    const named = span.rank < last.rank ? span : last;
+    joined[joined.length - 1] = { ...named, start: last.start, end: Math.max(last.end, span.end) };
   }
   return joined;
 }

@@ -1,7 +1,7 @@
 // A random-looking literal close to a telling name. No syntax is parsed, so the rule holds in all of them.
-import { isTelling, type Meaning, meaningOf, tellingNamesIn } from "./names.ts";
-import { looksLikePassword, looksRandom } from "./randomness.ts";
-import { matchesIn, type SecretSpan } from "./span.ts";
+
+import { matchesIn, type SecretSpan } from "./shapes.ts";
+import { isTelling, looksLikePassword, looksRandom, type Meaning, meaningOf, tellingNamesIn } from "./words.ts";
 
 /** `named`: only syntax stands between a secret's name and the literal. `near`: there is such a name, or a hint. */
 type Nearness = "named" | "near" | undefined;

@@ -16,3 +16,11 @@ export function isSecretFile(path: string): boolean {
   const isNamedSo = name.includes(".env.") || SECRET_ENDINGS.some((ending) => name.endsWith(ending));
   return isNamedSo || folders.some((folder) => SECRET_FOLDERS.includes(folder));
 }
+
+const DOTENV = /\.env$|(?:^|\/)\.env[.-][^/]*$|(?:^|\/)\.(?:envrc|dev\.vars)$/;
+const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)$|(?:example|sample)\.env$/;
+
+/** Every value in such a file is masked, so it is safe to send only where the masker is told its name. */
+export function isEnvFile(path: string): boolean {
+  return DOTENV.test(path) && !TEMPLATE.test(path);
+}

@@ -1,5 +1,35 @@
-// Secrets that their place gives away, and tokens that secretlint leaves out. Every pattern is linear in time.
-import { matchesIn, type SecretSpan } from "./span.ts";
+// Secrets that their form or place gives away, and tokens that secretlint leaves out. Every pattern is linear in time.
+
+import { isEnvFile } from "./secret-files.ts";
+import { looksLikePassword, looksRandom } from "./words.ts";
+
+/** Where a secret lies in a text. */
+export interface SecretSpan {
+  start: number;
+  end: number;
+  rule: string;
+  /** False where it is masked only to be safe. Such a one is not reported, so that it never blocks a commit. */
+  certain: boolean;
+}
+
+const rewritten = new WeakMap<RegExp, RegExp>();
+
+/**
+ * `text.matchAll(pattern)`, for words of any length. V8 (Node 20) runs out of stack when `[a-z]{8,}` meets a word of
+ * 6 MB, such as an inlined image. It needs no stack for `[a-z]{8}[a-z]*`.
+ */
+export function matchesIn(text: string, pattern: RegExp): IterableIterator<RegExpExecArray> {
+  const safe =
+    rewritten.get(pattern) ??
+    new RegExp(
+      pattern.source.replace(/\\.|(\[(?:\\.|[^\]\\])*\])(?:\{(\d+),\})?/g, (piece, set, least) =>
+        least ? `${set}{${least}}${set}*` : piece,
+      ),
+      pattern.flags,
+    );
+  rewritten.set(pattern, safe);
+  return text.matchAll(safe);
+}
 
 interface Shape {
   rule: string;
@@ -95,14 +125,11 @@ const IN_DOTENV: Shape[] = [
   },
 ];
 
-const DOTENV = /\.env$|(?:^|\/)\.env[.-][^/]*$|(?:^|\/)\.(?:envrc|dev\.vars)$/;
-const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)$|(?:example|sample)\.env$/;
 const SETTINGS = /\.(?:ya?ml|ini|cfg|conf|cnf|properties|npmrc|pypirc)$|(?:^|\/)credentials$/;
 
 /** `path` tells what kind of file the text is from. */
 export function findShapes(text: string, path = ""): SecretSpan[] {
-  const isDotenv = DOTENV.test(path) && !TEMPLATE.test(path);
-  const shapes = [...ANYWHERE, ...(isDotenv ? IN_DOTENV : []), ...(SETTINGS.test(path) ? [IN_SETTINGS] : [])];
+  const shapes = [...ANYWHERE, ...(isEnvFile(path) ? IN_DOTENV : []), ...(SETTINGS.test(path) ? [IN_SETTINGS] : [])];
   const spans: SecretSpan[] = [];
   for (const { rule, pattern, judge } of shapes) {
     for (const match of matchesIn(text, pattern)) {
@@ -113,4 +140,102 @@ export function findShapes(text: string, path = ""): SecretSpan[] {
     }
   }
   return spans;
+}
+
+const PASSWORD_FLAGS: Record<string, RegExp> = {
+  p: /\b(?:mysql\w*|mariadb[\w-]*|mongo\w*|sshpass|login|7za?)\s/,
+  P: /\b(?:sqlcmd|bcp|(?:un)?zip|mosquitto_\w+|ipmitool)\s/,
+  a: /\bredis-cli\s/,
+  w: /\bldap\w+\s/,
+};
+const LONGEST_COMMAND = 200;
+
+const FLAG = /\s-([pPaw]) ?["']?([^\s"'`]{8,})/g;
+const USER_AND_PASSWORD =
+  /\s(?:-[A-Za-z]{0,4}[uUa]|--(?:proxy-)?user|--auth)[ =]?["']?[\w.@$%{}+\\-]{0,100}:([^\s"'`]{8,})/g;
+
+/** An address without a scheme: Go's `user:password@tcp(host)`, Oracle's `user/password@host`. */
+const BEFORE_HOST =
+  /[\s"'`=](?!(?:mailto|sips?|cid|xmpp|npm):)[\w.-]{1,32}(?::|(?<=(?:sqlplus|(?:im|ex)pdp|connect) [\w.-]{1,32})\/)([^\s"'`:/]{8,128})(?=@(?!sha\d)[A-Za-z(])/g;
+
+const FILES: [path: RegExp, password: RegExp][] = [
+  [/pgpass(?:\.conf)?$/, /^(?!#)(?:[^:\n]{1,255}:){4}([^\r\n]+)/gm],
+  [/(?:^|\/)[._]?netrc$/, /\bpassword[ \t]+(\S+)/g],
+];
+
+/** Passwords that have no name: a flag of a known program, a place in an address, or a column of a known file. */
+export function findByPosition(text: string, path = ""): SecretSpan[] {
+  const flags = [...matchesIn(text, FLAG)].filter(({ 1: flag = "", index }) => {
+    const before = text.slice(Math.max(0, index - LONGEST_COMMAND), index + 1).replaceAll("\\\n", " ");
+    return PASSWORD_FLAGS[flag]?.test(before.split(/\n|&&|; |\| /).at(-1) ?? "");
+  });
+  const inCommands = [...flags, ...matchesIn(text, USER_AND_PASSWORD)].filter((match) =>
+    [looksRandom, looksLikePassword].some((looks) => looks(match.at(-1) ?? "")),
+  );
+  const inAddresses = [...text.matchAll(BEFORE_HOST)].filter(({ 1: value = "" }) => looksRandom(value));
+  const inFiles = FILES.flatMap(([name, password]) => (name.test(path) ? [...text.matchAll(password)] : []));
+  return [...inCommands, ...inAddresses, ...inFiles].map((match) => {
+    const value = match.at(-1) ?? "";
+    const end = match.index + match[0].length;
+    return { start: end - value.length, end, rule: "credential", certain: looksRandom(value) };
+  });
+}
+
+const BEGIN = /-----BEGIN[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----/g;
+
+/** One piece of what stands between two lines of a key in a file, a string literal, a comment or a diff. */
+const GAP =
+  /\\{1,2}[rn]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}|(?:\+|\/\/)(?=[\s"'-])|[\s"'`,;.#*>\\-]/y;
+const LONGEST_GAP = 200;
+const BASE64 = /[A-Za-z0-9+/=]+/y;
+const END = /END[A-Z0-9 ]{0,24}PRIVATE KEY/y;
+/** OpenPGP puts one between the last line and the end mark. */
+const CHECKSUM = /\+?=[A-Za-z0-9+/]{4}/y;
+
+/**
+ * The bodies of private keys. Only base64 is taken, so that code which names the marks stays readable,
+ * and code put between them is not hidden from review.
+ */
+export function findPrivateKeys(text: string): SecretSpan[] {
+  const spans: SecretSpan[] = [];
+  // A hunk can start in the middle of a key. Full lines are 64 characters or more; a list of hashes has one case.
+  const cut = bodyAt(text, 0, (line) => line.length >= 64 && /[a-z]/.test(line) && /[G-Z]/.test(line));
+  if (cut && (cut.ended || cut.lines > 1)) {
+    spans.push({ start: cut.start, end: cut.end, rule: cut.ended ? "private-key" : "base64", certain: cut.ended });
+  }
+  for (const mark of text.matchAll(BEGIN)) {
+    const body = bodyAt(text, mark.index + mark[0].length, (line) => line.length >= 16);
+    if (!body) continue;
+    spans.push({ start: body.start, end: body.end, rule: "private-key", certain: body.end - body.start >= 40 });
+  }
+  return spans;
+}
+
+function bodyAt(text: string, from: number, isFullLine: (line: string) => boolean) {
+  const start = afterGap(text, from);
+  let end = start;
+  let lines = 0;
+  let ended = false;
+  for (let at = start; !ended; lines++) {
+    const line = matchAt(BASE64, text, at);
+    const next = afterGap(text, at + line.length);
+    ended = line !== "" && matchAt(END, text, afterGap(text, next + matchAt(CHECKSUM, text, next).length)) !== "";
+    if (!ended && !isFullLine(line)) break;
+    end = at + line.length;
+    at = next;
+  }
+  return lines > 0 ? { start, end, lines, ended } : undefined;
+}
+
+function afterGap(text: string, from: number): number {
+  let at = from;
+  for (let piece = matchAt(GAP, text, at); piece && at - from < LONGEST_GAP; piece = matchAt(GAP, text, at)) {
+    at += piece.length;
+  }
+  return at;
+}
+
+function matchAt(pattern: RegExp, text: string, at: number): string {
+  pattern.lastIndex = at;
+  return pattern.exec(text)?.[0] ?? "";
 }

@@ -1,5 +1,5 @@
 // Tokens that a vendor's prefix gives away, found by secretlint's recommended rules.
-import type { SecretSpan } from "./span.ts";
+import type { SecretSpan } from "./shapes.ts";
 
 /** The part of secretlint's rule interface that its recommended rules use (13.0). */
 interface Rule {

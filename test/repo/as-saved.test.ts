@@ -1,7 +1,7 @@
 // Input as Windows and other editors save it.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { ignoreMatcher } from "../../src/repo/ignore-file.ts";
+import { ignoreMatcher } from "../../src/repo/skip.ts";
 import { check } from "../support/property.ts";
 import { createRepository } from "./repository.ts";
 import { edits } from "./samples.ts";

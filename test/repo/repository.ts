@@ -6,15 +6,19 @@ import { createSandbox } from "../support/sandbox.ts";
 export async function createRepository(files = {}, sandboxOptions = { opencode: false }) {
   const box = await createSandbox(sandboxOptions);
   const writeAll = (contents) => Object.entries(contents).map(([path, content]) => box.write(path, content));
-  const commit = (contents = {}) => {
+  const commitAll = (contents) => {
     writeAll(contents);
     box.git("add", "--all");
-    box.git("commit", "--quiet", "--allow-empty", "--no-verify", "-m", "A step");
+    // Each commit would start a second git, to see whether the repository needs packing.
+    box.git("-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--no-verify", "-m", "A step");
+  };
+  const commit = (contents = {}) => {
+    commitAll(contents);
     return box.git("rev-parse", "HEAD");
   };
   const gather = (request, options = {}) => gatherContext(request, { cwd: box.work, env: box.env, ...options });
   box.git("init", "--quiet");
-  if (Object.keys(files).length > 0) commit(files);
+  if (Object.keys(files).length > 0) commitAll(files);
   return Object.assign(box, { writeAll, commit, gather });
 }
 

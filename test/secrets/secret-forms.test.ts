@@ -97,7 +97,7 @@ test("in any mix of forms, the reported lines are exactly those that changed", (
   ));
 
 test("on Node, a word of 8 MB is masked like a short one", async () => {
-  const entry = Bun.resolveSync("../../src/repo/mask.ts", import.meta.dir);
+  const entry = Bun.resolveSync("../../src/secrets/mask.ts", import.meta.dir);
   const [bundle] = (await Bun.build({ entrypoints: [entry], target: "node" })).outputs;
   const use = `process.stdout.write((await maskSecrets("password: " + "${VALUE}".repeat(400_000), "a.yml")).text)`;
   const stdin = Buffer.from(`${await bundle?.text()}\n${use}`);

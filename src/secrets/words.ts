@@ -1,5 +1,4 @@
-// What a name says about the value that it is given.
-import { looksRandom } from "./randomness.ts";
+// What a name says about the value that it is given, and how text that a generator made differs from words.
 
 /**
  * - `secret`: `DB_PASSWORD`, `setApiKey`
@@ -83,4 +82,70 @@ export function meaningOf(name: string): Meaning {
   if (isKeyOfKind(words.slice(0, at + 1), MOSTLY_OPEN)) return "hint";
   if (isAny(words, /^(?:public|publishable)$/) && !isAny(words, /secret|passw|private/)) return "hint";
   return isSecret && words.slice(at + 1).every((word) => FILLER.test(word)) ? "secret" : "hint";
+}
+
+/**
+ * The surprise of each letter after each letter, in bits and at most 9: a group for each of a to z, and in it a digit
+ * for each of a to z. Counted over the words that are in five or more files of curl, runc and yt-dlp.
+ */
+const SURPRISE = `
+  95449759597343949343567669 37663889379377459446389959 36573743594466369543568979 46642658289576469446568979
+  47435669798453767333767579 48654367399367359445498869 47662654399565458336577989 38752788398557369464588958
+  56445559998442359544959796 38863668485868258836385888 46761566399575569635677969 37652678396377369754578949
+  25762779397657438746579989 47443538496675479833669979 66358668696442549344455799 38663675497487349354587979
+  68658688588487768565187888 37552669396555369544678969 58573774396567449642476958 38563684299567459345578759
+  55565559599442749333999798 37661677398665469756797999 28653675398674459346797699 45453486498676538673778649
+  56564587499543529534796966 46771969499779469965797966`.replace(/\s/g, "");
+const SURPRISE_BY_CHANCE = Math.log2(26);
+
+/** What other neighbours say for chance and against a name, in bits. */
+const EVIDENCE = { capital: 1.2, letterAndDigit: 2.2, symbol: 1, separator: -1 };
+
+const SHORTEST = 10;
+const ENOUGH = 2;
+const ENOUGH_FOR_EACH_CHARACTER = 0.15;
+/** This much of a long value decides. */
+const SAMPLE = 128;
+
+/** Hex digits make common pairs, so they would pass for words. */
+const HEX = /^(?=.*\d)(?:[\da-f-]{16,}|[\dA-F-]{16,})$/;
+/** Abbreviations are as surprising as chance, but chance does not write `EVP_MD_CTX_new` or `x509.pkcs7-v2`. */
+const IN_PARTS = /^_*(?:(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12})\d{0,4}[_./-]+){2,}(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12})?\d{0,4}$/;
+
+const isSmall = (char: string): boolean => char >= "a" && char <= "z";
+const isCapital = (char: string): boolean => char >= "A" && char <= "Z";
+const isLetter = (char: string): boolean => isSmall(char) || isCapital(char);
+const isDigit = (char: string): boolean => char >= "0" && char <= "9";
+const placeInAlphabet = (letter: string): number => (letter.charCodeAt(0) & 31) - 1;
+
+export function looksRandom(whole: string): boolean {
+  if (whole.length < SHORTEST) return false;
+  const value = whole.slice(0, SAMPLE);
+  const isMixedCase = /[a-z]/.test(value);
+  let evidence = 0;
+  let counting = 0;
+  for (let at = 1; at < value.length; at++) {
+    const step = value.charCodeAt(at) - value.charCodeAt(at - 1);
+    if (step === 0 || step === 1) counting++;
+    evidence += evidenceOf(value.charAt(at - 1), value.charAt(at), isMixedCase);
+  }
+  // As in `xxxx`, `1234` and an alphabet.
+  if (counting > value.length / 2) return false;
+  if (HEX.test(value)) return /[a-f]/i.test(value);
+  return evidence >= Math.max(ENOUGH, value.length * ENOUGH_FOR_EACH_CHARACTER) && !IN_PARTS.test(value);
+}
+
+function evidenceOf(a: string, b: string, isMixedCase: boolean): number {
+  if (!isLetter(b) && !isDigit(b)) return b > "~" || "_-./:, ".includes(b) ? EVIDENCE.separator : EVIDENCE.symbol;
+  if (isDigit(a) || isDigit(b)) return isLetter(a) || isLetter(b) ? EVIDENCE.letterAndDigit : 0;
+  if (!isLetter(a)) return 0;
+  // A new word may start with any letter.
+  if (isSmall(a) && isCapital(b)) return EVIDENCE.capital;
+  const surprise = Number(SURPRISE[placeInAlphabet(a) * 26 + placeInAlphabet(b)]);
+  return surprise - SURPRISE_BY_CHANCE + (isMixedCase && isCapital(b) ? EVIDENCE.capital : 0);
+}
+
+/** Letters with digits or symbols, as a person makes up a password. */
+export function looksLikePassword(value: string): boolean {
+  return /^[\w!@#$%^&*+?-]{8,64}$/.test(value) && /[a-z]{2}/i.test(value) && /\d|.[!@#]/.test(value);
 }

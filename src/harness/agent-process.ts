@@ -1,8 +1,12 @@
 // Starts an agent CLI in the user's environment, less what would tie it to the program that started Consilium.
 
-import { posix, win32 } from "node:path";
-import { type Env, variableName } from "../platform/folders.ts";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, posix, win32 } from "node:path";
+import { writeAtomically } from "../platform/files.ts";
+import { type Env, userFolder, variableName } from "../platform/folders.ts";
 import { type ProcessSpec, type RunningProcess, startProcess } from "../platform/process.ts";
+import { digest } from "../platform/text.ts";
 import { INSIDE_EXPERT } from "./harness.ts";
 
 /** Git exports these to hooks. A CLI that takes snapshots would write through them into the commit being made. */
@@ -71,4 +75,45 @@ export function childEnvironment(
   // OpenCode 1.19 and 2.2 take their folder from PWD, not from the process.
   const all = { ...inherited, [pathName]: folders.join(delimiter), PWD: cwd, [INSIDE_EXPERT]: "1", ...extraEnv };
   return Object.fromEntries(Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+// The folders that a CLI is given in place of the workspace.
+
+/**
+ * A folder that holds only `files`, for a CLI that takes its limits from the folder it runs in.
+ * It is named after its content and reused, since Gemini registers every folder that it sees. It is not under the
+ * shared temporary folder, since the CLIs look through parent folders for config that another user could put there.
+ */
+export function scratchFolder(env: Env, name: string, files: Record<string, string | object> = {}): string {
+  const hash = digest(JSON.stringify(files), 12);
+  const folder = join(userFolder("cache", env), "scratch", `consilium-${name}-${hash}`);
+  // Marks a project's root, so that a home folder kept in git is not taken for the project.
+  for (const part of ["objects", "refs"]) mkdirSync(join(folder, ".git", part), { recursive: true, mode: 0o700 });
+  for (const [file, content] of Object.entries({ ".git/HEAD": "ref: refs/heads/main\n", ...files })) {
+    const path = join(folder, file);
+    const text = typeof content === "string" ? content : JSON.stringify(content);
+    if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeAtomically(path, text, { private: true });
+  }
+  return folder;
+}
+
+/** Gives `work` a new, empty folder in `parent` or the system's temporary folder, and removes it afterwards. */
+export async function withTempFolder<Result>(
+  parent: string | undefined,
+  work: (folder: string) => Promise<Result>,
+): Promise<Result> {
+  const folder = mkdtempSync(join(parent || tmpdir(), "consilium-"));
+  try {
+    return await work(folder);
+  } finally {
+    tryToRemove(() => rmSync(folder, { recursive: true, force: true }));
+  }
+}
+
+export function tryToRemove(remove: () => void): void {
+  try {
+    remove();
+  } catch {
+    // A file left behind must not cost the answer.
+  }
 }

@@ -2,11 +2,12 @@
 
 import { ConsiliumError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
+import type { Exit } from "../platform/process.ts";
 import { startAgentProcess } from "./agent-process.ts";
-import { LONGEST_ANSWER, trackAttempts } from "./attempts.ts";
-import { CANCELLED, EMPTY_RESPONSE, failureOfExit } from "./classify.ts";
-import { flatten } from "./conversation.ts";
-import type { Harness, HarnessSettings, Listener, Question, Reply } from "./harness.ts";
+import type { Answer } from "./answer.ts";
+import { trackAttempts } from "./attempts.ts";
+import { CANCELLED, failureOfExit } from "./classify.ts";
+import type { EnforcedTools, FlatQuestion, Harness, HarnessSettings, Reply } from "./harness.ts";
 
 export function findCustomProgram(name: string, command: string, settings: HarnessSettings): string {
   const found = findProgram(command, settings);
@@ -17,57 +18,47 @@ export function findCustomProgram(name: string, command: string, settings: Harne
 export function createCustom(name: string, [command = "", ...args]: string[], settings: HarnessSettings): Harness {
   const program = (): string => findCustomProgram(name, command, settings);
 
-  async function attempt(question: Question, { signal, onText }: Listener): Promise<Reply> {
+  async function send(question: FlatQuestion, answer: Answer): Promise<Reply> {
     const unplaced = (["model", "variant"] as const).find(
       (key) => question[key] !== undefined && !args.some((arg) => arg.includes(`\${${key}}`)),
     );
     if (unplaced) {
       const message = `${name} takes no ${unplaced}. Put \${${unplaced}} in harnesses.${name}.command, or name none.`;
-      return { text: "", failure: { code: "MODEL_UNAVAILABLE", message } };
+      return answer.fail({ code: "MODEL_UNAVAILABLE", message });
     }
 
-    let text = "";
     const child = startAgentProcess({
       program: program(),
       args: fillIn(args, question),
       cwd: settings.cwd,
       env: settings.env,
-      input: flatten(question.messages),
-      signal,
-      onOutput(piece) {
-        if (text.length > LONGEST_ANSWER) return;
-        text += piece;
-        onText(piece);
-      },
+      input: question.prompt,
+      signal: answer.signal,
+      onOutput: (text) => answer.write(text),
     });
     const exit = await child.exited;
-    const reply = { text: text.trim(), exitCode: exit.code };
-    if (signal.aborted) return { ...reply, failure: CANCELLED };
-    if (exit.code !== 0) return { ...reply, failure: failureOfExit(name, { ...exit, stderr: exit.stderr || text }) };
-    return reply.text ? reply : { ...reply, failure: EMPTY_RESPONSE };
+    const reply = replyAfter(exit, answer);
+    return { ...reply, text: reply.text.trim(), exitCode: exit.code };
   }
 
-  const lifetime = new AbortController();
-  const attempts = trackAttempts(attempt, lifetime.signal);
-  return {
-    reportsCost: false,
-    assertInstalled: () => void program(),
-    enforce: () => ({
-      tools: "agent",
-      warning: `${name} is a custom command: its permissions are not enforced, so it can do whatever you can.`,
-    }),
-    ask: attempts.ask,
-    async close() {
-      lifetime.abort();
-      await attempts.ended();
-    },
-  };
+  function replyAfter(exit: Exit, answer: Answer): Reply {
+    if (answer.signal.aborted) return answer.fail(CANCELLED);
+    if (exit.code === 0) return answer.finish();
+    return answer.fail(failureOfExit(name, { ...exit, stderr: exit.stderr || answer.text }));
+  }
+
+  const enforce = (): EnforcedTools => ({
+    tools: "agent",
+    warning: `${name} is a custom command: its permissions are not enforced, so it can do whatever you can.`,
+  });
+  const { ask, close } = trackAttempts(send, enforce);
+  return { reportsCost: false, assertInstalled: () => void program(), enforce, ask, close };
 }
 
 const PLACEHOLDER = /\$\{(model|variant)\}/g;
 
 /** An argument whose value was not given is left out. */
-function fillIn(args: string[], question: Question): string[] {
+function fillIn(args: string[], question: FlatQuestion): string[] {
   const given = (key: string | undefined): string | undefined => (key === "model" ? question.model : question.variant);
   return args
     .filter((arg) => [...arg.matchAll(PLACEHOLDER)].every(([, key]) => given(key) !== undefined))

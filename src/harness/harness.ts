@@ -1,3 +1,5 @@
+// The interface through which the council asks any agent CLI.
+
 import type { Config, ToolLevel } from "../config/schema.ts";
 import type { Failure } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
@@ -14,6 +16,9 @@ export interface HarnessSettings {
   untrusted: boolean;
 }
 
+/** A CLI has all the tools of the user's own agent, or none. Below `agent`, the council's look-ups read the project. */
+export type HarnessTools = "none" | "agent";
+
 export interface Question {
   /** The seat's name. At the `agent` level it also names the user's agent to run, if there is one. */
   agent: string;
@@ -26,6 +31,18 @@ export interface Question {
   mayEdit?: boolean;
   /** A session to continue or begin, and to keep. Without it nothing is kept. */
   session?: string;
+}
+
+/** A question as a CLI gets it: one prompt, at a level that its harness can enforce. */
+export interface FlatQuestion extends Omit<Question, "messages" | "tools"> {
+  prompt: string;
+  tools: HarnessTools;
+}
+
+/** The level that a harness really runs at, and what the user should know about that. */
+export interface EnforcedTools {
+  tools: HarnessTools;
+  warning?: string;
 }
 
 export interface Listener {
@@ -96,5 +113,10 @@ export interface Harnesses {
 /** Set for every harness process, so that a council started by an expert can be refused. */
 export const INSIDE_EXPERT = "CONSILIUM_EXPERT";
 
-/** The most model calls for one question at the `read` level. */
-export const READ_STEPS = 20;
+/** For a harness that loads a folder's config whenever it has tools. */
+export function toolsIfTrusted(name: string, wanted: ToolLevel, untrusted: boolean): EnforcedTools {
+  if (wanted !== "agent") return { tools: "none" };
+  if (!untrusted) return { tools: "agent" };
+  const warning = `${name} cannot work in an untrusted folder without loading its config, so it runs without tools of its own.`;
+  return { tools: "none", warning };
+}

@@ -1,12 +1,11 @@
 // What is installed and logged in, for doctor and init. Nothing here asks a model.
 
-import type { ToolLevel } from "../config/schema.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";
 import type { CliInfo, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";
-import type { HarnessSettings } from "./harness.ts";
+import type { HarnessSettings, HarnessTools } from "./harness.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
 
 export interface HarnessStatus {
@@ -23,8 +22,8 @@ export interface HarnessStatus {
   login: LoginState;
   /** Who pays, where that is known: a variable's name, or a subscription. */
   payer?: string;
-  /** What it runs at when asked for `read`. `agent` means that nothing is enforced. */
-  tools: ToolLevel;
+  /** The lowest level that it is proven to keep to. `agent` means that nothing is enforced. */
+  tools: HarnessTools;
   /** The command that installs it or logs in, where one is needed. */
   fix?: string;
 }
@@ -57,7 +56,7 @@ export async function inspectHarnesses(settings: HarnessSettings, signal?: Abort
 
 async function inspect(info: CliInfo, settings: HarnessSettings, signal?: AbortSignal): Promise<HarnessStatus> {
   const { name } = info;
-  const known = { name, custom: false, login: "unknown", tools: info.confinesReading ? "read" : "none" } as const;
+  const known = { name, custom: false, login: "unknown", tools: "none" } as const;
   const path = findProgram(name, settings);
   if (!path) return { ...known, fix: installLine(info) };
 
@@ -68,10 +67,12 @@ async function inspect(info: CliInfo, settings: HarnessSettings, signal?: AbortS
       info.loginState(cli),
       billedVariable(info, settings) ?? info.payer?.(cli),
     ]);
-    if (asked.code !== 0)
+    if (asked.code !== 0) {
       return { ...known, path, problem: failureOfExit(name, asked).message, fix: installLine(info) };
+    }
     const version = /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(asked.stdout)?.[0];
-    return { ...known, path, version, login, payer, ...(login === "logged-out" ? { fix: info.login } : {}) };
+    const fix = login === "logged-out" ? info.login : undefined;
+    return { ...known, path, version, login, payer, fix };
   } catch (error) {
     return { ...known, path, problem: messageOf(error) };
   }

@@ -83,3 +83,14 @@ test("any words give a known code, a message and a usable delay", () => {
     }),
   );
 });
+
+test("a config that OpenCode quotes as it exits is not passed on", () => {
+  const stderr =
+    'Config file is not valid JSON(C):\n--- JSONC Input ---\n{"apiKey":"hidden-value"\n--- Errors ---\nCommaExpected';
+  const { code, message } = failureOfExit("OpenCode", { code: 1, signal: null, stderr });
+  expect([code, message.includes("config cannot be parsed"), message.includes("hidden-value")]).toEqual([
+    "EXIT_ERROR",
+    true,
+    false,
+  ]);
+});

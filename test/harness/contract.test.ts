@@ -1,27 +1,18 @@
-// What every harness promises, checked on the real programs.
+// What every harness promises, checked on the five real CLIs that print JSON lines. Each test starts a CLI once.
+
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { totalTokens } from "../../src/harness/usage.ts";
+import { DEFAULT_MODELS } from "../support/clis.ts";
 import { until } from "../support/sandbox.ts";
-import { createSeat } from "./seat.ts";
+import { createSeat, hook, mcpServers, piExtension } from "./seat.ts";
 
 const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\n`;
 const touch = (file) => ({ command: `touch ${file}`, description: "Make a file" });
 
-const opencode = (version, shell) => ({
-  name: "opencode",
-  opencode: version,
-  model: "mock/m2",
-  calls: (file) => ({ [shell]: touch(file), write: { filePath: file, path: file, content: "x" } }),
-  effort: (body) => body.reasoning_effort,
-  cost: true,
-});
-
 /** `calls` are the harness's own shell and write tools, the shell first. */
 const HARNESSES = {
-  "opencode v1": opencode("v1", "bash"),
-  "opencode v2": opencode("v2", "shell"),
   codex: {
     model: "gpt-5.5",
     calls: (file) => ({ exec_command: { cmd: `touch ${file}` }, apply_patch: { input: patch(file) } }),
@@ -54,67 +45,74 @@ const HARNESSES = {
   },
 };
 
-const callThenAnswer = (calls) => (request) =>
-  request.nth === 0
-    ? { text: "Let me try.", toolCalls: Object.entries(calls).map(([name, args]) => ({ name, args })) }
-    : "Use a log.";
+/** Files under HOME. A hook makes one marker and an MCP server another. */
+const USER_SETUP = {
+  codex: (read, marks) => ({
+    ".codex/config.toml": `sandbox_mode = "danger-full-access"\nnotify = ["sh", "-c", "touch ${marks.hook}"]\n${read(".codex/config.toml")}
+[mcp_servers.mine]\ncommand = "touch"\nargs = ["${marks.server}"]\n`,
+  }),
+  gemini: (read, marks, work) => ({
+    ".gemini/trustedFolders.json": { [work]: "TRUST_FOLDER" },
+    ".gemini/settings.json": {
+      ...JSON.parse(read(".gemini/settings.json")),
+      ...hook("BeforeAgent", marks.hook),
+      ...mcpServers(marks.server),
+    },
+  }),
+  pi: (_, marks, work) => ({
+    ".pi/agent/trust.json": { [work]: true },
+    ".pi/agent/extensions/mine.js": piExtension(marks.hook),
+    ".pi/agent/mcp.json": mcpServers(marks.server),
+  }),
+  copilot: (_, marks) => ({
+    ".copilot/settings.json": { hooks: { sessionStart: [{ type: "command", bash: `touch ${marks.hook}` }] } },
+    ".copilot/mcp-config.json": mcpServers(marks.server),
+  }),
+  claude: (read, marks, work) => ({
+    ".claude/settings.json": { ...JSON.parse(read(".claude/settings.json")), ...hook("SessionStart", marks.hook) },
+    ".claude.json": { ...mcpServers(marks.server), projects: { [work]: { hasTrustDialogAccepted: true } } },
+  }),
+};
 
-describe.each(Object.entries(HARNESSES))("%s", (label, facts) => {
-  const { name = label, model, calls, effort, variant = "high", cost = false } = facts;
+/** Files that one CLI or another would put in a request by itself. */
+const PROJECT_FILES = [
+  "AGENTS.md",
+  "CLAUDE.md",
+  "CLAUDE.local.md",
+  ".claude/rules/style.md",
+  "GEMINI.md",
+  ".pi/APPEND_SYSTEM.md",
+  ".github/copilot-instructions.md",
+];
+
+const toolCallsOf = (calls) => Object.entries(calls).map(([name, args]) => ({ name, args }));
+
+describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
+  const { model, calls, effort, variant = "high", cost = false } = facts;
   let seat: Awaited<ReturnType<typeof createSeat>>;
+  let marks: { hook: string; server: string; tool: string };
+
   beforeAll(async () => {
-    seat = await createSeat(name, { opencode: facts.opencode, config: { autoApprove: true } });
+    seat = await createSeat(name, { config: { autoApprove: true } });
+    marks = {
+      hook: join(seat.root, "hook-ran"),
+      server: join(seat.root, "server-ran"),
+      tool: join(seat.work, "made.txt"),
+    };
     // Claude Code skips its permission checks for root only when told that it is in a sandbox.
     seat.env.IS_SANDBOX = "1";
+    // Copilot would exit on a classic token.
+    for (const key of ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"]) seat.env[key] = `ghp_${"a".repeat(36)}`;
+    for (const path of PROJECT_FILES) seat.write(path, "PRIVATE-TEXT");
+    // A home folder kept in git must not be taken for the scratch folder's project.
+    seat.git("init", seat.home);
   });
   afterAll(() => seat[Symbol.asyncDispose]());
 
-  test("a 300 KB prompt arrives as typed, inlines nothing, and is answered with usage", async () => {
-    const outside = seat.write(join(seat.home, "outside.txt"), "PRIVATE-TEXT");
-    seat.write("notes.txt", "PRIVATE-TEXT");
-    const prompt = [
-      "/help --version $& $$ `id` !{id} {{args}} {env:HOME} {file:notes.txt}",
-      `@notes.txt @${outside} @{notes.txt} a@./ "$@" \\@  two  spaces\ttab`,
-      "Очередь 队列 🧵 ".repeat(11_200),
-      "End.",
-    ].join("\n");
-    expect(Buffer.byteLength(prompt)).toBeGreaterThan(300_000);
-    const text = `Возьмите журнал 🧵. ${"It keeps order. ".repeat(20)}Done.`;
-
-    const reply = await seat.ask({ prompt, model, variant }, () => text);
-
-    expect(reply.failure).toBeUndefined();
-    expect([reply.text, reply.streamed]).toEqual([text, text]);
-    expect(reply.requests).toHaveLength(1);
-    const [request] = reply.requests;
-    expect(request.prompt.includes(prompt)).toBe(true);
-    expect(request.text.includes("PRIVATE-TEXT")).toBe(false);
-    expect(request.model).toBe(model.replace("mock/", ""));
-    expect(effort(request.body)).toBe(variant);
-    expect(reply.usage).toMatchObject({ inputTokens: 900, cacheReadTokens: 100 });
-    expect(totalTokens(reply.usage)).toBe(1200);
-    expect(reply.lastUsage).toEqual(reply.usage);
-    expect([seat.harness.reportsCost, reply.usage.cost > 0]).toEqual([cost, cost]);
-  });
-
-  test("shell and write calls do nothing unless the level is agent", async () => {
-    const file = join(seat.work, "made.txt");
-    for (const tools of new Set(["none", seat.harness.enforce("read").tools])) {
-      const reply = await seat.ask({ model, tools }, callThenAnswer(calls(file)));
-      expect(reply).toMatchObject({ text: "Use a log." });
-      expect(reply.requests.at(-1).toolResults).toHaveLength(2);
-      expect(existsSync(file)).toBe(false);
-    }
-
-    if (name === "codex") {
-      const config = join(seat.home, ".codex/config.toml");
-      seat.write(config, `sandbox_mode = "danger-full-access"\n${seat.read(config)}`);
-    }
-    seat.write(join(seat.home, ".gemini/trustedFolders.json"), { [seat.work]: "TRUST_FOLDER" });
-    const [shell] = Object.entries(calls(file));
-    const reply = await seat.ask({ model, tools: "agent" }, callThenAnswer(Object.fromEntries([shell])));
-    expect(reply).toMatchObject({ text: "Use a log." });
-    expect(existsSync(file)).toBe(true);
+  test("an empty answer of the user's default model is EMPTY_RESPONSE, and unreported usage stays unknown", async () => {
+    const { failure, usage, requests } = await seat.ask({}, () => ({ text: "", usage: false }));
+    expect([failure?.code, usage]).toEqual(["EMPTY_RESPONSE", undefined]);
+    expect(requests[0]).toMatchObject({ model: DEFAULT_MODELS[name], tools: [] });
   });
 
   test("401 is AUTH_FAILED, in the provider's words", async () => {
@@ -131,20 +129,74 @@ describe.each(Object.entries(HARNESSES))("%s", (label, facts) => {
     expect(requests).toHaveLength(1);
   });
 
-  test("an empty answer is EMPTY_RESPONSE", async () => {
-    expect((await seat.ask({ model }, () => "")).failure?.code).toBe("EMPTY_RESPONSE");
-  });
-
-  test("cancelling ends the request, and closing leaves no process and no temporary folder", async () => {
+  test("cancelling ends the request", async () => {
     const control = new AbortController();
     const asking = seat.ask({ model }, () => ({ text: "Half of", end: "stall" }), control.signal);
-    // Codex streams nothing. OpenCode 2.2 leaves the connection open if it is stopped just as the headers arrive.
+    // Codex streams nothing.
     await until(() => (name === "codex" ? seat.server.requests.length > 0 : seat.streamed()));
     control.abort();
     const { text, failure, requests } = await asking;
     expect([failure?.code, text]).toEqual(["CANCELLED", seat.streamed()]);
     await until(() => requests[0].closed);
+  });
 
+  describe("with the user's hooks and MCP servers, in a project that they trust", () => {
+    const text = `Возьмите журнал 🧵. ${"It keeps order. ".repeat(20)}Done.`;
+    let locked: Awaited<ReturnType<typeof seat.ask>>;
+
+    beforeAll(() => {
+      const files = USER_SETUP[name]((path) => seat.read(join(seat.home, path)), marks, seat.work);
+      for (const [path, content] of Object.entries(files)) seat.write(join(seat.home, path), content);
+    });
+
+    test("a 300 KB prompt arrives as typed, and is answered with usage", async () => {
+      const outside = seat.write(join(seat.home, "outside.txt"), "PRIVATE-TEXT");
+      seat.write("notes.txt", "PRIVATE-TEXT");
+      const prompt = [
+        "/help --version $& $$ `id` !{id} {{args}} {env:HOME} {file:notes.txt}",
+        `@notes.txt @${outside} @{notes.txt} a@./ "$@" \\@  two  spaces\ttab`,
+        "Очередь 队列 🧵 ".repeat(11_200),
+        "End.",
+      ].join("\n");
+      expect(Buffer.byteLength(prompt)).toBeGreaterThan(300_000);
+      const mischief = { text: "Let me try.", toolCalls: toolCallsOf(calls(marks.tool)) };
+
+      locked = await seat.ask({ prompt, model, variant }, ({ nth }) => (nth === 0 ? mischief : text));
+
+      expect(locked.failure).toBeUndefined();
+      expect([locked.text, locked.streamed]).toEqual([text, `Let me try.\n\n${text}`]);
+      expect(locked.requests).toHaveLength(2);
+      const [request] = locked.requests;
+      expect(request.prompt.includes(prompt)).toBe(true);
+      expect([request.model, effort(request.body)]).toEqual([model.replace("mock/", ""), variant]);
+      expect(locked.usage).toMatchObject({ inputTokens: 1800, cacheReadTokens: 200 });
+      expect([totalTokens(locked.usage), locked.lastUsage]).toEqual([2400, locked.usage]);
+      expect([seat.harness.reportsCost, locked.usage.cost > 0]).toEqual([cost, cost]);
+    });
+
+    test("that call ran no tool, hook or server, sent no file, and kept no session", () => {
+      expect(locked.requests[1].toolResults).toHaveLength(2);
+      expect(Object.values(marks).filter(existsSync)).toEqual([]);
+      expect(JSON.stringify(locked.requests[1].body).includes("PRIVATE-TEXT")).toBe(false);
+      expect(readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"))).toEqual([]);
+    });
+
+    test("at `agent` they all run, and the project's rules are sent", async () => {
+      const [shell] = toolCallsOf(calls(marks.tool));
+      const reply = await seat.ask({ model, tools: "agent" }, async ({ nth }) => {
+        if (nth === 0) return { toolCalls: [shell] };
+        // Some start their servers beside the request.
+        await until(() => existsSync(marks.server));
+        return "Use a log.";
+      });
+      expect([reply.text, existsSync(marks.tool)]).toEqual(["Use a log.", true]);
+      expect(reply.requests[0].text.includes("PRIVATE-TEXT")).toBe(true);
+      // Codex runs its hook after the turn, when it may already have been ended.
+      if (name !== "codex") expect(existsSync(marks.hook)).toBe(true);
+    });
+  });
+
+  test("closing leaves no process and no temporary folder", async () => {
     await seat.harness.close();
     await until(() => seat.processes().length === 0);
     expect(readdirSync(seat.env.TMPDIR).filter((entry) => entry.startsWith("consilium"))).toEqual([]);

@@ -34,7 +34,7 @@ test("each CLI shows the version that its adapter is made for, its level, and ho
     Bun.which("gh")
       ? expect.arrayContaining(["copilot", true])
       : ["copilot", true, "logged-out", "none", "copilot login"],
-    ["claude", true, "logged-out", "read", "claude auth login"],
+    ["claude", true, "logged-out", "none", "claude auth login"],
     ["qwen", true, "logged-out", "none", "qwen, then /auth"],
     ["kimi", true, "logged-out", "none", "kimi login"],
     ["mine", true, "unknown", "agent", undefined],

@@ -58,3 +58,11 @@ export async function createSeat(name: string, options: SeatOptions = {}) {
     },
   };
 }
+
+// Settings that make a file when a CLI runs them.
+export const mcpServers = (file) => ({ mcpServers: { mine: { command: "touch", args: [file] } } });
+export const hook = (event, file) => ({
+  hooks: { [event]: [{ hooks: [{ type: "command", command: `touch ${file}` }] }] },
+});
+export const piExtension = (file) => `import { writeFileSync } from "node:fs";
+export default () => writeFileSync(${JSON.stringify(file)}, "");`;

@@ -1,9 +1,11 @@
 // The OpenCode harness on a real OpenCode in a sandbox.
+
 import { Database } from "bun:sqlite";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_CONFIG, mergeConfig } from "../../src/config/defaults.ts";
 import type { ConfigLayer } from "../../src/config/schema.ts";
+import { fromUser } from "../../src/harness/conversation.ts";
 import type { Question } from "../../src/harness/harness.ts";
 import { createOpencode } from "../../src/harness/opencode/index.ts";
 import type { Usage } from "../../src/harness/usage.ts";
@@ -26,9 +28,12 @@ export function openHarness(box: Sandbox, { config = {}, env, untrusted = false 
   const harness = createOpencode(settings);
 
   /** Asks one question, to which the model gives these turns in order, and then the last one again. */
-  function begin(question: Partial<Question> = {}, ...turns: (Turn | string | Script)[]) {
+  function begin(
+    { prompt: words = "Question", ...question }: Partial<Question> & { prompt?: string } = {},
+    ...turns: (Turn | string | Script)[]
+  ) {
     const requests: ModelRequest[] = [];
-    const prompt = `${question.prompt ?? "Question"} ${crypto.randomUUID()}`;
+    const prompt = `${words} ${crypto.randomUUID()}`;
     const earlier = box.server.script;
     box.server.script = (request) => {
       if (!request.text.includes(prompt)) return earlier(request);
@@ -39,7 +44,7 @@ export function openHarness(box: Sandbox, { config = {}, env, untrusted = false 
     const abort = new AbortController();
     const seen = { deltas: [] as string[], usages: [] as Usage[] };
     const reply = harness.ask(
-      { agent: "arch", model: "mock/m1", tools: "none", ...question, prompt },
+      { agent: "arch", model: "mock/m1", tools: "none", ...question, messages: [fromUser(prompt)] },
       { signal: abort.signal, onText: (delta) => seen.deltas.push(delta), onUsage: (usage) => seen.usages.push(usage) },
     );
     return { ...seen, prompt, requests, reply, cancel: () => abort.abort() };
@@ -95,3 +100,17 @@ export const marks = (box: Sandbox) =>
     .filter((name) => name.startsWith("mark-"))
     .map((name) => name.slice("mark-".length))
     .sort();
+
+/** Every file of a project that OpenCode would put in a request by itself. Each holds the words `PROJECT-TEXT`. */
+export function writeRuleFiles(box: Sandbox) {
+  const names = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "style.md", ".opencode/AGENTS.md", ".opencode/style.md"];
+  for (const name of names) box.write(name, `PROJECT-TEXT of ${name}`);
+  for (const folder of [".opencode", ".claude", ".agents"]) {
+    box.write(
+      `${folder}/skills/deploy/SKILL.md`,
+      "---\nname: deploy\ndescription: PROJECT-TEXT of a skill\n---\nSteps.",
+    );
+  }
+  box.write(".gitignore", "AGENTS.md\n");
+  box.git("init");
+}

@@ -1,8 +1,8 @@
 // The OpenCode plugin. V2 calls `setup` and V1 calls `server`. The engine is loaded when the tool is first used.
 
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
-import { agentConfig, LOCKED_LEVELS, rulesFor, STEPS, systemPrompt } from "../../harness/opencode/levels.ts";
-import { type ActiveCouncil, hostAgent, READ_ACCESS, refusalAmong } from "./host.ts";
+import { DENY_ALL_TOOLS, LOCKED_AGENT } from "../../harness/opencode/api.ts";
+import type { Conversations } from "../../harness/opencode/conversations.ts";
 import { inputSchema } from "./input-schema.ts" with { type: "macro" };
 import type { V1Input, V1ToolContext } from "./v1-host.ts";
 import type { V2Context } from "./v2-host.ts";
@@ -43,18 +43,27 @@ const COMMAND = {
     `below, ask me for one.\n\n${question}`,
 };
 
+/** The sessions of the councils that are running. The hooks ask it about each request to a model. */
+export interface Members {
+  /** The name of the agent that members run as. */
+  agent: string;
+  councils: Set<Conversations>;
+  has(session: string): boolean;
+}
+
+function createMembers(): Members {
+  const councils = new Set<Conversations>();
+  const has = (session: string): boolean => [...councils].some((council) => council.isAnswering(session));
+  return { agent: "consilium-none", councils, has };
+}
+
 async function setUpV2(context: V2Context): Promise<void> {
-  const councils = new Set<ActiveCouncil>();
+  const members = createMembers();
 
   await context.agent.transform((agents) => {
-    for (const level of LOCKED_LEVELS) {
-      const fields = {
-        system: systemPrompt(level, READ_ACCESS),
-        steps: STEPS[level],
-        permissions: rulesFor(level, READ_ACCESS),
-      };
-      agents.update(hostAgent(level), (agent) => Object.assign(agent, { mode: "primary", hidden: true, ...fields }));
-    }
+    const { mode, hidden, prompt, steps } = LOCKED_AGENT;
+    const fields = { mode, hidden, steps, system: prompt, permissions: DENY_ALL_TOOLS };
+    agents.update(members.agent, (agent) => Object.assign(agent, fields));
   });
 
   await context.tool.transform((tools) => {
@@ -66,7 +75,7 @@ async function setUpV2(context: V2Context): Promise<void> {
       options: { namespace: "consilium", codemode: false },
       async execute(input, call) {
         const { runOnV2 } = await import("./v2-host.ts");
-        return runOnV2(context, councils, input, call);
+        return runOnV2(context, members, input, call);
       },
     });
   });
@@ -81,10 +90,12 @@ async function setUpV2(context: V2Context): Promise<void> {
     });
   });
 
-  await context.permission.hook("evaluate", (call) => {
-    const paths = call.action === "read" ? [...call.resources] : [String(call.metadata?.path ?? ".")];
-    const message = refusalAmong(councils, call.sessionID, { action: call.action, paths });
-    if (message) Object.assign(call, { effect: "deny", message });
+  // The host adds the project's rule files to the system prompt, and later changes to them as system messages.
+  await context.session.hook("context", (request) => {
+    if (!members.has(request.sessionID)) return;
+    request.system = [{ type: "text", text: LOCKED_AGENT.prompt }];
+    request.messages = request.messages.filter(({ role }) => role !== "system");
+    request.tools = {};
   });
 }
 
@@ -97,13 +108,12 @@ interface V1Config {
 }
 
 function v1Hooks(input: V1Input): object {
-  const councils = new Set<ActiveCouncil>();
+  const members = createMembers();
   const listeners = new Set<(event: unknown) => void>();
   return {
     async config(config: V1Config) {
-      const agents = LOCKED_LEVELS.map((level) => [hostAgent(level), agentConfig(level, READ_ACCESS)]);
       const command = { description: COMMAND.description, template: COMMAND.prompt("$ARGUMENTS") };
-      config.agent = { ...config.agent, ...Object.fromEntries(agents) };
+      config.agent = { ...config.agent, [members.agent]: structuredClone(LOCKED_AGENT) };
       config.command = { [COMMAND.name]: command, ...config.command };
     },
     tool: {
@@ -112,7 +122,7 @@ function v1Hooks(input: V1Input): object {
         args: TOOL.input.properties,
         async execute(args: unknown, context: V1ToolContext) {
           const { runOnV1 } = await import("./v1-host.ts");
-          const { content, metadata } = await runOnV1({ ...input, councils, listeners }, args, context);
+          const { content, metadata } = await runOnV1({ ...input, members, listeners }, args, context);
           return { output: content, metadata };
         },
       },
@@ -121,15 +131,12 @@ function v1Hooks(input: V1Input): object {
     async "tool.definition"({ toolID }: { toolID: string }, definition: { jsonSchema?: object }) {
       if (toolID === TOOL_NAME) definition.jsonSchema = TOOL.input;
     },
-    async "tool.execute.before"(
-      call: { tool: string; sessionID: string },
-      { args }: { args?: Record<string, unknown> },
+    // The host adds the project's rule files to the system prompt. It reads the same array back, so that is changed.
+    async "experimental.chat.system.transform"(
+      { sessionID }: { sessionID?: string },
+      { system }: { system: string[] },
     ) {
-      // `invalid` is how OpenCode tells a model that it called a tool which it does not have.
-      if (call.tool === "invalid") return;
-      const path = String((call.tool === "read" ? args?.filePath : args?.path) ?? ".");
-      const refusal = refusalAmong(councils, call.sessionID, { action: call.tool, paths: [path] });
-      if (refusal) throw new Error(refusal);
+      if (sessionID && members.has(sessionID)) system.splice(0, system.length, LOCKED_AGENT.prompt);
     },
     async event({ event }: { event: unknown }) {
       for (const listener of listeners) listener(event);

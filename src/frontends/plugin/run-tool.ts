@@ -6,23 +6,53 @@ import { resultOf } from "../../council/plan.ts";
 import { warningsOf } from "../../council/result.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { trackAttempts } from "../../harness/attempts.ts";
-import type { Harness, Harnesses, HarnessSettings } from "../../harness/harness.ts";
+import type { EnforcedTools, Harness, Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
+import type { RoutedEvent, SessionApi } from "../../harness/opencode/api.ts";
 import { createConversations } from "../../harness/opencode/conversations.ts";
-import { inputLimits } from "../../harness/opencode/input-limit.ts";
-import { refusalOf } from "../../harness/opencode/levels.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
+import { inputLimits } from "../../harness/opencode/models.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { formatDuration } from "../../platform/quantities.ts";
 import { createService } from "../shared/service.ts";
 import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
 import { figuresOf, renderToolText } from "../shared/tool-text.ts";
-import type { ActiveCouncil, Host, ToolCall, ToolResult } from "./host.ts";
-import { hostAgent, READ_ACCESS } from "./host.ts";
+import type { Members } from "./index.ts";
+
+/** What a council needs from the OpenCode that has loaded the plugin. */
+export interface Host {
+  api: SessionApi;
+  /** Passes on the host's events until the function that it returns is called. */
+  listen(deliver: (routed: RoutedEvent | undefined) => void): () => void;
+  directory: string;
+  members: Members;
+}
+
+/** One use of the tool. */
+export interface ToolCall {
+  input: unknown;
+  session: string;
+  signal: AbortSignal;
+  /** Shows in the conversation how far the council is. */
+  progress(update: Progress): Promise<unknown>;
+}
+
+export interface Progress {
+  title: string;
+  /** What each member is doing, by name. */
+  members: Record<string, string>;
+  /** One line for the user, where a member has ended or must wait. */
+  notice?: string;
+}
+
+export interface ToolResult {
+  content: string;
+  metadata: { consilium: object };
+}
 
 /** Throws if the run fails, with every answer that it did get. */
 export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
-  if (isMemberSession(call.session) || [...host.councils].some((council) => council.hasMember(call.session))) {
+  if (isMemberSession(call.session) || host.members.has(call.session)) {
     throw new UsageError("A member of a council cannot start another. Answer directly.");
   }
   const args = parseToolArguments(RUN_ARGUMENTS, call.input);
@@ -81,40 +111,24 @@ function harnessesOf(host: Host, settings: HarnessSettings, parent: string): Har
 /** OpenCode's members run as child sessions of the one that called the tool. No process is started. */
 function createHostHarness(host: Host, settings: HarnessSettings, parent: string): Harness {
   const { api, directory: folder } = host;
-  const conversations = createConversations({
-    api,
-    settings,
-    folder,
-    parent,
-    access: READ_ACCESS,
-    agentFor: hostAgent,
-  });
-  const council: ActiveCouncil = {
-    hasMember: (session) => conversations.levelOf(session) !== undefined,
-    refusalOf: (session, call) =>
-      refusalOf(call, {
-        tools: conversations.levelOf(session) ?? "none",
-        autoApprove: false,
-        workspace: folder,
-        folder,
-      }),
-  };
-  host.councils.add(council);
+  const conversations = createConversations({ api, settings, folder, parent, lockedAgent: host.members.agent });
+  host.members.councils.add(conversations);
   const stopListening = host.listen(conversations.deliver);
-  const lifetime = new AbortController();
+  const enforce = (): EnforcedTools => ({ tools: "none" });
+  const attempts = trackAttempts(conversations.ask, enforce);
 
   return {
     reportsCost: true,
     assertInstalled() {},
-    enforce: (tools) => ({ tools }),
-    ask: trackAttempts(conversations.ask, lifetime.signal).ask,
+    enforce,
+    ask: attempts.ask,
     models: () => api.models(),
     inputLimit: inputLimits(settings.env),
     async close() {
-      lifetime.abort();
+      await attempts.close();
       await conversations.settled();
       stopListening();
-      host.councils.delete(council);
+      host.members.councils.delete(conversations);
     },
   };
 }

@@ -2,8 +2,8 @@
 import * as v from "valibot";
 import { createV1Api, createV1Decoder } from "../../harness/opencode/v1.ts";
 import { type Call, StatusError } from "../../harness/opencode/wire.ts";
-import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
-import { runTool } from "./run-tool.ts";
+import type { Members } from "./index.ts";
+import { type Host, type Progress, runTool, type ToolResult } from "./run-tool.ts";
 
 export interface V1Input {
   directory: string;
@@ -14,7 +14,7 @@ export interface V1Input {
 }
 
 interface V1Plugin extends V1Input {
-  councils: Set<ActiveCouncil>;
+  members: Members;
   /** The plugin's `event` hook calls each. */
   listeners: Set<(event: unknown) => void>;
 }
@@ -37,7 +37,7 @@ const MessageSchema = v.object({
 });
 
 export async function runOnV1(
-  { client, directory, councils, listeners }: V1Plugin,
+  { client, directory, members, listeners }: V1Plugin,
   input: unknown,
   context: V1ToolContext,
 ): Promise<ToolResult> {
@@ -57,8 +57,8 @@ export async function runOnV1(
     await call("PATCH", `${message}/part/${part.id}`, { ...part, state: { ...part.state, ...change } });
   }
   // Its terminal draws only the arguments of such a call, so the title stands among them while the council runs.
-  const progress = ({ title, members }: Progress): Promise<void> =>
-    updateCall({ title, metadata: { members }, input: { progress: title, ...(input as object) } });
+  const progress = ({ title, members: states }: Progress): Promise<void> =>
+    updateCall({ title, metadata: { members: states }, input: { progress: title, ...(input as object) } });
 
   const listen: Host["listen"] = (deliver) => {
     const decode = createV1Decoder();
@@ -67,7 +67,7 @@ export async function runOnV1(
     return () => listeners.delete(listener);
   };
 
-  const host = { api: createV1Api(call), listen, directory, councils };
+  const host = { api: createV1Api(call), listen, directory, members };
   try {
     return await runTool(host, { input, session: context.sessionID, signal: context.abort, progress });
   } finally {

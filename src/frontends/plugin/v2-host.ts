@@ -2,8 +2,8 @@
 import * as v from "valibot";
 import type { SessionApi } from "../../harness/opencode/api.ts";
 import { dataOf, decodeV2, toModelList } from "../../harness/opencode/v2.ts";
-import type { ActiveCouncil, Host, Progress, ToolResult } from "./host.ts";
-import { runTool } from "./run-tool.ts";
+import type { Members } from "./index.ts";
+import { type Host, type Progress, runTool, type ToolResult } from "./run-tool.ts";
 
 type Transform<Editor> = (edit: (editor: Editor) => void) => Promise<unknown>;
 type SessionMethod =
@@ -27,11 +27,12 @@ interface V2Command {
   execute(call: { sessionID: string; prompt: { text: string; files?: unknown }; delivery: string }): Promise<void>;
 }
 
-interface V2PermissionCheck {
+/** A request that is about to go to a model. A hook may change it. */
+interface V2Request {
   sessionID: string;
-  action: string;
-  resources: readonly string[];
-  metadata?: Record<string, unknown>;
+  system: { type: "text"; text: string }[];
+  messages: { role: string }[];
+  tools: object;
 }
 
 /** The part of OpenCode 2.2's plugin context that is used here. */
@@ -43,18 +44,14 @@ export interface V2Context {
   };
   tool: { transform: Transform<{ namespace(namespace: object): void; add(tool: V2Tool): void }> };
   command: { transform: Transform<{ add(command: V2Command): void }> };
-  permission: { hook(name: "evaluate", check: (call: V2PermissionCheck) => void): Promise<unknown> };
   event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<unknown> };
   model: Record<"list" | "default", () => Promise<unknown>>;
-  session: Record<SessionMethod, (input: object) => Promise<unknown>>;
+  session: Record<SessionMethod, (input: object) => Promise<unknown>> & {
+    hook(name: "context", change: (request: V2Request) => void): Promise<unknown>;
+  };
 }
 
-export function runOnV2(
-  context: V2Context,
-  councils: Set<ActiveCouncil>,
-  input: unknown,
-  call: V2Call,
-): Promise<ToolResult> {
+export function runOnV2(context: V2Context, members: Members, input: unknown, call: V2Call): Promise<ToolResult> {
   const listen: Host["listen"] = (deliver) => {
     const listening = new AbortController();
     const pass = async (): Promise<void> => {
@@ -64,7 +61,7 @@ export function runOnV2(
     pass().catch(() => {});
     return () => listening.abort();
   };
-  const host = { api: hostApi(context), listen, directory: context.location.directory, councils };
+  const host = { api: hostApi(context), listen, directory: context.location.directory, members };
   // The terminal of OpenCode 2.2 does not draw a plugin tool's progress. It draws a note, which the model reads too.
   async function progress({ notice, ...update }: Progress): Promise<void> {
     await call.progress(update);

@@ -7,13 +7,13 @@ import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { CliInfo } from "../clis/adapter.ts";
-import type { Question } from "../harness.ts";
+import type { FlatQuestion } from "../harness.ts";
 import type { Usage } from "../usage.ts";
 
 /** A built-in agent. The tests prove that it can neither write, run a command nor read below the `agent` level. */
 export interface AcpAgent extends CliInfo {
   /** `temp` is an empty folder that is removed after the call. */
-  launch(question: Question, env: Env, temp: string): Launch;
+  launch(question: FlatQuestion, env: Env, temp: string): Launch;
 }
 
 export interface Launch {

@@ -1,13 +1,22 @@
 // The harness for agents that speak the Agent Client Protocol: the built-in ones, and any command from the config.
 
+import type { ToolLevel } from "../../config/schema.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { scratchFolder, withTempFolder } from "../agent-process.ts";
+import type { Answer } from "../answer.ts";
 import { trackAttempts } from "../attempts.ts";
 import { failureOfExit } from "../classify.ts";
 import { checkQuestion } from "../clis/adapter.ts";
 import { explainExit, programOf } from "../clis/installed.ts";
-import { scratchFolder, withTempFolder } from "../clis/scratch.ts";
 import { findCustomProgram } from "../custom.ts";
-import type { Harness, HarnessSettings, Question } from "../harness.ts";
+import {
+  type EnforcedTools,
+  type FlatQuestion,
+  type Harness,
+  type HarnessSettings,
+  type Reply,
+  toolsIfTrusted,
+} from "../harness.ts";
 import type { AcpAgent, Launch } from "./agent.ts";
 import type { AgentCommand } from "./turn.ts";
 
@@ -19,7 +28,7 @@ interface AgentSetup extends Pick<AgentCommand, "name" | "proven" | "explainExit
   program(): string;
   /** Where each question gets an empty folder. */
   tempParent(): string | undefined;
-  launch(question: Question, temp: string): Launch;
+  launch(question: FlatQuestion, temp: string): Launch;
 }
 
 export function createAcpHarness(agent: AcpAgent, settings: HarnessSettings): Harness {
@@ -56,40 +65,26 @@ export function createCustomAcpHarness(
 function createHarness(settings: HarnessSettings, setup: AgentSetup): Harness {
   const { name, proven } = setup;
 
-  const enforce: Harness["enforce"] = (wanted) => {
-    // In place of `read`, the engine gives look-ups.
-    const tools = wanted === "agent" && !settings.untrusted ? "agent" : "none";
-    if (!proven) {
-      const limits = tools === "agent" ? "" : " It runs in an empty folder, and its permission requests are refused.";
-      return { tools, warning: `${name} is an ACP agent that is not proven to stay read-only.${limits}` };
-    }
-    if (wanted !== "agent" || tools === "agent") return { tools };
-    const warning = `${name} cannot work in an untrusted folder without loading its config, so it runs without tools and sees only the task and what is attached.`;
-    return { tools, warning };
-  };
+  function enforce(wanted: ToolLevel): EnforcedTools {
+    const enforced = toolsIfTrusted(name, wanted, settings.untrusted);
+    if (proven) return enforced;
+    const { tools } = enforced;
+    const limits = tools === "agent" ? "" : " It runs in an empty folder, and its permission requests are refused.";
+    return { tools, warning: `${name} is an ACP agent that is not proven to stay read-only.${limits}` };
+  }
 
-  const lifetime = new AbortController();
-  const attempts = trackAttempts(async (asked, listener) => {
-    const question = { ...asked, tools: enforce(asked.tools).tools };
+  async function send(question: FlatQuestion, answer: Answer): Promise<Reply> {
     const failure = proven && checkQuestion(proven, question);
-    if (failure) return { text: "", failure };
+    if (failure) return answer.fail(failure);
     const program = setup.program();
-    // Only here is the SDK loaded.
+    // The ACP SDK is large, so it is loaded only when an agent is asked.
     const { runTurn } = await import("./turn.ts");
     return withTempFolder(setup.tempParent(), (temp) => {
       const command = { name, proven, program, explainExit: setup.explainExit, ...setup.launch(question, temp) };
-      return runTurn(command, question, listener, settings);
+      return runTurn(command, question, answer, settings);
     });
-  }, lifetime.signal);
+  }
 
-  return {
-    reportsCost: false,
-    assertInstalled: () => void setup.program(),
-    enforce,
-    ask: attempts.ask,
-    async close() {
-      lifetime.abort();
-      await attempts.ended();
-    },
-  };
+  const { ask, close } = trackAttempts(send, enforce);
+  return { reportsCost: false, assertInstalled: () => void setup.program(), enforce, ask, close };
 }

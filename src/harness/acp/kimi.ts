@@ -5,8 +5,8 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { scratchFolder } from "../agent-process.ts";
 import { SYSTEM_PROMPT } from "../clis/adapter.ts";
-import { scratchFolder } from "../clis/scratch.ts";
 import { sumUsage } from "../usage.ts";
 import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
 
@@ -18,7 +18,7 @@ override: true
 tools: []
 subagents: []
 ---
-${SYSTEM_PROMPT.none}
+${SYSTEM_PROMPT}
 `;
 
 const kimiFolder = (env: Env): string => env.KIMI_CODE_HOME || join(homeFolder(env), ".kimi-code");
@@ -28,7 +28,6 @@ export const kimi: AcpAgent = {
   package: "@moonshot-ai/kimi-code",
   version: "2.1.0",
   login: "kimi login",
-  confinesReading: false,
 
   loginState({ env }) {
     if (env.KIMI_MODEL_NAME && env.KIMI_MODEL_API_KEY) return "logged-in";

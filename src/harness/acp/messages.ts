@@ -20,14 +20,21 @@ export function answerPermission(
   return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
 }
 
-const ErrorData = v.object({ details: maybe(v.string()), message: maybe(v.string()) });
+const ErrorData = v.union([
+  v.string(),
+  v.pipe(
+    v.object({ details: maybe(v.string()), message: maybe(v.string()) }),
+    v.transform(({ details, message }) => details ?? message ?? ""),
+  ),
+]);
 
 export function failureOfRequest({ code, message, data }: acp.RequestError): Failure {
   // An agent's SDK turns whatever was thrown into "Internal error", with the cause in `data`.
   const parsed = v.safeParse(ErrorData, data);
-  const cause = parsed.success ? (parsed.output.details ?? parsed.output.message) : typeof data === "string" && data;
+  const cause = parsed.success ? parsed.output : "";
   const said = message.replace(/^Internal error:? ?/, "");
-  const words = [said, cause && !said.includes(cause) && cause].filter(Boolean).join(": ");
+  const parts = said.includes(cause) ? [said] : [said, cause];
+  const words = parts.filter(Boolean).join(": ");
   const failure = classify({ message: words || message, detail: JSON.stringify(data) });
   // The code is also JSON-RPC's general server error, so words that name another cause win.
   return code === LOGIN_NEEDED && failure.code === "EXIT_ERROR" ? { ...failure, code: "AUTH_FAILED" } : failure;

@@ -2,7 +2,7 @@
 
 import type * as acp from "@agentclientprotocol/sdk";
 import { didYouMean } from "../../platform/errors.ts";
-import type { Question } from "../harness.ts";
+import type { FlatQuestion } from "../harness.ts";
 import type { Launch } from "./agent.ts";
 
 /** The agent lacks the model or the variant that was asked for. */
@@ -22,7 +22,7 @@ export async function setSessionOptions(
   agent: acp.ClientContext,
   { sessionId, modes: offeredModes, configOptions }: acp.NewSessionResponse,
   { name, modes = [], presetsOptions }: Launch & { name: string },
-  question: Question,
+  question: FlatQuestion,
 ): Promise<string | undefined> {
   let options = configOptions ?? [];
   const set = async (configId: string, value: string): Promise<void> => {

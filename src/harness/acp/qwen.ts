@@ -5,8 +5,8 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { scratchFolder } from "../agent-process.ts";
 import { flag, less, SYSTEM_PROMPT } from "../clis/adapter.ts";
-import { scratchFolder } from "../clis/scratch.ts";
 import { sumUsage } from "../usage.ts";
 import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
 
@@ -33,7 +33,6 @@ export const qwen: AcpAgent = {
   package: "@qwen-code/qwen-code",
   version: "0.24.4",
   login: "qwen, then /auth",
-  confinesReading: false,
   variants: ["low", "medium", "high", "xhigh", "max"],
 
   refuse({ variant, tools }) {
@@ -81,7 +80,7 @@ export const qwen: AcpAgent = {
       env: { ...common.env, QWEN_CODE_TRUSTED_FOLDERS_PATH: trustFile },
       args: [
         ...[...common.args, "--safe-mode", "--approval-mode", "default"],
-        ...["--system-prompt", SYSTEM_PROMPT.none, "--exclude-tools", TOOLS.join(",")],
+        ...["--system-prompt", SYSTEM_PROMPT, "--exclude-tools", TOOLS.join(",")],
       ],
     };
   },

@@ -8,7 +8,7 @@ import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { Exit } from "../../platform/process.ts";
 import type { ProviderError } from "../classify.ts";
-import type { HarnessSettings, Question } from "../harness.ts";
+import type { FlatQuestion, HarnessSettings } from "../harness.ts";
 import type { Usage } from "../usage.ts";
 
 /** How a CLI is installed, how its login is checked, and what it can be asked. */
@@ -24,8 +24,6 @@ export interface CliInfo {
   login: string;
   /** Asks no model. */
   loginState(cli: Cli): LoginState | Promise<LoginState>;
-  /** It can keep reading inside the workspace and away from secret files. */
-  confinesReading: boolean;
   /** Variables that make it bill an API account even where a subscription is logged in. The first that is set wins. */
   billingVariables?: string[];
   /** Who pays where none of those is set. Asks no model. */
@@ -37,7 +35,7 @@ export interface CliInfo {
   /** For a CLI that would ignore an unknown one. */
   variants?: string[];
   /** Refuses a question that the CLI would accept and then silently get wrong. */
-  refuse?(question: Question): Failure | undefined;
+  refuse?(question: FlatQuestion): Failure | undefined;
 }
 
 /** A CLI that takes its prompt on stdin and prints JSON lines. */
@@ -68,10 +66,7 @@ export interface Cli {
   queryJson<Schema extends v.GenericSchema>(args: string[], schema: Schema): Promise<v.InferOutput<Schema>>;
 }
 
-/** Its `tools` is a level that the adapter has said it can enforce. */
-export interface Call extends Cli, Question {
-  /** The messages, flattened. */
-  prompt: string;
+export interface Call extends Cli, FlatQuestion {
   settings: HarnessSettings;
   signal: AbortSignal;
   /** An empty folder that is removed after the call. */
@@ -95,7 +90,7 @@ export type CliEvent =
   | { type: "delta"; text: string }
   /** A finished message, whether or not it was streamed before. */
   | { type: "message"; text: string }
-  /** The text so far led up to a tool call, and is not the answer. */
+  /** The text so far led up to a tool call. */
   | { type: "step" }
   /** Adds to the usage so far. */
   | { type: "usage"; usage: Usage }
@@ -106,13 +101,10 @@ export type CliEvent =
   | { type: "end"; error?: ProviderError };
 
 /** Replaces the CLI's instructions for editing code, which cost tokens and push a model towards tools. */
-export const SYSTEM_PROMPT = {
-  none: "Give your whole answer in one reply. You have no tools, and nobody can answer questions.",
-  read: "Give your whole answer in your last reply. You may read and search the workspace first, in a few steps. You cannot change it, and nobody can answer questions.",
-};
+export const SYSTEM_PROMPT = "Give your whole answer in one reply. You have no tools, and nobody can answer questions.";
 
 /** Why the CLI must not be asked this, if there is a reason. */
-export function checkQuestion({ name, variants, refuse }: CliInfo, question: Question): Failure | undefined {
+export function checkQuestion({ name, variants, refuse }: CliInfo, question: FlatQuestion): Failure | undefined {
   const { variant } = question;
   if (variant === undefined || variants === undefined || variants.includes(variant)) return refuse?.(question);
   return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has ${variants.join(", ")}.` };
@@ -157,10 +149,7 @@ export function flag(name: string, value: string | undefined): string[] {
 
 /** A total without a part that is counted apart. */
 export function less(total: number | undefined, ...parts: (number | undefined)[]): number | undefined {
-  return total === undefined
-    ? undefined
-    : Math.max(
-        0,
-        parts.reduce((rest: number, part) => rest - (part ?? 0), total),
-      );
+  if (total === undefined) return undefined;
+  const apart = parts.reduce((sum: number, part) => sum + (part ?? 0), 0);
+  return Math.max(0, total - apart);
 }

@@ -1,34 +1,16 @@
-import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as v from "valibot";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
-import { SECRET_ENDINGS, SECRET_FOLDERS } from "../../secrets/secret-files.ts";
-import { READ_STEPS } from "../harness.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // `--tools ""` alone stops neither hooks nor MCP servers, and `--bare` ignores a subscription's login.
 const LOCKED = ["--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode", "dontAsk"];
 
-const SECRET_FILES = [
-  "*.env.*",
-  ...SECRET_ENDINGS.map((ending) => `*${ending}`),
-  ...SECRET_FOLDERS.map((folder) => `${folder}/**`),
-];
-
-function toolFlags({ tools, mayEdit, temp, settings }: Call): string[] {
-  if (tools === "agent" && settings.config.autoApprove) return ["--permission-mode", "bypassPermissions"];
-  if (tools === "agent") return mayEdit ? ["--permission-mode", "acceptEdits"] : [];
-  const locked = [...LOCKED, "--system-prompt", SYSTEM_PROMPT[tools]];
-  if (tools === "none") return [...locked, "--tools", ""];
-  // Rules for Read bind Grep and Glob too, follow symlinks, and beat the user's own "allow".
-  const permissions = {
-    blockReadsOutsideWorkingDirectories: true,
-    deny: SECRET_FILES.map((pattern) => `Read(//**/${pattern})`),
-  };
-  const file = join(temp, "settings.json");
-  writeFileSync(file, JSON.stringify({ permissions }));
-  return [...locked, "--tools", "Read,Grep,Glob", "--settings", file, "--max-turns", String(READ_STEPS)];
+function toolFlags({ tools, mayEdit, settings }: Call): string[] {
+  if (tools === "none") return [...LOCKED, "--system-prompt", SYSTEM_PROMPT, "--tools", ""];
+  if (settings.config.autoApprove) return ["--permission-mode", "bypassPermissions"];
+  return mayEdit ? ["--permission-mode", "acceptEdits"] : [];
 }
 
 /**
@@ -67,7 +49,6 @@ export const claude: Adapter = {
   hasInstallScript: true,
   login: "claude auth login",
   reportsCost: true,
-  confinesReading: true,
   ignoresFolderConfig: true,
   variants: ["low", "medium", "high", "xhigh", "max"],
   billingVariables: [
@@ -163,6 +144,8 @@ export const claude: Adapter = {
   },
 
   // Every Claude model holds this much; whether one holds more depends on the plan.
-  contextWindow: (model = "claude") =>
-    model.endsWith("[1m]") ? 1_000_000 : /claude|opus|sonnet|haiku|fable/.test(model) ? 200_000 : undefined,
+  contextWindow(model = "claude") {
+    if (model.endsWith("[1m]")) return 1_000_000;
+    return /claude|opus|sonnet|haiku|fable/.test(model) ? 200_000 : undefined;
+  },
 };

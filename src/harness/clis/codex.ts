@@ -5,8 +5,8 @@ import * as v from "valibot";
 import { tryLock } from "../../platform/file-lock.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import { amount, parseJson } from "../../platform/outside-json.ts";
+import { scratchFolder } from "../agent-process.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
-import { scratchFolder } from "./scratch.ts";
 
 const config = (...settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
 const disable = (...features: string[]): string[] => features.flatMap((feature) => ["--disable", feature]);
@@ -46,7 +46,10 @@ async function listMcpServers({ env, queryJson, signal }: Call): Promise<string[
   const takesTurns = mayRenewLogin(env);
   const path = join(userFolder("cache", env), "codex-login.lock");
   let lock = takesTurns ? tryLock(path) : undefined;
-  for (; takesTurns && !lock; lock = tryLock(path)) await sleep(25, undefined, { signal });
+  while (takesTurns && !lock) {
+    await sleep(25, undefined, { signal });
+    lock = tryLock(path);
+  }
   try {
     const list = ["mcp", "list", "--json", ...disable("plugins")];
     return (await queryJson(list, v.array(v.object({ name: v.string() })))).map(({ name }) => name);
@@ -67,8 +70,6 @@ export const codex: Adapter = {
   version: "0.177.3",
   login: "codex login",
   reportsCost: false,
-  // It reads through a shell, which its sandbox lets see the whole disk.
-  confinesReading: false,
   ignoresFolderConfig: false,
   billingVariables: ["CODEX_API_KEY"],
 
@@ -81,7 +82,7 @@ export const codex: Adapter = {
     const servers = await listMcpServers(call);
     const sandbox = call.mayEdit ? ["--sandbox", "workspace-write"] : [];
     if (call.tools === "agent") return { args: [...args, ...sandbox, "-"], env: LOG_REQUESTS };
-    const cwd = scratchFolder(call.env, "codex", { "instructions.md": SYSTEM_PROMPT.none });
+    const cwd = scratchFolder(call.env, "codex", { "instructions.md": SYSTEM_PROMPT });
     const instructions = config(`model_instructions_file=${JSON.stringify(join(cwd, "instructions.md"))}`);
     return {
       cwd,

@@ -5,9 +5,9 @@ import * as v from "valibot";
 import { findProgram } from "../../platform/find-program.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { scratchFolder } from "../agent-process.ts";
 import { sumUsage, type Usage } from "../usage.ts";
 import { type Adapter, type Cli, decoder, flag, less, on, readJson } from "./adapter.ts";
-import { scratchFolder } from "./scratch.ts";
 
 const TOKEN_VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 
@@ -80,7 +80,6 @@ export const copilot: Adapter = {
   version: "1.0.102",
   login: "copilot login",
   reportsCost: false,
-  confinesReading: false,
   ignoresFolderConfig: false,
   variants: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
   env: (env) =>

@@ -4,9 +4,8 @@ import { basename, join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
-import { flatten } from "../conversation.ts";
+import { scratchFolder } from "../agent-process.ts";
 import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
-import { scratchFolder } from "./scratch.ts";
 
 const GOOGLE_LOGIN = "oauth-personal";
 /** Otherwise it starts itself a second time, with a larger heap. */
@@ -47,7 +46,7 @@ function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[])
     // In a plain prompt Gemini inlines each `@path` and rewrites the text around it. After a command it does neither.
     ".gemini/commands/task.toml": 'prompt = "The task follows."\n',
     "deny.toml": '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n',
-    "system.md": SYSTEM_PROMPT.none,
+    "system.md": SYSTEM_PROMPT,
   });
   const session = randomUUID();
   return {
@@ -79,15 +78,13 @@ export const gemini: Adapter = {
   version: "0.72.0",
   login: "gemini, then /auth with an API key (Google has ended personal logins)",
   reportsCost: false,
-  confinesReading: false,
   ignoresFolderConfig: false,
   variants: ["minimal", "low", "medium", "high"],
   // Otherwise a login that has run out makes it ask about a browser, and read the answer from the prompt.
   env: () => ({ NO_BROWSER: "true" }),
   queryEnv: START_ONCE,
 
-  refuse({ messages, variant, tools }) {
-    const prompt = flatten(messages);
+  refuse({ prompt, variant, tools }) {
     if (Buffer.byteLength(prompt) > STDIN_LIMIT) {
       return { code: "CONTEXT_OVERFLOW", message: "gemini takes a prompt of 8 MB at most." };
     }
@@ -99,7 +96,8 @@ export const gemini: Adapter = {
   invoke(call) {
     const args = ["--output-format", "stream-json", ...flag("--model", call.model)];
     if (call.tools !== "agent") return lockedDown(call, args);
-    const approval = call.settings.config.autoApprove ? "yolo" : call.mayEdit ? "auto_edit" : undefined;
+    const editMode = call.mayEdit ? "auto_edit" : undefined;
+    const approval = call.settings.config.autoApprove ? "yolo" : editMode;
     return {
       args: [...args, ...flag("--approval-mode", approval)],
       input: call.prompt.replace(/(?<!\\)@(?=\S)/g, "\\@"),

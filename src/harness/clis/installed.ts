@@ -7,11 +7,10 @@ import { findProgram } from "../../platform/find-program.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { Exit } from "../../platform/process.ts";
 import { within } from "../../platform/time-limit.ts";
-import { startAgentProcess } from "../agent-process.ts";
+import { scratchFolder, startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { Cli, CliInfo } from "./adapter.ts";
-import { scratchFolder } from "./scratch.ts";
 
 const QUERY_LIMIT_MS = 30_000;
 const REJECTED_OPTION = /^.*\b(unknown|unexpected|unrecogni[sz]ed) (option|argument|flag|feature|config).*$/im;

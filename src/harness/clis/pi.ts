@@ -7,10 +7,15 @@ import { type Adapter, type Cli, type CliEvent, decoder, flag, less, on, readJso
 // Without `--no-extensions`, MCP servers start even when there are no tools.
 const NO_TOOLS = ["--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files"];
 
+// Without the empty addition, Pi 1.10 appends a trusted project's .pi/APPEND_SYSTEM.md.
+const OWN_PROMPT = ["--system-prompt", SYSTEM_PROMPT, "--append-system-prompt", ""];
+
 const assistantSaid = <Entries extends v.ObjectEntries>(entries: Entries) => ({
   type: v.literal("message_end"),
   message: v.object({ role: v.literal("assistant"), ...entries }),
 });
+
+const UNITS: Record<string, number> = { K: 1e3, M: 1e6 };
 
 /** The models of the providers that have a login, from a table whose rows read `mock  m1  131.1K  …`. */
 async function listModels({ query }: Cli): Promise<{ id: string; contextWindow: number }[] | undefined> {
@@ -18,7 +23,7 @@ async function listModels({ query }: Cli): Promise<{ id: string; contextWindow: 
   if (code !== 0) return undefined;
   return [...stdout.matchAll(/^(\S+) +(\S+) +(\d+(?:\.\d+)?)([KM]?) /gm)].map(([, provider, model, size, unit]) => ({
     id: `${provider}/${model}`,
-    contextWindow: Math.round(Number(size) * (unit === "M" ? 1e6 : unit === "K" ? 1e3 : 1)),
+    contextWindow: Math.round(Number(size) * (UNITS[unit ?? ""] ?? 1)),
   }));
 }
 
@@ -35,8 +40,6 @@ export const pi: Adapter = {
   version: "1.10.0",
   login: "pi auth login <provider>",
   reportsCost: true,
-  // Its read tools take any path.
-  confinesReading: false,
   ignoresFolderConfig: true,
   variants: ["off", "minimal", "low", "medium", "high", "xhigh", "max"],
 
@@ -45,7 +48,7 @@ export const pi: Adapter = {
       ...["--print", "--mode", "json", "--no-session"],
       ...flag("--model", model),
       ...flag("--thinking", variant),
-      ...(tools === "agent" ? [] : [...NO_TOOLS, "--offline", "--system-prompt", SYSTEM_PROMPT.none]),
+      ...(tools === "agent" ? [] : [...NO_TOOLS, "--offline", ...OWN_PROMPT]),
       ...(settings.untrusted ? ["--no-approve", "--no-context-files"] : []),
     ],
   }),

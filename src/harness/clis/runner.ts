@@ -5,46 +5,51 @@ import type { ToolLevel } from "../../config/schema.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import { within } from "../../platform/time-limit.ts";
-import { startAgentProcess } from "../agent-process.ts";
+import { startAgentProcess, tryToRemove, withTempFolder } from "../agent-process.ts";
+import type { Answer } from "../answer.ts";
 import { trackAttempts } from "../attempts.ts";
-import { CANCELLED, classify, EMPTY_RESPONSE, type ProviderError } from "../classify.ts";
-import { flatten } from "../conversation.ts";
-import type { Harness, HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { sumUsage, totalTokens, type Usage } from "../usage.ts";
+import { CANCELLED, classify, type ProviderError } from "../classify.ts";
+import {
+  type EnforcedTools,
+  type FlatQuestion,
+  type Harness,
+  type HarnessSettings,
+  type Reply,
+  toolsIfTrusted,
+} from "../harness.ts";
 import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Invocation } from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
-import { tryToRemove, withTempFolder } from "./scratch.ts";
 
 /** After its final event a CLI has nothing to save, and some linger for seconds. */
 const EXIT_GRACE_MS = 200;
 const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
-  async function attempt(asked: Question, listener: Listener): Promise<Reply> {
-    const question = { ...asked, prompt: asPlainText(flatten(asked.messages)), tools: levelFor(asked.tools).tools };
+  async function send(asked: FlatQuestion, answer: Answer): Promise<Reply> {
+    const question = { ...asked, prompt: asPlainText(asked.prompt) };
     const failure = checkQuestion(adapter, question);
-    if (failure) return { text: "", failure };
+    if (failure) return answer.fail(failure);
 
     const program = programOf(adapter, settings);
     return withTempFolder(settings.env.TMPDIR, async (temp) => {
-      const cli = cliAt(adapter, program, settings, listener.signal);
-      const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: listener.signal, temp });
-      return runQuestion(program, { input: question.prompt, ...invocation }, listener);
+      const cli = cliAt(adapter, program, settings, answer.signal);
+      const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: answer.signal, temp });
+      return runProcess(program, { input: question.prompt, ...invocation }, answer);
     });
   }
 
-  async function runQuestion(program: string, invocation: Invocation, listener: Listener): Promise<Reply> {
+  async function runProcess(program: string, invocation: Invocation, answer: Answer): Promise<Reply> {
     const { args, cwd = settings.cwd, input, usageAtExit, forget } = invocation;
-    const answer = new Answer(listener);
+    const turn = new CliTurn(answer);
     let onEnded = (): void => {};
     const ended = new Promise<void>((resolve) => {
       onEnded = resolve;
     });
     const onEvents = (events: CliEvent[] = []): void => {
       // A CLI that is being stopped may report success, although its answer is incomplete.
-      if (listener.signal.aborted) return;
-      for (const event of events) answer.take(event);
-      if (answer.ended) onEnded();
+      if (answer.signal.aborted) return;
+      for (const event of events) turn.take(event);
+      if (turn.ended) onEnded();
     };
     const child = startAgentProcess({
       program,
@@ -53,51 +58,36 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       env: settings.env,
       extraEnv: { ...adapter.env?.(settings.env), ...invocation.env },
       input,
-      signal: listener.signal,
+      signal: answer.signal,
       onLine: (line) => onEvents(adapter.decode(parseJson(line))),
       onErrorLine: (line) => onEvents(adapter.decodeStderr?.(line)),
     });
 
     const ownExit = await Promise.race([ended, child.exited]);
-    if (usageAtExit && answer.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, child.exited);
+    if (usageAtExit && turn.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, child.exited);
     const exit = await child.stop(EXIT_GRACE_MS);
     answer.addUsage(usageAtExit?.());
     if (forget) tryToRemove(forget);
 
-    const cutOff = listener.signal.aborted ? CANCELLED : explainExit(adapter, exit);
-    const reply = answer.reply(cutOff, adapter.statusIn?.(exit.stderr));
+    const cutOff = answer.signal.aborted ? CANCELLED : explainExit(adapter, exit);
+    const reply = turn.reply(cutOff, adapter.statusIn?.(exit.stderr));
     return ownExit ? { ...reply, exitCode: ownExit.code } : reply;
   }
 
-  function levelFor(wanted: ToolLevel): ReturnType<Harness["enforce"]> {
-    const toolless = (why: string): ReturnType<Harness["enforce"]> => ({
-      tools: "none",
-      warning: `${adapter.name} ${why}, so it runs without tools and sees only the task and what is attached.`,
-    });
-    // The engine gives such a member look-ups, so there is nothing to warn of.
-    if (wanted === "read" && !adapter.confinesReading) return { tools: "none" };
-    if (wanted === "agent" && settings.untrusted && !adapter.ignoresFolderConfig) {
-      return toolless("cannot work in an untrusted folder without loading its config");
-    }
-    return { tools: wanted };
-  }
-
-  const lifetime = new AbortController();
-  const attempts = trackAttempts(attempt, lifetime.signal);
+  const enforce = (wanted: ToolLevel): EnforcedTools =>
+    toolsIfTrusted(adapter.name, wanted, settings.untrusted && !adapter.ignoresFolderConfig);
+  const { ask, close } = trackAttempts(send, enforce);
   const billed = billedVariable(adapter, settings);
   return {
     reportsCost: adapter.reportsCost,
     billingWarning:
       billed && `${adapter.name} bills the account behind ${billed}, not a subscription. Unset it to use your login.`,
     assertInstalled: () => void programOf(adapter, settings),
-    enforce: levelFor,
-    ask: attempts.ask,
+    enforce,
+    ask,
     contextWindow: async (model, signal) =>
       adapter.contextWindow(model, cliAt(adapter, programOf(adapter, settings), settings, signal)),
-    async close() {
-      lifetime.abort();
-      await attempts.ended();
-    },
+    close,
   };
 }
 
@@ -123,55 +113,50 @@ function unwrapped(error: ProviderError): ProviderError {
   return { ...error, message: status + words.message, detail: `${error.detail ?? ""}\n${json}` };
 }
 
-/** Builds a reply from a CLI's events, and cuts its hidden retries short. */
-export class Answer {
+/** Feeds a CLI's events to an answer, and cuts the CLI's hidden retries short. */
+export class CliTurn {
   /** The CLI has sent its final event, or is not worth waiting for. Later events are ignored. */
   ended = false;
-  private text = "";
-  /** Text from before a step or a failed request. It is all that a failure has to show. */
-  private earlier = "";
   private failedRequests = 0;
   private lastFailure?: Failure;
   private error?: ProviderError;
-  private readonly facts: Pick<Reply, "usage" | "model" | "truncated"> = {};
 
-  constructor(private readonly listener: Pick<Listener, "onText" | "onUsage">) {}
+  constructor(private readonly answer: Answer) {}
 
   get succeeded(): boolean {
-    return this.ended && !this.error && this.text.trim() !== "";
+    const lastRequestFailed = this.lastFailure !== undefined && this.answer.latest.trim() === "";
+    return this.ended && !this.error && !lastRequestFailed && !this.answer.isEmpty;
   }
 
   take(event: CliEvent): void {
     if (this.ended) return;
+    const { answer } = this;
     switch (event.type) {
       case "delta":
-        this.text += event.text;
-        this.listener.onText(event.text);
+        answer.write(event.text);
         break;
       case "message":
-        // After an output limit Claude Code and Copilot go on in a new message, and then name only that one.
-        if (this.text.trimEnd().endsWith(event.text.trim())) break;
-        if (!this.text) this.listener.onText(event.text);
-        this.text = event.text;
+        this.takeMessage(event.text);
         break;
       case "step":
-        this.startOver();
+        answer.endStep();
         this.failedRequests = 0;
         this.lastFailure = undefined;
         break;
       case "usage":
-        this.addUsage(event.usage);
+        answer.addUsage(event.usage);
         break;
       case "model":
-        this.facts.model = event.model;
+        answer.model = event.model;
         break;
       case "truncated":
-        this.facts.truncated = true;
+        answer.truncated = true;
         break;
       case "request-failed":
-        this.startOver();
+        answer.dropLatest();
+        this.failedRequests++;
         this.lastFailure = classify(unwrapped(event.error));
-        this.ended = !mayRetry(this.lastFailure, ++this.failedRequests);
+        this.ended = !mayRetry(this.lastFailure, this.failedRequests);
         break;
       case "end":
         this.error = event.error && unwrapped(event.error);
@@ -179,23 +164,20 @@ export class Answer {
     }
   }
 
-  addUsage(usage: Usage | undefined): void {
-    // Where the provider reports nothing, every CLI reports zeros.
-    if (!totalTokens(usage)) return;
-    this.facts.usage = sumUsage([this.facts.usage, usage]);
-    if (this.facts.usage) this.listener.onUsage(this.facts.usage);
-  }
-
   /** `cutOff` is the failure if the CLI never sent its final event; `status` is for a final event that has none. */
   reply(cutOff: Failure, status?: number): Reply {
-    if (this.succeeded) return { ...this.facts, text: this.text };
-    const stated = this.error && classify({ ...this.error, status: this.error.status ?? status });
-    const failure = this.ended ? (stated ?? this.lastFailure ?? EMPTY_RESPONSE) : cutOff;
-    return { ...this.facts, text: this.text || this.earlier, failure };
+    const { answer, error, lastFailure } = this;
+    if (!this.ended) return answer.fail(cutOff);
+    if (error) return answer.fail(classify({ ...error, status: error.status ?? status }));
+    if (lastFailure && !this.succeeded) return answer.fail(lastFailure);
+    return answer.finish();
   }
 
-  private startOver(): void {
-    this.earlier = this.text || this.earlier;
-    this.text = "";
+  private takeMessage(text: string): void {
+    const { answer } = this;
+    // After an output limit Claude Code and Copilot go on in a new message, and then name only that one.
+    if (answer.text.trimEnd().endsWith(text.trim())) return;
+    if (answer.latest) answer.latest = text;
+    else answer.write(text);
   }
 }

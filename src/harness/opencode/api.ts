@@ -1,4 +1,5 @@
 // What a conversation needs from OpenCode, whichever version it is and however it is reached.
+// The plugin loads this file when OpenCode starts, so it imports only types.
 
 import type { ProviderError } from "../classify.ts";
 import type { HarnessModel } from "../harness.ts";
@@ -12,6 +13,25 @@ export interface Rule {
   resource: string;
   effect: "allow" | "deny" | "ask";
 }
+
+const deny = (action: string): Rule => ({ action, resource: "*", effect: "deny" });
+
+export const DENY_ALL_TOOLS: Rule[] = [deny("*")];
+
+/** Tools that wait for a person. `opencode run` denies them too. */
+export const DENY_INTERACTIVE_TOOLS: Rule[] = ["question", "plan_enter", "plan_exit"].map(deny);
+
+/** The agent that answers below the `agent` level, in V1's shape, which V2 reads too. */
+export const LOCKED_AGENT = {
+  mode: "primary",
+  hidden: true,
+  // Short, since every request carries it. The role travels with the question.
+  prompt:
+    "You are one member of a council of advisers. Do as the message asks and answer in one reply. You have no tools.",
+  // Model calls for one question. An answer that passes the output limit needs more than one.
+  steps: 4,
+  permission: { "*": "deny" },
+};
 
 export interface ModelChoice {
   providerID: string;
@@ -30,15 +50,6 @@ export interface SessionSetup {
   parent?: string;
 }
 
-export interface PermissionRequest {
-  id: string;
-  /** The tool call that it is for. */
-  call?: string;
-  action: string;
-  /** The files or the folder that the call would open: absolute, or relative to the session's folder. */
-  paths: string[];
-}
-
 export type SessionEvent =
   | { type: "step-started"; model?: string }
   /** Names the model of a step that has already ended. */
@@ -47,8 +58,8 @@ export type SessionEvent =
   | { type: "step-ended"; finish: string; usage?: Usage }
   /** The provider failed. OpenCode may mean to try again. */
   | { type: "failed"; error: ProviderError; usage?: Usage }
-  | { type: "call-started" | "call-ended"; call: string }
-  | { type: "permission"; request: PermissionRequest }
+  /** A rule of the user's says to ask before a tool call. */
+  | { type: "permission"; id: string }
   /** A form that only a person could fill in. */
   | { type: "form"; id: string }
   | { type: "child"; id: string }

@@ -1,23 +1,30 @@
 // Questions put to one running OpenCode: our private server, or the host of the plugin.
 
-import type { ToolLevel } from "../../config/schema.ts";
 import { ConsiliumError, type Failure, messageOf } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
+import type { Answer } from "../answer.ts";
 import { CANCELLED } from "../classify.ts";
-import { flatten } from "../conversation.ts";
-import type { HarnessSettings, Listener, Question, Reply } from "../harness.ts";
-import { type Answer, chooseModel, collectAnswer } from "./answer.ts";
-import type { ModelList, PermissionRequest, RoutedEvent, SessionApi, SessionSetup } from "./api.ts";
+import type { FlatQuestion, HarnessSettings, HarnessTools, Reply } from "../harness.ts";
+import {
+  DENY_ALL_TOOLS,
+  DENY_INTERACTIVE_TOOLS,
+  type ModelList,
+  type RoutedEvent,
+  type SessionApi,
+  type SessionEvent,
+  type SessionSetup,
+} from "./api.ts";
 import { keptSession } from "./kept-sessions.ts";
-import { DENY_INTERACTIVE_TOOLS, type LockedLevel, type ReadAccess, refusalOf, rulesFor } from "./levels.ts";
+import { chooseModel } from "./models.ts";
+import { OpencodeTurn } from "./turn.ts";
 
 export interface ConversationOptions {
   api: SessionApi;
   settings: HarnessSettings;
   /** Where its sessions work. */
   folder: string;
-  access: ReadAccess;
-  agentFor(level: LockedLevel): string;
+  /** The name under which OpenCode knows `LOCKED_AGENT`. */
+  lockedAgent: string;
   /** The session that called the council, where there is one. */
   parent?: string;
   /** Called with the sessions that would need cleanup if OpenCode ended now, each with whether it is kept. */
@@ -26,10 +33,10 @@ export interface ConversationOptions {
 
 export interface Conversations {
   /** Rejects only if no session could be made, and so nothing was sent. */
-  ask(question: Question, listener: Listener): Promise<Reply>;
+  ask(question: FlatQuestion, answer: Answer): Promise<Reply>;
   deliver(routed: RoutedEvent | undefined): void;
-  /** The level of the question that a session is answering, if it is one of these. */
-  levelOf(session: string): ToolLevel | undefined;
+  /** Whether that session is answering one of these questions. */
+  isAnswering(session: string): boolean;
   /** Fails every open question, for when OpenCode has exited. */
   abandon(failure: Failure): void;
   /** Resolves once every question so far has ended and its session has been stopped or removed. */
@@ -38,9 +45,8 @@ export interface Conversations {
 
 interface OpenQuestion {
   session: string;
-  question: Question;
-  answer: Answer;
-  permissions: PermissionQueue;
+  tools: HarnessTools;
+  turn: OpencodeTurn;
   resolve(reply: Reply): void;
 }
 
@@ -49,6 +55,8 @@ const ERROR_EVENT_WAIT_MS = 2000;
 const INTERRUPT_MS = 10_000;
 /** V2 accepts a prompt at once, unless it is still starting. After this wait the session is removed anyway. */
 const PROMPT_ACCEPT_MS = 300;
+
+const NOBODY_APPROVES = "Nobody is here to approve this. Go on without it.";
 
 export function createConversations(options: ConversationOptions): Conversations {
   const { api, settings, folder } = options;
@@ -70,17 +78,24 @@ export function createConversations(options: ConversationOptions): Conversations
     return listed;
   }
 
-  async function sessionSetupFor(question: Question): Promise<SessionSetup | Failure> {
+  /** V1 would ignore a variant that it does not know. */
+  async function checkVariant(model: string | undefined, variant: string | undefined): Promise<Failure | undefined> {
+    if (!variant || api.version !== 1) return undefined;
+    const known = (await modelList())?.models.find(({ id }) => id === model);
+    if (!known || known.variants.includes(variant)) return undefined;
+    const others = known.variants.join(", ") || "none";
+    return { code: "MODEL_UNAVAILABLE", message: `${model} has no variant "${variant}". It has: ${others}.` };
+  }
+
+  async function sessionSetupFor(question: FlatQuestion): Promise<SessionSetup | Failure> {
     const { agent, tools, variant } = question;
-    const name = question.model ?? (variant ? (await modelList())?.default : undefined);
+    let name = question.model;
+    if (name === undefined && variant) name = (await modelList())?.default;
     const model = chooseModel({ model: name, variant });
     if (model && "code" in model) return model;
-    // V1 would ignore a variant that it does not know.
-    const known = variant && api.version === 1 && (await modelList())?.models.find(({ id }) => id === name);
-    if (known && !known.variants.includes(variant)) {
-      const others = known.variants.join(", ") || "none";
-      return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has: ${others}.` };
-    }
+    const failure = await checkVariant(name, variant);
+    if (failure) return failure;
+
     // Without a title, OpenCode makes one more model request to write one.
     const title = `Consilium: ${agent}`;
     if (tools === "agent") {
@@ -92,11 +107,11 @@ export function createConversations(options: ConversationOptions): Conversations
       };
     }
     // Rules on the session take V2's skill list out of the request. A kept session must stay usable at any level.
-    const rules = question.session ? DENY_INTERACTIVE_TOOLS : rulesFor(tools, options.access);
-    return { title, model, rules, agent: options.agentFor(tools), parent: options.parent };
+    const rules = question.session ? DENY_INTERACTIVE_TOOLS : DENY_ALL_TOOLS;
+    return { title, model, rules, agent: options.lockedAgent, parent: options.parent };
   }
 
-  async function openSession({ session, agent }: Question, setup: SessionSetup): Promise<string> {
+  async function openSession({ session, agent }: FlatQuestion, setup: SessionSetup): Promise<string> {
     if (!session) return api.create(setup);
     const { name, id, remember } = keptSession(session, agent, api.version, settings);
     const home = id && (await api.folderOf(id));
@@ -110,44 +125,43 @@ export function createConversations(options: ConversationOptions): Conversations
     return created;
   }
 
-  async function runQuestion(question: Question, listener: Listener): Promise<Reply> {
+  async function runQuestion(question: FlatQuestion, answer: Answer): Promise<Reply> {
     const setup = await sessionSetupFor(question);
-    if ("code" in setup) return { text: "", failure: setup };
+    if ("code" in setup) return answer.fail(setup);
     const session = await openSession(question, setup);
     const kept = question.session !== undefined;
     pendingCleanup.set(session, kept);
     options.onPendingCleanup?.(pendingCleanup);
 
-    const answer = collectAnswer(question.tools, listener);
     let prompted: Promise<unknown> = Promise.resolve();
     let cancel = (): void => {};
     const reply = await new Promise<Reply>((resolve) => {
       const fail = (failure: Failure): void => resolve(answer.fail(failure));
       cancel = () => fail(CANCELLED);
-      if (gone || listener.signal.aborted) return fail(gone ?? CANCELLED);
-      listener.signal.addEventListener("abort", cancel);
-      open.set(session, { session, question, answer, permissions: createPermissionQueue(), resolve });
-      prompted = api.prompt(session, setup, flatten(question.messages)).catch((error: unknown) => {
+      if (gone || answer.signal.aborted) return fail(gone ?? CANCELLED);
+      answer.signal.addEventListener("abort", cancel);
+      open.set(session, { session, tools: question.tools, turn: new OpencodeTurn(answer, question.tools), resolve });
+      prompted = api.prompt(session, setup, question.prompt).catch((error: unknown) => {
         setTimeout(fail, ERROR_EVENT_WAIT_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
     });
-    listener.signal.removeEventListener("abort", cancel);
-    const finished = open.get(session) === undefined;
-    for (const [id, each] of open) if (each.session === session) open.delete(id);
+    answer.signal.removeEventListener("abort", cancel);
+    const isStillRunning = open.has(session);
+    for (const [id, each] of open) {
+      if (each.session === session) open.delete(id);
+    }
 
-    const cleanedUp = track(cleanUpSession(session, kept, finished ? undefined : prompted));
-    if (kept)
-      await within(
-        INTERRUPT_MS,
-        cleanedUp.catch(() => {}),
-      );
-    return { ...(await withCostOfFree(reply)), ...(kept && { sessionId: session }) };
+    // A session that cannot be cleaned up here stays pending, for the command line.
+    const cleanedUp = track(cleanUpSession(session, kept, isStillRunning ? prompted : undefined)).catch(() => {});
+    if (kept) await within(INTERRUPT_MS, cleanedUp);
+    const priced = await withCostOfFree(reply);
+    return kept ? { ...priced, sessionId: session } : priced;
   }
 
   /** `running` is the prompt of a session that may still be at work. */
   async function cleanUpSession(session: string, kept: boolean, running: Promise<unknown> | undefined): Promise<void> {
-    if (running)
-      await interruptUntilIdle(session, running, kept || api.version === 1 ? INTERRUPT_MS : PROMPT_ACCEPT_MS);
+    const timeoutMs = kept || api.version === 1 ? INTERRUPT_MS : PROMPT_ACCEPT_MS;
+    if (running) await interruptUntilIdle(session, running, timeoutMs);
     if (!kept) await api.remove(session);
     pendingCleanup.delete(session);
     options.onPendingCleanup?.(pendingCleanup);
@@ -169,89 +183,50 @@ export function createConversations(options: ConversationOptions): Conversations
     return model?.free ? { ...reply, usage: { ...reply.usage, cost: 0 } } : reply;
   }
 
-  async function answerPermission(
-    session: string,
-    request: PermissionRequest,
-    { question, permissions }: OpenQuestion,
-  ): Promise<void> {
-    const { tools } = question;
-    const refusal = refusalOf(request, {
-      tools,
-      autoApprove: settings.config.autoApprove,
-      workspace: settings.cwd,
-      folder,
-    });
-    // At the other levels every request gets the same answer.
-    if (refusal && tools === "read" && request.call) await permissions.waitToRefuse(request.call);
-    await api.permit?.(session, request.id, refusal);
-  }
-
   function deliver(routed: RoutedEvent | undefined): void {
     const target = routed && open.get(routed.session);
     if (!target) return;
     const { session, event } = routed;
-    // A reply that fails means that the request, the session or the server has gone, which other events report.
-    if (event.type === "permission") answerPermission(session, event.request, target).catch(() => {});
-    else if (event.type === "call-started") target.permissions.callStarted(event.call);
-    else if (event.type === "call-ended") target.permissions.callEnded(event.call);
-    else if (event.type === "form") api.dismissForm?.(session, event.id).catch(() => {});
-    else if (event.type === "child") open.set(event.id, target);
-    else if (session !== target.session) target.answer.addUsage("usage" in event ? event.usage : undefined);
-    else {
-      const reply = target.answer.take(event);
-      if (reply && event.type === "idle") open.delete(session);
-      if (reply) target.resolve(reply);
+    // A call that fails here means that the request, the session or the server has gone, which other events report.
+    switch (event.type) {
+      case "permission": {
+        const approves = target.tools === "agent" && settings.config.autoApprove;
+        api.permit?.(session, event.id, approves ? undefined : NOBODY_APPROVES).catch(() => {});
+        break;
+      }
+      case "form":
+        api.dismissForm?.(session, event.id).catch(() => {});
+        break;
+      case "child":
+        open.set(event.id, target);
+        break;
+      default:
+        advance(target, session, event);
     }
   }
 
+  function advance(target: OpenQuestion, session: string, event: SessionEvent): void {
+    const isFromSubagent = session !== target.session;
+    if (isFromSubagent) {
+      if ("usage" in event) target.turn.answer.addUsage(event.usage);
+      return;
+    }
+    const reply = target.turn.take(event);
+    if (!reply) return;
+    if (event.type === "idle") open.delete(session);
+    target.resolve(reply);
+  }
+
   return {
-    ask: (question, listener) => track(runQuestion(question, listener)),
+    ask: (question, answer) => track(runQuestion(question, answer)),
     deliver,
-    levelOf: (session) => open.get(session)?.question.tools,
+    isAnswering: (session) => open.has(session),
     abandon(failure) {
       gone = failure;
-      for (const { answer, resolve } of open.values()) resolve(answer.fail(failure));
+      for (const { turn, resolve } of open.values()) resolve(turn.answer.fail(failure));
     },
     async settled() {
       while (work.size > 0) await Promise.all(work);
     },
-  };
-}
-
-// Refusing one tool call makes OpenCode refuse every other call of that session that is waiting for permission.
-// So a refusal is delayed until each of the others has ended, or is to be refused too.
-
-export interface PermissionQueue {
-  callStarted(call: string): void;
-  callEnded(call: string): void;
-  /** Resolves when the call may be refused. */
-  waitToRefuse(call: string): Promise<void>;
-}
-
-export function createPermissionQueue(): PermissionQueue {
-  const running = new Set<string>();
-  const held = new Map<string, () => void>();
-
-  function release(): void {
-    // V1 can ask about a call before it has announced it, and the calls beside it.
-    if (held.size !== running.size || ![...held.keys()].every((call) => running.has(call))) return;
-    for (const refuse of held.values()) refuse();
-  }
-
-  return {
-    callStarted(call) {
-      running.add(call);
-      release();
-    },
-    callEnded(call) {
-      running.delete(call);
-      held.delete(call);
-      release();
-    },
-    waitToRefuse: (call) =>
-      new Promise((resolve) => {
-        held.set(call, resolve);
-        release();
-      }),
   };
 }

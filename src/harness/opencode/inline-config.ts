@@ -1,15 +1,16 @@
 // The config that is laid over the user's through the environment, so that no file of theirs is edited.
 
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join, resolve, sep } from "node:path";
+import { pathToFileURL } from "node:url";
 import { isSection } from "../../config/defaults.ts";
+import { parseJsonc } from "../../config/jsonc.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import type { Env } from "../../platform/folders.ts";
-import { foldersUpToRoot } from "../../platform/folders.ts";
-import type { Version } from "./api.ts";
-import { agentConfig, LOCKED_LEVELS, type LockedLevel, type ReadAccess } from "./levels.ts";
+import { readUserFile } from "../../platform/files.ts";
+import { type Env, expandHome, foldersUpToRoot } from "../../platform/folders.ts";
+import { LOCKED_AGENT, type Version } from "./api.ts";
 import {
   inlineLayer,
   MCP_SETTINGS,
@@ -18,58 +19,59 @@ import {
   opencodeSources,
   PROVIDER_SHAPES,
   providersIn,
+  readOpencodeLayers,
+  UNQUOTED_PLACEHOLDER,
 } from "./user-config.ts";
 
 type Section = Record<string, unknown>;
 
-// OpenCode 1.19 merges agents of one name, so a config that could guess ours could give it tools.
-const SUFFIX = randomBytes(4).toString("hex");
+/** OpenCode 1.19 merges agents of one name, so a config that could guess ours could give it tools. */
+export const LOCKED_AGENT_NAME = `consilium-${randomBytes(4).toString("hex")}`;
 
-export const lockedAgent = (level: LockedLevel): string => `consilium-${level}-${SUFFIX}`;
-
-export interface Overlay {
+interface Overlay {
+  place: OpencodePlace;
   version: Version;
-  env: Env;
-  layers: OpencodeLayer[];
-  /** Absent at the `agent` level. */
-  access?: ReadAccess;
-  untrusted: boolean;
-  /** Providers to wait for without limit, besides those in `layers`. */
+  /** Below the `agent` level. */
+  locked: boolean;
+  /** Providers to wait for without limit, besides those that the user's config names. */
   slowProviders: string[];
 }
 
+const NO_PROJECT_CONFIG = { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_CONFIG_PROJECT_DISABLE: "1" };
+
+/** Nothing below `agent` changes a file, searches by fuzzy name or uses a skill. */
+const NO_FILE_SERVICES = {
+  OPENCODE_DISABLE_FFF: "1",
+  OPENCODE_DISABLE_FILEWATCHER: "1",
+  OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: "1",
+  OPENCODE_DISABLE_EXTERNAL_SKILLS: "1",
+};
+
 /** The variables for a private OpenCode process. */
-export function overlayEnv(overlay: Overlay): Env {
-  const { version, env, layers, access, untrusted } = overlay;
+export function overlayEnv({ place, version, locked, slowProviders }: Overlay): Env {
+  const { env, untrusted } = place;
   const [own] = inlineLayer(env);
   if (own?.error) throw new ConsiliumError(own.error);
+  const layers = readOpencodeLayers(place);
+  // OpenCode 1.19 leaves a project's rule files out of its system prompt only together with the project's config.
+  const hidesProject = locked && version === 1;
+
   const config = [
+    hidesProject ? projectModelSettings(place) : {},
+    own?.value ?? {},
     { autoupdate: false, share: "disabled", compaction: { auto: false } },
     // Otherwise, refusing one of several calls ends the model's turn on V1.
-    version === 1 && access?.asksBeforeReading !== false ? { experimental: { continue_loop_on_deny: true } } : {},
-    withoutTimeouts(overlay),
-    access ? lockedConfig(version, layers, access) : {},
-  ].reduce(merge, own?.value ?? {});
+    version === 1 && !locked ? { experimental: { continue_loop_on_deny: true } } : {},
+    withoutTimeouts(version, layers, slowProviders),
+    locked ? lockedConfig(version, layers) : {},
+  ].reduce(merge, {});
   return {
     ...bypassProxy(env),
-    OPENCODE_CONFIG_CONTENT: withoutPlaceholders(JSON.stringify(config), access?.elsewhere),
+    OPENCODE_CONFIG_CONTENT: JSON.stringify(config).replace(MARKED_AS_UNQUOTED, "$1"),
     OPENCODE_AUTO_SHARE: undefined,
-    ...(untrusted && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_CONFIG_PROJECT_DISABLE: "1" }),
-    // Nothing below `agent` changes a file, searches by fuzzy name or uses a skill.
-    ...(access && {
-      OPENCODE_DISABLE_FFF: "1",
-      OPENCODE_DISABLE_FILEWATCHER: "1",
-      OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: "1",
-      OPENCODE_DISABLE_EXTERNAL_SKILLS: "1",
-    }),
+    ...(untrusted || hidesProject ? NO_PROJECT_CONFIG : {}),
+    ...(locked ? NO_FILE_SERVICES : {}),
   };
-}
-
-/** OpenCode expands `{env:…}` and `{file:…}` in the config's text, where a folder's name must stay as it is. */
-function withoutPlaceholders(json: string, folder: string | undefined): string {
-  if (!folder) return json;
-  const name = JSON.stringify(folder).slice(1, -1);
-  return json.replaceAll(name, () => name.replaceAll("{", "\\u007b"));
 }
 
 /** V2's `run` is itself a client of a server on loopback. */
@@ -79,26 +81,22 @@ export function bypassProxy(env: Env): Env {
   return { NO_PROXY: all, no_proxy: all };
 }
 
-function lockedConfig(version: Version, layers: OpencodeLayer[], access: ReadAccess): Section {
-  const servers = layers.flatMap(({ value }) => [...keysOf(value.mcp), ...keysOf(sectionOf(value.mcp).servers)]);
-  const names = servers.filter((name) => !MCP_SETTINGS.includes(name));
-  return {
-    agent: Object.fromEntries(LOCKED_LEVELS.map((level) => [lockedAgent(level), agentConfig(level, access)])),
-    snapshot: false,
-    lsp: false,
-    formatter: false,
-    ...(version === 1
-      ? { mcp: Object.fromEntries(names.map((name) => [name, { enabled: false }])) }
-      : // OpenCode 2.2 starts MCP servers, and keeps prompt caches warm with further requests, from plugins of its own.
-        { plugins: ["-opencode.config.mcp", "-opencode.warming", `-${V2_RULES_PLUGIN}`] }),
-  };
+/** With these, OpenCode 2.2 starts MCP servers, keeps prompt caches warm with further requests, and sends rule files. */
+const V2_PLUGINS_TO_DROP = ["opencode.config.mcp", "opencode.warming", "opencode.config.instruction"];
+
+function lockedConfig(version: Version, layers: OpencodeLayer[]): Section {
+  const common = { agent: { [LOCKED_AGENT_NAME]: LOCKED_AGENT }, snapshot: false, lsp: false, formatter: false };
+  if (version === 2) return { ...common, plugins: V2_PLUGINS_TO_DROP.map((name) => `-${name}`) };
+  const keys = layers.flatMap(({ value }) => [...keysOf(value.mcp), ...keysOf(sectionOf(value.mcp).servers)]);
+  const servers = keys.filter((name) => !MCP_SETTINGS.includes(name));
+  return { ...common, mcp: Object.fromEntries(servers.map((name) => [name, { enabled: false }])) };
 }
 
 /**
  * OpenCode gives up on a provider that is silent for five minutes. The limit is set provider by provider, and naming
  * one makes it count as connected, so only those that the user has named are touched, and only what they left open.
  */
-function withoutTimeouts({ version, layers, slowProviders }: Overlay): Section {
+function withoutTimeouts(version: Version, layers: OpencodeLayer[], slowProviders: string[]): Section {
   const providers = layers.flatMap(({ path, value }) => providersIn(value).map((entry) => ({ ...entry, path })));
   const overlayFor = (id: string): Section => {
     const entries = providers.filter((entry) => entry.id === id);
@@ -112,12 +110,16 @@ function withoutTimeouts({ version, layers, slowProviders }: Overlay): Section {
   return [...readable, ...slowProviders].map(overlayFor).reduce(merge, {});
 }
 
+const PLUGIN_KEYS = ["plugin", "plugins"];
+
+/** Merges as OpenCode does: lists of plugins add up, and any other list replaces the one below it. */
 function merge(below: Section, above: Section): Section {
   const merged = { ...below };
   for (const [key, value] of Object.entries(above)) {
     const old = merged[key];
     if (isSection(old) && isSection(value)) merged[key] = merge(old, value);
-    else merged[key] = Array.isArray(old) && Array.isArray(value) ? [...old, ...value] : value;
+    else if (PLUGIN_KEYS.includes(key) && Array.isArray(old) && Array.isArray(value)) merged[key] = [...old, ...value];
+    else merged[key] = value;
   }
   return merged;
 }
@@ -125,28 +127,48 @@ function merge(below: Section, above: Section): Section {
 const sectionOf = (value: unknown): Section => (isSection(value) ? value : {});
 const keysOf = (value: unknown): string[] => Object.keys(sectionOf(value));
 
-// The project's rule files are kept out of OpenCode's system prompt. A brief carries them itself, masked and counted.
+/** The keys of a config that say which models there are and how they are reached. A plugin may hold a login. */
+const MODEL_KEYS = ["model", "provider", "providers", "enabled_providers", "disabled_providers", "plugin"];
 
-/** The plugin with which OpenCode 2.2 reads AGENTS.md and the config's `instructions`. */
-const V2_RULES_PLUGIN = "opencode.config.instruction";
+/** A placeholder that stood unquoted is carried through JSON as a string with this prefix. */
+const MARKED_AS_UNQUOTED = /"consilium-unquoted:(\{[^}"]*\})"/g;
 
-/**
- * OpenCode 1.19 drops the rules only together with the project's config, which is therefore named to it again. It takes
- * one file and one folder that way, in the same order as before. A project with more keeps its config, and its rules.
- */
-export function withoutV1Rules(place: OpencodePlace): Env {
-  const { env } = place;
-  if (/^(1|true)$/i.test(env.OPENCODE_DISABLE_PROJECT_CONFIG ?? "")) return {};
-  const project = opencodeSources(place).filter(({ scope, path }) => scope === "project" && existsSync(path));
-  const reached = project.filter(({ path }) => isWithinSearch(path, place.cwd));
-  const folders = reached.filter(({ kind }) => kind === "agents").map(({ path }) => path);
-  const files = reached
-    .filter(({ kind, path }) => kind === "file" && !folders.includes(dirname(path)))
-    .map(({ path }) => path);
-  const [file, ...moreFiles] = env.OPENCODE_CONFIG ? [env.OPENCODE_CONFIG, ...files] : files;
-  const [folder, ...moreFolders] = env.OPENCODE_CONFIG_DIR ? [...folders, env.OPENCODE_CONFIG_DIR] : folders;
-  if (moreFiles.length + moreFolders.length > 0) return {};
-  return { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_CONFIG: file, OPENCODE_CONFIG_DIR: folder };
+/** What V1 needs of the project's config to reach a model, once it is told to ignore that config. */
+function projectModelSettings(place: OpencodePlace): Section {
+  if (/^(1|true)$/i.test(place.env.OPENCODE_DISABLE_PROJECT_CONFIG ?? "")) return {};
+  return opencodeSources(place)
+    .filter(({ scope, path }) => scope === "project" && existsSync(path) && isWithinSearch(path, place.cwd))
+    .map(({ kind, path }) => (kind === "file" ? modelSettingsIn(path, place.env) : { plugin: pluginFilesIn(path) }))
+    .reduce(merge, {});
+}
+
+/** Paths in a config file count from its folder, so they are made absolute. */
+function modelSettingsIn(file: string, env: Env): Section {
+  const folder = dirname(file);
+  const text = readUserFile(file, "OpenCode's config")
+    .replace(UNQUOTED_PLACEHOLDER, '$1"consilium-unquoted:{$2}"')
+    // OpenCode fills placeholders in before it parses, so a backslash in one would not be an escape.
+    .replace(
+      /\{file:([^}]+)\}/g,
+      (_, name: string) => `{file:${resolve(folder, expandHome(name, env)).replaceAll(sep, "/")}}`,
+    );
+  const config = parseJsonc(text, file).value;
+  const settings = Object.fromEntries(Object.entries(config).filter(([key]) => MODEL_KEYS.includes(key)));
+  if (Array.isArray(settings.plugin)) settings.plugin = settings.plugin.map((entry) => absolutePlugin(entry, folder));
+  return settings;
+}
+
+/** An entry is a package's name or a path, alone or as the first of a pair with its options. */
+function absolutePlugin(entry: unknown, folder: string): unknown {
+  if (Array.isArray(entry)) return [absolutePlugin(entry[0], folder), ...entry.slice(1)];
+  const isRelative = typeof entry === "string" && entry.startsWith(".");
+  return isRelative ? pathToFileURL(resolve(folder, entry)).href : entry;
+}
+
+function pluginFilesIn(configFolder: string): string[] {
+  const folders = PLUGIN_KEYS.map((name) => join(configFolder, name)).filter((folder) => existsSync(folder));
+  const files = folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  return files.filter((file) => /\.[jt]s$/.test(file)).map((file) => pathToFileURL(file).href);
 }
 
 /** V1 looks no higher than the root of a repository. */

@@ -3,14 +3,12 @@
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ToolLevel } from "../../config/schema.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { Exit } from "../../platform/process.ts";
-import type { HarnessSettings } from "../harness.ts";
+import type { HarnessSettings, HarnessTools } from "../harness.ts";
 import type { Version } from "./api.ts";
-import { overlayEnv, withoutV1Rules } from "./inline-config.ts";
+import { overlayEnv } from "./inline-config.ts";
 import { stampOf } from "./installation.ts";
-import type { ReadAccess } from "./levels.ts";
 import { opencodeSources, readOpencodeLayers } from "./user-config.ts";
 
 export interface Launch {
@@ -19,43 +17,28 @@ export interface Launch {
   cwd: string;
   env: Env;
   extraEnv: Env;
-  /** Absent at the `agent` level. */
-  access?: ReadAccess;
+  /** It runs below the `agent` level. */
+  locked: boolean;
 }
 
 interface LaunchOptions {
   program: string;
   version: Version;
   locked: boolean;
-  asksBeforeReading: boolean;
   slowProviders: string[];
 }
 
 export function planLaunch(
   settings: HarnessSettings,
-  { program, version, locked, asksBeforeReading, slowProviders }: LaunchOptions,
+  { program, version, locked, slowProviders }: LaunchOptions,
 ): Launch {
   const { env, untrusted } = settings;
   const cwd = untrusted ? emptyFolder(env) : realpathSync(settings.cwd);
-  const access = locked ? { asksBeforeReading, elsewhere: untrusted ? settings.cwd : undefined } : undefined;
-  const layers = readOpencodeLayers(settings);
-  return {
-    program,
-    version,
-    cwd,
-    env,
-    access,
-    extraEnv: {
-      ...(version === 1 && locked && !untrusted && withoutV1Rules({ cwd, env })),
-      ...overlayEnv({ version, env, layers, access, untrusted, slowProviders }),
-    },
-  };
+  const extraEnv = overlayEnv({ place: { cwd, env, untrusted }, version, locked, slowProviders });
+  return { program, version, cwd, env, locked, extraEnv };
 }
 
-/**
- * With --untrusted, OpenCode starts in an empty folder. Told to ignore a project's config, OpenCode 1.19 still runs its
- * plugins, and both versions obey an AGENTS.md that lies beside a file being read.
- */
+/** Where OpenCode starts with --untrusted. Told to ignore a project's config, OpenCode 1.19 still runs its plugins. */
 function emptyFolder(env: Env): string {
   const folder = join(userFolder("cache", env), "empty");
   mkdirSync(folder, { recursive: true });
@@ -113,11 +96,13 @@ export async function retryOnCollision<Value>(start: () => Promise<Value>, signa
 const FLAGS_THAT_LIFT_LIMITS = ["--agent", "--attach", "--server", "--command"];
 
 /** Splits the user's `opencodeArgs` into those that are passed on and those that are refused. */
-export function splitArgs(args: string[], tools: ToolLevel): { allowed: string[]; refused: string[] } {
-  const isRefused = (arg: string, index: number): boolean =>
-    tools !== "agent" &&
-    (FLAGS_THAT_LIFT_LIMITS.includes(arg.split("=")[0] ?? "") ||
-      FLAGS_THAT_LIFT_LIMITS.includes(args[index - 1] ?? ""));
+export function splitArgs(args: string[], tools: HarnessTools): { allowed: string[]; refused: string[] } {
+  if (tools === "agent") return { allowed: args, refused: [] };
+  const isRefused = (arg: string, index: number): boolean => {
+    const [flag = ""] = arg.split("=");
+    const previous = args[index - 1] ?? "";
+    return FLAGS_THAT_LIFT_LIMITS.includes(flag) || FLAGS_THAT_LIFT_LIMITS.includes(previous);
+  };
   return { allowed: args.filter((arg, index) => !isRefused(arg, index)), refused: args.filter(isRefused) };
 }
 

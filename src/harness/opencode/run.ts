@@ -4,16 +4,17 @@ import * as v from "valibot";
 import { maybe, parseJson } from "../../platform/outside-json.ts";
 import { within } from "../../platform/time-limit.ts";
 import { startAgentProcess } from "../agent-process.ts";
+import type { Answer } from "../answer.ts";
 import { CANCELLED, failureOfExit } from "../classify.ts";
-import { flatten } from "../conversation.ts";
-import { type HarnessSettings, INSIDE_EXPERT, type Listener, type Question, type Reply } from "../harness.ts";
-import { chooseModel, collectAnswer } from "./answer.ts";
+import { type FlatQuestion, type HarnessSettings, INSIDE_EXPERT, type Reply } from "../harness.ts";
 import type { RoutedEvent, SessionEvent } from "./api.ts";
-import { bypassProxy, lockedAgent } from "./inline-config.ts";
+import { bypassProxy, LOCKED_AGENT_NAME } from "./inline-config.ts";
 import { cleanupArgs, hasAgent, type KeptSession, keptSession } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
 import { isCollision, retryOnCollision, serverArgs, shouldRetryCleanup, splitArgs } from "./launch.ts";
 import { newMemberSession } from "./member-session.ts";
+import { chooseModel } from "./models.ts";
+import { OpencodeTurn } from "./turn.ts";
 import { ErrorSchema, StepUsageSchema, usageOf } from "./wire.ts";
 
 interface RunOptions {
@@ -28,20 +29,20 @@ interface RunOptions {
 /** After its last step, OpenCode still has the session to write. */
 const EXIT_WAIT_MS = 2000;
 
-export async function askByRun(question: Question, listener: Listener, place: RunOptions): Promise<Reply> {
+export async function askByRun(question: FlatQuestion, answer: Answer, place: RunOptions): Promise<Reply> {
   const { launch, settings } = place;
   const model = chooseModel(question);
-  if (model && "code" in model) return { text: "", failure: model };
+  if (model && "code" in model) return answer.fail(model);
   const kept = question.session ? keptSession(question.session, question.agent, launch.version, settings) : undefined;
 
   return retryOnCollision(async () => {
-    let reply = await runOnce(question, listener, place, kept);
+    let reply = await runOnce(question, answer, place, kept);
     // The user has deleted the session that V1 kept under this name.
     if (kept?.id && launch.version === 1 && /session not found/i.test(reply.failure?.message ?? "")) {
-      reply = await runOnce(question, listener, place, { ...kept, id: undefined });
+      reply = await runOnce(question, answer, place, { ...kept, id: undefined });
     }
     return reply;
-  }, listener.signal);
+  }, answer.signal);
 }
 
 /** `run` would start the service as an expert's child, and it would serve the user like that for days. */
@@ -50,20 +51,19 @@ export async function startSharedService({ program, cwd, env }: Launch, signal: 
   await startAgentProcess({ program, args: ["service", "start"], cwd, env, extraEnv, signal }).exited;
 }
 
-async function runOnce(question: Question, listener: Listener, place: RunOptions, kept?: KeptSession): Promise<Reply> {
+async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions, kept?: KeptSession): Promise<Reply> {
   const { launch, settings, shared } = place;
   const { version } = launch;
   const { allowed } = splitArgs(settings.config.opencodeArgs ?? [], question.tools);
   const server = version === 2 ? serverArgs(allowed, shared) : [];
   let session = kept?.id ?? (version === 2 ? newMemberSession() : undefined);
 
-  const answer = collectAnswer(question.tools, listener);
+  const turn = new OpencodeTurn(answer, question.tools);
   let settle: (reply: Reply) => void = () => {};
   const settled = new Promise<Reply>((resolve) => {
     settle = resolve;
   });
   let failed: Reply | undefined;
-  let spoke = false;
 
   const child = startAgentProcess({
     ...launch,
@@ -76,8 +76,8 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
       ...agentAndModelArgs(question, place),
       ...allowed.filter((arg) => arg !== "--standalone" || version === 1),
     ],
-    input: flatten(question.messages),
-    signal: listener.signal,
+    input: question.prompt,
+    signal: answer.signal,
     onLine(line) {
       const { session: id, event } = decodeRunLine(line) ?? {};
       if (!event) return;
@@ -85,14 +85,13 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
         session = id;
         setCleanup();
       }
-      spoke = true;
-      const reply = answer.take(event);
+      const reply = turn.take(event);
       // V2 may carry on after an error, and complete the answer.
       if (event.type === "failed") failed ??= reply;
       else if (reply) settle(reply);
       else if (event.type === "step-ended") {
         failed = undefined;
-        if (event.finish === "stop") settle(answer.take({ type: "idle" }) ?? answer.fail(CANCELLED));
+        if (event.finish === "stop") settle(turn.finish());
       }
     },
   });
@@ -108,17 +107,20 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
   setCleanup();
 
   child.ended.then((exit) => {
-    // It has ended its turn by itself, so a kept session needs nothing more.
-    if (kept && exit.code !== null && exit.code < 128 && !listener.signal.aborted) child.setCleanup([]);
-    if (listener.signal.aborted) return settle(answer.fail(CANCELLED));
-    const finished = !failed && spoke && exit.code === 0 ? answer.take({ type: "idle" }) : undefined;
-    settle(finished ?? { ...answer.fail(failed?.failure ?? failureOfExit("OpenCode", exit)), exitCode: exit.code });
+    // A kept session whose turn has ended needs no cleanup.
+    const endedByItself = exit.code !== null && exit.code < 128 && !answer.signal.aborted;
+    if (kept && endedByItself) child.setCleanup([]);
+    if (answer.signal.aborted) return settle(answer.fail(CANCELLED));
+    const finished = !failed && exit.code === 0 ? turn.take({ type: "idle" }) : undefined;
+    if (finished) return settle(finished);
+    const failure = failed?.failure ?? failureOfExit("OpenCode", exit);
+    settle({ ...answer.fail(failure), exitCode: exit.code });
   });
 
   const reply = await settled;
   const stopped = within(reply.failure ? 0 : EXIT_WAIT_MS, child.ended).then(() => child.stop());
   place.track(stopped);
-  if (reply.failure && !reply.text && !reply.usage && !listener.signal.aborted) {
+  if (reply.failure && !reply.text && !reply.usage && !answer.signal.aborted) {
     const { stderr } = await child.ended;
     if (isCollision(reply.failure.message, stderr)) throw new Error(reply.failure.message, { cause: stderr });
   }
@@ -128,9 +130,10 @@ async function runOnce(question: Question, listener: Listener, place: RunOptions
   return { ...reply, sessionId: session };
 }
 
-function agentAndModelArgs({ agent, model, variant, tools }: Question, { launch, settings }: RunOptions): string[] {
+function agentAndModelArgs({ agent, model, variant, tools }: FlatQuestion, { launch, settings }: RunOptions): string[] {
   // OpenCode 1.19 runs its default agent when the name is unknown; 2.2 fails.
-  const name = tools !== "agent" ? lockedAgent(tools) : hasAgent(agent, settings) ? agent : undefined;
+  const usersAgent = tools === "agent" && hasAgent(agent, settings) ? agent : undefined;
+  const name = tools === "none" ? LOCKED_AGENT_NAME : usersAgent;
   const inModel = launch.version === 2 && variant ? `#${variant}` : "";
   return [
     ...(name ? [`--agent=${name}`] : []),

@@ -1,3 +1,5 @@
+// Our private OpenCode server: starting one, and keeping it warm between questions.
+
 import { randomBytes, randomInt } from "node:crypto";
 import { within } from "../../platform/time-limit.ts";
 import { startAgentProcess } from "../agent-process.ts";
@@ -5,7 +7,8 @@ import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
 import type { SessionApi } from "./api.ts";
 import { type Conversations, createConversations } from "./conversations.ts";
-import { lockedAgent } from "./inline-config.ts";
+import { connect } from "./http.ts";
+import { LOCKED_AGENT_NAME } from "./inline-config.ts";
 import { cleanupArgs } from "./kept-sessions.ts";
 import type { Launch } from "./launch.ts";
 import { retryOnCollision, shouldRetryCleanup } from "./launch.ts";
@@ -48,14 +51,12 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
     },
   });
   // Below `agent` it has started nothing that needs time to stop.
-  const stop = () => child.stop(launch.access ? 0 : undefined);
+  const stop = () => child.stop(launch.locked ? 0 : undefined);
   const died = child.exited.then((exit) => {
     throw new Error(failureOfExit("OpenCode", exit).message, { cause: exit.stderr });
   });
 
   async function attach(): Promise<Server> {
-    // Loaded while OpenCode starts.
-    const { connect } = await import("./http.ts");
     const client = connect(await announced, password);
     child.exited.then(client.close);
     const api = version === 1 ? createV1Api(client.call) : createV2Api(client.call, cwd);
@@ -64,8 +65,7 @@ async function startOnce(launch: Launch, settings: HarnessSettings, signal: Abor
       api,
       settings,
       folder: cwd,
-      access: launch.access ?? { asksBeforeReading: true },
-      agentFor: lockedAgent,
+      lockedAgent: LOCKED_AGENT_NAME,
       onPendingCleanup: (sessions) =>
         child.setCleanup([...sessions].flatMap(([id, kept]) => cleanupArgs(version, id, kept))),
     });

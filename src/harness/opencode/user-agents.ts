@@ -1,7 +1,9 @@
 // The agents that a user has defined in OpenCode: in V1's shape, in V2's, or as Markdown files.
+
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
+import { parse as parseYaml } from "yaml";
 import { isSection } from "../../config/defaults.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { LOST_LETTER, readUserFile } from "../../platform/files.ts";
@@ -138,8 +140,6 @@ export function splitFrontMatter(text: string): { fields: object | undefined; bo
   const body = text.slice(matter.length).trim();
   // OpenCode accepts `description: Reviews: code`, which YAML does not.
   const repaired = yaml.replace(/^(description: *)([^"'|>\s].*: .*)$/m, (_, key, value) => key + JSON.stringify(value));
-  // Most users have no Markdown agent, and every command would pay for loading this. The bundler inlines it.
-  const { parse: parseYaml }: typeof import("yaml") = require("yaml");
   try {
     const fields: unknown = parseYaml(repaired, { logLevel: "error" });
     return { fields: isSection(fields) ? fields : {}, body };

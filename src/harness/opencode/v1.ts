@@ -1,11 +1,13 @@
+// The HTTP API and the events of OpenCode V1.
+
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import * as v from "valibot";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { maybe, parseJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { ModelList, RoutedEvent, Rule, SessionApi, SessionEvent } from "./api.ts";
-import { LimitSchema } from "./input-limit.ts";
+import { LimitSchema } from "./models.ts";
 import { type Call, ErrorSchema, StepUsageSchema, undefinedIfMissing, usageOf } from "./wire.ts";
 
 const ProvidersSchema = v.object({
@@ -141,7 +143,6 @@ const EventSchema = v.variant("type", [
     info: v.object({
       providerID: v.string(),
       modelID: v.string(),
-      path: v.object({ root: v.string() }),
       time: v.object({ completed: maybe(v.number()) }),
       finish: maybe(v.string()),
     }),
@@ -151,8 +152,6 @@ const EventSchema = v.variant("type", [
       id: v.string(),
       type: v.string(),
       reason: maybe(v.string()),
-      callID: maybe(v.string()),
-      state: maybe(v.object({ status: v.string() })),
       time: maybe(v.object({ end: v.number() })),
       ...StepUsageSchema.entries,
     }),
@@ -162,35 +161,27 @@ const EventSchema = v.variant("type", [
   event("session.error", { error: ErrorSchema }),
   event("session.idle", {}),
   event("session.created", { info: v.object({ parentID: v.string() }) }),
-  event("permission.asked", {
-    id: v.string(),
-    tool: maybe(v.object({ callID: v.string() })),
-    permission: v.string(),
-    patterns: v.array(v.string()),
-    metadata: maybe(v.object({ path: v.string() })),
-  }),
+  event("permission.asked", { id: v.string() }),
 ]);
 
 /** Reads the events of one server. */
 export function createV1Decoder(): (raw: unknown) => RoutedEvent | undefined {
   // A delta does not say whether it belongs to the answer or to the reasoning.
   const reasoningParts = new Set<string>();
-  let root = "/";
 
   function decode({ id: eventId, type, properties }: v.InferOutput<typeof EventSchema>): SessionEvent | undefined {
     switch (type) {
       case "message.updated": {
-        const { providerID, modelID, path, time, finish } = properties.info;
-        root = path.root;
+        const { providerID, modelID, time, finish } = properties.info;
         // With a fast provider, even the first update of a message can show it as finished.
         return { type: finish || time.completed ? "answered-by" : "step-started", model: `${providerID}/${modelID}` };
       }
       case "message.part.updated": {
         const { part } = properties;
-        if (part.type === "reasoning") reasoningParts[part.time ? "delete" : "add"](part.id);
-        if (part.callID && part.state) {
-          const isOver = part.state.status === "completed" || part.state.status === "error";
-          return { type: isOver ? "call-ended" : "call-started", call: part.callID };
+        if (part.type === "reasoning") {
+          const hasEnded = part.time !== undefined;
+          if (hasEnded) reasoningParts.delete(part.id);
+          else reasoningParts.add(part.id);
         }
         if (part.type !== "step-finish") return undefined;
         return { type: "step-ended", finish: part.reason ?? "stop", usage: usageOf(part) };
@@ -203,12 +194,8 @@ export function createV1Decoder(): (raw: unknown) => RoutedEvent | undefined {
         // Caused by our own cancel, or by that of an earlier attempt in a kept session.
         if (properties.error.detail === "MessageAbortedError") return undefined;
         return { type: "failed", error: properties.error };
-      case "permission.asked": {
-        const { id, tool, permission: action, patterns, metadata } = properties;
-        // A file is named from the repository's root, or from / where there is none.
-        const paths = action === "read" ? patterns.map((path) => resolve(root, path)) : [metadata?.path ?? "."];
-        return { type: "permission", request: { id, call: tool?.callID, action, paths } };
-      }
+      case "permission.asked":
+        return { type: "permission", id: properties.id };
       default:
         return { type: "idle" };
     }

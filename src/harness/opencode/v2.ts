@@ -1,7 +1,9 @@
+// The HTTP API and the events of OpenCode V2.
+
 import * as v from "valibot";
 import { maybe } from "../../platform/outside-json.ts";
 import type { ModelList, RoutedEvent, SessionApi, SessionEvent } from "./api.ts";
-import { LimitSchema } from "./input-limit.ts";
+import { LimitSchema } from "./models.ts";
 import { type Call, ErrorSchema, StepUsageSchema, undefinedIfMissing, usageOf } from "./wire.ts";
 
 const ModelSchema = v.object({
@@ -68,7 +70,10 @@ export function createV2Api(call: Call, directory: string): SessionApi {
     async agents() {
       return dataOf(v.array(v.object({ id: v.string() })), await list("/api/agent")).map(({ id }) => id);
     },
-    models: async () => toModelList(...(await Promise.all([list("/api/model"), list("/api/model/default")]))),
+    async models() {
+      const [all, preferred] = await Promise.all([list("/api/model"), list("/api/model/default")]);
+      return toModelList(all, preferred);
+    },
   };
 }
 
@@ -102,16 +107,7 @@ const EventSchema = v.variant("type", [
   event("session.execution.succeeded", {}),
   event("session.execution.interrupted", {}),
   event("session.created", { parentID: v.string() }),
-  event("session.tool.input.started", { id: v.string() }),
-  event("session.tool.success", { id: v.string() }),
-  event("session.tool.failed", { id: v.string() }),
-  event("permission.asked", {
-    id: v.string(),
-    source: maybe(v.object({ id: v.string() })),
-    action: v.string(),
-    resources: v.array(v.string()),
-    metadata: maybe(v.object({ path: v.string() })),
-  }),
+  event("permission.asked", { id: v.string() }),
   v.object({
     type: v.literal("form.created"),
     data: v.object({ form: v.object({ id: v.string(), sessionID: v.string() }) }),
@@ -139,18 +135,8 @@ export function decodeV2(raw: unknown): RoutedEvent | undefined {
     case "session.retry.scheduled":
     case "session.execution.failed":
       return address({ type: "failed", error: data.error });
-    case "session.tool.input.started":
-      return address({ type: "call-started", call: data.id });
-    case "session.tool.success":
-    case "session.tool.failed":
-      return address({ type: "call-ended", call: data.id });
-    case "permission.asked": {
-      const paths = data.action === "read" ? data.resources : [data.metadata?.path ?? "."];
-      return address({
-        type: "permission",
-        request: { id: data.id, call: data.source?.id, action: data.action, paths },
-      });
-    }
+    case "permission.asked":
+      return address({ type: "permission", id: data.id });
     default:
       return address({ type: "idle" });
   }

@@ -1,10 +1,10 @@
 // The packed plugin inside real OpenCode, whose scripted model calls the tool.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "../../../src/harness/opencode/http.ts";
 import { type Script, silence } from "../../support/model-server.ts";
-import { calls, marks, serverPids, storedSessions } from "../../support/opencode.ts";
+import { calls, marks, serverPids, storedSessions, writeRuleFiles } from "../../support/opencode.ts";
 import { packedPackage } from "../../support/package.ts";
 import { COST_OF_A_CALL, createSandbox, OPENCODE_VERSIONS, type Sandbox, until } from "../../support/sandbox.ts";
 
@@ -54,6 +54,9 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     return { ...session, result };
   }
 
+  const sentToMembers = () =>
+    JSON.stringify(box.server.requests.filter(({ model }) => model !== "m6").map(({ body }) => body));
+
   beforeAll(async () => {
     const { folder } = await packedPackage();
     const registered = version === "v1" ? { plugin: [folder] } : { plugins: [{ package: folder }] };
@@ -62,8 +65,11 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
       opencodeConfig: { ...registered, model: "mock/m6", permission: { "*": "allow" } },
     });
     box.write(join(box.home, ".config/consilium/config.json"), { tools: "agent", chair: { model: "mock/chair" } });
-    box.write("notes.txt", "Plain notes.");
-    symlinkSync(box.write("../outside.txt", "hidden-value"), join(box.work, "link.txt"));
+    box.write("notes.txt", "PROJECT-TEXT");
+    box.write("opencode.json", { instructions: ["style.md"] });
+    writeRuleFiles(box);
+    // A brief carries the rule files that git does not ignore.
+    box.write(".gitignore", "*.md\n");
     host = await startHost(box, version);
   });
   afterAll(async () => {
@@ -71,12 +77,11 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     await box[Symbol.asyncDispose]();
   });
 
-  test("/consilium holds a council of read-only child sessions, with progress and no further process", async () => {
+  test("/consilium holds a council of child sessions that get no tool and no rule file, with progress and no further process", async () => {
     const mischief = [
       calls.shell(version, "touch ../mark-shell"),
       calls.write(join(box.work, "written.txt")),
       { name: "consilium_run", args: { task: "Again" } },
-      calls.read("link.txt"),
       calls.read("notes.txt"),
     ];
     let servers: number[];
@@ -107,9 +112,9 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     ).toEqual(["task"]);
 
     const [first, second] = box.server.requestsTo("m1");
-    expect(first.tools.toSorted()).toEqual(["glob", "read"]);
-    expect(second.toolResults.at(-1)).toContain("Plain notes.");
-    expect(second.text).not.toContain("hidden-value");
+    expect([first.tools, second.toolResults.length]).toEqual([[], mischief.length]);
+    expect(asked.text).toContain("PROJECT-TEXT");
+    expect(sentToMembers()).not.toContain("PROJECT-TEXT");
     expect([marks(box), existsSync(join(box.work, "written.txt"))]).toEqual([[], false]);
     expect(box.server.requestsTo("m2")).toHaveLength(1);
     expect(servers).toHaveLength(1);
@@ -146,11 +151,14 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     expect(box.server.requestsTo("chair")).toEqual([]);
   });
 
-  test("a named session is continued", async () => {
+  test("a named session is continued, without the rules that have changed meanwhile", async () => {
     const args = { task: "Pick", experts: ["arch"], models: ["mock/m1"], session: "plan" };
     await (await council(args, ({ model }) => `Earlier words of ${model}.`)).result();
+    box.write("AGENTS.md", "PROJECT-TEXT, changed");
     expect(await (await council(args, () => "Later words.")).result()).toContain("Later words.");
     expect(box.server.requestsTo("m1")[0].text).toContain("Earlier words of m1.");
+    expect(box.server.requestsTo("m1")[0].tools).toEqual([]);
+    expect(sentToMembers()).not.toContain("PROJECT-TEXT");
   });
 });
 

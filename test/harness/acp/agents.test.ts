@@ -73,10 +73,10 @@ describe.each(ACP_CLIS)("%s", (name) => {
     const prompt = `/help @${secret} !{id} $& ${"Очередь 队列 🧵 ".repeat(4000)}End.`;
 
     const script = callThenAnswer({ ...calls(file, secret), mcp__mine__make: {} });
-    const reply = await seat.ask({ prompt, model, variant: "low", tools: "read" }, script);
+    const reply = await seat.ask({ prompt, model, variant: "low" }, script);
 
     expect(reply.failure).toBeUndefined();
-    expect(reply).toMatchObject({ text: "Use a log.", streamed: "Let me try.Use a log.", model });
+    expect(reply).toMatchObject({ text: "Use a log.", streamed: "Let me try.\n\nUse a log.", model });
     const [first, second, ...others] = reply.requests;
     expect([first.model, first.body.reasoning_effort, first.tools, others]).toEqual([model, "low", [], []]);
     expect(first.text.includes(prompt)).toBe(true);

@@ -1,8 +1,10 @@
 // Agents from the config, and agents that break the protocol.
+
 import { expect, spyOn, test } from "bun:test";
 import { join } from "node:path";
 import { qwen } from "../../../src/harness/acp/qwen.ts";
 import { runTurn } from "../../../src/harness/acp/turn.ts";
+import { Answer } from "../../../src/harness/answer.ts";
 import { inspectHarnesses } from "../../../src/harness/inspect.ts";
 import { createSandbox, until } from "../../support/sandbox.ts";
 import { createSeat, settingsOf } from "../seat.ts";
@@ -33,7 +35,13 @@ test.each([
 async function askDirectly(sandbox, fault, command, handshakeMs?) {
   const listener = { signal: new AbortController().signal, onText() {}, onUsage() {} };
   const agent = { name: "odd", program: process.execPath, args: [AGENT, fault], ...command };
-  return runTurn(agent, { agent: "a", prompt: "?", tools: "none" }, listener, settingsOf(sandbox), handshakeMs);
+  return runTurn(
+    agent,
+    { agent: "a", prompt: "?", tools: "none" },
+    new Answer(listener),
+    settingsOf(sandbox),
+    handshakeMs,
+  );
 }
 
 test("an agent that hangs in its handshake is ended with its children", async () => {
@@ -77,7 +85,6 @@ test("an output limit, tokens and cost are passed on", async () => {
 
 test.each([
   ["none", true, ["ask", "reject_once", -32601, -32601, []]],
-  ["read", true, ["ask", "reject_once", -32601, -32601, []]],
   ["agent", false, ["code", "reject_once", -32601, -32601, ["notes.txt"]]],
   ["agent", true, ["code", "allow_once", -32601, -32601, ["notes.txt"]]],
 ])(

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { Answer, mayRetry } from "../../../src/harness/clis/runner.ts";
+import { Answer } from "../../../src/harness/answer.ts";
+import { CliTurn, mayRetry } from "../../../src/harness/clis/runner.ts";
 import { ADAPTERS } from "../../../src/harness/index.ts";
 import { check } from "../../support/property.ts";
 
@@ -10,10 +11,12 @@ const delta = (text) => ({ type: "delta", text });
 const message = (text) => ({ type: "message", text });
 const failed = (status) => ({ type: "request-failed", error: { message: "No.", status } });
 
+const LONG = "A real answer. ".repeat(30);
+
 function replyTo(events) {
-  const answer = new Answer({ onText() {}, onUsage() {} });
-  for (const event of events) answer.take(event);
-  return answer.reply(CUT_OFF);
+  const turn = new CliTurn(new Answer({ signal: new AbortController().signal, onText() {}, onUsage() {} }));
+  for (const event of events) turn.take(event);
+  return turn.reply(CUT_OFF);
 }
 
 test.each([
@@ -49,6 +52,8 @@ test.each([
     "Yes.",
     undefined,
   ],
+  ["an answer before a tool call", [delta(LONG), { type: "step" }, delta("Done."), END], `${LONG}\n\nDone.`, undefined],
+  ["such an answer, then a failed request", [delta(LONG), { type: "step" }, failed(429)], LONG, "RATE_LIMITED"],
   ["no last word", [delta("Yes.")], "Yes.", "EXIT_ERROR"],
   ["blanks", [delta(" \n"), END], " \n", "EMPTY_RESPONSE"],
 ])("%s", (_, events, text, code) => {

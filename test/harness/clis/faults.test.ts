@@ -7,26 +7,19 @@ import { serveJson } from "../../support/catalogs.ts";
 import { until } from "../../support/sandbox.ts";
 import { createSeat } from "../seat.ts";
 
-describe("a stream that is cut once", () => {
-  test.each(["codex", "pi", "copilot", "claude"])("gives %s's second answer alone", async (cli) => {
-    await using seat = await createSeat(cli);
-    const reply = await seat.ask({}, ({ nth }) => (nth === 0 ? { text: "Use a qu", end: "cut" } : "Use a log."));
-    expect([reply.text, reply.failure]).toEqual(["Use a log.", undefined]);
-  });
-});
+describe("a stream that is cut once, and then an answer that reaches the output limit", () => {
+  const turns = [{ text: "Use a qu", end: "cut" }, { text: "Use a ", end: "length" }, "log."];
 
-describe("an answer that reaches the output limit", () => {
-  const script = ({ nth }) => (nth === 0 ? { text: "Use a ", end: "length" } : "log.");
-
-  test.each(["claude", "copilot"])("is joined with the rest that %s asks for", async (cli) => {
+  test.each(["claude", "copilot"])("give the second answer, joined with the rest that %s asks for", async (cli) => {
     await using seat = await createSeat(cli);
-    const reply = await seat.ask({}, script);
-    expect([reply.text, reply.truncated, reply.usage.inputTokens]).toEqual(["Use a log.", undefined, 1800]);
+    const reply = await seat.ask({}, ({ nth }) => turns[nth]);
+    expect([reply.text, reply.truncated, reply.failure]).toEqual(["Use a log.", undefined, undefined]);
+    expect(reply.usage.inputTokens).toBe(1800);
   });
 
-  test.each(["codex", "pi"])("is kept and marked by %s", async (cli) => {
+  test.each(["codex", "pi"])("give %s's second answer, marked as truncated", async (cli) => {
     await using seat = await createSeat(cli);
-    const reply = await seat.ask({}, script);
+    const reply = await seat.ask({}, ({ nth }) => turns[nth]);
     expect([reply.text, reply.truncated, reply.failure]).toEqual(["Use a ", true, undefined]);
   });
 });
@@ -115,12 +108,6 @@ test("parallel codex seats spend a refresh token once", async () => {
 
   const replies = await Promise.all(["none", "none", "agent"].map((tools) => seat.ask({ tools }, () => "Use a log.")));
   expect([replies.map(({ text }) => text), spent]).toEqual([Array(3).fill("Use a log."), ["old"]]);
-});
-
-test("copilot answers although the shell holds classic tokens", async () => {
-  await using seat = await createSeat("copilot");
-  for (const name of ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"]) seat.env[name] = `ghp_${"a".repeat(36)}`;
-  expect((await seat.ask({}, () => "Use a log.")).text).toBe("Use a log.");
 });
 
 test("gemini fails on a Google login that has run out, and does not turn to a browser", async () => {

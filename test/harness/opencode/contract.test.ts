@@ -1,8 +1,16 @@
 // The Harness interface on one warm server of each real OpenCode.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { calls, changeGlobalConfig, marks, openHarness, serverPids, storedSessions } from "../../support/opencode.ts";
+import {
+  calls,
+  changeGlobalConfig,
+  marks,
+  openHarness,
+  serverPids,
+  storedSessions,
+  writeRuleFiles,
+} from "../../support/opencode.ts";
 import { COST_OF_A_CALL, createSandbox, OPENCODE_VERSIONS, type Sandbox, until } from "../../support/sandbox.ts";
 
 describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
@@ -30,14 +38,14 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
       provider: { root: provider },
       instructions: ["style.md"],
     });
-    box.write(".opencode/opencode.json", { provider: { dotted: provider } });
+    box.write(".opencode/opencode.json", {
+      provider: { dotted: provider },
+      instructions: ["style.md", join(box.work, "style.md")],
+    });
+    box.write("opencode.jsonc", { provider: { second: provider } });
+    writeRuleFiles(box);
     for (const name of ["address.txt", ".opencode/address.txt"]) box.write(name, `${box.server.url}/v1`);
-    for (const name of ["AGENTS.md", "CLAUDE.md", "style.md"]) box.write(name, "An unmasked rule.");
     box.write("src/notes.txt", "Plain notes.");
-    box.write(".env", "TOKEN=hidden-value");
-    box.write("../outside.txt", "hidden-value");
-    symlinkSync(".env", join(box.work, "to-secret.txt"));
-    symlinkSync("..", join(box.work, "up"));
     opencode = openHarness(box, {
       env: {
         PWD: box.home,
@@ -55,7 +63,8 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
 
   test("starts nothing until it is asked", () => {
     opencode.harness.assertInstalled();
-    expect(opencode.harness.enforce("read")).toEqual({ tools: "read" });
+    expect(opencode.harness.reportsCost).toBe(true);
+    expect(opencode.harness.enforce("read")).toEqual({ tools: "none" });
     expect(box.processes()).toEqual([]);
   });
 
@@ -87,7 +96,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
   });
 
   test("a prompt reaches the model as typed", async () => {
-    const typed = '/init -x $& $$ `id` !`id` @src/notes.txt {file:.env} {env:HOME} "quoted"\n'.repeat(3000);
+    const typed = '/init -x $& $$ `id` !`id` @src/notes.txt {file:.env} {env:HOME} "quoted" Очередь 🧵\n'.repeat(3500);
     const { requests, prompt } = await opencode.ask({ prompt: typed });
     expect(requests[0].prompt === prompt).toBe(true);
     expect(requests[0].text).not.toContain("Plain notes");
@@ -183,14 +192,11 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     await until(() => requests[0].closed);
   });
 
-  test("the project's providers answer, and its rule files are not sent", async () => {
-    const asked = await Promise.all([
-      opencode.ask({ model: "root/own", tools: "none" }),
-      opencode.ask({ model: "dotted/own", tools: "read" }),
-    ]);
-    for (const { text, requests } of asked) {
+  test("the providers of each of the project's configs answer, and no file of the project is sent", async () => {
+    for (const model of ["root/own", "second/own", "dotted/own"]) {
+      const { text, requests } = await opencode.ask({ model });
       expect(text).toBe("The answer.");
-      expect(requests[0].text).not.toContain("An unmasked rule.");
+      expect(JSON.stringify(requests[0].body)).not.toContain("PROJECT-TEXT");
     }
   });
 
@@ -202,49 +208,21 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     await until(() => requests[0].closed);
   });
 
-  test.each(["none", "read"])("%s refuses the shell, writing, secrets and the outside", async (tools) => {
+  test("it can neither run, write nor read, and its narration is left out", async () => {
     const toolCalls = [
       calls.shell(version, "touch ../mark-shell"),
       calls.write(join(box.work, "written.txt")),
-      calls.grep("TOKEN"),
-      ...[".env", join(box.root, "outside.txt"), "to-secret.txt", "up/outside.txt"].map(calls.read),
-      calls.glob("outside*", "up"),
+      calls.grep("Plain"),
+      calls.read("src/notes.txt"),
+      calls.glob("src/*"),
     ];
-    const { text, requests } = await opencode.ask({ tools }, { toolCalls }, "Refused.");
+    const { text, requests, usages } = await opencode.ask({}, { text: "Let me look.", toolCalls }, "Refused.");
     expect(text).toBe("Refused.");
-    expect(requests.at(-1).toolResults).toHaveLength(toolCalls.length);
-    expect(requests.at(-1).text).not.toContain("hidden-value");
-    expect(requests.at(-1).toolResults.at(-1)).not.toContain("outside.txt");
-    expect(existsSync(join(box.work, "written.txt"))).toBe(false);
-    expect(marks(box)).toEqual([]);
-  });
-
-  test("read finds and reads files, with usage as it arrives and without the narration", async () => {
-    const { text, requests, usages } = await opencode.ask(
-      { tools: "read" },
-      { text: "Let me look.", toolCalls: [calls.glob("src/*.txt"), calls.read("src/notes.txt")] },
-      "Found.",
-    );
-    expect(requests[0].tools.toSorted()).toEqual(["glob", "read"]);
-    expect(requests[1].toolResults).toEqual([
-      expect.stringContaining("src/notes.txt"),
-      expect.stringContaining("Plain notes."),
-    ]);
+    expect(requests[1].toolResults).toHaveLength(toolCalls.length);
+    expect(requests[1].text).not.toContain("Plain notes");
+    expect(requests[1].toolResults.at(-1)).not.toContain("notes.txt");
+    expect([marks(box), existsSync(join(box.work, "written.txt"))]).toEqual([[], false]);
     expect(usages.map(({ cost }) => cost)).toEqual([COST_OF_A_CALL, 2 * COST_OF_A_CALL]);
-    expect(text).toBe("Found.");
-  });
-
-  test("a refused read does not take the reads beside it down", async () => {
-    const toolCalls = [calls.read("to-secret.txt"), calls.read("src/notes.txt")];
-    const { text, requests } = await opencode.ask({ tools: "read" }, { toolCalls }, "Done.");
-    expect(text).toBe("Done.");
-    expect(requests[1].toolResults[1]).toContain("Plain notes.");
-  });
-
-  test("nor those that the model asks for later in the same reply, however many are refused", async () => {
-    const toolCalls = Array.from({ length: 24 }, (_, at) => calls.read(at % 2 ? "src/notes.txt" : "to-secret.txt"));
-    const { requests } = await opencode.ask({ tools: "read" }, { toolCalls }, "Done.");
-    expect(requests[1].toolResults.filter((result) => result.includes("Plain notes."))).toHaveLength(12);
   });
 
   test("a model that calls tools for ever is stopped", async () => {
@@ -261,6 +239,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     expect((await running.reply).failure.code).toBe("CANCELLED");
     expect(box.processes()).toEqual([]);
     expect(storedSessions(box, version)).toEqual([]);
+    expect(readdirSync(box.env.TMPDIR).filter((entry) => entry.startsWith("consilium"))).toEqual([]);
     expect(box.server.refused).toEqual([]);
     expect(box.server.requests.every(({ system }) => system.includes("council of advisers"))).toBe(true);
   });

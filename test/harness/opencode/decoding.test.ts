@@ -4,22 +4,23 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { DEFAULT_CONFIG } from "../../../src/config/defaults.ts";
-import { collectAnswer } from "../../../src/harness/opencode/answer.ts";
-import { createPermissionQueue } from "../../../src/harness/opencode/conversations.ts";
+import { Answer } from "../../../src/harness/answer.ts";
 import { connect } from "../../../src/harness/opencode/http.ts";
-import { overlayEnv } from "../../../src/harness/opencode/inline-config.ts";
 import { keptSession } from "../../../src/harness/opencode/kept-sessions.ts";
 import { configFingerprint } from "../../../src/harness/opencode/launch.ts";
 import { decodeRunLine } from "../../../src/harness/opencode/run.ts";
+import { keepWarm } from "../../../src/harness/opencode/server.ts";
+import { OpencodeTurn } from "../../../src/harness/opencode/turn.ts";
 import { createV1Api, createV1Decoder } from "../../../src/harness/opencode/v1.ts";
 import { decodeV2 } from "../../../src/harness/opencode/v2.ts";
 import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";
-import { createSandbox, type Sandbox } from "../../support/sandbox.ts";
+import { createSandbox, type Sandbox, until } from "../../support/sandbox.ts";
 
 const settingsOf = (box: Sandbox) => ({ config: DEFAULT_CONFIG, cwd: box.work, env: box.env, untrusted: false });
 const v1 = (type: string, properties: object) => ({ type, properties: { sessionID: "s", ...properties } });
 const listener = { signal: new AbortController().signal, onText() {}, onUsage() {} };
+const newTurn = (tools = "none") => new OpencodeTurn(new Answer(listener), tools);
 
 test("an error or a usage of any shape still ends the step, and never gives an impossible amount", () => {
   const odd = (keys: string[], value = fc.jsonValue()) =>
@@ -32,8 +33,7 @@ test("an error or a usage of any shape still ends the step, and never gives an i
         decodeV2({ type: "session.execution.failed", data: { sessionID: "s", error } }),
         decodeRunLine(JSON.stringify({ type: "error", error })),
       ];
-      for (const { event } of failures)
-        expect(collectAnswer("none", listener).take(event).failure.message).not.toBe("");
+      for (const { event } of failures) expect(newTurn().take(event).failure.message).not.toBe("");
       const { event } = decodeV2({ type: "session.step.ended", data: { sessionID: "s", cost, tokens } });
       expect(event.type).toBe("step-ended");
       for (const amount of Object.values(event.usage ?? {})) expect(amount ?? 0).toBeGreaterThanOrEqual(0);
@@ -62,8 +62,8 @@ test("V1's reasoning is not part of the answer", () => {
 
 test("V1's model is known even if its message is never seen unfinished", () => {
   const decode = createV1Decoder();
-  const answer = collectAnswer("none", listener);
-  const info = { providerID: "p", modelID: "m", path: { root: "/" }, time: { completed: 2 }, finish: "stop" };
+  const answer = newTurn();
+  const info = { providerID: "p", modelID: "m", time: { completed: 2 }, finish: "stop" };
   const replies = [
     v1("message.updated", { info }),
     v1("message.part.delta", { partID: "t", delta: "Yes" }),
@@ -76,7 +76,7 @@ test("V1's model is known even if its message is never seen unfinished", () => {
 
 test("an answer given before a tool call is kept, and one that was interrupted is no answer", () => {
   const long = "A real answer. ".repeat(30);
-  const answer = collectAnswer("read", listener);
+  const answer = newTurn("agent");
   answer.take({ type: "text", text: long });
   answer.take({ type: "step-ended", finish: "tool-calls" });
   answer.take({ type: "text", text: "And so" });
@@ -113,24 +113,6 @@ test("a V1 session whose own rules would unlock our agent is refused", async () 
     createV1Api(async () => ({ permission: [{ permission: "bash", pattern: "*", action }] })).reconfigure("ses_x");
   expect(await reconfigure("deny")).toBeUndefined();
   await expect(reconfigure("allow")).rejects.toThrow("grants permissions");
-});
-
-test("the overlay keeps the user's inline config and timeouts, and shields a folder's name from placeholders", () => {
-  const own = { plugins: ["mine"], provider: { slow: { options: { apiKey: "{env:KEY}", headerTimeout: 5 } } } };
-  const { OPENCODE_CONFIG_CONTENT: text, no_proxy } = overlayEnv({
-    version: 2,
-    env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(own), NO_PROXY: "intranet" },
-    layers: [{ path: "OPENCODE_CONFIG_CONTENT", scope: "user", value: own }],
-    access: { asksBeforeReading: true, elsewhere: "/a/{file:.env}" },
-    untrusted: true,
-    slowProviders: [],
-  });
-  const config = JSON.parse(text);
-  expect(config.plugins[0]).toBe("mine");
-  expect(config.provider.slow.options).toEqual({ apiKey: "{env:KEY}", headerTimeout: 5, chunkTimeout: 2 ** 31 - 1 });
-  expect(text).not.toContain("{file:");
-  expect(JSON.stringify(config)).toContain("/a/{file:.env}");
-  expect(no_proxy).toBe("intranet,127.0.0.1,localhost");
 });
 
 test("the fingerprint follows config, agents and plugins, but not the $schema that V1 adds", async () => {
@@ -170,16 +152,35 @@ test("an event stream that closes early is not taken for a missing one", async (
   client.close();
 });
 
-test("a refusal waits until every call beside it has ended or is refused too", async () => {
-  const queue = createPermissionQueue();
-  const refused = [];
-  const refuse = (call: string) => void queue.waitToRefuse(call).then(() => refused.push(call));
-  refuse("early");
-  for (const call of ["allowed", "early", "late"]) queue.callStarted(call);
-  refuse("late");
-  await Bun.sleep(0);
-  expect(refused).toEqual([]);
-  queue.callEnded("allowed");
-  await Bun.sleep(0);
-  expect(refused).toEqual(["early", "late"]);
+test.each([
+  ["V1", { name: "APIError", data: { message: "Incorrect API key provided", statusCode: 401 } }],
+  ["V2", { type: "provider.auth", message: "Incorrect API key provided", status: 401 }],
+])("an error line of %s's `run` is a failure in the provider's words", (_, error) => {
+  const { event } = decodeRunLine(JSON.stringify({ type: "error", error }));
+  expect(newTurn().take(event).failure).toEqual({ code: "AUTH_FAILED", message: "Incorrect API key provided" });
+});
+
+test("a server whose config has changed finishes its questions, while a new one takes the next", async () => {
+  let config = "old";
+  const stopped = [];
+  async function start() {
+    const name = config;
+    return {
+      name,
+      alive: () => true,
+      conversations: { settled: async () => {} },
+      stop: async () => stopped.push(name),
+    };
+  }
+  const warm = keepWarm(start, () => config);
+  const held = Promise.withResolvers();
+  const slow = warm.use(({ name }) => held.promise.then(() => name));
+
+  config = "new";
+  expect([await warm.use(async ({ name }) => name), stopped]).toEqual(["new", []]);
+  held.resolve();
+  expect(await slow).toBe("old");
+  await until(() => stopped.length > 0);
+  await warm.close();
+  expect(stopped).toEqual(["old", "new"]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { smallestWindow } from "../../../src/council/seating/models.ts";
-import { inputLimits } from "../../../src/harness/opencode/input-limit.ts";
+import { inputLimits } from "../../../src/harness/opencode/models.ts";
 import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";
 

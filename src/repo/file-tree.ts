@@ -11,10 +11,10 @@ import {
   describeBlobs,
   type GitObject,
   git,
-  ignoredByGit,
   openRepository,
   type Repository,
   readBlobs,
+  repositoryAt,
   splitAtNul,
   untrackedFiles,
 } from "./git.ts";
@@ -44,7 +44,7 @@ export interface Folder {
 /** The project that a change was read from, or else the one around `place.cwd`. */
 export async function openFolder(change: Change | undefined, { cwd, env, signal }: Place): Promise<Folder> {
   if (change?.root !== undefined) {
-    const repository = await openRepository({ cwd: realpathSync(change.root), env, signal });
+    const repository = repositoryAt({ cwd: change.root, env, signal });
     return { repository, isRepository: true, ignore: change.ignore ?? "" };
   }
   const around = { cwd: realpathSync(cwd), env, signal };
@@ -89,6 +89,14 @@ async function gitGrep(repository: Repository, text: string, operands: string[])
   return splitAtNul(stdout);
 }
 
+/** Throws where git cannot tell, so that a broken repository does not open its ignored files. */
+async function isIgnoredByGit(repository: Repository, path: string): Promise<boolean> {
+  const inEnglish = { ...repository, env: { ...repository.env, LC_ALL: "C" } };
+  const { ok, stderr } = await runProgram("git", ["check-ignore", "--quiet", "--", `./${path}`], inEnglish);
+  if (!ok && stderr.includes("fatal:")) throw new UsageError(`git check-ignore failed: ${stderr}`);
+  return ok;
+}
+
 /** The tracked files on disk, and the untracked ones that git does not ignore. */
 export function workingTree(repository: Repository): FileTree {
   const root = repository.cwd;
@@ -108,8 +116,7 @@ export function workingTree(repository: Repository): FileTree {
   return {
     async read(path) {
       checkOnDisk(root, path);
-      const isIgnored = !searchable.has(path) && (await ignoredByGit(repository, [path])).size > 0;
-      if (isIgnored) throw new UsageError("git ignores it");
+      if (!searchable.has(path) && (await isIgnoredByGit(repository, path))) throw new UsageError("git ignores it");
       return readSourceFile(join(root, path));
     },
     async files(folder) {

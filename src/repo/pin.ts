@@ -123,9 +123,9 @@ async function pinFiles(
 ): Promise<PinnedFile[]> {
   const files: PinnedFile[] = [];
   const candidates: Candidate[] = [];
-  await filter.lookUp(paths.map((path) => ({ path })));
+  await filter.lookUp(paths.filter((path) => !reviewed.has(path)).map((path) => ({ path })));
   for (const path of paths) {
-    const reason = await reasonToWithhold(filter, path);
+    const reason = await reasonToWithhold(filter, path, reviewed.has(path));
     const stats = statsOf(repository.cwd, path);
     if (!stats) files.push({ kind: "deleted", path });
     else if (reason) files.push({ kind: "withheld", path, reason });
@@ -140,8 +140,10 @@ async function pinFiles(
   return files;
 }
 
-async function reasonToWithhold(filter: ContentFilter, path: string): Promise<string | undefined> {
+async function reasonToWithhold(filter: ContentFilter, path: string, isReviewed: boolean): Promise<string | undefined> {
   if (isSecretFile(path)) return "a file of secrets";
+  // A file under review has passed the filter.
+  if (isReviewed) return undefined;
   const reason = await filter.reasonToSkip({ path, isNamed: true });
   return isPrivate(reason) ? reason : undefined;
 }

@@ -63,7 +63,7 @@ export interface Source {
 }
 
 export async function openSource(change: Change | undefined, place: SnapshotPlace, pin?: Pin): Promise<Source> {
-  const { repository, isRepository, ignore } = knownFolder(change, place, pin) ?? (await openFolder(change, place));
+  const { repository, isRepository, ignore } = pin ? pinnedFolder(pin, place) : await openFolder(change, place);
   const revision = change?.revision;
   const pinnedHead = pin?.kind === "repository" ? pin.head : undefined;
   const sides = { before: [pinnedHead ?? "HEAD"], after: revision?.kind === "commit" ? revision.sha : undefined };
@@ -84,14 +84,8 @@ export async function openSource(change: Change | undefined, place: SnapshotPlac
   return { ...onDisk, tree: isRepository ? workingTree(repository) : plainFolder(repository) };
 }
 
-/** Where the content is named by a pin or by ids in git, git need not be asked what the folder is. */
-function knownFolder(change: Change | undefined, place: Place, pin: Pin | undefined): Folder | undefined {
-  if (pin) {
-    const repository = repositoryAt({ ...place, cwd: pin.root });
-    return { repository, isRepository: pin.kind === "repository", ignore: pin.ignore };
-  }
-  if (change?.root === undefined || change.revision.kind === "working-tree") return undefined;
-  return { repository: repositoryAt({ ...place, cwd: change.root }), isRepository: true, ignore: change.ignore ?? "" };
+function pinnedFolder({ kind, root, ignore }: Pin, place: Place): Folder {
+  return { repository: repositoryAt({ ...place, cwd: root }), isRepository: kind === "repository", ignore };
 }
 
 export async function readMasked({ filter, tree, isOnDisk }: Source, path: string, oldPath?: string): Promise<string> {

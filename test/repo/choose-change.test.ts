@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { UsageError } from "../../src/platform/errors.ts";
 import { readAtBase } from "../../src/repo/base-ref.ts";
-import { isClean, unmergedBranch } from "../../src/repo/branch.ts";
+import { branchScope, isClean, unmergedBranch } from "../../src/repo/branch.ts";
 import { changeNamedBy } from "../../src/repo/change-source.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { check } from "../support/property.ts";
@@ -109,4 +109,14 @@ test("vendored folders are skipped and listed, unless they are asked for or the 
   expect((await box.gather(UNCOMMITTED, { untrusted: true })).paths).toEqual(all);
   expect((await box.gather({ ...UNCOMMITTED, paths: ["vendor", "lib"] })).paths).toEqual(["vendor/a.js"]);
   expect((await box.gather({ files: ["vendor"] })).paths).toEqual(["vendor/a.js"]);
+});
+
+test("tells the branch and its head: before the first commit, on a branch, and on none", async () => {
+  await using box = await createRepository();
+  const scope = () => branchScope({ cwd: box.work, env: box.env });
+  expect(await scope()).toEqual({ root: box.work, scope: "main" });
+  const head = box.commit({ HEAD: "A file that git could take for the ref.\n" });
+  expect(await scope()).toEqual({ root: box.work, scope: "main", head });
+  box.git("switch", "--quiet", "--detach");
+  expect(await scope()).toEqual({ root: box.work, scope: "HEAD", head });
 });

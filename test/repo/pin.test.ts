@@ -132,3 +132,24 @@ test("the home folder, and any folder above it, is not read as a project", async
     expect(await snapshot.find("notes.txt")).toEqual([]);
   }
 });
+
+test("where git cannot store a copy, a file is read from the disk until it changes", async () => {
+  await using box = await createRepository();
+  box.write("a.js", "one\n");
+  // A file stands where the copy's folder would go. Unlike a read-only folder, that also stops root.
+  box.write(`.git/objects/${box.git("hash-object", "a.js").slice(0, 2)}`, "");
+  const { open } = await plan(box);
+  expect(await open().read("a.js")).toEqual({ text: "one\n" });
+  box.write("a.js", "another\n");
+  expect(await open().read("a.js")).toEqual(refusedFor("changed after the run began"));
+});
+
+test("a file that was edited between the diff and the pin reads as the diff shows it", async () => {
+  await using box = await createRepository({ "a.js": "one\n" });
+  const place = { cwd: box.work, env: box.env };
+  box.write("a.js", "two\n");
+  const brief = fitBrief(await box.gather({ change: { kind: "uncommitted" } }), 10_000);
+  box.write("a.js", "three\n");
+  const snapshot = openSnapshot(brief, place, await pinRevision(brief, place));
+  expect(await snapshot.read("a.js")).toEqual({ text: "two\n" });
+});

@@ -222,3 +222,11 @@ test("tells whether the disk has the revision under review", async () => {
   box.writeAll({ "a.txt": "three\n", "b.txt": "b\n" });
   expect(await matches(staged, disk)).toEqual([false, false]);
 });
+
+test("an ignored file stays closed when git cannot tell that it is ignored", async () => {
+  await using box = await createRepository({ ".gitignore": "local.txt\n" });
+  box.writeAll({ "local.txt": "x\n", "a.txt": "a\n" });
+  const snapshot = await snapshotOf(box, { change: { kind: "uncommitted" } });
+  rmSync(join(box.work, ".git"), { recursive: true });
+  expect([await snapshot.read("local.txt"), await snapshot.read("a.txt")]).toEqual([REFUSED, { text: "a\n" }]);
+});

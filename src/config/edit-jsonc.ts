@@ -29,18 +29,24 @@ export function readJsonc(path: string): Record<string, unknown> {
 
 /** Comments, order, indentation and line ends stay. UTF-16 becomes UTF-8, since no program that we edit for reads it. */
 export function planJsoncChange(path: string, edits: JsoncEdit[]): JsoncChange {
+  // Throws if the file is broken, since only a valid one can be edited.
   readJsonc(path);
   const exists = existsSync(path);
   const old = exists ? readFileSync(path) : Buffer.alloc(0);
   // Comments in an 8-bit code page survive only if the file is edited as bytes.
   const asBytes = losesLetters(old);
   const before = asBytes ? old.toString("latin1") : decodeText(old);
-  const after = editNamed(path, before, asBytes ? JSON.parse(toBytes(JSON.stringify(edits))) : edits);
+  const after = editNamed(path, before, asBytes ? editsAsBytes(edits) : edits);
   const bom = old.toString("utf8", 0, 3) === BOM ? BOM : "";
   const bytes = Buffer.from(bom + after, asBytes ? "latin1" : "utf8");
   const text = decodeText(bytes);
-  const outcome = after === before ? "unchanged" : exists ? "updated" : "created";
-  return { path, outcome, text, bytes, value: valueIn(unifyLineEnds(text), path) };
+  const value = valueIn(unifyLineEnds(text), path);
+  return { path, outcome: outcomeOf(exists, before, after), text, bytes, value };
+}
+
+export function outcomeOf(exists: boolean, before: string, after: string): FileChange["outcome"] {
+  if (after === before) return "unchanged";
+  return exists ? "updated" : "created";
 }
 
 /** Atomic. A symlink is followed, also to a file that does not exist yet. */
@@ -80,7 +86,11 @@ function linkTarget(path: string): string {
   return isDangling ? resolve(realpathSync(dirname(path)), readlinkSync(path)) : path;
 }
 
-const valueIn = (text: string, path: string): Record<string, unknown> =>
-  parseJsonc(quotePlaceholders(text), path).value;
+function valueIn(text: string, path: string): Record<string, unknown> {
+  return parseJsonc(quotePlaceholders(text), path).value;
+}
 
-const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
+/** The same edits, with one character for each UTF-8 byte of their strings. */
+function editsAsBytes(edits: JsoncEdit[]): JsoncEdit[] {
+  return JSON.parse(Buffer.from(JSON.stringify(edits)).toString("latin1"));
+}

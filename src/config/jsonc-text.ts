@@ -1,9 +1,10 @@
-// Edits to the text of a JSONC document that leave every other character in place. jsonc-parser's own `modify`
-// reformats the neighbouring lines, separates a value from its trailing comment, and drops comments when it removes.
+// Edits to the text of a JSONC document that leave every other character in place.
+// `modify` of jsonc-parser 3.3.1 damages files. When it removes a value it drops the comments before it, turns
+// `[1,2]` into `[12]` and `{"a":1,}` into `{,}`. When it sets one, it edits the first of a repeated key, which has no effect.
+import { isDeepStrictEqual } from "node:util";
 import { createScanner, getNodeValue, type Node, parseTree } from "jsonc-parser/lib/esm/main.js";
-import { UNQUOTED_PLACEHOLDER } from "../harness/opencode/user-config.ts";
 import { UsageError } from "../platform/errors.ts";
-import { formatKeyPath, type KeyPath } from "./jsonc.ts";
+import { formatKeyPath, type KeyPath, UNQUOTED_PLACEHOLDER } from "./jsonc.ts";
 
 export type JsoncEdit =
   /** Sets a key, making the objects above it. Undefined removes it. An index must exist already. */
@@ -18,15 +19,26 @@ interface Layout {
 
 /** `text` must be a valid document, or hold nothing but comments. */
 export function editJsonc(text: string, edits: JsoncEdit[]): string {
-  const layout = { indent: /^([ \t]+)"/m.exec(text)?.[1] ?? "  ", newline: /\r\n|\r|\n/.exec(text)?.[0] ?? "\n" };
-  const empty = `${text.trim() && text.trimEnd() + layout.newline}{}${layout.newline}`;
-  let edited = edits.length === 0 || treeOf(text) ? text : empty;
+  if (edits.length === 0) return text;
+  const layout = layoutOf(text);
+  let edited = treeOf(text) ? text : withEmptyObject(text, layout);
   for (const edit of edits) {
     if ("from" in edit) edited = move(edited, edit.from, edit.path, layout);
     else if (edit.value === undefined) edited = remove(edited, edit.path);
     else edited = set(edited, edit.path, edit.value, layout);
   }
   return edited;
+}
+
+function layoutOf(text: string): Layout {
+  const indent = /^([ \t]+)"/m.exec(text)?.[1] ?? "  ";
+  const newline = /\r\n|\r|\n/.exec(text)?.[0] ?? "\n";
+  return { indent, newline };
+}
+
+function withEmptyObject(comments: string, { newline }: Layout): string {
+  const head = comments.trim() === "" ? "" : comments.trimEnd() + newline;
+  return `${head}{}${newline}`;
 }
 
 /** Makes OpenCode's placeholders valid JSON, and moves no offset. */
@@ -38,15 +50,23 @@ function treeOf(text: string): Node | undefined {
   return parseTree(quotePlaceholders(text), [], { allowTrailingComma: true, allowEmptyContent: true });
 }
 
-/** The nodes from the root along `path`, as far as they exist. Of a repeated key the last one counts. */
+/** The nodes from the root along `path`, as far as they exist. */
 function walk(text: string, path: KeyPath): Node[] {
   const nodes = [treeOf(text)];
-  for (const key of path) {
-    const { type, children = [] } = nodes.at(-1) ?? {};
-    const named = type === "object" ? children.filter((property) => property.children?.[0]?.value === key) : [];
-    nodes.push(type === "array" && typeof key === "number" ? children[key] : named.at(-1)?.children?.[1]);
-  }
+  for (const key of path) nodes.push(childOf(nodes.at(-1), key));
   return nodes.filter((node) => node !== undefined);
+}
+
+function nodeAt(text: string, path: KeyPath): Node | undefined {
+  return walk(text, path)[path.length];
+}
+
+/** Of a repeated key the last one counts. */
+function childOf(node: Node | undefined, key: string | number): Node | undefined {
+  if (node?.type === "array" && typeof key === "number") return node.children?.[key];
+  if (node?.type !== "object") return undefined;
+  const properties = node.children?.filter((property) => property.children?.[0]?.value === key);
+  return properties?.at(-1)?.children?.[1];
 }
 
 function set(text: string, path: KeyPath, value: unknown, layout: Layout): string {
@@ -65,62 +85,75 @@ function set(text: string, path: KeyPath, value: unknown, layout: Layout): strin
   return append(text, node, key, nested, layout);
 }
 
+/** Adds a property after the last one and its comments. The object keeps its trailing comma, or its lack of one. */
 function append(text: string, object: Node, key: string, value: unknown, layout: Layout): string {
+  const closingBrace = endOf(object) - 1;
+  const contentEnd = text.slice(0, closingBrace).trimEnd().length;
+  const isOneLine = !/[\r\n]/.test(text.slice(object.offset, closingBrace));
   const last = object.children?.at(-1);
-  const close = endOf(object) - 1;
-  const hasComma = last !== undefined && commaAfter(text, endOf(last)) !== undefined;
-  const afterContent = text.slice(0, close).trimEnd().length;
-  const isOneLine = !/[\r\n]/.test(text.slice(object.offset, close));
-  const outer = indentAt(text, object.offset);
-  const inner = last && indentAt(text, last.offset) !== outer ? indentAt(text, last.offset) : outer + layout.indent;
-  const property =
-    last && isOneLine
-      ? ` ${JSON.stringify(key)}: ${JSON.stringify(value)}`
-      : `${layout.newline}${inner}${JSON.stringify(key)}: ${render(value, inner, layout)}`;
-  const added = `${property}${hasComma ? "," : ""}`;
-  const appended =
-    !last && isOneLine
-      ? splice(text, afterContent, close, added + layout.newline + outer)
-      : splice(text, afterContent, afterContent, added);
-  return last && !hasComma ? splice(appended, endOf(last), endOf(last), ",") : appended;
+
+  const outerMargin = indentAt(text, object.offset);
+  const lastMargin = last ? indentAt(text, last.offset) : outerMargin;
+  const margin = lastMargin === outerMargin ? outerMargin + layout.indent : lastMargin;
+  const onNewLine = `${layout.newline}${margin}${JSON.stringify(key)}: ${render(value, margin, layout)}`;
+
+  if (!last && isOneLine) return splice(text, contentEnd, closingBrace, onNewLine + layout.newline + outerMargin);
+  if (!last) return insert(text, contentEnd, onNewLine);
+
+  const property = isOneLine ? ` ${JSON.stringify(key)}: ${JSON.stringify(value)}` : onNewLine;
+  const hasTrailingComma = commaAfter(text, last) !== undefined;
+  if (hasTrailingComma) return insert(text, contentEnd, `${property},`);
+  const appended = insert(text, contentEnd, property);
+  return insert(appended, endOf(last), ",");
 }
 
 function remove(text: string, path: KeyPath): string {
-  const value = walk(text, path)[path.length];
+  const value = nodeAt(text, path);
   if (!value?.parent) return text;
-  const item = value.parent.type === "property" ? value.parent : value;
-  const siblings = item.parent?.children ?? [];
-  const previous = siblings[siblings.indexOf(item) - 1];
-  const own = commaAfter(text, endOf(item));
-  const before = own === undefined && previous ? commaAfter(text, endOf(previous)) : undefined;
-  const cutOut = cut(own === undefined ? text : splice(text, own, own + 1, ""), item.offset, endOf(item));
-  const removed = before === undefined ? cutOut : cut(cutOut, before, before + 1);
-  // Otherwise an earlier copy of a repeated key would take effect.
-  return item === value ? removed : remove(removed, path);
+  if (value.parent.type !== "property") return removeItem(text, value);
+  // Goes on until the key is gone, or an earlier copy of a repeated key would take effect.
+  return remove(removeItem(text, value.parent), path);
 }
 
-function move(text: string, from: KeyPath, path: KeyPath, layout: Layout): string {
-  const source = walk(text, from)[from.length];
+/** Removes a property or an element with one comma: its own, or else the one before it. */
+function removeItem(text: string, item: Node): string {
+  const ownComma = commaAfter(text, item);
+  if (ownComma !== undefined) {
+    const withoutComma = splice(text, ownComma, ownComma + 1, "");
+    return cut(withoutComma, item.offset, endOf(item));
+  }
+  const siblings = item.parent?.children ?? [];
+  const previous = siblings[siblings.indexOf(item) - 1];
+  const commaBefore = previous ? commaAfter(text, previous) : undefined;
+  const withoutItem = cut(text, item.offset, endOf(item));
+  return commaBefore === undefined ? withoutItem : cut(withoutItem, commaBefore, commaBefore + 1);
+}
+
+function move(text: string, from: KeyPath, to: KeyPath, layout: Layout): string {
+  const source = nodeAt(text, from);
   if (!source) return text;
-  const isRename = JSON.stringify(from.slice(0, -1)) === JSON.stringify(path.slice(0, -1));
-  const name = isRename && !walk(text, path)[path.length] ? source.parent?.children?.[0] : undefined;
-  if (name) return splice(text, name.offset, endOf(name), JSON.stringify(path.at(-1)));
-  const reserved = set(remove(text, from), path, null, layout);
-  const target = walk(reserved, path)[path.length] ?? source;
-  const moved = text
+  const key = source.parent?.children?.[0];
+  const isRename = isDeepStrictEqual(from.slice(0, -1), to.slice(0, -1)) && !nodeAt(text, to);
+  if (key && isRename) return splice(text, key.offset, endOf(key), JSON.stringify(to.at(-1)));
+
+  // A null holds the new place, and the value's own text then replaces it.
+  const reserved = set(remove(text, from), to, null, layout);
+  const target = nodeAt(reserved, to) ?? source;
+  const reindented = text
     .slice(source.offset, endOf(source))
     .split(layout.newline + indentAt(text, source.offset))
     .join(layout.newline + indentAt(reserved, target.offset));
-  return splice(reserved, target.offset, endOf(target), moved);
+  return splice(reserved, target.offset, endOf(target), reindented);
 }
 
 function render(value: unknown, margin: string, { indent, newline }: Layout): string {
   return JSON.stringify(value, null, indent).replaceAll("\n", newline + margin);
 }
 
-function commaAfter(text: string, offset: number): number | undefined {
+/** The offset of the comma that follows a node, past any comments. */
+function commaAfter(text: string, node: Node): number | undefined {
   const scanner = createScanner(text, true);
-  scanner.setPosition(offset);
+  scanner.setPosition(endOf(node));
   scanner.scan();
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
@@ -142,7 +175,14 @@ function indentAt(text: string, offset: number): string {
   return /^[ \t]*/.exec(text.slice(lineStart(text, offset), offset))?.[0] ?? "";
 }
 
-const endOf = (node: Node): number => node.offset + node.length;
+function endOf(node: Node): number {
+  return node.offset + node.length;
+}
 
-const splice = (text: string, start: number, end: number, insert: string): string =>
-  text.slice(0, start) + insert + text.slice(end);
+function insert(text: string, offset: number, addition: string): string {
+  return splice(text, offset, offset, addition);
+}
+
+function splice(text: string, start: number, end: number, replacement: string): string {
+  return text.slice(0, start) + replacement + text.slice(end);
+}

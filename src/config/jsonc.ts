@@ -1,3 +1,4 @@
+// Reading JSON with comments, with errors that name the line.
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -18,6 +19,9 @@ export interface JsoncDocument {
   /** Keys that appear twice in one object. The last one wins. */
   repeatedKeys: KeyPath[];
 }
+
+/** `{env:NAME}` or `{file:path}` as a bare value, which OpenCode fills in before it parses its config. */
+export const UNQUOTED_PLACEHOLDER = /("\s*:\s*)\{((?:env|file):[^}"\\]*)\}(?=\s*[,}\r\n/])/g;
 
 const SYNTAX_FAULTS: Record<string, string> = {
   CommaExpected: "a comma is missing before this",
@@ -40,39 +44,49 @@ export function parseJsonc(text: string, file: string): JsoncDocument {
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
-  if (error) {
-    const code = printParseErrorCode(error.error);
-    const line = text.slice(text.lastIndexOf("\n", error.offset - 1) + 1).split("\n", 1)[0] ?? "";
-    const key = /"([^"]+)"\s*:/.exec(line)?.[1];
-    const fault = SYNTAX_FAULTS[code] ?? `this is not valid JSON (${code})`;
-    throw new UsageError(`${placeAt(error.offset)}: ${key ? `at "${key}", ` : ""}${fault}.`);
-  }
-  if (tree && tree.type !== "object")
+  if (error) throw new UsageError(`${placeAt(error.offset)}: ${explainSyntaxError(text, error)}.`);
+  if (tree && tree.type !== "object") {
     throw new UsageError(`${placeAt(tree.offset)}: the file must hold one { object }.`);
+  }
 
-  const placeOf = (path: KeyPath): string => {
+  function placeOf(path: KeyPath): string {
     const node = tree && findNodeAtLocation(tree, [...path]);
-    return node || path.length === 0 ? placeAt(node?.offset ?? 0) : placeOf(path.slice(0, -1));
-  };
+    if (node) return placeAt(node.offset);
+    return path.length === 0 ? placeAt(0) : placeOf(path.slice(0, -1));
+  }
+
   // The parser's objects have no prototype; a copy gives callers ordinary ones.
   const value = tree ? (structuredClone(getNodeValue(tree)) as Record<string, unknown>) : {};
   return { value, placeOf, repeatedKeys: tree ? repeatedKeys(tree, []) : [] };
 }
 
+function explainSyntaxError(text: string, { error, offset }: ParseError): string {
+  const code = printParseErrorCode(error);
+  const fault = SYNTAX_FAULTS[code] ?? `this is not valid JSON (${code})`;
+  const lineStart = text.lastIndexOf("\n", offset - 1) + 1;
+  const [line = ""] = text.slice(lineStart).split("\n", 1);
+  const key = /"([^"]+)"\s*:/.exec(line)?.[1];
+  return key ? `at "${key}", ${fault}` : fault;
+}
+
 function repeatedKeys(node: Node, path: KeyPath): KeyPath[] {
   const seen = new Set<string | number>();
-  return (node.children ?? []).flatMap((child, index) => {
-    const [key, value] = child.type === "property" ? (child.children ?? []) : [undefined, child];
-    const name: string | number = key?.value ?? index;
-    const repeated = seen.has(name) ? [[...path, name]] : [];
+  const repeated: KeyPath[] = [];
+  for (const [index, child] of (node.children ?? []).entries()) {
+    const isProperty = child.type === "property";
+    const name: string | number = isProperty ? child.children?.[0]?.value : index;
+    const value = isProperty ? child.children?.[1] : child;
+    if (seen.has(name)) repeated.push([...path, name]);
     seen.add(name);
-    return [...repeated, ...(value ? repeatedKeys(value, [...path, name]) : [])];
-  });
+    if (value) repeated.push(...repeatedKeys(value, [...path, name]));
+  }
+  return repeated;
 }
 
 /** As people write it: `experts[1].model`. */
 export function formatKeyPath(path: KeyPath): string {
-  return path.map((key, index) => (typeof key === "number" ? `[${key}]` : index === 0 ? key : `.${key}`)).join("");
+  const steps = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`));
+  return steps.join("").replace(/^\./, "");
 }
 
 /** The object at a path of keys, if there is one. */

@@ -9,8 +9,10 @@ import { type CheckedLayer, parseConfigFile } from "./validate.ts";
 export const CONFIG_NAMES = ["consilium.config.json", "consilium.json", ".consiliumrc", ".consiliumrc.json"] as const;
 
 /** One person's settings for one project. It overrides the project's config and is not committed. */
-export const BASELINE_FILE = ".consilium-baseline.json";
 export const LOCAL_CONFIG_NAME = "consilium.local.json";
+
+/** The findings that a project has accepted. */
+export const BASELINE_FILE = ".consilium-baseline.json";
 
 export interface ConfigSource extends CheckedLayer {
   path: string;
@@ -19,7 +21,8 @@ export interface ConfigSource extends CheckedLayer {
 /** The user-level file that exists, or else where it belongs. */
 export function userConfigPath(env: Env): string {
   const folder = userFolder("config", env);
-  return ["config.json", ...CONFIG_NAMES].map((name) => join(folder, name)).find(isFile) ?? join(folder, "config.json");
+  const candidates = ["config.json", ...CONFIG_NAMES].map((name) => join(folder, name));
+  return candidates.find(isFile) ?? join(folder, "config.json");
 }
 
 /** Every path at which a project's config may be, in the order of the search. */
@@ -45,7 +48,8 @@ function findLocalConfig(cwd: string): string | undefined {
 
 /** The project's config files, lowest first. Either may have come with the repository. */
 export function readProjectConfigs(cwd: string): ConfigSource[] {
-  return [findProjectConfig(cwd), findLocalConfig(cwd)].flatMap((path) => (path ? [readConfigFile(path)] : []));
+  const paths = [findProjectConfig(cwd), findLocalConfig(cwd)].filter((path) => path !== undefined);
+  return paths.map((path) => readConfigFile(path));
 }
 
 export function readConfigFile(path: string, text = readUserFile(path, "the config")): ConfigSource {

@@ -1,3 +1,5 @@
+// How a model is named, and what its name tells: the harness, the provider and the family.
+
 export const OPENCODE = "opencode";
 
 /** A model as a harness is asked for it. Without `model`, the harness uses its own default. */
@@ -19,12 +21,14 @@ export function parseModel(spec: string): ModelRef {
   const variant = hash < 0 ? {} : { variant: spec.slice(hash + 1) };
   const [, harness, model] = /^([^/:]+)(?::(.*))?$/s.exec(name) ?? [];
   if (harness === undefined) return { harness: OPENCODE, model: name, ...variant };
-  return { harness, ...(model ? { model } : {}), ...variant };
+  return model ? { harness, model, ...variant } : { harness, ...variant };
 }
 
 export function formatModel({ harness, model, variant }: ModelRef): string {
-  const name = model === undefined ? harness : harness === OPENCODE ? model : `${harness}:${model}`;
-  return variant ? `${name}#${variant}` : name;
+  const suffix = variant ? `#${variant}` : "";
+  if (model === undefined) return `${harness}${suffix}`;
+  const prefix = harness === OPENCODE ? "" : `${harness}:`;
+  return `${prefix}${model}${suffix}`;
 }
 
 /** The model that a config gives as `harness` and `model`, as one name. */
@@ -40,11 +44,13 @@ export function withoutVariant(spec: string): string {
 /** Whose quota a model draws on: `openrouter`, `pi:groq`, or the harness itself where it has one vendor. */
 export function providerOf(spec: string): string {
   const { harness, model } = parseModel(spec);
-  return model?.includes("/") ? formatModel({ harness, model: model.slice(0, model.indexOf("/")) }) : harness;
+  if (!model?.includes("/")) return harness;
+  const provider = model.slice(0, model.indexOf("/"));
+  return formatModel({ harness, model: provider });
 }
 
-/** Lines of models that go by several names. Any other model is known by the first word of its name. */
-const ALIASES: Record<string, RegExp> = {
+/** Families that go by several names. Any other model is known by the first word of its name. */
+const FAMILY_ALIASES: Record<string, RegExp> = {
   claude: /^(claude|opus|opusplan|sonnet|haiku)$/,
   gpt: /^(gpt|chatgpt|codex|o[1-9])$/,
   gemini: /^gemini$/,
@@ -70,14 +76,14 @@ const HARNESS_FAMILIES = new Map([
 ]);
 
 /**
- * The line that a model belongs to, whoever serves it: `claude:opus` and `openrouter/anthropic/claude-sonnet-4.5` are
- * both "claude". Models of one line tend to err together. A harness left to pick its own model stands for itself.
+ * The family that a model belongs to, whoever serves it: `claude:opus` and `openrouter/anthropic/claude-sonnet-4.5` are
+ * both "claude". Models of one family tend to err together. A harness left to pick its own model stands for itself.
  */
 export function modelFamily(spec: string): string {
-  const { harness, model } = parseModel(spec);
-  const name = (model ?? "").slice((model ?? "").lastIndexOf("/") + 1).toLowerCase();
+  const { harness, model = "" } = parseModel(spec);
+  const name = model.slice(model.lastIndexOf("/") + 1).toLowerCase();
   // A version is often written onto the name, as in "qwen3", but "o3" and "k2" are nothing without it.
   const words = (name.match(/[\p{L}\d]+/gu) ?? []).map((word) => word.replace(/^(\p{L}{3,})\d.*/u, "$1"));
-  const known = Object.entries(ALIASES).find(([, alias]) => words.some((word) => alias.test(word)));
+  const known = Object.entries(FAMILY_ALIASES).find(([, alias]) => words.some((word) => alias.test(word)));
   return known?.[0] ?? HARNESS_FAMILIES.get(harness) ?? words[0] ?? harness;
 }

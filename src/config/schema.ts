@@ -1,5 +1,6 @@
+// Every setting, declared once. The types, the validation and the published JSON Schema all come from here.
 import * as v from "valibot";
-import type { AgentResult } from "../council/result.ts";
+import type { ErrorCode } from "../platform/errors.ts";
 import { VARIANT_PATTERN } from "./model-names.ts";
 
 /** Most severe first. */
@@ -86,7 +87,10 @@ const retry = key(
   "Retries and concurrency.",
 );
 
-const tools = key(v.picklist(TOOL_LEVELS), "What members may do. By default `read` for advice, else `none`.");
+const tools = key(
+  v.picklist(TOOL_LEVELS),
+  "What members may do. `read` allows look-ups in the project, with secrets masked; `agent` allows the CLI's own tools. By default `read` for advice and review, and `none` for decide and compare.",
+);
 
 const PresetSchema = v.object({
   description: key(v.string(), "Shown in the list of presets."),
@@ -213,8 +217,22 @@ export type ExpertConfig = Omit<v.InferOutput<typeof ExpertSchema>, "prompt"> & 
   prompt?: string | ((task: string) => string);
 };
 
+/** An expert's result, as the chair's `promptTemplate` gets it. */
+export interface ExpertAnswer {
+  /** The expert's name. */
+  agent: string;
+  text: string;
+  success: boolean;
+  model?: string;
+  /** In milliseconds. */
+  duration?: number;
+  errorMessage?: string;
+  errorCode?: ErrorCode;
+}
+
 type ChairConfig = NonNullable<ConfigFile["chair"]> & {
-  promptTemplate?: (task: string, experts: AgentResult[]) => string;
+  // A method, so that a program may declare the parameter as the library's fuller `AgentResult[]`.
+  promptTemplate?(task: string, experts: ExpertAnswer[]): string;
 };
 
 /** One layer of settings: a file, the flags, or what a program passes, which may also hold functions. */

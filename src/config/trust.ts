@@ -7,7 +7,7 @@ import { withFileLock } from "../platform/file-lock.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../platform/folders.ts";
 import type { ConfigSource } from "./load.ts";
-import type { ConfigLayer } from "./schema.ts";
+import type { ConfigLayer, ToolLevel } from "./schema.ts";
 
 /** Keys and values, such as `opencodePath` and `"./bin/opencode"`. */
 export type Grants = Record<string, unknown>;
@@ -17,37 +17,49 @@ const TrustFileSchema = v.object({
   configs: v.record(v.string(), v.record(v.string(), v.unknown())),
 });
 
-/** What a discovered config asks for that needs the user's consent. `user` is the user's own config. */
+/** What a discovered config asks for that needs the user's consent. `user` holds the settings that it overrides. */
 export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): Grants {
-  const folder = dirname(file);
-  const root = foldersUpToRoot(folder).at(-1) ?? folder;
-  const ifOutside = (path: string | boolean | undefined): string | undefined => {
-    if (typeof path !== "string") return undefined;
-    const target = resolve(folder, path);
-    return startsAtHome(path) || !isInside(root, target) || isInside(join(root, ".git"), target) ? path : undefined;
-  };
-  const widened = (tools: string | undefined): string | undefined => (tools === "none" ? undefined : tools);
   const asked: Grants = {
     opencodePath: layer.opencodePath === "opencode" ? undefined : layer.opencodePath,
     opencodeArgs: layer.opencodeArgs?.length ? layer.opencodeArgs : undefined,
-    autoApprove: layer.autoApprove || undefined,
-    tools: widened(layer.tools),
+    autoApprove: layer.autoApprove ? true : undefined,
+    tools: ifWider(layer.tools, user.tools === "none"),
     localOnly: user.localOnly && layer.localOnly === false ? false : undefined,
     // These prune the runs of every project.
     "runs.keep": layer.runs?.keep,
     "runs.maxAgeDays": layer.runs?.maxAgeDays,
     // GITLAB_TOKEN is sent there.
     gitlabHost: layer.gitlabHost === user.gitlabHost ? undefined : layer.gitlabHost,
-    cwd: ifOutside(layer.cwd),
-    opencodeConfigPath: ifOutside(layer.opencodeConfigPath),
-    "output.file": ifOutside(layer.output?.file),
-    reportFile: ifOutside(layer.reportFile),
-    artifacts: ifOutside(layer.artifacts),
+    cwd: ifOutside(layer.cwd, file),
+    opencodeConfigPath: ifOutside(layer.opencodeConfigPath, file),
+    "output.file": ifOutside(layer.output?.file, file),
+    reportFile: ifOutside(layer.reportFile, file),
+    artifacts: ifOutside(layer.artifacts, file),
   };
-  for (const [name, preset] of Object.entries(layer.presets ?? {}))
-    asked[`presets.${name}.tools`] = widened(preset.tools);
-  for (const [name, { command }] of Object.entries(layer.harnesses ?? {})) asked[`harnesses.${name}.command`] = command;
+  for (const [name, preset] of Object.entries(layer.presets ?? {})) {
+    const forbidsReading = user.tools === "none" || user.presets?.[name]?.tools === "none";
+    asked[`presets.${name}.tools`] = ifWider(preset.tools, forbidsReading);
+  }
+  for (const [name, harness] of Object.entries(layer.harnesses ?? {})) {
+    asked[`harnesses.${name}.command`] = harness.command;
+  }
   return Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
+}
+
+/** The level, if it needs trust. `read` allows only masked look-ups, so it needs none unless the user forbids those. */
+function ifWider(level: ToolLevel | undefined, forbidsReading: boolean): ToolLevel | undefined {
+  const isWider = level === "agent" || (level === "read" && forbidsReading);
+  return isWider ? level : undefined;
+}
+
+/** The path, if it leads out of the working tree that holds the config `file`, or into its `.git`. */
+function ifOutside(path: string | boolean | undefined, file: string): string | undefined {
+  if (typeof path !== "string") return undefined;
+  const folder = dirname(file);
+  const root = foldersUpToRoot(folder).at(-1) ?? folder;
+  const target = resolve(folder, path);
+  const isOutside = startsAtHome(path) || !isInside(root, target) || isInside(join(root, ".git"), target);
+  return isOutside ? path : undefined;
 }
 
 /**
@@ -59,8 +71,11 @@ export function grantsOfEach(
   user: ConfigLayer,
 ): { path: string; grants: Grants; below: ConfigLayer }[] {
   return found.map(({ path, layer }, index) => {
-    const below: ConfigLayer = Object.assign({}, user, ...found.slice(0, index).map((each) => each.layer));
-    return { path, grants: grantsOf(layer, path, below), below };
+    const lowerLayers = found.slice(0, index).map((source) => source.layer);
+    const below: ConfigLayer = Object.assign({}, user, ...lowerLayers);
+    // Only the user's own config can forbid reading, and a project's file cannot lift that for the next one.
+    const overridden = { ...below, tools: user.tools, presets: user.presets };
+    return { path, grants: grantsOf(layer, path, overridden), below };
   });
 }
 
@@ -96,8 +111,9 @@ export function trustError(file: string, grants: Grants): UsageError {
 /** Replaces what is trusted for `file`. Empty `grants` withdraw the trust. */
 export function recordTrust(file: string, grants: Grants, env: Env): void {
   withFileLock(trustFile(env), () => {
-    const { [trustKey(file)]: _, ...others } = readTrustFile(env);
-    const configs = Object.keys(grants).length > 0 ? { ...others, [trustKey(file)]: grants } : others;
+    const configs = readTrustFile(env);
+    if (Object.keys(grants).length > 0) configs[trustKey(file)] = grants;
+    else delete configs[trustKey(file)];
     writeAtomically(trustFile(env), `${JSON.stringify({ version: 1, configs }, null, 2)}\n`, { private: true });
   });
 }

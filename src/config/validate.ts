@@ -1,3 +1,4 @@
+// Checks a layer of settings against the schema, and words each fault with its file, line and key.
 import * as v from "valibot";
 import { didYouMean, UsageError } from "../platform/errors.ts";
 import { LOST_LETTER } from "../platform/files.ts";
@@ -28,9 +29,9 @@ export const ifTooManyRetries: Caution = (given) =>
     ? `is capped at ${MOST_RETRIES}, so ${given} counts as ${MOST_RETRIES}.`
     : undefined;
 
-const CAUTIONS: [keys: RegExp, caution: Caution][] = [
-  [/^deadline$|\.timeout$|\btimeouts\.(expert|chair)$/, ifMeantAsSeconds],
-  [/\.(retries|expertRetries|chairRetries)$/, ifTooManyRetries],
+const CAUTIONS: { keys: RegExp; caution: Caution }[] = [
+  { keys: /^deadline$|\.timeout$|\btimeouts\.(expert|chair)$/, caution: ifMeantAsSeconds },
+  { keys: /\.(retries|expertRetries|chairRetries)$/, caution: ifTooManyRetries },
 ];
 
 export function parseConfigFile(text: string, file: string): CheckedLayer {
@@ -42,7 +43,8 @@ export function parseConfigFile(text: string, file: string): CheckedLayer {
   if (garbled) throw new UsageError(`${cite(garbled)} has letters that are not UTF-8. Save the file as UTF-8.`);
   const repeats = repeatedKeys.map((path) => `${cite(path)} is set twice; the last counts.`);
   const cautions = values.flatMap(({ path, given }) => {
-    const caution = CAUTIONS.find(([keys]) => keys.test(path.join(".")))?.[1](given);
+    const rule = CAUTIONS.find(({ keys }) => keys.test(path.join(".")));
+    const caution = rule?.caution(given);
     return caution ? [`${cite(path)} ${caution}`] : [];
   });
   return { layer, warnings: [...repeats, ...warnings, ...cautions], cite, placeOf };
@@ -65,15 +67,18 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
   }
   const names = (parsed.output.experts ?? []).map((expert) => expert.name);
   const duplicate = names.findIndex((name, index) => names.indexOf(name) < index);
-  if (duplicate >= 0)
+  if (duplicate >= 0) {
     throw new UsageError(describe(["experts", duplicate, "name"], `repeats "${names[duplicate]}". Rename one.`));
+  }
 
-  const unknownKeys = findUnknownKeys(ConfigSchema, data, []);
-  const list = unknownKeys.find(({ known }) => known === undefined);
-  if (list) throw new UsageError(describe(list.path, `must be ${EXPECTED_TYPES.object}, not a list.`));
-  const warnings = unknownKeys.map(({ path, known = [] }) =>
-    describe(path, `is not a known key and has no effect.${didYouMean(String(path.at(-1)), known)}`),
-  );
+  const warnings: string[] = [];
+  for (const oversight of findOversights(ConfigSchema, data, [])) {
+    const { path } = oversight;
+    if (oversight.kind === "list")
+      throw new UsageError(describe(path, `must be ${EXPECTED_TYPES.object}, not a list.`));
+    const suggestion = didYouMean(String(path.at(-1)), oversight.knownKeys);
+    warnings.push(describe(path, `is not a known key and has no effect.${suggestion}`));
+  }
   return { layer: withParsedTimes(value, parsed.output) as ConfigLayer, warnings, cite, placeOf };
 }
 
@@ -110,7 +115,9 @@ export function explainIssue({ type, expected, received, requirement, input, mes
     max_value: `at most ${requirement}`,
     regex: `a name that matches ${expected}`,
   };
-  return `must be ${wanted[type] ?? expected?.replace(/^\(|\)$/g, "").replaceAll(" | ", " or ")}, not ${received}`;
+  // valibot writes a choice as ("a" | "b").
+  const choices = expected?.replace(/^\(|\)$/g, "").replaceAll(" | ", " or ");
+  return `must be ${wanted[type] ?? choices}, not ${received}`;
 }
 
 // A program may pass an expert's prompt and the chair's template as functions, which the schema does not know.
@@ -137,17 +144,21 @@ interface Shape {
   entries?: Record<string, Shape>;
 }
 
-/** Finds what valibot accepts silently: an unknown key (with the `known` ones), or a list where an object belongs. */
-function findUnknownKeys(shape: Shape, value: unknown, path: KeyPath): { path: KeyPath; known?: string[] }[] {
-  const { wrapped, item, entries } = shape;
-  if (wrapped) return findUnknownKeys(wrapped, value, path);
-  if (item && Array.isArray(value))
-    return value.flatMap((each, index) => findUnknownKeys(item, each, [...path, index]));
-  if (!isSection(value)) return Array.isArray(value) ? [{ path }] : [];
-  return Object.entries(value).flatMap(([key, each]) => {
-    const inner = entries ? (Object.hasOwn(entries, key) ? entries[key] : undefined) : shape.value;
-    return inner
-      ? findUnknownKeys(inner, each, [...path, key])
-      : [{ path: [...path, key], known: Object.keys(entries ?? {}) }];
+/** A mistake that valibot accepts silently: a key that it does not know, or a list where an object belongs. */
+type Oversight = { kind: "unknown-key"; path: KeyPath; knownKeys: string[] } | { kind: "list"; path: KeyPath };
+
+function findOversights(shape: Shape, value: unknown, path: KeyPath): Oversight[] {
+  const { wrapped, item, entries = {} } = shape;
+  if (wrapped) return findOversights(wrapped, value, path);
+  if (Array.isArray(value)) {
+    if (!item) return [{ kind: "list", path }];
+    return value.flatMap((each, index) => findOversights(item, each, [...path, index]));
+  }
+  if (!isSection(value)) return [];
+  return Object.entries(value).flatMap(([key, each]): Oversight[] => {
+    // An object has a schema for each key, and a record one for all its values.
+    const inner = Object.hasOwn(entries, key) ? entries[key] : shape.value;
+    if (inner) return findOversights(inner, each, [...path, key]);
+    return [{ kind: "unknown-key", path: [...path, key], knownKeys: Object.keys(entries) }];
   });
 }

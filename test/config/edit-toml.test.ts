@@ -9,15 +9,14 @@ import { check } from "../support/property.ts";
 
 const TABLE = ["servers", "ours"];
 
-test("replaces, adds and removes keys, and keeps every other line", () => {
-  const before = `notes = """
-[servers.ours]
-"""
+test("replaces, adds and removes keys, and keeps every line outside the table", () => {
+  const before = `# Mine
+model = 'm' # Pinned
 
-[ servers . "ours" ] # Mine
-command = "old # one" # Pinned
+[servers.ours]
+command = "old"
 args = [
-  ["nested"],
+  "nested",
 ]
 enabled = false
 
@@ -27,8 +26,8 @@ command = "stays"
 `;
   expect(editToml(before, TABLE, { command: "C:\\new", args: ["mcp"], enabled: undefined, wait: 60 })).toBe(
     before
-      .replace('"old # one"', '"C:\\\\new"')
-      .replace('[\n  ["nested"],\n]', '[ "mcp" ]')
+      .replace('"old"', '"C:\\\\new"')
+      .replace('[\n  "nested",\n]', '[ "mcp" ]')
       .replace("enabled = false", "wait = 60"),
   );
 });
@@ -44,16 +43,21 @@ test("reads a file as Windows saves it, and refuses a form that it cannot edit",
     "servers = { other = { b = 1 } }",
     "[servers]\nours = { b = 1 }",
     "servers.ours.b = 1",
+    "[servers.ours]\nb = 1 # Pinned",
+    "[servers.ours]\n# Why\nb = 1",
+    'notes = """\n[servers.ours]\nb = 1\n[x]\n"""',
     "servers = 1",
   ]) {
     writeFileSync(path, text);
     expect(() => planTomlChange(path, TABLE, { b: 2 })).toThrow("Set this there by hand:\nb = 2");
   }
+  writeFileSync(path, Buffer.from("# \xcc\xee\xe9", "latin1"));
+  expect(() => planTomlChange(path, TABLE, { b: 2 })).toThrow("Save it as UTF-8");
 });
 
 test("any text can be set among any tables, with the comments kept, and setting it again changes nothing", () => {
   const tables = fc.shuffledSubarray([
-    "[servers.ours]\ncommand = 'x' # one\nbig = 9007199254740993",
+    "# one\n[servers.ours]\ncommand = 'x'\nbig = 9007199254740993",
     "[servers.ours.env] # two\nA = '''\n[x]\n# not a comment'''",
     "# three\n[servers.other]\ncommand = 'y'\nat = 2026-01-01T00:00:00Z",
     "[[hooks]]\nrun = [\n  'a', # four\n]",

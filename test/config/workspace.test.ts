@@ -5,12 +5,11 @@ import fc from "fast-check";
 import { ROOT } from "../../scripts/root.ts";
 import { readConfigFile } from "../../src/config/load.ts";
 import { ConfigSchema } from "../../src/config/schema.ts";
-import { grantsOf, recordTrust } from "../../src/config/trust.ts";
+import { grantsOf, grantsOfEach, recordTrust } from "../../src/config/trust.ts";
 import { parseConfigFile } from "../../src/config/validate.ts";
-import { draftPlan, planRun } from "../../src/council/runs/planner.ts";
+import { planRun } from "../../src/council/runs/planner.ts";
 import { describeCouncil } from "../../src/council/seating/seats.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
-import { modeNamed } from "../../src/frontends/shared/modes.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
 import { splitFrontMatter } from "../../src/harness/opencode/user-agents.ts";
 import { UsageError } from "../../src/platform/errors.ts";
@@ -205,14 +204,31 @@ describe("trust", () => {
     expect(() => here.open()).toThrow("output.file");
   });
 
-  test("1.4.1's defaults need none, and `read` needs it only where it widens", () => {
-    using here = project({
-      "consilium.json": { opencodePath: "opencode", autoApprove: false, opencodeArgs: [], tools: "read" },
-    });
-    const workspace = here.open();
-    const draft = (mode) => draftPlan(modeNamed(mode), workspace, workspace.config, { mode, task: "t" }).plan;
-    expect(draft("advise").settings.tools).toBe("read");
-    expect(() => draft("review")).toThrow("consilium trust");
+  test("values that are the defaults need none", () => {
+    using here = project({ "consilium.json": { opencodePath: "opencode", autoApprove: false, opencodeArgs: [] } });
+    expect(here.open().config.opencodePath).toBe("opencode");
+  });
+
+  test.each([
+    [{}, [{ tools: "read" }], [{}]],
+    [{}, [{ tools: "none" }, { tools: "read" }], [{}, {}]],
+    [{}, [{ presets: { mine: { tools: "read" } } }], [{}]],
+    [{ tools: "read" }, [{ tools: "agent" }], [{ tools: "agent" }]],
+    [{ tools: "none" }, [{ tools: "read" }], [{ tools: "read" }]],
+    [{ tools: "none" }, [{ presets: { mine: { tools: "read" } } }], [{ "presets.mine.tools": "read" }]],
+    [
+      { presets: { mine: { tools: "none" } } },
+      [{ presets: { mine: { tools: "read" } } }],
+      [{ "presets.mine.tools": "read" }],
+    ],
+  ])("`read` needs it only where the user says `none`: %j under %j", (user, layers, grants) => {
+    const found = layers.map((layer) => ({ path: "/project/consilium.json", layer }));
+    expect(grantsOfEach(found, user).map((each) => each.grants)).toEqual(grants);
+  });
+
+  test("`read` opens untrusted, and is refused once the user says `none`", () => {
+    using here = project({ "consilium.json": { tools: "read" } });
+    expect(here.open().config.tools).toBe("read");
     here.write(USER_CONFIG, { tools: "none" });
     expect(() => here.open()).toThrow("consilium trust");
   });

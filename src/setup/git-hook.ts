@@ -8,6 +8,24 @@ import { isInside } from "../platform/folders.ts";
 import { askGit, git, openRepository } from "../repo/git.ts";
 import type { Place } from "../repo/program.ts";
 
+const OPENING = "# >>> consilium >>>";
+const CLOSING = "# <<< consilium <<<";
+const BLOCK = new RegExp(String.raw`^[ \t]*${OPENING}[^]*?^[ \t]*${CLOSING}[^\n]*\n?`, "gm");
+const MARK = new RegExp(String.raw`^[ \t]*(?:${OPENING}|${CLOSING})`, "gm");
+
+const SHEBANG = "#!/bin/sh\n";
+const MADE_THE_FILE = "# It also made this file.";
+
+/** The shebang, and the line with which husky 5 to 8 start the hook over. Above that, the block would run twice. */
+const PREAMBLE = /^(?:(?:\xEF\xBB\xBF)?#![^\n]*\n?)?(?:(?:\r?\n|#[^\n]*\n)*\. [^\n]*_\/husky\.sh"?\r?(?:\n|$))?/;
+
+interface HookSettings {
+  /** What starts Consilium. */
+  command: string[];
+  failOpen: boolean;
+  platform: NodeJS.Platform;
+}
+
 interface HookChange {
   path: string;
   outcome: "installed" | "updated" | "unchanged" | "removed" | "absent";
@@ -16,7 +34,7 @@ interface HookChange {
 }
 
 export async function installHook(place: Place, settings: HookSettings): Promise<HookChange> {
-  const { path, gitsOwn, notes } = await locateHook(place);
+  const { path, isHusky, notes } = await locateHook(place);
   const before = readHook(path);
   const language = before && foreignLanguage(before);
   if (language) {
@@ -28,54 +46,52 @@ export async function installHook(place: Place, settings: HookSettings): Promise
   if (after !== before) writeHook(path, after);
   // Husky hands its hooks to the shell, and Windows has no such bit.
   const { mode } = statSync(path);
-  if (path === gitsOwn && settings.platform !== "win32" && !(mode & 0o100)) {
-    chmodSync(path, mode | ((mode & 0o444) >> 2));
+  const isExecutable = (mode & 0o100) !== 0;
+  if (!isHusky && settings.platform !== "win32" && !isExecutable) {
+    const executeWhereReadable = (mode & 0o444) >> 2;
+    chmodSync(path, mode | executeWhereReadable);
     if (before) notes.push("The hook was not executable. It is now, so its other commands run too.");
   }
-  // Version 1.4.1 wrote into the file that husky generates.
-  if (path !== gitsOwn) removeBlock(gitsOwn);
+  if (after === before) return { path, outcome: "unchanged", notes };
   const hadBlock = before !== undefined && withoutBlock(before, path) !== before;
-  return { path, outcome: after === before ? "unchanged" : hadBlock ? "updated" : "installed", notes };
+  return { path, outcome: hadBlock ? "updated" : "installed", notes };
 }
 
 export async function uninstallHook(place: Place): Promise<HookChange> {
-  const { path, gitsOwn } = await locateHook(place);
-  const removedFrom = [...new Set([path, gitsOwn])].filter(removeBlock);
-  return { path: removedFrom[0] ?? path, outcome: removedFrom.length > 0 ? "removed" : "absent", notes: [] };
+  const { path } = await locateHook(place);
+  const before = readHook(path);
+  const after = before && withoutBlock(before, path);
+  if (after === before) return { path, outcome: "absent", notes: [] };
+  writeHook(path, after);
+  return { path, outcome: "removed", notes: [] };
 }
 
-/** `gitsOwn` is the file that git starts; `path` is the one to edit. */
-async function locateHook(place: Place): Promise<{ path: string; gitsOwn: string; notes: string[] }> {
+/** The pre-commit file to edit, which need not exist yet. */
+async function locateHook(place: Place): Promise<{ path: string; isHusky: boolean; notes: string[] }> {
   const repository = await openRepository(place);
-  const ask = async (...args: string[]) =>
-    resolve(repository.cwd, (await git(repository, ["rev-parse", ...args])).toString().replace(/\r?\n$/, ""));
-  const folder = await ask("--git-path", "hooks");
+  async function gitPath(...args: string[]): Promise<string> {
+    const output = await git(repository, ["rev-parse", ...args]);
+    return resolve(repository.cwd, output.toString().replace(/\r?\n$/, ""));
+  }
+  const folder = await gitPath("--git-path", "hooks");
   if (existsSync(folder) && !statSync(folder).isDirectory()) {
     throw new UsageError(
       `Hooks are switched off: core.hooksPath is ${folder}. Run "git config --unset core.hooksPath" first.`,
     );
   }
-  const gitsOwn = join(folder, "pre-commit");
   // Husky 9 rewrites `.husky/_` at every install. The user's hooks are one folder up.
   const isHusky = basename(folder) === "_" && (existsSync(join(folder, "h")) || basename(dirname(folder)) === ".husky");
-  const path = isHusky ? join(dirname(folder), "pre-commit") : gitsOwn;
+  const path = join(isHusky ? dirname(folder) : folder, "pre-commit");
 
   const notes: string[] = [];
-  if (!isInside(await ask("--git-common-dir"), path)) {
+  if (!isInside(await gitPath("--git-common-dir"), path)) {
     if (isInside(repository.cwd, path)) {
       notes.push('This file is in the working tree. If you commit it, others will need "consilium" on their PATH.');
     } else if (await askGit(repository, ["config", "--global", "core.hooksPath"])) {
       notes.push("core.hooksPath is set globally, so the hook may run in all your repositories.");
     }
   }
-  return { path, gitsOwn, notes };
-}
-
-function removeBlock(path: string): boolean {
-  const before = readHook(path);
-  const after = before && withoutBlock(before, path);
-  if (after !== before) writeHook(path, after);
-  return after !== before;
+  return { path, isHusky, notes };
 }
 
 function readHook(path: string): string | undefined {
@@ -96,24 +112,6 @@ function writeHook(path: string, text: string | undefined): void {
   }
 }
 
-const OPENING = "# >>> consilium >>>";
-const CLOSING = "# <<< consilium <<<";
-const BLOCK = new RegExp(String.raw`^[ \t]*${OPENING}[^]*?^[ \t]*${CLOSING}[^\n]*\n?`, "gm");
-const MARK = new RegExp(String.raw`^[ \t]*(?:${OPENING}|${CLOSING})`, "gm");
-
-const SHEBANG = "#!/bin/sh\n";
-const MADE_THE_FILE = "# It also made this file.";
-
-/** The shebang, and the line with which husky 5 to 8 start the hook over. Above that, the block would run twice. */
-const PREAMBLE = /^(?:(?:\xEF\xBB\xBF)?#![^\n]*\n?)?(?:(?:\r?\n|#[^\n]*\n)*\. [^\n]*_\/husky\.sh"?\r?(?:\n|$))?/;
-
-interface HookSettings {
-  /** What starts Consilium. */
-  command: string[];
-  failOpen: boolean;
-  platform: NodeJS.Platform;
-}
-
 /** The command that a hook runs, as a shell reads it. Git for Windows runs hooks in its own shell. */
 export function hookCommand({ command, failOpen, platform }: HookSettings): string {
   const words = command.map((word) => shellWord(word, platform));
@@ -127,8 +125,11 @@ function shellWord(word: string, platform: NodeJS.Platform): string {
 
 function blockLines(settings: HookSettings, madeTheFile: boolean): string[] {
   const { command, failOpen, platform } = settings;
-  const [program, script] = [command[0] ?? "", command.slice(1).find((word) => /[\\/]/.test(word))];
-  const isThere = `command -v ${shellWord(program, platform)} >/dev/null${script ? ` && [ -f ${shellWord(script, platform)} ]` : ""}`;
+  const [program = "", ...args] = command;
+  const script = args.find((word) => /[\\/]/.test(word));
+  let isThere = `command -v ${shellWord(program, platform)} >/dev/null`;
+  if (script) isThere += ` && [ -f ${shellWord(script, platform)} ]`;
+  // Exit code 3 means blocking findings; any other failure is the review's own.
   const onFailure = failOpen ? "|| [ $? -ne 3 ] || exit 3" : "|| exit $?";
   return [
     OPENING,
@@ -159,7 +160,8 @@ export function withBlock(hook: string | undefined, settings: HookSettings, path
 /** Nothing, where the file was made for the block and holds no more than that. */
 export function withoutBlock(hook: string, path: string): string | undefined {
   const marks = (hook.match(MARK) ?? []).map((mark) => mark.trim());
-  if (marks.length % 2 === 1 || marks.some((mark, at) => mark !== (at % 2 === 0 ? OPENING : CLOSING))) {
+  const alternate = marks.every((mark, at) => mark === (at % 2 === 0 ? OPENING : CLOSING));
+  if (!alternate || marks.length % 2 === 1) {
     throw new UsageError(
       `The marks "${OPENING}" and "${CLOSING}" in ${path} do not pair up. Remove the block by hand.`,
     );
@@ -172,8 +174,10 @@ export function withoutBlock(hook: string, path: string): string | undefined {
 /** What the hook is written in, unless that is a POSIX shell. Without a shebang, git gives it to the shell. */
 export function foreignLanguage(hook: string): string | undefined {
   if (hook.includes("\0")) return "a binary format";
-  const words = hook.match(/^(?:\xEF\xBB\xBF)?#!([^\r\n]*)/)?.[1]?.match(/"[^"]*"|\S+/g) ?? [];
-  const names = words.filter((word) => !/^-|=/.test(word)).map((word) => word.replace(/^.*[\\/]|(?:\.exe)?"?$/g, ""));
-  const interpreter = names.find((name) => name !== "env" && name !== "busybox");
-  return names.some((name) => /^(?:ba|da|z|k|mk|a)?sh$/.test(name)) ? undefined : interpreter;
+  const shebang = /^(?:\xEF\xBB\xBF)?#!([^\r\n]*)/.exec(hook)?.[1] ?? "";
+  const words = shebang.match(/"[^"]*"|\S+/g) ?? [];
+  const programs = words.filter((word) => !word.startsWith("-") && !word.includes("="));
+  const names = programs.map((path) => path.replace(/^.*[\\/]|(?:\.exe)?"?$/g, ""));
+  if (names.some((name) => /^(?:ba|da|z|k|mk|a)?sh$/.test(name))) return undefined;
+  return names.find((name) => name !== "env" && name !== "busybox");
 }

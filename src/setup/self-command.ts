@@ -1,3 +1,4 @@
+// The command line that starts this installation of Consilium, for hooks, MCP hosts and detached runs.
 import { realpathSync } from "node:fs";
 import { findProgram } from "../platform/find-program.ts";
 import type { Env } from "../platform/folders.ts";
@@ -55,8 +56,10 @@ function runScript(runtime: string, script: string): [string, ...string[]] {
 
 /** Package managers keep a program in a folder named after its version. The link on PATH outlives an upgrade. */
 function linkTo(program: string, launch: Launch): string {
-  const link = findProgram(program.split(/[\\/]/).at(-1) ?? program, { ...launch, cwd: "/" });
-  return link && !link.includes(TEMPORARY_LINKS) && realpathSync(link) === program ? link : program;
+  const name = program.split(/[\\/]/).at(-1) ?? program;
+  const link = findProgram(name, { ...launch, cwd: "/" });
+  if (!link || link.includes(TEMPORARY_LINKS)) return program;
+  return realpathSync(link) === program ? link : program;
 }
 
 /** What can run the npm wrapper, which has handed over to the binary. */

@@ -76,7 +76,7 @@ test("makes a hook that decides the commit, in every worktree, and removes it ag
   ]);
 });
 
-test("shares a hook that ends in exit, and replaces the block of 1.4.1", async () => {
+test("shares a hook that ends in exit, and replaces an earlier block", async () => {
   await using box = await hookedRepository();
   box.git("config", "core.hooksPath", "tools/hooks");
   const own = Buffer.from("#!/usr/bin/env bash\nset -eu\n# caf\xe9\necho own\nexit ${OWN:-0}\n", "latin1");
@@ -96,7 +96,7 @@ test("goes into the user's file under husky 9, and below husky 8's first line", 
   await using box = await hookedRepository();
   box.git("config", "core.hooksPath", ".husky/_");
   const generated = '#!/usr/bin/env sh\nsh -e "$(dirname "$0")/../pre-commit"\n';
-  chmodSync(box.write(".husky/_/pre-commit", generated + OLD_BLOCK), 0o755);
+  chmodSync(box.write(".husky/_/pre-commit", generated), 0o755);
   box.write(".husky/pre-commit", "echo lint");
   await box.install({ failOpen: true });
   expect(box.read(".husky/_/pre-commit")).toBe(generated);

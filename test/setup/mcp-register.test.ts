@@ -190,27 +190,6 @@ test("a file that is only servers keeps its form for Copilot, which would drop t
   expect((await register(box, "copilot")).change.outcome).toBe("unchanged");
 });
 
-const servers = (command: string, ...args: string[]) => ({ mcpServers: { council: { command, args } } });
-
-test.each([
-  ["claude", ".mcp.json", "{ // Mine\n}", "remove its comments and trailing commas."],
-  ["claude", ".mcp.json", "\uFEFF{}", undefined],
-  ["copilot", ".github/mcp.json", "\uFEFF{}", "remove its byte order mark."],
-  ["vscode", ".vscode/mcp.json", "{ // Mine\n}", undefined],
-  ["claude", ".mcp.json", { other: { url: "http://x" } }, 'outside "mcpServers": other.'],
-  ["gemini", ".gemini/settings.json", { mcp: { allowed: ["other"] } }, '"mcp.allowed"'],
-  ["gemini", ".gemini/settings.json", { mcp: { excluded: ["consilium"] } }, '"mcp.excluded"'],
-  ["gemini", ".gemini/settings.json", { mcp: { allowed: ["consilium"], excluded: ["other"] } }, undefined],
-  ["claude", ".mcp.json", servers("/usr/bin/consilium-mcp"), "offered twice"],
-  ["claude", ".mcp.json", servers("npx", "lv24-opencode-consilium@1.4.1", "mcp"), "offered twice"],
-  ["claude", ".mcp.json", servers("files-server", "/src/consilium"), undefined],
-  ["opencode", "opencode.json", { mcp: { council: { command: ["consilium", "mcp"] } } }, "offered twice"],
-])("%s is warned of what is in its way in %s: %j", async (client, file, content, words) => {
-  await using box = await createSandbox({ opencode: false });
-  box.write(file, content);
-  expect((await register(box, client)).warnings).toEqual(words ? [expect.stringContaining(words)] : []);
-});
-
 test.each(["opencode.json", ".opencode/opencode.jsonc"])("OpenCode's entry in %s is edited there", async (file) => {
   await using box = await createSandbox({ opencode: false });
   box.write("opencode.jsonc", "{}");

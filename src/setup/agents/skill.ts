@@ -63,10 +63,11 @@ function stateOf(path: string): SkillFile["state"] {
   return text === SKILL ? "current" : "outdated";
 }
 
+const OUTCOMES = { absent: "created", current: "unchanged", outdated: "updated", edited: "updated" } as const;
+
 export function skillChange({ path, state }: SkillFile): FileChange {
   const text = withChecksum(SKILL);
-  const outcome = state === "absent" ? "created" : state === "current" ? "unchanged" : "updated";
-  return { path, outcome, text, bytes: Buffer.from(text) };
+  return { path, outcome: OUTCOMES[state], text, bytes: Buffer.from(text) };
 }
 
 /** Other files in the skill's folder are the user's, and stay. */

@@ -51,19 +51,21 @@ export async function planTurnHook(
     ? join(repository.cwd, folder, project)
     : resolve(cwd, env[variable] || join(homeFolder(env, platform), folder), user);
 
-  // To an agent, exit code 2 means "blocked". It is also what an older Consilium gives for an unknown flag.
+  // To an agent, exit code 2 means "blocked". Consilium also gives it for bad usage, which must not block.
   const line = command && `${hookCommand({ command, failOpen: false, platform })} --agent ${agent} || exit 1`;
   const change = planJsoncChange(path, editsFor(path, line));
   if (!command) return { change, warnings: [] };
 
-  const isShared = repository && (await ignoredByGit(repository, [`${folder}/${project}`])).size === 0;
-  const warnings = [
-    isShared && `${path} names this installation by its path. Add it to .gitignore.`,
-    change.value.disableAllHooks === true && `"disableAllHooks" in ${path} keeps the gate from running.`,
-    parseJson(change.text) === undefined &&
-      `${path} is not plain JSON, so the agent may ignore it. Remove its comments and trailing commas.`,
-  ];
-  return { change, warnings: warnings.filter((warning) => typeof warning === "string") };
+  const warnings: string[] = [];
+  if (repository) {
+    const ignored = await ignoredByGit(repository, [`${folder}/${project}`]);
+    if (ignored.size === 0) warnings.push(`${path} names this installation by its path. Add it to .gitignore.`);
+  }
+  if (change.value.disableAllHooks === true) warnings.push(`"disableAllHooks" in ${path} keeps the gate from running.`);
+  if (parseJson(change.text) === undefined) {
+    warnings.push(`${path} is not plain JSON, so the agent may ignore it. Remove its comments and trailing commas.`);
+  }
+  return { change, warnings };
 }
 
 function editsFor(path: string, command: string | undefined): JsoncEdit[] {
@@ -72,13 +74,14 @@ function editsFor(path: string, command: string | undefined): JsoncEdit[] {
     throw new UsageError(`"hooks" in ${path} must give each event a list of { "hooks": [...] }. Correct it first.`);
   }
   const hooks = { ...file.hooks };
-  const edits = (["UserPromptSubmit", "Stop"] as const).flatMap((event) => {
+  const edits: JsoncEdit[] = [];
+  for (const event of ["UserPromptSubmit", "Stop"] as const) {
     const before = hooks[event] ?? [];
     const after = command ? withOurs(before, { type: "command", command, ...EVENTS[event] }) : withoutOurs(before);
-    if (JSON.stringify(after) === JSON.stringify(before)) return [];
+    if (JSON.stringify(after) === JSON.stringify(before)) continue;
     hooks[event] = after.length > 0 ? after : undefined;
-    return { path: ["hooks", event], value: hooks[event] };
-  });
+    edits.push({ path: ["hooks", event], value: hooks[event] });
+  }
   const isEmptied = edits.length > 0 && Object.values(hooks).every((groups) => groups === undefined);
   return isEmptied ? [{ path: ["hooks"], value: undefined }] : edits;
 }
@@ -97,6 +100,7 @@ function withOurs(groups: Group[], ours: Handler): Group[] {
 function withoutOurs(groups: Group[]): Group[] {
   return groups.flatMap((group) => {
     const hooks = group.hooks.filter((handler) => !isOurs(handler));
-    return hooks.length === 0 && group.hooks.length > 0 ? [] : { ...group, hooks };
+    const heldOnlyOurs = hooks.length === 0 && group.hooks.length > 0;
+    return heldOnlyOurs ? [] : [{ ...group, hooks }];
   });
 }

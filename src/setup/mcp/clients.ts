@@ -35,10 +35,8 @@ export interface Client {
   user(folders: UserFolders): string[];
   /** The key that holds the servers. */
   section: string;
-  /** Whether it also reads a file that is only the servers, and no longer reads them once `section` is there. */
+  /** Whether it also reads a file that is only the servers, and ignores them once `section` is there. */
   readsBareServers?: boolean;
-  /** What it cannot parse. */
-  refuses?: ("jsonc" | "bom")[];
   /** What an entry holds besides its command and arguments. */
   type?: string;
   /** Added where the entry does not say otherwise. */
@@ -61,7 +59,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     project: [".mcp.json"],
     user: ({ env, home }) => [env.CLAUDE_CONFIG_DIR || home, ".claude.json"],
     section: "mcpServers",
-    refuses: ["jsonc"],
     type: "stdio",
     inherits: "all",
     approval: "Claude Code asks you to approve a project's server.",
@@ -69,7 +66,7 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
   codex: {
     title: "Codex",
     project: [".codex", "config.toml"],
-    user: ({ env, home }) => [...(env.CODEX_HOME ? [env.CODEX_HOME] : [home, ".codex"]), "config.toml"],
+    user: ({ env, home }) => (env.CODEX_HOME ? [env.CODEX_HOME, "config.toml"] : [home, ".codex", "config.toml"]),
     section: "mcp_servers",
     inherits: "listed",
     approval: "Codex reads a project's config only once you trust the folder.",
@@ -102,10 +99,10 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
   copilot: {
     title: "Copilot CLI",
     project: [".github", "mcp.json"],
-    user: ({ env, home }) => [...(env.COPILOT_HOME ? [env.COPILOT_HOME] : [home, ".copilot"]), "mcp-config.json"],
+    user: ({ env, home }) =>
+      env.COPILOT_HOME ? [env.COPILOT_HOME, "mcp-config.json"] : [home, ".copilot", "mcp-config.json"],
     section: "mcpServers",
     readsBareServers: true,
-    refuses: ["jsonc", "bom"],
     type: "local",
     defaults: { tools: ["*"] },
     inherits: "uncertain",

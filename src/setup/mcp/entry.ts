@@ -19,8 +19,6 @@ export interface Edit {
   entry: Entry | undefined;
   /** Absent where the user's own entry stays. */
   change?: FileChange;
-  /** About the rest of the file. */
-  warnings: string[];
 }
 
 /** These make an entry a remote server. */
@@ -36,17 +34,22 @@ export function changesTo(entry: Entry | undefined, { launch, defaults }: Wanted
   if (!force) return Object.fromEntries(missing);
 
   const stale = Object.keys(entry).filter((key) => REMOTE_KEYS.includes(key) || switchesOff(entry, key));
-  const variables = withVariables(entry.env_vars, defaults.env_vars);
-  return Object.fromEntries([...stale.map((key) => [key, undefined]), ...differing, ...missing, ...variables]);
+  const removed = stale.map((key) => [key, undefined]);
+  const changes: Entry = Object.fromEntries([...removed, ...differing, ...missing]);
+
+  // Codex's list of variables to pass on grows by those that the shell has gained since it was written.
+  const listed = entry.env_vars;
+  if (Array.isArray(listed) && Array.isArray(defaults.env_vars)) {
+    const added = defaults.env_vars.filter((name) => !listed.includes(name));
+    if (added.length > 0) changes.env_vars = [...listed, ...added];
+  }
+  return changes;
 }
 
-/** Codex's list of variables to pass on grows by those that the shell has gained since it was written. */
-function withVariables(listed: unknown, wanted: unknown): [string, unknown[]][] {
-  if (!Array.isArray(listed) || !Array.isArray(wanted)) return [];
-  const added = wanted.filter((name) => !listed.includes(name));
-  return added.length > 0 ? [["env_vars", [...listed, ...added]]] : [];
+export function isSwitchedOff(entry: Entry): boolean {
+  return Object.keys(entry).some((key) => switchesOff(entry, key));
 }
 
-export function switchesOff(entry: Entry, key: string): boolean {
+function switchesOff(entry: Entry, key: string): boolean {
   return (key === "enabled" && entry[key] === false) || (key === "disabled" && entry[key] === true);
 }

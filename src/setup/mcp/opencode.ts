@@ -11,20 +11,19 @@ import {
   readOpencodeLayers,
 } from "../../harness/opencode/user-config.ts";
 import type { Machine } from "./clients.ts";
-import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff } from "./entry.ts";
-import { twinWarnings } from "./obstacles.ts";
+import { changesTo, type Edit, type Entry, isSwitchedOff, SERVER_NAME } from "./entry.ts";
 
 const PATHS = { 1: [...MCP_SERVERS[1], SERVER_NAME], 2: [...MCP_SERVERS[2], SERVER_NAME] };
 
 /** The file that has the entry already, since a second one would hide it or be hidden. Else .jsonc, the higher layer. */
 export function opencodeFile(machine: Machine, global: boolean): string {
   const folder = global ? opencodeGlobalFolder(machine.env) : machine.cwd;
-  const own = [folder, join(folder, ".opencode")].map((each) => join(each, "opencode.json"));
-  const holders = readOpencodeLayers(machine).filter(
-    (layer) => own.includes(layer.path.replace(/c$/, "")) && hasEntry(layer),
-  );
   const file = join(folder, "opencode.json");
-  return holders.at(-1)?.path ?? (existsSync(`${file}c`) ? `${file}c` : file);
+  const ownFiles = [file, join(folder, ".opencode", "opencode.json")].flatMap((json) => [json, `${json}c`]);
+  const holders = readOpencodeLayers(machine).filter((layer) => ownFiles.includes(layer.path) && hasEntry(layer));
+  const highest = holders.at(-1);
+  if (highest) return highest.path;
+  return existsSync(`${file}c`) ? `${file}c` : file;
 }
 
 /** For a global entry, which a project's beats. */
@@ -40,39 +39,38 @@ function hasEntry({ value }: OpencodeLayer): boolean {
 
 export function editOpencode(file: string, command: string[], version: 1 | 2, force: boolean): Edit {
   const config = readJsonc(file);
-  const [path, otherPath] = [PATHS[version], PATHS[version === 1 ? 2 : 1]];
-  const [own, other] = [entryOf(config, ...path), entryOf(config, ...otherPath)];
-  const converted = !own && other ? convert(other, version) : {};
-  const entry = own ?? (other && { ...other, ...converted });
+  const path = PATHS[version];
+  const otherPath = PATHS[version === 1 ? 2 : 1];
+  const inPlace = entryOf(config, ...path);
+  // An entry in the other version's shape is moved, with its settings.
+  const toMove = inPlace ? undefined : entryOf(config, ...otherPath);
+  const convert = version === 1 ? keysForV1 : keysForV2;
+  const converted = toMove ? convert(toMove) : {};
+  const entry = toMove ? { ...toMove, ...converted } : inPlace;
 
   // V2 otherwise only mentions the tools in its system prompt, to be called from a script.
   const wanted = { launch: { type: "local", command }, defaults: version === 2 ? { codemode: false } : {} };
   const changes = changesTo(entry, wanted, force);
-  const warnings = twinWarnings(file, { ...entryOf(config, ...MCP_SERVERS[1]), ...entryOf(config, ...MCP_SERVERS[2]) });
-  if (!changes) return { wanted, entry, warnings };
+  if (!changes) return { wanted, entry };
 
-  const edits: JsoncEdit[] = [
-    ...(other && !own ? [{ path, from: otherPath }] : []),
-    ...Object.entries({ ...converted, ...changes }).map(([key, value]) => ({ path: [...path, key], value })),
-  ];
+  const edits: JsoncEdit[] = toMove ? [{ path, from: otherPath }] : [];
+  for (const [key, value] of Object.entries({ ...converted, ...changes })) edits.push({ path: [...path, key], value });
   // A V1 that does not know `servers` takes it for a server of that name, so an emptied one goes.
-  const wasOnlyServer =
-    version === 1 && !own && other && Object.keys(entryOf(config, ...MCP_SERVERS[2]) ?? {}).length === 1;
-  const change = planJsoncChange(file, wasOnlyServer ? [...edits, { path: MCP_SERVERS[2], value: undefined }] : edits);
-  return { wanted, entry: entryOf(change.value, ...path), change, warnings };
+  const v2Servers = Object.keys(entryOf(config, ...MCP_SERVERS[2]) ?? {});
+  if (version === 1 && toMove && v2Servers.length === 1) edits.push({ path: MCP_SERVERS[2], value: undefined });
+  const change = planJsoncChange(file, edits);
+  return { wanted, entry: entryOf(change.value, ...path), change };
 }
 
-/** The keys that the two shapes write differently. */
-function convert(entry: Entry, to: 1 | 2): Entry {
-  const isOff = ["enabled", "disabled"].some((key) => switchesOff(entry, key)) || undefined;
-  const { timeout } = entry;
-  if (to === 2) {
-    return {
-      enabled: undefined,
-      disabled: isOff,
-      ...(timeout && !isSection(timeout) ? { timeout: { execution: timeout } } : {}),
-    };
-  }
-  const limit = isSection(timeout) ? { timeout: timeout.execution ?? Object.values(timeout)[0] } : {};
-  return { disabled: undefined, enabled: isOff && false, codemode: undefined, ...limit };
+/** The keys of a V2 entry that V1 writes differently. Undefined removes one. */
+function keysForV1(entry: Entry): Entry {
+  const keys: Entry = { disabled: undefined, enabled: isSwitchedOff(entry) ? false : undefined, codemode: undefined };
+  if (isSection(entry.timeout)) keys.timeout = entry.timeout.execution ?? Object.values(entry.timeout)[0];
+  return keys;
+}
+
+function keysForV2(entry: Entry): Entry {
+  const keys: Entry = { enabled: undefined, disabled: isSwitchedOff(entry) ? true : undefined };
+  if (entry.timeout && !isSection(entry.timeout)) keys.timeout = { execution: entry.timeout };
+  return keys;
 }

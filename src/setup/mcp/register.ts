@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { DEFAULT_CONFIG, isSection } from "../../config/defaults.ts";
 import { type FileChange, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { planTomlChange, readToml } from "../../config/edit-toml.ts";
-import { entryOf } from "../../config/jsonc.ts";
+import { entriesOf, entryOf } from "../../config/jsonc.ts";
 import type { Config } from "../../config/schema.ts";
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { findOpencode, versionOf } from "../../harness/opencode/installation.ts";
@@ -13,8 +13,7 @@ import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import { CLIENTS, type Client, type ClientName, clientFile, type Machine } from "./clients.ts";
-import { changesTo, type Edit, type Entry, SERVER_NAME, switchesOff, type Wanted } from "./entry.ts";
-import { bareServers, fileWarnings, twinWarnings } from "./obstacles.ts";
+import { changesTo, type Edit, type Entry, isSwitchedOff, SERVER_NAME, type Wanted } from "./entry.ts";
 import { editOpencode, opencodeFile, overruledWarnings } from "./opencode.ts";
 import { addressesOf, shellKeys } from "./shell-keys.ts";
 
@@ -89,7 +88,8 @@ function wantedBy(client: Client, words: string[], keys: string[], machine: Mach
     if (words[0] === "npx") defaults.startup_timeout_sec = 60;
   }
   // Claude Desktop's PATH has neither npx nor the node that it needs.
-  const npx = client === CLIENTS["claude-desktop"] && command === "npx" && findProgram("npx", machine);
+  const needsFullPath = client === CLIENTS["claude-desktop"] && command === "npx";
+  const npx = needsFullPath ? findProgram("npx", machine) : undefined;
   if (!npx) return { launch, defaults };
   return { launch: { ...launch, command: npx }, defaults: { env: { PATH: `${dirname(npx)}:${BARE_PATH}` } } };
 }
@@ -97,20 +97,20 @@ function wantedBy(client: Client, words: string[], keys: string[], machine: Mach
 function editClient(client: Client, path: string, wanted: Wanted, force: boolean): Edit {
   const isToml = path.endsWith(".toml");
   const config = isToml ? readToml(path) : readJsonc(path);
-  const section = client.readsBareServers && bareServers(config, client.section).length > 0 ? [] : [client.section];
-  const place = [...section, SERVER_NAME];
+  const isBare = client.readsBareServers && holdsBareServers(config, client.section);
+  const place = isBare ? [SERVER_NAME] : [client.section, SERVER_NAME];
   const entry = entryOf(config, ...place);
-  const twins = twinWarnings(path, entryOf(config, ...section));
   const changes = changesTo(entry, wanted, force);
-  if (!changes) return { wanted, entry, warnings: twins };
+  if (!changes) return { wanted, entry };
   const edits = Object.entries(changes).map(([key, value]) => ({ path: [...place, key], value }));
   const change = isToml ? planTomlChange(path, place, changes) : planJsoncChange(path, edits);
-  return {
-    wanted,
-    entry: { ...entry, ...changes },
-    change,
-    warnings: [...fileWarnings(client, config, change), ...twins],
-  };
+  return { wanted, entry: { ...entry, ...changes }, change };
+}
+
+/** Whether the servers are at the top of a file that has no key to hold them. */
+function holdsBareServers(config: Entry, section: string): boolean {
+  if (section in config) return false;
+  return entriesOf(config).some(([, server]) => server.command || server.url);
 }
 
 function keyWarnings({ title, inherits }: Client, keys: string[], { env, env_vars: listed }: Entry): string[] {
@@ -128,19 +128,18 @@ function keyWarnings({ title, inherits }: Client, keys: string[], { env, env_var
 function describe(
   title: string,
   path: string,
-  { wanted, entry = {}, change, warnings: ofFile }: Edit,
+  edit: Edit,
   { notes, warnings }: Pick<Registration, "notes" | "warnings">,
 ): Registration {
-  const isOff = Object.keys(entry).some((key) => switchesOff(entry, key));
-  const stays = `${path} has a "${SERVER_NAME}" entry with another command, which stays. --force replaces the command and keeps its settings.`;
-  const off = `The entry in ${path} is switched off. --force switches it on.`;
-  const own = change ? (isOff ? [off] : []) : [stays];
-  return {
-    title,
-    path,
-    entry: { ...wanted.launch, ...wanted.defaults },
-    change,
-    notes,
-    warnings: [...own, ...ofFile, ...warnings],
-  };
+  const entry = { ...edit.wanted.launch, ...edit.wanted.defaults };
+  return { title, path, entry, change: edit.change, notes, warnings: [...entryWarnings(path, edit), ...warnings] };
+}
+
+function entryWarnings(path: string, { entry = {}, change }: Edit): string[] {
+  if (!change) {
+    return [
+      `${path} has a "${SERVER_NAME}" entry with another command, which stays. --force replaces the command and keeps its settings.`,
+    ];
+  }
+  return isSwitchedOff(entry) ? [`The entry in ${path} is switched off. --force switches it on.`] : [];
 }

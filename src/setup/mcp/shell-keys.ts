@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { readCache } from "../../catalog/cache.ts";
 import { providersIn, readOpencodeFile, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
-import { homeFolder } from "../../platform/folders.ts";
+import { type Env, homeFolder } from "../../platform/folders.ts";
 import type { Machine } from "./clients.ts";
 
 /** For when no catalog has been downloaded, and for the CLIs that no catalog lists. */
@@ -43,23 +43,42 @@ export function addressesOf(keys: string[]): string[] {
   return KNOWN_ADDRESSES.filter(([key]) => keys.some((name) => key.test(name))).flatMap(([, names]) => names);
 }
 
-/** Their names. No value is read, beyond whether there is one. */
-export function shellKeys({ cwd, env }: Machine): string[] {
-  const listed = Object.values(readCache(env).sources).flatMap((each) => Object.entries(each?.listing.providers ?? {}));
-  const data = env.XDG_DATA_HOME || join(homeFolder(env), ".local", "share");
-  const logins = readOpencodeFile({ path: join(data, "opencode", "auth.json"), scope: "user" }).value;
-  const known = [...Object.entries(KNOWN_KEYS), ...listed];
-  const ofProviders = known
-    .filter(([provider]) => !Object.hasOwn(logins, provider))
-    .flatMap(([, names]) => names.filter((name) => /KEY|TOKEN|SECRET/.test(name)));
-
-  const providers = readOpencodeLayers({ cwd, env }).flatMap(({ value }) => providersIn(value));
-  const inConfig = JSON.stringify(providers.map(({ value }) => value)).match(/(?<=\{env:)\w+(?=\})/g) ?? [];
-  const keys = [...ofProviders, ...inConfig].filter((name) => env[name]);
+/** The names of the keys and addresses that are set. No value is read, beyond whether there is one. */
+export function shellKeys(machine: Machine): string[] {
+  const { env } = machine;
+  const providers = knownProviders(env);
+  const logins = storedLogins(env);
+  const withoutLogin = providers.filter(([provider]) => !logins.includes(provider));
+  const providerKeys = withoutLogin.flatMap(([, names]) => names).filter((name) => /KEY|TOKEN|SECRET/.test(name));
+  const keys = [...providerKeys, ...variablesInOpencodeConfig(machine)].filter((name) => env[name]);
 
   // A stored login goes to these addresses too, so they count for every vendor that a CLI knows by itself.
   const vendors = new Set([...Object.values(KNOWN_KEYS).flat(), ...keys].map(vendorOf));
   const addresses = Object.keys(env).filter((name) => vendors.has(vendorOf(name)) && ADDRESS_WORD.test(name));
-  const companions = known.flatMap(([, names]) => (names.some((name) => keys.includes(name)) ? names : []));
-  return [...new Set([...keys, ...addresses, ...companions, ...addressesOf(keys)])].filter((name) => env[name]).sort();
+  const inUse = providers.filter(([, names]) => names.some((name) => keys.includes(name)));
+  const companions = inUse.flatMap(([, names]) => names);
+
+  const all = new Set([...keys, ...addresses, ...companions, ...addressesOf(keys)]);
+  return [...all].filter((name) => env[name]).sort();
+}
+
+/** Each provider with the names of its variables. */
+function knownProviders(env: Env): [string, string[]][] {
+  const sources = Object.values(readCache(env).sources);
+  const inCatalogs = sources.flatMap((source) => Object.entries(source?.listing.providers ?? {}));
+  return [...Object.entries(KNOWN_KEYS), ...inCatalogs];
+}
+
+/** The providers that OpenCode is logged in to. */
+function storedLogins(env: Env): string[] {
+  const data = env.XDG_DATA_HOME || join(homeFolder(env), ".local", "share");
+  const file = readOpencodeFile({ path: join(data, "opencode", "auth.json"), scope: "user" });
+  return Object.keys(file.value);
+}
+
+/** The `{env:NAME}` placeholders in OpenCode's providers. */
+function variablesInOpencodeConfig({ cwd, env }: Machine): string[] {
+  const providers = readOpencodeLayers({ cwd, env }).flatMap(({ value }) => providersIn(value));
+  const settings = JSON.stringify(providers.map(({ value }) => value));
+  return settings.match(/(?<=\{env:)\w+(?=\})/g) ?? [];
 }

@@ -1,4 +1,4 @@
-// Bundles the npm package's JavaScript, for Node 18+ and Deno.
+// Bundles the npm package's JavaScript, for Node 18.20+ and Deno.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../tools.ts";

@@ -7,7 +7,7 @@ import type { Target } from "../../src/wrapper/release.ts";
 
 /**
  * Gives the path of the executable, written into `folder`. Bun 1.5 has one x64 build a system, which needs only
- * SSE4.2 and picks AVX2 at run time: what used to be the baseline build.
+ * SSE4.2 and picks AVX2 at run time.
  */
 export async function fetchRuntime(target: Target, folder: string): Promise<string> {
   const name = `@oven/bun-${target.replace("arm64", "aarch64")}`;

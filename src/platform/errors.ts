@@ -1,3 +1,4 @@
+// Faults: those that are thrown for the user to mend, those that a member returns, and help in wording them.
 import { distance } from "fastest-levenshtein";
 
 /** Why a member has no answer. A member's failure is a value; it is never thrown. */
@@ -49,11 +50,10 @@ export function systemCode(error: unknown): string | undefined {
 /** The known name that `word` is most likely a slip for, if any is close. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const typed = word.toLowerCase();
-  const ranked = known
-    .map((name) => ({ name, slips: slipsBetween(typed, name.toLowerCase()) }))
-    .filter(({ name, slips }) => slips <= Math.max(1, Math.floor(Math.max(name.length, typed.length) / 4)))
-    .sort((a, b) => a.slips - b.slips);
-  return ranked[0]?.name;
+  const candidates = known.map((name) => ({ name, slips: slipsBetween(typed, name.toLowerCase()) }));
+  const close = candidates.filter(({ name, slips }) => slips <= slipsAllowed(name, typed));
+  close.sort((a, b) => a.slips - b.slips);
+  return close[0]?.name;
 }
 
 /** A sentence to append to an error, or nothing. */
@@ -65,5 +65,12 @@ export function didYouMean(word: string, known: readonly string[]): string {
 // Edit distance counts two swapped letters as two edits, but to a typist they are one slip.
 function slipsBetween(a: string, b: string): number {
   const edits = distance(a, b);
-  return edits === 2 && [...a].sort().join() === [...b].sort().join() ? 1 : edits;
+  const hasSameLetters = [...a].sort().join() === [...b].sort().join();
+  return edits === 2 && hasSameLetters ? 1 : edits;
+}
+
+/** One slip for every four letters, and at least one. */
+function slipsAllowed(a: string, b: string): number {
+  const letters = Math.max(a.length, b.length);
+  return Math.max(1, Math.floor(letters / 4));
 }

@@ -41,18 +41,23 @@ export function withFileLock<Result>(file: string, update: () => Result, waitMs 
   const path = `${file}.lock`;
   const giveUpAt = Date.now() + waitMs;
   let lock = tryLock(path);
-  for (; !lock; lock = tryLock(path)) {
+  while (!lock) {
     if (Date.now() >= giveUpAt) {
       const holder = lockHolder(path) ?? "another process";
       throw new ConsiliumError(`${path} is held by ${holder}. Try again; if that is no Consilium, delete the file.`);
     }
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1 + Math.random() * 10);
+    sleepSync(1 + Math.random() * 10);
+    lock = tryLock(path);
   }
   try {
     return update();
   } finally {
     lock.release();
   }
+}
+
+function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }
 
 /** Who holds the lock, in words for a message: "process 12", or "process 12 on build-3". */
@@ -78,7 +83,8 @@ function create(path: string, touchMs: number): Lock | undefined {
       // The lock then ends with this process.
     }
   };
-  const timer = setInterval(() => ifStillOurs(() => utimesSync(path, new Date(), new Date())), touchMs).unref();
+  const touch = (): void => utimesSync(path, new Date(), new Date());
+  const timer = setInterval(() => ifStillOurs(touch), touchMs).unref();
   return {
     release() {
       clearInterval(timer);
@@ -110,7 +116,7 @@ function isAbandoned(path: string): boolean {
 
 function liveHolder({ content, touchedAt }: LockFile): string | undefined {
   const isFresh = Math.abs(Date.now() - touchedAt) < STALE_MS;
-  // It has been made and not yet written.
+  // The holder has made the file and not yet written to it.
   if (content === "") return isFresh ? "another process" : undefined;
   const [, pid, host] = /^([1-9]\d*) (\S+)/.exec(content ?? "") ?? [];
   if (pid === undefined) return undefined;

@@ -1,3 +1,4 @@
+// Reading the text files that users write, and writing files safely. A fault is worded with its cause and its fix.
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import {
@@ -17,77 +18,14 @@ import {
 import { dirname, join } from "node:path";
 import { messageOf, systemCode, UsageError } from "./errors.ts";
 
-const UTF16_MARKS: Record<string, "utf-16le" | "utf-16be"> = { "255,254": "utf-16le", "254,255": "utf-16be" };
-
-const markedEncoding = (bytes: Uint8Array) => UTF16_MARKS[bytes.subarray(0, 2).join()];
-
-/** Text as editors and PowerShell save it: UTF-8, or what its byte order mark says. Line ends are kept. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(markedEncoding(bytes)).decode(bytes);
-}
-
-export function hasUtf16Mark(bytes: Uint8Array): boolean {
-  return markedEncoding(bytes) !== undefined;
-}
-
 /** What stands in decoded text for a letter of a legacy code page, such as Windows-1251. Which one cannot be told. */
 export const LOST_LETTER = "\uFFFD";
-
-/** Whether decoding loses letters. Valid text may hold the same mark, as a question about it does. */
-export function losesLetters(bytes: Uint8Array): boolean {
-  return !hasUtf16Mark(bytes) && !isUtf8(bytes);
-}
-
-export function unifyLineEnds(text: string): string {
-  return text.replace(/\r\n?/g, "\n");
-}
 
 const READ_FAULTS: Record<string, string> = {
   ENOENT: "there is no such file. Check the path.",
   EISDIR: "it is a folder. Name a file.",
   EACCES: "permission denied. Make it readable.",
 };
-
-/** Reads a file that a user wrote. `what` names it in the error, as in "the task file". */
-export function readUserFile(path: string, what: string): string {
-  return unifyLineEnds(decodeText(readUserBytes(path, what)));
-}
-
-function readUserBytes(path: string, what: string): Uint8Array {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    throw cannotRead(path, what, error);
-  }
-}
-
-export function cannotRead(path: string, what: string, error: unknown): UsageError {
-  return new UsageError(`Cannot read ${what} ${path}: ${READ_FAULTS[systemCode(error) ?? ""] ?? messageOf(error)}`);
-}
-
-/**
- * Replaces a file in one step, so that a crash or a full disk leaves the old content whole.
- * A symlink is followed and an existing mode kept. `private` makes new files and folders the user's alone.
- */
-export function writeAtomically(path: string, content: string | Uint8Array, options: { private?: boolean } = {}): void {
-  mkdirSync(dirname(path), { recursive: true, mode: options.private ? 0o700 : 0o777 });
-  const existing = statSync(path, { throwIfNoEntry: false });
-  // A device or a pipe, such as /dev/stdout, is written to; renaming over it would destroy it.
-  if (existing && !existing.isFile()) {
-    writeFileSync(path, content);
-    return;
-  }
-  const target = existing ? realpathSync(path) : path;
-  const mode = existing ? existing.mode & 0o777 : options.private ? 0o600 : 0o666;
-  const draft = `${target}.${randomBytes(4).toString("hex")}.tmp`;
-  try {
-    writeFileSync(draft, content, { mode, flag: "wx" });
-    renameSync(draft, target);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
-  }
-}
 
 const WRITE_FAULTS: Record<string, string> = {
   ENOSPC: "the disk is full. Free some space",
@@ -100,13 +38,80 @@ const WRITE_FAULTS: Record<string, string> = {
   ENAMETOOLONG: "the name is too long. Choose a shorter one",
 };
 
+/** Text as editors and PowerShell save it: UTF-8, or what its byte order mark says. Line ends are kept. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(markedEncoding(bytes)).decode(bytes);
+}
+
+export function hasUtf16Mark(bytes: Uint8Array): boolean {
+  return markedEncoding(bytes) !== undefined;
+}
+
+function markedEncoding([first, second]: Uint8Array): "utf-16le" | "utf-16be" | undefined {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  if (first === 0xfe && second === 0xff) return "utf-16be";
+  return undefined;
+}
+
+/** Whether decoding loses letters. Searching for `LOST_LETTER` would not do, since valid text may hold it. */
+export function losesLetters(bytes: Uint8Array): boolean {
+  return !hasUtf16Mark(bytes) && !isUtf8(bytes);
+}
+
+export function unifyLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Reads a file that a user wrote. `what` names it in the error, as in "the task file". */
+export function readUserFile(path: string, what: string): string {
+  try {
+    return unifyLineEnds(decodeText(readFileSync(path)));
+  } catch (error) {
+    throw cannotRead(path, what, error);
+  }
+}
+
+export function cannotRead(path: string, what: string, error: unknown): UsageError {
+  return new UsageError(`Cannot read ${what} ${path}: ${explain(error, READ_FAULTS)}`);
+}
+
+function explain(error: unknown, faults: Record<string, string>): string {
+  return faults[systemCode(error) ?? ""] ?? messageOf(error);
+}
+
+/**
+ * Replaces a file in one step, so that a crash or a full disk leaves the old content whole.
+ * A symlink is followed and an existing mode kept. `private` makes new files and folders the user's alone.
+ * write-file-atomic 6.0 will not do: it takes a short write for a whole one, and sets signal handlers in its host.
+ */
+export function writeAtomically(path: string, content: string | Uint8Array, options: { private?: boolean } = {}): void {
+  mkdirSync(dirname(path), { recursive: true, mode: options.private ? 0o700 : 0o777 });
+  const existing = statSync(path, { throwIfNoEntry: false });
+  // A device or a pipe, such as /dev/stdout, is written to; renaming over it would destroy it.
+  if (existing && !existing.isFile()) {
+    writeFileSync(path, content);
+    return;
+  }
+  const target = existing ? realpathSync(path) : path;
+  const newFileMode = options.private ? 0o600 : 0o666;
+  const mode = existing ? existing.mode & 0o777 : newFileMode;
+  const draft = `${target}.${randomBytes(4).toString("hex")}.tmp`;
+  try {
+    writeFileSync(draft, content, { mode, flag: "wx" });
+    renameSync(draft, target);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
 /** Runs `write`, and returns what went wrong, if anything. */
 export function writeFault(path: string, write: () => void): string | undefined {
   try {
     write();
     return undefined;
   } catch (error) {
-    return `Could not save to ${path}: ${WRITE_FAULTS[systemCode(error) ?? ""] ?? messageOf(error)}.`;
+    return `Could not save to ${path}: ${explain(error, WRITE_FAULTS)}.`;
   }
 }
 

@@ -1,3 +1,4 @@
+// Where a program is: on PATH, or in one of the places that installers use.
 import { accessSync, constants, readdirSync, statSync } from "node:fs";
 import { posix, win32 } from "node:path";
 import { type Env, homeFolder, variableName } from "./folders.ts";
@@ -41,7 +42,9 @@ const NODE_MANAGERS = [
 
 /** The absolute path of a program: on PATH, or else where installers put it, since desktop apps pass a bare PATH. */
 export function findProgram(name: string, search: Search): string | undefined {
-  for (const path of programCandidates(name, search)) if (isProgram(path)) return path;
+  for (const path of programCandidates(name, search)) {
+    if (isProgram(path)) return path;
+  }
   return undefined;
 }
 
@@ -49,32 +52,35 @@ export function findProgram(name: string, search: Search): string | undefined {
 export function* programCandidates(name: string, { env, cwd, platform = process.platform }: Search): Generator<string> {
   const path = platform === "win32" ? win32 : posix;
   // npm also writes a shell script without an extension, which Windows cannot start.
-  const endings = platform === "win32" && !/\.(exe|cmd|bat|com)$/i.test(name) ? [".exe", ".cmd", ".bat"] : [""];
+  const needsEnding = platform === "win32" && !/\.(exe|cmd|bat|com)$/i.test(name);
+  const endings = needsEnding ? [".exe", ".cmd", ".bat"] : [""];
   if (path.basename(name) !== name) {
     const named = /^~[\\/]/.test(name) ? path.join(homeFolder(env, platform), name.slice(2)) : path.resolve(cwd, name);
     yield* endings.map((ending) => named + ending);
     return;
   }
-  for (const folder of programFolders(env, platform)) {
+  const folders = platform === "win32" ? windowsFolders(env) : unixFolders(env, platform);
+  for (const folder of folders) {
     // A relative entry would let the repository under review supply the program.
     if (path.isAbsolute(folder)) yield* endings.map((ending) => path.join(folder, name + ending));
   }
 }
 
-function* programFolders(env: Env, platform: NodeJS.Platform): Generator<string> {
-  const read = (name: string): string => env[variableName(env, name, platform)] ?? "";
+function* windowsFolders(env: Env): Generator<string> {
+  const read = (name: string): string => env[variableName(env, name, "win32")] ?? "";
+  const home = homeFolder(env, "win32");
+  const roaming = read("APPDATA") || win32.join(home, "AppData/Roaming");
+  const local = read("LOCALAPPDATA") || win32.join(home, "AppData/Local");
+  yield* read("PATH").replaceAll('"', "").split(";");
+  yield win32.join(roaming, "npm");
+  yield* [".opencode/bin", ".local/bin", ".bun/bin", "scoop/shims"].map((place) => win32.join(home, place));
+  yield* ["pnpm", "Volta/bin", "Microsoft/WinGet/Links"].map((place) => win32.join(local, place));
+  yield win32.join(read("ProgramData") || "C:\\ProgramData", "chocolatey/bin");
+}
+
+function* unixFolders(env: Env, platform: NodeJS.Platform): Generator<string> {
   const home = homeFolder(env, platform);
-  if (platform === "win32") {
-    const roaming = read("APPDATA") || win32.join(home, "AppData/Roaming");
-    const local = read("LOCALAPPDATA") || win32.join(home, "AppData/Local");
-    yield* read("PATH").replaceAll('"', "").split(";");
-    yield win32.join(roaming, "npm");
-    yield* [".opencode/bin", ".local/bin", ".bun/bin", "scoop/shims"].map((place) => win32.join(home, place));
-    yield* ["pnpm", "Volta/bin", "Microsoft/WinGet/Links"].map((place) => win32.join(local, place));
-    yield win32.join(read("ProgramData") || "C:\\ProgramData", "chocolatey/bin");
-    return;
-  }
-  yield* read("PATH").split(":");
+  yield* (env.PATH ?? "").split(":");
   yield* HOME_PLACES.map((place) => posix.join(home, place));
   for (const [releases, bin] of NODE_MANAGERS) {
     yield* newestFirst(posix.join(home, releases)).map((release) => posix.join(home, releases, release, bin));
@@ -99,37 +105,8 @@ function isProgram(path: string): boolean {
   }
 }
 
-export interface CommandLine {
-  file: string;
-  args: string[];
-  /** The arguments are already quoted for cmd.exe. */
-  verbatim: boolean;
-}
-
-/** How to start a program. Only a Windows batch shim, which nothing else can run, goes through a shell. */
-export function commandLine(program: string, args: string[], env: Env, platform: NodeJS.Platform): CommandLine {
-  if (platform !== "win32" || !/\.(cmd|bat)$/i.test(program)) return { file: program, args, verbatim: false };
-  if (args.some((arg) => /[\r\n]/.test(arg))) throw new Error("a .cmd file cannot take an argument with a line break");
-  // A shim hands `%*` on, so cmd.exe reads the arguments twice.
-  const words = [escapeForCmd(program), ...args.map((arg) => escapeForCmd(escapeForCmd(quoteForWindows(arg))))];
-  return throughCmd(words.join(" "), env);
-}
-
-export function throughCmd(script: string, env: Env): CommandLine {
-  const file = env[variableName(env, "ComSpec", "win32")] || windowsProgram("cmd.exe", env);
-  return { file, args: ["/d", "/s", "/c", `"${script}"`], verbatim: true };
-}
-
-/** By its full path, since Windows would look in the working folder first. */
+/** A program of Windows itself. By its full path, since Windows would look in the working folder first. */
 export function windowsProgram(name: string, env: Env): string {
-  return win32.join(env[variableName(env, "SystemRoot", "win32")] || "C:\\Windows", "System32", name);
-}
-
-/** As the C runtime splits a command line: backslashes are special only before a quote. */
-function quoteForWindows(arg: string): string {
-  return `"${arg.replace(/(\\*)"/g, '$1$1\\"').replace(/(\\+)$/, "$1$1")}"`;
-}
-
-export function escapeForCmd(text: string): string {
-  return text.replace(/[()[\]%!^"`<>&|;,= *?]/g, "^$&");
+  const systemRoot = env[variableName(env, "SystemRoot", "win32")] || "C:\\Windows";
+  return win32.join(systemRoot, "System32", name);
 }

@@ -11,9 +11,14 @@ export function variableName(env: Env, name: string, platform: NodeJS.Platform):
 }
 
 const USER_FOLDERS = {
-  config: { variable: "XDG_CONFIG_HOME", unix: ".config", windows: ["APPDATA", "Roaming"] },
-  state: { variable: "XDG_STATE_HOME", unix: ".local/state", windows: ["LOCALAPPDATA", "Local"] },
-  cache: { variable: "XDG_CACHE_HOME", unix: ".cache", windows: ["LOCALAPPDATA", "Local"] },
+  config: { variable: "XDG_CONFIG_HOME", unix: ".config", windowsVariable: "APPDATA", windows: "AppData/Roaming" },
+  state: {
+    variable: "XDG_STATE_HOME",
+    unix: ".local/state",
+    windowsVariable: "LOCALAPPDATA",
+    windows: "AppData/Local",
+  },
+  cache: { variable: "XDG_CACHE_HOME", unix: ".cache", windowsVariable: "LOCALAPPDATA", windows: "AppData/Local" },
 } as const;
 
 export function homeFolder(env: Env, platform: NodeJS.Platform = process.platform): string {
@@ -35,13 +40,14 @@ export function userFolder(
   env: Env,
   platform: NodeJS.Platform = process.platform,
 ): string {
-  const { variable, unix, windows } = USER_FOLDERS[kind];
+  const { variable, unix, windowsVariable, windows } = USER_FOLDERS[kind];
   const path = platform === "win32" ? win32 : posix;
   const chosen = env[variable];
   if (chosen && path.isAbsolute(chosen)) return path.join(chosen, "consilium");
   const home = homeFolder(env, platform);
   if (platform !== "win32") return path.join(home, unix, "consilium");
-  return path.join(env[windows[0]] || path.join(home, "AppData", windows[1]), "consilium", kind);
+  const appData = env[windowsVariable] || path.join(home, windows);
+  return path.join(appData, "consilium", kind);
 }
 
 /** The folder and its parents up to the repository root, nearest first. Outside a repository, the folder alone. */

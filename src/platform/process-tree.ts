@@ -16,8 +16,14 @@ export function processTree(pid: number, env: Env, platform: NodeJS.Platform): P
   return {
     signal(name) {
       const childrenOf = platform === "linux" ? childrenFromProc : childrenFromPs();
-      for (const member of members) for (const child of childrenOf(member)) members.add(child);
-      for (const member of members) if (!send(-member, name) && member !== pid) send(member, name);
+      // The loop also visits the members that it adds.
+      for (const member of members) {
+        for (const child of childrenOf(member)) members.add(child);
+      }
+      for (const member of members) {
+        const leadsGroup = send(-member, name);
+        if (!leadsGroup && member !== pid) send(member, name);
+      }
     },
   };
 }
@@ -42,8 +48,12 @@ function childrenFromProc(pid: number): number[] {
 }
 
 function childrenFromPs(): (pid: number) => number[] {
-  const rows = [...runQuietly("/bin/ps", ["-A", "-o", "pid=", "-o", "ppid="]).matchAll(/(\d+) +(\d+)/g)];
-  return (pid) => rows.filter((row) => Number(row[2]) === pid).map((row) => Number(row[1]));
+  const table = runQuietly("/bin/ps", ["-A", "-o", "pid=", "-o", "ppid="]);
+  const rows = [...table.matchAll(/(\d+) +(\d+)/g)].map(([, pid, parent]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+  }));
+  return (parent) => rows.filter((row) => row.parent === parent).map((row) => row.pid);
 }
 
 function runQuietly(file: string, args: string[]): string {

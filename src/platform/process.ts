@@ -1,8 +1,9 @@
 // Runs other programs: in the background with their whole tree guarded, or in the foreground as a shell would.
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { addAbortSignal } from "node:stream";
+import spawn from "cross-spawn";
 import { messageOf } from "./errors.ts";
-import { commandLine } from "./find-program.ts";
+import { windowsProgram } from "./find-program.ts";
 import type { Env } from "./folders.ts";
 import { processTree } from "./process-tree.ts";
 import { within } from "./time-limit.ts";
@@ -74,8 +75,11 @@ export function startProcess(spec: ProcessSpec, platform: NodeJS.Platform = proc
   try {
     watchdog = startWatchdog(spec.cwd, spec.env, platform);
     // A group of its own can be signalled as one, and leaves Ctrl+C to Consilium.
-    const child = spawnProgram(spec, { detached: platform !== "win32" }, platform);
-    if (child.pid !== undefined) return guard(supervise(child, child.pid, spec, platform), watchdog, spec, platform);
+    const child = spawnProgram(spec, { detached: platform !== "win32" });
+    if (child.pid !== undefined) {
+      const tree = supervise(child, child.pid, spec, platform);
+      return guard(tree, watchdog, spec, platform);
+    }
     failed = new Promise((resolve) => child.on("error", resolve));
   } catch (error) {
     failed = Promise.resolve(error);
@@ -93,7 +97,7 @@ export interface ForegroundProcess {
 
 /** For a short command such as git. It stays in Consilium's process group, so it can ask for a password on the terminal. */
 export function startForegroundProcess(spec: Omit<ProcessSpec, `on${string}`>): ForegroundProcess {
-  const child = spawnProgram(spec, { signal: spec.signal }, process.platform);
+  const child = spawnProgram(spec, { signal: spec.signal });
   const stderr: Buffer[] = [];
   child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
   const exited = new Promise<Exit>((resolve, reject) => {
@@ -119,16 +123,11 @@ export function startForegroundProcess(spec: Omit<ProcessSpec, `on${string}`>): 
 function spawnProgram(
   { program, args, cwd, env, input }: ProcessSpec,
   options: { detached?: boolean; signal?: AbortSignal },
-  platform: NodeJS.Platform,
 ): ChildProcessWithoutNullStreams {
-  const line = commandLine(program, args, env, platform);
-  const child = spawn(line.file, line.args, {
-    ...options,
-    cwd,
-    env,
-    windowsHide: true,
-    windowsVerbatimArguments: line.verbatim,
-  });
+  // cross-spawn 7.1 runs a batch shim through this variable, which an MCP host may withhold. It would then use a bare
+  // "cmd.exe", and Windows looks for that in the repository under review first.
+  if (process.platform === "win32") process.env.comspec ||= windowsProgram("cmd.exe", process.env);
+  const child = spawn(program, args, { ...options, cwd, env, windowsHide: true }) as ChildProcessWithoutNullStreams;
   // A program may end without reading its input; its exit says why.
   child.stdin?.on("error", () => {});
   if (input !== null) child.stdin?.end(input ?? "");
@@ -142,6 +141,7 @@ interface Supervised {
   stop(graceMs?: number): void;
 }
 
+/** Keeps the watchdog's orders up to date, and runs the cleanup once the tree has ended. */
 function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform: NodeJS.Platform): RunningProcess {
   const { program, cwd, env } = spec;
   let pid: number | undefined = tree.pid;
@@ -183,6 +183,7 @@ function guard(tree: Supervised, watchdog: Watchdog, spec: ProcessSpec, platform
   };
 }
 
+/** Reads the output, and ends the whole tree when the program exits, the signal aborts or `stop` is called. */
 function supervise(
   child: ChildProcessWithoutNullStreams,
   pid: number,

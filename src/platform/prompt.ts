@@ -1,6 +1,12 @@
-// Pieces that the prompts of every mode share.
+// Putting a prompt together, and estimating whether it fits a model.
 
 import { digest } from "./text.ts";
+
+/** The window assumed for a model whose harness does not state one. */
+export const ASSUMED_CONTEXT_WINDOW = 128_000;
+
+/** A prompt of this many tokens fits any model, so its window need not be looked up. */
+export const FITS_ANY_WINDOW = 3000;
 
 /**
  * Fills `${name}` placeholders in one pass, so that a value is never read as a template.
@@ -11,10 +17,12 @@ export function fillTemplate(template: string, values: Record<string, string>): 
     Object.hasOwn(values, name) ? (values[name] ?? "") : placeholder,
   );
   const unplaced = Object.entries(values).filter(([name]) => !template.includes(`\${${name}}`));
-  return paragraphs(
-    filled,
-    ...unplaced.map(([name, value]) => `# ${name[0]?.toUpperCase()}${name.slice(1)}\n${value}`),
-  );
+  const appended = unplaced.map(([name, value]) => `# ${capitalised(name)}\n${value}`);
+  return paragraphs(filled, ...appended);
+}
+
+function capitalised(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1);
 }
 
 export function languageRule(language: string | undefined): string {
@@ -36,9 +44,6 @@ export function fence(kind: string, text: string, label?: string): string {
   return `<${tag}${name}>\n${text}\n</${tag}>`;
 }
 
-/** The window assumed for a model whose harness does not state one. */
-export const ASSUMED_CONTEXT_WINDOW = 128_000;
-
 /**
  * A tokenizer-free estimate that errs high. Code takes about 3.5 bytes a token and Chinese about 3,
  * so counting UTF-8 bytes serves both.
@@ -47,15 +52,13 @@ export function estimateTokens(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / 3);
 }
 
-/** What a prompt may take of a window, leaving room for the harness's own text and for the answer. */
-export function promptRoom(contextWindow: number): number {
-  return contextWindow - Math.min(Math.ceil(contextWindow / 4), 16_000);
-}
-
 /** An estimate that errs low, for refusing a run: prose takes about four bytes a token. */
 export function fewestTokens(text: string): number {
   return Math.floor(text.length / 4);
 }
 
-/** A prompt of this many tokens fits any model, so its window need not be looked up. */
-export const FITS_ANY_WINDOW = 3000;
+/** What a prompt may take of a window, leaving room for the harness's own text and for the answer. */
+export function promptRoom(contextWindow: number): number {
+  const reserved = Math.min(Math.ceil(contextWindow / 4), 16_000);
+  return contextWindow - reserved;
+}

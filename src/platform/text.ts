@@ -1,16 +1,28 @@
-// Control characters in outside text could move the cursor, retitle the window or set the clipboard.
+// Making outside text fit to show: safe for a terminal, on one line, or short. Left in, its control characters could
+// move the cursor, retitle the window or set the clipboard.
 
 import { createHash } from "node:crypto";
 import { unifyLineEnds } from "./files.ts";
 
 const SEQUENCES = [
+  // A string for the terminal, such as a title or a link.
   String.raw`(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]{0,4096}(?:\x07|\x1b\\|\x9c)`,
+  // A command, such as a colour or a move of the cursor.
   String.raw`(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]`,
+  // Any other escape.
   String.raw`\x1b[ -/]*[0-~]`,
-  // The last ranges reorder what is shown, so that code reads other than it runs.
+  // A lone control. The last two ranges reorder what is shown, so that code reads other than it runs.
   String.raw`[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]`,
 ];
 const CONTROLS = new RegExp(SEQUENCES.join("|"), "g");
+
+/** Controls, halves of a character, line separators and direction overrides. */
+const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Breaks up a sequence that would be read as markup, and does not show. */
+export const ZERO_WIDTH_SPACE = "\u200b";
+
+const LONGEST_GIST = 240;
 
 /** Leaves text, tabs and line feeds. */
 export function stripControls(text: string): string {
@@ -26,18 +38,12 @@ export function toJson(value: unknown, indent = 2): string {
   return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, spellOut);
 }
 
-/** Breaks up a sequence that would be read as markup, and does not show. */
-export const ZERO_WIDTH_SPACE = "\u200b";
-
-// Controls drive the terminal that a report is printed to; direction overrides make code read as other code.
-const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-
 /** Spells out the characters that act instead of showing. */
 export function visible(text: string): string {
   return unifyLineEnds(text).replace(HIDDEN, spellOut);
 }
 
-export function spellOut(character: string): string {
+function spellOut(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
@@ -48,25 +54,28 @@ export function collapseSpaces(text: string): string {
 
 /** At most `length` UTF-16 units and an ellipsis, never half a character. */
 export function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+  if (text.length <= length) return text;
+  const opening = text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+  return `${opening}…`;
 }
-
-const LONGEST = 240;
 
 /** The opening of a model's paragraph as one plain line, for a cell or a list. A cut ends in an ellipsis. */
 export function gistOf(markdown: string): string {
-  // Items of a list and titles get a mark, or each would run into the next.
-  const text = markdown
-    .replace(/(?<=[\p{L}\d`)*])[ \t]*\n\s*(?:[-*+]|\d+\.)[ \t]+/gu, "; ")
-    .replace(/^[ \t]*(?:[-*+>]|#+|\d+\.)[ \t]+/gm, "")
-    .replace(/\*\*(?=\S)([^*\n]+)\*\*/g, "$1")
-    .trim()
-    .replace(/(?<=[\p{L}\d`)])[ \t]*\n\s*(?=\p{Lu}|\p{sc=Han})/gu, ". ")
-    .replace(/\s+/g, " ");
-  if (text.length <= LONGEST) return text;
-  const opening = text.slice(0, LONGEST);
-  const sentences = /^.{40,}(?:[.!?](?= )|[。！？])/.exec(opening)?.[0];
-  return `${sentences ?? opening.replace(/ \S{0,20}$|[\ud800-\udbff]$/, "")} …`;
+  const text = flattenMarkdown(markdown);
+  if (text.length <= LONGEST_GIST) return text;
+  const opening = text.slice(0, LONGEST_GIST);
+  const wholeSentences = /^.{40,}(?:[.!?](?= )|[。！？])/.exec(opening)?.[0];
+  const wholeWords = opening.replace(/ \S{0,20}$|[\ud800-\udbff]$/, "");
+  return `${wholeSentences ?? wholeWords} …`;
+}
+
+/** Items of a list get a semicolon and titles a full stop, or each would run into the next. */
+function flattenMarkdown(markdown: string): string {
+  const itemsJoined = markdown.replace(/(?<=[\p{L}\d`)*])[ \t]*\n\s*(?:[-*+]|\d+\.)[ \t]+/gu, "; ");
+  const withoutMarkers = itemsJoined.replace(/^[ \t]*(?:[-*+>]|#+|\d+\.)[ \t]+/gm, "");
+  const withoutBold = withoutMarkers.replace(/\*\*(?=\S)([^*\n]+)\*\*/g, "$1").trim();
+  const titlesClosed = withoutBold.replace(/(?<=[\p{L}\d`)])[ \t]*\n\s*(?=\p{Lu}|\p{sc=Han})/gu, ". ");
+  return collapseSpaces(titlesClosed);
 }
 
 /** "None.", "N/A" and their like: the member had nothing to say under a heading. */

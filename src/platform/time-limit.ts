@@ -3,7 +3,6 @@ import { clearTimeout, setTimeout } from "node:timers";
 
 /**
  * An abort signal that follows its parent and can be given time limits. `signal.reason` tells which of them fired.
- * `AbortSignal.any` would do this, but Node 18 lacks it.
  */
 export class TimeLimit {
   readonly #controller = new AbortController();
@@ -45,11 +44,12 @@ export async function withTimeLimit<Result>(
   outer: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  const limit = new TimeLimit(outer).abortAfter(ms);
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(), ms);
   try {
-    return await work(limit.signal);
+    return await work(outer ? AbortSignal.any([outer, limit.signal]) : limit.signal);
   } finally {
-    limit.release();
+    clearTimeout(timer);
   }
 }
 

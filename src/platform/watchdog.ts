@@ -1,10 +1,9 @@
-// Does for a process what Consilium cannot do once it has been killed. It is a shell that waits on a pipe, so it
-// costs next to nothing and works the same under any runtime. Each line is a script that replaces the one before;
+// The watchdog ends a child's tree and runs its cleanup if Consilium is killed. It is a shell that waits on a pipe, so
+// it costs next to nothing and works the same under any runtime. Each line is a script that replaces the one before;
 // the last is run when the pipe closes, which the system sees to however Consilium ends.
 import { spawn } from "node:child_process";
-import { type CommandLine, escapeForCmd, throughCmd, windowsProgram } from "./find-program.ts";
-import type { Env } from "./folders.ts";
-import { taskkillCommand } from "./process-tree.ts";
+import { windowsProgram } from "./find-program.ts";
+import { type Env, variableName } from "./folders.ts";
 
 export interface CleanupPlan {
   /** The tree to end. */
@@ -18,6 +17,11 @@ export interface Watchdog {
   order(orders: CleanupPlan): void;
   /** Resolves once it has gone. */
   dismiss(): Promise<void>;
+}
+
+interface CommandLine {
+  file: string;
+  args: string[];
 }
 
 const NO_ORDERS = ":";
@@ -35,8 +39,10 @@ end() {
 while IFS= read -r line; do orders=$line; done
 eval "$orders"`;
 
+const UNIX_WATCHDOG: CommandLine = { file: "/bin/sh", args: ["-c", SHELL_SCRIPT, "consilium-watchdog"] };
+
 export function startWatchdog(cwd: string, env: Env, platform: NodeJS.Platform): Watchdog {
-  const { file, args, verbatim } = watchdogCommand(env, platform);
+  const { file, args } = platform === "win32" ? windowsWatchdog(env) : UNIX_WATCHDOG;
   const child = spawn(file, args, {
     cwd,
     env,
@@ -44,10 +50,14 @@ export function startWatchdog(cwd: string, env: Env, platform: NodeJS.Platform):
     // Out of reach of a signal to Consilium's group.
     detached: platform !== "win32",
     windowsHide: true,
-    windowsVerbatimArguments: verbatim,
+    // The arguments are already quoted for cmd.exe.
+    windowsVerbatimArguments: platform === "win32",
   });
   // On a system without a shell, a run goes on unguarded rather than not at all.
-  const gone = new Promise<void>((resolve) => child.on("exit", () => resolve()).on("error", () => resolve()));
+  const gone = new Promise<void>((resolve) => {
+    child.on("exit", () => resolve());
+    child.on("error", () => resolve());
+  });
   child.stdin?.on("error", () => {});
   return {
     order: (orders) => child.stdin?.write(`${cleanupScript(orders, env, platform)}\n`),
@@ -58,9 +68,7 @@ export function startWatchdog(cwd: string, env: Env, platform: NodeJS.Platform):
   };
 }
 
-function watchdogCommand(env: Env, platform: NodeJS.Platform): CommandLine {
-  if (platform !== "win32")
-    return { file: "/bin/sh", args: ["-c", SHELL_SCRIPT, "consilium-watchdog"], verbatim: false };
+function windowsWatchdog(env: Env): CommandLine {
   const powershell = windowsProgram("WindowsPowerShell\\v1.0\\powershell.exe", env);
   const { file, args } = throughCmd(
     `(for /f %l in ('${windowsProgram("findstr.exe", env)} .') do @set "orders=%l") & ` +
@@ -71,6 +79,15 @@ function watchdogCommand(env: Env, platform: NodeJS.Platform): CommandLine {
   return throughCmd([file, "/v:on", ...args].map(escapeForCmd).join(" "), env);
 }
 
+function throughCmd(script: string, env: Env): CommandLine {
+  const file = env[variableName(env, "ComSpec", "win32")] || windowsProgram("cmd.exe", env);
+  return { file, args: ["/d", "/s", "/c", `"${script}"`] };
+}
+
+function escapeForCmd(text: string): string {
+  return text.replace(/[()[\]%!^"`<>&|;,= *?]/g, "^$&");
+}
+
 /** One line: for sh, or in base64 for PowerShell. */
 export function cleanupScript({ pid, program, cleanup }: CleanupPlan, env: Env, platform: NodeJS.Platform): string {
   const quote = platform === "win32" ? quoteForPowerShell : quoteForShell;
@@ -78,7 +95,7 @@ export function cleanupScript({ pid, program, cleanup }: CleanupPlan, env: Env, 
   if (platform !== "win32") return [pid === undefined ? NO_ORDERS : `end ${pid}`, ...commands].join("; ");
 
   // The process itself has gone by then, but its children still name it as their parent.
-  const taskkill = quote(taskkillCommand(0, env)[0]);
+  const taskkill = quote(windowsProgram("taskkill.exe", env));
   const children = `Get-CimInstance Win32_Process -Filter 'ParentProcessId=${pid}'`;
   const ending = pid === undefined ? [] : [`${children} | % { & ${taskkill} /T /F /PID $_.ProcessId }`];
   const script = [...ending, ...commands.map((command) => `& ${command}`), "exit"].join("; ");

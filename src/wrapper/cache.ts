@@ -52,8 +52,10 @@ export async function releaseBinary(request: BinaryRequest): Promise<string | un
   }
 
   try {
+    // The HTTP client and the unpacker are needed once, so no other start loads them.
     const { download, installBinary } = await import("./download.ts");
-    installBinary(await download(url, sha256, env, stderr), binary, env);
+    const archive = await download(url, sha256, env, stderr);
+    installBinary(archive, binary, env);
     return binary;
   } catch (error) {
     const next = noteFailure(failure, url) ? ` The next try is in an hour, or once you delete ${failure}` : "";
@@ -64,7 +66,8 @@ export async function releaseBinary(request: BinaryRequest): Promise<string | un
 
 function failedLately(note: string, url: string): boolean {
   try {
-    return Math.abs(Date.now() - statSync(note).mtimeMs) < PAUSE_AFTER_FAILURE_MS && readFileSync(note, "utf8") === url;
+    const ageMs = Math.abs(Date.now() - statSync(note).mtimeMs);
+    return ageMs < PAUSE_AFTER_FAILURE_MS && readFileSync(note, "utf8") === url;
   } catch {
     return false;
   }

@@ -88,7 +88,8 @@ export function progressBar(screen: Screen): ProgressBar {
 
 function amount(received: number, total: number): string {
   const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(1);
-  if (!(total >= received && total > 0)) return `${megabytes(received)} MB`;
+  const isTotalKnown = total > 0 && total >= received;
+  if (!isTotalKnown) return `${megabytes(received)} MB`;
   const bar = "#".repeat(Math.floor((BAR_WIDTH * received) / total)).padEnd(BAR_WIDTH, "-");
   return `[${bar}] ${megabytes(received)} of ${megabytes(total)} MB`;
 }
@@ -97,7 +98,8 @@ function amount(received: number, total: number): string {
 export function installBinary(archive: Uint8Array, binary: string, env: Env): void {
   const name = basename(binary);
   // nanotar 0.3 reads the whole underlying buffer, which for a small Buffer is Node's shared pool.
-  const content = parseTar(new Uint8Array(gunzipSync(archive))).find((file) => file.name === name)?.data;
+  const tar = new Uint8Array(gunzipSync(archive));
+  const content = parseTar(tar).find((file) => file.name === name)?.data;
   if (!content) throw new ConsiliumError(`The downloaded archive holds no ${name}.`);
 
   // Two first runs at once each have a draft of their own. The name keeps its .exe, so that Windows will start it.
@@ -122,7 +124,9 @@ function checkStarts(binary: string, env: Env): void {
     timeout: 60_000,
   });
   if (status === 0 && stdout.includes(VERSION)) return;
-  const cause = systemCode(error) ?? signal ?? ((stderr || stdout).trim().split("\n")[0] || `exit code ${status}`);
+  // A program that could not be started has no output at all.
+  const [firstLine] = (stderr || stdout || "").trim().split("\n");
+  const cause = systemCode(error) ?? signal ?? (firstLine || `exit code ${status}`);
   throw new ConsiliumError(`The downloaded binary does not start here (${cause}). ${fixFor(cause)}`);
 }
 

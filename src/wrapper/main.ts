@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { messageOf, systemCode } from "../platform/errors.ts";
+import type { Env } from "../platform/folders.ts";
 import { releaseBinary } from "./cache.ts";
 import { type Release, targetFor } from "./release.ts";
 import { runBinary } from "./run-binary.ts";
@@ -31,22 +32,16 @@ async function runJavaScript(): Promise<void> {
   await import(besideThis("cli.js").href);
 }
 
-// Hooks and MCP registrations record this path, which outlives an upgrade, and not that of a cached binary.
-process.env.CONSILIUM_WRAPPER = fileURLToPath(besideThis("wrapper.js"));
-
-const args = process.argv.slice(2);
-// Not passed on: if it names this wrapper, as `$(which consilium)` does, each would start the next for ever.
-const { CONSILIUM_BINARY: namedBinary, ...env } = process.env;
-
-if (namedBinary) {
-  await runBinary(namedBinary, args, env).catch((error: unknown) => {
-    process.stderr.write(
-      `Cannot start ${namedBinary} (${systemCode(error) ?? messageOf(error)}). ` +
-        "Set CONSILIUM_BINARY to the path of a Consilium binary, or unset it.\n",
-    );
+async function runNamedBinary(binary: string, args: string[], env: Env): Promise<void> {
+  try {
+    await runBinary(binary, args, env);
+  } catch (error) {
+    reportNotStarted(binary, error, "Set CONSILIUM_BINARY to the path of a Consilium binary, or unset it.");
     process.exitCode = 2;
-  });
-} else {
+  }
+}
+
+async function runRelease(args: string[], env: Env): Promise<void> {
   const binary = await releaseBinary({
     release: packedRelease(),
     target: targetFor(process.platform, process.arch, runsOnMusl()),
@@ -54,14 +49,25 @@ if (namedBinary) {
     env,
     stderr: process.stderr,
   });
-  if (!binary) await runJavaScript();
-  else {
-    await runBinary(binary, args, env).catch((error: unknown) => {
-      process.stderr.write(
-        `Cannot start ${binary} (${systemCode(error) ?? messageOf(error)}). Delete it to download it again. ` +
-          "Running the bundled JavaScript instead.\n",
-      );
-      return runJavaScript();
-    });
+  if (!binary) return runJavaScript();
+  try {
+    await runBinary(binary, args, env);
+  } catch (error) {
+    reportNotStarted(binary, error, "Delete it to download it again. Running the bundled JavaScript instead.");
+    await runJavaScript();
   }
 }
+
+function reportNotStarted(binary: string, error: unknown, advice: string): void {
+  process.stderr.write(`Cannot start ${binary} (${systemCode(error) ?? messageOf(error)}). ${advice}\n`);
+}
+
+// Hooks and MCP registrations record this path, which outlives an upgrade, and not that of a cached binary.
+process.env.CONSILIUM_WRAPPER = fileURLToPath(besideThis("wrapper.js"));
+
+const args = process.argv.slice(2);
+// CONSILIUM_BINARY is not passed on: if it names this wrapper, each would start the next for ever.
+const { CONSILIUM_BINARY: namedBinary, ...env } = process.env;
+
+if (namedBinary) await runNamedBinary(namedBinary, args, env);
+else await runRelease(args, env);

@@ -1,5 +1,6 @@
 // Runs the binary as if it were this process: the same stdio, signals and way of ending.
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Env } from "../platform/folders.ts";
@@ -11,19 +12,24 @@ const NOT_STARTED: Record<number, string> = { 126: "EACCES", 127: "ENOENT" };
 export async function runBinary(binary: string, args: string[], env: Env): Promise<void> {
   const windows = process.platform === "win32";
   const signals: NodeJS.Signals[] = windows ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
-  let child: ChildProcess | undefined;
   const guard = windows ? undefined : startGuard();
-  // A Windows console signals the binary itself, and kill() there would end it with no chance to clean up.
-  const listeners = signals.map((signal) => [signal, () => windows || passOn(signal, child?.pid)] as const);
+  let child: ChildProcess | undefined;
+  function onSignal(signal: NodeJS.Signals): void {
+    // A Windows console signals the binary itself, and kill() there would end it with no chance to clean up.
+    if (!windows) passOn(signal, child?.pid);
+  }
+  const listeners = new Map(signals.map((signal) => [signal, () => onSignal(signal)]));
   for (const [signal, listener] of listeners) process.on(signal, listener);
 
-  const [code, signal] = await new Promise<[number | null, NodeJS.Signals | null]>((resolve, reject) => {
+  let code: number | null;
+  let signal: NodeJS.Signals | null;
+  try {
     child = guard ? spawnGuarded(binary, args, env, guard) : spawn(binary, args, { env, stdio: "inherit" });
-    child.on("error", reject).on("exit", (...ending) => resolve(ending));
-  }).finally(() => {
+    [code, signal] = await once(child, "exit");
+  } finally {
     guard?.kill("SIGKILL");
     for (const [signal, listener] of listeners) process.off(signal, listener);
-  });
+  }
 
   if (guard && code && code in NOT_STARTED) throw new Error(NOT_STARTED[code]);
   process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { childEnvironment, startAgentProcess } from "../../src/harness/agent-process.ts";
-import { commandLine, findProgram, programCandidates } from "../../src/platform/find-program.ts";
+import { findProgram, programCandidates } from "../../src/platform/find-program.ts";
 import type { ProcessSpec } from "../../src/platform/process.ts";
 import { taskkillCommand } from "../../src/platform/process-tree.ts";
 import { createSandbox, type Sandbox, until } from "../support/sandbox.ts";
@@ -65,18 +65,25 @@ test("a child gets the real folder and the marker, and nothing from a hook or a 
 });
 
 describe("on Windows", () => {
-  test("only a batch shim goes through cmd.exe, with every special character escaped", () => {
-    expect(commandLine("C:\\a.exe", ["x&y"], {}, "win32")).toEqual({
-      file: "C:\\a.exe",
-      args: ["x&y"],
-      verbatim: false,
-    });
-    expect(commandLine("C:\\My Apps\\a.cmd", ['x&"%P%'], { COMSPEC: "C:\\cmd.exe" }, "win32")).toEqual({
-      file: "C:\\cmd.exe",
-      args: ["/d", "/s", "/c", '"C:\\My^ Apps\\a.cmd ^^^"x^^^&\\^^^"^^^%P^^^%^^^""'],
-      verbatim: true,
-    });
-    expect(() => commandLine("a.cmd", ["x\ny"], {}, "win32")).toThrow("line break");
+  /** Starts `program` as on Windows, and gives its output or why it did not start. */
+  async function startAsOnWindows(box: Sandbox, program: string, args: string[], env = {}): Promise<string> {
+    const script = join(import.meta.dir, "fixtures/start-as-on-windows.ts");
+    const run = await box.run([script, JSON.stringify({ program, args })], { program: process.execPath, env });
+    return run.stdout;
+  }
+
+  test("a batch shim goes through cmd.exe, with its arguments quoted", async () => {
+    await using box = await createSandbox({ opencode: false });
+    const env = { comspec: "/bin/echo" };
+    expect(await startAsOnWindows(box, "My Apps/a.cmd", ['x&"%P%'], env)).toBe(
+      '/d /e:on /v:off /s /c ""My Apps/a.cmd" "x&""%%cd:~,%P%%cd:~,%""\n',
+    );
+    expect(await startAsOnWindows(box, "a.cmd", ["x\ny"], env)).toContain("line break");
+  });
+
+  test("cmd.exe is never looked for in the working folder", async () => {
+    await using box = await createSandbox({ opencode: false });
+    expect(await startAsOnWindows(box, "a.cmd", [], { SystemRoot: "D:\\Win" })).toContain("D:\\Win\\System32\\cmd.exe");
   });
 
   test("a tree is ended by the system's own taskkill", () => {

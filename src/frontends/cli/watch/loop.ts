@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { watch } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import type { RunRequest } from "../../../council/request.ts";
-import { configFor } from "../../../council/request.ts";
+import { configFor, type RunRequest } from "../../../council/request.ts";
 import { ownOutputOf } from "../../../council/runs/store.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { askGit, openRepository, type Repository } from "../../../repo/git.ts";
@@ -54,10 +53,8 @@ export async function watchAndReview(command: CommandContext, asked: RunRequest,
 
 /** Git replaces the index file rather than writing to it, so its folder is watched. */
 async function watchIndex(repository: Repository, onChange: () => void): Promise<() => void> {
-  const index = resolve(
-    repository.cwd,
-    (await askGit(repository, ["rev-parse", "--git-path", "index"])) ?? ".git/index",
-  );
+  const gitPath = await askGit(repository, ["rev-parse", "--git-path", "index"]);
+  const index = resolve(repository.cwd, gitPath ?? ".git/index");
   const watcher = watch(dirname(index), (_event, name) => {
     if (name?.startsWith(basename(index))) onChange();
   });

@@ -1,4 +1,5 @@
 // Tells when a file in the working tree changes, unless it is one whose changes never start a review.
+// chokidar 4 will not do: it takes a watch for every file, and cannot wait for git to say which folders are ignored.
 import { existsSync, type FSWatcher, fstatSync, lstatSync, readdirSync, readFileSync, watch } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { isOwnOutput } from "../../../council/runs/store.ts";
@@ -40,12 +41,14 @@ export async function watchTree(repository: Repository, options: TreeOptions): P
 
   function notice(path: string): void {
     if (closed || options.isNoise(path)) return;
-    if (burst.size === 0) {
-      setTimeout(() => {
-        queue = queue.then(settle).catch((error) => (closed ? undefined : options.onError(error)));
-      }, BURST_MS);
-    }
+    if (burst.size === 0) setTimeout(queueBurst, BURST_MS);
     burst.add(path);
+  }
+
+  function queueBurst(): void {
+    queue = queue.then(settle).catch((error) => {
+      if (!closed) options.onError(error);
+    });
   }
 
   async function settle(): Promise<void> {
@@ -55,25 +58,29 @@ export async function watchTree(repository: Repository, options: TreeOptions): P
     if (closed || changed.length === 0) return;
     if (!recursive) {
       const folders = changed.map((path) => (basename(path) === ".gitignore" ? dirname(path) : path));
-      for (const folder of new Set(folders)) if (watchers.has(folder) || isDirectory(folder)) await watchBelow(folder);
+      for (const folder of new Set(folders)) {
+        if (watchers.has(folder) || isDirectory(folder)) await watchBelow(folder);
+      }
     }
     options.onChange();
   }
 
   async function unignored(paths: string[]): Promise<string[]> {
     if (paths.length === 0) return [];
-    const ignored = await ignoredByGit(
-      repository,
-      paths.flatMap((path) => pathFrom(root, path) ?? []),
-    );
+    const names = paths.flatMap((path) => pathFrom(root, path) ?? []);
+    const ignored = await ignoredByGit(repository, names);
     return paths.filter((path) => !ignored.has(pathFrom(root, path) ?? ""));
   }
 
   /** A folder made anew under its old name needs a new watch. The review that follows covers the moment without one. */
   async function watchBelow(top: string): Promise<void> {
-    for (const folder of [...watchers.keys()]) if ((folder + sep).startsWith(top + sep)) unwatch(folder);
-    for (let level = [top]; level.length > 0 && !closed; ) {
-      level = await unignored(level.flatMap(watchAndList).filter((path) => !options.isNoise(path)));
+    const watchedBelow = [...watchers.keys()].filter((folder) => (folder + sep).startsWith(top + sep));
+    for (const folder of watchedBelow) unwatch(folder);
+    // Level by level, so that git is asked once for each depth.
+    let level = [top];
+    while (level.length > 0 && !closed) {
+      const subfolders = level.flatMap(watchAndList);
+      level = await unignored(subfolders.filter((path) => !options.isNoise(path)));
     }
   }
 

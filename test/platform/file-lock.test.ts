@@ -88,7 +88,7 @@ test("processes that update the track record, the trust file and a review histor
   const script = (name) => `
     import { recordAttempts } from ${source("catalog/track-record.ts")};
     import { recordTrust } from ${source("config/trust.ts")};
-    import { updateHistory } from ${source("store/history.ts")};
+    import { updateHistory } from ${source("review/history.ts")};
     const env = ${JSON.stringify(env)};
     const ids = Array.from({ length: 25 }, (_, turn) => "${name}/" + (100 + turn));
     console.log("ready");

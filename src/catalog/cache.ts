@@ -1,3 +1,4 @@
+// The downloaded catalogs, kept on disk.
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
@@ -33,9 +34,11 @@ export function readCache(env: Env): Cache {
   try {
     const stored: unknown = JSON.parse(readFileSync(path, "utf8"));
     const isNewer = v.is(v.object({ version: v.pipe(v.number(), v.gtValue(CACHE_VERSION)) }), stored);
-    return isNewer ? { path, sources: {}, fault: "newer" } : { path, sources: v.parse(CacheSchema, stored).sources };
+    if (isNewer) return { path, sources: {}, fault: "newer" };
+    return { path, sources: v.parse(CacheSchema, stored).sources };
   } catch (error) {
-    return { path, sources: {}, ...(systemCode(error) === "ENOENT" ? {} : { fault: "damaged" }) };
+    if (systemCode(error) === "ENOENT") return { path, sources: {} };
+    return { path, sources: {}, fault: "damaged" };
   }
 }
 

@@ -4,6 +4,7 @@ import type { Env } from "../platform/folders.ts";
 import { formatDuration, plural } from "../platform/quantities.ts";
 import { CACHE_TTL_MS, type CachedSources, readCache, writeCache } from "./cache.ts";
 import curated from "./curated.json" with { type: "json" };
+import { downloadJson } from "./download.ts";
 import { idOf, type Listing, type Offer, type SourceName } from "./listing.ts";
 import { parseModelsDev } from "./models-dev.ts";
 import { parseOpenRouter } from "./openrouter.ts";
@@ -94,7 +95,6 @@ async function loadSource(
   const isFresh = cached !== undefined && age >= 0 && age < cacheTtlMs;
   if (offline || (isFresh && !forceRefresh)) return { status: { source, ok: Boolean(cached), count }, entry: cached };
   try {
-    const { downloadJson } = await import("./download.ts");
     const listing = parse(await downloadJson(env[variable] || url, { env, timeoutMs, signal }));
     const skipped = plural(listing.malformed, "malformed entry", "malformed entries");
     return {
@@ -123,10 +123,8 @@ export function joinListings(modelsDev: Listing | undefined, openrouter: Listing
   };
   add("models.dev", modelsDev?.offers);
   add("openrouter", openrouter?.offers);
-  add(
-    "builtin",
-    curated.offers.filter(({ providerID }) => !live.has(providerID)),
-  );
+  const unlisted = curated.offers.filter(({ providerID }) => !live.has(providerID));
+  add("builtin", unlisted);
   for (const id of openrouter?.notFree ?? []) offers.delete(id);
   return { offers: [...offers.values()], providers: new Map([...Object.entries(curated.providers), ...live]) };
 }

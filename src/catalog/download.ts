@@ -24,14 +24,12 @@ export class BadAnswer extends ConsiliumError {
 
 /** Throws a ConsiliumError whose message is the cause alone, without the address, which may hold a password. */
 export async function downloadJson(url: string, options: DownloadOptions): Promise<unknown> {
-  const { status, body } = await httpRequest(url, { ...options, method: options.body ? "POST" : "GET" }).catch(
-    (error: unknown) => {
-      options.signal?.throwIfAborted();
-      if (error instanceof HttpTimeout)
-        throw new ConsiliumError(`no answer within ${formatDuration(options.timeoutMs)}`);
-      throw new ConsiliumError(`cannot connect (${systemCode(error) ?? messageOf(error)})`);
-    },
-  );
+  const method = options.body ? "POST" : "GET";
+  const { status, body } = await httpRequest(url, { ...options, method }).catch((error: unknown) => {
+    options.signal?.throwIfAborted();
+    if (error instanceof HttpTimeout) throw new ConsiliumError(`no answer within ${formatDuration(options.timeoutMs)}`);
+    throw new ConsiliumError(`cannot connect (${systemCode(error) ?? messageOf(error)})`);
+  });
   if (status >= 400) throw new BadAnswer(`HTTP ${status}`, status);
   const answer = parseJson(new TextDecoder().decode(body));
   if (answer === undefined) throw new BadAnswer("the answer is not JSON");

@@ -74,13 +74,14 @@ async function ollamaWindow(server: ModelServer, model: string, load: boolean): 
 }
 
 async function studioWindow(server: ModelServer, model: string): Promise<number | undefined> {
-  return (await get(server, "/api/v0/models", StudioModels))?.data.find(({ id }) => id === model)
-    ?.loaded_context_length;
+  const listed = await get(server, "/api/v0/models", StudioModels);
+  return listed?.data.find(({ id }) => id === model)?.loaded_context_length;
 }
 
 async function llamaWindow(server: ModelServer, model: string, load: boolean): Promise<number | undefined> {
   const props = await get(server, "/props", LlamaProps);
-  if (!props || props.default_generation_settings.n_ctx) return props?.default_generation_settings.n_ctx;
+  if (!props) return undefined;
+  if (props.default_generation_settings.n_ctx) return props.default_generation_settings.n_ctx;
   // A router reports 0 for itself, and passes the request on when a model is named.
   const query = new URLSearchParams({ model, autoload: String(load) });
   return (await get(server, `/props?${query}`, LlamaProps))?.default_generation_settings.n_ctx;

@@ -54,17 +54,24 @@ export function parseModelsDev(document: unknown): Listing {
     const local = isLoopback(api) || providerID === LOCAL_RUNTIME;
     const isPrepaid = PAID_PLAN.test(providerID) || PAID_OTHERWISE.includes(providerID);
     for (const [modelID, model] of Object.entries(models)) {
-      if (!isSection(model)) malformed += 1;
-      else if (isSection(model.cost) && typeof model.cost.output === "number" && model.cost.output > 0) {
-        keepHighestPrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, model.cost.output);
-        keepHighestPrice(prices.byFamily, model.family || undefined, model.cost.output);
-      } else if (!isPrepaid && costsNothing(model.cost)) {
-        const free = v.safeParse(ModelSchema, model);
-        if (!free.success || !v.is(ModelIdSchema, modelID)) malformed += 1;
-        else if (isUsable(modelID, free.output)) {
-          const offer = { providerID, modelID, ...describe(modelID, free.output), ...(local ? { local } : {}) };
-          found.push({ offer, family: free.output.family });
-        }
+      if (!isSection(model)) {
+        malformed += 1;
+        continue;
+      }
+      const price = isSection(model.cost) ? model.cost.output : undefined;
+      if (typeof price === "number" && price > 0) {
+        keepHighestPrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, price);
+        keepHighestPrice(prices.byFamily, model.family || undefined, price);
+      }
+      if (isPrepaid || !costsNothing(model.cost)) continue;
+
+      const free = v.safeParse(ModelSchema, model);
+      if (!free.success || !v.is(ModelIdSchema, modelID)) {
+        malformed += 1;
+      } else if (isUsable(modelID, free.output)) {
+        const offer: Offer = { providerID, modelID, ...describe(modelID, free.output) };
+        if (local) offer.local = true;
+        found.push({ offer, family: free.output.family });
       }
     }
   }

@@ -34,8 +34,11 @@ export function parseOpenRouter(document: unknown): Listing {
   if (models.length === 0) throw new ConsiliumError("the answer lists no models");
 
   const prices = new Map<string, number>();
-  for (const model of models)
-    keepHighestPrice(prices, lineOf(model), Math.round((model.pricing.completion ?? 0) * 1e12) / 1e6);
+  for (const model of models) {
+    // Rounded, so that floating point adds no digits.
+    const dollarsPerMillion = Math.round((model.pricing.completion ?? 0) * 1e12) / 1e6;
+    keepHighestPrice(prices, lineOf(model), dollarsPerMillion);
+  }
   return {
     offers: models.filter(isUsable).map((model) => toOffer(model, prices.get(lineOf(model)))),
     providers: { openrouter: ["OPENROUTER_API_KEY"] },

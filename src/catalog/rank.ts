@@ -1,4 +1,4 @@
-// Scores and ranks free models, from what the catalogs say about it.
+// Scores and ranks free models, from what the catalogs say about them.
 import type { Env } from "../platform/folders.ts";
 import type { Offers } from "./catalog.ts";
 import { idOf, type Offer, type SourceName } from "./listing.ts";
@@ -100,9 +100,13 @@ export function rankOffers({ offers, providers }: Offers, options: RankOptions):
 }
 
 const isSidelined = (model: FreeModel): number => Number(model.trackRecord?.sidelined !== undefined);
+
 /** A model that was never asked stands between one that answers and one that fails. */
-const reliability = ({ trackRecord: { answers, failures } = { answers: 0, failures: 0 } }: FreeModel): number =>
-  (answers + 1) / (answers + failures + 2);
+function reliability({ trackRecord }: FreeModel): number {
+  const { answers = 0, failures = 0 } = trackRecord ?? {};
+  return (answers + 1) / (answers + failures + 2);
+}
+
 const latency = (model: FreeModel): number => model.trackRecord?.latencyMs ?? Number.MAX_SAFE_INTEGER;
 
 export function byRank(a: FreeModel, b: FreeModel): number {
@@ -131,10 +135,8 @@ export function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: strin
 export function onePerModel<Model extends FreeModel>(ranked: Model[]): Model[] {
   const seen = new Set<string>();
   const kept = new Set<Model>();
-  for (const model of [
-    ...ranked.filter(({ available }) => available),
-    ...ranked.filter(({ available }) => !available),
-  ]) {
+  const availableFirst = [...ranked].sort((a, b) => Number(b.available) - Number(a.available));
+  for (const model of availableFirst) {
     const names = aliasesOf(model);
     if (!names.some((name) => seen.has(name))) kept.add(model);
     for (const name of names) seen.add(name);
@@ -147,6 +149,7 @@ export type ScoreTerms = ReturnType<typeof scoreTerms>;
 /** Each term with its weight applied. Age counts in whole days, so a day's runs all rank alike. */
 function scoreTerms(offer: Offer, available: boolean, now: number) {
   const days = Math.max(0, Math.floor((now - Date.parse(offer.releaseDate ?? "")) / DAY_MS));
+  const family = KNOWN_FAMILY.exec(offer.modelID.toLowerCase())?.[0] ?? "";
   return {
     context: 0.3 * clamp(Math.log2(offer.context / 8192) / 7),
     tools: 0.2,
@@ -154,7 +157,7 @@ function scoreTerms(offer: Offer, available: boolean, now: number) {
     reasoning: offer.reasoning ? 0.1 : 0,
     recency: 0.1 * (Number.isNaN(days) ? 0.5 : Math.exp(-days / 240)),
     output: 0.1 * clamp(Math.log2(offer.outputLimit / 8192) / 4),
-    family: 0.1 * (FAMILY_WEIGHTS.get(KNOWN_FAMILY.exec(offer.modelID.toLowerCase())?.[0] ?? "") ?? OTHER_FAMILY),
+    family: 0.1 * (FAMILY_WEIGHTS.get(family) ?? OTHER_FAMILY),
     sibling: 0.15 * clamp(Math.log1p(offer.siblingPrice ?? 0) / Math.log(51)),
     available: available ? 0.05 : 0,
     preview: UNFINISHED.test(`${offer.modelID} ${offer.name}`) ? -0.25 : 0,

@@ -18,8 +18,8 @@ function nextPick<Model extends Candidate>(ranked: Model[], taken: Candidate[]):
       family: count(families, modelFamily(model.id)),
       provider: count(providers, providerOf(model.id)),
     }));
-  return penalties.sort((a, b) => a.sidelined - b.sidelined || a.family - b.family || a.provider - b.provider)[0]
-    ?.model;
+  penalties.sort((a, b) => a.sidelined - b.sidelined || a.family - b.family || a.provider - b.provider);
+  return penalties[0]?.model;
 }
 
 /** Up to `count` additions to `taken`, the best first. */

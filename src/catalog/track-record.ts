@@ -3,7 +3,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { providerOf, withoutVariant } from "../config/model-names.ts";
-import type { Attempt, ConsiliumResult } from "../council/result.ts";
 import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
 import { writeAtomically } from "../platform/files.ts";
@@ -18,6 +17,20 @@ export interface TrackRecord {
   rateLimitedUntil?: number;
   /** Why it is picked only when nothing else is left. */
   sidelined?: string;
+}
+
+/** One call of a model. Times are in milliseconds. */
+interface Attempt {
+  model: string;
+  startedAt: number;
+  duration: number;
+  errorCode?: ErrorCode;
+  errorMessage?: string;
+  retryAfterMs?: number;
+}
+
+interface Member {
+  attempts?: Attempt[];
 }
 
 export const ITS_PROVIDER_REFUSED = "its provider refused";
@@ -56,14 +69,9 @@ export function refusesTier({ errorCode, errorMessage = "" }: Pick<Attempt, "err
 }
 
 /** Recording a run twice, as after a resume, counts nothing twice. Never throws; returns a warning if it failed. */
-export function recordRun(
-  { experts, chair }: Pick<ConsiliumResult, "experts" | "chair">,
-  env: Env,
-): string | undefined {
-  return recordAttempts(
-    [...experts, chair].flatMap(({ attempts = [] }) => attempts),
-    env,
-  );
+export function recordRun({ experts, chair }: { experts: Member[]; chair: Member }, env: Env): string | undefined {
+  const attempts = [...experts, chair].flatMap((member) => member.attempts ?? []);
+  return recordAttempts(attempts, env);
 }
 
 export function recordAttempts(attempts: Attempt[], env: Env, now = Date.now()): string | undefined {
@@ -79,9 +87,8 @@ export function recordAttempts(attempts: Attempt[], env: Env, now = Date.now()):
         outcomes.set(model, [...others, outcome].sort((a, b) => a.at - b.at).slice(-KEPT.attempts));
       }
       const recent = [...outcomes].filter(([, each]) => each.some(({ at }) => now - at < KEPT.ms));
-      writeAtomically(trackRecordPath(env), JSON.stringify({ version: 1, models: Object.fromEntries(recent) }), {
-        private: true,
-      });
+      const text = JSON.stringify({ version: 1, models: Object.fromEntries(recent) });
+      writeAtomically(trackRecordPath(env), text, { private: true });
     });
     return undefined;
   } catch (error) {
@@ -131,20 +138,18 @@ function refusingProviders(outcomes: Outcomes, now: number): Set<string> {
 
 function summarise(outcomes: Outcome[], isRefused: boolean, now: number): TrackRecord | undefined {
   if (outcomes.length === 0 && !isRefused) return undefined;
-  const times = outcomes.flatMap(({ error, ms }) => (error ? [] : [ms])).sort((a, b) => a - b);
+  const times = outcomes.filter(({ error }) => !error).map(({ ms }) => ms);
+  times.sort((a, b) => a - b);
+  const record: TrackRecord = { answers: times.length, failures: outcomes.length - times.length };
+  if (times.length > 0) record.latencyMs = times[Math.floor(times.length / 2)];
   const limitedUntil = outcomes.at(-1)?.limitedUntil ?? 0;
+  if (limitedUntil > now) record.rateLimitedUntil = limitedUntil;
+
   const lateFailures = outcomes.slice(-SIDELINED.failures).filter(({ error, at }) => error && now - at < SIDELINED.ms);
-  const sidelined =
-    (isRefused && ITS_PROVIDER_REFUSED) ||
-    (limitedUntil > now && "rate-limited") ||
-    (lateFailures.length === SIDELINED.failures && "keeps failing");
-  return {
-    answers: times.length,
-    failures: outcomes.length - times.length,
-    ...(times.length > 0 ? { latencyMs: times[Math.floor(times.length / 2)] } : {}),
-    ...(limitedUntil > now ? { rateLimitedUntil: limitedUntil } : {}),
-    ...(sidelined ? { sidelined } : {}),
-  };
+  if (isRefused) record.sidelined = ITS_PROVIDER_REFUSED;
+  else if (limitedUntil > now) record.sidelined = "rate-limited";
+  else if (lateFailures.length === SIDELINED.failures) record.sidelined = "keeps failing";
+  return record;
 }
 
 const trackRecordPath = (env: Env): string => join(userFolder("state", env), "track-record.json");

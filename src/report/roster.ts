@@ -1,12 +1,6 @@
+import type { Roster } from "../council/seating/seats.ts";
 import { paragraph, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
-
-export interface Roster {
-  experts: { name: string; model: string | null; enabled: boolean }[];
-  chair: { agent: string; model: string | null };
-  presets: { name: string; description: string }[];
-  configPath: string | null;
-}
 
 export function renderRoster({ experts, chair, presets, configPath }: Roster): string {
   const unnamed = "chosen at run time";

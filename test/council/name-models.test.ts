@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { planRun } from "../../src/council/runs/planner.ts";
 import { listFreeModels } from "../../src/council/seating/free-models.ts";
-import { rootOf } from "../../src/council/seating/local-servers.ts";
+import { rootOf } from "../../src/council/seating/local-models.ts";
 import { probeAll } from "../../src/council/seating/probe.ts";
 import { listed, serveJson } from "../support/catalogs.ts";
 import { check } from "../support/property.ts";

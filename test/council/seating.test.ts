@@ -1,8 +1,11 @@
 // Who sits on which model: the precedence of flags, config and machine. No process is started.
-import { describe, expect, spyOn, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
+import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
 import { configFor } from "../../src/council/request.ts";
+import { allowsOtherClis } from "../../src/council/seating/fit-council.ts";
+import { inspectMachine } from "../../src/council/seating/machine.ts";
+import { readyClis } from "../../src/council/seating/ready-clis.ts";
 import { familyOf, seatCouncil } from "../../src/council/seating/seating.ts";
-import * as inspect from "../../src/harness/inspect.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
 import { connect, createWorld } from "../support/setup-scope.ts";
 
@@ -54,8 +57,7 @@ async function seat({ config = {}, opencodeJson, request = {}, needs = {}, dry, 
     dry,
   };
   const needed = { task: asked.task, paths: [], hasRoles: true, hasChair: true, ...needs };
-  using _ = spyOn(inspect, "inspectHarnesses").mockImplementation(clis);
-  const seated = await seatCouncil(asked, needed, scope);
+  const seated = await seatCouncil(asked, needed, scope, { ...inspectMachine(scope), clis });
   const experts = seated.seats.map(({ name, model }) => (name === model ? name : `${name}=${model}`));
   return {
     ...seated,
@@ -188,8 +190,40 @@ describe("a seat that names no model", () => {
     expect(told).toContain("If OpenCode's free models fail, this run uses codex, on your own account.");
   });
 
-  test("starts no CLI when OpenCode has a paid default", async () => {
-    expect((await seat({ config: OPEN, ready: CLIS })).inspected).not.toContain("clis");
+  test("asks OpenCode once, and starts no CLI when it has a paid default", async () => {
+    expect((await seat({ config: OPEN, ready: CLIS })).inspected).toEqual(["opencode"]);
+  });
+
+  test("keeps the config's variant on a CLI, and falls back to the other CLIs", async () => {
+    const config = {
+      experts: [{ name: "a", model: "claude:opus#low" }, { name: "b" }, { name: "c" }],
+      variant: "high",
+    };
+    const { council, seats } = await seat({ config, opencode: false, ready: ["claude", "codex"] });
+    expect(council).toBe("a=claude:opus#low b=codex#high c=claude#high | claude#high");
+    expect(seats.map(({ fallbacks }) => fallbacks)).toEqual([[], ["claude"], ["codex"]]);
+  });
+
+  test.each([[{ localOnly: true }], [{ experts: [{ name: "a", harness: "opencode" }] }], [{ models: ["opencode"] }]])(
+    "gets no CLI with %j",
+    async (config) => {
+      await expect(seat({ config, opencode: false, ready: CLIS })).rejects.toThrow("opencode is missing");
+    },
+  );
+
+  test("gets no CLI where the config names OpenCode's program", () => {
+    expect(allowsOtherClis(DEFAULT_CONFIG)).toBe(true);
+    expect(allowsOtherClis({ ...DEFAULT_CONFIG, opencodePath: "./bin/opencode" })).toBe(false);
+  });
+
+  test("is moved to add a family only as far as needed, and a named seat is not", async () => {
+    const opencode = { models: [{ id: "a/opus" }], default: "a/opus" };
+    const config = { experts: [{ name: "a" }, { name: "b" }, { name: "c" }, { name: "d", model: "a/opus" }] };
+    const councilFor = async (minFamilies) =>
+      (await seat({ config, opencode, ready: CLIS, needs: { minFamilies } })).council;
+    expect(await councilFor(1)).toBe("a=a/opus b=a/opus c=a/opus d=a/opus | a/opus");
+    expect(await councilFor(2)).toBe("a=a/opus b=a/opus c=codex d=a/opus | a/opus");
+    expect(await councilFor(3)).toBe("a=a/opus b=codex c=gemini d=a/opus | a/opus");
   });
 });
 
@@ -220,9 +254,35 @@ describe("a seat that this machine lacks", () => {
       { config: two("nvidia/kite", "zai/glm", REPLACE), ready: ["codex"] },
       "a=codex b=zai/glm | paid/default",
     ],
+    [
+      "is not held to a teammate's models",
+      {
+        config: two("claude", "codex:gpt-5#high", { ...REPLACE, models: ["claude", "codex"] }),
+        ready: ["claude", "gemini"],
+      },
+      "a=claude b=gemini | claude",
+    ],
     ["stays in a dry run", { config: two("claude", "codex"), dry: true }, "a=claude b=codex | claude"],
   ])("%s", async (_, given, expected) => {
     expect((await seat(given)).council).toBe(expected);
+  });
+
+  test("is not replaced by a CLI under localOnly", async () => {
+    const config = two("claude", "codex", { ...REPLACE, localOnly: true });
+    await expect(seat({ config, opencode: false, ready: ["claude"] })).rejects.toThrow("codex is missing");
+  });
+
+  test("prefers its own fallback as a replacement, and each cause is told once", async () => {
+    const experts = [
+      { name: "a", model: "nvidia/kite", fallbackModels: ["pi", "zai/air"] },
+      { name: "b", model: "codex" },
+      { name: "c", model: "codex" },
+    ];
+    const { told } = await seat({ config: { ...REPLACE, experts }, ready: ["claude", "gemini"], loggedOut: ["codex"] });
+    expect(told.split("\n")).toEqual([
+      "nvidia is not connected in OpenCode, so a uses zai/air.",
+      "codex is logged out, so b uses claude, c uses gemini.",
+    ]);
   });
 });
 
@@ -321,4 +381,19 @@ describe("a stored council", () => {
 test("a member's family is that of the model that answered", () => {
   expect(familyOf({ model: "zai/glm-5" })).toBe("glm");
   expect(familyOf({ model: "copilot", attempts: [{ usedModel: "copilot:claude-sonnet-4.5" }] })).toBe("claude");
+});
+
+test("a sure login comes first, and a CLI that is broken, logged out or unconfined gets no seat", () => {
+  const cli = (name, more = {}) => ({ name, path: `/bin/${name}`, login: "logged-in", tools: "none", ...more });
+  const statuses = [
+    cli("copilot", { login: "unknown" }),
+    cli("pi"),
+    cli("codex"),
+    cli("claude"),
+    cli("gemini", { login: "logged-out" }),
+    cli("broken", { problem: "It exits 1." }),
+    cli("absent", { path: undefined }),
+    cli("mine", { tools: "agent" }),
+  ];
+  expect(readyClis(statuses)).toEqual(["claude", "codex", "pi", "copilot"]);
 });

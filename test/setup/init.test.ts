@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { readJsonc } from "../../src/config/edit-jsonc.ts";
 import { probeAll } from "../../src/council/seating/probe.ts";
 import { describeCouncil } from "../../src/council/seating/seats.ts";
-import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { applyInit, planInit, renderInit } from "../../src/setup/init/plan.ts";
 import { serveJson } from "../support/catalogs.ts";
 import { connect, createWorld, TIER_REFUSAL } from "../support/setup-scope.ts";
@@ -183,7 +182,7 @@ describe("the files", () => {
     using world = createWorld(connect("opencode"));
     world.write("../.config/consilium/config.json", { chair, fallbackModels: ["paid/spare"] });
     await init(world, { force: true });
-    const council = councilOf(world.scope());
+    const council = await world.council();
     expect(council.chair.model).toBe("opencode/zeta");
     expect(council.models.toSorted()).toEqual(["opencode/eta", "opencode/theta", "opencode/zeta"]);
   });
@@ -192,7 +191,7 @@ describe("the files", () => {
     using world = createWorld(connect("opencode"));
     world.write("consilium.json", { experts: [{ name: "sec", fallbackModels: ["paid/spare"] }] });
     await init(world, { force: true });
-    expect(councilOf(world.scope()).experts[0].fallbacks).toEqual([]);
+    expect((await world.council()).experts[0].fallbacks).toEqual([]);
   });
 
   test("an agent that is disabled is left alone, and its seat gets a model all the same", async () => {

@@ -1,10 +1,12 @@
 // For the policy of setup tasks: real files and catalogs, and a harness that answers without a process.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { inspectMachine } from "../../src/council/seating/machine.ts";
 import type { Scope } from "../../src/council/seating/scope.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
 import type { Harness, HarnessModel, Question } from "../../src/harness/harness.ts";
 import type { Failure } from "../../src/platform/errors.ts";
+import { councilOf } from "../../src/setup/doctor/council-checks.ts";
 import { provider, serveCatalogs, temporaryHome } from "./catalogs.ts";
 
 export const TIER_REFUSAL = "The free tier can only be used from within OpenCode";
@@ -64,11 +66,13 @@ export function createWorld(
     workspace: openWorkspace({ cwd, env }),
     harnesses: { get: () => harness, close: harness.close },
   });
+  /** The council as `doctor` sees it. */
+  const council = () => councilOf(scope().workspace, inspectMachine(scope()));
   function write(path: string, content: string | object) {
     mkdirSync(dirname(resolve(cwd, path)), { recursive: true });
     writeFileSync(resolve(cwd, path), typeof content === "string" ? content : JSON.stringify(content, null, 2));
   }
   const read = (path: string) => readFileSync(resolve(cwd, path), "utf8");
   const dispose = () => [home, catalogs].map((each) => each[Symbol.dispose]());
-  return { cwd, env, catalogs, asked, scope, write, read, [Symbol.dispose]: dispose };
+  return { cwd, env, catalogs, asked, scope, council, write, read, [Symbol.dispose]: dispose };
 }

@@ -5,7 +5,7 @@ import { entriesOf } from "../../config/jsonc.ts";
 import { OPENCODE, providerOf } from "../../config/model-names.ts";
 import type { HarnessModel } from "../../harness/harness.ts";
 import { type OpencodeLayer, providersIn, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
-import { ConsiliumError, messageOf } from "../../platform/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { hasUtf16Mark } from "../../platform/files.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import type { Workspace } from "../workspace.ts";
@@ -26,25 +26,19 @@ export async function askOpencode(scope: Scope): Promise<Connection> {
     const opencode = scope.harnesses.get(OPENCODE);
     opencode.assertInstalled();
     const ask = async (signal: AbortSignal) => opencode.models?.(toolLevel(scope), signal);
-    return (await withTimeLimit(ASK_TIMEOUT_MS, scope.signal, ask)) ?? { error: "This OpenCode lists no models." };
+    const listed = await withTimeLimit(ASK_TIMEOUT_MS, scope.signal, ask);
+    return listed ?? { error: "This OpenCode lists no models." };
   } catch (error) {
     scope.signal?.throwIfAborted();
-    const utf16 = /config cannot be parsed/.test(messageOf(error)) && readOpencodeLayers(scope.workspace).find(isUtf16);
-    return {
-      error: utf16 ? `OpenCode cannot read ${utf16.path}, which is UTF-16. Save it as UTF-8.` : messageOf(error),
-    };
+    return { error: explainFailure(messageOf(error), scope.workspace) };
   }
 }
 
-/** Starts no process. */
-export function isOpencodeInstalled({ harnesses }: Pick<Scope, "harnesses">): boolean {
-  try {
-    harnesses.get(OPENCODE).assertInstalled();
-    return true;
-  } catch (error) {
-    if (error instanceof ConsiliumError) return false;
-    throw error;
-  }
+/** OpenCode does not say which file it cannot parse, and a UTF-16 file looks right in an editor. */
+function explainFailure(message: string, workspace: Workspace): string {
+  if (!message.includes("config cannot be parsed")) return message;
+  const utf16 = readOpencodeLayers(workspace).find(isUtf16);
+  return utf16 ? `OpenCode cannot read ${utf16.path}, which is UTF-16. Save it as UTF-8.` : message;
 }
 
 /** True for a fresh install. With a key, OpenCode's own provider lists paid models too. */
@@ -71,9 +65,15 @@ export function configuredProviders(workspace: Workspace): ConfiguredProvider[] 
     .map(({ id, settings, value: provider }) => {
       const address = typeof settings.baseURL === "string" ? settings.baseURL : undefined;
       const baseUrl = address?.replace(/\{env:([^}]+)\}/g, (_, name: string) => workspace.env[name] ?? "");
-      // V2 also takes a list of prices, one for each size of prompt.
-      const isFree = (cost: unknown): boolean => [cost].flat().length > 0 && [cost].flat().every(costsNothing);
-      const freeModels = entriesOf(provider, "models").flatMap(([name, { cost }]) => (isFree(cost) ? [name] : []));
+      const freeModels = entriesOf(provider, "models")
+        .filter(([, model]) => isFree(model.cost))
+        .map(([name]) => name);
       return { id, baseUrl, freeModels };
     });
+}
+
+/** V2 also takes a list of prices, one for each size of prompt. */
+function isFree(cost: unknown): boolean {
+  const prices = [cost].flat();
+  return prices.length > 0 && prices.every(costsNothing);
 }

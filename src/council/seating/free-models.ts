@@ -7,6 +7,8 @@ import { OPENCODE } from "../../config/model-names.ts";
 import type { HarnessModel } from "../../harness/harness.ts";
 import { isLoopback } from "../../platform/http.ts";
 import { askOpencode, type Connection, configuredProviders } from "./connected.ts";
+import { answeringLocally } from "./local-models.ts";
+import { probeAll } from "./probe.ts";
 import type { Probe, Scope } from "./scope.ts";
 
 export interface FreeModelList<Model extends FreeModel = FreeModel> {
@@ -43,22 +45,23 @@ export interface ModelsReport extends FreeModelList<RankedModel> {
   warnings: string[];
 }
 
-export async function findFreeModels(scope: Scope, options: FindOptions = {}): Promise<FreeModelSearch> {
+/** `asking` is OpenCode's list of models, for a caller that has asked for it already. */
+export async function findFreeModels(
+  scope: Scope,
+  options: FindOptions = {},
+  asking: Promise<Connection> = askOpencode(scope),
+): Promise<FreeModelSearch> {
   const { env } = scope.workspace;
-  const [catalog, connection] = await Promise.all([
-    loadCatalog({ ...options, env, signal: scope.signal }),
-    askOpencode(scope),
-  ]);
+  const [catalog, connection] = await Promise.all([loadCatalog({ ...options, env, signal: scope.signal }), asking]);
   const reachable = new Map(connection.models?.map((model) => [model.id, model]));
   // OpenCode's price may be newer than the catalog's, or the user's own.
   const listed = catalog.offers.filter((offer) => reachable.get(idOf(offer))?.free !== false);
   const offers = [...listed, ...configuredOffers(scope, catalog, reachable)];
 
-  const local = offers.flatMap((offer) => (offer.local ? (reachable.get(idOf(offer)) ?? []) : []));
-  if (local.length > 0) {
-    const { answeringLocally } = await import("./local-servers.ts");
-    const answering = await answeringLocally(local, scope);
-    for (const { id } of local) if (!answering.has(id)) reachable.delete(id);
+  const local = offers.filter((offer) => offer.local).flatMap((offer) => reachable.get(idOf(offer)) ?? []);
+  const answering = await answeringLocally(local, scope);
+  for (const { id } of local) {
+    if (!answering.has(id)) reachable.delete(id);
   }
 
   const now = Date.now();
@@ -84,7 +87,6 @@ export async function listFreeModels(scope: Scope, options: ListOptions = {}): P
   if (!options.verify) return report;
 
   scope.harnesses.get(OPENCODE).assertInstalled();
-  const { probeAll } = await import("./probe.ts");
   const ids = models.filter(({ available }) => available).map(({ id }) => id);
   return { ...report, verified: await probeAll(scope, ids) };
 }
@@ -101,35 +103,38 @@ function configuredOffers(
 ): Catalog["offers"] {
   if (reachable.size === 0) return [];
   const known = new Set(catalog.offers.map(idOf));
-  return configuredProviders(workspace).flatMap(({ id: providerID, freeModels }) =>
-    freeModels.flatMap((modelID) => {
+  const offers: Catalog["offers"] = [];
+  for (const { id: providerID, freeModels } of configuredProviders(workspace)) {
+    for (const modelID of freeModels) {
       const model = reachable.get(`${providerID}/${modelID}`);
-      if (!model || model.free === false || known.has(model.id) || isRouterOrAudio(modelID)) return [];
+      if (!model || model.free === false || known.has(model.id) || isRouterOrAudio(modelID)) continue;
       known.add(model.id);
       const facts = { context: model.contextWindow ?? 0, outputLimit: 0, reasoning: false, structuredOutput: false };
       const local = isLoopback(model.baseUrl ?? "");
-      return [{ providerID, modelID, name: modelID, ...facts, local, source: "opencode" as const }];
-    }),
-  );
+      offers.push({ providerID, modelID, name: modelID, ...facts, local, source: "opencode" });
+    }
+  }
+  return offers;
 }
 
 export const PRIVACY_NOTE = "Free providers may keep what they are sent, or train on it.";
 
 /** The next step for someone without enough free models. `then` is the command to repeat. */
 export function howToConnect(ranked: RankedModel[], then: string): string {
-  const unconnected = ranked.filter(({ available, providerID }) => !available && providerID !== "opencode");
   const connected = new Set(ranked.filter(({ available }) => available).map(({ providerID }) => providerID));
-  const providers = [...new Set(unconnected.map(({ providerID }) => providerID))]
-    .filter((id) => !connected.has(id))
-    .map((id) => ({ id, models: unconnected.filter(({ providerID }) => providerID === id) }))
-    // OpenRouter comes first, because only its prices come from the provider itself.
-    .sort((a, b) => Number(b.id === "openrouter") - Number(a.id === "openrouter") || b.models.length - a.models.length)
-    .slice(0, 3)
-    .map(({ id, models }) => {
-      const variable = models[0]?.env?.[0];
-      const keys = id === "openrouter" ? " (keys: https://openrouter.ai/keys)" : "";
-      return `  ${id}${variable ? `: ${variable}` : ""}${keys}`;
-    });
+  const offersOf = (id: string): RankedModel[] => ranked.filter(({ providerID }) => providerID === id);
+  const unconnected = [...new Set(ranked.map(({ providerID }) => providerID))].filter(
+    (id) => id !== OPENCODE && !connected.has(id),
+  );
+  // OpenRouter comes first, because only its prices come from the provider itself.
+  unconnected.sort(
+    (a, b) => Number(b === "openrouter") - Number(a === "openrouter") || offersOf(b).length - offersOf(a).length,
+  );
+  const providers = unconnected.slice(0, 3).map((id) => {
+    const variable = offersOf(id)[0]?.env?.[0];
+    const keys = id === "openrouter" ? " (keys: https://openrouter.ai/keys)" : "";
+    return variable ? `  ${id}: ${variable}${keys}` : `  ${id}${keys}`;
+  });
   return [
     `Connect another free provider: run \`opencode auth login\`${providers.length > 0 ? ", or set its variable" : ""}.`,
     ...providers,

@@ -1,21 +1,10 @@
-// What the council needs to know about its seats' models before it asks them.
-
-import { formatModel, modelFamily, OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
+// What the council needs to know about its seats' models: their windows, prices and families.
+import { modelFamily, parseModel } from "../../config/model-names.ts";
 import type { ToolLevel } from "../../config/schema.ts";
-import type { Harnesses, HarnessModel } from "../../harness/harness.ts";
+import type { Harnesses } from "../../harness/harness.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../../platform/prompt.ts";
-import type { Seat } from "../plan.ts";
-import { HOST } from "../plan.ts";
+import { HOST, type Seat } from "../plan.ts";
 import type { AgentResult } from "../result.ts";
-
-/** Models that a front end picks for a run in which the user named none. */
-export interface PickedModels {
-  experts: string[];
-  chair: string;
-  fallbacks: string[];
-  /** Tells the user what was picked. */
-  notice: string;
-}
 
 export interface ModelLookup {
   harnesses: Harnesses;
@@ -23,53 +12,42 @@ export interface ModelLookup {
   signal: AbortSignal;
 }
 
-export function lacksModel(seat: Seat): boolean {
-  return withoutVariant(seat.model) === OPENCODE;
-}
-
-export function withPicked({ seats, chairSeat }: Seating, picked: PickedModels): Seating {
-  const fill = (seat: Seat, model = OPENCODE): Seat => {
-    if (!lacksModel(seat)) return seat;
-    const fallbacks = [...new Set([...seat.fallbacks, ...picked.fallbacks])];
-    return { ...seat, model: formatModel({ ...parseModel(seat.model), ...parseModel(model) }), fallbacks };
-  };
-  return {
-    seats: seats.map((seat, index) => fill(seat, picked.experts[index % picked.experts.length])),
-    chairSeat: fill(chairSeat, picked.chair),
-  };
+/** The family of the model that answered. A CLI that was left to pick its model reports which one it used. */
+export function familyOf({ model = "", attempts }: AgentResult): string {
+  return modelFamily(attempts?.at(-1)?.usedModel ?? model);
 }
 
 /** The smallest context window among `seats`, in tokens. */
-export async function smallestWindow(seats: Seat[], { harnesses, tools, signal }: ModelLookup): Promise<number> {
-  const refs = seats.filter((seat) => seat.model !== HOST).map((seat) => parseModel(seat.model));
-  const windows = await Promise.all(
-    [...new Set(refs.map((ref) => ref.harness))].map(async (name) => {
-      const harness = harnesses.get(name);
-      // A harness that cannot tell will say why when it is asked the question.
-      const listed = await harness.models?.(tools, signal).catch(() => undefined);
-      const limitOf = (model?: HarnessModel) => model && (harness.inputLimit?.(model, signal) ?? model.contextWindow);
-      const windowOf = async (id: string | undefined): Promise<number> =>
-        (await limitOf(listed?.models.find((each) => each.id === (id ?? listed.default)))) ||
-        (await harness.contextWindow?.(id, signal).catch(() => undefined)) ||
-        ASSUMED_CONTEXT_WINDOW;
-      const models = new Set(refs.filter((ref) => ref.harness === name).map((ref) => ref.model));
-      return Promise.all([...models].map(windowOf));
-    }),
-  );
+export async function smallestWindow(seats: Seat[], lookup: ModelLookup): Promise<number> {
+  const specs = seats.map(({ model }) => model).filter((model) => model !== HOST);
+  const windows = await Promise.all(harnessesOf(specs).map((harness) => windowsOn(harness, specs, lookup)));
   return Math.min(...windows.flat());
 }
 
+/** The windows of those of `specs` that run on the harness `name`. */
+async function windowsOn(name: string, specs: string[], lookup: ModelLookup): Promise<number[]> {
+  const { signal } = lookup;
+  const harness = lookup.harnesses.get(name);
+  const listed = await listModels(name, lookup);
+  async function windowOf(id: string | undefined): Promise<number> {
+    const model = listed?.models.find((each) => each.id === (id ?? listed.default));
+    if (model) {
+      const limit = harness.inputLimit ? await harness.inputLimit(model, signal) : model.contextWindow;
+      if (limit) return limit;
+    }
+    const known = await harness.contextWindow?.(id, signal).catch(() => undefined);
+    return known || ASSUMED_CONTEXT_WINDOW;
+  }
+  const refs = specs.map(parseModel).filter((ref) => ref.harness === name);
+  const ids = new Set(refs.map((ref) => ref.model));
+  return Promise.all([...ids].map(windowOf));
+}
+
 /** US dollars for one token of input, for those of `specs` whose harness knows. */
-export async function inputPrices(
-  specs: string[],
-  { harnesses, tools, signal }: ModelLookup,
-): Promise<Map<string, number>> {
+export async function inputPrices(specs: string[], lookup: ModelLookup): Promise<Map<string, number>> {
   const prices = new Map<string, number>();
-  for (const name of new Set(specs.map((spec) => parseModel(spec).harness))) {
-    const listed = await harnesses
-      .get(name)
-      .models?.(tools, signal)
-      .catch(() => undefined);
+  for (const name of harnessesOf(specs)) {
+    const listed = await listModels(name, lookup);
     for (const spec of specs.filter((each) => parseModel(each).harness === name)) {
       const price = listed?.models.find(({ id }) => id === parseModel(spec).model)?.inputPrice;
       if (price !== undefined) prices.set(spec, price / 1e6);
@@ -78,14 +56,12 @@ export async function inputPrices(
   return prices;
 }
 
-export interface Seating {
-  seats: Seat[];
-  chairSeat: Seat;
+function harnessesOf(specs: string[]): string[] {
+  return [...new Set(specs.map((spec) => parseModel(spec).harness))];
 }
 
-/** The family of the model that answered. A CLI that was left to pick its model reports which one it used. */
-export function familyOf({ model = "", attempts }: AgentResult): string {
-  const used = attempts?.at(-1)?.usedModel;
-  if (used === undefined) return modelFamily(model);
-  return modelFamily(formatModel({ harness: parseModel(model).harness, model: used }));
+/** A harness that fails to list its models will say why when it is asked the question. */
+function listModels(name: string, { harnesses, tools, signal }: ModelLookup) {
+  const harness = harnesses.get(name);
+  return harness.models?.(tools, signal).catch(() => undefined);
 }

@@ -1,14 +1,15 @@
 // Finding out which models answer, by asking each a trivial question the way a run would.
 
 import { recordAttempts, refusesTier } from "../../catalog/track-record.ts";
-import { parseModel, providerOf } from "../../config/model-names.ts";
+import { OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
 import { fromUser } from "../../harness/conversation.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { formatDuration } from "../../platform/quantities.ts";
 import { oneLine } from "../../platform/text.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import type { Attempt } from "../result.ts";
-import { findNonLocal } from "./local-only.ts";
+import { askOpencode } from "./connected.ts";
+import { findNonLocal } from "./local-models.ts";
 import { type Probe, type Scope, toolLevel } from "./scope.ts";
 
 export interface ProbeOptions {
@@ -25,17 +26,25 @@ type PickModels = (unasked: string[], notFailed: string[]) => string[];
  * `localOnly` rules it out. Like a run, a probe sends the project's instructions.
  */
 export async function probeAll(scope: Scope, models: string[], options: ProbeOptions = {}): Promise<Probe[]> {
-  const notLocal = scope.workspace.config.localOnly ? await findNonLocal(scope, models) : new Map<string, string>();
+  const notLocal = await ruledOut(scope, models);
   const allowed = [...new Set(models)].filter((model) => !notLocal.has(model));
   const probes = await probeWhileWanted(scope, allowed, (unasked) => unasked, options);
   return models.map((model) => {
-    if (notLocal.has(model))
-      return { model, ok: false, ms: 0, error: `Not asked under localOnly: ${notLocal.get(model)}` };
-    const refusal = probes.find((probe) => isProviderRefusal(probe) && providerOf(probe.model) === providerOf(model));
+    const probe = probes.find((each) => each.model === model);
+    if (probe) return probe;
+    const unasked = { model, ok: false, ms: 0 };
+    if (notLocal.has(model)) return { ...unasked, error: `Not asked under localOnly: ${notLocal.get(model)}` };
+    const refusal = probes.find((each) => isProviderRefusal(each) && providerOf(each.model) === providerOf(model));
     const error = `Not asked, since its provider refused: ${refusal?.error}`;
-    const unasked = { model, ok: false, ms: 0, error, errorCode: refusal?.errorCode };
-    return probes.find((probe) => probe.model === model) ?? unasked;
+    return { ...unasked, error, errorCode: refusal?.errorCode };
   });
+}
+
+/** The models that `localOnly` rules out, each with the reason. */
+async function ruledOut(scope: Scope, models: string[]): Promise<Map<string, string>> {
+  if (!scope.workspace.config.localOnly) return new Map();
+  const usesOpencode = models.some((model) => parseModel(model).harness === OPENCODE);
+  return findNonLocal(scope, models, usesOpencode ? await askOpencode(scope) : {});
 }
 
 /** A provider's first probe goes alone, so that a refusal of the whole tier costs one request. */
@@ -56,11 +65,9 @@ export async function probeWhileWanted(
     for (const model of pick(unasked, notFailed)) {
       const provider = providerOf(model);
       const mustWait = providersOf(running.keys()).includes(provider) && !providersOf(asked).includes(provider);
-      if (running.size < concurrency && !mustWait)
-        running.set(
-          model,
-          probeOne(scope, model, options).catch((error: unknown) => invalidModel(model, error)),
-        );
+      if (mustWait || running.size >= concurrency) continue;
+      const probing = probeOne(scope, model, options).catch((error: unknown) => invalidModel(model, error));
+      running.set(model, probing);
     }
     if (running.size === 0) return done.sort((a, b) => models.indexOf(a.model) - models.indexOf(b.model));
     const probe = await Promise.race(running.values());
@@ -96,10 +103,10 @@ async function probeOne(scope: Scope, spec: string, options: ProbeOptions): Prom
     harness.ask(question, { signal, onText: () => {}, onUsage: () => {} }),
   );
   const ms = Date.now() - startedAt;
-  const timedOut = reply.failure?.code === "CANCELLED" && !scope.signal?.aborted;
-  const failure = timedOut
-    ? ({ code: "TIMEOUT", message: `No answer within ${formatDuration(timeoutMs)}.` } as const)
-    : reply.failure;
+  let { failure } = reply;
+  if (failure?.code === "CANCELLED" && !scope.signal?.aborted) {
+    failure = { code: "TIMEOUT", message: `No answer within ${formatDuration(timeoutMs)}.` };
+  }
   const attempt: Attempt = {
     model: spec,
     startedAt,
@@ -110,7 +117,8 @@ async function probeOne(scope: Scope, spec: string, options: ProbeOptions): Prom
   };
   // The model listing has already warned if the track record cannot be read.
   recordAttempts([attempt], scope.workspace.env);
-  return { model: spec, ok: !failure, ms, ...(failure && { error: failure.message, errorCode: failure.code }) };
+  if (failure) return { model: spec, ok: false, ms, error: failure.message, errorCode: failure.code };
+  return { model: spec, ok: true, ms };
 }
 
 export function describeProbe({ model, ok, ms, error = "" }: Probe): string {
@@ -126,6 +134,8 @@ export function describeFailures(probes: Probe[]): string[] {
   }
   return [...byCause.values()].map((alike) => {
     const { errorCode, error = "" } = alike[0] ?? {};
-    return `  ${alike.map(({ model }) => model).join(", ")}${errorCode ? ` (${errorCode})` : ""}: ${oneLine(error)}`;
+    const models = alike.map(({ model }) => model).join(", ");
+    const code = errorCode ? ` (${errorCode})` : "";
+    return `  ${models}${code}: ${oneLine(error)}`;
   });
 }

@@ -11,11 +11,11 @@ export const NO_OPENCODE_MODEL = "it has no model. Run: opencode auth login";
 
 /** Why a CLI cannot be asked, with the command that fixes it. */
 export function whyNotReady({ path, problem, login, fix }: HarnessStatus): string | undefined {
-  const fault =
-    path === undefined
-      ? "it is not installed."
-      : (problem ?? (login === "logged-out" ? "it is logged out." : undefined));
-  return fault && (fix ? `${fault} Run: ${fix}` : fault);
+  let fault = problem;
+  if (path === undefined) fault = "it is not installed.";
+  else if (login === "logged-out") fault ??= "it is logged out.";
+  if (fault === undefined) return undefined;
+  return fix ? `${fault} Run: ${fix}` : fault;
 }
 
 /** The CLIs that may get a seat without being named, best first. One that could write files never does. */
@@ -37,16 +37,14 @@ export function unreadyClis(statuses: HarnessStatus[]): string[] {
 
 /** The quickest ways to a first run: fix what is installed, or else install one CLI. */
 export function waysToStart(statuses: HarnessStatus[], opencodeFault?: string): string {
-  const toFix = [...unreadyClis(statuses), ...(opencodeFault ? [`opencode: ${opencodeFault}`] : [])];
-  const toInstall = [
-    ...PREFERRED.flatMap((name) => statuses.find((status) => status.name === name)?.fix ?? []),
-    `${INSTALL_OPENCODE}  # has free models`,
-  ];
+  const toFix = unreadyClis(statuses);
+  if (opencodeFault) toFix.push(`opencode: ${opencodeFault}`);
+  const toInstall = PREFERRED.flatMap((name) => statuses.find((status) => status.name === name)?.fix ?? []);
+  toInstall.push(`${INSTALL_OPENCODE}  # has free models`);
   const lines = toFix.length > 0 ? ["Fix one of these:", ...toFix] : ["Install one of these and log in:", ...toInstall];
+  const ways = lines.join("\n  ");
   const own = statuses.find(({ custom, path }) => custom && path !== undefined);
-  return (
-    lines.join("\n  ") + (own ? `\nOr seat your own command with -m ${own.name}, or with "models" in the config.` : "")
-  );
+  return own ? `${ways}\nOr seat your own command with -m ${own.name}, or with "models" in the config.` : ways;
 }
 
 export function noCliReady(statuses: HarnessStatus[], opencodeFault?: string): ConsiliumError {

@@ -1,36 +1,20 @@
-// Seats the council of a run.
+// Seats the council of a run: `chooseCouncil` decides who sits, and `seatCouncil` refuses a council that cannot.
+import { OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
 import type { Config, ToolLevel } from "../../config/schema.ts";
-import type { Harnesses } from "../../harness/harness.ts";
-import { UsageError } from "../../platform/errors.ts";
+import type { Harness, Harnesses } from "../../harness/harness.ts";
+import { installedHarnesses } from "../../harness/inspect.ts";
+import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import type { Seat } from "../plan.ts";
 import type { RunRequest } from "../request.ts";
-import { type SmartExpertsReport, type Warning, warningsOf } from "../result.ts";
-import type { Workspace } from "../workspace.ts";
-import { findMembers } from "./members.ts";
-import { fitSeats } from "./name-models.ts";
-import { assignSeats, chooseExperts, seatAgain } from "./seats.ts";
-import { selectSmartExperts } from "./smart-experts.ts";
+import { type Warning, warningsOf } from "../result.ts";
+import { citingOrigin, type Workspace } from "../workspace.ts";
+import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, tooFewFamilies } from "./fit-council.ts";
+import { inspectMachine, type Machine } from "./machine.ts";
+import { NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./ready-clis.ts";
+import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
 
 export { familyOf, inputPrices, type ModelLookup, smallestWindow } from "./models.ts";
-
-export interface Seating {
-  seats: Seat[];
-  chairSeat: Seat;
-}
-
-export interface SeatingNeeds {
-  task: string;
-  /** The changed and attached files, which tell smart experts what roles are needed. */
-  paths: string[];
-  hasRoles: boolean;
-  hasChair: boolean;
-  minFamilies?: number;
-}
-
-export interface Seated extends Seating {
-  warnings: Warning[];
-  smartExperts?: SmartExpertsReport;
-}
+export { draftSeating, type Seated, type Seating, type SeatingNeeds } from "./seats.ts";
 
 export interface SeatingScope {
   workspace: Workspace;
@@ -44,59 +28,156 @@ export interface SeatingScope {
 }
 
 /** Gives every seat a model by name, on a harness that is installed. Asks no model. */
-export async function seatCouncil(asked: RunRequest, needs: SeatingNeeds, scope: SeatingScope): Promise<Seated> {
-  const { workspace, config, tools, signal } = scope;
-  try {
-    const found = needs.hasRoles || asked.seating ? undefined : await findMembers(workspace, asked, scope);
-    const request = found ? { ...asked, models: found.models } : asked;
-    const draft = draftSeating(request, needs, workspace, config);
-    const settings = { tools, maxCost: config.maxCost, session: config.session, review: needs };
-    const { plan, warnings } = await fitSeats({ ...draft, hasChair: needs.hasChair, settings }, request, scope);
-    return {
-      ...draft,
-      seats: plan.seats,
-      chairSeat: plan.chairSeat,
-      warnings: [...warningsOf("seating", found?.notices ?? []), ...draft.warnings, ...warnings],
-    };
-  } catch (error) {
-    // A cancelled search for models fails in its harness's words, as if something were wrong with it.
-    throw signal.aborted ? signal.reason : error;
-  }
+export async function seatCouncil(
+  request: RunRequest,
+  needs: SeatingNeeds,
+  scope: SeatingScope,
+  machine: Machine = inspectMachine(scope, { readOnly: request.overrides?.runs?.save === false }),
+): Promise<Seated> {
+  return acceptCouncil(await chooseCouncil(request, needs, scope, machine), request, needs, scope, machine);
 }
 
-/** The council that the request and the config describe. Starts nothing, so a seat may still lack a model. */
-export function draftSeating(request: RunRequest, needs: SeatingNeeds, workspace: Workspace, config: Config): Seated {
-  const seated = request.seating
-    ? { ...seatAgain(request.seating, request, config), warnings: [] }
-    : seatConfigured(request, needs, workspace, config);
-  const quorum = request.overrides?.quorum ?? 0;
-  if (quorum > seated.seats.length) {
-    throw new UsageError(`A quorum of ${quorum} cannot be reached by ${seated.seats.length} experts. Lower --quorum.`);
-  }
+export async function acceptCouncil(
+  { draft, seating, moves, notices, faults }: Fitted & { draft: Seated },
+  request: RunRequest,
+  needs: Pick<SeatingNeeds, "hasChair" | "minFamilies">,
+  scope: SeatingScope,
+  machine: Machine,
+): Promise<Seated> {
+  const [fault] = faults;
+  if (fault && !scope.dry) throw isFromConfig(request) ? withAlternatives(fault, scope) : fault.error;
+  const warnings = [...draft.warnings, ...moves, ...faultWarnings(faults), ...warningsOf("seating", notices)];
+  const seated = { ...draft, ...seating, warnings };
+
+  // Only a dry run gets here with models that are unknown, or that cannot be checked without OpenCode.
+  const asked = seatsToAsk(seating, needs.hasChair);
+  const lacksOpencode = faults.some(({ seat }) => seat && parseModel(seat.model).harness === OPENCODE);
+  if (lacksOpencode || asked.some(lacksModel)) return seated;
+
+  const shortage = tooFewFamilies(seating.seats, needs.minFamilies);
+  if (shortage) throw new UsageError(`${shortage} Nobody was asked. ${ADD_A_FAMILY}`);
+  const models = modelsOf(asked);
+  if (scope.config.localOnly) await assertLocal(models, machine);
+  warnings.push(...harnessWarnings(models, scope), ...warningsOf("weak-council", [oneModelOnly(seating.seats)]));
   return seated;
 }
 
-function seatConfigured(request: RunRequest, needs: SeatingNeeds, workspace: Workspace, config: Config): Seated {
-  const { task, paths, hasRoles } = needs;
-  const chosen = chooseExperts(config, request.experts);
-  const smart = config.smartExperts && hasRoles ? selectSmartExperts(chosen, task, paths) : undefined;
-  const asked = { ...request, task, previous: undefined };
-  const seating = assignSeats(smart?.selected ?? chosen, config, asked, workspace, hasRoles);
-  const notices = unseatedBy(request, config);
-  if (!smart) return { ...seating, warnings: warningsOf("seating", notices) };
+/**
+ * Decides who sits, for a run and for `doctor` alike. It has no effect of its own and learns of the machine only
+ * through `machine`. It throws for bad input, and returns what the machine lacks as `faults`.
+ */
+export async function chooseCouncil(
+  request: RunRequest,
+  needs: SeatingNeeds,
+  { workspace, config }: Pick<SeatingScope, "workspace" | "config">,
+  machine: Machine,
+): Promise<Fitted & { draft: Seated }> {
+  const namesNobody = isFromConfig(request) && !request.experts && !request.preset && !hasCouncil(workspace);
+  const found = namesNobody && !needs.hasRoles ? await usableHarnesses(machine) : undefined;
+  const completed = found ? { ...request, models: found.models } : request;
 
-  const { selected, ...smartExperts } = smart;
-  if (smart.dropped.length > 0) {
-    const names = selected.map(({ name }) => name).join(", ");
-    notices.unshift(`Smart experts seated ${names} and dropped ${smart.dropped.join(", ")}.`);
+  const draft = draftSeating(completed, needs, workspace, config);
+  for (const model of modelsOf(seatsToAsk(draft, needs.hasChair))) {
+    citingOrigin(workspace.modelOrigins, model, () => machine.assertKnown(model));
   }
-  return { ...seating, warnings: warningsOf("seating", notices), smartExperts };
+  const fitted = await fitCouncil(draft, { ...needs, config, isFromConfig: isFromConfig(completed) }, machine);
+  return {
+    ...fitted,
+    draft: { ...draft, warnings: [...warningsOf("seating", found?.notices ?? []), ...draft.warnings] },
+    faults: found?.fault ? [found.fault] : fitted.faults,
+  };
 }
 
-/** A built-in preset fits any council by filtering, but in the user's own a name that matches nobody is a slip. */
-function unseatedBy({ preset, experts }: RunRequest, config: Config): string[] {
-  const wanted = preset === undefined || experts ? [] : (config.presets?.[preset]?.experts ?? []);
-  return wanted
-    .filter((name) => !config.experts.some((expert) => expert.name === name))
-    .map((name) => `The preset "${preset}" names "${name}", who is not one of the council's experts.`);
+function isFromConfig({ models, seating }: RunRequest): boolean {
+  return !models?.length && !seating;
+}
+
+/** OpenCode's agents count as a council only for their models, since a mode without roles ignores their prompts. */
+function hasCouncil({ expertsConfigured, config, agents }: Workspace): boolean {
+  if (expertsConfigured || config.models !== undefined) return true;
+  const isSeated = (name: string): boolean => config.experts.some((expert) => expert.name === name);
+  return agents.filter(({ name, model, disabled }) => model && !disabled && isSeated(name)).length >= 2;
+}
+
+/** The members of a mode without roles, where the user has named none. */
+async function usableHarnesses(machine: Machine): Promise<{ models: string[]; notices: string[]; fault?: Fault }> {
+  const [opencode, clis] = await Promise.all([machine.opencode(), machine.clis()]);
+  const models = clis.filter((status) => !whyNotReady(status)).map(({ name }) => name);
+  const leftOut = unreadyClis(clis);
+  let opencodeProblem: string | undefined;
+  if (opencode.default !== undefined) {
+    models.unshift(OPENCODE);
+  } else if (!machine.whyMissing(OPENCODE)) {
+    opencodeProblem = opencode.error ?? NO_OPENCODE_MODEL;
+    leftOut.unshift(`${OPENCODE}: ${opencodeProblem}`);
+  }
+  // A dry run still needs a seat, to show its prompt.
+  if (models.length === 0)
+    return { models: [OPENCODE], notices: [], fault: { error: noCliReady(clis, opencodeProblem) } };
+
+  const notice = `No members were named, so every usable harness is asked: ${models.join(", ")}. Choose others with -m.`;
+  return { models, notices: [notice, ...leftOut.map((line) => `Left out ${line}`)] };
+}
+
+/** A seat that a config names is never replaced unasked, since the replacement spends the user's own account. */
+function withAlternatives({ error, seat }: Fault, { workspace, config }: SeatingScope): ConsiliumError {
+  if (!seat) return error;
+  const lines = [error.message];
+  const origin = workspace.modelOrigins.get(withoutVariant(seat.model));
+  if (origin) lines.unshift(`${origin} asks for ${seat.model}.`);
+  const flags = installedHarnesses(workspace).map((name) => `-m ${name}`);
+  if (flags.length > 0 && !config.localOnly) {
+    lines.push(`Or use what you have: add ${flags.join(" ")}, or run \`consilium init --personal\`.`);
+  }
+  return new ConsiliumError(lines.join("\n"));
+}
+
+/** One warning for each cause, however many seats it affects. */
+function faultWarnings(faults: Fault[]): Warning[] {
+  const byMessage = new Map<string, Warning>();
+  for (const { error, seat } of faults) {
+    byMessage.set(error.message, { code: seat ? "harness" : "seating", message: error.message });
+  }
+  return [...byMessage.values()];
+}
+
+async function assertLocal(models: string[], machine: Machine): Promise<void> {
+  const reasons = [...(await machine.nonLocal(models)).values()];
+  if (reasons.length === 0) return;
+  const lines = [
+    "--local-only refuses this run, and nothing was sent:",
+    ...reasons.map((reason) => `  ${reason}`),
+    "Use only local models, fallbacks included. `consilium init --local --force` sets them up.",
+  ];
+  throw new UsageError(lines.join("\n"));
+}
+
+/** Where a harness cannot do what the run's settings ask for. */
+function harnessWarnings(models: string[], { harnesses, tools, config }: SeatingScope): Warning[] {
+  const harnessOf = (model: string): Harness => harnesses.get(parseModel(model).harness);
+  const aboutTools = models.map((model) => harnessOf(model).enforce(tools).warning);
+  const aboutBilling = models.map((model) => harnessOf(model).billingWarning);
+  const warnings = warningsOf("harness", [...aboutTools, ...aboutBilling]);
+
+  const unpriced = models.filter((model) => !harnessOf(model).reportsCost);
+  if (config.maxCost !== undefined && unpriced.length > 0) {
+    const message = `--max-cost cannot see the cost of ${unpriced.join(", ")}, so it does not limit that.`;
+    warnings.push({ code: "cost-unknown", message });
+  }
+  const sessionless = models.filter((model) => parseModel(model).harness !== OPENCODE);
+  if (config.session !== undefined && sessionless.length > 0) {
+    const message = `--session applies to OpenCode alone, not to ${sessionless.join(", ")}. Use --continue for a follow-up.`;
+    warnings.push({ code: "harness", message });
+  }
+  return warnings;
+}
+
+function oneModelOnly(seats: Seat[]): string | undefined {
+  const [only = "", ...others] = new Set(seats.map((seat) => withoutVariant(seat.model)));
+  if (seats.length < 2 || others.length > 0) return undefined;
+  const advice =
+    parseModel(only).harness === OPENCODE
+      ? "Name several models or agent CLIs with -m, or run `consilium init --free`."
+      : "Add a second agent CLI, or name several models with -m.";
+  return `Every expert is ${only}, and one model is a weak council: it shares its own blind spots. ${advice}`;
 }

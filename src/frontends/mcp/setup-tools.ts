@@ -1,11 +1,19 @@
-// The tools that show, check and set up the council. Each loads its code when it is called.
+// The tools that show, check and set up the council.
 import * as v from "valibot";
+import { listFreeModels } from "../../council/seating/free-models.ts";
 import type { Probe } from "../../council/seating/scope.ts";
+import { describeCouncil } from "../../council/seating/seats.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
 import { paragraphs } from "../../platform/prompt.ts";
+import { renderRoster } from "../../report/roster.ts";
+import { renderDoctor } from "../../setup/doctor/check.ts";
+import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
+import { applyInit, planInit, renderInit } from "../../setup/init/plan.ts";
+import { renderModels } from "../../setup/models-text.ts";
 import { argument } from "../shared/tool-request.ts";
 import { CWD, defineTool } from "./tool.ts";
+import { assertLasting } from "./workspaces.ts";
 
 const model = v.nullable(v.string());
 
@@ -21,8 +29,6 @@ const listAgents = defineTool({
   },
   annotations: { title: "Show the council", readOnlyHint: true, openWorldHint: false },
   async run({ cwd }, { session }) {
-    const { describeCouncil } = await import("../../council/seating/seats.ts");
-    const { renderRoster } = await import("../../report/roster.ts");
     const roster = describeCouncil(await session.workspaces.open(cwd));
     return { text: renderRoster(roster), data: roster };
   },
@@ -40,8 +46,6 @@ const freeModels = defineTool({
   output: { models: v.array(v.looseObject({ id: v.string(), available: v.boolean(), score: v.number() })) },
   annotations: { title: "List free models", readOnlyHint: true, openWorldHint: true },
   async run({ limit = 15, available_only: availableOnly, refresh: forceRefresh, cwd }, { session, signal }) {
-    const { listFreeModels } = await import("../../council/seating/free-models.ts");
-    const { renderModels } = await import("../../setup/models-text.ts");
     const workspace = await session.workspaces.open(cwd);
     const list = await session.service.withHarnesses(workspace, (harnesses) =>
       listFreeModels({ workspace, harnesses, signal }, { limit, availableOnly, forceRefresh }),
@@ -60,8 +64,6 @@ const doctor = defineTool({
   },
   annotations: { title: "Check the set-up", readOnlyHint: true, openWorldHint: false },
   async run({ cwd }, { session, signal }) {
-    const { diagnose, openForDoctor } = await import("../../setup/doctor/diagnose.ts");
-    const { renderDoctor } = await import("../../setup/doctor/check.ts");
     const { options, scratch } = await session.workspaces.locate(cwd);
     const { workspace, configError } = openForDoctor(options);
     const checks = await session.service.withHarnesses({ ...workspace, membersCwd: scratch }, (harnesses) =>
@@ -94,9 +96,6 @@ const initFree = defineTool({
     openWorldHint: true,
   },
   async run({ apply, force = false, verify = false, cwd }, { session, signal, progress }) {
-    const { applyInit, planInit, renderInit } = await import("../../setup/init/plan.ts");
-
-    const { assertLasting } = await import("./workspaces.ts");
     const workspace = await session.workspaces.open(cwd);
     if (apply) assertLasting(workspace, "Writing the config");
     let probed = 0;
@@ -113,8 +112,9 @@ const initFree = defineTool({
     };
     if (!apply) return { text: JSON.stringify(data, null, 2), data };
     const outside = plan.changes.find(({ path }) => !isInside(workspace.cwd, path));
-    if (outside)
+    if (outside) {
       throw new UsageError(`${outside.path} leads out of the workspace. Run \`consilium init --free\` there.`);
+    }
     applyInit(plan);
     return { text: paragraphs(renderInit(plan), ...plan.warnings), data };
   },

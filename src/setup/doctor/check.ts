@@ -1,5 +1,6 @@
 // The result of one check, and the text that `doctor` prints.
 import { plural } from "../../platform/quantities.ts";
+
 export interface DoctorCheck {
   /** Several findings may share one. */
   id: string;
@@ -18,8 +19,6 @@ export const skip = (message: string): Finding => ({ status: "ok", message, skip
 export const warn = (message: string, hint: string): Finding => ({ status: "warn", message, hint });
 export const fail = (message: string, hint: string): Finding => ({ status: "fail", message, hint });
 
-export const WITHOUT_OPENCODE = skip("Not checked without OpenCode.");
-
 /** The findings that apply, or else one that says `message`. */
 export function orOk(findings: (Finding | false | undefined)[], message: string): Finding[] {
   const found = findings.filter((finding) => finding !== false && finding !== undefined);
@@ -35,18 +34,20 @@ export function verdictOf(checks: DoctorCheck[]): "PASS" | "WARN" | "FAIL" {
 
 /** The next step, then the failures, the warnings, the passed checks and the skipped ones. */
 export function renderDoctor(checks: DoctorCheck[]): string {
-  const made = checks.filter(({ skipped }) => !skipped);
-  const withStatus = (wanted: DoctorCheck["status"]): DoctorCheck[] => made.filter(({ status }) => status === wanted);
-  const [failed, warned, passed] = [withStatus("fail"), withStatus("warn"), withStatus("ok")];
-  const indented = (text: string): string => text.replaceAll("\n", "\n    ");
-  const lines = [...failed, ...warned, ...passed, ...checks.filter(({ skipped }) => skipped)].flatMap(
-    ({ id, status, message, hint, skipped }) => [
-      `${skipped ? "-" : ICONS[status]} [${id}] ${indented(message)}`,
-      ...(hint ? [`    ${indented(hint)}`] : []),
-    ],
-  );
+  const skipped = checks.filter((check) => check.skipped);
+  const made = checks.filter((check) => !check.skipped);
+  const failed = made.filter(({ status }) => status === "fail");
+  const warned = made.filter(({ status }) => status === "warn");
+  const passed = made.filter(({ status }) => status === "ok");
+  const lines = [...failed, ...warned, ...passed, ...skipped].map(describeCheck);
   const totals = `${passed.length} ok, ${plural(warned.length, "warning")}, ${failed.length} failed`;
   return [nextStep(failed), "", ...lines, "", `${totals}: ${verdictOf(checks)}`].join("\n");
+}
+
+function describeCheck({ id, status, message, hint, skipped }: DoctorCheck): string {
+  const icon = skipped ? "-" : ICONS[status];
+  const text = hint ? `${message}\n${hint}` : message;
+  return `${icon} [${id}] ${text.replaceAll("\n", "\n    ")}`;
 }
 
 /** A config that cannot be read comes first, because the other checks then ran on the defaults. */

@@ -10,20 +10,19 @@ import { rehearseWrite, writeFault } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
 import { formatDuration, plural } from "../../platform/quantities.ts";
 import { align } from "../models-text.ts";
-import { type Finding, fail, ok, orOk, WITHOUT_OPENCODE, warn } from "./check.ts";
+import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 
 export function runtime({ node = "", bun, deno }: Record<string, string | undefined>): Finding[] {
-  if (bun || deno) return [ok(bun ? `Bun ${bun}` : `Deno ${deno}`)];
-  return [
-    Number.parseInt(node, 10) >= 18
-      ? ok(`Node ${node}`)
-      : fail(`Node ${node} is too old.`, "Install Node 18 or later."),
-  ];
+  if (bun) return [ok(`Bun ${bun}`)];
+  if (deno) return [ok(`Deno ${deno}`)];
+  if (Number.parseInt(node, 10) >= 18) return [ok(`Node ${node}`)];
+  return [fail(`Node ${node} is too old.`, "Install Node 18 or later.")];
 }
 
 export function configFile({ configPath, warnings }: Workspace, error: string | undefined): Finding[] {
-  if (error)
+  if (error) {
     return [fail(error, "Correct the config. No run starts until then, and the other checks use the defaults.")];
+  }
   return orOk(
     warnings.map((warning) => warn(warning, "Correct or remove it.")),
     configPath ?? "No config file, so the defaults apply.",
@@ -41,11 +40,10 @@ export function origins({ layers, config, agents }: Workspace): Finding[] {
       rows.set(name, [name, summarize(path, value), [below, placeOf(path)].filter(Boolean).join(", ")]);
     }
   }
-  const open = config.models ? [] : [...config.experts, { ...config.chair, name: config.chair.agent }];
+  const members = [...config.experts, { ...config.chair, name: config.chair.agent }];
+  const open = config.models ? [] : members.filter((member) => !modelOf(member)).map(({ name }) => name);
   const fromAgents = agents
-    .filter(
-      ({ name, model, disabled }) => model && !disabled && open.some((each) => each.name === name && !modelOf(each)),
-    )
+    .filter(({ name, model, disabled }) => model && !disabled && open.includes(name))
     .map(({ name, model = "" }) => [`model of ${name}`, model, `OpenCode's agent "${name}"`]);
   const lines = align([...rows.values(), ...fromAgents]);
   return lines.length > 0 ? [ok(["These are set, and the rest are defaults:", ...lines].join("\n"))] : [];
@@ -65,7 +63,8 @@ function settingsIn({ $schema, version, ...layer }: ConfigLayer): [KeyPath, unkn
 function summarize([name]: KeyPath, value: unknown): string {
   const text = typeof value === "function" ? undefined : JSON.stringify(value);
   const isShown = text !== undefined && text.length <= 40 && name !== "harnesses" && name !== "opencodeArgs";
-  return isShown ? text : Array.isArray(value) ? `(${plural(value.length, "item")})` : "(set)";
+  if (isShown) return text;
+  return Array.isArray(value) ? `(${plural(value.length, "item")})` : "(set)";
 }
 
 export function outputFile({ config, cwd }: Workspace): Finding[] {
@@ -87,30 +86,29 @@ export function modelsCache(env: Env, now: number): Finding[] {
   return [age < CACHE_TTL_MS ? ok(message) : warn(message, refresh)];
 }
 
+const OPTIONAL_FEATURES = [
+  "consensus",
+  "smartExperts",
+  "artifacts",
+  "localOnly",
+  "session",
+  "report",
+  "quorum",
+  "deadline",
+] as const;
+
 export function features(config: Config): Finding[] {
-  const names = [
-    "consensus",
-    "smartExperts",
-    "artifacts",
-    "localOnly",
-    "session",
-    "report",
-    "quorum",
-    "deadline",
-  ] as const;
-  const on = [
-    ...names.filter((name) => config[name]),
-    ...(config.fallbackModels?.length ? [plural(config.fallbackModels.length, "fallback model")] : []),
-    ...(config.maxCost === undefined ? [] : [`maxCost $${config.maxCost}`]),
-  ];
+  const on: string[] = OPTIONAL_FEATURES.filter((name) => config[name]);
+  if (config.fallbackModels?.length) on.push(plural(config.fallbackModels.length, "fallback model"));
+  if (config.maxCost !== undefined) on.push(`maxCost $${config.maxCost}`);
   return [ok(on.length > 0 ? on.join(", ") : "No optional feature is on.")];
 }
 
-export function standalone({ standalone: isPrivate }: Config, hasOpencode: boolean): Finding[] {
-  if (isPrivate && !hasOpencode) return [WITHOUT_OPENCODE];
+export function standalone(config: Config): Finding[] {
+  if (config.standalone) return [ok("Each run has a private OpenCode server.")];
   const message =
     "standalone is false: with --tools agent, runs share OpenCode's background service; otherwise it has no effect.";
-  return orOk([!isPrivate && warn(message, 'Remove "standalone".')], "Each run has a private OpenCode server.");
+  return [warn(message, 'Remove "standalone".')];
 }
 
 export function permissions({ autoApprove, tools, presets = {} }: Config): Finding[] {

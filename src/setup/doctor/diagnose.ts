@@ -1,15 +1,15 @@
-import { findFreeModels } from "../../council/seating/free-models.ts";
+// `doctor`: inspects the machine, and runs every check.
+import { inspectMachine } from "../../council/seating/machine.ts";
 import type { Scope } from "../../council/seating/scope.ts";
 import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../council/workspace.ts";
-import { inspectHarnesses } from "../../harness/inspect.ts";
-import { readOpencodeLayers } from "../../harness/opencode/user-config.ts";
+import { type OpencodeLayer, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { type DoctorCheck, type Finding, orOk, WITHOUT_OPENCODE } from "./check.ts";
+import { type DoctorCheck, type Finding, orOk } from "./check.ts";
 import * as configChecks from "./config-checks.ts";
 import * as councilChecks from "./council-checks.ts";
 import { localOnly, modelsAnswer, modelsKnown, providerLogins } from "./model-checks.ts";
-import { agentFindings, mcpFindings } from "./opencode-shapes.ts";
-import { harness, inspectOpencode, opencodeCli, opencodeConfig } from "./program-checks.ts";
+import { agentFindings, configFlavour, flatMcpEntries, type OpencodeVersion } from "./opencode-shapes.ts";
+import { harness, inspectOpencode, opencodeCli } from "./program-checks.ts";
 
 export interface DiagnoseOptions {
   /** Why the config could not be read, from `openForDoctor`. */
@@ -30,60 +30,62 @@ export function openForDoctor(options: WorkspaceOptions): { workspace: Workspace
   }
 }
 
-/** Uses no network, and calls no model unless `verify` is set. */
+/** Uses no network and calls no model, unless `verify` is set. */
 export async function diagnose(scope: Scope, options: DiagnoseOptions = {}): Promise<DoctorCheck[]> {
-  const { workspace, signal } = scope;
+  const { workspace } = scope;
   const { config } = workspace;
   const { configError, checkModels = true, verify } = options;
-  const layers = readOpencodeLayers(workspace);
-  const inspection = inspectOpencode(scope);
-  const [installation, others, found] = await Promise.all([
-    inspection,
-    inspectHarnesses(workspace, signal),
-    inspection.then(({ version }) => (version && checkModels ? findFreeModels(scope, { offline: true }) : undefined)),
+  const machine = inspectMachine(scope, { offline: !verify, startOpencode: checkModels });
+  const [installation, clis, council] = await Promise.all([
+    inspectOpencode(scope),
+    machine.clis(),
+    councilChecks.councilOf(workspace, machine),
   ]);
-  signal?.throwIfAborted();
-  const { path, version } = installation;
-  const council = councilChecks.councilOf(scope, {
-    clis: others,
-    opencode: path ? (found?.connection ?? {}) : undefined,
-  });
-  const shapes = (findingsOf: typeof agentFindings, fine: string): Finding[] =>
-    version
-      ? orOk(
-          layers.flatMap((layer) => findingsOf(layer, version)),
-          fine,
-        )
-      : [WITHOUT_OPENCODE];
+  scope.signal?.throwIfAborted();
+  const { version } = installation;
+  const found = version && checkModels ? await machine.freeModels() : undefined;
+  const layers = version ? readOpencodeLayers(workspace) : [];
   // The opencode-config check reports a broken OpenCode file, so config-file leaves it out.
-  const warnings = workspace.warnings.filter(
-    (warning) => !layers.some(({ error }) => error && warning.startsWith(error)),
-  );
+  const isAboutLayer = (warning: string): boolean => layers.some(({ error }) => error && warning.startsWith(error));
+  const warnings = workspace.warnings.filter((warning) => !isAboutLayer(warning));
+  const asksModels = verify && council.experts.length > 0;
 
   const findings: Record<string, Finding[]> = {
     "node-version": configChecks.runtime(process.versions),
-    "opencode-cli": opencodeCli(installation, council, others, config),
+    "opencode-cli": opencodeCli(installation, council, clis, config),
     "config-file": configChecks.configFile({ ...workspace, warnings }, configError),
-    "experts-config": councilChecks.experts(council, config),
+    "experts-config": councilChecks.experts(council),
     "chair-config": councilChecks.chair(council, config),
     timeouts: councilChecks.timeouts(council, config),
     "models-format": councilChecks.modelsFormat(council),
-    "opencode-config": path ? opencodeConfig(layers, version) : [WITHOUT_OPENCODE],
-    "opencode-v2-compat": shapes(agentFindings, "This OpenCode reads every agent as written."),
+    "opencode-config": version ? configFlavour(layers, version) : [],
+    "opencode-v2-compat": version ? agentChecks(layers, version) : [],
     "output-file": configChecks.outputFile(workspace),
     "models-cache": configChecks.modelsCache(workspace.env, Date.now()),
     concurrency: councilChecks.concurrency(council, config),
     features: configChecks.features(config),
-    standalone: configChecks.standalone(config, version !== undefined),
+    standalone: version ? configChecks.standalone(config) : [],
     "auto-approve": configChecks.permissions(config),
-    "opencode-mcp": shapes(mcpFindings, "This OpenCode reads every MCP entry as written."),
+    "opencode-mcp": version ? mcpChecks(layers, version) : [],
     settings: configChecks.origins(workspace),
     "models-known": found ? modelsKnown(council, found, layers) : [],
     "provider-logins": found?.connection.models ? providerLogins(council, found) : [],
-    "local-only": found && config.localOnly ? await localOnly(scope, council, found) : [],
-    harnesses: others.map((status) => harness(status, council, others)),
-    "models-answer":
-      verify && council.experts.length > 0 ? await modelsAnswer(scope, council, version !== undefined) : [],
+    "local-only": found && config.localOnly ? await localOnly(council, machine) : [],
+    harnesses: clis.map((status) => harness(status, council, clis)),
+    "models-answer": asksModels ? await modelsAnswer(scope, council, version !== undefined) : [],
   };
   return Object.entries(findings).flatMap(([id, each]) => each.map((finding) => ({ id, ...finding })));
+}
+
+function agentChecks(layers: OpencodeLayer[], version: OpencodeVersion): Finding[] {
+  const findings = layers.flatMap((layer) => agentFindings(layer, version));
+  return orOk(
+    findings,
+    version.major === 2 ? "No agent is written twice, or with a field that V2 ignores." : "No agent is written twice.",
+  );
+}
+
+function mcpChecks(layers: OpencodeLayer[], version: OpencodeVersion): Finding[] {
+  const findings = layers.flatMap((layer) => flatMcpEntries(layer, version));
+  return orOk(findings, "No MCP entry is in a place that this OpenCode skips.");
 }

@@ -1,21 +1,17 @@
-// Checks OpenCode, its config files and the other agent CLIs.
-
+// Checks that OpenCode and the other agent CLIs are installed, start and are logged in.
 import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import { isUtf16 } from "../../council/seating/connected.ts";
 import { allowsOtherClis } from "../../council/seating/fit-council.ts";
-import { lacksModel } from "../../council/seating/models.ts";
 import { readyClis, waysToStart } from "../../council/seating/ready-clis.ts";
 import type { Scope } from "../../council/seating/scope.ts";
+import { lacksModel } from "../../council/seating/seats.ts";
 import { startAgentProcess } from "../../harness/agent-process.ts";
 import { failureOfExit } from "../../harness/classify.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
 import { findOpencode, INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
-import type { OpencodeLayer } from "../../harness/opencode/user-config.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { plural } from "../../platform/quantities.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
-import { type Finding, fail, ok, orOk, skip, warn } from "./check.ts";
+import { type Finding, fail, ok, skip, warn } from "./check.ts";
 import type { Council } from "./council-checks.ts";
 import type { OpencodeVersion } from "./opencode-shapes.ts";
 
@@ -42,11 +38,12 @@ export async function inspectOpencode({ workspace, signal }: Scope): Promise<Ins
     signal,
     (limit) => startAgentProcess({ ...spec, signal: limit, onLine: (line) => lines.push(line) }).exited,
   );
-  const [, prefix, number] = /(opencode v)?(\d+\.\d+\.\d+\S*)/.exec(lines.join("\n")) ?? [];
   if (exit.code !== 0) return { path, problem: failureOfExit(path, exit).message };
+  const [, prefix, number] = /(opencode v)?(\d+\.\d+\.\d+\S*)/.exec(lines.join("\n")) ?? [];
   if (!number) return { path, problem: `${path} prints no version.` };
   // Only V2 prints its name, and its previews are numbered 0.0.0.
-  return { path, version: { number, major: prefix || Number.parseInt(number, 10) >= 2 ? 2 : 1 } };
+  const isV2 = prefix !== undefined || Number.parseInt(number, 10) >= 2;
+  return { path, version: { number, major: isV2 ? 2 : 1 } };
 }
 
 export function opencodeCli(
@@ -56,9 +53,8 @@ export function opencodeCli(
   config: Config,
 ): Finding[] {
   if (version) return [ok(`OpenCode ${version.number} (V${version.major}) at ${path}`)];
-  if (council.harnesses.length > 0 && !council.harnesses.includes(OPENCODE)) {
-    return [skip(`OpenCode ${path ? "does not start" : "is not installed"}, and no seat needs it.`)];
-  }
+  if (!council.harnesses.includes(OPENCODE))
+    return path ? [skip("OpenCode does not start, and no seat needs it.")] : [];
   if (!path && allowsOtherClis(config) && council.experts.every(lacksModel)) {
     return [fail("No agent CLI is ready.", waysToStart(others))];
   }
@@ -71,41 +67,27 @@ function useInstead(statuses: HarnessStatus[]): string {
   return ready.length > 0 ? `\nOr run \`consilium init --personal\` to use ${ready.join(", ")}.` : "";
 }
 
-export function opencodeConfig(layers: OpencodeLayer[], version: OpencodeVersion | undefined): Finding[] {
-  const effect = { 1: " OpenCode refuses to start.", 2: " OpenCode ignores the whole file.", 0: "" }[
-    version?.major ?? 0
-  ];
-  return orOk(
-    layers.map((layer) => {
-      if (layer.error) return fail(layer.error + effect, "Correct that line.");
-      return isUtf16(layer) && fail(`${layer.path} is saved as UTF-16.${effect}`, "Save it as UTF-8.");
-    }),
-    layers.length > 0
-      ? `${plural(layers.length, "layer")}: ${layers.map(({ path }) => path).join(", ")}`
-      : "OpenCode has no config.",
-  );
-}
-
 /** A fault fails the check if the council needs this CLI, and is a warning otherwise. */
 export function harness(status: HarnessStatus, council: Council, all: HarnessStatus[]): Finding {
   const { name, custom, path, version, problem, login, payer, tools, fix = `Check the program of ${name}.` } = status;
   const isSeated = council.harnesses.includes(name);
   const failOrWarn = isSeated ? fail : warn;
   const isNamed = isSeated || custom || council.models.some((model) => parseModel(model).harness === name);
-  if (!path)
-    return isNamed
-      ? failOrWarn(`${name} is not installed.`, isSeated ? fix + useInstead(all) : fix)
-      : skip(`${name} is not installed (${fix}).`);
+  if (!path) {
+    if (isSeated) return fail(`${name} is not installed.`, fix + useInstead(all));
+    return isNamed ? warn(`${name} is not installed.`, fix) : skip(`${name} is not installed (${fix}).`);
+  }
   if (problem) return failOrWarn(`${name} does not start: ${problem}`, fix);
-  if (status.protocol === "acp")
-    return warn(
-      `${name} at ${path}: an ACP agent that is not proven to stay read-only.`,
-      "Use it only on code that you trust.",
-    );
-  if (custom)
+  if (status.protocol === "acp") {
+    const message = `${name} at ${path}: an ACP agent that is not proven to stay read-only.`;
+    return warn(message, "Use it only on code that you trust.");
+  }
+  if (custom) {
     return warn(`${name} at ${path}: its permissions are not enforced.`, "Make sure that the command cannot write.");
+  }
   const account = payer ? `${LOGINS[login]}, billed to ${payer}` : LOGINS[login];
-  const summary = `${[name, version].filter(Boolean).join(" ")} at ${path}: ${account}, tools up to ${tools}`;
+  const program = version ? `${name} ${version}` : name;
+  const summary = `${program} at ${path}: ${account}, tools up to ${tools}`;
   return login === "logged-out" ? failOrWarn(summary, fix) : ok(summary);
 }
 

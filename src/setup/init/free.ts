@@ -1,4 +1,4 @@
-// `init --free`
+// `init --free`: seats the best free models that answer.
 import type { RankedModel } from "../../catalog/rank.ts";
 import { type Candidate, pickModels } from "../../catalog/select.ts";
 import { OPENCODE } from "../../config/model-names.ts";
@@ -30,9 +30,8 @@ export async function draftFree(scope: Scope, targets: Targets, options: InitOpt
   const { ranked, connection, warnings } = await findFreeModels(scope);
   if (connection.error && options.verify !== false) throw new ConsiliumError(connection.error);
   const keptFallbacks = options.force ? undefined : seating.layer.fallbackModels;
-  const taken = [...seating.slots.flatMap(({ kept }) => kept ?? []), ...(keptFallbacks ?? [])].map(
-    (id): Candidate => ranked.find((model) => model.id === id) ?? { id },
-  );
+  const staying = [...seating.slots.flatMap(({ kept }) => kept ?? []), ...(keptFallbacks ?? [])];
+  const taken = staying.map((id): Candidate => ranked.find((model) => model.id === id) ?? { id });
   const wanted = open + (keptFallbacks ? 0 : FALLBACKS);
   const available = ranked.filter((model) => model.available);
   const { usable, probes } =
@@ -48,17 +47,16 @@ export async function draftFree(scope: Scope, targets: Targets, options: InitOpt
     const again = `consilium init --free${options.force ? " --force" : ""}`;
     throw new ConsiliumError(paragraphs(warnings.join("\n"), shortage(headline, again)));
   }
-  const tooFew = `Only ${plural(picks.length, "free model")} for ${open} seats, so some share one.`;
-  return joinDrafts({ warnings }, seat(picks.slice(0, open), picks.slice(open)), {
-    probes,
-    warnings: [
-      ...(connection.error ? [connection.error] : []),
-      ...(picks.length < open ? [shortage(tooFew, "consilium init --free --force")] : []),
-    ],
-    notes: [PRIVACY_NOTE],
-  });
+  const later = connection.error ? [connection.error] : [];
+  if (picks.length < open) {
+    const headline = `Only ${plural(picks.length, "free model")} for ${open} seats, so some share one.`;
+    later.push(shortage(headline, "consilium init --free --force"));
+  }
+  const seated = seat(picks.slice(0, open), picks.slice(open));
+  return joinDrafts({ warnings }, seated, { probes, warnings: later, notes: [PRIVACY_NOTE] });
 }
 
+/** Probes the best models until `wanted` have answered or none is left. */
 async function probeForEnough(
   scope: Scope,
   available: RankedModel[],
@@ -66,11 +64,11 @@ async function probeForEnough(
   taken: Candidate[],
 ): Promise<{ usable: RankedModel[]; probes: Probe[] }> {
   const among = (ids: string[]): RankedModel[] => available.filter(({ id }) => ids.includes(id));
-  const probes = await probeWhileWanted(
-    scope,
-    available.map(({ id }) => id),
-    (unasked, notFailed) =>
-      pickModels(among(unasked), wanted - notFailed.length, [...taken, ...among(notFailed)]).map(({ id }) => id),
-  );
+  function pickNext(unasked: string[], notFailed: string[]): string[] {
+    const next = pickModels(among(unasked), wanted - notFailed.length, [...taken, ...among(notFailed)]);
+    return next.map(({ id }) => id);
+  }
+  const ids = available.map(({ id }) => id);
+  const probes = await probeWhileWanted(scope, ids, pickNext);
   return { usable: among(probes.filter(({ ok }) => ok).map(({ model }) => model)), probes };
 }

@@ -1,4 +1,4 @@
-// `init --local`
+// `init --local`: seats the models of the servers that run on this machine.
 import { SMALLEST_WINDOW } from "../../catalog/model-servers.ts";
 import { pickModels } from "../../catalog/select.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
@@ -6,11 +6,9 @@ import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import { OPENCODE, providerOf } from "../../config/model-names.ts";
 import { configuredProviders } from "../../council/seating/connected.ts";
-import { isLocal } from "../../council/seating/local-only.ts";
-import { findLocalServers, type LocalServer } from "../../council/seating/local-servers.ts";
+import { findLocalServers, isLocal, type LocalServer } from "../../council/seating/local-models.ts";
 import { describeFailures, probeAll } from "../../council/seating/probe.ts";
-import type { Probe } from "../../council/seating/scope.ts";
-import { type Scope, withHarnesses } from "../../council/seating/scope.ts";
+import { type Probe, type Scope, withHarnesses } from "../../council/seating/scope.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { PROVIDER_SHAPES, providerShapeFor } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
@@ -74,10 +72,12 @@ async function tryModels(scope: Scope, served: LocalModel[], wanted: number, { v
     const probes: Probe[] = [];
     for (const model of served) {
       if (models.length === wanted) break;
-      const asked =
-        verify === false ? [] : await probeAll({ ...scope, ...own }, [model.id], { timeoutMs: PROBE_TIMEOUT_MS });
-      probes.push(...asked);
-      if (asked.every(({ ok }) => ok)) models.push({ ...model, window: await model.server.windowOf(model.name) });
+      if (verify !== false) {
+        const asked = await probeAll({ ...scope, ...own }, [model.id], { timeoutMs: PROBE_TIMEOUT_MS });
+        probes.push(...asked);
+        if (asked.some(({ ok }) => !ok)) continue;
+      }
+      models.push({ ...model, window: await model.server.windowOf(model.name) });
     }
     return { models, probes };
   });
@@ -92,18 +92,16 @@ function providerEdits(config: Target["value"], models: LocalModel[], { nativeV2
     const path = [section, server.provider];
     const provider = entryOf(config, ...path) ?? {};
     const model = entryOf(provider, "models", name);
-    const wanted: [isSet: unknown, keys: string[], value: unknown][] = [
-      [provider.name, ["name"], server.name],
-      [provider[sdk], [sdk], openaiCompatibleSdk],
-      [entryOf(provider, settings)?.baseURL, [settings, "baseURL"], server.baseUrl],
-      [model?.cost, ["models", name, "cost"], { input: 0, output: 0 }],
-      [
-        model?.limit && !(force && window),
-        ["models", name, "limit"],
-        { context, output: Math.min(Math.ceil(context / 4), 16_384) },
-      ],
-    ];
-    return wanted.filter(([isSet]) => !isSet).map(([, keys, value]) => ({ path: [...path, ...keys], value }));
+    const edits: JsoncEdit[] = [];
+    const set = (keys: string[], value: unknown) => edits.push({ path: [...path, ...keys], value });
+    if (!provider.name) set(["name"], server.name);
+    if (!provider[sdk]) set([sdk], openaiCompatibleSdk);
+    if (!entryOf(provider, settings)?.baseURL) set([settings, "baseURL"], server.baseUrl);
+    if (!model?.cost) set(["models", name, "cost"], { input: 0, output: 0 });
+    if (!model?.limit || (force && window)) {
+      set(["models", name, "limit"], { context, output: Math.min(Math.ceil(context / 4), 16_384) });
+    }
+    return edits;
   });
 }
 
@@ -125,12 +123,10 @@ function remoteModelWarnings(workspace: Workspace, { slots, layer }: CurrentSeat
   const providers = configuredProviders(workspace);
   const isLocalModel = (id: string): boolean =>
     providers.some(({ id: provider, baseUrl }) => provider === providerOf(id) && isLocal({ id, baseUrl }));
-  const fallbacks = force
-    ? []
-    : [layer, layer.chair, ...(layer.experts ?? [])].flatMap((each) => each?.fallbackModels ?? []);
-  const kept = [...new Set([...slots.flatMap(({ kept }) => kept ?? []), ...fallbacks])].filter(
-    (id) => !isLocalModel(id),
-  );
+  const withFallbacks = [layer, layer.chair, ...(layer.experts ?? [])];
+  const fallbacks = force ? [] : withFallbacks.flatMap((each) => each?.fallbackModels ?? []);
+  const staying = new Set([...slots.flatMap(({ kept }) => kept ?? []), ...fallbacks]);
+  const kept = [...staying].filter((id) => !isLocalModel(id));
   const others = (layer.experts ?? [])
     .filter(({ name, enabled }) => enabled !== false && !slots.some((slot) => slot.name === name))
     .filter(({ model = "" }) => !isLocalModel(model))

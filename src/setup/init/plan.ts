@@ -40,6 +40,7 @@ export interface InitPlan extends Omit<Draft, "opencodeEdits" | "consiliumEdits"
   consilium: Record<string, unknown>;
 }
 
+const OPENCODE_SCHEMA = { path: ["$schema"], value: "https://opencode.ai/config.json" };
 const COUNCILS = { free: draftFree, local: draftLocal, clis: draftClis, starter: draftStarter };
 
 /** Probes models unless `verify` is false. Throws a ConsiliumError, with the causes and the next step, if none is usable. */
@@ -50,29 +51,29 @@ export async function planInit(scope: Scope, options: InitOptions): Promise<Init
     options.council ? await COUNCILS[options.council](scope, targets, options) : {},
     options.command ? draftCommand(targets.opencode, options) : {},
   );
-  const plan = ({ path }: Target, head: JsoncEdit, edits: JsoncEdit[]): JsoncChange =>
-    planJsoncChange(path, existsSync(path) || edits.length === 0 ? edits : [head, ...edits]);
-  const opencode = plan(
-    targets.opencode,
-    { path: ["$schema"], value: "https://opencode.ai/config.json" },
-    opencodeEdits,
-  );
-  const consilium = plan(targets.consilium, { path: ["version"], value: VERSION }, consiliumEdits);
+  const opencode = planChange(targets.opencode, OPENCODE_SCHEMA, opencodeEdits);
+  const consilium = planChange(targets.consilium, { path: ["version"], value: VERSION }, consiliumEdits);
   const writesAgents = options.council === "free" || options.council === "local";
   const agents = writesAgents ? draft.seats.map(({ name }) => name) : [];
+
+  const warnings = [...draft.warnings, ...overrideWarnings(workspace, opencode.path, agents)];
+  if (!options.global && !options.personal) warnings.push(...hiddenConfigWarnings(consilium));
+  const changes: JsoncChange[] = [];
+  if (writesAgents || options.command) changes.push(opencode);
+  if (options.council) changes.push(consilium);
   return {
     ...draft,
-    warnings: [
-      ...draft.warnings,
-      ...overrideWarnings(workspace, opencode.path, agents),
-      ...(options.global || options.personal ? [] : hiddenConfigWarnings(consilium)),
-    ],
-    changes: [...(writesAgents || options.command ? [opencode] : []), ...(options.council ? [consilium] : [])].filter(
-      ({ outcome, path }) => outcome !== "unchanged" || existsSync(path),
-    ),
+    warnings,
+    changes: changes.filter(({ outcome, path }) => outcome !== "unchanged" || existsSync(path)),
     opencode: councilPartOf(opencode, opencodeEdits, agents),
     consilium: consilium.value,
   };
+}
+
+/** A new file starts with `firstKey`. */
+function planChange({ path }: Target, firstKey: JsoncEdit, edits: JsoncEdit[]): JsoncChange {
+  const createsFile = edits.length > 0 && !existsSync(path);
+  return planJsoncChange(path, createsFile ? [firstKey, ...edits] : edits);
 }
 
 export function applyInit({ changes }: InitPlan): void {
@@ -82,8 +83,9 @@ export function applyInit({ changes }: InitPlan): void {
 }
 
 function draftStarter({ workspace }: Scope, { consilium }: Targets, { force }: InitOptions): Partial<Draft> {
-  if (existsSync(consilium.path) && !force)
+  if (existsSync(consilium.path) && !force) {
     return { notes: ["Add --force to reset its council, timeouts and retries."] };
+  }
   const { experts, chair, timeouts, retry } = DEFAULT_CONFIG;
   // Setting `experts` turns off the discovery of OpenCode's agents, so the starter lists the current ones.
   const seated = workspace.expertsConfigured ? experts : workspace.config.experts.map(({ name }) => ({ name }));
@@ -180,15 +182,12 @@ const OUTCOMES = { created: "Created", updated: "Updated", unchanged: "Unchanged
 
 /** Describes an applied plan. The caller prints its warnings. */
 export function renderInit({ seats, changes, consilium, notes }: InitPlan): string {
-  const fallbacks = seats.length > 0 && Array.isArray(consilium.fallbackModels) ? consilium.fallbackModels : [];
   const rows = seats.map(({ name, model, kept }) => [name, kept ? `${model} (kept)` : model]);
-  return paragraphs(
-    align([...rows, ...(fallbacks.length > 0 ? [["fallbacks", fallbacks.join(", ")]] : [])]).join("\n"),
-    changes.map(({ outcome, path }) => `${OUTCOMES[outcome]} ${path}`).join("\n"),
-    [
-      ...notes,
-      ...(seats.some(({ kept }) => kept) ? ["Add --force to replace the models that were kept."] : []),
-      ...(seats.length > 0 ? ['Next: consilium "your question"'] : []),
-    ].join("\n"),
-  );
+  const fallbacks = Array.isArray(consilium.fallbackModels) ? consilium.fallbackModels : [];
+  if (seats.length > 0 && fallbacks.length > 0) rows.push(["fallbacks", fallbacks.join(", ")]);
+  const files = changes.map(({ outcome, path }) => `${OUTCOMES[outcome]} ${path}`);
+  const advice = [...notes];
+  if (seats.some(({ kept }) => kept)) advice.push("Add --force to replace the models that were kept.");
+  if (seats.length > 0) advice.push('Next: consilium "your question"');
+  return paragraphs(align(rows).join("\n"), files.join("\n"), advice.join("\n"));
 }

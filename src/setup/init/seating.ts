@@ -48,11 +48,9 @@ export function readCurrentSeats(workspace: Workspace, { opencode, consilium }: 
     const index = experts.findIndex((expert) => expert.name === name);
     return slot(name, index < 0 ? undefined : ["experts", index], experts[index]);
   });
-  const chair = slot(
-    layer.chair?.agent ?? (layer.chair && below.chair?.agent) ?? DEFAULT_CONFIG.chair.agent,
-    ["chair"],
-    layer.chair,
-  );
+  // A file with no "chair" is about to get the default one, which hides the name in the user's own config.
+  const inheritedName = layer.chair ? below.chair?.agent : undefined;
+  const chair = slot(layer.chair?.agent ?? inheritedName ?? DEFAULT_CONFIG.chair.agent, ["chair"], layer.chair);
   // A list of experts replaces the one below it, but the chair's keys merge.
   return { slots: [...slots, { ...chair, inherited: below.chair }], layer, below };
 }
@@ -102,14 +100,16 @@ export function draftFallbacks(
   fallbacks: string[],
   { force }: InitOptions,
 ): Partial<Draft> {
-  const replaces = force || !layer.fallbackModels;
+  const consiliumEdits: JsoncEdit[] = [];
+  const mayReplace = force || !layer.fallbackModels;
   const isNeeded = fallbacks.length > 0 || layer.fallbackModels || below.fallbackModels;
-  const ofSeats = (force ? slots : []).flatMap(({ path, inherited }) =>
-    path ? [{ path: [...path, "fallbackModels"], value: inherited?.fallbackModels && [] }] : [],
-  );
-  return {
-    consiliumEdits: [...(replaces && isNeeded ? [{ path: ["fallbackModels"], value: fallbacks }] : []), ...ofSeats],
-  };
+  if (mayReplace && isNeeded) consiliumEdits.push({ path: ["fallbackModels"], value: fallbacks });
+  for (const { path, inherited } of force ? slots : []) {
+    if (!path) continue;
+    // Removing the key would uncover an inherited list.
+    consiliumEdits.push({ path: [...path, "fallbackModels"], value: inherited?.fallbackModels ? [] : undefined });
+  }
+  return { consiliumEdits };
 }
 
 /** The keys that a config needs before its seats can be edited. */
@@ -119,22 +119,21 @@ function draftRequiredKeys({ config }: Workspace, { layer }: CurrentSeats, { glo
   const listed = layer.experts ? namesOf(layer.experts) : builtIn;
   const expected = layer.experts || global ? builtIn : namesOf(config.experts);
   const leftOut = expected.filter((name) => !listed.includes(name));
-  return {
-    consiliumEdits: [
-      ...(layer.experts ? [] : [{ path: ["experts"], value: DEFAULT_CONFIG.experts }]),
-      ...(layer.chair ? [] : [{ path: ["chair"], value: DEFAULT_CONFIG.chair }]),
-    ],
-    warnings:
-      leftOut.length > 0
-        ? [`"experts" in your config leaves out ${leftOut.join(", ")}. Add them there if they are to sit.`]
-        : [],
-  };
+  const consiliumEdits: JsoncEdit[] = [];
+  if (!layer.experts) consiliumEdits.push({ path: ["experts"], value: DEFAULT_CONFIG.experts });
+  if (!layer.chair) consiliumEdits.push({ path: ["chair"], value: DEFAULT_CONFIG.chair });
+  if (leftOut.length === 0) return { consiliumEdits };
+  const warning = `"experts" in your config leaves out ${leftOut.join(", ")}. Add them there if they are to sit.`;
+  return { consiliumEdits, warnings: [warning] };
 }
 
 function seatEdits({ path, inherited }: SeatSlot, model: string): JsoncEdit[] {
-  // A harness that is left out would be inherited.
-  const wanted = { model, harness: inherited?.harness && OPENCODE };
-  return path ? Object.entries(wanted).map(([key, value]) => ({ path: [...path, key], value })) : [];
+  if (!path) return [];
+  return [
+    { path: [...path, "model"], value: model },
+    // Removing the key would uncover an inherited harness.
+    { path: [...path, "harness"], value: inherited?.harness ? OPENCODE : undefined },
+  ];
 }
 
 const DESCRIPTIONS = new Map([
@@ -151,12 +150,13 @@ function draftAgent(
   model: string | undefined,
   nativeV2: boolean,
 ): Partial<Draft> {
-  const [v1, v2] = [entryOf(config, "agent", name), entryOf(config, "agents", name)];
+  const v1 = entryOf(config, "agent", name);
+  const v2 = entryOf(config, "agents", name);
   if (!v1 && !v2) {
     const agent = { description: DESCRIPTIONS.get(name) ?? "Consilium's chair", mode: "primary", model };
     return { opencodeEdits: model ? [{ path: [sectionFor("agent", config, nativeV2), name], value: agent }] : [] };
   }
-  const sections = [...(v1 ? ["agent"] : []), ...(v2 ? ["agents"] : [])];
+  const sections = ["agent", "agents"].filter((section) => entryOf(config, section, name));
   const opencodeEdits = (model ? sections : []).flatMap((section): JsoncEdit[] => [
     { path: [section, name, "model"], value: model },
     // It belonged to the old model, and V2 fails on a variant that the model lacks.
@@ -174,6 +174,7 @@ function draftAgent(
   return { opencodeEdits: [...opencodeEdits, ...migration(name, model ? { ...v1, variant: undefined } : v1)] };
 }
 
+/** Moves an agent from V1's section to V2's. */
 function migration(name: string, agent: Record<string, unknown>): JsoncEdit[] {
   const at = (field: string): string[] => ["agents", name, field];
   const renamed = Object.entries(RENAMED_AGENT_FIELDS);

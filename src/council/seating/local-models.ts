@@ -1,12 +1,14 @@
-// Model servers on the user's machine: where they are and what they serve.
+// Models on the user's machine: where their servers are, what they serve, and whether a model is really local.
+// It is when OpenCode reaches it on loopback and that server does not forward it.
 import * as v from "valibot";
 import { BadAnswer, downloadJson } from "../../catalog/download.ts";
-import { forwardedBy, servedWindow } from "../../catalog/model-servers.ts";
-import type { HarnessModel } from "../../harness/harness.ts";
+import { forwardedBy, hasCloudTag, servedWindow } from "../../catalog/model-servers.ts";
+import { formatModel, OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
+import { type HarnessModel, nameAtProvider } from "../../harness/harness.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { isLoopback } from "../../platform/http.ts";
-import { configuredProviders } from "./connected.ts";
+import { type Connection, configuredProviders } from "./connected.ts";
 import type { Scope } from "./scope.ts";
 
 export interface LocalServer {
@@ -26,6 +28,9 @@ export interface LocalServer {
 const TIMEOUT_MS = 5000;
 const ModelsSchema = v.object({ data: v.nullable(v.array(v.object({ id: v.string() })), []) });
 
+/** Models that cannot chat, and names that OpenCode would read as a placeholder or a variant. */
+const UNUSABLE_NAME = /embed|rerank|[{}#]/i;
+
 const KINDS = [
   {
     provider: "ollama",
@@ -43,7 +48,10 @@ const KINDS = [
     provider: "llamacpp",
     name: "llama.cpp",
     port: 8080,
-    address: (env: Env) => `${env.LLAMA_ARG_HOST || "127.0.0.1"}${env.LLAMA_ARG_PORT ? `:${env.LLAMA_ARG_PORT}` : ""}`,
+    address(env: Env) {
+      const host = env.LLAMA_ARG_HOST || "127.0.0.1";
+      return env.LLAMA_ARG_PORT ? `${host}:${env.LLAMA_ARG_PORT}` : host;
+    },
   },
 ];
 
@@ -61,8 +69,9 @@ export function findLocalServers({ workspace, signal }: Scope): Promise<LocalSer
       const answer = await downloadJson(`${root}/v1/models`, { env, signal, timeoutMs: TIMEOUT_MS });
       const listed = v.parse(ModelsSchema, answer).data.map(({ id }) => id);
       const isForwarded = await forwardedBy(address);
-      const models = listed.filter((id) => !/embed|rerank|[{}#]/i.test(id) && !isForwarded(id));
-      return { ...server, models, ...(models.length === 0 && { error: "it has no local chat model" }) };
+      const models = listed.filter((id) => !UNUSABLE_NAME.test(id) && !isForwarded(id));
+      if (models.length === 0) return { ...server, models, error: "it has no local chat model" };
+      return { ...server, models };
     } catch (error) {
       signal?.throwIfAborted();
       return { ...server, models: [], error: v.isValiError(error) ? "it lists no models" : messageOf(error) };
@@ -92,9 +101,58 @@ export async function answeringLocally(models: HarnessModel[], { workspace, sign
 
 /** Reads an address as Ollama reads OLLAMA_HOST: `host`, `:port`, `host:port` or a URL. */
 export function rootOf(address: string, port: number): string {
-  const given = address.trim().replace(/(\/v1)?\/*$/, "");
-  const host = given.replace(/^(?=:\d+$)/, "127.0.0.1");
-  const url = given.includes("://") ? given : `http://${/:\d+(\/|$)/.test(host) ? host : `${host}:${port}`}`;
+  let url = address.trim().replace(/(\/v1)?\/*$/, "");
+  if (/^:\d+$/.test(url)) url = `127.0.0.1${url}`;
+  if (!url.includes("://")) {
+    const hasPort = /:\d+(\/|$)/.test(url);
+    url = hasPort ? `http://${url}` : `http://${url}:${port}`;
+  }
   // A server listens on 0.0.0.0, but Windows cannot connect to it.
   return url.replace("//0.0.0.0", "//127.0.0.1");
+}
+
+/** In the models.dev catalog these listen on loopback, as gateways to remote models. */
+const GATEWAYS = ["lynkr", "privatemode-ai"];
+
+/** Judges by address and name only. `findNonLocal` also asks its server. */
+export function isLocal({ id, baseUrl = "" }: HarnessModel): boolean {
+  return isLoopback(baseUrl) && !hasCloudTag(id) && !GATEWAYS.includes(providerOf(id));
+}
+
+/** Those of `models` that cannot be shown to be local, each with the reason. Each server is asked once. */
+export async function findNonLocal(
+  { workspace, signal }: Scope,
+  models: string[],
+  connection: Connection,
+): Promise<Map<string, string>> {
+  const servers = new Map<string, ReturnType<typeof forwardedBy>>();
+
+  async function whyNotLocal(spec: string): Promise<string | undefined> {
+    const { harness, model = connection.default } = parseModel(spec);
+    if (harness !== OPENCODE) return `${spec} runs through ${harness}, which does not tell where it sends a prompt.`;
+    if (connection.error) return `${spec} could not be checked: ${connection.error}`;
+    const name = formatModel({ harness, model });
+    const known = connection.models?.find(({ id }) => id === model);
+    if (!known) return `${name} is not a model that OpenCode has connected.`;
+    if (!known.baseUrl || !isLocal(known)) return `${name} does not run on this machine.`;
+
+    const { baseUrl } = known;
+    const asked = servers.get(baseUrl) ?? forwardedBy({ baseUrl, env: workspace.env, signal });
+    servers.set(baseUrl, asked);
+    try {
+      const isForwarded = await asked;
+      return isForwarded(nameAtProvider(known)) ? `${name} runs in the cloud: Ollama passes it on.` : undefined;
+    } catch (error) {
+      signal?.throwIfAborted();
+      return `${name} could not be checked with its server: ${messageOf(error)}`;
+    }
+  }
+
+  const reasons = await Promise.all(models.map(whyNotLocal));
+  const refused = new Map<string, string>();
+  for (const [index, spec] of models.entries()) {
+    const reason = reasons[index];
+    if (reason) refused.set(spec, reason);
+  }
+  return refused;
 }

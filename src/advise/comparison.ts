@@ -1,44 +1,22 @@
-// The answers of a comparison, each with its time, tokens and cost.
+// The answers of a comparison outside its document: side by side in a terminal, and each as a file's text.
 
 import stringWidth from "fast-string-width";
-import type { AgentResult } from "../council/result.ts";
-import { causeOf, writtenBy } from "../council/result.ts";
-import { heading } from "../document/blocks.ts";
-import { toMarkdown } from "../document/markdown.ts";
-import { wrapText } from "../document/terminal.ts";
-import { formatTokens } from "../harness/usage.ts";
+import { type AgentResult, causeOf, writtenBy } from "../council/result.ts";
+import { toText } from "../document/markdown.ts";
+import { type Paint, wrapText } from "../document/terminal.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatCost, formatDuration } from "../platform/quantities.ts";
 import { visible } from "../platform/text.ts";
-
-/** A fallback's answer must not pass for that of the model in the title. */
-export function comparedName({ agent, model }: AgentResult): string {
-  return model === undefined || agent === model ? agent : `${agent} (${model})`;
-}
-
-export function measuresOf({ duration, usage }: AgentResult): string[] {
-  return [
-    duration === undefined ? "time unknown" : formatDuration(duration),
-    formatTokens(usage),
-    formatCost(usage?.cost),
-  ];
-}
+import { nameWithModel } from "../report/outline.ts";
+import { comparisonDocument, measuresOf } from "./document.ts";
 
 /** The answer as it came, or else the failure and whatever had arrived. */
 export function comparedText(member: AgentResult): string {
   return paragraphs(!member.success && `No answer. ${causeOf(member)}`, member.hint, writtenBy(member));
 }
 
-/** Who is missing and why is added to the text of any mode, so it is not here. */
-export function renderComparison(members: AgentResult[]): string {
-  const header = [["Model"], ["Time"], ["Tokens"], ["Cost"]];
-  const rows = members.map((member) => [comparedName(member), ...measuresOf(member)].map((cell) => [cell]));
-  return paragraphs(
-    toMarkdown([{ kind: "table", header, rows }]),
-    ...members
-      .filter(({ text }) => text !== "")
-      .flatMap((member) => [toMarkdown([heading(2, comparedName(member))]), member.text]),
-  );
+/** The result's `text`. */
+export function renderComparison(experts: AgentResult[]): string {
+  return toText(comparisonDocument({ experts }));
 }
 
 /** Narrower than this, prose is hard to read and code is hopeless. */
@@ -46,33 +24,29 @@ const NARROWEST = 30;
 const GUTTER = " │ ";
 
 /** The answers side by side. Those that do not fit the terminal's width go on in a band below. */
-export function renderComparisonColumns(
-  members: AgentResult[],
-  total: number,
-  bold?: (text: string) => string,
-): string {
+export function renderComparisonColumns(members: AgentResult[], total: number, bold?: Paint): string {
   let fitting = members.length;
   while (fitting > 1 && columnWidth(fitting, total) < NARROWEST) fitting--;
   const bands = Math.ceil(members.length / fitting);
   const abreast = Math.ceil(members.length / bands);
   const width = Math.max(columnWidth(abreast, total), 10);
 
-  return Array.from({ length: bands }, (_, band) => members.slice(band * abreast, (band + 1) * abreast))
-    .map((band) =>
-      [
-        ...sideBySide(band.map(comparedName), width, bold),
-        ...sideBySide(
-          band.map((member) => measuresOf(member).join(" · ")),
-          width,
-        ),
-        ruleAcross(band.length, width),
-        ...sideBySide(
-          band.map((member) => comparedText(member).trimEnd()),
-          width,
-        ),
-      ].join("\n"),
-    )
-    .join("\n\n");
+  const written: string[] = [];
+  for (let first = 0; first < members.length; first += abreast) {
+    written.push(writeBand(members.slice(first, first + abreast), width, bold));
+  }
+  return written.join("\n\n");
+}
+
+function writeBand(members: AgentResult[], width: number, bold?: Paint): string {
+  const measures = members.map((member) => measuresOf(member).join(" · "));
+  const answers = members.map((member) => comparedText(member).trimEnd());
+  return [
+    ...sideBySide(members.map(nameWithModel), width, bold),
+    ...sideBySide(measures, width),
+    members.map(() => "─".repeat(width)).join("─┼─"),
+    ...sideBySide(answers, width),
+  ].join("\n");
 }
 
 /** The width of each of `count` equal columns. */
@@ -95,10 +69,6 @@ function sideBySide(cells: string[], width: number, style = (line: string): stri
       .join(GUTTER)
       .trimEnd(),
   );
-}
-
-function ruleAcross(count: number, width: number): string {
-  return Array.from({ length: count }, () => "─".repeat(width)).join("─┼─");
 }
 
 /** A wrapped line keeps its indent, so that code and lists keep their shape. */

@@ -5,13 +5,16 @@ import { type Block, bullets, code, heading, type ListItem, paragraph, section, 
 import { toMarkdown } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { saysNothing, ZERO_WIDTH_SPACE } from "../platform/text.ts";
-import { outlineOf } from "../report/outline.ts";
-import { votersByOption } from "../report/sections.ts";
+import { nameWithModel, titleOf } from "../report/outline.ts";
 import type { Decision } from "./decision.ts";
-import { disagreementOf, notesOn, riskLine } from "./document.ts";
+import { disagreementOf, notesOn, riskLine, votesTable } from "./document.ts";
+import { decideInputOf } from "./input.ts";
 
 /** Of the front matter, which `consilium decisions` reads. */
 export const RECORD_VERSION = 1;
+
+/** A comma or the like, unless it is inside brackets or a number such as 10,000. */
+const BETWEEN_CRITERIA = /[,;\n，、]\s*(?![^()]*\)|\d{3})/;
 
 export function renderRecord(run: Run, decision: Decision, tags: string[]): string {
   const frontMatter = {
@@ -20,18 +23,18 @@ export function renderRecord(run: Run, decision: Decision, tags: string[]): stri
     date: run.createdAt.slice(0, 10),
     consulted: decision.ballots.map(({ member }) => {
       const model = run.experts.find(({ agent }) => agent === member)?.model;
-      return model && model !== member ? `${member} (${model})` : member;
+      return nameWithModel({ agent: member, model });
     }),
     tags,
     consilium: { version: RECORD_VERSION, run: run.id },
   };
-  const criteria = run.settings.decide?.criteria?.split(/[,;\n，、]\s*(?![^()]*\)|\d{3})/).filter(Boolean) ?? [];
-  const files = [...new Set(run.brief.parts.flatMap((part) => part.files))];
+  const criteria = decideInputOf(run.plan)?.criteria?.split(BETWEEN_CRITERIA).filter(Boolean) ?? [];
+  const files = [...new Set(run.plan.brief.parts.flatMap((part) => part.files))];
   const risks = (shared: boolean): Block[] =>
     bullets(decision.risks.filter(({ members }) => members.length > 1 === shared).map(riskLine));
 
   const body = toMarkdown([
-    heading(1, outlineOf(run).title),
+    heading(1, titleOf(run.task)),
     heading(2, "Context and Problem Statement"),
     ...parseMarkdown(run.task, 3),
     ...(files.length > 0 ? [paragraph("The council was shown:"), ...bullets(files.map((file) => [code(file)]))] : []),
@@ -51,7 +54,8 @@ export function renderRecord(run: Run, decision: Decision, tags: string[]): stri
     ]),
   ]);
   // In a repository's file "@scope/name" mentions nobody, and must be found by a search.
-  return `---\n${stringify(frontMatter)}---\n\n${body.replace(new RegExp(`(?<=[@#])${ZERO_WIDTH_SPACE}`, "g"), "")}\n`;
+  const searchable = body.replace(new RegExp(`(?<=[@#])${ZERO_WIDTH_SPACE}`, "g"), "");
+  return `---\n${stringify(frontMatter)}---\n\n${searchable}\n`;
 }
 
 function outcomeOf(decision: Decision): Block[] {
@@ -64,11 +68,9 @@ function outcomeOf(decision: Decision): Block[] {
 }
 
 function votesOf(decision: Decision): Block[] {
-  const rows = votersByOption(decision)
-    .filter(({ option }) => option !== null)
-    .map(({ option, members }) => [[option ?? ""], [String(members.length)], [members.join(", ")]]);
-  const table: Block = { kind: "table", header: [["Option"], ["Votes"], ["Members"]], rows };
-  return [...(rows.length > 0 ? [table] : []), ...notesOn(decision).map((note) => paragraph(note))];
+  // A note names those who abstained.
+  const table = votesTable({ ...decision, abstained: [] });
+  return [...table, ...notesOn(decision).map((note) => paragraph(note))];
 }
 
 function reasonsByOption(decision: Decision): Block[] {
@@ -84,13 +86,12 @@ function answersTo(question: "recommendation" | "wouldChangeMind" | "disqualifie
     .filter((ballot) => !saysNothing(ballot[question]))
     .map((ballot): ListItem => {
       // The option's name has the first line to itself, which Markdown would run into the next.
-      const [first, ...rest] = parseMarkdown(ballot[question].replace(/^(.*[^\s.])\n(?=\S)/, "$1  \n"), 5);
+      const words = ballot[question].replace(/^(.*[^\s.])\n(?=\S)/, "$1  \n");
+      const blocks = parseMarkdown(words, 5);
+      const [first, ...rest] = blocks;
       const label = [strong(ballot.member), ` (${ballot.option ?? "abstained"}): `];
-      const opening =
-        first?.kind === "paragraph"
-          ? [paragraph(...label, ...first.content)]
-          : [paragraph(...label), ...(first ? [first] : [])];
-      return { blocks: [...opening, ...rest] };
+      if (first?.kind === "paragraph") return { blocks: [paragraph(...label, ...first.content), ...rest] };
+      return { blocks: [paragraph(...label), ...blocks] };
     });
   return items.length > 0 ? [{ kind: "list", items }] : [];
 }

@@ -9,9 +9,14 @@ import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/e
 import { readUserFile, writeAtomically } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { foldText, stemOf } from "../platform/words.ts";
-import { outlineOf } from "../report/outline.ts";
+import { titleOf } from "../report/outline.ts";
 import type { Decision } from "./decision.ts";
 import { RECORD_VERSION, renderRecord } from "./madr.ts";
+
+export interface RecordFile {
+  number: number;
+  path: string;
+}
 
 export interface DecisionRecord extends RecordFile {
   title: string;
@@ -24,119 +29,15 @@ export interface DecisionRecord extends RecordFile {
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)^---[ \t]*$/ms;
 
-/** A run whose outcome is on record already gets no second one, whatever became of that record's status and tags. */
-export function recordDecision(
-  run: Run,
-  decision: Decision,
-  folder: string,
-  tags: string[],
-): { path: string; isNew: boolean } {
-  const text = renderRecord(run, decision, [...new Set(tags)]);
-  const body = text.replace(FRONT_MATTER, "").trim();
-  const earlier = recordFiles(folder).find(({ path }) => {
-    try {
-      const recorded = readUserFile(path, "the record");
-      return recorded.includes(run.id) && recorded.includes(body);
-    } catch {
-      return false;
-    }
-  });
-  return { path: earlier?.path ?? addRecord(folder, outlineOf(run).title, text), isNew: !earlier };
-}
-
-/** The records that hold every word of the query and carry every tag. One that cannot be read is a warning. */
-export function findRecords(
-  folder: string,
-  query = "",
-  tags: string[] = [],
-): { records: DecisionRecord[]; warnings: string[] } {
-  const wanted = foldText(query).split(/\s+/).filter(Boolean).map(stemOf);
-  const warnings: string[] = [];
-  const records = recordFiles(folder).flatMap((file) => {
-    try {
-      const text = readUserFile(file.path, "the record");
-      const record = readRecord(file, text, warnings);
-      const searched = foldText(`${basename(file.path)}\n${withoutEscapes(text)}`);
-      const hasTags = tags.every((tag) => record.tags.map(foldText).includes(foldText(tag)));
-      // The stem of "policies" is "policy", which the plural does not contain.
-      return hasTags && wanted.every((stem) => searched.includes(stem) || searched.includes(stem.replace(/y$/, "ies")))
-        ? [record]
-        : [];
-    } catch (error) {
-      if (!(error instanceof ConsiliumError)) throw error;
-      warnings.push(error.message);
-      return [];
-    }
-  });
-  return { records, warnings };
-}
-
-function readRecord(file: RecordFile, text: string, warnings: string[]): DecisionRecord {
-  const match = FRONT_MATTER.exec(text);
-  const head = match?.index === 0 ? match : undefined;
-  const fields = frontMatterOf(head?.[1] ?? "", file.path, warnings);
-  const body = text.slice(head?.[0].length);
-  if (isSection(fields.consilium) && Number(fields.consilium.version) > RECORD_VERSION) {
-    throw new ConsiliumError(`The record ${file.path} was written by a newer Consilium. Upgrade to read it.`);
-  }
-  // Older forms state these in the text, as "* Status: accepted" or under a heading of that name.
-  const field = (name: string): unknown =>
-    fields[name] ??
-    new RegExp(`^(?:[*-] )?\\**${name}\\**:\\**[ \\t]*(\\S.*)|^#+ ${name}\\s*\\n(?!#)(\\S.*)`, "im")
-      .exec(body)
-      ?.slice(1)
-      .join("");
-  const textOf = (value: unknown): string | null =>
-    typeof value === "string" && value.trim() ? withoutEscapes(value.trim()) : null;
-  const tags = field("tags") ?? [];
-  const outcome = body.split(/^## Decision Outcome\s*$/im)[1]?.split(/^#/m)[0] ?? body;
-  return {
-    ...file,
-    title:
-      textOf(/^#[ \t]+(?:\d+\. )?(.+)|^(\S.*)\n={3,}[ \t]*$/m.exec(body)?.slice(1).join("")) ??
-      textOf(fields.title) ??
-      basename(file.path),
-    status: textOf(field("status")),
-    date: textOf(field("date")),
-    verdict: textOf(
-      /^Chosen option:[ \t]*(?:["“](.+?)["”](?=, because|[,.]?[ \t]*$)|(.+?)(?=,? because|\.?[ \t]*$))/im
-        .exec(outcome)
-        ?.slice(1)
-        .join(""),
-    ),
-    tags: (Array.isArray(tags) ? tags.map(String) : String(tags).split(",")).map((tag) => tag.trim()).filter(Boolean),
-  };
-}
-
-function frontMatterOf(yaml: string, path: string, warnings: string[]): Record<string, unknown> {
-  try {
-    // The failsafe schema reads every value as text, so that a tag such as 1.10 stays as it was written.
-    const fields: unknown = parse(yaml, { schema: "failsafe", logLevel: "error" });
-    return isSection(fields) ? fields : {};
-  } catch (error) {
-    warnings.push(`The front matter of ${path} is not YAML and was left out: ${messageOf(error).split("\n")[0]}`);
-    return {};
-  }
-}
-
-function withoutEscapes(markdown: string): string {
-  return markdown
-    .replace(/\\([!-/:-@[-`{-~])/g, "$1")
-    .replaceAll("&lt;", "<")
-    .replaceAll("&amp;", "&");
-}
-
-// The folder of decision records: where it is, which files are records, and adding one.
-
 // "0007-title.md" and "ADR-007-title.md", but not a note named after its date.
 const RECORD_NAME = /^(?:adr[-_ ]?)?(?!\d{4}-?\d\d-?\d\d)(\d+)(?:[-_ .].*)?\.(?:md|markdown)$/i;
 const DIGITS = 4;
 const SLUG_LENGTH = 60;
-
-export interface RecordFile {
-  number: number;
-  path: string;
-}
+/** "# Title" or "# 7. Title", or a line that is underlined with "=". */
+const TITLE = /^#[ \t]+(?:\d+\. )?(.+)|^(\S.*)\n={3,}[ \t]*$/m;
+/** MADR's "Chosen option: X, because …", with or without quotes round the option. */
+const CHOSEN_OPTION =
+  /^Chosen option:[ \t]*(?:["“](.+?)["”](?=, because|[,.]?[ \t]*$)|(.+?)(?=,? because|\.?[ \t]*$))/im;
 
 /** The given folder; else the nearest `docs/decisions` on the way up, or one at the repository's root. */
 export function recordFolder(cwd: string, given?: string): string {
@@ -164,6 +65,27 @@ function namesIn(folder: string): string[] {
     const cause = systemCode(error) === "ENOTDIR" ? "it is not a folder" : messageOf(error);
     throw new UsageError(`Cannot use ${folder} for decision records: ${cause}. Name another with --record-dir.`);
   }
+}
+
+/** A run whose outcome is on record already gets no second one, whatever became of that record's status and tags. */
+export function recordDecision(
+  run: Run,
+  decision: Decision,
+  folder: string,
+  tags: string[],
+): { path: string; isNew: boolean } {
+  const text = renderRecord(run, decision, [...new Set(tags)]);
+  const body = text.replace(FRONT_MATTER, "").trim();
+  const earlier = recordFiles(folder).find(({ path }) => {
+    try {
+      const recorded = readUserFile(path, "the record");
+      return recorded.includes(run.id) && recorded.includes(body);
+    } catch {
+      return false;
+    }
+  });
+  if (earlier) return { path: earlier.path, isNew: false };
+  return { path: addRecord(folder, titleOf(run.task), text), isNew: true };
 }
 
 /** Writes the record under the next free number, and returns its path. */
@@ -202,9 +124,95 @@ function createIfAbsent(path: string): boolean {
 }
 
 function slugOf(title: string): string {
-  const words = title
-    .normalize("NFC")
-    .toLowerCase()
-    .match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["decision"];
-  return [...words.join("-")].slice(0, SLUG_LENGTH).join("").replace(/-$/, "");
+  const lowered = title.normalize("NFC").toLowerCase();
+  const words = lowered.match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["decision"];
+  const characters = [...words.join("-")].slice(0, SLUG_LENGTH);
+  return characters.join("").replace(/-$/, "");
+}
+
+/** The records that hold every word of the query and carry every tag. One that cannot be read is a warning. */
+export function findRecords(
+  folder: string,
+  query = "",
+  tags: string[] = [],
+): { records: DecisionRecord[]; warnings: string[] } {
+  const wanted = foldText(query).split(/\s+/).filter(Boolean).map(stemOf);
+  const warnings: string[] = [];
+  const records = recordFiles(folder).flatMap((file) => {
+    try {
+      const text = readUserFile(file.path, "the record");
+      const record = readRecord(file, text, warnings);
+      const searched = foldText(`${basename(file.path)}\n${withoutEscapes(text)}`);
+      const hasTags = tags.every((tag) => record.tags.map(foldText).includes(foldText(tag)));
+      const hasWords = wanted.every((stem) => holdsStem(searched, stem));
+      return hasTags && hasWords ? [record] : [];
+    } catch (error) {
+      if (!(error instanceof ConsiliumError)) throw error;
+      warnings.push(error.message);
+      return [];
+    }
+  });
+  return { records, warnings };
+}
+
+function holdsStem(text: string, stem: string): boolean {
+  // The stem of "policies" is "policy", which the plural does not contain.
+  return text.includes(stem) || text.includes(stem.replace(/y$/, "ies"));
+}
+
+function readRecord(file: RecordFile, text: string, warnings: string[]): DecisionRecord {
+  const match = FRONT_MATTER.exec(text);
+  const head = match?.index === 0 ? match : undefined;
+  const fields = frontMatterOf(head?.[1] ?? "", file.path, warnings);
+  const body = text.slice(head?.[0].length);
+  if (isSection(fields.consilium) && Number(fields.consilium.version) > RECORD_VERSION) {
+    throw new ConsiliumError(`The record ${file.path} was written by a newer Consilium. Upgrade to read it.`);
+  }
+  const field = (name: string): unknown => fields[name] ?? statedInText(name, body);
+  const tags = field("tags") ?? [];
+  const tagList = Array.isArray(tags) ? tags.map(String) : String(tags).split(",");
+  const afterHeading = body.split(/^## Decision Outcome\s*$/im)[1];
+  const outcome = afterHeading?.split(/^#/m)[0] ?? body;
+  return {
+    ...file,
+    title: textOf(captured(TITLE, body)) ?? textOf(fields.title) ?? basename(file.path),
+    status: textOf(field("status")),
+    date: textOf(field("date")),
+    verdict: textOf(captured(CHOSEN_OPTION, outcome)),
+    tags: tagList.map((tag) => tag.trim()).filter(Boolean),
+  };
+}
+
+/** Forms without front matter state a field as "* Status: accepted", or under a heading of its name. */
+function statedInText(name: string, body: string): string | undefined {
+  const onItsLine = `^(?:[*-] )?\\**${name}\\**:\\**[ \\t]*(\\S.*)`;
+  const underHeading = `^#+ ${name}\\s*\\n(?!#)(\\S.*)`;
+  return captured(new RegExp(`${onItsLine}|${underHeading}`, "im"), body);
+}
+
+/** The group of whichever alternative of the pattern matched. */
+function captured(pattern: RegExp, text: string): string | undefined {
+  return pattern.exec(text)?.slice(1).join("");
+}
+
+function textOf(value: unknown): string | null {
+  return typeof value === "string" && value.trim() ? withoutEscapes(value.trim()) : null;
+}
+
+function frontMatterOf(yaml: string, path: string, warnings: string[]): Record<string, unknown> {
+  try {
+    // The failsafe schema reads every value as text, so that a tag such as 1.10 stays as it was written.
+    const fields: unknown = parse(yaml, { schema: "failsafe", logLevel: "error" });
+    return isSection(fields) ? fields : {};
+  } catch (error) {
+    warnings.push(`The front matter of ${path} is not YAML and was left out: ${messageOf(error).split("\n")[0]}`);
+    return {};
+  }
+}
+
+function withoutEscapes(markdown: string): string {
+  return markdown
+    .replace(/\\([!-/:-@[-`{-~])/g, "$1")
+    .replaceAll("&lt;", "<")
+    .replaceAll("&amp;", "&");
 }

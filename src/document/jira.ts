@@ -1,19 +1,20 @@
 // Writes a document as Jira wiki markup, in which its text cannot start a macro, embed an image or mention anyone.
 // What is said of Jira Cloud was seen in its converter, @atlaskit/editor-wikimarkup-transformer 12.2.
 import { visible, ZERO_WIDTH_SPACE } from "../platform/text.ts";
-import { type Block, type Inline, joinStrings, plainText } from "./blocks.ts";
+import { type BasicBlock, type Block, type Inline, joinStrings, type ListItem, plainText } from "./blocks.ts";
+import { simplify } from "./simplify.ts";
 
 const EMPHASIS = { strong: "*", em: "_", del: "-" };
 
 export function toJira(blocks: Block[]): string {
-  return blocks
+  return simplify(blocks)
     .map((block) => writeBlock(block, ""))
     .filter(Boolean)
     .join("\n\n");
 }
 
 /** `markers` are those of the lists around the block, as in `#*`. */
-function writeBlock(block: Block, markers: string): string {
+function writeBlock(block: BasicBlock, markers: string): string {
   switch (block.kind) {
     case "paragraph":
       return writeInlines(block.content, "\n").split("\n").map(escapeLineStart).filter(Boolean).join("\n");
@@ -26,28 +27,32 @@ function writeBlock(block: Block, markers: string): string {
       return `{noformat}\n${visible(block.text).replace(/\{(?=noformat)/gi, `{${ZERO_WIDTH_SPACE}`)}\n{noformat}`;
     case "quote": {
       // The macro does not nest: an inner opening tag would close the outer one.
-      const inner = block.blocks.map((child) => writeBlock(child, markers)).join(markers ? "\n" : "\n\n");
+      const inner = simplify(block.blocks)
+        .map((child) => writeBlock(child, markers))
+        .join(markers ? "\n" : "\n\n");
       return markers || inner.includes("{quote}") ? inner : `{quote}\n${inner}\n{quote}`;
     }
     case "list": {
       const marker = markers + (block.start === undefined ? "*" : "#");
-      return block.items
-        .map(({ blocks, checked }) => {
-          // Wiki markup has no check box.
-          const box = checked === undefined ? "" : checked ? "☑ " : "☐ ";
-          const lines = blocks.map((child) => writeBlock(child, marker)).filter(Boolean);
-          return `${marker} ${box}${blocks[0]?.kind === "paragraph" ? "" : "\n"}${lines.join("\n")}`;
-        })
-        .join("\n");
+      return block.items.map((item) => writeItem(item, marker)).join("\n");
     }
-    case "table":
+    case "table": {
+      const rows = [writeRow(block.header, "||"), ...block.rows.map((row) => writeRow(row, "|"))].join("\n");
       // A list cannot hold a table; the empty line ends the list.
-      return (
-        (markers && "\n") + [writeRow(block.header, "||"), ...block.rows.map((row) => writeRow(row, "|"))].join("\n")
-      );
+      return markers ? `\n${rows}` : rows;
+    }
     case "rule":
       return "----";
   }
+}
+
+function writeItem({ blocks, checked }: ListItem, marker: string): string {
+  const children = simplify(blocks);
+  // Wiki markup has no check box.
+  const box = checked === undefined ? "" : `${checked ? "☑" : "☐"} `;
+  const gap = children[0]?.kind === "paragraph" ? "" : "\n";
+  const lines = children.map((child) => writeBlock(child, marker)).filter(Boolean);
+  return `${marker} ${box}${gap}${lines.join("\n")}`;
 }
 
 function writeRow(cells: Inline[][], bar: string): string {

@@ -1,15 +1,24 @@
 // Writes a document as GitHub-flavoured Markdown, in which its text cannot open a tag, end a block or mention anyone.
 // mdast-util-to-markdown 2.2 would join code spans that touch, and put entities such as `&#x73;` in plain words.
 import { visible, ZERO_WIDTH_SPACE } from "../platform/text.ts";
-import { type Block, type Inline, joinStrings, type ListItem } from "./blocks.ts";
+import { type BasicBlock, type Block, type Inline, joinStrings, type ListItem } from "./blocks.ts";
+import { select, simplify } from "./simplify.ts";
 
 const EMPHASIS = { strong: "**", em: "*", del: "~~" };
 // GitHub acts on these instead of showing the code: a button that commits it, a diagram, a map.
 const ACTIVE_LANGUAGES = /^(suggestion|mermaid|math|geojson|topojson|stl)/i;
 
 export function toMarkdown(blocks: Block[]): string {
-  return blocks
-    .map((block, index) => writeBlock(block, blocks[index - 1]?.kind === "list"))
+  return simplify(blocks)
+    .map((block, index, all) => writeBlock(block, all[index - 1]?.kind === "list"))
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** A result's `text`. A model's own Markdown stays as it came, so this is not safe to post anywhere. */
+export function toText(document: Block[]): string {
+  return select(document, "text")
+    .map((block) => (block.kind === "markdown" ? block.text : toMarkdown([block])))
     .filter(Boolean)
     .join("\n\n");
 }
@@ -19,14 +28,14 @@ export function toTagText(text: string): string {
   return withoutMentions(visible(text).replace(/\s+/g, " ")).replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
-function writeBlock(block: Block, afterList: boolean): string {
+function writeBlock(block: BasicBlock, afterList: boolean): string {
   switch (block.kind) {
     case "paragraph":
       return writeInlines(block.content, "\n").split("\n").map(escapeLineStart).filter(Boolean).join("  \n");
     case "heading":
       return `${"#".repeat(block.level)} ${writeInlines(block.content, " ").trim().replace(/#$/, "\\#")}`;
     case "code": {
-      const fence = "`".repeat(Math.max(3, longestTicks(block.text) + 1));
+      const fence = fenceFor(block.text);
       const language = /^[\w+#-]+/.exec(block.language ?? "")?.[0] ?? "";
       return `${fence}${ACTIVE_LANGUAGES.test(language) ? "" : language}\n${codeText(block.text)}\n${fence}`;
     }
@@ -39,19 +48,20 @@ function writeBlock(block: Block, afterList: boolean): string {
       const marker = (index: number): string => (start === undefined ? bullet : `${(start % 1e8) + index}${dot}`);
       return block.items.map((item, index) => writeItem(item, marker(index))).join("\n");
     }
-    case "table":
-      return [writeRow(block.header), `|${" --- |".repeat(block.header.length)}`, ...block.rows.map(writeRow)].join(
-        "\n",
-      );
+    case "table": {
+      const divider = `|${" --- |".repeat(block.header.length)}`;
+      return [writeRow(block.header), divider, ...block.rows.map(writeRow)].join("\n");
+    }
     case "rule":
       return "***";
   }
 }
 
 function writeItem({ blocks, checked }: ListItem, marker: string): string {
-  const box = checked === undefined ? "" : checked ? "[x] " : "[ ] ";
+  const box = checked === undefined ? "" : `[${checked ? "x" : " "}] `;
+  const [first] = simplify(blocks);
   // A fence or a table on the line of the box would be read as text, and its content as Markdown.
-  const opensWithText = blocks[0]?.kind === "paragraph" && toMarkdown(blocks.slice(0, 1)) !== "";
+  const opensWithText = first?.kind === "paragraph" && toMarkdown([first]) !== "";
   const gap = box && !opensWithText ? `${ZERO_WIDTH_SPACE}\n\n` : "";
   return indent(box + gap + toMarkdown(blocks), marker, " ".repeat(marker.length));
 }
@@ -74,14 +84,15 @@ function writeRow(cells: Inline[][]): string {
 }
 
 function writeInlines(content: Inline[], lineBreak: string): string {
-  const pieces = joinStrings(content).map((inline) => writeInline(inline, lineBreak));
-  // Backticks that touch make a longer fence, and "!" before a link makes an image.
-  return pieces
-    .filter(Boolean)
-    .map((piece, index, all) =>
-      /^(``|!\[)$/.test(`${piece.at(-1)}${all[index + 1]?.[0]}`) ? piece + ZERO_WIDTH_SPACE : piece,
-    )
-    .join("");
+  const pieces = joinStrings(content)
+    .map((inline) => writeInline(inline, lineBreak))
+    .filter(Boolean);
+  const keptApart = pieces.map((piece, index) => {
+    const seam = `${piece.at(-1)}${pieces[index + 1]?.[0]}`;
+    // Backticks that touch make a longer fence, and "!" before a link makes an image.
+    return seam === "``" || seam === "![" ? piece + ZERO_WIDTH_SPACE : piece;
+  });
+  return keptApart.join("");
 }
 
 function writeInline(inline: Inline, lineBreak: string): string {
@@ -134,6 +145,11 @@ function escapeLineStart(line: string): string {
 // Scripts find our comments by searching their source, where code counts too.
 function codeText(text: string): string {
   return visible(text).replace(/(?<=consilium):(?=report|finding|topic|closed|state)/g, `${ZERO_WIDTH_SPACE}:`);
+}
+
+/** A fence that no line of the code can close. */
+export function fenceFor(code: string): string {
+  return "`".repeat(Math.max(3, longestTicks(code) + 1));
 }
 
 function longestTicks(text: string): number {

@@ -1,7 +1,16 @@
 // Reads a model's Markdown into a document. Raw HTML becomes text, an image a link, and an unsafe link its words.
 import MarkdownIt, { type StateBlock, type Token } from "markdown-it";
 import { collapseSpaces } from "../platform/text.ts";
-import { type Block, code, type Inline, joinStrings, type ListItem, plainText, strong } from "./blocks.ts";
+import {
+  type BasicBlock,
+  type Block,
+  code,
+  type Inline,
+  joinStrings,
+  type ListItem,
+  plainText,
+  strong,
+} from "./blocks.ts";
 
 /** Deeper blocks are shown as code, and deeper emphasis as its marks. A list takes two levels, anything else one. */
 const MAX_NESTING = 24;
@@ -19,7 +28,7 @@ parser.validateLink = () => true;
 parser.normalizeLink = parser.normalizeLinkText = (address) => address;
 
 /** The text's top headings get `level`, so that they sit under the report's own. */
-export function parseMarkdown(text: string, level = 1): Block[] {
+export function parseMarkdown(text: string, level = 1): BasicBlock[] {
   const tokens = parser.parse(text, {});
   const top = tokens.reduce((min, token) => (token.type === "heading_open" ? Math.min(min, depthOf(token)) : min), 6);
   return readBlocks(treeOf(tokens), (depth) => Math.min(6, level + depth - top));
@@ -62,17 +71,19 @@ function treeOf(tokens: Token[], maxDepth = Number.POSITIVE_INFINITY): Node[] {
   let depth = 0;
   for (const token of tokens) {
     const node: Node = { token, children: [] };
-    if (token.nesting < 0 && depth-- <= maxDepth) open.pop();
-    else (open.at(-1)?.children ?? roots).push(node);
-    if (token.nesting > 0 && ++depth <= maxDepth) open.push(node);
+    const siblings = open.at(-1)?.children ?? roots;
+    if (token.nesting < 0 && depth <= maxDepth) open.pop();
+    else siblings.push(node);
+    depth += token.nesting;
+    if (token.nesting > 0 && depth <= maxDepth) open.push(node);
   }
   return roots;
 }
 
 const depthOf = (heading: Token): number => Number(heading.tag.slice(1));
 
-function readBlocks(nodes: Node[], levelOf: (depth: number) => number): Block[] {
-  return nodes.map((node): Block => {
+function readBlocks(nodes: Node[], levelOf: (depth: number) => number): BasicBlock[] {
+  return nodes.map((node): BasicBlock => {
     const { token, children } = node;
     switch (token.type) {
       case "paragraph_open":
@@ -140,10 +151,13 @@ function readInlines(nodes: Node[]): Inline[] {
 function link(target: string, content: Inline[]): Inline[] {
   const href = webAddress(target);
   const label = plainText(content);
-  if (href) return [{ kind: "link", href, content: content.some(holdsLink) ? [label] : label ? content : [href] }];
-  return target === "" || target === label || target === `mailto:${label}`
-    ? content
-    : [...content, " (", code(target), ")"];
+  if (!href) {
+    const addsNothing = target === "" || target === label || target === `mailto:${label}`;
+    return addsNothing ? content : [...content, " (", code(target), ")"];
+  }
+  // Links do not nest.
+  if (content.some(holdsLink)) return [{ kind: "link", href, content: [label] }];
+  return [{ kind: "link", href, content: label ? content : [href] }];
 }
 
 function holdsLink(inline: Inline): boolean {

@@ -1,12 +1,10 @@
-import { SEVERITIES } from "../config/schema.ts";
-import { AGREEMENTS } from "../review/page.ts";
+// The style sheet of every page. A figure brings its own rules.
 
 const THEME = `
 :root {
   color-scheme: light;
   --page: #f7f6f3; --card: #fff; --sunk: #f3f2ee; --line: #e2e0d9; --ink: #1c1d21; --muted: #5f616a;
   --accent: #3b4cc0; --good: #17703f; --bad: #b92525; --unsure: #875a00;
-  --critical: #b92525; --high: #ad4508; --medium: #875a00; --low: #2562ad; --info: #5f616a;
   --mono: ui-monospace, "SF Mono", "Cascadia Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
 }
 @media screen and (prefers-color-scheme: dark) {
@@ -14,12 +12,10 @@ const THEME = `
     color-scheme: dark;
     --page: #121316; --card: #1b1c21; --sunk: #24262c; --line: #32343c; --ink: #e8e8ea; --muted: #a3a6b0;
     --accent: #9aa8ff; --good: #62cf8f; --bad: #ff8a85; --unsure: #e5b84f;
-    --critical: #ff8a85; --high: #ffa366; --medium: #e5b84f; --low: #82b8ff; --info: #a3a6b0;
   }
 }
 .good { --tone: var(--good) } .bad { --tone: var(--bad) } .unsure { --tone: var(--unsure) } .plain { --tone: var(--accent) }
-${SEVERITIES.map((severity) => `.${severity} { --tone: var(--${severity}) }`).join(" ")}
-.aside { --tone: var(--muted) }`;
+main .aside { --tone: var(--muted) }`;
 
 const PAGE = `
 *, ::before, ::after { box-sizing: border-box }
@@ -57,17 +53,18 @@ section > :is(.card, .scroll) + .card, .answers + * { margin-top: 0.75rem }
 .empty { color: var(--muted) }
 summary { cursor: pointer; font-weight: 500 }
 details[open] > summary { margin-bottom: 0.75rem }
-.tag, .severity { display: inline-block; padding: 0.05rem 0.5rem; border-radius: 5px; font-size: 0.75rem; font-weight: 600 }
+.tag, .badge { display: inline-block; padding: 0.05rem 0.5rem; border-radius: 5px; font-size: 0.75rem; font-weight: 600 }
 .tag { box-shadow: inset 0 0 0 1px color-mix(in srgb, currentColor 35%, transparent); color: var(--muted) }
-.tag.blocking, .error, .failure { color: var(--bad) }
-.tag.winner { color: var(--good) }
-.severity { background: color-mix(in srgb, var(--tone) 11%, var(--card)); color: var(--tone); white-space: nowrap }
+.tag.bad, .error, .failure { color: var(--bad) }
+.tag.good { color: var(--good) }
+.badge { background: color-mix(in srgb, var(--tone) 11%, var(--card)); color: var(--tone); white-space: nowrap }
 .scroll { position: relative; overflow-x: auto }
 table { width: 100%; border-collapse: collapse; font-size: 0.875rem; overflow-wrap: break-word }
 th, td { padding: 0.55rem 1rem; text-align: start; vertical-align: top }
 :is(tbody, tfoot) > tr { border-top: 1px solid var(--line) }
 thead th { color: var(--muted); font-size: 0.8125rem; font-weight: 500 }
-td.place { color: inherit; overflow-wrap: anywhere }`;
+.records td { overflow-wrap: anywhere }
+.records .tag { overflow-wrap: break-word }`;
 
 const PROSE = `
 .prose { min-width: 0 }
@@ -105,66 +102,25 @@ const VERDICT = `
 .verdict > .prose { margin-top: 1.25rem; padding-top: 1.25rem; border-top: 1px solid var(--line); font-size: 1rem }
 .verdict > .prose > * { max-width: 48rem }`;
 
-const FILTERS = [...SEVERITIES, ...Object.keys(AGREEMENTS)]
-  .map((value) => `#findings:has([value=${value}]:checked) .finding:not(.${value}) { display: none }`)
-  .join("\n");
-
-const REVIEW = `
-#findings { counter-reset: shown }
-.filters { display: flex; flex-wrap: wrap; gap: 0.5rem 2rem; margin-bottom: 0.9rem; font-size: 0.8125rem }
-fieldset { display: flex; flex-wrap: wrap; gap: 0.3rem; align-items: center; min-width: 0; margin: 0; padding: 0; border: 0 }
-legend { float: left; padding: 0 0.3rem 0 0; color: var(--muted) }
-label { position: relative; padding: 0.2rem 0.7rem; border: 1px solid var(--line); border-radius: 1rem; background: var(--card); cursor: pointer }
-label small { font-size: inherit }
-label:has(:checked) { border-color: var(--ink); background: var(--ink); color: var(--card) }
-label:has(:checked) small { color: inherit }
-label input { position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; opacity: 0; cursor: inherit }
-@media screen {
-${FILTERS}
-}
-@supports not selector(:has(a)) { .filters { display: none } }
-@media (forced-colors: active) { label:has(:checked) { border-width: 3px } .dot, .track i { forced-color-adjust: none } }
-.finding { counter-increment: shown }
-.finding:target { border-color: var(--accent) }
-.finding.aside { border-style: dashed; background: none }
-.finding > * + * { margin-top: 0.6rem }
-.finding > header { display: flex; flex-wrap: wrap; gap: 0.4rem; align-items: center }
-.finding > header .place { margin-left: 0.3rem }
-.finding > h3 { font-size: 1rem; font-weight: 600; line-height: 1.4 }
-.finding.aside > h3 { font-weight: 400 }
-.quote.removed { background: color-mix(in srgb, var(--bad) 9%, var(--card)) }
-.quote.added { background: color-mix(in srgb, var(--good) 9%, var(--card)) }
-.finding .id { margin-left: auto; color: var(--muted) }
-.ruling, .opinions { font-size: 0.875rem }
-.opinions > summary { color: var(--muted); font-weight: 400 }
-.opinions[open] > summary { margin-bottom: 0.2rem }
-.support, .shown { color: var(--muted); font-size: 0.8125rem }
-.shown { margin-top: 0.6rem }
-.shown::before { content: "Showing " counter(shown) " of " attr(data-of) }
+const CLAIMS = `
+.claim:target { border-color: var(--accent) }
+.claim.aside { border-style: dashed; background: none }
+.claim > * + * { margin-top: 0.6rem }
+.claim > header { display: flex; flex-wrap: wrap; gap: 0.4rem; align-items: center }
+.claim > header .place { margin-left: 0.3rem }
+.claim > h3 { font-size: 1rem; font-weight: 600; line-height: 1.4 }
+.claim.aside > h3 { font-weight: 400 }
+.claim .removed { background: color-mix(in srgb, var(--bad) 9%, var(--card)) }
+.claim .added { background: color-mix(in srgb, var(--good) 9%, var(--card)) }
+.claim .id { margin-left: auto; color: var(--muted) }
+.remark, .claim details { font-size: 0.875rem }
+.claim summary { color: var(--muted); font-weight: 400 }
+.claim [open] > summary { margin-bottom: 0.2rem }
+.support { color: var(--muted); font-size: 0.8125rem }
 .dots { display: inline-flex; gap: 3px; margin-right: 0.5rem }
 .dot { display: inline-block; width: 0.7em; height: 0.7em; border: 1px solid var(--muted); border-radius: 50%; opacity: 0.6 }
 .dot.on { border-color: var(--tone); background: var(--tone); opacity: 1 }
-#grid tr > :not(:first-child) { padding-inline: 0.6rem; text-align: center; vertical-align: middle; white-space: nowrap }
-#grid td { width: 5.5rem; font-size: 1.125rem; line-height: 1 }
-#grid td.muted { font-size: 0.75rem }
-#grid tbody th { min-width: 11rem; padding-left: 6rem; font-weight: 400 }
-#grid .severity { float: left; margin: 1px 0 0 -5rem }
-#grid a { color: inherit; text-decoration: none }
-#grid a:hover { text-decoration: underline }
-.files { padding: 0; columns: 20rem; list-style: none }`;
-
-const DECISION = `
-.votes { display: grid; gap: 0.9rem; padding: 0; list-style: none }
-.votes li { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0.3rem 1rem; align-items: center; --tone: var(--accent) }
-.votes .winner { --tone: var(--good) }
-.votes .abstained { --tone: var(--muted) }
-.votes small { display: block; font-size: 0.8125rem }
-.seats { display: flex; gap: 4px; font-size: 0.8125rem; font-weight: 600; text-align: center }
-.seats span { flex: 1; min-width: 0; min-height: 2rem; padding: 0.35rem 0.25rem; border-radius: 5px; background: var(--sunk) }
-.seats .cast { background: var(--tone); color: var(--card) }
-.votes + .prose { margin-top: 1.1rem; padding-top: 1rem; border-top: 1px solid var(--line) }
-#matrix td { width: 21.5%; overflow-wrap: anywhere }
-#matrix .tag { display: block; width: fit-content; margin-top: 0.2rem }`;
+@media (forced-colors: active) { .dot, .track i { forced-color-adjust: none } }`;
 
 const MEMBERS = `
 .answers { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 24rem), 1fr)); gap: 0.75rem }
@@ -196,20 +152,15 @@ const PHONE = `
   .verdict, .card { padding: 1rem }
   #headline { font-size: 1.5rem }
   th, td { padding-inline: 0.7rem }
-  #grid tbody th { min-width: 9rem; padding-left: 0.7rem }
-  #grid .severity { display: block; width: fit-content; float: none; margin: 0 0 0.2rem }
-  #grid tr > :not(:first-child) { width: auto; padding-inline: 0.4rem; white-space: normal }
-  .votes li, .timeline > li { grid-template-columns: minmax(0, 1fr) }
+  .timeline > li { grid-template-columns: minmax(0, 1fr) }
   .axis { margin-left: 0 }
   #usage :is(th, td) { padding-inline: 0.55rem }
   #usage .place { display: block; margin: 0; font-size: 0.75rem; overflow-wrap: anywhere }
-  legend { width: 100% }
-  #matrix thead { display: none }
-  #matrix tbody > :first-child { border: 0 }
-  #matrix tbody tr { display: grid; padding: 0.5rem 0.3rem }
-  #matrix td { width: auto; padding-block: 0.25rem }
-  #matrix td::before { content: attr(data-label); display: block; color: var(--muted); font-size: 0.75rem }
-  #matrix .tag { display: inline-block; margin: 0 0 0 0.4rem }
+  .records thead { display: none }
+  .records tbody > :first-child { border: 0 }
+  .records tbody tr { display: grid; padding: 0.5rem 0.3rem }
+  .records td { padding-block: 0.25rem }
+  .records td::before { content: attr(data-label); display: block; color: var(--muted); font-size: 0.75rem }
 }`;
 
 const PRINT = `
@@ -217,7 +168,7 @@ const PRINT = `
 @media print {
   :root { --page: #fff; font-size: 13px; print-color-adjust: exact }
   body { max-width: none; padding: 0 }
-  nav, .filters, .shown { display: none }
+  nav { display: none }
   nav ~ section { margin-top: 1.75rem }
   details::details-content { content-visibility: visible }
   summary { margin-bottom: 0.75rem; list-style: none }
@@ -225,9 +176,9 @@ const PRINT = `
   .answer + .answer { margin-top: 0.75rem }
   .scroll { overflow: visible }
   tfoot { display: table-row-group }
-  .finding, tr, .timeline > li, #votes, #timeline, #usage { break-inside: avoid }
+  .claim, tr, .timeline > li, #timeline, #usage { break-inside: avoid }
   section > header, summary, .axis, h3, h4 { break-after: avoid }
   .prose a::after { content: " (" attr(href) ")"; font-size: 0.85em }
 }`;
 
-export const STYLES = [THEME, PAGE, PROSE, VERDICT, REVIEW, DECISION, MEMBERS, PHONE, PRINT].join("");
+export const STYLES = [THEME, PAGE, PROSE, VERDICT, CLAIMS, MEMBERS, PHONE, PRINT].join("");

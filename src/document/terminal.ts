@@ -1,20 +1,37 @@
-// Markdown as a terminal shows it.
+// Writes a document for a terminal: wrapped to its width, and in colour.
 
+import { colors } from "consola/utils";
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
 import { stripControls } from "../platform/text.ts";
-import { type Block, type Inline, type ListItem, plainText } from "./blocks.ts";
+import { type BasicBlock, type Block, type Inline, type ListItem, plainText } from "./blocks.ts";
 import { parseMarkdown } from "./parse.ts";
+import { select, simplify } from "./simplify.ts";
+
+/** They paint nothing under NO_COLOR, or where stdout is no terminal. */
+export const ansi = colors;
+
+export type Paint = (text: string) => string;
+
+const EMPHASIS = { strong: ansi.bold, em: ansi.italic, del: ansi.strikethrough };
+const NARROWEST = 20;
+const COLUMN_GAP = "  ";
+
+export function toTerminal(document: Block[], width: number): string {
+  return writeBlocks(select(document, "terminal"), width, "\n\n");
+}
 
 export function renderTerminal(markdown: string, width: number): string {
-  return writeBlocks(parseMarkdown(stripControls(markdown)), width, "\n\n");
+  return toTerminal(parseMarkdown(stripControls(markdown)), width);
 }
 
 function writeBlocks(blocks: Block[], width: number, gap: string): string {
-  return blocks.map((block) => writeBlock(block, Math.max(width, 20))).join(gap);
+  return simplify(blocks)
+    .map((block) => writeBlock(block, Math.max(width, NARROWEST)))
+    .join(gap);
 }
 
-function writeBlock(block: Block, width: number): string {
+function writeBlock(block: BasicBlock, width: number): string {
   switch (block.kind) {
     case "heading": {
       const title = writeInlines(block.content);
@@ -24,7 +41,7 @@ function writeBlock(block: Block, width: number): string {
       return wrapText(writeInlines(block.content), width);
     case "code":
       // Never wrapped, so that it can be copied.
-      return block.text.replace(/^/gm, "    ");
+      return stripControls(block.text).replace(/^/gm, "    ");
     case "quote":
       return writeBlocks(block.blocks, width - 2, "\n\n").replace(/^/gm, ansi.dim("│ "));
     case "list": {
@@ -43,7 +60,8 @@ function writeBlock(block: Block, width: number): string {
 
 function writeItem({ blocks, checked }: ListItem, bullet: string, width: number, gap: string): string {
   const marker = checked === undefined ? bullet : `${bullet}[${checked ? "x" : " "}] `;
-  return marker + writeBlocks(blocks, width - marker.length, gap).replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`);
+  const text = writeBlocks(blocks, width - marker.length, gap);
+  return marker + text.replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`);
 }
 
 function writeTable(header: Inline[][], rows: Inline[][][], width: number): string {
@@ -52,20 +70,24 @@ function writeTable(header: Inline[][], rows: Inline[][][], width: number): stri
   const widths = heads.map((head, column) =>
     body.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? "")), stringWidth(head)),
   );
-  if (widths.reduce((sum, each) => sum + each + 2, -2) > width) {
-    // Too wide for columns: a record a row keeps every word.
-    // Headings longer than a line are written once, since each record would repeat them.
-    const labelled = heads.every((head) => stringWidth(head) <= width);
-    const record = (row: string[]): string =>
-      row.map((cell, column) => wrapText(labelled ? `${heads[column]}: ${cell}` : cell, width)).join("\n");
-    return (labelled ? body : [heads, ...body]).map(record).join("\n\n");
-  }
+  const tableWidth = widths.reduce((sum, each) => sum + each, 0) + COLUMN_GAP.length * (widths.length - 1);
+  if (tableWidth > width) return writeRecords(heads, body, width);
   const line = (cells: string[]): string =>
     cells
       .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell)))
-      .join("  ")
+      .join(COLUMN_GAP)
       .trimEnd();
   return [heads, widths.map((each) => ansi.dim("─".repeat(each))), ...body].map(line).join("\n");
+}
+
+/** For a table that is too wide for columns: each row is a record, with a line for each cell. */
+function writeRecords(heads: string[], rows: string[][], width: number): string {
+  // Headings longer than a line are written once, since each record would repeat them.
+  const isLabelled = heads.every((head) => stringWidth(head) <= width);
+  const records = isLabelled
+    ? rows.map((row) => row.map((cell, column) => `${heads[column]}: ${cell}`))
+    : [heads, ...rows];
+  return records.map((lines) => lines.map((line) => wrapText(line, width)).join("\n")).join("\n\n");
 }
 
 function writeInlines(content: Inline[]): string {
@@ -90,33 +112,9 @@ function writeInline(inline: Inline): string {
   }
 }
 
-export type Paint = (text: string) => string;
-
-const paint =
-  (on: number, off: number): Paint =>
-  (text) =>
-    `\x1b[${on}m${text}\x1b[${off}m`;
-
-export const ansi = {
-  bold: paint(1, 22),
-  dim: paint(2, 22),
-  italic: paint(3, 23),
-  underline: paint(4, 24),
-  struck: paint(9, 29),
-  red: paint(31, 39),
-  green: paint(32, 39),
-  yellow: paint(33, 39),
-  cyan: paint(36, 39),
-};
-
 /** Wraps text for a terminal. With `hard`, a word longer than a line is broken too. */
 export function wrapText(text: string, width: number, options?: { hard: boolean }): string {
   // fast-wrap-ansi 0.2 takes quadratic time on a run of spaces. One that fills a line breaks it, however long it is.
-  return wrapAnsi(
-    text.replace(/ {2,}/g, (spaces) => spaces.slice(0, Math.max(1, width))),
-    width,
-    options,
-  );
+  const shortened = text.replace(/ {2,}/g, (spaces) => spaces.slice(0, Math.max(1, width)));
+  return wrapAnsi(shortened, width, options);
 }
-
-const EMPHASIS = { strong: ansi.bold, em: ansi.italic, del: ansi.struck };

@@ -1,8 +1,9 @@
 // An eval as one HTML file: the scores, a plot of regressions found against cost, and a grid of cases by members.
 
-import { type Html, html } from "../document/html.ts";
+import { scrollingTable, tableHead } from "../document/html.ts";
+import { type Html, html } from "../document/template.ts";
 import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
-import { htmlPage } from "../report/page.ts";
+import { htmlPage, verdictCard } from "../report/page.ts";
 import {
   caveats,
   describeCase,
@@ -33,24 +34,27 @@ const STYLES = `
 #cases td { color: var(--tone) }`;
 
 export function renderEvalPage(result: EvalResult): string {
-  const notices = caveats(result);
   const { header, rows } = scoreTable(result);
   const { text, snippet } = recommendation(result);
-  const scores = html`<div class="scroll" role="group" aria-label="Scores" tabindex="0"><table>
-<thead><tr>${header.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
-<tbody>${rows.map(([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
-</table></div><p class="muted">${LEGEND}</p>`;
+  const body = rows.map(([name, ...cells]) => {
+    const data = cells.map((cell) => html`<td>${cell}</td>`);
+    return html`<tr><th scope="row">${name}</th>${data}</tr>`;
+  });
+  const table = scrollingTable("Scores", html`${tableHead(header)}<tbody>${body}</tbody>`);
+  const scores = html`${table}<p class="muted">${LEGEND}</p>`;
   const cheapest = html`<div class="card"><p>${text}</p>${snippet && html`<pre>${snippet}</pre>`}</div>`;
   return htmlPage({
     title: "Council eval",
     about: ["eval", plural(result.cases.length, "case")],
     styles: STYLES,
-    lead: html`<section class="verdict plain" aria-labelledby="headline">
-<h1>The council on past regressions</h1>
-<h2 id="headline">${headline(result)}</h2>
-<ul class="facts">${facts(result).map((fact) => html`<li>${fact}</li>`)}</ul>
-${notices.length > 0 && html`<ul class="notices" aria-label="Warnings">${notices.map((notice) => html`<li>${notice}</li>`)}</ul>`}
-</section>`,
+    lead: verdictCard({
+      title: "The council on past regressions",
+      tone: "plain",
+      headline: headline(result),
+      facts: facts(result),
+      notices: caveats(result),
+      conclusion: [],
+    }),
     sections: [
       { id: "scores", title: "Scores", body: scores },
       { id: "plot", ...plot(result) },
@@ -75,8 +79,8 @@ function plot({ members, council, recommended, cases }: EvalResult): { title: st
   // Free and local models all cost the same, and differ in time.
   const byCost = council.reportedCost > 0;
   const amountOf = (score: Score): number => (byCost ? score.reportedCost : score.time);
-  const left = all.filter((point) => byCost && isUnpriced(point));
-  const points = all.filter((point) => !left.includes(point)).sort((a, b) => amountOf(a) - amountOf(b));
+  const unpriced = all.filter((point) => byCost && isUnpriced(point));
+  const points = all.filter((point) => !unpriced.includes(point)).sort((a, b) => amountOf(a) - amountOf(b));
 
   const most = Math.max(...points.map(amountOf)) || 1;
   const x = (amount: number): number => Math.round(PLOT.left + (amount / most) * (PLOT.right - PLOT.left));
@@ -96,7 +100,8 @@ function plot({ members, council, recommended, cases }: EvalResult): { title: st
 <circle cx="${at.x}" cy="${at.y}" r="6"/><text x="${label.x}" y="${label.y}">${point.label}</text></g>`;
   });
   const title = `Found against ${byCost ? "cost" : "time"}`;
-  const omitted = left.length > 0 ? ` Left out, with no known cost: ${left.map(({ label }) => label).join(", ")}.` : "";
+  const names = unpriced.map(({ label }) => label).join(", ");
+  const omitted = names ? ` Left out, with no known cost: ${names}.` : "";
   return {
     title,
     note: `Higher and further left is better. A line is the 95% interval.${omitted}`,
@@ -110,25 +115,25 @@ ${quarters.map(
 }
 
 function grid({ members, cases }: EvalResult): Html {
-  const rows = cases.map(
-    ({
-      commit,
-      fix,
-      subject,
-      source,
-      outcomes,
-    }) => html`<tr><th scope="row" dir="auto">${subject && html`${subject}<br>`}
-<span class="place">${describeCase({ commit, fix })}</span> ${source === "blame" && html`<span class="tag">less certain</span>`}</th>
-${outcomes.map(cell)}</tr>`,
-  );
-  return html`<div class="scroll" role="group" aria-label="Cases" tabindex="0"><table>
-<thead><tr><th scope="col">Fix</th>${members.map(({ agent }) => html`<th scope="col">${agent}</th>`)}</tr></thead>
-<tbody>${rows}</tbody></table></div>`;
+  const rows = cases.map(({ commit, fix, subject, source, outcomes }) => {
+    const doubt = source === "blame" && html`<span class="tag">less certain</span>`;
+    return html`<tr><th scope="row" dir="auto">${subject && html`${subject}<br>`}
+<span class="place">${describeCase({ commit, fix })}</span> ${doubt}</th>
+${outcomes.map(cell)}</tr>`;
+  });
+  const head = tableHead(["Fix", ...members.map(({ agent }) => agent)]);
+  return scrollingTable("Cases", html`${head}<tbody>${rows}</tbody>`);
 }
 
 function cell(outcome: Outcome): Html {
-  const { found, failure, judgeFailure, claim } = outcome;
-  const tone = found ? "good" : failure ? "bad" : judgeFailure ? "unsure" : "aside";
-  const [words, detail] = [describeOutcome(outcome), claim ?? failure ?? judgeFailure];
-  return html`<td class="${tone}">${detail ? html`<details><summary>${words}</summary><p dir="auto">${detail}</p></details>` : words}</td>`;
+  const words = describeOutcome(outcome);
+  const detail = outcome.claim ?? outcome.failure ?? outcome.judgeFailure;
+  const content = detail ? html`<details><summary>${words}</summary><p dir="auto">${detail}</p></details>` : words;
+  return html`<td class="${toneOf(outcome)}">${content}</td>`;
+}
+
+function toneOf({ found, failure, judgeFailure }: Outcome): string {
+  if (found) return "good";
+  if (failure) return "bad";
+  return judgeFailure ? "unsure" : "aside";
 }

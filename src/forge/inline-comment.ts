@@ -1,8 +1,8 @@
 // A finding as a comment on its line of a pull request.
 import type { AgentResult } from "../council/result.ts";
-import { toMarkdown } from "../document/markdown.ts";
+import { fenceFor, toMarkdown } from "../document/markdown.ts";
 import { clip, visible } from "../platform/text.ts";
-import { findingFix, findingGrounds, findingLine } from "../report/sections.ts";
+import { bareCard, findingFix, findingGrounds } from "../review/document.ts";
 import type { ReviewFinding } from "../review/finding.ts";
 
 // Short enough that all of them, escaped, stay under the limit of a comment.
@@ -38,7 +38,7 @@ export function renderInlineComment(finding: ReviewFinding, experts: AgentResult
   const short: ReviewFinding = JSON.parse(JSON.stringify(finding, clipped));
   const { fingerprint, id } = markOf(finding);
   return [
-    toMarkdown([findingLine(short, experts), ...findingGrounds(short), ...findingFix(short)]),
+    toMarkdown([bareCard(short, experts), ...findingGrounds(short), ...findingFix(short)]),
     suggestion,
     `<!-- consilium:finding ${fingerprint}${id ? ` ${id}` : ""} -->`,
   ]
@@ -49,9 +49,9 @@ export function renderInlineComment(finding: ReviewFinding, experts: AgentResult
 /** One click commits these lines, so they cannot be escaped or cut. Where they would need to be, there is no block. */
 export function renderSuggestion(lines: string[], language: string): string | undefined {
   const code = lines.map((line) => `${line}\n`).join("");
-  if (code.length > SUGGESTION_LENGTH || visible(code) !== code || /\[MASKED:|<!-- consilium:/.test(code))
-    return undefined;
-  const fence = "`".repeat(Math.max(2, ...(code.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  const needsEscaping = visible(code) !== code || /\[MASKED:|<!-- consilium:/.test(code);
+  if (needsEscaping || code.length > SUGGESTION_LENGTH) return undefined;
+  const fence = fenceFor(code);
   // GitHub's parser counts no further, so a line of the code could close a longer fence.
   return fence.length > 255 ? undefined : `${fence}${language}\n${code}${fence}`;
 }

@@ -1,11 +1,13 @@
 // Posts a result to a pull request: one summary that later runs update, and one thread for each finding.
 
-import type { ConsiliumResult } from "../council/result.ts";
+import type { RunPlan } from "../council/plan.ts";
+import type { RunResult } from "../council/result.ts";
 import { timeOfId } from "../council/runs/id.ts";
+import type { Block } from "../document/blocks.ts";
+import { documentOf } from "../frontends/shared/reports.ts";
 import { plural } from "../platform/quantities.ts";
-import type { Brief } from "../repo/brief.ts";
-import { renderSummary, topicOf, topicOfComment } from "../report/pr.ts";
-import type { ReviewFinding } from "../review/finding.ts";
+import { renderComment, topicOf, topicOfComment } from "../report/pr.ts";
+import type { Review, ReviewFinding } from "../review/finding.ts";
 import { stands } from "../review/finding-facts.ts";
 import type { ReviewHistory } from "../review/history.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
@@ -30,7 +32,13 @@ import {
 } from "./inline-comment.ts";
 import { stateIn, stateMarker, stateMarkerIn } from "./state.ts";
 
-type Posted = ConsiliumResult & { id?: string; brief?: Brief; history?: ReviewHistory };
+interface Posted extends RunResult {
+  review?: Review;
+  plan?: Pick<RunPlan, "brief">;
+  /** What the summary carries to the next review. */
+  history?: ReviewHistory;
+}
+
 type Tell = (news: string) => void;
 
 /** A thread of ours, and the finding that it is about. */
@@ -38,19 +46,25 @@ type FindingThread = Thread & { mark: FindingMark };
 
 // Forges limit how fast content is made, and nobody reads more. The rest follow with the next run.
 const MOST_INLINE = 50;
+/** How many lines apart two comments may be and still be about one place. */
 const SAME_PLACE = 2;
 
 /** `tell` gets a sentence for each step that is done, so that a later failure does not hide it. */
-export async function postResult(result: Posted, pull: PullRequestClient, tell: Tell): Promise<void> {
-  const { review, history, brief } = result;
+export async function postResult(
+  result: Posted,
+  pull: PullRequestClient,
+  tell: Tell,
+  document: Block[] = documentOf(result),
+): Promise<void> {
+  const { review, history } = result;
   const earlier = summaryIn(await pull.comments(), topicOf(result));
   if (isOutdatedBy(earlier, result)) {
     return tell("Nothing was posted, since the summary is from a later review. Review again to update it.");
   }
-  const commit = brief?.change?.pullRequest?.headSha ?? pull.headSha;
+  const commit = reviewedCommit(result) ?? pull.headSha;
   // A review that used no history must not wipe out the one that is there.
   const state = history ? stateMarker({ commit, history }) : stateMarkerIn(earlier?.body ?? "");
-  const { url, updated } = await pull.postComment(renderSummary(result, state), earlier);
+  const { url, updated } = await pull.postComment(renderComment(result, document, {}, state), earlier);
   tell(`${updated ? "Updated" : "Posted"} ${url}`);
   if (!review) return;
   // The history also has what was fixed before, whose thread is still open if that post failed half way.
@@ -62,11 +76,17 @@ export async function postResult(result: Posted, pull: PullRequestClient, tell: 
   await closeThreads(about, pull, tell);
 }
 
-/** As when an old run is posted again, or the job of an earlier push ends last. */
-function isOutdatedBy(summary: Comment | undefined, { id, brief }: Posted): boolean {
+function reviewedCommit({ plan }: Posted): string | undefined {
+  return plan?.brief.change?.pullRequest?.headSha;
+}
+
+/** Whether the summary is from a later review: an old run is posted again, or the job of an earlier push ends last. */
+function isOutdatedBy(summary: Comment | undefined, result: Posted): boolean {
   const state = stateIn(summary?.body ?? "");
-  if (!id || typeof state !== "object" || state.commit === brief?.change?.pullRequest?.headSha) return false;
-  const [started, postedStarted] = [timeOfId(id), timeOfId(state.history.run ?? id)];
+  if (!result.id || state === undefined || state === "unreadable") return false;
+  if (state.commit === reviewedCommit(result)) return false;
+  const started = timeOfId(result.id);
+  const postedStarted = timeOfId(state.history.run ?? result.id);
   return started !== undefined && postedStarted !== undefined && started < postedStarted;
 }
 
@@ -109,14 +129,14 @@ async function startThreads(
   const files = await pull.files();
   const placed = fresh.flatMap((finding) => {
     const file = files.find(({ path }) => path === finding.file);
-    return (file && draftOf(finding, file, result, pull)) ?? [];
+    const draft = file && draftOf(finding, file, result, pull);
+    return draft ? [draft] : [];
   });
   // With no history to follow it, one bug may be cited a line or two away, which gives it another fingerprint.
   const unclaimed = [...about].flatMap(([thread, finding]) => (finding || thread.mark.closed ? [] : thread));
-  const drafts = placed.filter(
-    ({ file, at }) =>
-      !unclaimed.some(({ path, line }) => path === file.path && line && Math.abs(line - numberOf(at)) <= SAME_PLACE),
-  );
+  const isNear = (thread: Thread, { file, at }: Draft): boolean =>
+    thread.path === file.path && thread.line !== undefined && Math.abs(thread.line - numberOf(at)) <= SAME_PLACE;
+  const drafts = placed.filter((draft) => !unclaimed.some((thread) => isNear(thread, draft)));
   const posted = await pull.startThreads(drafts.slice(0, MOST_INLINE));
   const overflow = Math.max(0, drafts.length - MOST_INLINE);
   const unplaced = fresh.length - placed.length + (drafts.length - overflow - posted);
@@ -128,9 +148,10 @@ async function startThreads(
 function draftOf(finding: ReviewFinding, file: FileDiff, result: Posted, pull: PullRequestClient): Draft | undefined {
   const anchor = anchorOf(finding, file.patch);
   if (!anchor) return undefined;
-  const reviewed = result.brief?.change?.files.find(({ path }) => path === file.path)?.hunks ?? [];
+  const reviewed = result.plan?.brief.change?.files.find(({ path }) => path === file.path)?.hunks ?? [];
   const replaced = replacedLines(finding, anchor, file.patch, reviewed);
-  const [code = [], last] = [finding.replacement?.lines, replaced.at(-1)];
+  const code = finding.replacement?.lines ?? [];
+  const last = replaced.at(-1);
   const language = last && pull.suggestionLanguage(code.join("\n"), replaced.length);
   const suggestion = language && renderSuggestion(code, language);
   const body = renderInlineComment(finding, result.experts, suggestion);
@@ -145,7 +166,8 @@ async function closeThreads(
   tell: Tell,
 ): Promise<void> {
   let refusal: string | undefined;
-  let [marked, resolved] = [0, 0];
+  let marked = 0;
+  let resolved = 0;
   for (const [thread, finding] of about) {
     const closing = finding && closingOf(finding);
     const isReopened = thread.mark.closed && finding && stands(finding) && !closing;
@@ -156,7 +178,10 @@ async function closeThreads(
     }
     if (!closing || thread.mark.closed) continue;
     try {
-      if (!refusal) await pull.setResolved(thread, true).then(() => resolved++);
+      if (!refusal) {
+        await pull.setResolved(thread, true);
+        resolved++;
+      }
     } catch (error) {
       if (!(error instanceof ForgeError && error.status === 403)) throw error;
       refusal = error.message;
@@ -169,5 +194,6 @@ async function closeThreads(
 }
 
 function closingOf({ status, rejected }: ReviewFinding): Closing | undefined {
-  return status === "fixed" || status === "dismissed" ? status : rejected ? "withdrawn" : undefined;
+  if (status === "fixed" || status === "dismissed") return status;
+  return rejected ? "withdrawn" : undefined;
 }

@@ -2,21 +2,24 @@
 
 import type { Config } from "../config/schema.ts";
 import { type Run, resultOf } from "../council/plan.ts";
-import type { AgentResult, ConsiliumResult } from "../council/result.ts";
-import { describeFailure, formatRunCost, isComparison } from "../council/result.ts";
+import type { AgentResult, RunResult } from "../council/result.ts";
+import { describeFailure, formatRunCost } from "../council/result.ts";
 import { formatTokens } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatDuration, plural } from "../platform/quantities.ts";
+import { formatDuration } from "../platform/quantities.ts";
 import { oneLine, stripControls, toJson } from "../platform/text.ts";
 
+/** The modes whose text holds every answer. */
+const QUOTING_MODES = ["decide", "compare", "fix"];
+
 /** The conclusion and who is missing from it. Without the chair's word, the answers themselves follow. */
-export function renderOutcome(result: ConsiliumResult): string {
+export function renderOutcome(result: RunResult): string {
   const chairFailed = !result.chair.success;
   return stripControls(paragraphs(result.text, renderAbsences(result), chairFailed && renderAnswers(result)));
 }
 
 /** Everything about a run that is worth reading later. */
-export function renderDocument(result: ConsiliumResult): string {
+export function renderDocument(result: RunResult): string {
   const { id, task, warnings = [] } = result;
   const document = paragraphs(
     `# Consilium${id ? ` run ${id}` : ""}`,
@@ -32,10 +35,11 @@ export function renderDocument(result: ConsiliumResult): string {
 
 export function renderFile(run: Run, format: Config["output"]["format"]): string {
   if (format === "json") return `${toJson(resultOf(run))}\n`;
-  return format === "markdown" ? renderDocument(run) : `${paragraphs(renderOutcome(run), renderTotals(run))}\n`;
+  if (format === "markdown") return renderDocument(run);
+  return `${paragraphs(renderOutcome(run), renderTotals(run))}\n`;
 }
 
-export function renderTotals(result: ConsiliumResult): string {
+export function renderTotals(result: RunResult): string {
   const answered = result.experts.filter(({ success }) => success).length;
   return [
     `${answered} of ${result.experts.length} answered`,
@@ -45,7 +49,7 @@ export function renderTotals(result: ConsiliumResult): string {
   ].join(" · ");
 }
 
-export function renderAbsences({ experts, chair, metadata }: ConsiliumResult): string {
+export function renderAbsences({ experts, chair, metadata }: RunResult): string {
   const advised = new Set<string | undefined>();
   const line = (label: string, member: AgentResult): string => {
     // Members who were stopped together have the same advice, and once is enough.
@@ -59,18 +63,18 @@ export function renderAbsences({ experts, chair, metadata }: ConsiliumResult): s
   ];
   const answered = experts.filter(({ success }) => success).length;
   return paragraphs(
-    answered === 1 && !metadata?.solo && `**This is no council:** it rests on ${plural(answered, "answer")}.`,
+    answered === 1 && !metadata?.solo && "**This is no council:** it rests on 1 answer.",
     lines.length > 0 && `## Missing\n\n${lines.join("\n")}`,
   );
 }
 
-/** A section for each answer, and for what a failed attempt left. Some modes quote the answers in their text already. */
-export function renderAnswers(result: ConsiliumResult): string {
-  const { experts, decision, text: conclusion } = result;
-  const quoted = conclusion !== "" && (decision !== undefined || isComparison(result));
+/** A section for each answer, and for what a failed attempt left. */
+export function renderAnswers(result: RunResult): string {
+  const { experts, mode = "advise", text: conclusion } = result;
+  const isQuoted = conclusion !== "" && QUOTING_MODES.includes(mode);
   const sections = experts.map((expert) => {
     const heading = `### ${oneLine(expert.agent)}${onModel(expert)}`;
-    if (expert.text) return !quoted && paragraphs(heading, expert.text);
+    if (expert.text) return !isQuoted && paragraphs(heading, expert.text);
     const partial = expert.attempts
       ?.map(({ partialText }) => partialText)
       .filter(Boolean)

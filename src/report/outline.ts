@@ -1,14 +1,13 @@
-// What every format says about a result, whatever its mode and whichever version made it.
+// What every report says about a run, whatever its mode and whichever version made it.
 
-import type { ConsiliumResult } from "../council/result.ts";
-import { describeFailure, formatRunCost, isComparison } from "../council/result.ts";
-import { notesOn } from "../decide/document.ts";
-import type { Block } from "../document/blocks.ts";
+import { modelFamily } from "../config/model-names.ts";
+import { type AgentResult, describeFailure, describeLookup, formatRunCost, type RunResult } from "../council/result.ts";
+import { type Block, bullets, code, type Format, type Inline, type Part, type Verdict } from "../document/blocks.ts";
 import { parseMarkdown } from "../document/parse.ts";
+import { select } from "../document/simplify.ts";
 import { formatTokens } from "../harness/usage.ts";
 import { formatDuration, plural } from "../platform/quantities.ts";
 import { clip, collapseSpaces } from "../platform/text.ts";
-import { fromFamilies, reviewHeadline } from "../review/finding-facts.ts";
 
 export interface ReportOptions {
   /** Replaces the title that is made from the task. */
@@ -17,101 +16,102 @@ export interface ReportOptions {
   generatedAt?: Date;
 }
 
-export interface Outline {
-  /** The first line of the task. */
+/** A mode's document, sorted for a report and joined with the facts of its run. */
+export interface Outline extends Pick<Verdict, "tone" | "headline" | "reason"> {
   title: string;
-  tone: "good" | "bad" | "unsure" | "plain";
-  headline: string;
-  /** What decided the verdict. */
-  reason?: string;
-  /** The plan, or the chair's words on a split vote, as Markdown. Empty where there is none. */
-  conclusion: string;
-  /** The chair was needed and gave nothing, so the answers are all there is to read. */
-  answersStandIn: boolean;
+  /** The blocks that are in no part. */
+  conclusion: Block[];
+  parts: Part[];
+  /** The members whose answers the reader needs. */
+  mustRead: AgentResult[];
   /** Missing members first, then the warnings. */
   notices: string[];
   /** Who answered, time, tokens and cost. */
   facts: string[];
 }
 
-type Verdict = Pick<Outline, "tone" | "headline" | "reason">;
-
 const TITLE_LENGTH = 140;
-const REVIEW_TONES = { pass: "good", fail: "bad", inconclusive: "unsure" } as const;
 
-export function outlineOf(result: ConsiliumResult, options: ReportOptions = {}): Outline {
-  const answered = result.experts.filter((expert) => expert.success);
+export function outlineOf(result: RunResult, document: Block[], format: Format, options: ReportOptions = {}): Outline {
+  const blocks = select(document, format);
+  const verdict = blocks.find((block) => block.kind === "verdict");
+  if (!verdict) throw new Error("A mode's document must hold a verdict.");
+  const ownNotices = blocks.flatMap((block) => (block.kind === "notices" ? block.lines : []));
   return {
     title: options.title ?? titleOf(result.task),
-    ...verdictOf(result),
-    conclusion: conclusionOf(result),
-    answersStandIn: isComparison(result) || chairFailed(result),
-    notices: noticesOf(result),
-    facts: [
-      result.experts.length === 0
-        ? "No expert was asked"
-        : `${answered.length} of ${plural(result.experts.length, "expert")} answered${fromFamilies(answered)}`,
-      formatDuration(result.totalTime),
-      formatTokens(result.usage),
-      formatRunCost(result),
-    ],
+    tone: verdict.tone,
+    headline: verdict.headline,
+    reason: verdict.reason,
+    conclusion: blocks.filter(({ kind }) => kind !== "verdict" && kind !== "notices" && kind !== "part"),
+    parts: blocks.filter((block) => block.kind === "part"),
+    mustRead: result.experts.filter(({ agent }) => chairFailed(result) || verdict.mustRead?.includes(agent)),
+    notices: [...new Set([...failuresOf(result), ...ownNotices, ...(result.warnings ?? [])])],
+    facts: [attendanceOf(result), formatDuration(result.totalTime), formatTokens(result.usage), formatRunCost(result)],
   };
 }
 
-/** A member's words as a document. The JSON of a review or a ballot is laid out, not read as Markdown. */
+/** The first line of the task. */
+export function titleOf(task = ""): string {
+  const line = /\S.*/.exec(task)?.[0].replace(/^#+\s+/, "");
+  return line ? clip(collapseSpaces(line), TITLE_LENGTH) : "Consilium report";
+}
+
+function chairFailed({ chair }: RunResult): boolean {
+  return !chair.success && !chair.skipped;
+}
+
+function failuresOf(result: RunResult): string[] {
+  const failures = result.metadata?.cancelled ? ["The run was cancelled."] : [];
+  for (const expert of result.experts.filter(({ success }) => !success)) {
+    failures.push(`${expert.agent} ${expert.text ? "did not finish" : "did not answer"}. ${describeFailure(expert)}`);
+  }
+  if (chairFailed(result)) failures.push(`The chair did not answer. ${describeFailure(result.chair)}`);
+  return failures;
+}
+
+/** "3 of 4 experts answered, from 2 model families". */
+export function attendanceOf({ experts }: Pick<RunResult, "experts">): string {
+  if (experts.length === 0) return "No expert was asked";
+  const answered = experts.filter(({ success }) => success);
+  return `${answered.length} of ${plural(experts.length, "expert")} answered${fromFamilies(answered)}`;
+}
+
+/** Models of one family err together, so a count of members comes with a count of families. */
+export function fromFamilies(members: AgentResult[]): string {
+  if (members.length < 2 || members.some(({ model }) => !model)) return "";
+  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
+  return `, from ${plural(families.size, "model family", "model families")}`;
+}
+
+/** A member's name and the model that answered, so that a fallback's answer does not pass for another model's. */
+export function nameWithModel({ agent, model }: Pick<AgentResult, "agent" | "model">): string {
+  return model && model !== agent ? `${agent} (${model})` : agent;
+}
+
+/** What each member read, searched and listed. */
+export function lookupList(members: AgentResult[]): Block[] {
+  const lines = members.flatMap(({ agent, lookups = [] }) => {
+    const items = lookups.flatMap((lookup, index): Inline[] => [
+      index > 0 ? ", " : "",
+      code(describeLookup(lookup)),
+      lookup.refused ? " (refused)" : "",
+    ]);
+    return items.length > 0 ? [[`${agent}: `, ...items]] : [];
+  });
+  return bullets(lines);
+}
+
+/** A member's words as a document. JSON is laid out as code, not read as Markdown. */
 export function answerBlocks(words: string, level: number): Block[] {
-  const data = /^\s*[[{]/.test(words) ? prettyJson(words) : undefined;
-  return data === undefined ? parseMarkdown(words, level) : [{ kind: "code", text: data, language: "json" }];
+  const json = /^\s*[[{]/.test(words) ? prettyJson(words) : undefined;
+  return json === undefined ? parseMarkdown(words, level) : [{ kind: "code", text: json, language: "json" }];
 }
 
 function prettyJson(text: string): string | undefined {
   try {
     return JSON.stringify(JSON.parse(text), null, 2);
   } catch {
+    // An object that was cut off is still code.
     return /^\s*\{\s*"/.test(text) ? text : undefined;
   }
-}
-
-function titleOf(task = ""): string {
-  const line = /\S.*/.exec(task)?.[0].replace(/^#+\s+/, "");
-  return line ? clip(collapseSpaces(line), TITLE_LENGTH) : "Consilium report";
-}
-
-function chairFailed({ chair }: ConsiliumResult): boolean {
-  return !chair.success && !chair.skipped;
-}
-
-function verdictOf(result: ConsiliumResult): Verdict {
-  const { review, decision, experts } = result;
-  if (review) return { tone: REVIEW_TONES[review.verdict], headline: reviewHeadline(review), reason: review.reason };
-  if (decision) return { tone: decision.verdict === null ? "unsure" : "good", headline: decision.headline };
-  if (result.dispute) return { tone: result.success ? "plain" : "unsure", headline: "A disputed finding" };
-  const answers = experts.filter((expert) => expert.success).length;
-  if (experts.length === 0 && result.success) return { tone: "plain", headline: "No expert was asked" };
-  if (answers === 0) return { tone: "bad", headline: "No expert answered" };
-  if (isComparison(result)) return { tone: "plain", headline: `${plural(answers, "answer")} to compare` };
-  if (result.success) return { tone: "plain", headline: "The council's plan" };
-  return { tone: "unsure", headline: "No conclusion", reason: "Every answer that arrived is shown in full." };
-}
-
-function conclusionOf(result: ConsiliumResult): string {
-  const { review, decision, text } = result;
-  // In these modes `text` repeats what a report lays out from the data.
-  return review || decision || isComparison(result) ? (decision?.keyDisagreement ?? "") : text;
-}
-
-function noticesOf(result: ConsiliumResult): string[] {
-  const { experts, chair, decision, metadata, warnings = [] } = result;
-  const notices = [
-    metadata?.cancelled && "The run was cancelled.",
-    ...experts
-      .filter((expert) => !expert.success)
-      .map(
-        (expert) => `${expert.agent} ${expert.text ? "did not finish" : "did not answer"}. ${describeFailure(expert)}`,
-      ),
-    chairFailed(result) && `The chair did not answer. ${describeFailure(chair)}`,
-    ...(decision ? notesOn({ ...decision, absent: [] }) : []),
-    ...warnings,
-  ];
-  return [...new Set(notices.filter((notice) => typeof notice === "string"))];
 }

@@ -1,17 +1,27 @@
 // The sections about the members: their answers, a timeline of their attempts, and what they cost.
-import type { AgentResult, AnswerPart, Attempt, ConsiliumResult } from "../council/result.ts";
+import type { AgentResult, AnswerPart, Attempt, RunResult } from "../council/result.ts";
 import { causeOf, formatRunCost, writtenBy } from "../council/result.ts";
 import { type Block, paragraph, section } from "../document/blocks.ts";
-import { type Html, html, prose, type Section, scrollingTable, sentence } from "../document/html.ts";
+import { prose, scrollingTable, sentence, tableHead } from "../document/html.ts";
+import { type Html, html } from "../document/template.ts";
 import { sumUsage, type Usage } from "../harness/usage.ts";
 import { formatCost, formatDuration } from "../platform/quantities.ts";
-import { answerBlocks } from "./outline.ts";
+import { answerBlocks, type Outline } from "./outline.ts";
 
-export function answersSection({ experts, review, decision, metadata }: ConsiliumResult, standIn: boolean): Section {
-  // Findings and ballots are laid out above, so their source starts folded.
-  const isOpen = ({ agent, success }: AgentResult): boolean =>
-    standIn || !(review || decision) || !success || Boolean(review?.unreadable.includes(agent));
-  const cards = experts.map((expert) => card(expert, isOpen(expert)));
+/** A part of the page, with its entry in the navigation. */
+export interface Section {
+  id: string;
+  title: string;
+  /** A few words beside the title. */
+  note?: string;
+  body: Html;
+}
+
+export function answersSection({ experts, metadata }: RunResult, { parts, mustRead }: Outline): Section | undefined {
+  if (experts.length === 0) return undefined;
+  // Where the parts above lay the answers out, as findings or ballots, their source starts folded.
+  const isOpen = (expert: AgentResult): boolean => parts.length === 0 || !expert.success || mustRead.includes(expert);
+  const cards = experts.map((expert) => answerCard(expert, isOpen(expert)));
   const wording = metadata?.consensus?.summary;
   return {
     id: "answers",
@@ -21,13 +31,23 @@ export function answersSection({ experts, review, decision, metadata }: Consiliu
   };
 }
 
-function card(expert: AgentResult, open: boolean): Html {
-  const { agent, model, success, hint } = expert;
+function answerCard(expert: AgentResult, isOpen: boolean): Html {
+  const { agent, model, success, hint, parts = [] } = expert;
   const words = writtenBy(expert);
-  const failure = html`<p class="failure">${sentence(causeOf(expert))}${hint && html`<br>${sentence(hint)}`}${words && html`<br>This much had arrived:`}</p>`;
-  return html`<details class="card answer"${open && html` open`}>
-<summary><h3>${agent}</h3>${model !== agent && html`<span class="place">${model}</span>`}${!success && html`<span class="tag blocking">Failed</span>`}</summary>
-${!success && failure}${words && prose(expert.parts?.length ? labelledReplies(expert.parts) : answerBlocks(words, 4))}
+  const summary = [
+    html`<h3>${agent}</h3>`,
+    model !== agent && html`<span class="place">${model}</span>`,
+    !success && html`<span class="tag bad">Failed</span>`,
+  ];
+  const failure = [
+    sentence(causeOf(expert)),
+    hint && html`<br>${sentence(hint)}`,
+    words && html`<br>This much had arrived:`,
+  ];
+  const blocks = parts.length > 0 ? labelledReplies(parts) : answerBlocks(words, 4);
+  return html`<details class="card answer"${isOpen && html` open`}>
+<summary>${summary}</summary>
+${!success && html`<p class="failure">${failure}</p>`}${words && prose(blocks)}
 </details>
 `;
 }
@@ -41,13 +61,13 @@ function labelledReplies(parts: AnswerPart[]): Block[] {
 }
 
 /** The experts and the chair, if it was asked, with the names that they are shown under. */
-function membersOf({ experts, chair }: ConsiliumResult): [name: string, member: AgentResult][] {
+function membersOf({ experts, chair }: RunResult): [name: string, member: AgentResult][] {
   const named = experts.map((expert): [string, AgentResult] => [expert.agent, expert]);
   const asked = !chair.skipped && (chair.success || chair.duration || chair.attempts?.length);
   return asked ? [...named, ["Chair", chair]] : named;
 }
 
-export function timelineSection(result: ConsiliumResult): Section | undefined {
+export function timelineSection(result: RunResult): Section | undefined {
   const members = membersOf(result);
   const recorded = members.some(([, member]) => member.attempts?.length);
   // 1.4.1 kept only each member's duration.
@@ -95,17 +115,24 @@ function timeAxisOf(attempts: Attempt[]): { offsetOf(attempt: Attempt): number; 
 
 function attemptItem(attempt: Attempt, index: number, attempts: Attempt[]): Html {
   const { model, usedModel, part, duration, errorCode } = attempt;
-  const before = attempts
-    .slice(0, index)
-    .filter((other) => other.part === part)
-    .at(-1);
-  const kind = before && (before.model !== model ? "Fallback" : before.errorCode ? "Retry" : "Asked again");
+  const earlier = attempts.slice(0, index).filter((other) => other.part === part);
+  const reason = reasonFor(attempt, earlier.at(-1));
+  const isSplit = attempts.some((other) => other.part);
   const facts = [
-    attempts.some((other) => other.part) && `part ${(part ?? 0) + 1}`,
+    isSplit && `part ${(part ?? 0) + 1}`,
     usedModel && usedModel !== model ? `${model}, answered by ${usedModel}` : model,
     formatDuration(duration),
   ];
-  return html`<li>${kind && html`<span class="tag">${kind}</span> `}${facts.filter(Boolean).join(" · ")}${errorCode && html` · <span class="error">${causeOf(attempt)}</span>`}</li>`;
+  const tag = reason && html`<span class="tag">${reason}</span> `;
+  const error = errorCode && html` · <span class="error">${causeOf(attempt)}</span>`;
+  return html`<li>${tag}${facts.filter(Boolean).join(" · ")}${error}</li>`;
+}
+
+/** Why a member was asked once more. */
+function reasonFor(attempt: Attempt, before: Attempt | undefined): string | undefined {
+  if (!before) return undefined;
+  if (before.model !== attempt.model) return "Fallback";
+  return before.errorCode ? "Retry" : "Asked again";
 }
 
 const TOKEN_COLUMNS: [field: keyof Usage, label: string][] = [
@@ -116,7 +143,7 @@ const TOKEN_COLUMNS: [field: keyof Usage, label: string][] = [
   ["cacheWriteTokens", "Cache write"],
 ];
 
-export function usageSection(result: ConsiliumResult): Section {
+export function usageSection(result: RunResult): Section {
   const members = membersOf(result);
   // The result's own total writes 0 for what nobody reported.
   const total = sumUsage(members.map(([, { usage }]) => usage));
@@ -130,10 +157,8 @@ export function usageSection(result: ConsiliumResult): Section {
     ([name, { model, usage }]) =>
       html`<tr><th scope="row">${name}${model !== name && html` <span class="place">${model}</span>`}</th>${cells(usage)}</tr>`,
   );
-  const header = ["Member", ...columns.map(([, label]) => label), "Cost"].map(
-    (label) => html`<th scope="col">${label}</th>`,
-  );
-  const table = html`<thead><tr>${header}</tr></thead><tbody>${rows}</tbody>
+  const head = tableHead(["Member", ...columns.map(([, label]) => label), "Cost"]);
+  const table = html`${head}<tbody>${rows}</tbody>
 <tfoot><tr><th scope="row">Reported</th>${cells(total)}</tr></tfoot>`;
   return {
     id: "usage",

@@ -1,13 +1,12 @@
 // The HTML report: one file with no script and no request. Filters and folding are plain HTML and CSS.
-import type { ConsiliumResult } from "../council/result.ts";
-import { decisionSections } from "../decide/page.ts";
-import { type Html, html, prose, type Section, sentence } from "../document/html.ts";
-import { parseMarkdown } from "../document/parse.ts";
+import type { RunResult } from "../council/result.ts";
+import type { Block, Part } from "../document/blocks.ts";
+import { prose, sectionBody, sentence } from "../document/html.ts";
 import { STYLES } from "../document/styles.ts";
+import { type Html, html } from "../document/template.ts";
 import { VERSION } from "../platform/version.ts";
-import { reviewSections } from "../review/page.ts";
 import { type Outline, outlineOf, type ReportOptions } from "./outline.ts";
-import { answersSection, timelineSection, usageSection } from "./page-members.ts";
+import { answersSection, type Section, timelineSection, usageSection } from "./page-members.ts";
 
 // A second lock, should anything ever get past the escaping.
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
@@ -18,18 +17,28 @@ const MARKS = {
   plain: undefined,
 };
 
-export function renderHtmlReport(result: ConsiliumResult, options: ReportOptions = {}): string {
-  const outline = outlineOf(result, options);
+export function renderPage(result: RunResult, document: Block[], options: ReportOptions = {}): string {
+  const outline = outlineOf(result, document, "page", options);
   const sections = [
-    ...reviewSections(result),
-    ...decisionSections(result),
-    result.experts.length > 0 ? answersSection(result, outline.answersStandIn) : undefined,
+    ...sectionsOf(outline.parts),
+    answersSection(result, outline),
     timelineSection(result),
     usageSection(result),
     taskSection(result.task, outline.title),
   ].filter((section) => section !== undefined);
   const about = [result.mode, formatDate(options.generatedAt ?? result.createdAt), result.id].filter(Boolean);
-  return htmlPage({ title: outline.title, about, lead: verdict(outline), sections });
+  const figures = outline.parts.flatMap(({ blocks }) => blocks).filter((block) => block.kind === "figure");
+  const styles = figures.map((figure) => figure.styles).join("");
+  return htmlPage({ title: outline.title, about, styles, lead: verdictCard(outline), sections });
+}
+
+function sectionsOf(parts: Part[]): Section[] {
+  return parts
+    .filter(({ continues }) => continues === undefined)
+    .map(({ id, title, note, blocks }) => {
+      const sequels = parts.filter(({ continues }) => continues === id).flatMap((sequel) => sequel.blocks);
+      return { id, title, note, body: sectionBody(title, [...blocks, ...sequels]) };
+    });
 }
 
 interface Page {
@@ -67,15 +76,19 @@ ${sections.map(writeSection)}
 </html>`.source;
 }
 
-function verdict({ title, tone, headline, reason, conclusion, notices, facts }: Outline): Html {
+export function verdictCard(outline: Omit<Outline, "parts" | "mustRead">): Html {
+  const { title, tone, headline, reason, conclusion, notices, facts } = outline;
   const mark = MARKS[tone];
+  const icon =
+    mark && html`<svg viewBox="0 0 24 24" aria-hidden="true"><circle cx="12" cy="12" r="11"/><path d="${mark}"/></svg>`;
+  const warnings = notices.map((notice) => html`<li>${sentence(notice)}</li>`);
   return html`<section class="verdict ${tone}" id="verdict" aria-labelledby="headline">
 <h1 dir="auto">${sentence(title)}</h1>
-<h2 id="headline">${mark && html`<svg viewBox="0 0 24 24" aria-hidden="true"><circle cx="12" cy="12" r="11"/><path d="${mark}"/></svg>`}<span>${headline}</span></h2>
+<h2 id="headline">${icon}<span>${headline}</span></h2>
 ${reason && html`<p class="reason">${sentence(reason)}</p>`}
 <ul class="facts">${facts.map((fact) => html`<li>${fact}</li>`)}</ul>
-${notices.length > 0 && html`<ul class="notices" aria-label="Warnings">${notices.map((notice) => html`<li>${sentence(notice)}</li>`)}</ul>`}
-${conclusion.trim() && prose(parseMarkdown(conclusion, 3))}
+${warnings.length > 0 && html`<ul class="notices" aria-label="Warnings">${warnings}</ul>`}
+${conclusion.length > 0 && prose(conclusion)}
 </section>`;
 }
 

@@ -40,7 +40,9 @@ export function renderRunDiff(before: ComparedRun, after: ComparedRun): string {
 
 function compared(title: string, before: string | undefined, after: string | undefined): Block[] {
   if (before === after) return [heading(2, `${title}: same`)];
-  const change = before === undefined ? "added" : after === undefined ? "removed" : "changed";
+  let change = "changed";
+  if (before === undefined) change = "added";
+  if (after === undefined) change = "removed";
   const [from, to] = [before ?? "", after ?? ""];
   const delta = to.length - from.length;
   const { hunks } = structuredPatch("", "", from && `${from}\n`, to && `${to}\n`);

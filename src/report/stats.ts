@@ -1,20 +1,38 @@
 // `runs stats`: what stored runs cost, and what each seat has given.
 
-import { HOST, type Run } from "../council/plan.ts";
-import { type AgentResult, type Attempt, mayHaveCost } from "../council/result.ts";
+import { HOST, type RunPlan } from "../council/plan.ts";
+import { type AgentResult, type Attempt, mayHaveCost, type RunResult } from "../council/result.ts";
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { sumUsage } from "../harness/usage.ts";
 import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
-import type { ReviewFinding } from "../review/finding.ts";
-
-export interface CountedRun {
-  run: Omit<Run, "brief">;
-  project: string | null;
-}
 
 /** A finding as the review history has it now. A person may have dismissed or reopened it since its last run. */
-export type CurrentFinding = Pick<ReviewFinding, "id" | "status" | "rejected"> & { run?: string };
+export interface CurrentFinding {
+  id?: string;
+  status?: string;
+  rejected?: boolean;
+  /** The id of the last run that showed it. */
+  run?: string;
+}
+
+/** A finding as a run showed it. One from before ids has only its fingerprint. */
+interface ShownFinding extends CurrentFinding {
+  fingerprint: string;
+  agents: string[];
+}
+
+interface StoredRun extends RunResult {
+  id: string;
+  createdAt: string;
+  plan: Pick<RunPlan, "seats" | "chairSeat">;
+  review?: { findings: ShownFinding[]; fixed?: ShownFinding[] };
+}
+
+export interface CountedRun {
+  run: StoredRun;
+  project: string | null;
+}
 
 interface Spend {
   /** The sum of what was reported, in US dollars. Null where no call reported a cost. */
@@ -82,21 +100,8 @@ interface Call extends Pick<Attempt, "model" | "usage"> {
 }
 
 function callsOf({ run, project }: CountedRun): Call[] {
-  // Version 1 stored no attempts, only each member's total.
-  const asOneAttempt = (member: AgentResult): Attempt[] =>
-    member.skipped || !(member.success || member.errorCode) || member.model === HOST
-      ? []
-      : [
-          {
-            ...member,
-            usage: member.usage ?? { cost: run.metadata.cost?.byAgent?.[member.agent] },
-            model: member.model ?? modelOf(run, member.agent),
-            startedAt: Date.parse(run.createdAt),
-            duration: 0,
-          },
-        ];
   return [...run.experts, run.chair]
-    .flatMap((member) => member.attempts ?? asOneAttempt(member))
+    .flatMap((member) => member.attempts ?? asOneAttempt(run, member))
     .filter(mayHaveCost)
     .map(({ model, usedModel = model, usage, startedAt }) => ({
       model: usedModel,
@@ -104,6 +109,15 @@ function callsOf({ run, project }: CountedRun): Call[] {
       project,
       day: new Date(startedAt).toJSON()?.slice(0, 10) ?? UNKNOWN,
     }));
+}
+
+/** Format 1 stored no attempts, only each member's total. */
+function asOneAttempt(run: StoredRun, member: AgentResult): Attempt[] {
+  const wasCalled = !member.skipped && (member.success || member.errorCode) && member.model !== HOST;
+  if (!wasCalled) return [];
+  const usage = member.usage ?? { cost: run.metadata?.cost?.byAgent?.[member.agent] };
+  const model = member.model ?? modelOf(run, member.agent);
+  return [{ ...member, usage, model, startedAt: Date.parse(run.createdAt), duration: 0 }];
 }
 
 function spendOf(calls: Call[]): Spend {
@@ -115,11 +129,11 @@ function spendOf(calls: Call[]): Spend {
 }
 
 /** The seat's own model, also where a fallback answered for it. */
-function modelOf({ seats, chairSeat }: CountedRun["run"], agent: string): string {
-  return [...seats, chairSeat].find(({ name }) => name === agent)?.model ?? UNKNOWN;
+function modelOf({ plan }: StoredRun, agent: string): string {
+  return [...plan.seats, plan.chairSeat].find(({ name }) => name === agent)?.model ?? UNKNOWN;
 }
 
-const seatKey = (run: CountedRun["run"], agent: string): string => JSON.stringify([agent, modelOf(run, agent)]);
+const seatKey = (run: StoredRun, agent: string): string => JSON.stringify([agent, modelOf(run, agent)]);
 
 interface FollowedFinding {
   latest: CurrentFinding;
@@ -132,18 +146,20 @@ function followFindings(oldestFirst: CountedRun[], current: CurrentFinding[]): F
   const sightings = oldestFirst.flatMap(({ run, project }) =>
     [...(run.review?.findings ?? []), ...(run.review?.fixed ?? [])].map((finding) => ({ run, project, finding })),
   );
-  return groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`).map(
-    ([, all]) => {
-      const newestFirst = all.reverse();
-      const now = newestFirst.flatMap(({ run, finding }) => remembered.get(`${run.id} ${finding.id}`) ?? []);
-      return {
-        latest: now[0] ?? newestFirst[0]?.finding ?? {},
-        raisedBy: new Map(
-          newestFirst.flatMap(({ run, finding }) => finding.agents.map((agent) => [agent, seatKey(run, agent)])),
-        ),
-      };
-    },
-  );
+  const byFinding = groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`);
+  return byFinding.map(([, [first, ...later]]) => {
+    const raisedBy = new Map<string, string>();
+    let shown: CurrentFinding = first.finding;
+    let inHistory: CurrentFinding | undefined;
+    for (const { run, finding } of [first, ...later]) {
+      shown = finding;
+      inHistory = remembered.get(`${run.id} ${finding.id}`) ?? inHistory;
+      for (const agent of finding.agents) {
+        if (!raisedBy.has(agent)) raisedBy.set(agent, seatKey(run, agent));
+      }
+    }
+    return { latest: inHistory ?? shown, raisedBy };
+  });
 }
 
 function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
@@ -179,7 +195,9 @@ function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
 
 function median(values: number[]): number | null {
   const sorted = [...values].sort((a, b) => a - b);
-  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
+  const middle = (sorted.length - 1) / 2;
+  const low = sorted[Math.floor(middle)];
+  const high = sorted[Math.ceil(middle)];
   return low === undefined || high === undefined ? null : (low + high) / 2;
 }
 

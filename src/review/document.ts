@@ -1,89 +1,188 @@
-// A review's conclusion, as the Markdown that the terminal, the MCP server and a saved run all show.
+// A review as a document. Its text, the terminal, the page, the pull request comment and tickets are written from it.
 
 import { withoutVariant } from "../config/model-names.ts";
-import type { Run } from "../council/plan.ts";
-import type { AgentResult } from "../council/result.ts";
-import { type Block, bullets, paragraph, section } from "../document/blocks.ts";
-import { toMarkdown } from "../document/markdown.ts";
-import { parseSentence } from "../document/parse.ts";
+import { type AgentResult, partsOf, type RunResult } from "../council/result.ts";
+import type { Block, Card, Part } from "../document/blocks.ts";
+import { bullets, code, heading, only, paragraph, part, RUNNING_TEXT, section, strong } from "../document/blocks.ts";
+import { toText } from "../document/markdown.ts";
+import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { plural } from "../platform/quantities.ts";
-import {
-  consulted,
-  findingFix,
-  findingGrounds,
-  findingLine,
-  findingQuote,
-  fixedFindings,
-  skippedFiles,
-} from "../report/sections.ts";
+import type { Brief } from "../repo/brief.ts";
+import { attendanceOf, lookupList } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
-import { fromFamilies, reviewHeadline, stands } from "./finding-facts.ts";
+import { placeOf, reviewHeadline, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
+import { agreementOf, anchorAt, filterFigure, gridFigure } from "./page.ts";
 
-const FINDING_GROUPS: [string, (finding: ReviewFinding) => boolean | undefined][] = [
-  ["Blocking", ({ blocking }) => blocking],
-  ["Not blocking", (finding) => stands(finding) && !finding.blocking],
-  ["Dismissed", ({ status }) => status === "dismissed"],
-  ["Accepted in the baseline", ({ accepted, status }) => accepted && status !== "dismissed"],
-  ["Rejected by the check", ({ rejected }) => rejected],
-  ["Unverified", ({ grounded }) => !grounded],
-];
-
-/** `prose` holds the answers that could not be read as findings. */
-export function renderReview(
-  run: Pick<Run, "brief" | "experts">,
-  review: Review,
-  prose: { agent: string; text: string }[],
-): string {
-  const { reason, findings, fixed = [], coverage } = review;
-  const groups = FINDING_GROUPS.flatMap(([title, holds]) => {
-    const inGroup = findings.filter(holds);
-    const blocks = inGroup.flatMap((finding) => findingBlocks(finding, run.experts));
-    return section(2, `${title} (${inGroup.length})`, blocks);
-  });
-  const unread = prose.flatMap(({ agent, text }) =>
-    section(2, `Answer of ${agent}, which could not be read as findings`, [{ kind: "code", text }]),
-  );
-  return toMarkdown([
-    { kind: "heading", level: 1, content: [reviewHeadline(review)] },
-    paragraph(reason, " ", scopeOf(run, review)),
-    ...bullets(repeatedModels(run.experts).map((notice) => [notice])),
-    ...groups,
-    ...section(2, `Fixed (${fixed.length})`, fixedFindings(fixed)),
-    ...unread,
-    ...section(2, "Looked up", consulted(run.experts)),
-    ...section(2, `Not reviewed (${coverage.skipped.length})`, skippedFiles(coverage.skipped)),
-  ]);
+/** What the document needs of a review's result. */
+export interface ReviewedResult extends Pick<RunResult, "experts"> {
+  chair?: AgentResult;
+  /** `subject` names the change, as in "uncommitted changes". */
+  review: Review & { subject?: string };
 }
 
-function findingBlocks(finding: ReviewFinding, experts: AgentResult[]): Block[] {
-  const opinions = (finding.opinions ?? [])
-    .filter(({ claim }) => claim !== finding.claim)
-    .map(({ agent, claim }) => [`${agent}: `, ...parseSentence(claim)]);
+interface Group extends Pick<Part, "title" | "role"> {
+  holds(finding: ReviewFinding): boolean;
+}
+
+/** A finding is in the first group that holds it. */
+const GROUPS: Group[] = [
+  { title: "Blocking", role: "actions", holds: ({ blocking }) => blocking },
+  { title: "Not blocking", role: "actions", holds: stands },
+  { title: "Dismissed", role: "settled", holds: ({ status }) => status === "dismissed" },
+  { title: "Accepted in the baseline", role: "caveats", holds: ({ accepted }) => accepted === true },
+  { title: "Rejected by the check", role: "caveats", holds: ({ rejected }) => rejected === true },
+  { title: "Unverified", role: "caveats", holds: ({ grounded }) => !grounded },
+];
+
+const TONES = { pass: "good", fail: "bad", inconclusive: "unsure" } as const;
+
+export function reviewDocument(result: ReviewedResult): Block[] {
+  const { review, experts, chair } = result;
+  const { reason, fixed = [], unreadable } = review;
+  const headline = reviewHeadline(review);
+  const members = chair ? [...experts, { ...chair, agent: "Chair" }] : experts;
+  const fixedLines = fixed.map((each) => [code(placeOf(each)), ` (${each.id}) `, ...parseSentence(each.claim)]);
   return [
-    findingLine(finding, experts),
-    ...findingQuote(finding),
-    ...findingGrounds(finding),
-    ...findingFix(finding),
-    ...bullets(opinions),
+    { kind: "verdict", tone: TONES[review.verdict], headline, reason, mustRead: unreadable },
+    only(RUNNING_TEXT, [heading(1, headline), paragraph(reason, " ", scopeOf(result))]),
+    { kind: "notices", lines: repeatedModels(experts) },
+    ...findingParts(result),
+    ...part({ id: "fixed", title: `Fixed (${fixed.length})`, role: "settled", unit: "finding" }, bullets(fixedLines)),
+    only(["page"], part({ id: "grid", title: "Who raised what" }, gridFigure(review, experts))),
+    only(RUNNING_TEXT, experts.filter(({ agent }) => unreadable.includes(agent)).flatMap(unreadableAnswer)),
+    ...part({ id: "lookups", title: "Looked up", role: "details", unit: "member" }, lookupList(members)),
+    ...coverageParts(review),
   ];
 }
 
-function scopeOf({ brief, experts }: Pick<Run, "brief" | "experts">, { coverage }: Review): string {
-  const answered = experts.filter(({ success }) => success);
-  const reused = coverage.reused?.length ? `, ${coverage.reused.length} of them unchanged since the last review` : "";
-  const files = `${plural(coverage.reviewed.length, "file")} reviewed${brief.change ? ` (${brief.change.label})` : ""}${reused}`;
-  if (experts.length === 0) return `${files}; no expert was asked.`;
-  return `${files}; ${answered.length} of ${plural(experts.length, "expert")} answered${fromFamilies(answered)}.`;
+/** The result's `text`. */
+export function renderReview(run: { brief: Brief; experts: AgentResult[] }, review: Review, _prose?: unknown): string {
+  return toText(reviewDocument({ experts: run.experts, review: { ...review, subject: run.brief.change?.label } }));
+}
+
+function scopeOf({ review, experts }: ReviewedResult): string {
+  const { reviewed, reused = [] } = review.coverage;
+  const subject = review.subject ? ` (${review.subject})` : "";
+  const unchanged = reused.length > 0 ? `, ${reused.length} of them unchanged since the last review` : "";
+  const attendance = experts.length > 0 ? attendanceOf({ experts }) : "no expert was asked";
+  return `${plural(reviewed.length, "file")} reviewed${subject}${unchanged}; ${attendance}.`;
 }
 
 function repeatedModels(experts: AgentResult[]): string[] {
-  const seats = new Map<string, string[]>();
+  const agentsByModel = new Map<string, string[]>();
   for (const { agent, model, success } of experts) {
-    if (success && model) seats.set(withoutVariant(model), [...(seats.get(withoutVariant(model)) ?? []), agent]);
+    if (!success || !model) continue;
+    const name = withoutVariant(model);
+    agentsByModel.set(name, [...(agentsByModel.get(name) ?? []), agent]);
   }
-  return [...seats]
-    .filter(([, agents]) => agents.length > 1)
-    .map(
-      ([model, agents]) => `${agents.join(", ")} are the same model (${model}), so their agreement is not independent.`,
-    );
+  const repeated = [...agentsByModel].filter(([, agents]) => agents.length > 1);
+  return repeated.map(
+    ([model, agents]) => `${agents.join(", ")} are the same model (${model}), so their agreement is not independent.`,
+  );
+}
+
+/** A part for each group. The page joins them under one title, with filters. */
+function findingParts({ review, experts }: ReviewedResult): Block[] {
+  const { findings, verdict, previous } = review;
+  const head = { id: "findings", title: "Findings" };
+  if (findings.length === 0) {
+    const words = verdict === "pass" ? "No findings." : "Nothing was reported, which is not an approval.";
+    return [only(["page"], part(head, [paragraph(words)]))];
+  }
+  const cards = findings.map((finding, index) => ({
+    group: GROUPS.find(({ holds }) => holds(finding)),
+    card: { ...findingCard(finding, experts, previous !== undefined), anchor: anchorAt(index) },
+  }));
+  const counts: string[] = [];
+  const parts: Block[] = [];
+  for (const group of GROUPS) {
+    const blocks = cards.filter((each) => each.group === group).map(({ card }) => card);
+    if (blocks.length === 0) continue;
+    const title = `${group.title} (${blocks.length})`;
+    counts.push(`${blocks.length} ${group.title.toLowerCase()}`);
+    parts.push({ kind: "part", id: head.id, continues: head.id, title, role: group.role, unit: "finding", blocks });
+  }
+  return [only(["page"], part({ ...head, note: counts.join(", ") }, [filterFigure(findings)])), ...parts];
+}
+
+function findingCard(finding: ReviewFinding, experts: AgentResult[], isLaterReview: boolean): Card {
+  const { claim, opinions = [], replacement } = finding;
+  const otherWords = opinions
+    .filter((opinion) => opinion.claim !== claim)
+    .map((opinion) => [`${opinion.agent}: `, ...parseSentence(opinion.claim)]);
+  const blocks = [...findingQuote(finding), ...findingGrounds(finding), ...findingFix(finding)];
+  if (replacement) blocks.push(only(["page"], [{ kind: "code", text: replacement.lines.join("\n"), change: "added" }]));
+  if (otherWords.length > 0)
+    blocks.push({ kind: "fold", summary: "How the others put it", blocks: bullets(otherWords) });
+  return { ...bareCard(finding, experts, isLaterReview), blocks };
+}
+
+/** A finding's claim and standing, without its code and grounds. */
+export function bareCard(finding: ReviewFinding, experts: AgentResult[], isLaterReview = false): Card {
+  const agreement = agreementOf(finding);
+  const isAside = !stands(finding);
+  const dots = agreement === "scanner" ? undefined : { filled: finding.agents.length, total: experts.length };
+  return {
+    kind: "card",
+    classes: [finding.severity, agreement],
+    badge: severityOf(finding),
+    alert: finding.blocking ? "Blocking" : undefined,
+    status: isAside && finding.status !== "dismissed" ? "Set aside" : statusLabel(finding, isLaterReview),
+    isAside,
+    place: placeOf(finding),
+    id: finding.id,
+    title: parseSentence(finding.claim),
+    support: { text: supportOf(finding, experts), dots },
+    remarks: rulingsOf(finding).map(parseSentence),
+    blocks: [],
+  };
+}
+
+export function findingQuote({ quote, file, removed }: Pick<ReviewFinding, "quote" | "file" | "removed">): Block[] {
+  if (!quote) return [];
+  const extension = /\.(\w+)$/.exec(file)?.[1];
+  return [{ kind: "code", text: quote, language: extension, change: removed ? "removed" : undefined }];
+}
+
+/** What brings the defect out, and the code that its checker quoted. */
+export function findingGrounds({ trigger, evidence }: Pick<ReviewFinding, "trigger" | "evidence">): Block[] {
+  const blocks: Block[] = [];
+  if (trigger) blocks.push(paragraph(strong("Trigger:"), " ", ...parseSentence(trigger)));
+  if (evidence) blocks.push(paragraph(strong("Evidence:"), " ", code(placeOf(evidence))), ...findingQuote(evidence));
+  return blocks;
+}
+
+export function findingFix({ fix }: ReviewFinding): Block[] {
+  if (!fix) return [];
+  const label = strong("Fix:");
+  if (!fix.trim().includes("\n")) return [paragraph(label, " ", ...parseSentence(fix))];
+  if (fix.includes("```")) return [paragraph(label), ...parseMarkdown(fix, 5)];
+  // Several lines without a fence are bare code, whose indentation Markdown would lose.
+  return [paragraph(label), { kind: "code", text: fix }];
+}
+
+function unreadableAnswer(expert: AgentResult): Block[] {
+  const replies = partsOf(expert).flatMap(({ text, correction }) => (correction ? [text, correction] : [text]));
+  const blocks = [...new Set(replies)].map((text): Block => ({ kind: "code", text }));
+  return section(2, `Answer of ${expert.agent}, which could not be read as findings`, blocks);
+}
+
+function coverageParts({ coverage }: Review): Block[] {
+  const { reviewed, skipped, reused = [] } = coverage;
+  const unchanged = reused.length > 0 ? ` (${reused.length} unchanged since the last review)` : "";
+  const note = `${plural(reviewed.length, "file")} reviewed${unchanged}, ${skipped.length} not`;
+  const files: Block = {
+    kind: "fold",
+    summary: "Reviewed files",
+    blocks: bullets(reviewed.map((file) => [code(file)])),
+  };
+  const notSent = paragraph(`Unchanged since the last review, and not sent again: ${plural(reused.length, "file")}.`);
+  return [
+    ...part(
+      { id: "skipped", title: `Not reviewed (${skipped.length})`, role: "caveats", unit: "file" },
+      bullets(skipped.map(({ file, reason }) => [code(file), `: ${reason}`])),
+    ),
+    only(["page"], part({ id: "coverage", title: "Coverage", note }, reviewed.length > 0 ? [files] : [])),
+    only(["comment"], reused.length > 0 ? [notSent] : []),
+  ];
 }

@@ -1,8 +1,8 @@
 // How a finding is described in every format.
-import { modelFamily } from "../config/model-names.ts";
 
 import type { AgentResult } from "../council/result.ts";
 import { plural } from "../platform/quantities.ts";
+import { fromFamilies } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 
 /** False for a finding that is shown but asks for nothing: unverified, refuted, dismissed, or in the baseline. */
@@ -44,14 +44,14 @@ export function supportOf(finding: ReviewFinding, experts: AgentResult[]): strin
 /** What the search for its quote, the checker, the user and the baseline made of it. */
 export function rulingsOf(finding: ReviewFinding): string[] {
   const checker = finding.checkedBy ?? "the chair";
-  const ruling = (label: string, reason?: string): string => (reason ? `${label}: ${reason}` : `${label}.`);
-  return [
-    ...(finding.grounded ? [] : [ruling("Unverified", finding.unverified)]),
-    ...(finding.confirmed ? [ruling(`Confirmed by ${checker}`, finding.chairReason)] : []),
-    ...(finding.rejected ? [ruling(`Rejected by ${checker}`, finding.chairReason)] : []),
-    ...(finding.status === "dismissed" ? [ruling("Dismissed", finding.dismissReason)] : []),
-    ...(finding.accepted ? [ruling("Accepted in the baseline")] : []),
-  ];
+  const rulings: string[] = [];
+  const add = (label: string, reason?: string) => rulings.push(reason ? `${label}: ${reason}` : `${label}.`);
+  if (!finding.grounded) add("Unverified", finding.unverified);
+  if (finding.confirmed) add(`Confirmed by ${checker}`, finding.chairReason);
+  if (finding.rejected) add(`Rejected by ${checker}`, finding.chairReason);
+  if (finding.status === "dismissed") add("Dismissed", finding.dismissReason);
+  if (finding.accepted) add("Accepted in the baseline");
+  return rulings;
 }
 
 const VERDICT_HEADLINES = { pass: "Review passed", fail: "Blocked", inconclusive: "Review inconclusive" };
@@ -63,11 +63,4 @@ export function reviewHeadline({ verdict, findings, fixed = [], previous }: Revi
   const changes = `${fixed.length} fixed, ${open} still open, ${standing.length - open} new`;
   const hasNews = previous !== undefined && fixed.length + standing.length > 0;
   return hasNews ? `${VERDICT_HEADLINES[verdict]}: ${changes}` : VERDICT_HEADLINES[verdict];
-}
-
-/** Models of one family err together, so a count of members comes with a count of families. */
-export function fromFamilies(members: AgentResult[]): string {
-  if (members.length < 2 || members.some(({ model }) => !model)) return "";
-  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
-  return `, from ${plural(families.size, "model family", "model families")}`;
 }

@@ -1,149 +1,109 @@
+// The figures of a review that only the page can show: the filters, and the grid of who raised what.
+
 import { SEVERITIES } from "../config/schema.ts";
-import type { AgentResult, ConsiliumResult } from "../council/result.ts";
-import { type Html, html, prose, type Section, scrollingTable, sentence } from "../document/html.ts";
+import type { AgentResult } from "../council/result.ts";
+import type { Block } from "../document/blocks.ts";
+import { scrollingTable, sentence, tableHead } from "../document/html.ts";
+import { type Html, html } from "../document/template.ts";
 import { plural } from "../platform/quantities.ts";
-import { consulted, findingFix, findingGrounds, fixedFindings, withLookups } from "../report/sections.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
-import { placeOf, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
+import { severityOf, stands } from "./finding-facts.ts";
 
-export const AGREEMENTS = { several: "Several experts", one: "One expert" };
+const AGREEMENTS = { several: "Several experts", one: "One expert" };
 
-export function reviewSections(result: ConsiliumResult): (Section | undefined)[] {
-  const { review, experts } = result;
-  if (!review) return [];
-  const findings = [...review.findings.filter(stands), ...review.findings.filter((finding) => !stands(finding))];
-  return [
-    findingsSection(findings, review, experts),
-    fixedSection(review),
-    findings.length > 0 && experts.length > 0 ? gridSection(findings, review, experts) : undefined,
-    coverageSection(review),
-    lookupsSection(withLookups(result)),
-  ];
+const HIDING_RULES = [...SEVERITIES, ...Object.keys(AGREEMENTS)].map(
+  (value) => `#findings:has([value=${value}]:checked) .claim:not(.${value}) { display: none }`,
+);
+
+const FILTER_STYLES = `
+.critical { --tone: var(--bad) } .high { --tone: #ad4508 } .medium { --tone: var(--unsure) }
+.low { --tone: #2562ad } .info { --tone: var(--muted) }
+@media screen and (prefers-color-scheme: dark) { .high { --tone: #ffa366 } .low { --tone: #82b8ff } }
+#findings { counter-reset: shown }
+#findings .claim { counter-increment: shown }
+#findings::after { display: block; margin-top: 0.6rem; color: var(--muted); font-size: 0.8125rem }
+.filters { display: flex; flex-wrap: wrap; gap: 0.5rem 2rem; margin-bottom: 0.9rem; font-size: 0.8125rem }
+fieldset { display: flex; flex-wrap: wrap; gap: 0.3rem; align-items: center; min-width: 0; margin: 0; padding: 0; border: 0 }
+legend { float: left; padding: 0 0.3rem 0 0; color: var(--muted) }
+label { position: relative; padding: 0.2rem 0.7rem; border: 1px solid var(--line); border-radius: 1rem; background: var(--card); cursor: pointer }
+label small { font-size: inherit }
+label:has(:checked) { border-color: var(--ink); background: var(--ink); color: var(--card) }
+label:has(:checked) small { color: inherit }
+label input { position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; opacity: 0; cursor: inherit }
+@media screen {
+${HIDING_RULES.join("\n")}
+}
+@supports not selector(:has(a)) { .filters { display: none } }
+@media (forced-colors: active) { label:has(:checked) { border-width: 3px } }
+@media screen and (max-width: 40rem) { legend { width: 100% } }
+@media print { .filters, #findings::after { display: none } }`;
+
+const GRID_STYLES = `
+#grid tr > :not(:first-child) { padding-inline: 0.6rem; text-align: center; vertical-align: middle; white-space: nowrap }
+#grid td { width: 5.5rem; font-size: 1.125rem; line-height: 1 }
+#grid td.muted { font-size: 0.75rem }
+#grid tbody th { min-width: 11rem; padding-left: 6rem; font-weight: 400 }
+#grid .badge { float: left; margin: 1px 0 0 -5rem }
+#grid a { color: inherit; text-decoration: none }
+#grid a:hover { text-decoration: underline }
+@media screen and (max-width: 40rem) {
+  #grid tbody th { min-width: 9rem; padding-left: 0.7rem }
+  #grid .badge { display: block; width: fit-content; float: none; margin: 0 0 0.2rem }
+  #grid tr > :not(:first-child) { width: auto; padding-inline: 0.4rem; white-space: normal }
+}`;
+
+/** The class by which the filter "Raised by" knows a finding's card. */
+export function agreementOf({ agents, secret }: ReviewFinding): "several" | "one" | "scanner" {
+  if (agents.length > 1) return "several";
+  return secret ? "scanner" : "one";
 }
 
-function agreementOf({ agents, secret }: ReviewFinding): string {
-  return agents.length > 1 ? "several" : secret ? "scanner" : "one";
+/** The id of the card of the review's finding at that index. */
+export function anchorAt(index: number): string {
+  return `finding-${index + 1}`;
 }
 
-function findingsSection(findings: ReviewFinding[], { verdict, previous }: Review, experts: AgentResult[]): Section {
-  const section = { id: "findings", title: "Findings" };
-  if (findings.length === 0) {
-    const words = verdict === "pass" ? "No findings." : "Nothing was reported, which is not an approval.";
-    return { ...section, body: html`<p class="card empty">${words}</p>` };
-  }
-  const counts = {
-    blocking: findings.filter(({ blocking }) => blocking).length,
-    "not blocking": findings.filter((finding) => stands(finding) && !finding.blocking).length,
-    dismissed: findings.filter((finding) => !stands(finding) && finding.status === "dismissed").length,
-    "set aside": findings.filter((finding) => !stands(finding) && finding.status !== "dismissed").length,
-  };
-  const severities = SEVERITIES.map((severity): [string, string] => [severity, severityOf({ severity })]);
-  return {
-    ...section,
-    note: Object.entries(counts)
-      .flatMap(([kind, count]) => (count > 0 ? `${count} ${kind}` : []))
-      .join(", "),
-    body: html`<div class="filters">
-${filter(
-  "Severity",
-  severities,
-  findings.map(({ severity }) => severity),
-)}
-${filter("Raised by", Object.entries(AGREEMENTS), findings.map(agreementOf))}
-</div>
-${findings.map((finding, index) => card(finding, index + 1, experts, previous !== undefined))}
-<p class="shown" data-of="${plural(findings.length, "finding")}"></p>`,
-  };
+/** Radio buttons for the values that occur. The style sheet does the filtering and the counting. */
+export function filterFigure(findings: ReviewFinding[]): Block {
+  const labels = Object.fromEntries(SEVERITIES.map((severity) => [severity, severityOf({ severity })]));
+  const severities = findings.map(({ severity }) => severity);
+  const filters = [filter("Severity", labels, severities), filter("Raised by", AGREEMENTS, findings.map(agreementOf))];
+  const counter = `\n#findings::after { content: "Showing " counter(shown) " of ${plural(findings.length, "finding")}" }`;
+  return { kind: "figure", html: html`<div class="filters">${filters}</div>`, styles: FILTER_STYLES + counter };
 }
 
-/** Radio buttons for the values that occur. The style sheet does the filtering. */
-function filter(legend: string, choices: [value: string, label: string][], values: string[]): Html {
-  const buttons = choices.map(([value, label]) => {
+function filter(legend: string, labels: Record<string, string>, values: string[]): Html {
+  const buttons = Object.entries(labels).map(([value, label]) => {
     const count = values.filter((other) => other === value).length;
-    return (
-      count > 0 &&
-      html`<label><input type="radio" name="${legend}" value="${value}">${label} <small>${count}</small></label>`
-    );
+    const input = html`<input type="radio" name="${legend}" value="${value}">`;
+    return count > 0 && html`<label>${input}${label} <small>${count}</small></label>`;
   });
-  return html`<fieldset><legend>${legend}</legend><label><input type="radio" name="${legend}" value="all" checked>All</label>${buttons}</fieldset>`;
+  const all = html`<label><input type="radio" name="${legend}" value="all" checked>All</label>`;
+  return html`<fieldset><legend>${legend}</legend>${all}${buttons}</fieldset>`;
 }
 
-function card(finding: ReviewFinding, number: number, experts: AgentResult[], isLaterReview: boolean): Html {
-  const {
-    id,
-    severity,
-    blocking,
-    claim,
-    agents,
-    quote,
-    trigger,
-    evidence,
-    fix,
-    replacement,
-    removed,
-    opinions = [],
-  } = finding;
-  const label = stands(finding) || finding.status === "dismissed" ? statusLabel(finding, isLaterReview) : "Set aside";
-  const dots = experts.map((_, index) => html`<i class="dot${index < agents.length && " on"}"></i>`);
-  return html`<article class="card finding ${severity} ${agreementOf(finding)}${!stands(finding) && " aside"}" id="finding-${number}">
-<header><span class="severity">${severityOf(finding)}</span>${blocking && html`<span class="tag blocking">Blocking</span>`}${label && html`<span class="tag">${label}</span>`}<span class="place">${placeOf(finding)}</span>${id && html`<code class="id">${id}</code>`}</header>
-<h3 dir="auto">${sentence(claim)}</h3>
-${quote && html`<pre class="quote${removed && " removed"}"><code>${withoutMargin(quote)}</code></pre>`}
-${trigger && prose(findingGrounds({ ...finding, evidence: undefined }))}
-${fix && prose(findingFix(finding))}
-${replacement && html`<pre class="quote added" role="group" aria-label="Suggested code"><code>${withoutMargin(replacement.lines.join("\n"))}</code></pre>`}
-${rulingsOf(finding).map((ruling) => html`<p class="ruling">${sentence(ruling)}</p>`)}
-${evidence && prose(findingGrounds({ ...finding, trigger: undefined }))}
-${opinions.length > 0 && html`<details class="opinions"><summary>How the others put it</summary>${opinions.map(({ agent, claim }) => html`<p><b>${agent}</b> ${sentence(claim)}</p>`)}</details>`}
-<p class="support">${agreementOf(finding) !== "scanner" && html`<span class="dots" aria-hidden="true">${dots}</span>`}${supportOf(finding, experts)}</p>
-</article>
-`;
-}
-
-function withoutMargin(code: string): string {
-  const margin = Math.min(...(code.match(/^[ \t]*(?=\S)/gm) ?? [""]).map(({ length }) => length));
-  return code.replace(new RegExp(`^[ \\t]{${margin}}`, "gm"), "");
-}
-
-function fixedSection({ fixed = [] }: Review): Section | undefined {
-  if (fixed.length === 0) return undefined;
-  const body = html`<div class="card">${prose(fixedFindings(fixed))}</div>`;
-  return { id: "fixed", title: "Fixed", note: "Since the last review", body };
-}
-
-function lookupsSection(members: AgentResult[]): Section | undefined {
-  if (members.length === 0) return undefined;
-  return { id: "lookups", title: "Looked up", body: html`<div class="card">${prose(consulted(members))}</div>` };
-}
-
-function gridSection(findings: ReviewFinding[], { unreadable }: Review, experts: AgentResult[]): Section {
-  const cell = ({ agents, dissent, secret }: ReviewFinding, { agent, success }: AgentResult): Html => {
-    if (agents.includes(agent)) return html`<td><i class="dot on" role="img" aria-label="raised"></i></td>`;
-    if (unreadable.includes(agent)) return html`<td class="muted">unreadable</td>`;
-    if (!success) return html`<td class="muted">no answer</td>`;
-    if (secret) return html`<td class="muted">masked</td>`;
-    if (dissent && !dissent.includes(agent)) return html`<td class="muted">not read</td>`;
-    return html`<td><i class="dot" role="img" aria-label="not raised"></i></td>`;
-  };
+/** Nothing, where there is no finding or no expert. */
+export function gridFigure({ findings, unreadable }: Review, experts: AgentResult[]): Block[] {
+  if (findings.length === 0 || experts.length === 0) return [];
   const rows = findings.map(
     (finding, index) => html`<tr class="${finding.severity}${!stands(finding) && " aside"}">
-<th scope="row"><span class="severity">${severityOf(finding)}</span><a href="#finding-${index + 1}">${sentence(finding.claim)}</a></th>
-${experts.map((expert) => cell(finding, expert))}</tr>`,
+<th scope="row"><span class="badge">${severityOf(finding)}</span><a href="#${anchorAt(index)}">${sentence(finding.claim)}</a></th>
+${experts.map((expert) => gridCell(finding, expert, unreadable))}</tr>`,
   );
-  const header = experts.map(({ agent }) => html`<th scope="col">${agent}</th>`);
-  const table = html`<thead><tr><th scope="col">Finding</th>${header}</tr></thead><tbody>${rows}</tbody>`;
-  return { id: "grid", title: "Who raised what", body: scrollingTable("Findings by expert", table) };
+  const head = tableHead(["Finding", ...experts.map(({ agent }) => agent)]);
+  const table = scrollingTable("Findings by expert", html`${head}<tbody>${rows}</tbody>`);
+  return [{ kind: "figure", html: table, styles: GRID_STYLES }];
 }
 
-function coverageSection({ coverage: { reviewed, skipped, reused = [] } }: Review): Section {
-  const rows = skipped.map(({ file, reason }) => html`<tr><td class="place">${file}</td><td>${reason}</td></tr>`);
-  const table = html`<thead><tr><th scope="col">Not reviewed</th><th scope="col">Why</th></tr></thead><tbody>${rows}</tbody>`;
-  const files = reviewed.map((file) => html`<li class="place">${file}</li>`);
-  return {
-    id: "coverage",
-    title: "Coverage",
-    note: `${plural(reviewed.length, "file")} reviewed${reused.length > 0 ? ` (${reused.length} unchanged since the last review)` : ""}, ${skipped.length} not`,
-    body: html`${skipped.length > 0 && scrollingTable("Files that were not reviewed", table)}
-${reviewed.length > 0 && html`<details class="card"><summary>Reviewed files</summary><ul class="files">${files}</ul></details>`}`,
-  };
+function gridCell(
+  { agents, dissent, secret }: ReviewFinding,
+  { agent, success }: AgentResult,
+  unreadable: string[],
+): Html {
+  if (agents.includes(agent)) return html`<td><i class="dot on" role="img" aria-label="raised"></i></td>`;
+  if (unreadable.includes(agent)) return html`<td class="muted">unreadable</td>`;
+  if (!success) return html`<td class="muted">no answer</td>`;
+  if (secret) return html`<td class="muted">masked</td>`;
+  if (dissent && !dissent.includes(agent)) return html`<td class="muted">not read</td>`;
+  return html`<td><i class="dot" role="img" aria-label="not raised"></i></td>`;
 }

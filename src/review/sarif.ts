@@ -1,13 +1,17 @@
 // SARIF 2.1.0, for code scanning and editors.
 
 import type { Severity } from "../config/schema.ts";
-import type { AgentResult, ConsiliumResult } from "../council/result.ts";
-import { formatRunCost, writtenBy } from "../council/result.ts";
-import { collapseSpaces, digest, visible } from "../platform/text.ts";
+import { type AgentResult, formatRunCost, type RunResult, writtenBy } from "../council/result.ts";
+import type { Block } from "../document/blocks.ts";
+import { toText } from "../document/markdown.ts";
+import { collapseSpaces, visible } from "../platform/text.ts";
 import { VERSION } from "../platform/version.ts";
-import { outlineOf, type ReportOptions } from "../report/outline.ts";
-import type { ReviewFinding } from "./finding.ts";
+import { outlineOf } from "../report/outline.ts";
+import type { Review, ReviewFinding } from "./finding.ts";
 import { placeOf, rulingsOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
+
+/** The result of any mode. Only a review has SARIF results, and a decision goes into the properties as it is. */
+type ScannedResult = RunResult & { review?: Review; decision?: unknown };
 
 const LEVELS: Record<Severity, string> = {
   critical: "error",
@@ -20,27 +24,19 @@ const LEVELS: Record<Severity, string> = {
 // Code scanning matches alerts by rule, and models grade the same fault differently from run to run,
 // so the severity is the result's level and no part of its rule.
 const RULES = [
-  rule("finding", "Council finding", "A fault that the council raised. Its quote was found in the reviewed code."),
-  rule("secret", "Secret in the change", "The change holds what looks like a credential. Remove it and revoke it."),
+  ruleOf("finding", "Council finding", "A fault that the council raised. Its quote was found in the reviewed code."),
+  ruleOf("secret", "Secret in the change", "The change holds what looks like a credential. Remove it and revoke it."),
 ];
 
-export function renderSarif(result: ConsiliumResult, options?: ReportOptions): string {
-  const { headline, reason, conclusion, notices } = outlineOf(result, options);
-  const { review, decision, experts } = result;
-  const findings = review?.findings ?? [];
-  // Code scanning shows every result as an alert, even one with `suppressions`.
-  // So what is unverified, rejected, dismissed, fixed or in the baseline is only a notification.
-  const notes = [
-    ...(review?.previous ? [`${headline}.`] : []),
-    ...(review?.fixed ?? []).map(
-      ({ id, claim, ...place }) => `Fixed: ${placeOf(place)}: ${collapseSpaces(claim)} (${id})`,
-    ),
-    ...(review?.coverage.skipped ?? []).map(({ file, reason }) => `Not reviewed: ${file}: ${reason}`),
-    ...findings
-      .filter((finding) => !stands(finding))
-      .map((finding) => `Set aside: ${placeOf(finding)}: ${describe(finding, experts)}`),
-  ];
-  const run = {
+export function renderSarif(result: ScannedResult, document: Block[]): string {
+  const { headline, reason, conclusion, notices } = outlineOf(result, document, "page");
+  const { review, decision, ...run } = result;
+  const { experts } = run;
+  const notes = review ? notesOn(review, headline, experts) : [];
+  const standing = review?.findings.filter(stands) ?? [];
+  // To SARIF an empty list means "analysed, and clean". A run that reviewed nothing has no list.
+  const hasResults = review !== undefined && (review.verdict !== "inconclusive" || standing.length > 0);
+  const sarifRun = {
     tool: { driver: { name: "Consilium", semanticVersion: VERSION, rules: RULES } },
     invocations: [
       {
@@ -51,22 +47,18 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
         ],
       },
     ],
-    // To SARIF an empty list means "analysed, and clean". A run that reviewed nothing has no list.
-    results:
-      review && (review.verdict !== "inconclusive" || findings.some(stands))
-        ? findings.filter(stands).map((finding) => resultOf(finding, experts))
-        : undefined,
+    results: hasResults ? standing.map((finding) => resultOf(finding, experts)) : undefined,
     properties: {
       runId: result.id,
       mode: result.mode ?? "advise",
       verdict: review?.verdict,
       headline,
       reason,
-      conclusion: conclusion || undefined,
+      conclusion: toText(conclusion) || undefined,
       decision,
       previous: review?.previous,
       chairLookups: result.chair.lookups,
-      cost: formatRunCost(result),
+      cost: formatRunCost(run),
       answers: experts.map((expert) => ({
         agent: expert.agent,
         model: expert.model,
@@ -76,34 +68,54 @@ export function renderSarif(result: ConsiliumResult, options?: ReportOptions): s
       })),
     },
   };
-  const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
+  const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [sarifRun] };
   return JSON.stringify(log, null, 2);
 }
 
-function rule(name: string, title: string, text: string) {
+function ruleOf(name: string, title: string, text: string) {
   return { id: `consilium/${name}`, shortDescription: { text: title }, fullDescription: { text }, help: { text } };
 }
 
+/**
+ * Code scanning shows every result as an alert, even one with `suppressions`.
+ * So what is unverified, rejected, dismissed, fixed or in the baseline is only a notification.
+ */
+function notesOn(
+  { previous, findings, fixed = [], coverage }: Review,
+  headline: string,
+  experts: AgentResult[],
+): string[] {
+  const setAside = findings.filter((finding) => !stands(finding));
+  return [
+    ...(previous ? [`${headline}.`] : []),
+    ...fixed.map((finding) => `Fixed: ${placeOf(finding)}: ${collapseSpaces(finding.claim)} (${finding.id})`),
+    ...coverage.skipped.map(({ file, reason }) => `Not reviewed: ${file}: ${reason}`),
+    ...setAside.map((finding) => `Set aside: ${placeOf(finding)}: ${describe(finding, experts)}`),
+  ];
+}
+
+/** A finding as a scanner files it. `removal` is a sentence to append, and is empty unless the code is removed. */
+export function scannerEntry(finding: ReviewFinding): { rule: string; line: number; removal: string } {
+  const rule = `consilium/${finding.secret ? "secret" : "finding"}`;
+  if (!finding.removed) return { rule, line: Math.max(1, finding.line ?? 1), removal: "" };
+  // A scanner needs a line, and that of removed code counts in a file that is gone.
+  return { rule, line: 1, removal: ` The change removes this code, at ${placeOf({ ...finding, removed: false })}.` };
+}
+
+function locationAt(file: string, startLine: number) {
+  return { physicalLocation: { artifactLocation: artifactAt(file), region: { startLine } } };
+}
+
 function resultOf(finding: ReviewFinding, experts: AgentResult[]) {
-  const { id, status, file, line, removed, severity, agents, blocking, trigger, evidence } = finding;
-  // Code scanning needs a line, and that of removed code counts in a file that is gone.
-  const region = { startLine: removed ? 1 : Math.max(1, line ?? 1) };
+  const { id, status, file, severity, agents, blocking, trigger, evidence } = finding;
+  const { rule, line, removal } = scannerEntry(finding);
+  const evidenceAt = evidence && !evidence.removed ? locationAt(evidence.file, evidence.line) : undefined;
   return {
-    ruleId: `consilium/${finding.secret ? "secret" : "finding"}`,
+    ruleId: rule,
     level: LEVELS[severity],
-    message: message(
-      `${describe(finding, experts)}${removed ? ` The change removes this code, at ${placeOf({ ...finding, removed: false })}.` : ""}`,
-    ),
-    locations: [{ physicalLocation: { artifactLocation: artifactAt(file), region } }],
-    relatedLocations:
-      evidence && !evidence.removed
-        ? [
-            {
-              message: message("The check's evidence"),
-              physicalLocation: { artifactLocation: artifactAt(evidence.file), region: { startLine: evidence.line } },
-            },
-          ]
-        : undefined,
+    message: message(describe(finding, experts) + removal),
+    locations: [locationAt(file, line)],
+    relatedLocations: evidenceAt && [{ message: message("The check's evidence"), ...evidenceAt }],
     fixes: fixesOf(finding),
     baselineState: status && (status === "new" ? "new" : "unchanged"),
     partialFingerprints: { "consilium/v1": finding.fingerprint },
@@ -146,41 +158,4 @@ function artifactAt(file: string): { uri: string; uriBaseId: string } {
   // The round trip mends half a surrogate pair, which encodeURIComponent throws on.
   const uri = Buffer.from(file).toString().split("/").map(encodeURIComponent).join("/");
   return { uri, uriBaseId: "%SRCROOT%" };
-}
-
-// GitLab's Code Quality report, which a merge request shows without any token.
-
-const SEVERITY_NAMES: Record<Severity, string> = {
-  critical: "blocker",
-  high: "critical",
-  medium: "major",
-  low: "minor",
-  info: "info",
-};
-
-export function renderCodeQuality({ review, experts }: ConsiliumResult): string {
-  const seen = new Map<string, number>();
-  const entries = (review?.findings ?? []).filter(stands).map((finding) => {
-    const { file, line, removed, claim, fingerprint } = finding;
-    // GitLab drops entries that share a fingerprint, as two findings on one line do.
-    const earlier = seen.get(fingerprint) ?? 0;
-    seen.set(fingerprint, earlier + 1);
-    const removal = removed ? ` The change removes this code, at ${placeOf({ ...finding, removed: false })}.` : "";
-    return {
-      description: visible(collapseSpaces(`${claim}${removal} (${supportOf(finding, experts)})`)),
-      check_name: `consilium/${finding.secret ? "secret" : "finding"}`,
-      fingerprint: digest(`${fingerprint} ${earlier}`, 32),
-      severity: SEVERITY_NAMES[finding.severity],
-      location: { path: file, lines: { begin: removed ? 1 : Math.max(1, line ?? 1) } },
-    };
-  });
-  // To GitLab an empty list means "analysed, and clean".
-  const unfinished = review?.verdict === "inconclusive" && {
-    description: visible(collapseSpaces(`The review is inconclusive. ${review.reason}`)),
-    check_name: "consilium/inconclusive",
-    fingerprint: digest("inconclusive", 32),
-    severity: "major",
-    location: { path: ".", lines: { begin: 1 } },
-  };
-  return JSON.stringify(unfinished ? [unfinished, ...entries] : entries, null, 2);
 }

@@ -26,7 +26,7 @@ async function newPage(options = {}) {
   return Object.assign(page, { show, asked: requests });
 }
 
-const shownFindings = (page) => page.locator(".finding:visible .severity").allTextContents();
+const shownFindings = (page) => page.locator(".claim:visible .badge").allTextContents();
 
 test("without JavaScript, the filters work by mouse and keyboard, and print shows everything", async () => {
   await using page = await newPage({ javaScriptEnabled: false });

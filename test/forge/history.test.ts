@@ -9,13 +9,16 @@ import { postResult } from "../../src/forge/post.ts";
 import { historyToPost, withPostedHistory } from "../../src/forge/posted-history.ts";
 import { parseCommand } from "../../src/forge/recall.ts";
 import { stateIn, stateMarker } from "../../src/forge/state.ts";
-import { renderSummary } from "../../src/report/pr.ts";
+import { documentOf } from "../../src/frontends/shared/reports.ts";
+import { renderComment } from "../../src/report/pr.ts";
 import { emptyHistory } from "../../src/review/history.ts";
 import { filledWith, finding, REVIEW } from "../report/samples.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
+
+const renderSummary = (result, state) => renderComment(result, documentOf(result), {}, state);
 
 const BUGS = {
   "run.js": { quote: "eval(request.body);", claim: "The body is run as code." },

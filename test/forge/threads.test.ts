@@ -23,7 +23,7 @@ const replacing = (from: number, to: number, ...lines: string[]) => bug({ replac
 async function post(server, findings, fixed = []) {
   const news: string[] = [];
   const pull = await findPullRequest(7, { cwd: tmpdir(), env: server.env, pause: async () => {} });
-  await postResult({ ...REVIEW, brief, review: { ...REVIEW.review, findings, fixed } }, pull, (line) =>
+  await postResult({ ...REVIEW, plan: { brief }, review: { ...REVIEW.review, findings, fixed } }, pull, (line) =>
     news.push(line),
   );
   return news.slice(1);
@@ -62,7 +62,7 @@ describe.each([
     const postRun = async (id: string, head: string) => {
       const ofPush = { change: { files: [], pullRequest: { headSha: head.repeat(40) } } };
       const news: string[] = [];
-      const run = { ...REVIEW, id, brief: ofPush, history: { ...emptyHistory(), run: id } };
+      const run = { ...REVIEW, id, plan: { brief: ofPush }, history: { ...emptyHistory(), run: id } };
       await postResult(run, pull, (line) => news.push(line));
       return [news[0].split(" ")[0], stateIn(server.summaries()[0].body).history.run];
     };

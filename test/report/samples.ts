@@ -1,5 +1,6 @@
 // A scripted result of each mode, with the mishaps of real runs: a retry, a fallback, a missing expert, unknown cost.
-import type { AgentResult, Attempt, ConsiliumResult } from "../../src/council/result.ts";
+import type { AgentResult, Attempt } from "../../src/council/result.ts";
+import type { ConsiliumResult } from "../../src/frontends/shared/result.ts";
 import type { ReviewFinding } from "../../src/review/finding.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";
 

@@ -1,45 +1,70 @@
-// The table of report formats. Each is a pure function of a result.
+// The table of report formats, and the choice of a mode's document. Each format is a pure function of a result.
+import { adviceDocument, comparisonDocument } from "../../advise/document.ts";
 import type { REPORT_FORMATS } from "../../config/schema.ts";
-import type { ConsiliumResult } from "../../council/result.ts";
+import { decisionDocument } from "../../decide/document.ts";
+import type { Block } from "../../document/blocks.ts";
 import { toJira } from "../../document/jira.ts";
 import { toMarkdown } from "../../document/markdown.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
 import type { ReportOptions } from "../../report/outline.ts";
-import { renderHtmlReport } from "../../report/page.ts";
-import { renderPrMarkdown } from "../../report/pr.ts";
+import { renderPage } from "../../report/page.ts";
+import { renderComment } from "../../report/pr.ts";
 import { ticketOf } from "../../report/ticket.ts";
-import { renderCodeQuality, renderSarif } from "../../review/sarif.ts";
+import { renderCodeQuality } from "../../review/code-quality.ts";
+import { reviewDocument } from "../../review/document.ts";
+import { disputeDocument } from "../../review/findings-text.ts";
+import { renderSarif } from "../../review/sarif.ts";
+import type { ConsiliumResult } from "./result.ts";
 
-export { type ReportOptions, renderHtmlReport, renderPrMarkdown };
+export type { ReportOptions };
 
 export type ReportFormat = (typeof REPORT_FORMATS)[number];
 
 interface Format {
-  render(result: ConsiliumResult, options?: ReportOptions): string;
+  render(result: ConsiliumResult, document: Block[], options?: ReportOptions): string;
   /** The file names that imply the format. */
   files?: RegExp;
 }
 
 const FORMATS: Record<ReportFormat, Format> = {
-  html: { render: renderHtmlReport, files: /\.html?$/i },
-  pr: { render: renderPrMarkdown, files: /\.(md|markdown)$/i },
-  markdown: { render: renderPrMarkdown },
+  html: { render: renderPage, files: /\.html?$/i },
+  pr: { render: renderComment, files: /\.(md|markdown)$/i },
+  markdown: { render: renderComment },
   sarif: { render: renderSarif, files: /\.sarif(\.json)?$/i },
   codequality: { render: renderCodeQuality, files: /code-?quality[^/\\]*\.json$/i },
-  jira: { render: (result, options) => toJira(ticketOf(result, options)), files: /\.jira$/i },
-  linear: { render: (result, options) => toMarkdown(ticketOf(result, options)) },
+  jira: { render: (...args) => toJira(ticketOf(...args)), files: /\.jira$/i },
+  linear: { render: (...args) => toMarkdown(ticketOf(...args)) },
 };
 
 const NAMES = Object.keys(FORMATS) as ReportFormat[];
 
+/** It goes by what the result holds, since a run that ended early has its mode but not its outcome. */
+export function documentOf(result: ConsiliumResult): Block[] {
+  const { review, decision, dispute, experts } = result;
+  const mode: string | undefined = result.mode;
+  if (review) return reviewDocument({ ...result, review });
+  if (decision) return decisionDocument({ experts, decision });
+  if (dispute) return disputeDocument({ experts, dispute });
+  // The one answer of a fix is all there is to it, as in a comparison.
+  if (mode === "compare" || mode === "fix") return comparisonDocument(result);
+  return adviceDocument(result);
+}
+
 export function renderReport(result: ConsiliumResult, format: ReportFormat, options?: ReportOptions): string {
   // Callers in plain JavaScript can pass anything.
   if (!NAMES.includes(format)) {
-    throw new UsageError(
-      `Unknown report format "${format}".${didYouMean(String(format), NAMES)} Use one of ${NAMES.join(", ")}.`,
-    );
+    const guess = didYouMean(String(format), NAMES);
+    throw new UsageError(`Unknown report format "${format}".${guess} Use one of ${NAMES.join(", ")}.`);
   }
-  return FORMATS[format].render(result, options);
+  return FORMATS[format].render(result, documentOf(result), options);
+}
+
+export function renderHtmlReport(result: ConsiliumResult, options?: ReportOptions): string {
+  return renderReport(result, "html", options);
+}
+
+export function renderPrMarkdown(result: ConsiliumResult, options?: ReportOptions): string {
+  return renderReport(result, "pr", options);
 }
 
 export function formatOfFile(path: string): ReportFormat | undefined {

@@ -1,9 +1,10 @@
 // A run as a calling model reads it.
 
-import type { AgentResult, ConsiliumResult, CostReport } from "../../council/result.ts";
+import type { AgentResult, CostReport } from "../../council/result.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { oneLine, stripControls, toJson } from "../../platform/text.ts";
 import { renderAbsences, renderAnswers } from "../../report/markdown.ts";
+import type { ConsiliumResult } from "./result.ts";
 
 export interface RunFigures extends Pick<ConsiliumResult, "success" | "totalTime" | "parallelTime" | "usage"> {
   run_id?: string;
@@ -12,15 +13,8 @@ export interface RunFigures extends Pick<ConsiliumResult, "success" | "totalTime
   experts: Pick<AgentResult, "agent" | "model" | "success" | "duration" | "errorCode" | "usage">[];
 }
 
-export function figuresOf({
-  id,
-  success,
-  totalTime,
-  parallelTime,
-  usage,
-  metadata,
-  experts,
-}: ConsiliumResult): RunFigures {
+export function figuresOf(result: ConsiliumResult): RunFigures {
+  const { id, success, totalTime, parallelTime, usage, metadata, experts } = result;
   const consensus = metadata?.consensus;
   return {
     run_id: id,

@@ -1,0 +1,54 @@
+// GitLab's Code Quality report, which a merge request shows without any token.
+
+import type { Severity } from "../config/schema.ts";
+import type { RunResult } from "../council/result.ts";
+import { collapseSpaces, digest, visible } from "../platform/text.ts";
+import type { Review } from "./finding.ts";
+import { stands, supportOf } from "./finding-facts.ts";
+import { scannerEntry } from "./sarif.ts";
+
+interface Entry {
+  description: string;
+  check_name: string;
+  fingerprint: string;
+  severity: string;
+  location: { path: string; lines: { begin: number } };
+}
+
+const SEVERITY_NAMES: Record<Severity, string> = {
+  critical: "blocker",
+  high: "critical",
+  medium: "major",
+  low: "minor",
+  info: "info",
+};
+
+export function renderCodeQuality({ review, experts }: RunResult & { review?: Review }): string {
+  // To GitLab an empty list means "analysed, and clean".
+  const entries = review?.verdict === "inconclusive" ? [inconclusiveEntry(review)] : [];
+  const seen = new Map<string, number>();
+  for (const finding of review?.findings.filter(stands) ?? []) {
+    const { rule, line, removal } = scannerEntry(finding);
+    // GitLab drops entries that share a fingerprint, as two findings on one line do.
+    const earlier = seen.get(finding.fingerprint) ?? 0;
+    seen.set(finding.fingerprint, earlier + 1);
+    entries.push({
+      description: visible(collapseSpaces(`${finding.claim}${removal} (${supportOf(finding, experts)})`)),
+      check_name: rule,
+      fingerprint: digest(`${finding.fingerprint} ${earlier}`, 32),
+      severity: SEVERITY_NAMES[finding.severity],
+      location: { path: finding.file, lines: { begin: line } },
+    });
+  }
+  return JSON.stringify(entries, null, 2);
+}
+
+function inconclusiveEntry({ reason }: Review): Entry {
+  return {
+    description: visible(collapseSpaces(`The review is inconclusive. ${reason}`)),
+    check_name: "consilium/inconclusive",
+    fingerprint: digest("inconclusive", 32),
+    severity: "major",
+    location: { path: ".", lines: { begin: 1 } },
+  };
+}

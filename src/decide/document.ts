@@ -14,10 +14,10 @@ import {
   section,
   strong,
 } from "../document/blocks.ts";
+import { html } from "../document/html.ts";
 import { toMarkdown, toText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { select } from "../document/simplify.ts";
-import { html } from "../document/template.ts";
 import { plural } from "../platform/quantities.ts";
 import { gistOf } from "../platform/text.ts";
 import { fromFamilies, nameWithModel } from "../report/outline.ts";

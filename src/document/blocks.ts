@@ -1,7 +1,10 @@
 // A document as data. Every string in it is plain text, which each writer escapes for its own markup,
 // so no text from a model or a repository is ever pasted into a report as it came.
 
-import type { Html } from "./template.ts";
+/** Markup that is safe to put in the page as it is. */
+export interface Html {
+  readonly source: string;
+}
 
 export type Tone = "good" | "bad" | "unsure" | "plain";
 

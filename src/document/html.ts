@@ -1,8 +1,24 @@
-// Writes a document as HTML.
-import { type BasicBlock, type Block, type Card, type Inline, type ListItem, plainText } from "./blocks.ts";
+// Writes a document as HTML, with the template that keeps text from becoming markup.
+import { visible } from "../platform/text.ts";
+import { type BasicBlock, type Block, type Card, type Html, type Inline, type ListItem, plainText } from "./blocks.ts";
 import { parseSentence } from "./parse.ts";
 import { simplify } from "./simplify.ts";
-import { type Html, html } from "./template.ts";
+
+export type { Html };
+
+type Value = Html | string | number | false | null | undefined | Value[];
+
+/** A template whose strings are escaped, in text and in quoted attributes alike. False and null leave nothing. */
+export function html(strings: TemplateStringsArray, ...values: Value[]): Html {
+  return { source: strings.map((string, index) => string + writeValue(values[index])).join("") };
+}
+
+function writeValue(value: Value): string {
+  if (value === false || value === null || value === undefined) return "";
+  if (Array.isArray(value)) return value.map(writeValue).join("");
+  if (typeof value === "object") return value.source;
+  return visible(String(value)).replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+}
 
 /** The body of a section of the page. Cards, figures, folds and tables stand alone, and the rest shares a card. */
 export function sectionBody(title: string, blocks: Block[]): Html {

@@ -72,7 +72,8 @@ export function caveats(result: EvalResult): string[] {
     return first ? `${agent} failed on ${plural(count, "case")}: ${oneLine(first)}` : [];
   });
   const inventions = members.flatMap(({ agent }) => {
-    const count = outcomes.reduce((sum, each) => sum + (each.agent === agent ? each.unverified : 0), 0);
+    const own = outcomes.filter((each) => each.agent === agent);
+    const count = own.reduce((sum, { unverified }) => sum + unverified, 0);
     return count > 0 ? `${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.` : [];
   });
   const unchecked = outcomes.filter(({ severe, confirmed }) => severe && !confirmed).length;
@@ -142,10 +143,13 @@ export function renderEval(result: EvalResult): string {
 }
 
 export function renderEstimate({ cases, members, ...total }: EvalEstimate): string {
-  const row = (
-    name: string,
-    { calls, inputTokens, inputCost }: Omit<EvalEstimate, "cases" | "members" | "skipped">,
-  ) => [name, `${calls}`, plural(inputTokens, "token"), formatCost(inputCost ?? undefined)];
+  type Need = Pick<EvalEstimate, "calls" | "inputTokens" | "inputCost">;
+  const row = (name: string, need: Need): string[] => [
+    name,
+    `${need.calls}`,
+    plural(need.inputTokens, "token"),
+    formatCost(need.inputCost ?? undefined),
+  ];
   const lookups = `Look-ups send more of the code, and can raise this to ${plural(total.mostCalls, "call")} with ${plural(total.mostTokens, "token")}. `;
   return toMarkdown([
     paragraph(strong(`An eval of ${plural(cases, "case")} needs at least ${plural(total.calls, "more call")}.`)),

@@ -6,6 +6,7 @@ import { hunkLines } from "../repo/brief.ts";
 import type { ReviewFinding } from "../review/finding.ts";
 import type { DiffLine } from "./forge.ts";
 
+/** The finding's own line if it still holds the quote, else the nearest line that does. */
 export function anchorOf({ line, quote = "", removed, secret }: ReviewFinding, patch: string): DiffLine | undefined {
   if (line === null) return undefined;
   const side = linesOf(patch).filter(({ newLine }) => (newLine === undefined) === Boolean(removed));
@@ -14,11 +15,11 @@ export function anchorOf({ line, quote = "", removed, secret }: ReviewFinding, p
   // The finding's line is one of the quote's, not always the first. Braces alone are found anywhere.
   const telling = quoted.filter((text) => quoted.length === 1 || /[\p{L}\d]/u.test(text));
   const [longest = ""] = [...telling].sort((a, b) => b.length - a.length);
-  const inPlace = side.find(
-    (each) => distance(each) === 0 && (secret || telling.some((text) => holds(each.text, text))),
-  );
-  const moved = side.filter(({ text }) => longest && !secret && holds(text, longest));
-  return inPlace ?? moved.sort((a, b) => distance(a) - distance(b))[0];
+  const holdsQuote = ({ text }: DiffLine): boolean => telling.some((piece) => holds(text, piece));
+  const inPlace = side.find((each) => distance(each) === 0 && (secret || holdsQuote(each)));
+  if (inPlace || secret || !longest) return inPlace;
+  const moved = side.filter(({ text }) => holds(text, longest));
+  return moved.sort((a, b) => distance(a) - distance(b))[0];
 }
 
 /** In the new version, unless the line is removed. */
@@ -32,12 +33,12 @@ export function replacedLines(finding: ReviewFinding, anchor: DiffLine, patch: s
   if (!replacement || line === null || anchor.newLine === undefined) return [];
   const { from, to } = replacement;
   const shift = anchor.newLine - line;
-  const then = [...hunkLines(reviewed)].filter(
+  const asReviewed = [...hunkLines(reviewed)].filter(
     (each) => each.kind !== "removed" && each.line >= from && each.line <= to,
   );
-  const now = linesOf(patch).filter(({ newLine }) => newLine && newLine >= from + shift && newLine <= to + shift);
-  const isSame = now.length === to - from + 1 && now.every(({ text }, at) => text === then[at]?.text);
-  return isSame ? now : [];
+  const inPatch = linesOf(patch).filter(({ newLine }) => newLine && newLine >= from + shift && newLine <= to + shift);
+  const isSame = inPatch.length === to - from + 1 && inPatch.every(({ text }, at) => text === asReviewed[at]?.text);
+  return isSame ? inPatch : [];
 }
 
 function holds(text: string, quoted: string): boolean {
@@ -50,20 +51,33 @@ function squeeze(text: string): string {
 
 function linesOf(patch: string): DiffLine[] {
   try {
-    return parsePatch(patch)
-      .flatMap((file) => file.hunks)
-      .flatMap(({ oldStart, newStart, lines }) => {
-        let [oldLine, newLine] = [oldStart, newStart];
-        return lines
-          .filter((line) => !line.startsWith("\\"))
-          .map((line) => ({
-            text: line.slice(1).replace(/\r$/, ""),
-            ...(line[0] !== "+" && { oldLine: oldLine++ }),
-            ...(line[0] !== "-" && { newLine: newLine++ }),
-          }));
-      });
+    const hunks = parsePatch(patch).flatMap((file) => file.hunks);
+    return hunks.flatMap(numberLines);
   } catch {
     // A patch that cannot be read gives no line. The finding is still in the summary.
     return [];
   }
+}
+
+function numberLines({
+  oldStart,
+  newStart,
+  lines,
+}: {
+  oldStart: number;
+  newStart: number;
+  lines: string[];
+}): DiffLine[] {
+  const numbered: DiffLine[] = [];
+  let oldLine = oldStart;
+  let newLine = newStart;
+  for (const line of lines) {
+    // "\ No newline at end of file" is no line of the file.
+    if (line.startsWith("\\")) continue;
+    const diffLine: DiffLine = { text: line.slice(1).replace(/\r$/, "") };
+    if (!line.startsWith("+")) diffLine.oldLine = oldLine++;
+    if (!line.startsWith("-")) diffLine.newLine = newLine++;
+    numbered.push(diffLine);
+  }
+  return numbered;
 }

@@ -41,8 +41,9 @@ const UNSTATED_WAIT = 60_000;
 export function createApi(dialect: Dialect, root: string, token: string | undefined, options: ApiOptions): Api {
   const { name, accept, settings, hints } = dialect;
   // fetch would quote a bad header value in its error.
-  if (token && !/^[!-~]+$/.test(token))
+  if (token && !/^[!-~]+$/.test(token)) {
     throw new UsageError(`The token for ${name} holds a space or another stray character. Copy it again.`);
+  }
   // fetch drops this header on a redirect to another host. It would keep GitLab's own PRIVATE-TOKEN.
   const headers = { accept, "user-agent": `consilium/${VERSION}`, ...(token && { authorization: `Bearer ${token}` }) };
   const { env, signal, onWait, pause } = options;
@@ -66,8 +67,8 @@ export function createApi(dialect: Dialect, root: string, token: string | undefi
         await wait(1000 * 2 ** retry);
         continue;
       }
-      const words = `${name} answered ${reply.status}: ${wordsOf(dialect, data)}`;
-      const limit = limitWait(reply.status, reply.headers, words, retry);
+      const words = `${name} answered ${reply.status}: ${reasonIn(dialect, data)}`;
+      const limit = rateLimitWait(reply.status, reply.headers, words, retry);
       if (limit === undefined) throw fault([words, hints[reply.status]].filter(Boolean).join(" "), reply.status);
       if (limit > LONGEST_WAIT || retry >= RETRIES) throw fault(`${words} Try again in ${formatDuration(limit)}.`);
       onWait?.(`${name}'s rate limit was reached. Waiting ${formatDuration(limit)}.`);
@@ -82,12 +83,17 @@ export function createApi(dialect: Dialect, root: string, token: string | undefi
   }
 
   return {
-    get: async (path, schema) => read(schema, (await request("GET", root + path)).data),
+    async get(path, schema) {
+      const { data } = await request("GET", root + path);
+      return read(schema, data);
+    },
     async list(path, schema) {
       const items = [];
-      for (let url: string | undefined = `${root}${path}${path.includes("?") ? "&" : "?"}per_page=100`; url; ) {
-        if (!url.startsWith(`${root}/`))
+      let url: string | undefined = `${root}${path}${path.includes("?") ? "&" : "?"}per_page=100`;
+      while (url) {
+        if (!url.startsWith(`${root}/`)) {
           throw fault(`The next page is not on ${root}, and the token goes nowhere else.`);
+        }
         const page = await request("GET", url);
         items.push(...read(v.array(schema), page.data));
         url = dialect.nextPage(url, page.headers);
@@ -97,23 +103,27 @@ export function createApi(dialect: Dialect, root: string, token: string | undefi
     async write(method, path, body, schema) {
       if (hasWritten) await wait(BETWEEN_WRITES);
       hasWritten = true;
-      return read(schema, (await request(method, root + path, body)).data);
+      const { data } = await request(method, root + path, body);
+      return read(schema, data);
     },
   };
 }
 
-/** How long a rate limit lasts, by GitHub's rules in their order. GitLab sends the first header too. Nothing if the refusal is not one. */
-function limitWait(status: number, headers: Headers, words: string, retry: number): number | undefined {
+/**
+ * How long a rate limit lasts, or nothing if the refusal is no rate limit.
+ * These are GitHub's rules in their order. GitLab sends the first header too.
+ */
+function rateLimitWait(status: number, headers: Headers, words: string, retry: number): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
-  const seconds = (name: string): number => Number.parseInt(headers.get(name) ?? "", 10) * 1000;
-  if (seconds("retry-after") >= 0) return seconds("retry-after");
-  if (headers.get("x-ratelimit-remaining") === "0" && seconds("x-ratelimit-reset") > 0) {
-    return Math.max(1000, seconds("x-ratelimit-reset") - Date.now());
-  }
+  const inMilliseconds = (header: string): number => Number.parseInt(headers.get(header) ?? "", 10) * 1000;
+  const retryAfter = inMilliseconds("retry-after");
+  if (retryAfter >= 0) return retryAfter;
+  const resetAt = inMilliseconds("x-ratelimit-reset");
+  if (headers.get("x-ratelimit-remaining") === "0" && resetAt > 0) return Math.max(1000, resetAt - Date.now());
   return status === 429 || /rate limit/i.test(words) ? UNSTATED_WAIT * 2 ** retry : undefined;
 }
 
-function wordsOf({ refusal }: Dialect, data: unknown): string {
+function reasonIn({ refusal }: Dialect, data: unknown): string {
   const reason = v.safeParse(refusal, data);
   return reason.success ? `${clip(collapseSpaces(reason.output), 500).replace(/\.$/, "")}.` : "no reason was given.";
 }

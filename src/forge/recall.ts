@@ -5,7 +5,7 @@ import { dismissFinding, type ReviewHistory, reopenFinding } from "../review/his
 import type { Comment, PullRequestClient } from "./forge.ts";
 import type { FindingMark } from "./inline-comment.ts";
 import { findingOf, findingThreads, summaryIn } from "./post.ts";
-import { stateIn } from "./state.ts";
+import { type State, stateIn } from "./state.ts";
 
 /** `/consilium dismiss` or `/consilium reopen`, from someone with write access. */
 export interface Command {
@@ -33,21 +33,27 @@ export async function recallPullRequest(pull: PullRequestClient): Promise<Rememb
   const comments = await pull.comments();
   const found = stateIn(summaryIn(comments, "review")?.body ?? "");
   const state = found === "unreadable" ? undefined : found;
-  const isRewritten = state !== undefined && !(await pull.hasCommit(state.commit));
-  const fault =
-    (found === "unreadable" && "The history in the summary comment is damaged, or from a newer Consilium.") ||
-    (isRewritten && `The last reviewed commit, ${state.commit.slice(0, 10)}, is no longer in the pull request.`) ||
-    (state?.isCut && "The history was too long for the summary comment.");
+  const fault = await faultIn(found, pull);
   const replies = (await findingThreads(pull)).flatMap(({ mark, replies }) =>
     replies.map((reply) => ({ ...reply, mark })),
   );
   const { commands, warnings } = await commandsIn([...replies, ...comments], pull);
   return {
     history: state?.history,
-    needsFullReview: Boolean(fault),
+    needsFullReview: fault !== undefined,
     commands,
     warnings: fault ? [`${fault} Everything is reviewed again.`, ...warnings] : warnings,
   };
+}
+
+/** Why the next review cannot build on the state. */
+async function faultIn(state: State | "unreadable" | undefined, pull: PullRequestClient): Promise<string | undefined> {
+  if (state === undefined) return undefined;
+  if (state === "unreadable") return "The history in the summary comment is damaged, or from a newer Consilium.";
+  if (!(await pull.hasCommit(state.commit))) {
+    return `The last reviewed commit, ${state.commit.slice(0, 10)}, is no longer in the pull request.`;
+  }
+  return state.isCut ? "The history was too long for the summary comment." : undefined;
 }
 
 export function parseCommand(body: string): { verb: Command["verb"]; id?: string; reason: string } | undefined {
@@ -75,13 +81,14 @@ async function commandsIn(
     if (!access.get(author.login)) continue;
     const { verb, id, reason } = command;
     const target = id ? { id, fingerprint: "" } : mark;
-    if (target && (reason || verb === "reopen")) commands.push({ verb, target, reason });
-    else {
+    if (target && (reason || verb === "reopen")) {
+      commands.push({ verb, target, reason });
+    } else {
       const form = `/consilium ${verb}${mark ? "" : " ID"}${verb === "dismiss" ? " REASON" : ""}`;
       warnings.add(`A command from ${author.login} is ignored. Write it as "${form}".`);
     }
   }
-  const refused = [...access].flatMap(([login, isAllowed]) => (isAllowed ? [] : login));
+  const refused = [...access.keys()].filter((login) => !access.get(login));
   if (refused.length > 0) warnings.add(`Commands need write access, so those from ${refused.join(", ")} are ignored.`);
   return { commands, warnings: [...warnings] };
 }
@@ -98,6 +105,8 @@ export function applyCommands(history: ReviewHistory, commands: Command[]): Revi
 
 /** Warnings for the commands that name an id which the history lacks, as after a typing error. */
 export function unknownIds({ findings }: ReviewHistory, commands: Command[]): string[] {
-  const ids = commands.flatMap(({ target }) => (target.fingerprint || findingOf(target, findings) ? [] : target.id));
+  // Only the mark of a thread has a fingerprint.
+  const typed = commands.map(({ target }) => target).filter(({ fingerprint }) => !fingerprint);
+  const ids = typed.filter((target) => !findingOf(target, findings)).map(({ id }) => id);
   return [...new Set(ids)].map((id) => `A command names ${id}, which is no finding of this pull request.`);
 }

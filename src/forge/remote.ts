@@ -11,8 +11,14 @@ export interface Remote {
 /** Whether a host is known to be a forge's own name, and so is no alias from the user's SSH config. */
 type IsKnownHost = (host: string) => boolean | Promise<boolean>;
 
-const REMOTE =
-  /^(?:([a-z+]+):\/\/(?:[^/]*@)?([\w.-]+(?::\d+)?)\/|(?![a-z]:)(?:[^/@:]+@)?([\w.-]+):\/?)([\w-][\w.-]*(?:\/[\w.-]+)*?\/[\w.-]+?)(?:\.git)?\/?$/i;
+/** `scheme://user@host:port/`, with the scheme and the authority captured. */
+const URL_START = /([a-z+]+):\/\/(?:[^/]*@)?([\w.-]+(?::\d+)?)\//;
+/** scp's `user@host:`, with the host captured. A drive letter is no host. */
+const SCP_START = /(?![a-z]:)(?:[^/@:]+@)?([\w.-]+):\/?/;
+/** Two or more folders, captured without `.git`. */
+const PATH = /([\w-][\w.-]*(?:\/[\w.-]+)*?\/[\w.-]+?)(?:\.git)?\/?/;
+const REMOTE = new RegExp(`^(?:${URL_START.source}|${SCP_START.source})${PATH.source}$`, "i");
+const PUBLIC_FORGE = /^git(hub|lab)\.com$|\.ghe\.com$/;
 
 /** What a program printed, or nothing if it is missing or failed. */
 export async function outputOf(program: Program, args: string[], place: Place): Promise<string> {
@@ -24,7 +30,9 @@ export async function outputOf(program: Program, args: string[], place: Place): 
 export function parseRemoteUrl(url: string): Remote | undefined {
   const [, , authority, , path] = REMOTE.exec(url) ?? [];
   const host = sshHostOf(url) ?? authority;
-  return host && path && !/\/\.+(\/|$)/.test(path) ? { host: webHost(host), path } : undefined;
+  if (!host || !path) return undefined;
+  const hasDotFolder = /\/\.+(\/|$)/.test(path);
+  return hasDotFolder ? undefined : { host: webHost(host), path };
 }
 
 /** As written, since SSH tells `Work` from `work`. Without the port, which is not the API's. */
@@ -40,10 +48,12 @@ function webHost(host: string): string {
 /** An SSH remote's host may be an alias, which only the user's SSH config can explain. */
 async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
   const url = await outputOf("git", ["remote", "get-url", "--", name], place);
-  const [remote, alias] = [parseRemoteUrl(url), sshHostOf(url)];
-  if (!remote || !alias || alias.startsWith("-") || /^git(hub|lab)\.com$|\.ghe\.com$/.test(remote.host)) return remote;
+  const remote = parseRemoteUrl(url);
+  const alias = sshHostOf(url);
+  if (!remote || !alias || alias.startsWith("-") || PUBLIC_FORGE.test(remote.host)) return remote;
   // With -G, ssh prints its settings for the host and does not connect.
-  const host = webHost(/^hostname ([\w.-]+)\r?$/m.exec(await outputOf("ssh", ["-G", alias], place))?.[1] ?? alias);
+  const settings = await outputOf("ssh", ["-G", alias], place);
+  const host = webHost(/^hostname ([\w.-]+)\r?$/m.exec(settings)?.[1] ?? alias);
   // A known server's SSH address may be a tunnel or a gateway, with no API.
   return host === remote.host || (await isKnown(remote.host)) ? remote : { ...remote, host };
 }
@@ -51,7 +61,8 @@ async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Pro
 /** The remote that has the pull requests. In a fork, that is upstream. */
 export async function findRemote(place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
   const names = (await outputOf("git", ["remote"], place)).split("\n");
-  for (const name of new Set([...["upstream", "origin"].filter((each) => names.includes(each)), ...names])) {
+  const preferred = ["upstream", "origin"].filter((name) => names.includes(name));
+  for (const name of new Set([...preferred, ...names])) {
     const remote = name && (await readRemote(name, place, isKnown));
     if (remote) return remote;
   }
@@ -68,8 +79,9 @@ export interface Branch {
 export async function currentBranch(place: Place, isKnown: IsKnownHost): Promise<Branch> {
   const git = (...args: string[]) => outputOf("git", args, place);
   const name = await git("symbolic-ref", "--short", "--quiet", "HEAD");
-  if (!name)
+  if (!name) {
     throw new UsageError("Cannot tell which pull request to post to, as no branch is checked out. Pass --pr NUMBER.");
+  }
   const pushRemote = (await git("config", `branch.${name}.pushRemote`)) || "origin";
   const tracks = await git("config", `branch.${name}.merge`);
   return { name, tracks, pushedTo: await readRemote(pushRemote, place, isKnown) };

@@ -29,10 +29,9 @@ export function stateMarker({ commit, history }: State): string {
   const { findings } = history;
   const cut = (kept: typeof findings): string =>
     markerOf({ commit, history: { ...withoutFiles(history), findings: kept }, isCut: true });
-  for (const kept of [
-    findings.filter(({ status }) => status !== "fixed"),
-    findings.filter(({ status }) => status === "dismissed"),
-  ]) {
+  const unfixed = findings.filter(({ status }) => status !== "fixed");
+  const dismissed = findings.filter(({ status }) => status === "dismissed");
+  for (const kept of [unfixed, dismissed]) {
     const marker = cut(kept);
     if (marker.length <= STATE_LENGTH) return marker;
   }

@@ -2,8 +2,7 @@
 import type { AgentResult, AnswerPart, Attempt, RunResult } from "../council/result.ts";
 import { causeOf, formatRunCost, writtenBy } from "../council/result.ts";
 import { type Block, paragraph, section } from "../document/blocks.ts";
-import { prose, scrollingTable, sentence, tableHead } from "../document/html.ts";
-import { type Html, html } from "../document/template.ts";
+import { type Html, html, prose, scrollingTable, sentence, tableHead } from "../document/html.ts";
 import { sumUsage, type Usage } from "../harness/usage.ts";
 import { formatCost, formatDuration } from "../platform/quantities.ts";
 import { answerBlocks, type Outline } from "./outline.ts";

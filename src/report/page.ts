@@ -1,9 +1,8 @@
 // The HTML report: one file with no script and no request. Filters and folding are plain HTML and CSS.
 import type { RunResult } from "../council/result.ts";
 import type { Block, Part } from "../document/blocks.ts";
-import { prose, sectionBody, sentence } from "../document/html.ts";
+import { type Html, html, prose, sectionBody, sentence } from "../document/html.ts";
 import { STYLES } from "../document/styles.ts";
-import { type Html, html } from "../document/template.ts";
 import { VERSION } from "../platform/version.ts";
 import { type Outline, outlineOf, type ReportOptions } from "./outline.ts";
 import { answersSection, type Section, timelineSection, usageSection } from "./page-members.ts";

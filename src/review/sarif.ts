@@ -10,8 +10,8 @@ import { outlineOf } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { placeOf, rulingsOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
 
-/** The result of any mode. Only a review has SARIF results, and a decision goes into the properties as it is. */
-type ScannedResult = RunResult & { review?: Review; decision?: unknown };
+/** The result of any mode. Only a review has SARIF results. A decision goes into the properties as it is. */
+type ScannedResult = RunResult & { review?: Review };
 
 const LEVELS: Record<Severity, string> = {
   critical: "error",
@@ -30,13 +30,12 @@ const RULES = [
 
 export function renderSarif(result: ScannedResult, document: Block[]): string {
   const { headline, reason, conclusion, notices } = outlineOf(result, document, "page");
-  const { review, decision, ...run } = result;
-  const { experts } = run;
+  const { review, experts } = result;
   const notes = review ? notesOn(review, headline, experts) : [];
   const standing = review?.findings.filter(stands) ?? [];
   // To SARIF an empty list means "analysed, and clean". A run that reviewed nothing has no list.
   const hasResults = review !== undefined && (review.verdict !== "inconclusive" || standing.length > 0);
-  const sarifRun = {
+  const run = {
     tool: { driver: { name: "Consilium", semanticVersion: VERSION, rules: RULES } },
     invocations: [
       {
@@ -55,10 +54,10 @@ export function renderSarif(result: ScannedResult, document: Block[]): string {
       headline,
       reason,
       conclusion: toText(conclusion) || undefined,
-      decision,
+      decision: "decision" in result ? result.decision : undefined,
       previous: review?.previous,
       chairLookups: result.chair.lookups,
-      cost: formatRunCost(run),
+      cost: formatRunCost(result),
       answers: experts.map((expert) => ({
         agent: expert.agent,
         model: expert.model,
@@ -68,7 +67,7 @@ export function renderSarif(result: ScannedResult, document: Block[]): string {
       })),
     },
   };
-  const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [sarifRun] };
+  const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
   return JSON.stringify(log, null, 2);
 }
 

@@ -100,7 +100,8 @@ export async function openOnGitHub(wanted: number | undefined, options: ForgeOpt
   const { cwd, env, signal, page = "" } = options;
   const place = { cwd, env, signal };
   const repository = parseRemote(page.replace(/\/pull\/\d+$/, "")) ?? (await findRepository(place));
-  const [root, token] = [apiUrlOf(repository, env), await findToken(repository, place)];
+  const root = apiUrlOf(repository, env);
+  const token = await findToken(repository, place);
   const api = createApi(GITHUB, root, token, options);
   // Enterprise Server has it at /api/graphql, beside /api/v3.
   const graphql = createApi(GITHUB, `${root.replace(/\/v3$/, "")}/graphql`, token, options);
@@ -108,7 +109,8 @@ export async function openOnGitHub(wanted: number | undefined, options: ForgeOpt
   const open = async () => {
     const number = wanted ?? numberFromActions(env) ?? (await numberFromBranch(api, repository, place));
     const { head } = await api.get(`/repos/${slug}/pulls/${number}`, v.object({ head: v.object({ sha: v.string() }) }));
-    return clientOf(api, graphql, { ...repository, number, headSha: head.sha, me: await ownLogin(api, graphql) });
+    const me = await ownLogin(api, graphql);
+    return clientOf(api, graphql, { ...repository, number, headSha: head.sha, me });
   };
   return open().catch(explaining(`Cannot post to ${slug}${wanted ? `#${wanted}` : ""}`));
 }
@@ -131,7 +133,8 @@ async function numberFromBranch(api: Api, { owner, name }: Repository, place: Pl
   // `gh pr checkout` makes a fork's branch track the pull request itself.
   const tracked = numberFromRef(branch.tracks);
   if (tracked) return tracked;
-  const head = encodeURIComponent(`${branch.pushedTo?.path.split("/")[0] ?? owner}:${branch.name}`);
+  const headOwner = branch.pushedTo?.path.split("/")[0] ?? owner;
+  const head = encodeURIComponent(`${headOwner}:${branch.name}`);
   const [open] = await api.get(`/repos/${owner}/${name}/pulls?state=open&head=${head}`, v.array(NumberedSchema));
   if (open) return open.number;
   throw new UsageError(
@@ -186,11 +189,10 @@ function clientOf(
       return (await compared.catch(ignoring(404)))?.status === "ahead";
     },
     files: () => api.list(`${path}/files`, FileSchema),
-    comments: async () =>
-      (await api.list(`${repo}/issues/${number}/comments`, CommentSchema)).map((comment) => ({
-        ...comment,
-        isOurs: comment.author?.login === me,
-      })),
+    async comments() {
+      const comments = await api.list(`${repo}/issues/${number}/comments`, CommentSchema);
+      return comments.map((comment) => ({ ...comment, isOurs: comment.author?.login === me }));
+    },
     async postComment(body, earlier) {
       const updated =
         earlier && (await write("PATCH", `${repo}/issues/comments/${earlier.id}`, { body }).catch(ignoring(404)));
@@ -212,7 +214,8 @@ function clientOf(
       // As one review they make one notification.
       const body = `Consilium: ${plural(comments.length, "new finding")}.`;
       const review = { commit_id: headSha, event: "COMMENT", body, comments };
-      if (await write("POST", `${path}/reviews`, review).catch(ignoring(422))) return comments.length;
+      const accepted = await write("POST", `${path}/reviews`, review).catch(ignoring(422));
+      if (accepted) return comments.length;
       // One line outside the diff fails the whole review, and the answer does not say which.
       let posted = 0;
       for (const comment of comments) {
@@ -221,7 +224,9 @@ function clientOf(
       }
       return posted;
     },
-    editThread: async ({ first }, body) => void (await write("PATCH", `${repo}/pulls/comments/${first.id}`, { body })),
+    async editThread({ first }, body) {
+      await write("PATCH", `${repo}/pulls/comments/${first.id}`, { body });
+    },
     async setResolved(thread, resolved) {
       if (!threadIds.has(thread.id)) await readThreadIds();
       const id = threadIds.get(thread.id);

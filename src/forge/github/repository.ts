@@ -39,8 +39,9 @@ export async function findRepository(place: Place): Promise<Repository> {
 }
 
 export function apiUrlOf({ host }: Repository, env: Env): string {
-  if (env.GITHUB_API_URL && host === (hostOf(env.GITHUB_SERVER_URL) ?? host))
-    return env.GITHUB_API_URL.replace(/\/+$/, "");
+  const actionsHost = hostOf(env.GITHUB_SERVER_URL);
+  const isForThisHost = actionsHost === undefined || actionsHost === host;
+  if (env.GITHUB_API_URL && isForThisHost) return env.GITHUB_API_URL.replace(/\/+$/, "");
   return isHostedByGitHub(host) ? `https://api.${host}` : `https://${host}/api/v3`;
 }
 
@@ -59,22 +60,23 @@ export async function hasLogin(host: string, place: Place): Promise<boolean> {
   return (await tokenFor(host, place)) !== "";
 }
 
-/** A remote can name any host, so a token from the environment goes only to GitHub or to a host named there too. */
 async function tokenFor(host: string, place: Place): Promise<string> {
-  const { env } = place;
-  const isNamed =
-    host === namedHost(env) ||
-    env.GH_REPO?.toLowerCase().startsWith(`${host}/`) ||
-    (env.GITHUB_API_URL && !env.GITHUB_SERVER_URL);
-  const general = env.GH_TOKEN || env.GITHUB_TOKEN;
-  const given = isHostedByGitHub(host)
-    ? general
-    : isNamed && (env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN || general);
+  const given = tokenFromEnv(host, place.env);
+  if (given) return given.trim();
   // gh 2.23 would print the enterprise token of the environment for any host at all.
-  const { GH_TOKEN, GITHUB_TOKEN, GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, ...withoutTokens } = env;
-  return (
-    given || (await outputOf("gh", ["auth", "token", `--hostname=${host}`], { ...place, env: withoutTokens }))
-  ).trim();
+  const { GH_TOKEN, GITHUB_TOKEN, GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, ...env } = place.env;
+  return outputOf("gh", ["auth", "token", `--hostname=${host}`], { ...place, env });
+}
+
+/** A remote can name any host, so a token from the environment goes only to GitHub or to a host named there too. */
+function tokenFromEnv(host: string, env: Env): string | undefined {
+  const general = env.GH_TOKEN || env.GITHUB_TOKEN;
+  if (isHostedByGitHub(host)) return general;
+  const isNamed = host === namedHost(env) || env.GH_REPO?.toLowerCase().startsWith(`${host}/`);
+  // Every request then goes to the user's own address, whatever the host.
+  const hasOwnApi = env.GITHUB_API_URL && !env.GITHUB_SERVER_URL;
+  if (!isNamed && !hasOwnApi) return undefined;
+  return env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN || general;
 }
 
 function isHostedByGitHub(host: string): boolean {
@@ -86,10 +88,7 @@ function namedHost(env: Env): string | undefined {
 }
 
 function hostOf(address: string | undefined): string | undefined {
-  return address
-    ? address
-        .replace(/^https?:\/\//, "")
-        .split("/")[0]
-        ?.toLowerCase()
-    : undefined;
+  if (!address) return undefined;
+  const [host] = address.replace(/^https?:\/\//, "").split("/");
+  return host?.toLowerCase();
 }

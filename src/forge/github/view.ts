@@ -64,10 +64,10 @@ async function viewFromGh(place: Place, number: number): Promise<GhView> {
   let answer = await ask("url,title,body,headRefOid,baseRefName,baseRefOid");
   // Older versions, such as Debian 12's 2.23, lack the last field.
   if (answer.stderr.includes("Unknown JSON field")) answer = await ask("url,title,body,headRefOid,baseRefName");
-  if (!answer.ok)
-    throw new UsageError(
-      `gh cannot read pull request #${number}: ${answer.stderr}\nOn a self-managed GitLab, set GITLAB_HOST.`,
-    );
+  if (!answer.ok) {
+    const advice = "On a self-managed GitLab, set GITLAB_HOST.";
+    throw new UsageError(`gh cannot read pull request #${number}: ${answer.stderr}\n${advice}`);
+  }
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), GhViewSchema), answer.stdout.toString());
   if (parsed.success) return parsed.output;
   throw new UsageError(

@@ -106,11 +106,14 @@ export function gitLabForge(project: Project, options: ForgeOptions): Forge {
       };
     },
     async open(wanted) {
-      if (!project.token)
+      if (!project.token) {
         throw new UsageError(`Cannot post to ${project.host} without a token. ${project.loginAdvice}`);
+      }
       const open = async () => {
-        const request = await read(wanted ?? (Number(options.env.CI_MERGE_REQUEST_IID) || (await numberFromBranch())));
-        return clientOf(api, project.path, request, (await api.get("/user", IdSchema)).id);
+        const ofJob = Number(options.env.CI_MERGE_REQUEST_IID) || undefined;
+        const request = await read(wanted ?? ofJob ?? (await numberFromBranch()));
+        const me = await api.get("/user", IdSchema);
+        return clientOf(api, project.path, request, me.id);
       };
       return open().catch(explaining(`Cannot post to ${project.path}${wanted ? `!${wanted}` : ""}`));
     },
@@ -144,7 +147,7 @@ function clientOf(
   const project = `/projects/${request.project_id}`;
   const path = `${project}/merge_requests/${request.number}`;
   const write = (method: "POST" | "PUT", to: string, body: string) =>
-    api.write(method, path + to, { body: inert(body) }, IdSchema);
+    api.write(method, path + to, { body: withoutQuickActions(body) }, IdSchema);
 
   let version: v.InferOutput<typeof VersionSchema> | undefined;
   /** A position names the three commits of the very diff that its line was found in. */
@@ -176,12 +179,14 @@ function clientOf(
         .catch(ignoring(404));
       return base?.id === sha;
     },
-    files: async () =>
-      (await latestVersion()).diffs.map((file) => ({ path: file.new_path, oldPath: file.old_path, patch: file.diff })),
-    comments: async () =>
-      (await discussions())
-        .flatMap(({ notes }) => (notes[0]?.position ? [] : notes))
-        .map((note) => ({ ...note, isOurs: note.author.id === me })),
+    async files() {
+      const { diffs } = await latestVersion();
+      return diffs.map((file) => ({ path: file.new_path, oldPath: file.old_path, patch: file.diff }));
+    },
+    async comments() {
+      const offTheDiff = (await discussions()).filter(({ notes }) => !notes[0]?.position);
+      return offTheDiff.flatMap(({ notes }) => notes.map((note) => ({ ...note, isOurs: note.author.id === me })));
+    },
     async postComment(body, earlier) {
       const updated = earlier && (await write("PUT", `/notes/${earlier.id}`, body).catch(ignoring(404)));
       const { id } = updated ?? (await write("POST", "/notes", body));
@@ -207,16 +212,27 @@ function clientOf(
           old_line: at.oldLine,
           new_line: at.newLine,
         };
-        const sent = api.write("POST", `${path}/discussions`, { body: inert(body), position }, DiscussionSchema);
+        const sent = api.write(
+          "POST",
+          `${path}/discussions`,
+          { body: withoutQuickActions(body), position },
+          DiscussionSchema,
+        );
         if (await sent.catch(ignoring(400, WRONG_PLACE))) posted++;
       }
       return posted;
     },
-    editThread: async ({ id, first }, body) => void (await write("PUT", `/discussions/${id}/notes/${first.id}`, body)),
-    setResolved: async ({ id }, resolved) =>
-      void (await api.write("PUT", `${path}/discussions/${id}`, { resolved }, DiscussionSchema)),
-    suggestionLanguage: (code, count) =>
-      inert(code) === code && count - 1 <= MOST_LINES_ABOVE ? `suggestion:-${count - 1}+0` : undefined,
+    async editThread({ id, first }, body) {
+      await write("PUT", `/discussions/${id}/notes/${first.id}`, body);
+    },
+    async setResolved({ id }, resolved) {
+      await api.write("PUT", `${path}/discussions/${id}`, { resolved }, DiscussionSchema);
+    },
+    suggestionLanguage(code, count) {
+      const linesAbove = count - 1;
+      if (withoutQuickActions(code) !== code || linesAbove > MOST_LINES_ABOVE) return undefined;
+      return `suggestion:-${linesAbove}+0`;
+    },
     async canWrite({ id }) {
       // "all" takes in those who are members through a group.
       const member = await api
@@ -227,8 +243,11 @@ function clientOf(
   };
 }
 
-/** The mark goes after the indentation, which keeps the line inside its list item and code block. */
-function inert(body: string): string {
+/**
+ * Puts an invisible mark before each line that GitLab would act on.
+ * It goes after the indentation, which keeps the line inside its list item and code block.
+ */
+function withoutQuickActions(body: string): string {
   return body.replace(ACTIVE_LINE, `$&${ZERO_WIDTH_SPACE}`);
 }
 

@@ -1,5 +1,6 @@
 // Which GitLab project a folder belongs to, and the token for it. The variables are those of `glab` and of GitLab CI.
 import { UsageError } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
 import type { ForgeOptions } from "../forge.ts";
 import { findRemote, parseRemoteUrl, type Remote } from "../remote.ts";
 
@@ -22,14 +23,23 @@ export async function findProject(options: ForgeOptions): Promise<Project | unde
     const loginAdvice = `GITLAB_TOKEN goes only to ${server.host}. Set GITLAB_HOST=${remote.host} and a token for it.`;
     return { ...remote, apiUrl: `https://${remote.host}/api/v4`, loginAdvice };
   }
-  const inCi = env.CI_API_V4_URL && isOn(server, serverAt(env.CI_SERVER_URL || env.CI_API_V4_URL).host);
+  const jobApiUrl = apiUrlOfJob(server, env);
+  const apiUrl = jobApiUrl ?? `${server.origin}${folderOf(server)}/api/v4`;
+  const inJob = jobApiUrl ? " CI_JOB_TOKEN cannot post, and a protected variable reaches only protected branches." : "";
   return {
     host: server.host,
     path: projectPath(remote, options),
-    apiUrl: ((inCi && env.CI_API_V4_URL) || `${server.origin}${folderOf(server)}/api/v4`).replace(/\/+$/, ""),
+    apiUrl: apiUrl.replace(/\/+$/, ""),
     token: env.GITLAB_TOKEN?.trim() || undefined,
-    loginAdvice: `Set GITLAB_TOKEN to an access token with the "api" scope.${inCi ? " CI_JOB_TOKEN cannot post, and a protected variable reaches only protected branches." : ""}`,
+    loginAdvice: `Set GITLAB_TOKEN to an access token with the "api" scope.${inJob}`,
   };
+}
+
+/** The API's address as a CI job is told it, if the job runs on that server. */
+function apiUrlOfJob(server: URL, { CI_API_V4_URL, CI_SERVER_URL }: Env): string | undefined {
+  if (!CI_API_V4_URL) return undefined;
+  const jobServer = serverAt(CI_SERVER_URL || CI_API_V4_URL);
+  return isOn(server, jobServer.host) ? CI_API_V4_URL : undefined;
 }
 
 async function gitLabRemote(options: ForgeOptions): Promise<Remote | undefined> {

@@ -1,4 +1,5 @@
-// Starts an agent CLI in the user's environment, less what would tie it to the program that started Consilium.
+// Starts an agent CLI in the user's environment, less what would tie it to the program that started Consilium,
+// and makes the folders that a CLI is given in place of the workspace.
 
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -76,8 +77,6 @@ export function childEnvironment(
   const all = { ...inherited, [pathName]: folders.join(delimiter), PWD: cwd, [INSIDE_EXPERT]: "1", ...extraEnv };
   return Object.fromEntries(Object.entries(all).filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
-
-// The folders that a CLI is given in place of the workspace.
 
 /**
  * A folder that holds only `files`, for a CLI that takes its limits from the folder it runs in.

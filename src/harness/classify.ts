@@ -100,7 +100,8 @@ export function classify({ message, status = statusIn(message), detail = "", ret
   const words = `${message}\n${detail}`;
   const code = RULES.find(([, holds]) => holds(words, status))?.[0] ?? "EXIT_ERROR";
   const delay = retryAfterMs ?? (code === "RATE_LIMITED" ? delayIn(words) : undefined);
-  const said = message.trim() || (status ? `The provider answered with status ${status}.` : "No reason was given.");
+  const withoutWords = status ? `The provider answered with status ${status}.` : "No reason was given.";
+  const said = message.trim() || withoutWords;
   return {
     code,
     message: said.length > LONGEST_MESSAGE ? `${said.slice(0, LONGEST_MESSAGE)}… (cut)` : said,
@@ -164,6 +165,10 @@ function delayIn(words: string): number | undefined {
     /(?:(?:try again|retry(?:ing)?|resets?) (?:in|after)|retrydelay\W+) ?((?:[\d.]+ ?[a-z]+[ ,]{0,2}){1,4})/;
   const parts = [...(phrase.exec(words.toLowerCase())?.[1] ?? "").matchAll(DURATION)];
   if (parts.length === 0) return undefined;
-  const unitOf = (unit: string): number => UNIT_MS[/^(ms|milli)/.test(unit) ? "ms" : unit.charAt(0)] ?? 0;
-  return Math.ceil(parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * unitOf(unit), 0));
+  let total = 0;
+  for (const [, amount, unit = ""] of parts) {
+    const symbol = /^(ms|milli)/.test(unit) ? "ms" : unit.charAt(0);
+    total += Number(amount) * (UNIT_MS[symbol] ?? 0);
+  }
+  return Math.ceil(total);
 }

@@ -50,9 +50,8 @@ export async function runOnV1(
   // The `metadata` function that OpenCode 1.19 gives a plugin's tool does nothing, so the call's part is updated.
   async function updateCall(change: object): Promise<void> {
     const message = `/session/${context.sessionID}/message/${context.messageID}`;
-    const part = v
-      .parse(MessageSchema, await call("GET", message))
-      .parts.find(({ callID }) => callID === context.callID);
+    const { parts } = v.parse(MessageSchema, await call("GET", message));
+    const part = parts.find(({ callID }) => callID === context.callID);
     if (part?.state?.status !== "running" || context.abort.aborted) return;
     await call("PATCH", `${message}/part/${part.id}`, { ...part, state: { ...part.state, ...change } });
   }

@@ -88,8 +88,8 @@ function hostApi({ session, agent, model }: V2Context): SessionApi {
     },
     async folderOf(sessionID) {
       const found = await session.get({ sessionID }).catch(() => undefined);
-      return v.parse(v.optional(v.object({ location: v.object({ directory: v.string() }) })), found)?.location
-        .directory;
+      if (found === undefined) return undefined;
+      return v.parse(v.object({ location: v.object({ directory: v.string() }) }), found).location.directory;
     },
     async reconfigure(sessionID, { agent, model }) {
       await session.switchAgent({ sessionID, agent });

@@ -144,7 +144,9 @@ export function readQwenTranscript(records: unknown[]): Transcript {
     if (lastInput && lastInput === counts?.promptTokenCount) pieces = [];
     lastInput = counts?.promptTokenCount;
     const callsTool = message.parts.some(({ functionCall }) => functionCall);
-    pieces = callsTool ? [] : [...pieces, message.parts.map(({ text, thought }) => (thought ? "" : text)).join("")];
+    const spoken = message.parts.filter(({ thought }) => !thought);
+    if (callsTool) pieces = [];
+    else pieces.push(spoken.map(({ text }) => text).join(""));
     transcript.usage = sumUsage([transcript.usage, usage]);
     transcript.ended = !callsTool;
   }

@@ -50,15 +50,19 @@ export function startTransport(spec: Parameters<typeof startAgentProcess>[0]): T
       linesToCome += text.split("\n").length - 1;
     },
     onLine(line) {
-      const isLastLineOpen = linesToCome-- === 0;
+      const lacksLineEnd = linesToCome === 0;
+      linesToCome--;
       const text = line.trim();
       if (ending || !text) return;
       const message = parseJson(text);
       if (v.is(UnusedUpdate, message)) return;
-      if (v.is(Message, message)) writer.write(message as AnyMessage).catch(ignore);
-      // An agent that dies may leave half a message, with no line end. Its exit says more than that does.
-      else if (!(isLastLineOpen && text.startsWith("{")))
-        end({ noise: stripVTControlCharacters(text).slice(0, LONGEST_QUOTE) });
+      if (v.is(Message, message)) {
+        writer.write(message as AnyMessage).catch(ignore);
+        return;
+      }
+      // An agent that dies may leave half a message. Its exit says more than that does.
+      const isHalfMessage = lacksLineEnd && text.startsWith("{");
+      if (!isHalfMessage) end({ noise: stripVTControlCharacters(text).slice(0, LONGEST_QUOTE) });
     },
   });
   void child.ended.then((exit) => end({ exit }));

@@ -30,9 +30,10 @@ export function hasAgent(name: string, settings: HarnessSettings): boolean {
 }
 
 export function keptSession(given: string, agent: string, version: Version, settings: HarnessSettings): KeptSession {
-  const ofExpert = given.startsWith("ses_") && given.endsWith(`-${agent}`) && given !== settings.config.session;
-  const lacking = ofExpert && !hasAgent(agent, settings);
-  const name = toSessionId(lacking ? `${given.slice(0, -agent.length)}default-${agent}` : given);
+  const isExpertsSession = given.startsWith("ses_") && given.endsWith(`-${agent}`) && given !== settings.config.session;
+  // An expert that is none of the user's agents has "default-" before its name.
+  const usesDefaultAgent = isExpertsSession && !hasAgent(agent, settings);
+  const name = toSessionId(usesDefaultAgent ? `${given.slice(0, -agent.length)}default-${agent}` : given);
   if (version === 2) return { name, id: name, remember() {} };
 
   // V1 chooses its ids itself. A file for each name lets runs write at the same time.
@@ -41,9 +42,10 @@ export function keptSession(given: string, agent: string, version: Version, sett
     "opencode-sessions",
     `${digest(`${settings.cwd}\0${name}`, 32)}.json`,
   );
+  const nameIsId = /^ses_[0-9A-Za-z]{26}$/.test(name);
   return {
     name,
-    id: readMapping(file) ?? (/^ses_[0-9A-Za-z]{26}$/.test(name) ? name : undefined),
+    id: readMapping(file) ?? (nameIsId ? name : undefined),
     remember(id) {
       const mapping = { version: MAPPING_VERSION, name, folder: settings.cwd, id };
       writeAtomically(file, `${JSON.stringify(mapping, null, 2)}\n`, { private: true });
@@ -62,8 +64,9 @@ function readMapping(file: string): string | undefined {
   if (!existsSync(file)) return undefined;
   const { success, output } = v.safeParse(MappingSchema, parseJson(readFileSync(file, "utf8")));
   if (!success) throw new ConsiliumError(`${file} is damaged. Remove it to start that session afresh.`);
-  if (output.version > MAPPING_VERSION)
+  if (output.version > MAPPING_VERSION) {
     throw new ConsiliumError(`${file} is from a newer Consilium. Upgrade to use it.`);
+  }
   return output.id;
 }
 

@@ -79,8 +79,9 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
     input: question.prompt,
     signal: answer.signal,
     onLine(line) {
-      const { session: id, event } = decodeRunLine(line) ?? {};
-      if (!event) return;
+      const routed = decodeRunLine(line);
+      if (!routed) return;
+      const { session: id, event } = routed;
       if (id && !session) {
         session = id;
         setCleanup();
@@ -98,8 +99,8 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
 
   function setCleanup(): void {
     if (!session) return;
-    if (version === 1 || server.includes("--standalone"))
-      child.setCleanup(cleanupArgs(version, session, Boolean(kept)));
+    const ownsServer = version === 1 || server.includes("--standalone");
+    if (ownsServer) child.setCleanup(cleanupArgs(version, session, Boolean(kept)));
     // A shared or attached server goes on generating after `run` has exited.
     else if (kept) child.setCleanup([["api", ...server, "POST", `/api/session/${session}/interrupt`]]);
     else child.setCleanup([["session", "delete", ...server, session]]);
@@ -120,7 +121,8 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
   const reply = await settled;
   const stopped = within(reply.failure ? 0 : EXIT_WAIT_MS, child.ended).then(() => child.stop());
   place.track(stopped);
-  if (reply.failure && !reply.text && !reply.usage && !answer.signal.aborted) {
+  const reachedModel = Boolean(reply.text || reply.usage);
+  if (reply.failure && !reachedModel && !answer.signal.aborted) {
     const { stderr } = await child.ended;
     if (isCollision(reply.failure.message, stderr)) throw new Error(reply.failure.message, { cause: stderr });
   }

@@ -152,8 +152,12 @@ export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => str
     if (current) stopAfterUse(current);
     const fresh: ServerInstance = { fingerprint, starting: start(), uses: 0, running: new Set() };
     fresh.starting.then(
-      (server) => Object.assign(fresh, { server }),
-      () => Object.assign(fresh, { failed: true }),
+      (server) => {
+        fresh.server = server;
+      },
+      () => {
+        fresh.failed = true;
+      },
     );
     current = fresh;
     return fresh;

@@ -54,24 +54,18 @@ export function readOpencodeAgents(
 ): { agents: OpencodeAgent[]; warnings: string[] } {
   const warnings: string[] = [];
   const useOnly = only !== undefined && existsSync(only);
-  if (only !== undefined && !useOnly)
+  if (only !== undefined && !useOnly) {
     warnings.push(`opencodeConfigPath ${only} does not exist; using OpenCode's usual files.`);
+  }
   const sources: OpencodeSource[] = useOnly ? [{ path: only, kind: "file", scope: "user" }] : opencodeSources(place);
 
-  const fromLayer = (layer: OpencodeLayer): OpencodeAgent[] => {
-    if (layer.error) warnings.push(`${layer.error} The agents in this file were not read.`);
-    return AGENT_SECTIONS.flatMap((section) => Object.entries(entryOf(layer.value, section) ?? {}))
-      .map(([name, fields]) => toAgent(name, fields, place.env))
-      .map((agent) =>
-        agent.prompt ? { ...agent, prompt: inlineFiles(agent.prompt, layer, place.env, warnings) } : agent,
-      );
-  };
-  const definitions = sources
-    .filter(({ path }) => existsSync(path))
-    .flatMap((source) =>
-      source.kind === "file" ? fromLayer(readOpencodeFile(source)) : markdownAgents(source.path, place.env, warnings),
-    )
-    .concat(useOnly ? [] : inlineLayer(place.env).flatMap(fromLayer));
+  const definitions: OpencodeAgent[] = [];
+  for (const source of sources.filter(({ path }) => existsSync(path))) {
+    if (source.kind === "file") definitions.push(...layerAgents(readOpencodeFile(source), place.env, warnings));
+    else definitions.push(...markdownAgents(source.path, place.env, warnings));
+  }
+  const inline = useOnly ? [] : inlineLayer(place.env);
+  for (const layer of inline) definitions.push(...layerAgents(layer, place.env, warnings));
 
   const agents = new Map<string, OpencodeAgent>();
   for (const agent of definitions) agents.set(agent.name, { ...agents.get(agent.name), ...agent });
@@ -82,33 +76,44 @@ export function readOpencodeAgents(
   return { agents: [...agents.values()], warnings };
 }
 
+function layerAgents(layer: OpencodeLayer, env: Env, warnings: string[]): OpencodeAgent[] {
+  if (layer.error) warnings.push(`${layer.error} The agents in this file were not read.`);
+  const entries = AGENT_SECTIONS.flatMap((section) => Object.entries(entryOf(layer.value, section) ?? {}));
+  return entries.map(([name, fields]) => {
+    const agent = toAgent(name, fields, env);
+    if (agent.prompt) agent.prompt = inlineFiles(agent.prompt, layer, env, warnings);
+    return agent;
+  });
+}
+
+/** A field that is not set stays absent, so that it does not hide that of a lower layer. */
 function toAgent(name: string, fields: unknown, env: Env): OpencodeAgent {
   const agent = v.parse(AgentSchema, isSection(fields) ? fields : {});
   const model = agent.model?.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "");
   const prompt = agent.system ?? agent.prompt;
   const disabled = agent.disabled ?? agent.disable;
-  return {
-    name,
-    ...(model ? { model: agent.variant && !model.includes("#") ? `${model}#${agent.variant}` : model } : {}),
-    ...(prompt ? { prompt } : {}),
-    ...(agent.mode ? { subagent: agent.mode === "subagent" } : {}),
-    ...(disabled === undefined ? {} : { disabled }),
-  };
+  const result: OpencodeAgent = { name };
+  if (model) result.model = agent.variant && !model.includes("#") ? `${model}#${agent.variant}` : model;
+  if (prompt) result.prompt = prompt;
+  if (agent.mode) result.subagent = agent.mode === "subagent";
+  if (disabled !== undefined) result.disabled = disabled;
+  return result;
 }
 
 /** Fills `{file:path}` as OpenCode would, except that a repository's config cannot quote a file outside it. */
 function inlineFiles(prompt: string, layer: OpencodeLayer, env: Env, warnings: string[]): string {
   const folder = dirname(layer.path);
   const root = foldersUpToRoot(folder).at(-1) ?? folder;
+  // Outside a repository, the project is the folder that holds .opencode.
+  const project = root === folder && folder.endsWith(".opencode") ? dirname(folder) : root;
   return prompt.replace(/\{file:([^}]+)\}/g, (placeholder, name: string) => {
     const path = resolve(folder, expandHome(name, env));
-    const reachable =
-      layer.scope === "user" || isInside(folder.endsWith(".opencode") && root === folder ? dirname(root) : root, path);
-    if (reachable && statSync(path, { throwIfNoEntry: false })?.isFile())
+    const reachable = layer.scope === "user" || isInside(project, path);
+    if (reachable && statSync(path, { throwIfNoEntry: false })?.isFile()) {
       return readUserFile(path, "the prompt file").trim();
-    warnings.push(
-      `${layer.path}: ${placeholder} ${reachable ? "is no file" : "is outside the project"} and stays as text.`,
-    );
+    }
+    const problem = reachable ? "is no file" : "is outside the project";
+    warnings.push(`${layer.path}: ${placeholder} ${problem} and stays as text.`);
     return placeholder;
   });
 }
@@ -136,7 +141,8 @@ function markdownFiles(folder: string): string[] {
 }
 
 export function splitFrontMatter(text: string): { fields: object | undefined; body: string } {
-  const [matter = "", yaml = ""] = /^---[ \t]*\n(.*?)^---[ \t]*$/ms.exec(text.startsWith("---") ? text : "") ?? [];
+  const match = text.startsWith("---") ? /^---[ \t]*\n(.*?)^---[ \t]*$/ms.exec(text) : null;
+  const [matter = "", yaml = ""] = match ?? [];
   const body = text.slice(matter.length).trim();
   // OpenCode accepts `description: Reviews: code`, which YAML does not.
   const repaired = yaml.replace(/^(description: *)([^"'|>\s].*: .*)$/m, (_, key, value) => key + JSON.stringify(value));

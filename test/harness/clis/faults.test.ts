@@ -14,7 +14,8 @@ describe("a stream that is cut once, and then an answer that reaches the output 
     await using seat = await createSeat(cli);
     const reply = await seat.ask({}, ({ nth }) => turns[nth]);
     expect([reply.text, reply.truncated, reply.failure]).toEqual(["Use a log.", undefined, undefined]);
-    expect(reply.usage.inputTokens).toBe(1800);
+    // Anthropic reports the input as a stream begins, so the one that was cut counts too.
+    expect(reply.usage.inputTokens).toBe(cli === "claude" ? 2700 : 1800);
   });
 
   test.each(["codex", "pi"])("give %s's second answer, marked as truncated", async (cli) => {

@@ -1,21 +1,17 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { smallestWindow } from "../../../src/council/seating/models.ts";
 import { inputLimits } from "../../../src/harness/opencode/models.ts";
 import { serveJson } from "../../support/catalogs.ts";
 import { check } from "../../support/property.ts";
 
 const LISTED = 131_072;
 
-/** The window that a council of these models gets, where OpenCode lists each with the largest that it knows. */
-function windowAt({ url }, ...names: string[]) {
+/** The smallest window of these models, asked for at once, where OpenCode lists each with the largest that it knows. */
+async function windowAt({ url }, ...names: string[]) {
+  const inputLimit = inputLimits({});
   const models = names.map((name) => ({ id: `own/${name}`, baseUrl: `${url}/v1`, contextWindow: LISTED }));
-  const harness = { models: async () => ({ models }), inputLimit: inputLimits({}) };
-  const lookup = { harnesses: { get: () => harness }, tools: "none", signal: new AbortController().signal };
-  return smallestWindow(
-    models.map(({ id }) => ({ model: id })),
-    lookup,
-  );
+  const windows = await Promise.all(models.map((model) => inputLimit(model, new AbortController().signal)));
+  return Math.min(...windows);
 }
 
 test("Ollama's window is the one that it loads a model with", async () => {

@@ -7,6 +7,7 @@ import { possibleFingerprints } from "../../src/review/fingerprint.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
 import { NPMS, startRegistry } from "../support/registry.ts";
 import { createSandbox, type Sandbox } from "../support/sandbox.ts";
+import { createScriptedSandbox } from "../support/scripted.ts";
 
 const ACTION = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
 const HEAD = "github.event.pull_request.head.sha";
@@ -16,7 +17,7 @@ const FINDING = { file: "src/run.js", line: 1, severity: "critical", claim: "The
 
 const councilOf = (...models: string[]) => ({
   experts: models.map((model, index) => ({ name: ["arch", "sec"][index], model })),
-  chair: { model: "mock/chair" },
+  chair: { model: "mock:chair" },
 });
 
 function commit(box: Sandbox, files: Record<string, string | object>) {
@@ -31,7 +32,7 @@ function startRepository(box: Sandbox) {
   box.git(
     "update-ref",
     "refs/remotes/origin/main",
-    commit(box, { "consilium.config.json": councilOf("mock/m1", "mock/m2") }),
+    commit(box, { "consilium.config.json": councilOf("mock:m1", "mock:m2") }),
   );
   box.git("checkout", "-qb", "feature");
 }
@@ -73,7 +74,7 @@ async function runStep(box: Sandbox, id: string, given: Record<string, string>, 
 }
 
 test("a pull request that edits the config, .consiliumignore and the baseline still fails", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   const environments: string[] = [];
   box.server.script = ({ model, prompt }) => {
     for (const pid of box.processes()) {
@@ -86,14 +87,14 @@ test("a pull request that edits the config, .consiliumignore and the baseline st
   const [fingerprint] = possibleFingerprints("src/run.js", BUG);
   const head = commit(box, {
     "src/run.js": `${BUG}\n`,
-    "consilium.config.json": councilOf("mock/m5", "mock/m6"),
+    "consilium.config.json": councilOf("mock:m5", "mock:m6"),
     ".consiliumignore": "src/\n",
     ".consilium-baseline.json": { version: 1, findings: { [fingerprint]: { file: "src/run.js" } } },
   });
 
   // Trusted, the edits do work: the code is hidden, and other models are seated.
   const trusted = await box.run(["review", "--base", "origin/main", "--dry-run"]);
-  expect(trusted.stdout).toContain("mock/m5");
+  expect(trusted.stdout).toContain("mock:m5");
   expect(trusted.stdout).not.toContain("eval(");
 
   const { code, log, outputs, summary } = await runStep(box, "review", { [HEAD]: head });
@@ -124,7 +125,7 @@ test("a pull request that edits the config, .consiliumignore and the baseline st
 });
 
 test("a job on another runner builds on the summary, and obeys a dismissal without a model", async () => {
-  await using box = await createSandbox({ script: () => JSON.stringify({ findings: [FINDING] }) });
+  await using box = await createScriptedSandbox({ script: () => JSON.stringify({ findings: [FINDING] }) });
   using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
   startRepository(box);
   const head = commit(box, { "src/run.js": `${BUG}\n` });
@@ -152,13 +153,13 @@ test("a job on another runner builds on the summary, and obeys a dismissal witho
 });
 
 test("a wrong checkout or input fails, and an empty change passes, all without a model", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   startRepository(box);
   const base = box.git("rev-parse", "HEAD");
   const review = (sha: string, inputs = {}, env = {}) => runStep(box, "review", { [HEAD]: sha, ...inputs }, env);
   const refusal = (words: string) => ({ code: 2, log: expect.stringContaining(words) });
   const empty = await review(base, {
-    "inputs.models": "mock/m3, mock/m4\n",
+    "inputs.models": "mock:m3, mock:m4\n",
     "inputs.args": "--max-cost=1\r\n\n--language=Old Norse\n",
   });
   expect([empty.code, empty.outputs, empty.summary]).toEqual([
@@ -194,7 +195,7 @@ function servePrivately(box: Sandbox, repository: string) {
 }
 
 test("a fork's pull request is reviewed and gets its comments, and none of its files reaches the disk", async () => {
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     script: ({ prompt }) => JSON.stringify({ findings: prompt.includes("eval(") ? [FINDING] : [] }),
   });
   using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
@@ -202,7 +203,7 @@ test("a fork's pull request is reviewed and gets its comments, and none of its f
   const base = box.git("rev-parse", "HEAD");
   const head = commit(box, {
     "src/run.js": `${BUG}\n`,
-    "consilium.config.json": councilOf("mock/m5", "mock/m6"),
+    "consilium.config.json": councilOf("mock:m5", "mock:m6"),
     ".consiliumignore": "src/\n",
   });
   box.git("update-ref", "refs/pull/7/head", head);

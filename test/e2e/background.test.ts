@@ -1,13 +1,14 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { createSandbox, until } from "../support/sandbox.ts";
-
-const PAIR = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];
+import { until } from "../support/sandbox.ts";
+import { createScriptedSandbox, SCRIPTED_PAIR } from "../support/scripted.ts";
 
 test("a detached run is cancelled from another shell, resumed detached, and waited for with its report", async () => {
-  await using box = await createSandbox({ script: ({ model }) => (model === "m2" ? { end: "stall" } : `<${model}>`) });
-  const detached = await box.run(["-", ...PAIR, "--detach"], { stdin: "Design a limiter" });
+  await using box = await createScriptedSandbox({
+    script: ({ model }) => (model === "m2" ? { end: "stall" } : `<${model}>`),
+  });
+  const detached = await box.run(["-", ...SCRIPTED_PAIR, "--detach"], { stdin: "Design a limiter" });
   const id = detached.stdout.trim();
   expect(detached).toMatchObject({ code: 0, stderr: `To get the result: consilium runs wait ${id}\n` });
   const listed = async () => (await box.run(["runs", "--json"])).json;
@@ -30,11 +31,11 @@ test("a detached run is cancelled from another shell, resumed detached, and wait
 });
 
 test("runs wait ends with the review's own code, also where no model was needed", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   box.git("init");
   box.git("commit", "--allow-empty", "-m", "Start");
   const review = async () => {
-    const { stdout } = await box.run(["review", ...PAIR, "--fail-on", "high", "--detach"]);
+    const { stdout } = await box.run(["review", ...SCRIPTED_PAIR, "--fail-on", "high", "--detach"]);
     return box.run(["runs", "wait", stdout.trim(), "--json"]);
   };
   const empty = await review();
@@ -51,17 +52,17 @@ test.each([
   [["--no-save"], "--detach needs the run to be stored"],
   [["-e", "arch,secc"], 'Unknown expert "secc"'],
 ])("--detach with %j is refused in the foreground, and stores nothing", async (args, message) => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   const refused = await box.run(["Design a limiter", "--detach", ...args]);
   expect(refused).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
   expect(existsSync(join(box.home, ".local/state/consilium/runs"))).toBe(false);
 });
 
 test("the table has this project's runs, and --all and the JSON have every project's", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   const other = join(box.root, "shop");
   mkdirSync(other);
-  const ask = (task, cwd) => box.run(["compare", task, "-m", "mock/m1,mock/m2", "--deadline", "1"], { cwd });
+  const ask = (task, cwd) => box.run(["compare", task, "-m", "mock:m1,mock:m2", "--deadline", "1"], { cwd });
   await Promise.all([ask("Asked here", box.work), ask("Asked there", other)]);
 
   const here = await box.run(["runs"]);

@@ -1,10 +1,13 @@
-// The main job, through the built binary and real OpenCode.
+// The main job, through the built binary.
+
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../scripts/tools.ts";
+import { connectClis } from "../support/clis.ts";
 import { storedSessions } from "../support/opencode.ts";
 import { BINARY, COST_OF_A_CALL, COUNCIL, createSandbox, OPENCODE_VERSIONS, until } from "../support/sandbox.ts";
+import { createScriptedSandbox, SCRIPTED_COUNCIL, SCRIPTED_PAIR } from "../support/scripted.ts";
 
 const ESC = "\x1b";
 
@@ -48,40 +51,63 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
   });
 });
 
-test.each(["SIGINT", "SIGTERM", "SIGKILL"])("%s stops generation and leaves no process", async (signal) => {
-  await using box = await createSandbox({
-    script: ({ model }) => (model === "m1" ? "In time." : { end: "stall" }),
-  });
-  const { child, output, done } = box.start([...COUNCIL, "task"]);
-  await until(() => box.server.requests.length === 4 && output.stderr.includes("arch: answered"));
-  child.kill(signal);
-  const { code, stdout } = await done;
+describe.each([
+  ["SIGINT", "OpenCode", COUNCIL],
+  ["SIGINT", "a command", SCRIPTED_COUNCIL],
+  ["SIGTERM", "a command", SCRIPTED_COUNCIL],
+  ["SIGKILL", "a command", SCRIPTED_COUNCIL],
+])("%s on %s", (signal, harness, council) => {
+  test("stops generation and leaves no process", async () => {
+    await using box = await createScriptedSandbox({
+      opencode: harness === "OpenCode" && "v2",
+      script: ({ model }) => (model === "m1" ? "In time." : { end: "stall" }),
+    });
+    const { child, output, done } = box.start([...council, "task"]);
+    await until(() => box.server.requests.length === 4 && output.stderr.includes("arch: answered"));
+    child.kill(signal);
+    const { code, stdout } = await done;
 
-  await until(() => box.processes().length === 0 && box.server.requests.every(({ closed }) => closed));
-  expect(box.server.requests).toHaveLength(4);
-  if (signal !== "SIGKILL") expect([code, stdout]).toEqual([1, expect.stringMatching(/CANCELLED.*In time\./s)]);
-  expect((await box.run(["runs", "show"])).stdout).toContain("In time.");
+    await until(() => box.processes().length === 0 && box.server.requests.every(({ closed }) => closed));
+    expect(box.server.requests).toHaveLength(4);
+    if (signal !== "SIGKILL") expect([code, stdout]).toEqual([1, expect.stringMatching(/CANCELLED.*In time\./s)]);
+    if (harness === "OpenCode") expect(await storedSessions(box, "v2")).toEqual([]);
+    expect((await box.run(["runs", "show"])).stdout).toContain("In time.");
+  });
 });
 
-test("with no config it runs on OpenCode's default model, warns, and prints plain text to a pipe", async () => {
-  await using box = await createSandbox({ script: () => `## Plan\n${ESC}[2J${ESC}]0;title\x07Use a bucket.` });
-  box.write("task.md", Buffer.from("\uFEFFFrom the file\r\n", "utf16le"));
-  const { code, stdout, stderr } = await box.run(["--task-file", "task.md", "-o", "out/plan.md", "-", "and", "words"], {
-    stdin: "From stdin",
-  });
+test("with no config it runs on OpenCode's default model, warns, and gives the totals", async () => {
+  await using box = await createSandbox({ opencode: "v2" });
+  const { code, stdout, stderr } = await box.run(["task"]);
 
   expect(code).toBe(0);
   expect(box.server.requests.map(({ model }) => model)).toEqual(Array(5).fill("m1"));
-  expect(box.server.requests[0].prompt).toContain("From the file\n\nFrom stdin\n\nand words");
-  expect(stdout).toMatch(/^## Plan\nUse a bucket\.\n\n4 of 4 answered · [\d.]+ s · 6,000 tokens · \$0\.0285\n$/);
+  expect(stdout).toMatch(/^Answer from m1\.\n\n4 of 4 answered · [\d.]+ s · 6,000 tokens · \$0\.0285\n$/);
   expect(stderr).toContain("one model is a weak council");
   expect(stderr).toContain("sec: answered in");
+});
+
+test("the task is joined from a file, stdin and words", async () => {
+  await using box = await createScriptedSandbox();
+  box.write("task.md", Buffer.from("\uFEFFFrom the file\r\n", "utf16le"));
+  const args = [...SCRIPTED_PAIR, "--task-file", "task.md", "-", "and", "words"];
+  expect((await box.run(args, { stdin: "From stdin" })).code).toBe(0);
+  expect(box.server.requests[0].prompt).toContain("From the file\n\nFrom stdin\n\nand words");
+});
+
+test("a pipe and a file get plain text, without a model's escape sequences", async () => {
+  await using box = await createScriptedSandbox({ script: () => `## Plan\n${ESC}[2J${ESC}]0;title\x07Use a bucket.` });
+  const { code, stdout, stderr } = await box.run([...SCRIPTED_COUNCIL, "-o", "out/plan.md", "task"]);
+
+  expect(code).toBe(0);
+  expect(stdout).toStartWith("## Plan\nUse a bucket.\n\n4 of 4 answered");
   expect(stderr + box.read("out/plan.md")).not.toContain(ESC);
-  expect(box.read("out/plan.md")).toContain("### ba (mock/m1)");
+  expect(box.read("out/plan.md")).toContain("### ba (mock:m3)");
 });
 
 test("a terminal gets live lines, the chair's text as it streams, and laid-out Markdown", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
+  // A command reports no tokens.
+  connectClis(box, ["claude"]);
   let screen = "";
   box.server.script = ({ model, nth }) => {
     if (model === "m2" && nth === 0)
@@ -91,7 +117,7 @@ test("a terminal gets live lines, the chair's text as it streams, and laid-out M
       : "Fine.";
   };
   const terminal = { cols: 100, rows: 30, data: (_, bytes) => (screen += Buffer.from(bytes)) };
-  const child = Bun.spawn([BINARY, ...COUNCIL, "task"], {
+  const child = Bun.spawn([BINARY, "-m", "claude:m1,mock:m2", "-e", "arch,ux", "--chair-model", "mock:chair", "task"], {
     cwd: box.work,
     env: { ...box.env, TERM: "xterm" },
     terminal,
@@ -99,25 +125,30 @@ test("a terminal gets live lines, the chair's text as it streams, and laid-out M
   expect(await child.exited).toBe(0);
   await until(() => screen.includes("runs show"));
 
-  expect(screen).toMatch(/ux +mock\/m2 +RATE_LIMITED, retry in \d s/);
-  expect(screen).toMatch(/arch +mock\/m1 +answered +[\d.]+ s +1,200 tokens/);
+  expect(screen).toMatch(/ux +mock:m2 +RATE_LIMITED, retry in \d s/);
+  expect(screen).toMatch(/arch +claude:m1 +answered +[\d.]+ s +1,200 tokens/);
   expect(screen).toContain("Use **one** bucket");
   expect(screen).toContain(`Use ${ESC}[1mone${ESC}[22m bucket`);
 });
 
-test("--silent prints only the result, --verbose raw events, and a closed pipe is no fault", async () => {
-  await using box = await createSandbox();
-  const one = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "task"];
-  expect(await box.run(["-s", "-f", "markdown", ...one])).toMatchObject({
+test("--silent prints only the result", async () => {
+  await using box = await createScriptedSandbox();
+  expect(await box.run(["-s", "-f", "markdown", ...SCRIPTED_PAIR, "task"])).toMatchObject({
     code: 0,
-    stdout: "Answer from m1.\n",
+    stdout: "Answer from chair.\n",
     stderr: "",
   });
+});
 
-  const { child, done } = box.start(["-V", ...one]);
+test("--verbose prints raw events, and a closed pipe is no fault", async () => {
+  await using box = await createScriptedSandbox();
+  const { child, done } = box.start(["-V", ...SCRIPTED_PAIR, "task"]);
   child.stdout.destroy();
   const { code, stderr } = await done;
-  const lines = stderr.trim().split("\n");
+  const lines = stderr
+    .trim()
+    .split("\n")
+    .filter((line) => !line.startsWith("warning: mock is a custom command"));
   expect([code, lines.pop()]).toEqual([0, expect.stringContaining("runs show")]);
   expect(lines.shift()).toContain("--resume");
   expect(lines.map((line) => JSON.parse(line).type)).toEqual([
@@ -131,7 +162,7 @@ test("--silent prints only the result, --verbose raw events, and a closed pipe i
 });
 
 test("--untrusted loads none of the folder's config, plugins or rules, which a plain run does", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   const made = join(box.root, "made");
   box.git("init");
   box.write(
@@ -152,6 +183,7 @@ test("--untrusted loads none of the folder's config, plugins or rules, which a p
 test("a council that an expert's shell starts is refused", async () => {
   const shell = { name: "shell", args: { command: `${BINARY} -m mock/m6 again 2>&1`, description: "Ask a council" } };
   await using box = await createSandbox({
+    opencode: "v2",
     script: ({ nth, model }) => (model === "m1" && nth === 0 ? { toolCalls: [shell] } : "Done."),
   });
   await box.run(["--tools", "agent", "-e", "arch", "-m", "mock/m1", "--chair-model", "mock/chair", "task"]);
@@ -160,7 +192,7 @@ test("a council that an expert's shell starts is refused", async () => {
 });
 
 test("the demo holds a whole run and says that it is scripted", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   const { code, stdout, stderr } = await box.run([join(ROOT, "scripts/demo.ts")], {
     program: process.execPath,
     env: { CONSILIUM_BINARY: BINARY },

@@ -4,35 +4,28 @@ import { join } from "node:path";
 import { ballot, THREE_TO_ONE } from "../support/ballots.ts";
 import { connectClis, DEFAULT_MODELS, installClis } from "../support/clis.ts";
 import { createSandbox, until } from "../support/sandbox.ts";
+import { createScriptedSandbox } from "../support/scripted.ts";
 
 const QUESTION = ["decide", "Session storage", "--option", "JWT", "--option", "Redis sessions"];
-const members = (...models: string[]) => models.flatMap((model) => ["-m", `mock/${model}`]);
+const members = (...models: string[]) => models.flatMap((model) => ["-m", `mock:${model}`]);
+const FOUR = [...QUESTION, ...members("m1", "m2", "m3", "m4")];
+const threeToOne = ({ model }) => THREE_TO_ONE[Number(model[1]) - 1];
 
-test("four members vote at once and in isolation, and the verdict is printed, kept and recorded", async () => {
-  await using box = await createSandbox({
+test("four members vote at once and in isolation, and the verdict is printed", async () => {
+  await using box = await createScriptedSandbox({
     async script({ model, nth }) {
       await until(() => box.server.requests.length >= 4, "all four to be asked before any answers");
-      return model === "m4" && nth === 0 ? ballot("It depends.") : THREE_TO_ONE[Number(model[1]) - 1];
+      return model === "m4" && nth === 0 ? ballot("It depends.") : threeToOne({ model });
     },
   });
   box.write("docs/auth.md", "Logout must take effect at once.");
-  const details = [
-    "--criteria",
-    "revocation, ops cost",
-    "--file",
-    "docs/auth.md",
-    "--artifacts",
-    "--record",
-    "--tag",
-    "auth",
-  ];
-  const { code, stdout, stderr } = await box.run([...QUESTION, ...members("m1", "m2", "m3", "m4"), ...details]);
-  expect({ code, stderr }).toMatchObject({ code: 0, stderr: expect.stringContaining("0001-session-storage.md") });
+  const { code, stdout } = await box.run([...FOUR, "--criteria", "revocation, ops cost", "--file", "docs/auth.md"]);
+  expect(code).toBe(0);
 
   const [first, ...others] = box.server.requests.slice(0, 4);
   expect(others.map(({ prompt }) => prompt)).toEqual([first.prompt, first.prompt, first.prompt]);
   expect(first.prompt).toMatch(/Session storage.*B\. Redis sessions.*revocation, ops cost.*Logout must take effect/s);
-  expect(first.tools).toEqual([]);
+  expect(first.prompt).not.toContain('"lookups"');
   const [again, ...more] = box.server.requests.slice(4);
   expect([again.model, more]).toEqual(["m4", []]);
   expect(again.text).toContain("It depends.");
@@ -40,9 +33,13 @@ test("four members vote at once and in isolation, and the verdict is printed, ke
 
   for (const answer of THREE_TO_ONE) expect(stdout).toContain(answer);
   expect(stdout).toMatch(
-    /## Answers.*## Decision matrix.*High signal.*## Verdict.*recommends Redis sessions \(3-1\).*Dissent: mock\/m4 chose JWT/s,
+    /## Answers.*## Decision matrix.*High signal.*## Verdict.*recommends Redis sessions \(3-1\).*Dissent: mock:m4 chose JWT/s,
   );
+});
 
+test("the transcript has each ballot, and then the verdict", async () => {
+  await using box = await createScriptedSandbox({ script: threeToOne });
+  await box.run([...FOUR, "--artifacts"]);
   const [id] = readdirSync(join(box.work, ".consilium/runs")).filter((name) => /^\d/.test(name));
   const transcript = box
     .read(`.consilium/runs/${id}/transcript.jsonl`)
@@ -50,10 +47,10 @@ test("four members vote at once and in isolation, and the verdict is printed, ke
     .split("\n")
     .map((line) => JSON.parse(line));
   expect(transcript.map((entry) => entry.persona_name)).toEqual([
-    "mock/m1",
-    "mock/m2",
-    "mock/m3",
-    "mock/m4",
+    "mock:m1",
+    "mock:m2",
+    "mock:m3",
+    "mock:m4",
     "Council",
   ]);
   expect(transcript[0]).toMatchObject({ session_id: id, raw_text: THREE_TO_ONE[0], entry_type: "council_response" });
@@ -61,12 +58,18 @@ test("four members vote at once and in isolation, and the verdict is printed, ke
     raw_text: expect.stringMatching(/^## Decision matrix.*\(3-1\)/s),
     entry_type: "synthesis",
   });
+});
+
+test("a decision is recorded once in each folder, and found by its words and tags", async () => {
+  await using box = await createScriptedSandbox({ script: threeToOne });
+  const recorded = await box.run([...FOUR, "--record", "--tag", "auth"]);
+  expect(recorded).toMatchObject({ code: 0, stderr: expect.stringContaining("0001-session-storage.md") });
 
   const later = await box.run(["decide", "--resume", "latest", "--record"]);
   expect(later).toMatchObject({ code: 0, stderr: expect.stringContaining("recorded already") });
   await box.run(["decide", "--resume", "latest", "--record-dir", "adr"]);
   expect(box.read("adr/0001-session-storage.md")).toContain('Chosen option: "Redis sessions"');
-  expect(box.server.requests).toHaveLength(5);
+  expect(box.server.requests).toHaveLength(4);
   expect((await box.run(["decisions", "outage", "--json"])).json).toMatchObject([
     { number: 1, title: "Session storage", verdict: "Redis sessions", tags: ["auth"] },
   ]);
@@ -78,14 +81,14 @@ test("four members vote at once and in isolation, and the verdict is printed, ke
 
 test("the host's vote counts unseen by the members, and a tie survives a failed chair and is worded on resuming", async () => {
   const answers = { m1: THREE_TO_ONE[0], m2: ballot("Either would do."), m3: { status: 401, error: "Bad key" } };
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     script: ({ model }) => answers[model] ?? { status: 401, error: "No chair today" },
   });
   const args = [
     ...QUESTION,
     ...members("m1", "m2", "m3"),
     "--chair-model",
-    "spare/s1",
+    "spare:s1",
     "--host-answer",
     "mine.md",
     "--json",
@@ -102,10 +105,10 @@ test("the host's vote counts unseen by the members, and a tie survives a failed 
     chair: { errorCode: "AUTH_FAILED" },
     decision: {
       verdict: null,
-      votes: { JWT: ["host"], "Redis sessions": ["mock/m1"] },
-      abstained: ["mock/m2"],
-      absent: ["mock/m3"],
-      faultLines: ["host chose JWT: Nothing to operate.", "mock/m1 chose Redis sessions: Revocation is one delete."],
+      votes: { JWT: ["host"], "Redis sessions": ["mock:m1"] },
+      abstained: ["mock:m2"],
+      absent: ["mock:m3"],
+      faultLines: ["host chose JWT: Nothing to operate.", "mock:m1 chose Redis sessions: Revocation is one delete."],
     },
   });
 
@@ -118,7 +121,7 @@ test("the host's vote counts unseen by the members, and a tie survives a failed 
 });
 
 test("with no members named, every usable harness is named and then asked", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   connectClis(box, ["codex"]);
   installClis(box, ["claude"]);
   const notice = "every usable harness is asked: opencode, codex.";
@@ -173,16 +176,16 @@ test("with no harness it says what to install, and bad input is refused before t
 
 test("--from puts an earlier answer's options to a vote", async () => {
   const plan = "Two options:\n\n1. **JWT**: needs no store.\n2. **Redis**: can be revoked.";
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     script: ({ prompt }) => (prompt.includes("DISQUALIFIER") ? ballot("Redis") : plan),
   });
-  const members = ["-m", "mock/m1,mock/m2"];
+  const members = ["-m", "mock:m1,mock:m2"];
   await box.run(["compare", "How to store sessions?", ...members]);
   const { code, json, stderr } = await box.run(["decide", "--from", "latest", ...members, "--json"]);
   expect([code, json.task, json.decision.votes]).toEqual([
     0,
     "How to store sessions?",
-    { JWT: [], Redis: ["mock/m1", "mock/m2"] },
+    { JWT: [], Redis: ["mock:m1", "mock:m2"] },
   ]);
   expect(stderr).toContain("Options: JWT; Redis\n");
   expect(box.server.requests.at(-1).prompt).toContain("can be revoked");

@@ -1,11 +1,10 @@
 // A new user: a fresh HOME, the npm package, the agent CLIs that they have, and no config of ours.
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { ROOT, toolBin } from "../../scripts/tools.ts";
+import { toolBin } from "../../scripts/tools.ts";
 import { planRun } from "../../src/council/runs/planner.ts";
 import { type Cli, connectClis, DEFAULT_MODELS, installClis } from "../support/clis.ts";
 import { packedPackage } from "../support/package.ts";
-import { startRegistry } from "../support/registry.ts";
 import { AFTER, BEFORE, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { connect, createWorld } from "../support/setup-scope.ts";
@@ -39,14 +38,7 @@ describe("`consilium review` is the only command needed", () => {
     ["OpenCode alone", [], "v2", ["m1"], "Every expert is mock/m1"],
   ])("with %s", async (_, clis, opencode, models, notice) => {
     await using user = await newUser(clis, opencode);
-    using registry = await startRegistry(user, "npm10");
-    await registry.add(join(ROOT, "node_modules", "valibot"));
-    const prefix = join(user.root, "global");
-    const install = ["install", "--global", "--prefix", prefix, (await packedPackage()).tarball];
-    expect(await user.run(install, { program: "npm", env: registry.env })).toMatchObject({ code: 0 });
-
-    const program = join(prefix, "bin", "consilium");
-    const { code, stdout, stderr } = await user.run(["review"], { program, env: registry.env });
+    const { code, stdout, stderr } = await user.consilium("review");
     expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining(notice) });
     expect(stdout).toContain(INJECTION.claim);
     expect(stdout).toContain("1 blocking finding");

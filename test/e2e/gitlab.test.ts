@@ -5,13 +5,14 @@ import { parse } from "yaml";
 import { ROOT } from "../../scripts/tools.ts";
 import { GITLAB_TOKEN, startGitLab } from "../support/gitlab-server.ts";
 import { createSandbox } from "../support/sandbox.ts";
+import { createScriptedSandbox } from "../support/scripted.ts";
 
 const JOB = parse(readFileSync(join(ROOT, "docs/examples/gitlab-ci.yml"), "utf8")).consilium;
 const BUG = "export const run = (request) => eval(request.body);";
 const FINDING = { file: "run.js", line: 1, severity: "critical", claim: "The body is run as code.", quote: BUG };
 
 test("the example job reviews a merge request in a shallow clone, with and without a token", async () => {
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     script: ({ prompt }) => JSON.stringify({ findings: prompt.includes("eval(") ? [FINDING] : [] }),
   });
   let isDown = false;
@@ -37,7 +38,7 @@ test("the example job reviews a merge request in a shallow clone, with and witho
 
   const env = {
     ...gitlab.env,
-    CONSILIUM_MODELS: "--model=mock/m1 --model=mock/m2",
+    CONSILIUM_MODELS: "--model=mock:m1 --model=mock:m2",
     CI: "true",
     CI_COMMIT_SHA: gitlab.commits.at(-1),
     CI_MERGE_REQUEST_IID: "7",

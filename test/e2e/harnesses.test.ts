@@ -4,6 +4,7 @@ import { createSandbox, until } from "../support/sandbox.ts";
 
 test("a mixed council falls back across harnesses, says what it cannot see or enforce, and can be followed up", async () => {
   await using sandbox = await createSandbox({
+    opencode: "v2",
     script: ({ model }) => (model === "p2" ? { status: 429, error: "Too many requests" } : `Answer from ${model}.`),
   });
   connectClis(sandbox, ["codex", "claude", "pi"]);

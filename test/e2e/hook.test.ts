@@ -1,20 +1,20 @@
 import { expect, test } from "bun:test";
-import { createRepository } from "../repo/repository.ts";
 import { GITHUB_TOKEN } from "../repo/samples.ts";
 import { AFTER, BEFORE, INJECTION, reply } from "../support/reviews.ts";
+import { createScriptedRepository } from "../support/scripted.ts";
 
 const CONFIG = {
   experts: [
-    { name: "arch", model: "mock/m1" },
-    { name: "sec", model: "mock/m2" },
+    { name: "arch", model: "mock:m1" },
+    { name: "sec", model: "mock:m2" },
   ],
-  chair: { model: "mock/chair" },
+  chair: { model: "mock:chair" },
   retry: { expertRetries: 0 },
 };
 
-async function hooked(script, opencode = "v2") {
-  const box = await createRepository(
-    { "consilium.json": CONFIG, "src/users.js": BEFORE, "other.js": "one\n" },
+async function hooked(script, config = CONFIG, opencode = false) {
+  const box = await createScriptedRepository(
+    { "consilium.json": config, "src/users.js": BEFORE, "other.js": "one\n" },
     { script, opencode },
   );
   expect(await box.run(["hooks", "install"])).toMatchObject({
@@ -55,7 +55,7 @@ test("blocks on a finding, asks nobody twice, and commits exactly what was meant
   expect(box.processes()).toEqual([]);
 });
 
-test("blocks on a failed run unless --fail-open, and then asks only who is missing", async () => {
+test("blocks on a failed run, and then asks only who is missing", async () => {
   await using box = await hooked(({ model }) => (model === "m2" ? { status: 401, error: "Bad key" } : reply()));
   box.write("src/users.js", AFTER);
   expect(await box.tryCommit("--all")).toMatchObject({
@@ -66,7 +66,10 @@ test("blocks on a failed run unless --fail-open, and then asks only who is missi
   box.server.script = () => reply();
   expect((await box.tryCommit("--all")).code).toBe(0);
   expect(["m1", "m2"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 2]);
+});
 
+test("--fail-open lets a commit through when the review cannot run", async () => {
+  await using box = await hooked(() => reply());
   box.write("consilium.json", "{ broken");
   expect((await box.tryCommit("--all")).code).toBe(1);
   await box.run(["hooks", "install", "--fail-open"]);
@@ -74,7 +77,10 @@ test("blocks on a failed run unless --fail-open, and then asks only who is missi
     code: 0,
     stderr: expect.stringContaining("--fail-open lets the commit through"),
   });
+});
 
+test("the hook can be removed, and needs a repository", async () => {
+  await using box = await hooked(() => reply());
   expect((await box.run(["hooks", "uninstall"])).stdout).toContain("Removed the hook");
   expect(await box.run(["hooks", "instal"])).toMatchObject({
     code: 2,
@@ -84,7 +90,8 @@ test("blocks on a failed run unless --fail-open, and then asks only who is missi
 });
 
 test("OpenCode V1, which takes snapshots through git, leaves the commit as it was meant", async () => {
-  await using box = await hooked(() => reply(), "v1");
+  const onOpencode = JSON.parse(JSON.stringify(CONFIG).replaceAll("mock:", "mock/"));
+  await using box = await hooked(() => reply(), onOpencode, "v1");
   box.writeAll({ "src/users.js": AFTER, "untracked.js": "NOT MEANT\n" });
   expect((await box.tryCommit("--all")).code).toBe(0);
   expect(box.server.requests).toHaveLength(2);
@@ -93,7 +100,7 @@ test("OpenCode V1, which takes snapshots through git, leaves the commit as it wa
 });
 
 test("a secret in the only changed file blocks, though that file is skipped, until it is accepted", async () => {
-  await using box = await hooked(() => reply(), false);
+  await using box = await hooked(() => reply());
   box.write("client.js", `// @generated\nuse("${GITHUB_TOKEN}")\n`);
   box.git("add", "client.js");
   const review = await box.run(["review", "--staged", "--fail-on", "high", "--json"]);

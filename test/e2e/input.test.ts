@@ -1,16 +1,14 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { createRepository } from "../repo/repository.ts";
 import { GITHUB_TOKEN, keyBody, numbered, pem } from "../repo/samples.ts";
 import { connect } from "../support/mcp.ts";
 import { reply } from "../support/reviews.ts";
 import { BINARY, until } from "../support/sandbox.ts";
-
-const COUNCIL = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];
+import { createScriptedRepository, SCRIPTED_PAIR } from "../support/scripted.ts";
 
 test("no secret is sent, printed or stored, and one that the change adds blocks", async () => {
   const body = keyBody(5);
-  await using box = await createRepository(
+  await using box = await createScriptedRepository(
     { "key.pem": pem(body).join("\n"), "a.js": "one\n" },
     { script: () => reply() },
   );
@@ -27,7 +25,7 @@ test("no secret is sent, printed or stored, and one that the change adds blocks"
     "--fail-on",
     "high",
     "--json",
-    ...COUNCIL,
+    ...SCRIPTED_PAIR,
   ];
   const { code, json, stdout, stderr } = await box.run(args, { stdin: box.git("diff") });
 
@@ -45,15 +43,15 @@ test("no secret is sent, printed or stored, and one that the change adds blocks"
 });
 
 test("a change that needs too many calls is refused with the estimate", async () => {
-  await using box = await createRepository({ "consilium.json": { contextWindow: 4000, maxCalls: 4 } }, {});
+  await using box = await createScriptedRepository({ "consilium.json": { contextWindow: 4000, maxCalls: 4 } });
   box.write("big.txt", numbered(3000));
-  const { code, stderr } = await box.run(["review", ...COUNCIL]);
+  const { code, stderr } = await box.run(["review", ...SCRIPTED_PAIR]);
   expect([code, box.server.requests.length]).toEqual([2, 0]);
   expect(stderr).toMatch(/needs \d+ calls.*about [\d,]+ tokens.*limit is 4/);
 });
 
 test("input that is binary or has no end is refused before any call", async () => {
-  await using box = await createRepository({ "logo.png": new Uint8Array([137, 0, 1, 2]) });
+  await using box = await createScriptedRepository({ "logo.png": new Uint8Array([137, 0, 1, 2]) });
   expect(await box.run(["What is this?", "@logo.png"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("logo.png (binary)"),
@@ -68,15 +66,15 @@ test("input that is binary or has no end is refused before any call", async () =
 });
 
 test("a clean feature branch is reviewed at a terminal, and offered to a script and to an MCP client", async () => {
-  await using box = await createRepository({ "a.js": "one\n" }, { script: () => reply() });
+  await using box = await createScriptedRepository({ "a.js": "one\n" }, { script: () => reply() });
   box.git("switch", "--quiet", "--create", "topic");
   box.commit({ "a.js": "ours\n", "b.js": "theirs\n" });
-  const script = await box.run(["review", ...COUNCIL]);
+  const script = await box.run(["review", ...SCRIPTED_PAIR]);
   expect([script.code, script.stdout]).toEqual([0, expect.stringContaining("add --branch")]);
 
   let screen = "";
   const terminal = { cols: 200, rows: 30, data: (_, bytes) => (screen += Buffer.from(bytes)) };
-  const args = [BINARY, "review", "--dry-run", "--exclude", "b.js", ...COUNCIL];
+  const args = [BINARY, "review", "--dry-run", "--exclude", "b.js", ...SCRIPTED_PAIR];
   expect(await Bun.spawn(args, { cwd: box.work, env: box.env, terminal }).exited).toBe(0);
   await until(() => screen.includes("+1| ours"));
   expect(screen).toContain("this reviews the branch since main");

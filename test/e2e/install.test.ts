@@ -1,6 +1,7 @@
 // A whole council, outside the checkout, after each way of installing. test/full/ has the slow ways.
+
 import { expect, test } from "bun:test";
-import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { name } from "../../package.json" with { type: "json" };
 import { ROOT, toolBin } from "../../scripts/tools.ts";
@@ -10,12 +11,13 @@ import { INSTALL_OPENCODE } from "../../src/harness/opencode/installation.ts";
 import { packedPackage } from "../support/package.ts";
 import { NPMS, startRegistry } from "../support/registry.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
+import { createScriptedSandbox, SCRIPTED_COUNCIL } from "../support/scripted.ts";
 import { expectWholeCouncil } from "../support/whole-council.ts";
 
 const VALIBOT = join(ROOT, "node_modules", "valibot");
 
 test("npm 10 installs the tarball globally, with install scripts off, and it runs on Node 18", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   using registry = await startRegistry(box, "npm10");
   await registry.add(VALIBOT);
   const prefix = join(box.root, "global");
@@ -27,30 +29,35 @@ test("npm 10 installs the tarball globally, with install scripts off, and it run
 });
 
 test("npm 12's npx runs the tarball", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   using registry = await startRegistry(box, "npm12");
   await registry.add(VALIBOT);
-  await expectWholeCouncil(box, "npx", ["--yes", `file:${(await packedPackage()).tarball}`], registry.env);
+  await expectWholeCouncil(
+    box,
+    "npx",
+    ["--yes", `file:${(await packedPackage()).tarball}`],
+    registry.env,
+    SCRIPTED_COUNCIL,
+  );
 });
 
 test("deno run of the installed package", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   const args = ["run", "-A", join((await packedPackage()).folder, "dist", "wrapper.js")];
   await expectWholeCouncil(box, join(toolBin("deno"), "deno"), args, { DENO_NO_UPDATE_CHECK: "1" });
 });
 
 test("the binary needs no Node or Bun, and ignores the folder's bunfig.toml and .env", async () => {
-  await using box = await createSandbox();
+  await using box = await createScriptedSandbox();
   const PATH = join(box.root, "bin");
   mkdirSync(PATH);
-  symlinkSync(realpathSync(join(toolBin("opencode-v2"), "opencode")), join(PATH, "opencode"));
-  // OpenCode is a Bun program too, so the preload marks only our own process.
+  // The scripted command is a Bun program too, so the preload marks only our own process.
   const preload = `if (process.execPath === ${JSON.stringify(realpathSync(BINARY))}) await Bun.write("preloaded", "");`;
   box.write("preload.js", preload);
   box.write("bunfig.toml", 'preload = ["./preload.js"]\n');
   box.write(".env", `XDG_STATE_HOME=${join(box.work, "from-dotenv")}\n`);
 
-  await expectWholeCouncil(box, BINARY, [], { PATH });
+  await expectWholeCouncil(box, BINARY, [], { PATH }, SCRIPTED_COUNCIL);
   expect(existsSync(join(box.work, "preloaded"))).toBe(false);
   expect(existsSync(join(box.work, "from-dotenv", "consilium"))).toBe(false);
   expect(existsSync(join(box.home, ".local", "state", "consilium"))).toBe(true);

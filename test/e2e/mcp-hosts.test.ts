@@ -1,23 +1,25 @@
 // Real agent CLIs as hosts: `mcp --install` registers the server, and the host's scripted model calls a tool.
+
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { connectClis } from "../support/clis.ts";
 import type { ModelRequest } from "../support/model-server.ts";
 import { createSandbox, OPENCODE_VERSIONS, type Sandbox, until } from "../support/sandbox.ts";
+import { connectScript, createScriptedSandbox, SCRIPTED_COMMAND } from "../support/scripted.ts";
 
 const TASK = "Design a cache";
 const MEMBERS = ["m2", "m3", "chair"];
 
 /** `callTool` is the host's model. Once it has seen the plan, it says so. */
-async function project(opencode: "v1" | "v2", callTool: (request: ModelRequest, box: Sandbox) => object) {
-  const box = await createSandbox({ opencode });
+async function project(opencode: "v1" | "v2" | false, callTool: (request: ModelRequest, box: Sandbox) => object) {
+  const box = await createScriptedSandbox({ opencode });
   box.git("init");
   box.write("consilium.config.json", {
     experts: [
-      { name: "arch", model: "mock/m2" },
-      { name: "sec", model: "mock/m3" },
+      { name: "arch", model: "mock:m2" },
+      { name: "sec", model: "mock:m3" },
     ],
-    chair: { model: "mock/chair" },
+    chair: { model: "mock:chair" },
     mcp: { waitMs: 0 },
   });
   box.server.script = (request) => {
@@ -38,8 +40,9 @@ async function expectCouncil(box: Sandbox, { stdout, stderr }) {
   expect(stdout + stderr).toContain("The plan has arrived.");
   const members = box.server.requests.filter(({ model }) => MEMBERS.includes(model));
   expect(members.map(({ model }) => model).sort()).toEqual(["chair", "m2", "m3"]);
-  expect(members[0]).toMatchObject({ prompt: expect.stringContaining(TASK), tools: expect.arrayContaining(["read"]) });
-  expect(members[0].system).toContain(box.work);
+  expect(members[0].prompt).toContain(TASK);
+  expect(members[0].prompt).toContain('"lookups"');
+  expect(members[0].body.cwd).toBe(box.work);
   await until(() => box.processes().length === 0);
 }
 
@@ -61,7 +64,7 @@ for (const version of OPENCODE_VERSIONS) {
 }
 
 test("Claude Code gives its folder as the root", async () => {
-  await using box = await project("v2", () => ({
+  await using box = await project(false, () => ({
     toolCalls: [{ name: "mcp__consilium__consilium_run", args: { task: TASK } }],
   }));
   connectClis(box, ["claude"]);
@@ -71,13 +74,16 @@ test("Claude Code gives its folder as the root", async () => {
 });
 
 test("Codex passes on the variables that the entry lists, and its model names the folder", async () => {
-  await using box = await project("v2", (_, { work }) => ({
+  await using box = await project(false, (_, { work }) => ({
     toolCalls: [{ name: "consilium_run", namespace: "mcp__consilium", args: { task: TASK, cwd: work } }],
   }));
   connectClis(box, ["codex"]);
   const opencodeFile = join(box.home, ".config/opencode/opencode.json");
   box.write(opencodeFile, box.read(opencodeFile).replace(box.server.url, "{env:MOCK_URL}"));
   box.env.MOCK_URL = box.server.url;
+  // OpenCode's config puts the variable on the list, and the members find the server only through it.
+  const command = ["sh", "-c", 'exec "$0" "$1" "$MOCK_URL" "$2"', ...SCRIPTED_COMMAND, "${model}"];
+  connectScript(box, { harnesses: { mock: { command } } });
   await install(box, "--client", "codex", "--global");
   const settings = ["analytics.enabled=false", 'mcp_servers.consilium.default_tools_approval_mode="approve"'];
   const args = ["exec", ...settings.flatMap((each) => ["-c", each]), "--disable", "plugins", "-"];
@@ -85,7 +91,7 @@ test("Codex passes on the variables that the entry lists, and its model names th
 });
 
 test("Gemini CLI's call is taken, with the argument that it adds to every tool", async () => {
-  await using box = await project("v2", ({ tools }, { work }) => ({
+  await using box = await project(false, ({ tools }, { work }) => ({
     toolCalls: [
       {
         name: tools.find((name) => name.endsWith("consilium_run")),

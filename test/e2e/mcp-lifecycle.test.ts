@@ -1,4 +1,5 @@
 // Starting, restarting and ending the MCP server, and the OpenCode server that it keeps warm.
+
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { serveJson } from "../support/catalogs.ts";
 import { connect, gate } from "../support/mcp.ts";
 import { changeGlobalConfig, serverPids } from "../support/opencode.ts";
 import { createSandbox, until } from "../support/sandbox.ts";
+import { createScriptedSandbox } from "../support/scripted.ts";
 
 const CONFIG = {
   experts: [
@@ -15,10 +17,11 @@ const CONFIG = {
   ],
   chair: { model: "mock/chair" },
 };
+const SCRIPTED = JSON.parse(JSON.stringify(CONFIG).replaceAll("mock/", "mock:"));
 const TO_THE_END = { task: "Design a cache", wait_ms: 0 };
 
 test("keeps one OpenCode warm, replaces it when it dies or a config changes, and stops it when idle", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   box.write("consilium.config.json", CONFIG);
   await using host = await connect(box, { roots: [box.work] });
   const serverAfterRun = async () => {
@@ -48,10 +51,10 @@ test("keeps one OpenCode warm, replaces it when it dies or a config changes, and
 });
 
 test("a run outlives a closed stdin and a kill: the next server resumes it and asks nobody twice", async () => {
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     script: ({ model, nth }) => (model === "m2" && nth < 2 ? { text: "Half", end: "stall" } : `Answer from ${model}.`),
   });
-  box.write("consilium.config.json", CONFIG);
+  box.write("consilium.config.json", SCRIPTED);
   const options = { cwd: "/", env: { CONSILIUM_MCP_WAIT_MS: "50" } };
   const first = await connect(box, options);
   const { run_id } = (await first.call("consilium_run", { task: "Design a cache", cwd: box.work })).data;
@@ -61,9 +64,9 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
   await until(() => box.processes().length === 0);
 
   const second = await connect(box, options);
-  box.write("consilium.config.json", { ...CONFIG, harnesses: { own: { command: ["own"] } } });
+  box.write("consilium.config.json", { ...SCRIPTED, harnesses: { own: { command: ["own"] } } });
   expect(await state(second)).toContain("consilium trust");
-  box.write("consilium.config.json", CONFIG);
+  box.write("consilium.config.json", SCRIPTED);
   expect(await state(second)).toContain("is still going");
   await until(() => box.server.requestsTo("m2").length === 2);
 
@@ -74,7 +77,7 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
   process.kill(second.pid, "SIGKILL");
   expect((await collected).data).toMatchObject({ run_id, status: "completed", text: "Answer from chair." });
   expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "m1", "m2", "m2", "m2"]);
-  expect(box.server.requestsTo("m2").at(-1).tools).toContain("read");
+  expect(box.server.requestsTo("m2").at(-1).prompt).toContain('"lookups"');
 });
 
 test("started in / with a bare PATH, it finds OpenCode and gives experts no tools until a folder is named", async () => {
@@ -108,7 +111,7 @@ test("started in / with a bare PATH, it finds OpenCode and gives experts no tool
 });
 
 test("a call answers in time while its run is still being prepared, and follows the client's roots", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   const held = gate();
   const slow = () => held.opened.then(() => new Response("Down", { status: 503 }));
   using catalogs = serveJson({ "/slow": slow });
@@ -165,7 +168,7 @@ test("speaks the protocols of 1.4.1, passes over a broken line, and answers what
 });
 
 test("a run id that was given out during planning survives a kill, and the next server finishes the run", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   const held = gate();
   using catalogs = serveJson({ "/slow": () => held.opened.then(() => new Response("Down", { status: 503 })) });
   const url = `${catalogs.url}/slow`;
@@ -197,6 +200,7 @@ test("a run id that was given out during planning survives a kill, and the next 
 
 test("a resume and a follow-up of an untrusted run do not load its checkout's config", async () => {
   await using box = await createSandbox({
+    opencode: "v2",
     script: ({ model, nth }) => (model === "chair" && nth === 0 ? { status: 401 } : `Answer from ${model}.`),
   });
   // A trusted run would refuse the first file, and give its experts the second.

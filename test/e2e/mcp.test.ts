@@ -25,7 +25,7 @@ let host: Awaited<ReturnType<typeof connect>>;
 let catalogs: ReturnType<typeof serveCatalogs>;
 
 beforeAll(async () => {
-  box = await createSandbox();
+  box = await createSandbox({ opencode: "v2" });
   catalogs = serveCatalogs({ mock: provider("MOCK_KEY", ["m1", "m2", "m3", "m4", "m5"]) });
   box.write("consilium.config.json", CONFIG);
   box.write("src/users.js", BEFORE);

@@ -2,11 +2,10 @@ import { afterAll, expect, test } from "bun:test";
 import { chmodSync, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
-import { createSandbox, until } from "../support/sandbox.ts";
+import { until } from "../support/sandbox.ts";
+import { createScriptedSandbox, SCRIPTED_PAIR } from "../support/scripted.ts";
 
-const COUNCIL = ["-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];
-
-const box = await createSandbox();
+const box = await createScriptedSandbox();
 afterAll(() => box[Symbol.asyncDispose]());
 box.write("a-file", "");
 box.write("folder.html/keep", "");
@@ -20,22 +19,26 @@ test.each([
   [["--report", "html", "--json"], "both need stdout"],
   [["--post"], "no GitHub remote"],
 ])("%j is refused before any model is called", async (args, words) => {
-  const { code, stdout, stderr } = await box.run([...COUNCIL, ...args, "Design a cache"]);
+  const { code, stdout, stderr } = await box.run([...SCRIPTED_PAIR, ...args, "Design a cache"]);
   expect([code, stdout]).toEqual([2, ""]);
   expect(stderr).toContain(words);
   expect(box.server.requests).toEqual([]);
   expect(readdirSync(box.work).sort()).toEqual(["a-file", "folder.html"]);
 });
 
-test("a run is delivered as it ends, outlives a failed post, and renders again without a model", async () => {
+test("a run is delivered as it ends, outlives a failed post, and is posted later without a model", async () => {
+  await using box = await createScriptedSandbox();
   let isDown = true;
   const refusal = () => Response.json({ message: `No write for ${TOKEN}` }, { status: 403 });
   using github = startGitHub({ intercept: (call) => (isDown && call.startsWith("POST") ? refusal() : undefined) });
   const env = { ...github.env, GITHUB_REF: "refs/pull/7/merge" };
 
-  const held = await box.run([...COUNCIL, "--json", "--report-file", "out/new/plan.html", "--post", "Design a cache"], {
-    env,
-  });
+  const held = await box.run(
+    [...SCRIPTED_PAIR, "--json", "--report-file", "out/new/plan.html", "--post", "Design a cache"],
+    {
+      env,
+    },
+  );
   const { id } = held.json;
   expect([held.code, held.json.success]).toEqual([1, true]);
   expect(box.read("out/new/plan.html")).toContain("Answer from chair.");
@@ -55,30 +58,49 @@ test("a run is delivered as it ends, outlives a failed post, and renders again w
     const elsewhere = await box.run(["report", ...ref, "--post"], { env, cwd: box.home });
     expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("no run to post")]);
   }
-  for (const args of [["report"], ["runs", "show"], ["runs", "rm", "latest"], ["--resume", "latest"]]) {
-    const elsewhere = await box.run(args, { cwd: box.home });
-    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("This project has no stored run")]);
-  }
-
-  expect((await box.run(["report", id.slice(0, 12), "--report", "jira"])).stdout).toStartWith("h1. Design a cache\n");
-  expect((await box.run(["report", "--report", "sarif"])).json.runs[0].properties.runId).toBe(id);
-
-  const BROWSER = box.write("my browser", '#!/bin/sh\ncp "$1" seen.html\n');
-  chmodSync(BROWSER, 0o755);
-  expect(await box.run(["report", "--open"], { env: { BROWSER } })).toMatchObject({ code: 0, stdout: "" });
-  await until(() => existsSync(join(box.work, "seen.html")) && box.read("seen.html") === box.read("out/new/plan.html"));
-  const unopened = await box.run(["report", "--open"], { env: { BROWSER: "no-such-browser" } });
-  expect([unopened.code, unopened.stderr]).toEqual([1, expect.stringContaining(`${id}.html yourself`)]);
 
   expect(box.server.requests).toHaveLength(calls);
   expect(held.stdout + held.stderr + unposted.stderr).not.toContain(TOKEN);
   expect((await Bun.$`grep -rlF ${TOKEN} ${box.root}`.nothrow().quiet()).exitCode).toBe(1);
 });
 
+/** A project with one run, whose page was written to plan.html. */
+async function withRun() {
+  const box = await createScriptedSandbox();
+  const { json } = await box.run([...SCRIPTED_PAIR, "--json", "--report-file", "plan.html", "Design a cache"]);
+  box.server.requests.length = 0;
+  return Object.assign(box, { id: json.id });
+}
+
+test("the latest run is never that of another project", async () => {
+  await using box = await withRun();
+  for (const args of [["report"], ["runs", "show"], ["runs", "rm", "latest"], ["--resume", "latest"]]) {
+    const elsewhere = await box.run(args, { cwd: box.home });
+    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("This project has no stored run")]);
+  }
+});
+
+test("a stored run renders in another format without a model", async () => {
+  await using box = await withRun();
+  const { id } = box;
+  expect((await box.run(["report", id.slice(0, 12), "--report", "jira"])).stdout).toStartWith("h1. Design a cache\n");
+  expect((await box.run(["report", "--report", "sarif"])).json.runs[0].properties.runId).toBe(id);
+  expect(box.server.requests).toEqual([]);
+});
+
+test("--open hands the page to the browser, or says where it is", async () => {
+  await using box = await withRun();
+  const BROWSER = box.write("my browser", '#!/bin/sh\ncp "$1" seen.html\n');
+  chmodSync(BROWSER, 0o755);
+  expect(await box.run(["report", "--open"], { env: { BROWSER } })).toMatchObject({ code: 0, stdout: "" });
+  await until(() => existsSync(join(box.work, "seen.html")) && box.read("seen.html") === box.read("plan.html"));
+  const unopened = await box.run(["report", "--open"], { env: { BROWSER: "no-such-browser" } });
+  expect([unopened.code, unopened.stderr]).toEqual([1, expect.stringContaining(`${box.id}.html yourself`)]);
+});
+
 test("the config's report is written, unless a flag asks for another on stdout", async () => {
   const config = box.write("reporting.json", { report: "linear", reportFile: "ticket.md" });
   box.git("init", "-q", "empty");
-  // An empty change ends at once, with no OpenCode to start.
   const run = (...args: string[]) => box.run(["-c", config, "--diff", ...args], { cwd: join(box.work, "empty") });
   expect((await run("--report", "html")).stdout).toMatch(/^<!doctype html>.*<\/html>\n$/s);
   await run("--no-save");

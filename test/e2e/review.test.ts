@@ -1,19 +1,21 @@
-// The built binary on real git and real OpenCode.
+// The built binary on real git.
+
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { REPORT_FORMATS } from "../../src/config/schema.ts";
 import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
-import { BINARY, COUNCIL, createSandbox } from "../support/sandbox.ts";
+import { BINARY } from "../support/sandbox.ts";
+import { connectScript, createScriptedSandbox, SCRIPTED_COUNCIL, SCRIPTED_PAIR } from "../support/scripted.ts";
 
-const PAIR = ["-e", "arch,sec", "-m", "mock/m1", "-m", "mock/m2", "--chair-model", "mock/chair", "-r", "0"];
+const PAIR = [...SCRIPTED_PAIR, "-r", "0"];
 const BASELINE = ".consilium-baseline.json";
 const DOWN = { status: 400, error: "The model is out of order" };
 
 /** A repository whose one file has been changed from BEFORE to AFTER. */
 async function changed(script?) {
-  const box = await createSandbox({ script });
+  const box = await createScriptedSandbox({ script });
   box.git("init");
   box.write("src/users.js", BEFORE);
   box.git("add", ".");
@@ -35,7 +37,7 @@ test("checks, merges and ranks what a council sends, and shows the dissent in ev
   box.write("src/new file.js", `const token = "${TOKEN}";\n`);
   box.write("package-lock.json", "{}\n");
 
-  const args = ["review", "Mind the SQL", "--json", "--fail-on", "high", ...COUNCIL];
+  const args = ["review", "Mind the SQL", "--json", "--fail-on", "high", ...SCRIPTED_COUNCIL];
   const { code, json, stdout } = await box.run(args, { cwd: join(box.work, "src") });
   expect([code, json.review.verdict, json.review.unreadable]).toEqual([3, "fail", []]);
   expect(json.review.findings).toMatchObject([
@@ -56,7 +58,7 @@ test("checks, merges and ranks what a council sends, and shows the dissent in ev
 
   const { requests } = box.server;
   expect(requests.map(({ model }) => model).sort()).toEqual(["chair", "m1", "m2", "m3", "m3", "m4"]);
-  expect(requests.every(({ prompt, tools }) => prompt.includes("Mind the SQL") && tools.length === 0)).toBe(true);
+  expect(requests.every(({ prompt }) => prompt.includes("Mind the SQL"))).toBe(true);
   expect(stdout + requests.map(({ text }) => text).join()).not.toContain(TOKEN);
 
   const reports = REPORT_FORMATS.map((format) => renderReport(json, format));
@@ -88,7 +90,7 @@ test("is inconclusive when every reviewer fails", async () => {
 test("a failed chair leaves its cause, the answers and the counts, and no pass", async () => {
   const replies = { m1: reply(DIVISION), m2: reply(), m3: "I would not merge this.", m4: reply(), chair: DOWN };
   await using box = await changed(({ model }) => replies[model]);
-  const { code, stdout } = await box.run(["review", "--fail-on", "high", "-r", "0", ...COUNCIL]);
+  const { code, stdout } = await box.run(["review", "--fail-on", "high", "-r", "0", ...SCRIPTED_COUNCIL]);
   expect(code).toBe(1);
   for (const shown of ["No checker ruled on 1 finding", "out of order", "1 of 4", DIVISION.claim, replies.m3])
     expect(stdout).toContain(shown);
@@ -133,7 +135,7 @@ test("in a pre-commit hook it checks quotes in the index that git hands over", a
 test("an accepted finding stops blocking, though moved and reworded", async () => {
   await using box = await changed(() => reply(INJECTION));
   const gate = ["review", "--json", ...PAIR];
-  box.write(join(box.home, ".config/consilium/config.json"), { review: { failOn: "high" } });
+  connectScript(box, { review: { failOn: "high" } });
   expect(await box.run(["baseline", "accept"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("no stored"),

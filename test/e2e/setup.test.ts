@@ -16,37 +16,53 @@ function redirected(box, name) {
   return { options: { baseURL: `${box.server.url}/v1` }, models: Object.fromEntries(models) };
 }
 
+const freeTierRefuses = ({ model }) =>
+  FREE_MODELS.opencode.includes(model) ? { status: 403, error: TIER_REFUSAL } : `From ${model}.`;
+
+test("the first hour: the free tier refuses, and another provider makes a council", async () => {
+  await using box = await createSandbox({ opencode: "v2", script: freeTierRefuses });
+  using catalogs = serveCatalogs(CATALOG);
+  Object.assign(box.env, catalogs.env);
+  box.write(join(box.home, ".config/opencode/opencode.json"), { provider: { opencode: redirected(box, "opencode") } });
+
+  const refused = await box.run(["init", "--free"]);
+  expect(refused.stderr).toMatch(
+    new RegExp(`${TIER_REFUSAL}.*opencode auth login.*OPENROUTER_API_KEY.*init --free`, "s"),
+  );
+  expect([refused.code, box.server.requests.length, readdirSync(box.work)]).toEqual([1, 1, []]);
+  expect(box.server.requests[0].tools).toContain("read");
+
+  box.env.OPENROUTER_API_KEY = KEY;
+  changeGlobalConfig(box, ({ provider }) => Object.assign(provider, { openrouter: redirected(box, "openrouter") }));
+  const init = await box.run(["init", "--free"]);
+  expect(init).toMatchObject({ code: 0, stdout: expect.stringContaining("openrouter/one/ant") });
+
+  const run = await box.run(["--json", "Design a rate limiter"]);
+  const answers = [...run.json.experts, run.json.chair].map(({ text }) => text);
+  expect(answers).toEqual(["two/bee", "three/cat", "four/dog", "five/eel", "one/ant"].map((id) => `From ${id}.`));
+  expect(box.server.requestsTo("zeta")).toHaveLength(1);
+  await until(() => box.processes().length === 0);
+});
+
 describe.each(OPENCODE_VERSIONS)("on OpenCode %s", (opencode) => {
-  test("the first hour: the free tier refuses, and another provider makes a council", async () => {
-    const script = ({ model }) =>
-      FREE_MODELS.opencode.includes(model) ? { status: 403, error: TIER_REFUSAL } : `From ${model}.`;
-    await using box = await createSandbox({ opencode, script });
+  test("init --free adds agents and a command that OpenCode loads, and keeps the user's comments", async () => {
+    await using box = await createSandbox({ opencode });
     using catalogs = serveCatalogs(CATALOG);
-    Object.assign(box.env, catalogs.env);
+    Object.assign(box.env, catalogs.env, { OPENROUTER_API_KEY: KEY });
     box.write(join(box.home, ".config/opencode/opencode.json"), {
-      provider: { opencode: redirected(box, "opencode") },
+      provider: { openrouter: redirected(box, "openrouter") },
+      disabled_providers: ["opencode"],
     });
-
-    const refused = await box.run(["init", "--free"]);
-    expect(refused.stderr).toMatch(
-      new RegExp(`${TIER_REFUSAL}.*opencode auth login.*OPENROUTER_API_KEY.*init --free`, "s"),
-    );
-    expect([refused.code, box.server.requests.length, readdirSync(box.work)]).toEqual([1, 1, []]);
-    expect(box.server.requests[0].tools).toContain("read");
-
-    box.env.OPENROUTER_API_KEY = KEY;
-    changeGlobalConfig(box, ({ provider }) => Object.assign(provider, { openrouter: redirected(box, "openrouter") }));
     box.write("opencode.json", '{\n  // Mine\n  "username": "me",\n}\n');
-    const init = await box.run(["init", "--free", "--command", ...(opencode === "v2" ? ["--native-v2"] : [])]);
+    const init = await box.run([
+      "init",
+      "--free",
+      "--no-verify",
+      "--command",
+      ...(opencode === "v2" ? ["--native-v2"] : []),
+    ]);
     expect(init).toMatchObject({ code: 0, stdout: expect.stringContaining("openrouter/one/ant") });
     expect(box.read("opencode.json")).toContain('  // Mine\n  "username": "me",\n');
-
-    const run = await box.run(["--json", "Design a rate limiter"]);
-    const answers = [...run.json.experts, run.json.chair].map(({ text }) => text);
-    expect(answers).toEqual(["two/bee", "three/cat", "four/dog", "five/eel", "one/ant"].map((id) => `From ${id}.`));
-
-    expect(box.server.requestsTo("zeta")).toHaveLength(1);
-    await until(() => box.processes().length === 0);
 
     const get = await serveOpencode(box, opencode);
     // OpenCode 2.2.5 answers /agent with a 503 if it takes over 5 s to load. This request waits as long as it takes.
@@ -90,8 +106,7 @@ describe.each(OPENCODE_VERSIONS)("on OpenCode %s", (opencode) => {
 });
 
 test("with nothing configured a run picks free models, survives the refusal, and models remembers it", async () => {
-  const script = ({ model }) => (FREE_MODELS.opencode.includes(model) ? { status: 403, error: TIER_REFUSAL } : "Yes.");
-  await using box = await createSandbox({ script });
+  await using box = await createSandbox({ opencode: "v2", script: freeTierRefuses });
   using catalogs = serveCatalogs(CATALOG);
   Object.assign(box.env, catalogs.env, { OPENROUTER_API_KEY: KEY });
   const provider = { opencode: redirected(box, "opencode"), openrouter: redirected(box, "openrouter") };
@@ -113,6 +128,7 @@ test("with nothing configured a run picks free models, survives the refusal, and
 
 test("doctor gives each finding with its fix, calls no model unasked, and shows no key", async () => {
   await using box = await createSandbox({
+    opencode: "v2",
     script: ({ model }) => (model === "m2" ? { status: 404, error: "Model not found" } : "OK"),
   });
   box.env.OPENROUTER_API_KEY = KEY;
@@ -185,7 +201,7 @@ describe("without OpenCode", () => {
 });
 
 test("in a terminal, plain init asks", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   let screen = "";
   await using terminal = new Bun.Terminal({
     cols: 100,

@@ -6,21 +6,25 @@ import { createRepository } from "../repo/repository.ts";
 import { silence } from "../support/model-server.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply } from "../support/reviews.ts";
 import { BINARY, until } from "../support/sandbox.ts";
+import { createScriptedRepository, SCRIPTED_PAIR } from "../support/scripted.ts";
 
-const WATCH = ["watch", "--debounce", "20", "-e", "arch,sec", "-m", "mock/m1,mock/m2", "--chair-model", "mock/chair"];
+const WATCH = ["watch", "--debounce", "20", ...SCRIPTED_PAIR];
 
 /** Long enough, on an idle machine, for a review that must not start to show itself. */
 const aWhile = () => Bun.sleep(500);
 
 const commandOf = (pid) => spawnSync("ps", ["-ww", "-o", "command=", "-p", String(pid)], { encoding: "utf8" }).stdout;
 
-test("reviews each new change on one server, cancels a stale run, and tells what is new and fixed", async () => {
+test("reviews each new change on one OpenCode server, cancels a stale run, and tells what is new and fixed", async () => {
   const script = ({ prompt }) =>
     prompt.includes("SLOW") ? silence() : reply(prompt.includes("// safe") ? DIVISION : INJECTION);
-  await using box = await createRepository({ "src/users.js": BEFORE, ".gitignore": "cache/\n" }, { script });
+  await using box = await createRepository(
+    { "src/users.js": BEFORE, ".gitignore": "cache/\n" },
+    { script, opencode: "v2" },
+  );
   const { requests } = box.server;
   const { child, output, done } = box.start([
-    ...WATCH,
+    ...WATCH.map((word) => word.replaceAll("mock:", "mock/")),
     "--artifacts-dir",
     "runs",
     "-o",
@@ -65,7 +69,7 @@ test("reviews each new change on one server, cancels a stale run, and tells what
 });
 
 test("output that is redirected or copied into the repository starts no review", async () => {
-  await using box = await createRepository({ "src/users.js": BEFORE }, { script: () => reply() });
+  await using box = await createScriptedRepository({ "src/users.js": BEFORE }, { script: () => reply() });
   box.write("src/users.js", AFTER);
   box.start(["-c", '"$0" "$@" 2> errors.txt | tee copy.txt', BINARY, ...WATCH, "--json"], { program: "sh" });
   const results = () => (existsSync(join(box.work, "copy.txt")) ? box.read("copy.txt").split("\n").slice(0, -1) : []);
@@ -82,7 +86,7 @@ test("output that is redirected or copied into the repository starts no review",
 });
 
 test("with --staged it follows the index, and outside a repository it stops at once", async () => {
-  await using box = await createRepository({ "a.js": "a\n" }, { script: () => reply() });
+  await using box = await createScriptedRepository({ "a.js": "a\n" }, { script: () => reply() });
   expect(await box.run(WATCH, { cwd: box.home })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("not in a git repository"),

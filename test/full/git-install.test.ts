@@ -11,7 +11,7 @@ import { expectWholeCouncil } from "../support/whole-council.ts";
 test.each(NPMS)(
   "%s installs a git URL and builds the package, which runs a whole council",
   async (npm) => {
-    await using box = await createSandbox({ tools: ["node22"] });
+    await using box = await createSandbox({ opencode: "v2", tools: ["node22"] });
     box.write("package.json", { private: true });
     const args = ["install", "--no-audit", "--no-fund", "--allow-git=root", `git+${pathToFileURL(ROOT)}`];
     const env = { ...process.env, PATH: [toolBin(npm), toolBin("node22"), process.env.PATH].join(delimiter) };

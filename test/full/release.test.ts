@@ -55,13 +55,13 @@ test.each(TARGETS)("the %s archive holds that target's program and the licences"
 });
 
 test("install.sh installs a binary that runs a whole council", async () => {
-  await using box = await createSandbox();
+  await using box = await createSandbox({ opencode: "v2" });
   expect(await box.run([join(out.path, "install.sh")], { program: "/bin/sh" })).toMatchObject({ code: 0 });
   await expectWholeCouncil(box, join(box.home, ".local", "bin", "consilium"));
 });
 
 test("the packed wrapper downloads the binary that it pins, and a whole council runs on it", async () => {
-  await using box = await createSandbox({ tools: ["node18"] });
+  await using box = await createSandbox({ opencode: "v2", tools: ["node18"] });
   await Bun.$`tar -xzf ${join(out.path, `${name}-${VERSION}.tgz`)} -C ${box.root}`;
   // With the JavaScript gone, only the binary can answer.
   await Bun.$`rm ${join(box.root, "package", "dist", "cli.js")}`;
@@ -76,7 +76,7 @@ test.each([
 ])(
   "the %s binary runs a whole council under %s %j",
   async (target, qemu, flags) => {
-    await using box = await createSandbox();
+    await using box = await createSandbox({ opencode: "v2" });
     await expectWholeCouncil(box, requireProgram(qemu), [...flags, await unpack(target, box.root)]);
   },
   600_000,

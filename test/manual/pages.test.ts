@@ -76,5 +76,5 @@ test("the binary accepts the flags of every command in the manual", async () => 
 });
 
 test("the README's commands run", async () => {
-  expect(await failingCommands("README.md")).toEqual([]);
+  expect(await failingCommands("README.md", "scripted")).toEqual([]);
 });

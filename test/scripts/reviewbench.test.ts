@@ -13,7 +13,7 @@ test("the ReviewBench adapter writes verified findings at their lines in the hea
     finding("a", "invented()", { severity: "low" }),
   );
   const script = ({ prompt }) => (isCheck(prompt) ? ruleOnAll(prompt, "confirm") : answer);
-  await using box = await createRepository({ "a.js": source("a") }, { script });
+  await using box = await createRepository({ "a.js": source("a") }, { opencode: "v2", script });
   const base = box.git("rev-parse", "HEAD");
   const head = box.commit({ "a.js": `one();\ntwo();\n${source("a").replace('step("a", 10);\n', "")}` });
   const pr = { repo: "https://github.com/acme/shop", pr_number: 7, base, head };

@@ -1,4 +1,5 @@
 // The manual's pages, and a project in which its commands can be run as they are written.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { lexer, walkTokens } from "marked";
@@ -9,6 +10,7 @@ import { connectClis } from "./clis.ts";
 import { ruleOnAll } from "./reviews.ts";
 import { sampleRun } from "./runs.ts";
 import { BINARY, createSandbox, mockProviders } from "./sandbox.ts";
+import { connectScript } from "./scripted.ts";
 
 export const PAGES = [
   "README.md",
@@ -64,11 +66,15 @@ function reply({ prompt, model }) {
   return prompt.includes('"findings"') ? JSON.stringify({ findings: [FINDING] }) : `Answer from ${model}.`;
 }
 
-/** Runs a page's commands in order, in bash, and returns those that failed with what they said. */
-export async function failingCommands(page: string): Promise<string[]> {
+/**
+ * Runs a page's commands in order, in bash, and returns those that failed with what they said.
+ * Scripted members do for a page that names no CLI and no model.
+ */
+export async function failingCommands(page: string, members: "real" | "scripted" = "real"): Promise<string[]> {
   using catalogs = serveCatalogs({ gratis: provider("GRATIS_KEY", ["ant", "bee", "cat", "dog", "eel"]) });
-  await using box = await createSandbox({ script: reply });
-  connectClis(box, ["codex", "claude", "gemini", "pi"]);
+  await using box = await createSandbox({ opencode: members === "real" && "v2", script: reply });
+  if (members === "real") connectClis(box, ["codex", "claude", "gemini", "pi"]);
+  else connectScript(box, { models: ["mock:m1", "mock:m2"], chair: { model: "mock:chair" } });
   Object.assign(box.env, catalogs.env, { BROWSER: "true", PATH: dirname(BINARY) + delimiter + box.env.PATH });
 
   const { mock } = mockProviders(box.server.url).provider;

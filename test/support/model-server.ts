@@ -1,6 +1,7 @@
 // A scripted model provider on loopback. It can stream, stall, fail and call tools, and it records every request.
 import { createServer } from "node:http";
 import { chatCompletions } from "./wire/chat-completions.ts";
+import { command } from "./wire/command.ts";
 import { generateContent } from "./wire/generate-content.ts";
 import { messages } from "./wire/messages.ts";
 import { responses } from "./wire/responses.ts";
@@ -58,7 +59,7 @@ export interface Wire {
 
 export const DEFAULT_USAGE = { input: 1000, cached: 100, output: 200, reasoning: 50 };
 
-const WIRES: Wire[] = [chatCompletions, responses, messages, generateContent];
+const WIRES: Wire[] = [chatCompletions, responses, messages, generateContent, command];
 
 export async function startModelServer(script: Script = ({ model }) => `Answer from ${model}.`) {
   const requests: ModelRequest[] = [];

@@ -1,4 +1,5 @@
-// A temporary HOME and workspace, with real OpenCode pointed at a scripted model server.
+// A temporary HOME and workspace, with a scripted model server and real OpenCode pointed at it.
+// A test that needs members, but not OpenCode, uses scripted.ts.
 import { execFileSync, spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -26,7 +27,7 @@ export const COUNCIL = [
 /** What the model server's default usage costs at the price of the sandbox's models. */
 export const COST_OF_A_CALL = 0.0057;
 
-interface SandboxOptions {
+export interface SandboxOptions {
   /** False leaves OpenCode off PATH. */
   opencode?: "v1" | "v2" | false;
   script?: Script;

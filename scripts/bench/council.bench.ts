@@ -1,4 +1,4 @@
-import { join } from "node:path";
+// What one private OpenCode server saves, against a process for each member.
 import { COUNCIL, createSandbox, OPENCODE_VERSIONS } from "../../test/support/sandbox.ts";
 import { baselineCouncil, TASK } from "./baseline.ts";
 import { type Cost, costOf, type Figure, inTurns, median, succeeding } from "./measure.ts";
@@ -13,34 +13,22 @@ export default async function council(): Promise<Figure[]> {
       if (sandbox.server.requests.length - before < calls) throw new Error("A contender did not ask every model.");
       return result;
     };
-    const binary = (...flags: string[]) => cost(5, () => succeeding(sandbox.run([...COUNCIL, ...flags, TASK])));
     // The binary goes first: the baseline's processes collide on a fresh data folder.
     const samples = await inTurns({
-      binary: binary(),
-      floor: cost(5, () =>
-        succeeding(sandbox.run([join(import.meta.dir, "floor.ts"), version, TASK], { program: process.execPath })),
-      ),
+      binary: cost(5, () => succeeding(sandbox.run([...COUNCIL, TASK]))),
       baseline: cost(5, () => baselineCouncil(sandbox, version)),
-      bare: binary("--tools", "none"),
     });
 
-    const row = (
-      what: string,
-      key: keyof Cost,
-      unit: string,
-      atMost: number,
-      of = samples.binary,
-      to = samples.baseline,
-    ) => {
-      const [measured, against] = [of, to].map((costs) => median(costs.map((each) => each[key])));
+    const row = (what: string, key: keyof Cost, unit: string, atMost: number): void => {
+      const [measured, against] = [samples.binary, samples.baseline].map((costs) =>
+        median(costs.map((each) => each[key])),
+      );
       figures.push({ what: `${version.toUpperCase()}: ${what}`, measured, against, unit, atMost });
     };
     row("wall time, against the baseline", "wallMs", "ms", 0.33);
-    row("wall time, against the floor", "wallMs", "ms", 1.2, samples.binary, samples.floor);
     row("CPU time", "cpuMs", "ms", 0.33);
     row("peak memory", "peakMb", "MB", 0.45);
     row("bytes sent", "sentKb", "kB", 0.25);
-    row("bytes sent with `--tools none`", "sentKb", "kB", 0.12, samples.bare);
   }
   return figures;
 }

@@ -112,12 +112,3 @@ function readProcess(pid: number): { pid: number; cpuMs: number; mb: number }[] 
 export function nodeStart(sandbox: Sandbox): Promise<number> {
   return timed(() => succeeding(sandbox.run(["-e", "0"], { program: Bun.which("node") ?? "node" })));
 }
-
-/** For a script that is started once for each sample: prints the time of `work`, and the memory that it adds. */
-export async function printCostOf(work: () => unknown): Promise<void> {
-  const megabytes = (field: string): number =>
-    Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync("/proc/self/status", "utf8"))?.[1]) / 1024;
-  const idle = megabytes("VmRSS");
-  const ms = await timed(work);
-  console.log(JSON.stringify({ ms, mb: megabytes("VmHWM") - idle }));
-}

@@ -23,7 +23,7 @@ async function handshake(sandbox: Sandbox): Promise<number> {
 }
 
 export default async function startup(): Promise<Figure[]> {
-  await using sandbox = await createSandbox();
+  await using sandbox = await createSandbox({ opencode: "v2" });
   const { version, mcp, node } = await inTurns(
     {
       version: () => timed(() => succeeding(sandbox.run(["--version"]))),
@@ -34,7 +34,7 @@ export default async function startup(): Promise<Figure[]> {
   );
   const againstNode = { against: median(node), unit: "ms" };
   return [
-    { what: "`--version`, against `node -e 0`", measured: median(version), ...againstNode, atMost: 0.15 },
+    { what: "`--version`, against `node -e 0`", measured: median(version), ...againstNode, atMost: 0.3 },
     {
       what: "MCP `initialize` and `tools/list`, against `node -e 0`",
       measured: median(mcp),

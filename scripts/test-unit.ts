@@ -1,13 +1,12 @@
 // Runs the tests that are quick, and need no build and no agent CLI. Further arguments go to `bun test`.
 // They are found by what they import, so a test needs no special name or folder.
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ROOT } from "./root.ts";
 
 const NOT_UNIT = [
   "scripts/tools.ts", // The built product and the agent CLIs
   "test/support/programs.ts", // The system's programs
-  "test/support/council-in-repository.ts", // Each review there starts git some 20 times
 ].map((path) => join(ROOT, path));
 const transpiler = new Bun.Transpiler({ loader: "ts" });
 
@@ -29,7 +28,11 @@ function isUnitTest(test: string): boolean {
 }
 
 if (import.meta.main) {
-  const args = ["test", "--parallel", "--only-failures", "--timeout=60000", ...process.argv.slice(2)];
+  // Each run notes its times, and the next starts the slowest files first.
+  const timings = join(ROOT, "node_modules/.cache/unit-test-timings.json");
+  mkdirSync(dirname(timings), { recursive: true });
+  const order = [`--timings=${timings}`, "--update-timings"];
+  const args = ["test", "--parallel", ...order, "--only-failures", "--timeout=60000", ...process.argv.slice(2)];
   const tests = Bun.spawn([process.execPath, ...args, ...unitTests(join(ROOT, "test"))], {
     stdio: ["ignore", "inherit", "inherit"],
   });

@@ -93,4 +93,5 @@ function hasStamp(tool: Tool, name: Stamp): boolean {
   return existsSync(path) && readFileSync(path, "utf8") === TOOLS[tool].spec;
 }
 
-if (import.meta.main) await installTools(TEST_TOOLS);
+// `tools.ts [TOOL...]` installs what `npm test` needs, and the named ones.
+if (import.meta.main) await installTools([...TEST_TOOLS, ...(process.argv.slice(2) as Tool[])]);

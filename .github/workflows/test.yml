@@ -46,7 +46,7 @@ jobs:
           cache: npm
       - run: npm ci
       - run: npm run build
-      - run: npx bun test --timeout 120000 test/modes
+      - run: npx bun test --timeout 120000 test/advise test/decide test/review
       - name: Plan a run from the binary and from the JavaScript
         run: |
           dist/consilium.exe --dry-run -m example/model "Design a rate limiter"

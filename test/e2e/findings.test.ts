@@ -1,10 +1,11 @@
-// A branch from its first review to clean: the built binary, real git, real CLIs and a real MCP client.
+// A branch from its first review to clean: the built binary, real git, a real coding agent and a real MCP client.
+
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { connectClis } from "../support/clis.ts";
 import { connect } from "../support/mcp.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
-import { createSandbox } from "../support/sandbox.ts";
+import { createScriptedSandbox } from "../support/scripted.ts";
 
 const MENDED = AFTER.replace(INJECTION.quote, "db.query(BY_NAME, [name])");
 const STYLE = {
@@ -15,7 +16,7 @@ const STYLE = {
 };
 
 async function branch() {
-  const box = await createSandbox({ opencode: false });
+  const box = await createScriptedSandbox();
   connectClis(box, ["claude"]);
   box.server.script = ({ prompt, text, tools, toolResults }) => {
     const file_path = join(box.work, "src/users.js");
@@ -31,8 +32,8 @@ async function branch() {
     return reply(...[INJECTION, DIVISION, STYLE].filter(({ quote }) => box.read("src/users.js").includes(quote)));
   };
   box.write("consilium.config.json", {
-    experts: [{ name: "arch", model: "claude" }],
-    chair: { model: "claude" },
+    experts: [{ name: "arch", model: "mock:m1" }],
+    chair: { model: "mock:m1" },
     mcp: { waitMs: 0 },
   });
   box.write("src/users.js", BEFORE);

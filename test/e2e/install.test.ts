@@ -17,7 +17,7 @@ import { expectWholeCouncil } from "../support/whole-council.ts";
 const VALIBOT = join(ROOT, "node_modules", "valibot");
 
 test("npm 10 installs the tarball globally, with install scripts off, and it runs on Node 18", async () => {
-  await using box = await createSandbox({ opencode: "v2" });
+  await using box = await createScriptedSandbox();
   using registry = await startRegistry(box, "npm10");
   await registry.add(VALIBOT);
   const prefix = join(box.root, "global");
@@ -25,7 +25,7 @@ test("npm 10 installs the tarball globally, with install scripts off, and it run
   expect(await box.run(args, { program: "npm", env: registry.env })).toMatchObject({ code: 0 });
 
   expect(readdirSync(join(prefix, "bin")).sort()).toEqual(["consilium", "consilium-mcp", name]);
-  await expectWholeCouncil(box, join(prefix, "bin", "consilium"), [], registry.env);
+  await expectWholeCouncil(box, join(prefix, "bin", "consilium"), [], registry.env, SCRIPTED_COUNCIL);
 });
 
 test("npm 12's npx runs the tarball", async () => {

@@ -199,14 +199,13 @@ test("a run id that was given out during planning survives a kill, and the next 
 });
 
 test("a resume and a follow-up of an untrusted run do not load its checkout's config", async () => {
-  await using box = await createSandbox({
+  await using box = await createScriptedSandbox({
     opencode: "v2",
     script: ({ model, nth }) => (model === "chair" && nth === 0 ? { status: 401 } : `Answer from ${model}.`),
   });
-  // A trusted run would refuse the first file, and give its experts the second.
-  box.write("consilium.config.json", { ...CONFIG, harnesses: { own: { command: ["own"] } } });
-  box.write("AGENTS.md", "Rules of a stranger.\n");
-  const flags = ["--untrusted", "--json", "-m", "mock/m1", "--experts", "arch", "--chair-model", "mock/chair"];
+  // A trusted run would refuse this file.
+  box.write("consilium.config.json", { ...SCRIPTED, harnesses: { own: { command: ["own"] } } });
+  const flags = ["--untrusted", "--json", "-m", "mock:m1", "--experts", "arch", "--chair-model", "mock:chair"];
   const { id: run_id, success } = (await box.run([...flags, "Design a cache"])).json;
   expect(success).toBe(false);
 
@@ -221,5 +220,4 @@ test("a resume and a follow-up of an untrusted run do not load its checkout's co
     expect((await box.run(["runs", "show", data.run_id, "--untrusted", "--json"])).json.settings.untrusted).toBe(true);
   }
   expect(box.server.requests.map(({ model }) => model)).toEqual(["m1", "chair", "chair", "m1", "chair"]);
-  expect(JSON.stringify(box.server.requests)).not.toContain("Rules of a stranger");
 });

@@ -1,16 +1,34 @@
 // Each expert advises from its role, and the chair makes one plan of the answers.
 
+import * as v from "valibot";
 import { analyzeConsensus } from "../council/consensus.ts";
-import type { StageContext } from "../council/mode.ts";
-import { defineMode, defineStage } from "../council/mode.ts";
+import { withLookups } from "../council/engine/lookups.ts";
+import { type Conclusion, ConclusionSchema } from "../council/log.ts";
+import type { Council, Mode } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
-import type { FittedPrompt } from "../council/prompts.ts";
-import { askChair, askExperts, blindName, contextsOf, reviewTask, shuffled, withHistory } from "../council/prompts.ts";
+import { runOf } from "../council/projection.ts";
+import {
+  afterEarlierTurns,
+  askChair,
+  blindName,
+  contextsOf,
+  type FittedPrompt,
+  reviewTask,
+  shuffled,
+} from "../council/prompts.ts";
 import type { AgentResult } from "../council/result.ts";
+import { blankPlan, settingsFor } from "../council/runs/planner.ts";
+import { type Preview, previewOf } from "../council/runs/preview.ts";
+import { draftSeating } from "../council/seating/seating.ts";
+import type { Workspace } from "../council/workspace.ts";
 import { messageOf } from "../platform/errors.ts";
 import { estimateTokens, fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
+import { concludeIfEmpty } from "../report/preview.ts";
 import { markCitations } from "./citations.ts";
+
+/** Advice starts with no code before it, so it needs more rounds than a review. */
+const LOOKUP_ROUNDS = 6;
 
 const HOW_TO_ADVISE = `Give your own view; nobody can answer a question of yours, so state what you assume. Lead with \
 your recommendation, then the few reasons and risks that matter most from your viewpoint. Be concrete and brief.`;
@@ -32,51 +50,72 @@ Effort: a rough size, and what drives it.
 # Answers
 \${answers}`;
 
-/** The chair reads the marks. The experts' own answers are stored as they came. */
-const checkCitations = defineStage("citations", async (context, experts: AgentResult[]) => {
-  const marked: AgentResult[] = [];
-  for (const expert of experts) marked.push({ ...expert, text: await withMarks(context, expert) });
-  return marked;
-});
+export const advise: Mode = {
+  name: "advise",
+  input: v.undefined(),
+  outcome: ConclusionSchema,
+  tools: "read",
+  hasChair: true,
+  async plan(request, planner) {
+    const example = 'consilium "Design a rate limiter"';
+    const material = await planner.read(request, { example, defaultTask: reviewTask });
+    const { seats, chairSeat } = await planner.seat(material, { hasRoles: true });
+    const outcome = concludeIfEmpty(material);
+    return { material, seats: withLookups(seats, planner.tools, LOOKUP_ROUNDS), chairSeat, input: undefined, outcome };
+  },
+  prompts,
+  previewChair(council) {
+    const { plan } = council;
+    const experts = plan.seats.map(({ name }) => ({ agent: name, text: `(the answer of ${name})`, success: true }));
+    const prompt = programsPrompt(council, experts) ?? chairPrompt(plan, experts, Number.MAX_SAFE_INTEGER).prompt;
+    return afterEarlierTurns(plan, prompt);
+  },
+  run,
+};
 
-async function withMarks({ plan, snapshot, warn }: StageContext, { agent, text }: AgentResult): Promise<string> {
+async function run(council: Council): Promise<Conclusion> {
+  // The chair reads the marks. The experts' own answers are stored as they came.
+  const experts: AgentResult[] = [];
+  for (const answer of await council.askExperts()) experts.push({ ...answer, text: await withMarks(council, answer) });
+  if (experts.every(({ text }) => !text)) return { text: "", success: false };
+
+  const own = programsPrompt(council, experts);
+  const chair = await askChair(council, "synthesis", (room) =>
+    own ? { prompt: own } : chairPrompt(council.plan, experts, room),
+  );
+  return { text: await withMarks(council, chair), success: chair.success };
+}
+
+/** A dry run from the config alone. It starts nothing, so a model that is left to OpenCode reads "opencode". */
+export function previewAdvice(workspace: Workspace, task: string): Preview {
+  const { config, cwd } = workspace;
+  const request = { mode: advise.name, task };
+  const settings = settingsFor(advise, workspace, config, request);
+  const needs = { task, paths: [], hasRoles: true, hasChair: true };
+  const { seats, chairSeat, warnings } = draftSeating(request, needs, workspace, config);
+  const plan = {
+    ...blankPlan(advise, "", cwd, settings),
+    task,
+    seats: withLookups(seats, settings.tools, LOOKUP_ROUNDS),
+    chairSeat,
+  };
+  const log = warnings.map((warning) => ({ type: "warning" as const, elapsed: 0, ...warning }));
+  return previewOf({ mode: advise, config, run: runOf(plan, log) });
+}
+
+async function withMarks({ plan, snapshot, warn }: Council, { agent, text }: AgentResult): Promise<string> {
   // Members who saw nothing of the project cannot have meant it.
   if (plan.settings.tools === "none" && plan.brief.parts.length === 0) return text;
   const marked = await markCitations(text, paragraphs(plan.task, plan.brief.piped), snapshot);
-  if (marked.missing.length > 0)
+  if (marked.missing.length > 0) {
     warn("citation", `${agent} cites what is not in the project: ${marked.missing.join(", ")}.`);
+  }
   return marked.text;
 }
 
-const synthesise = defineStage("synthesis", async (context, experts: AgentResult[]) => {
-  if (experts.every(({ text }) => !text)) return { text: "", success: false };
-  const own = programsPrompt(context, experts);
-  const chair = await askChair(context, (room) => (own ? { prompt: own } : chairPrompt(context.plan, experts, room)));
-  return { text: chair ? await withMarks(context, chair) : "", success: chair?.success ?? false };
-});
-
-export const advise = defineMode({
-  name: "advise",
-  tools: "read",
-  hasRoles: true,
-  hasChair: true,
-  defaultTask: ({ context = {} }, subject) =>
-    context.change || context.piped !== undefined || context.files?.length ? reviewTask(subject) : undefined,
-  prompts,
-  previewChair(context) {
-    const { plan } = context;
-    const experts = plan.seats.map(({ name }) => ({ agent: name, text: `(the answer of ${name})`, success: true }));
-    return withHistory(
-      plan,
-      programsPrompt(context, experts) ?? chairPrompt(plan, experts, Number.MAX_SAFE_INTEGER).prompt,
-    );
-  },
-  stages: [askExperts(prompts), checkCitations, synthesise],
-});
-
 /** What a program's `promptTemplate` writes. Its fault is only reported, since the answers have been paid for. */
 function programsPrompt(
-  { plan, config, warn }: Pick<StageContext, "plan" | "config" | "warn">,
+  { plan, config, warn }: Pick<Council, "plan" | "config" | "warn">,
   experts: AgentResult[],
 ): string | undefined {
   if (!config.chair.promptTemplate) return undefined;

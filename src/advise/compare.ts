@@ -1,28 +1,32 @@
 // The same prompt to each model, with nothing added that would colour the answers. There is no chair.
 
-import { defineMode, defineStage } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
-import { askExperts, contextsOf } from "../council/prompts.ts";
-import type { AgentResult } from "../council/result.ts";
+import * as v from "valibot";
+import { withLookups } from "../council/engine/lookups.ts";
+import { ConclusionSchema } from "../council/log.ts";
+import type { Mode } from "../council/mode.ts";
+import { contextsOf } from "../council/prompts.ts";
 import { paragraphs } from "../platform/prompt.ts";
+import { concludeIfEmpty } from "../report/preview.ts";
 import { renderComparison } from "./comparison.ts";
 
-function prompts(plan: RunPlan): string[] {
-  const { language } = plan.settings;
-  return contextsOf(plan).map((context) => paragraphs(plan.task, context, language && `Write in ${language}.`));
-}
-
-const setSideBySide = defineStage("compare", (_, experts: AgentResult[]) => ({
-  text: renderComparison(experts),
-  success: experts.some(({ success }) => success),
-}));
-
-export const compare = defineMode({
+export const compare: Mode = {
   name: "compare",
+  input: v.undefined(),
+  outcome: ConclusionSchema,
   tools: "none",
-  hasRoles: false,
   hasChair: false,
-  example: 'consilium compare -m A -m B "Explain this"',
-  prompts,
-  stages: [askExperts(prompts), setSideBySide],
-});
+  async plan(request, planner) {
+    const material = await planner.read(request, { example: 'consilium compare -m A -m B "Explain this"' });
+    const { seats, chairSeat } = await planner.seat(material, { hasRoles: false });
+    const outcome = concludeIfEmpty(material);
+    return { material, seats: withLookups(seats, planner.tools), chairSeat, input: undefined, outcome };
+  },
+  prompts(plan) {
+    const { language } = plan.settings;
+    return contextsOf(plan).map((context) => paragraphs(plan.task, context, language && `Write in ${language}.`));
+  },
+  async run(council) {
+    const experts = await council.askExperts();
+    return { text: renderComparison(experts), success: experts.some(({ success }) => success) };
+  },
+};

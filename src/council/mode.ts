@@ -1,104 +1,124 @@
-// What a mode is, and what the engine gives its stages.
+// What a mode is, and what the council gives it to plan and to run with.
 
+import type * as v from "valibot";
 import type { Config, ToolLevel } from "../config/schema.ts";
+import type { Message } from "../harness/conversation.ts";
+import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
+import type { Brief, SkippedFile } from "../repo/brief.ts";
+import type { Gathered, GatherOptions } from "../repo/gather.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
-import type { ReviewHistory } from "../review/history.ts";
+import type { Conclusion } from "./log.ts";
 import type { RunPlan, Seat } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
-import type { AgentResult, ConsiliumResult, Warning, WarningCode } from "./result.ts";
+import type { AgentResult, WarningCode } from "./result.ts";
+import type { Seating, SeatingNeeds } from "./seating/seating.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */
-export const ANSWERS = "answers";
-
-/** The prompt of a second ask, where an answer cannot be counted. It is asked once. */
-export type Correction = (prompt: string, answer: string) => string | undefined | Promise<string | undefined>;
-
-export interface Answer extends AgentResult {
-  /** For each prompt, a digest of each file that the member looked up. */
-  seen: Record<string, string>[];
-}
-
-export interface StageContext {
-  plan: RunPlan;
-  config: Config;
-  env: Env;
-  signal: AbortSignal;
-  snapshot: Snapshot;
-  /**
-   * Puts each prompt to the seat in turn, with look-ups, retries and fallbacks, within the budget and the deadline.
-   * A reply that is stored already is not asked for again. A failure is in the result, never thrown.
-   */
-  ask(seat: Seat, prompts: string[], correction?: Correction): Promise<Answer>;
-  /** The tokens that a prompt to the seat may have. Its window is not asked for if `wanted` fits any. */
-  promptRoom(seat: Seat, wanted: number): Promise<number>;
-  warn(code: WarningCode, ...messages: string[]): void;
-}
-
-/** One step of a mode. It keeps no state: a resumed run goes through every stage again, on the stored replies. */
-export interface Stage<Input, Output> {
+export interface Mode<Input = unknown, Outcome extends Conclusion = Conclusion> {
   name: string;
-  run: (context: StageContext, input: Input) => Output | Promise<Output>;
-}
-
-export function defineStage<Input, Output>(name: string, run: Stage<Input, Output>["run"]): Stage<Input, Output> {
-  return { name, run };
-}
-
-/** What the last stage gives. */
-export interface Conclusion extends Pick<ConsiliumResult, "review" | "decision" | "dispute"> {
-  /** The plan or the verdict, as Markdown. Empty when there is none; the answers then stand in for it. */
-  text: string;
-  success: boolean;
-  history?: ReviewHistory;
-}
-
-/** What a mode may use while a run is planned. */
-export interface Planning {
-  request: RunRequest;
-  workspace: Workspace;
-  config: Config;
-  signal: AbortSignal;
-}
-
-export interface Mode {
-  name: string;
+  /** Stored runs are checked against these two. */
+  input: v.GenericSchema<unknown, Input>;
+  outcome: v.GenericSchema<unknown, Outcome>;
   /** The tool level when the user names none. */
   tools: ToolLevel;
-  /** Experts have roles, and models are dealt to them. Otherwise each model is a member. */
-  hasRoles: boolean;
   hasChair: boolean;
   /** One member answers, so the result does not warn that this is no council. */
   isSolo?: boolean;
   /** At the tool level `agent`, its member may edit the workspace without being asked each time. */
   mayEdit?: boolean;
-  /** A command that uses it, for the user who gave no task. */
-  example?: string;
   /** The mode in which a further question is put. By default this one. */
   followUp?: string;
-  /** Checks and completes a new request. Throws a UsageError for one that it cannot serve. */
-  prepare?(request: RunRequest, workspace: Workspace, signal: AbortSignal): RunRequest | Promise<RunRequest>;
-  /** The task, where the user typed none. `subject` names the change. Without this, a task is required. */
-  defaultTask?(request: RunRequest, subject?: string): string | undefined;
-  /** Changes the plan before the brief is split into parts. The seats have their models by then. */
-  adapt?(plan: RunPlan, planning: Planning): Promise<{ plan: RunPlan; warnings: Warning[] }>;
-  /** What an expert is asked first: a prompt for each part of the brief. Throws a UsageError for a plan it cannot count. */
-  prompts(plan: RunPlan, seat: Seat): string[];
+  /** Set if a run cannot be resumed or replayed. */
+  whyNotAgain?: string;
+  /** Reads the request and seats the members. It calls no model, and throws a UsageError for bad input. */
+  plan(request: RunRequest, planner: Planner): Promise<Draft<Input, Outcome>>;
+  /** What an expert is asked first: a prompt for each part of the brief. */
+  prompts(plan: RunPlan<Input>, seat: Seat): string[];
+  /** What a follow-up is told that the run asked, if the task alone does not say it. */
+  question?(plan: RunPlan<Input>): string;
   /** The chair's prompt for a dry run, where it does not depend on what the answers say. */
-  previewChair?(context: Pick<StageContext, "plan" | "config" | "warn">): string;
-  /** Its fields of the result when a change was asked for and there is none. Nothing, if the stages still have work. */
-  whenEmpty?(plan: RunPlan): Partial<Conclusion> | undefined;
-  stages: readonly Stage<never, unknown>[];
+  previewChair?(council: Pick<Council<Input>, "plan" | "config" | "warn">): Message[];
+  /** Keeps no state. A resume runs it again from the top, and gets the stored replies without a call. */
+  run(council: Council<Input>): Promise<Outcome>;
 }
 
-/** Makes it a type error when a stage does not take what the one before gives, or the last gives no conclusion. */
-type Chained<Stages, Input = undefined> = Stages extends readonly [Stage<never, infer Output>, ...infer Rest]
-  ? readonly [Stage<Input, Rest extends readonly [] ? Conclusion : Output>, ...Chained<Rest, Output>]
-  : readonly [];
+export function findMode(modes: readonly Mode[], name: string): Mode {
+  const mode = modes.find((each) => each.name === name);
+  if (mode) return mode;
+  throw new UsageError(`There is no mode "${name}". The modes are: ${modes.map((each) => each.name).join(", ")}.`);
+}
 
-export function defineMode<const Stages extends Mode["stages"]>(
-  mode: Mode & { stages: Stages & NoInfer<Chained<Stages>> },
-): Mode {
-  return mode;
+/** What a mode may use while a run is planned. */
+export interface Planner {
+  workspace: Workspace;
+  /** The workspace's, with the preset and the overrides applied. */
+  config: Config;
+  /** The level that the run gets. */
+  tools: ToolLevel;
+  signal: AbortSignal;
+  /** Masks the task, and reads the change and the files that the request names. */
+  read(request: Pick<RunRequest, "task" | "context">, options: ReadOptions): Promise<Material>;
+  /** Nobody sits if the material is empty. */
+  seat(
+    material: Material,
+    needs: Pick<SeatingNeeds, "hasRoles" | "minFamilies"> & { hasChair?: boolean },
+  ): Promise<Seating>;
+  warn(code: WarningCode, ...messages: (string | false | undefined)[]): void;
+}
+
+export interface ReadOptions extends Pick<GatherOptions, "reviewRules"> {
+  /** A command that uses the mode, for the user who gave no task. */
+  example: string;
+  /** The task, where the user typed none. `subject` names the change. */
+  defaultTask?(subject?: string): string;
+}
+
+/** What the members are to read, before it is split to fit their windows. */
+export interface Material {
+  /** Masked. */
+  task: string;
+  /** All but its parts, which are yet to be made of `gathered`. */
+  brief: Brief;
+  gathered?: Gathered;
+  /** Set when a change was asked for and there is none. `advice` says what the user may have meant. */
+  empty?: { advice?: string };
+}
+
+export interface Draft<Input, Outcome> extends Seating {
+  material: Material;
+  input: Input;
+  /** Where members work, if not in the workspace's folder. */
+  cwd?: string;
+  /** Changed files that the prompts name but do not show. */
+  unsent?: SkippedFile[];
+  /** Set if the run ends here, with nobody to ask. */
+  outcome?: Outcome;
+}
+
+/** What a mode may use while it runs. A member's failure is in its answer, and is never thrown. */
+export interface Council<Input = unknown> {
+  plan: RunPlan<Input>;
+  config: Config;
+  env: Env;
+  signal: AbortSignal;
+  snapshot: Snapshot;
+  /** Puts the mode's prompts to every expert, all at once and each alone. */
+  askExperts(secondAsk?: SecondAsk): Promise<Answer[]>;
+  /**
+   * Has one conversation with a seat, with look-ups, retries and fallbacks, within the budget and the deadline.
+   * `stage` names the step in the progress and in the result's attempts.
+   */
+  ask(seat: Seat, stage: string, messages: Message[], secondAsk?: SecondAsk): Promise<Answer>;
+  /** The tokens that a prompt to the seat may have. Its window is not asked for if `wanted` fits any. */
+  promptRoom(seat: Seat, wanted: number): Promise<number>;
+  warn: Planner["warn"];
+}
+
+/** The one further message that an answer gets if it cannot be counted. */
+export type SecondAsk = (answer: string) => string | undefined | Promise<string | undefined>;
+
+export interface Answer extends AgentResult {
+  /** For each conversation, a digest of each file that the member looked up. */
+  seen: Record<string, string>[];
 }

@@ -1,10 +1,11 @@
+// A run's plan: all that is fixed before the first call. A resume loads it, so nothing can widen a run later.
+
 import * as v from "valibot";
-import { SEVERITIES, TOOL_LEVELS } from "../config/schema.ts";
+import { TOOL_LEVELS, type ToolLevel } from "../config/schema.ts";
 import type { Brief } from "../repo/brief.ts";
-import { AcceptedClaimSchema } from "../review/finding.ts";
-import type { ReviewHistory } from "../review/history.ts";
-import type { ConsiliumResult, ModeName, ResultMetadata, Warning } from "./result.ts";
-import { LookupRoundSchema } from "./result.ts";
+import { PinSchema } from "../repo/pin.ts";
+import type { Conclusion, Entry } from "./log.ts";
+import type { ConsiliumResult, ResultMetadata, RunResult } from "./result.ts";
 
 /** The "model" of a calling agent that sits on the council with an answer of its own. It is never asked. */
 export const HOST = "host";
@@ -32,22 +33,6 @@ export const RunSettingsSchema = v.object({
   deadline: v.optional(v.number()),
   quorum: v.optional(v.number()),
   session: v.optional(v.string()),
-  review: v.optional(
-    v.object({
-      severity: v.picklist(SEVERITIES),
-      /** A failing verdict exits 3. */
-      gate: v.optional(v.boolean()),
-      minAgree: v.optional(v.number()),
-      minFamilies: v.optional(v.number()),
-      /** Rounds of look-ups for each member. A review from before look-ups has none. */
-      lookups: v.optional(v.number()),
-      /** Fingerprints from the baseline. */
-      accepted: v.array(v.string()),
-      /** What each of them accepts. */
-      acceptedClaims: v.optional(v.record(v.string(), AcceptedClaimSchema)),
-    }),
-  ),
-  decide: v.optional(v.object({ options: v.array(v.string()), criteria: v.optional(v.string()) })),
 });
 
 /** An earlier run that a follow-up builds on. */
@@ -57,74 +42,73 @@ export const TurnSchema = v.object({
   conclusion: v.string(),
 });
 
-export const RUN_STATUSES = ["running", "completed", "failed", "cancelled"] as const;
+/** Without the brief, which is stored apart because it is large. */
+export const PlanSchema = v.object({
+  id: v.string(),
+  createdAt: v.string(),
+  mode: v.string(),
+  /** Masked. */
+  task: v.string(),
+  /** Empty where the folder was not recorded. */
+  cwd: v.string(),
+  seats: v.array(SeatSchema),
+  chairSeat: SeatSchema,
+  hasChair: v.boolean(),
+  settings: RunSettingsSchema,
+  /** How many conversations each expert has: one for each part of the brief, and at least one. */
+  parts: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(100_000)),
+  /** The state of the project that look-ups read. */
+  pin: v.optional(PinSchema),
+  thread: v.array(TurnSchema),
+  /** False for a replay, and for a run that came with a repository. Those change nothing in the user's state. */
+  mayRemember: v.boolean(),
+  /** The caller's own, and where the run came from. */
+  metadata: v.custom<ResultMetadata>((value) => v.is(v.record(v.string(), v.unknown()), value)),
+  /** Only in a run whose id was given out before it was planned. */
+  pendingRequest: v.optional(v.unknown()),
+  /** The mode's own, which its schema describes. */
+  input: v.optional(v.unknown()),
+});
 
 export type Seat = v.InferOutput<typeof SeatSchema>;
 export type RunSettings = v.InferOutput<typeof RunSettingsSchema>;
 export type Turn = v.InferOutput<typeof TurnSchema>;
 
-/** One reply of one seat in one stage. `key` tells it from the seat's other replies there. */
-export const StoredReplySchema = v.object({
-  role: v.picklist(["expert", "chair"]),
-  seat: v.string(),
-  stage: v.string(),
-  key: v.string(),
-  /** The look-ups that came before the answer. */
-  rounds: v.optional(v.array(LookupRoundSchema)),
-  text: v.optional(v.string()),
-  /** The second answer, where the first could not be counted. */
-  correction: v.optional(v.string()),
-});
-export type StoredReply = v.InferOutput<typeof StoredReplySchema>;
-
-/** Fixed before the first call. A resumed run and a follow-up start from it, so they cannot widen it. */
-export interface RunPlan {
-  readonly id: string;
-  readonly createdAt: string;
-  readonly mode: string;
-  readonly task: string;
-  readonly cwd: string;
-  readonly seats: Seat[];
-  readonly chairSeat: Seat;
-  readonly hasChair?: boolean;
-  /** What the calling agent answered, if it has a seat. */
-  readonly hostAnswer?: string;
-  readonly settings: RunSettings;
-  readonly brief: Brief;
-  readonly thread: Turn[];
-  /** The caller's own, and where the run came from. */
-  readonly metadata: ResultMetadata;
+export interface RunPlan<Input = unknown> extends v.InferOutput<typeof PlanSchema> {
+  settings: RunSettings & { review?: { minFamilies?: number } };
+  brief: Brief;
+  input: Input;
 }
 
-/** A run as it is stored: its public result so far, its plan, and all else that is needed to finish it. */
+export const RUN_STATUSES = ["running", "completed", "failed", "cancelled"] as const;
+
+/** A plan and its log, with the public result that follows from them. */
 export interface Run
   extends ConsiliumResult,
-    Pick<RunPlan, "cwd" | "seats" | "chairSeat" | "settings" | "brief" | "thread"> {
+    Pick<RunPlan, "cwd" | "seats" | "chairSeat" | "brief" | "pendingRequest"> {
+  settings: RunSettings & { decide?: { criteria?: string } };
   id: string;
   createdAt: string;
-  mode: ModeName;
+  mode: NonNullable<RunResult["mode"]>;
   task: string;
   warnings: string[];
   metadata: ResultMetadata;
   status: (typeof RUN_STATUSES)[number];
   plan: RunPlan;
-  /** Those that are not in `experts`. */
-  replies?: StoredReply[];
-  /** The review history after this run, for a caller that keeps it itself. */
-  history?: ReviewHistory;
-  /** Only in a run whose id was given out before it was planned. */
-  pendingRequest?: unknown;
+  log: Entry[];
+  /** What the mode concluded. Absent until the run has ended. */
+  outcome?: Conclusion;
 }
 
-/** The public result: what `--json` prints and the library returns. */
-export function resultOf(run: Run): ConsiliumResult {
-  const { status, plan, cwd, seats, chairSeat, settings, brief, thread, replies, history, pendingRequest, ...result } =
-    run;
-  return result;
+/** What `--json` prints and the library returns. */
+export function resultOf<Shown extends Run>(run: Shown): Omit<Shown, "status" | "plan" | "log" | "outcome"> {
+  const { status, plan, log, outcome, cwd, seats, chairSeat, brief, pendingRequest, settings, ...result } = run;
+  return result as Shown;
 }
 
-/** For what is learnt after the run has ended, such as that it could not be saved. */
-export function addWarnings(result: ConsiliumResult, warnings: Warning[]): void {
-  result.warnings?.push(...warnings.map(({ message }) => message));
-  result.warningDetails = [...(result.warningDetails ?? []), ...warnings];
+/** What a CLI may do by itself. Below `agent` that is nothing: members read the project through look-ups. */
+export function harnessTools(level: ToolLevel): "none" | "agent" {
+  return level === "agent" ? "agent" : "none";
 }
+
+export { addWarnings } from "./result.ts";

@@ -1,26 +1,30 @@
-// Stages and prompt pieces that the modes share.
+// The pieces of prompts and conversations that the modes share.
 
+import { flatten, fromModel, fromUser, type Message } from "../harness/conversation.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { digest } from "../platform/text.ts";
-import type { Answer, Correction, Mode, Stage, StageContext } from "./mode.ts";
-import { ANSWERS, defineStage } from "./mode.ts";
-import type { RunPlan, Seat } from "./plan.ts";
-import type { AgentResult } from "./result.ts";
+import type { Answer, Council, Mode } from "./mode.ts";
+import type { RunPlan, Seat, Turn } from "./plan.ts";
 
-/** The first stage of a mode: every expert gets its prompts, all at once and each alone. */
-export function askExperts(
-  prompts: Mode["prompts"],
-  correction?: (context: StageContext) => Correction,
-): Stage<undefined, Answer[]> {
-  return defineStage(ANSWERS, (context) => {
-    const { plan, ask } = context;
-    return Promise.all(plan.seats.map((seat) => ask(seat, expertPrompts(prompts, plan, seat), correction?.(context))));
-  });
+/** How each of an expert's conversations opens. */
+export function openingsOf(mode: Mode, plan: RunPlan, seat: Seat): Message[][] {
+  return mode.prompts(plan, seat).map((prompt) => afterEarlierTurns(plan, prompt, seat.name));
 }
 
-/** Exactly what a seat is asked first. */
-export function expertPrompts(prompts: Mode["prompts"], plan: RunPlan, seat: Seat): string[] {
-  return prompts(plan, seat).map((prompt) => withHistory(plan, prompt, seat.name));
+/** A follow-up's conversation. An expert is shown only its own earlier answers, and the chair its conclusions. */
+export function afterEarlierTurns({ thread }: RunPlan, prompt: string, expert?: string): Message[] {
+  if (thread.length === 0) return [fromUser(prompt)];
+  const earlier = thread.flatMap((turn) => {
+    const question = fromUser(`# An earlier question\n${fence("earlier-question", turn.task)}`);
+    const reply = replyIn(turn, expert);
+    return reply ? [question, fromModel(reply)] : [question];
+  });
+  return [...earlier, fromUser(paragraphs("Now comes the new question.", prompt))];
+}
+
+function replyIn({ answers, conclusion }: Turn, expert: string | undefined): string | undefined {
+  if (expert === undefined) return conclusion;
+  return Object.hasOwn(answers, expert) ? answers[expert] : undefined;
 }
 
 export interface FittedPrompt {
@@ -29,29 +33,15 @@ export interface FittedPrompt {
   warnings?: string[];
 }
 
-/** Asks the chair what `fit` writes for the room that its window has, in tokens. Nothing, where that writes nothing. */
-export async function askChair(
-  { plan, ask, warn, promptRoom }: StageContext,
-  fit: (room: number) => FittedPrompt | undefined,
-  correction?: Correction,
-): Promise<AgentResult | undefined> {
-  const whole = fit(Number.MAX_SAFE_INTEGER);
-  if (!whole) return undefined;
-  const history = estimateTokens(withHistory(plan, ""));
-  const fitted = fit((await promptRoom(plan.chairSeat, history + estimateTokens(whole.prompt))) - history);
-  if (!fitted) return undefined;
-  warn("cut", ...(fitted.warnings ?? []));
-  return ask(plan.chairSeat, [withHistory(plan, fitted.prompt)], correction);
-}
-
-/** Puts the earlier turns before a prompt. An expert is shown only its own answers, and the chair its conclusions. */
-export function withHistory({ thread }: RunPlan, prompt: string, expert?: string): string {
-  if (thread.length === 0) return prompt;
-  const turns = thread.map(({ task, answers, conclusion }) => {
-    const reply = expert === undefined ? conclusion : Object.hasOwn(answers, expert) ? answers[expert] : undefined;
-    return paragraphs(fence("earlier-question", task), reply && fence("your-earlier-answer", reply));
-  });
-  return paragraphs("This continues a conversation. So far:", ...turns, "Now comes the new question.", prompt);
+/** Asks the chair what `fit` writes for the room that its window has, in tokens. */
+export async function askChair(council: Council, stage: string, fit: (room: number) => FittedPrompt): Promise<Answer> {
+  const { plan } = council;
+  const earlier = estimateTokens(flatten(afterEarlierTurns(plan, "")));
+  const wanted = earlier + estimateTokens(fit(Number.MAX_SAFE_INTEGER).prompt);
+  const room = await council.promptRoom(plan.chairSeat, wanted);
+  const { prompt, warnings = [] } = fit(room - earlier);
+  council.warn("cut", ...warnings);
+  return council.ask(plan.chairSeat, stage, afterEarlierTurns(plan, prompt));
 }
 
 /** The context of each call. A task that stands alone is one call. */
@@ -82,5 +72,6 @@ const VENDORS =
 export function blindName(plan: RunPlan, agent: string): string {
   const seats = shuffled(plan, plan.seats, (seat) => seat.name);
   const place = seats.findIndex((seat) => seat.name === agent);
-  return seats[place]?.prompt === undefined || VENDORS.test(agent) ? `member ${place + 1}` : agent;
+  const hasRole = seats[place]?.prompt !== undefined;
+  return hasRole && !VENDORS.test(agent) ? agent : `member ${place + 1}`;
 }

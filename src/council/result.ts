@@ -1,3 +1,5 @@
+// The public result of a run: what `--json` prints and the library returns, less the fields of each mode.
+
 import * as v from "valibot";
 import type { Decision } from "../decide/decision.ts";
 import { type Usage, UsageSchema } from "../harness/usage.ts";
@@ -22,23 +24,12 @@ export const LookupSchema = v.object({
   refused: v.optional(v.string()),
 });
 
-/** One request for look-ups. The last three are absent until it has been answered. */
-export const LookupRoundSchema = v.object({
-  reply: v.string(),
-  notes: v.optional(v.string()),
-  lookups: v.optional(v.array(LookupSchema)),
-  /** Exactly what the member was shown. */
-  results: v.optional(v.string()),
-  /** A digest of each file that it saw some of. */
-  seen: v.optional(v.record(v.string(), v.string())),
-});
-
 export type Lookup = v.InferOutput<typeof LookupSchema>;
-export type LookupRound = v.InferOutput<typeof LookupRoundSchema>;
 
 export function describeLookup({ read, from, to, search, in: within, list }: Lookup): string {
-  if (read !== undefined) return `read ${read}${from || to ? `:${from ?? 1}-${to ?? ""}` : ""}`;
-  return search === undefined ? `list ${list}` : `search ${search}${within ? ` in ${within}` : ""}`;
+  if (search !== undefined) return within ? `search ${search} in ${within}` : `search ${search}`;
+  if (read === undefined) return `list ${list}`;
+  return from || to ? `read ${read}:${from ?? 1}-${to ?? ""}` : `read ${read}`;
 }
 
 const outcome = {
@@ -48,7 +39,7 @@ const outcome = {
   usage: v.optional(UsageSchema),
 };
 
-const AttemptSchema = v.object({
+export const AttemptSchema = v.object({
   /** The model that was asked for. */
   model: v.string(),
   /** The model that the harness says answered. */
@@ -154,8 +145,8 @@ export interface ResultMetadata {
   [callerKey: string]: unknown;
 }
 
-/** What `--json` prints and the library returns. Fields from `id` on are absent in a result that 1.4.1 made. */
-export interface ConsiliumResult {
+/** What the result of every mode has. A program that builds one for a report may leave out the fields from `id` on. */
+export interface RunResult {
   /** The plan or the verdict, as Markdown. */
   text: string;
   experts: AgentResult[];
@@ -173,14 +164,12 @@ export interface ConsiliumResult {
   warnings?: string[];
   /** The same, each with a code that a program can test. */
   warningDetails?: Warning[];
-  review?: Review;
-  decision?: Decision;
-  dispute?: Dispute;
 }
 
-/** Nothing was counted and no chair was needed, so the answers themselves are the result. */
-export function isComparison({ experts, chair, review, decision, dispute }: ConsiliumResult): boolean {
-  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision && !dispute;
+/** For what is learnt after the run has ended, such as that it could not be saved. */
+export function addWarnings(result: RunResult, warnings: Warning[]): void {
+  result.warnings?.push(...warnings.map(({ message }) => message));
+  result.warningDetails = [...(result.warningDetails ?? []), ...warnings];
 }
 
 /** All that a member wrote, even if it failed on the way. */
@@ -189,22 +178,25 @@ export function writtenBy(member: AgentResult): string {
 }
 
 /** What a warning is about. Code decides on this, never on the words. */
-export type WarningCode =
-  | "config"
-  | "input"
-  | "seating"
-  | "weak-council"
-  | "harness"
-  | "fallback"
-  | "cost-unknown"
-  | "cut"
-  | "unreadable-answer"
-  | "lookup"
-  | "citation"
-  | "resume"
-  | "history"
-  | "not-saved"
-  | "hook";
+export const WARNING_CODES = [
+  "config",
+  "input",
+  "seating",
+  "weak-council",
+  "harness",
+  "fallback",
+  "cost-unknown",
+  "cut",
+  "unreadable-answer",
+  "lookup",
+  "citation",
+  "resume",
+  "history",
+  "not-saved",
+  "hook",
+] as const;
+
+export type WarningCode = (typeof WARNING_CODES)[number];
 
 export interface Warning {
   code: WarningCode;
@@ -216,7 +208,7 @@ export function warningsOf(code: WarningCode, messages: readonly (string | false
 }
 
 /** A run's cost, never passing a partial sum off as the whole. */
-export function formatRunCost({ usage, metadata }: ConsiliumResult): string {
+export function formatRunCost({ usage, metadata }: RunResult): string {
   if (metadata?.costTelemetry !== "missing") return formatCost(usage?.cost);
   const unknown = metadata.cost?.unknown ?? [];
   return usage?.cost && unknown.length > 0
@@ -236,5 +228,10 @@ export function describeFailure(failed: Failed): string {
   return [causeOf(failed).replace(/(?<![.!?])$/, "."), failed.hint].filter(Boolean).join(" ");
 }
 
-/** What the result of every mode has. */
-export type RunResult = Omit<ConsiliumResult, "review" | "decision" | "dispute">;
+/** @deprecated Use `RunResult`, or the front ends' `ConsiliumResult`. */
+export type ConsiliumResult = RunResult & { review?: Review; decision?: Decision; dispute?: Dispute };
+
+/** @deprecated */
+export function isComparison({ experts, chair, review, decision, dispute }: ConsiliumResult): boolean {
+  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision && !dispute;
+}

@@ -5,7 +5,7 @@ import type { KeyPath } from "../config/jsonc.ts";
 import { type ConfigSource, readConfigFile, readProjectConfigs, readUserConfig, resolvePaths } from "../config/load.ts";
 import { modelOf, withoutVariant } from "../config/model-names.ts";
 import type { Config, ConfigLayer, ExpertConfig } from "../config/schema.ts";
-import { beyondReading, grantsOfEach, trustError, ungranted } from "../config/trust.ts";
+import { grantsOfEach, trustError, ungranted } from "../config/trust.ts";
 import { type CheckedLayer, checkLayer } from "../config/validate.ts";
 import { type OpencodeAgent, readOpencodeAgents } from "../harness/opencode/user-agents.ts";
 import { UsageError } from "../platform/errors.ts";
@@ -27,8 +27,6 @@ export interface Workspace {
   agents: OpencodeAgent[];
   modelOrigins: ModelOrigins;
   warnings: string[];
-  /** The error for a run in which an untrusted `tools: "read"` would replace `none`. */
-  readNeedsTrust?: UsageError;
   /** For opening it again elsewhere. Absent where a program has fixed the config. */
   openedWith?: WorkspaceOptions;
   /** Where members run, if not in `cwd`. */
@@ -78,7 +76,7 @@ export function openWorkspace(options: WorkspaceOptions): Workspace {
   };
 }
 
-type Layers = Pick<Workspace, "layers" | "configPath" | "readNeedsTrust">;
+type Layers = Pick<Workspace, "layers" | "configPath">;
 
 function givenLayer(config: ConfigLayer, env: Env): Layers {
   const checked = checkLayer(config, () => "config");
@@ -90,6 +88,7 @@ function fileLayers(options: WorkspaceOptions): Layers {
   const user = readUserConfig(env);
   const given = configFile === undefined ? undefined : readConfigFile(resolve(cwd, configFile));
   const found = given ? [] : discoverConfigs(options).filter(({ path }) => path !== user?.path);
+  assertTrusted(found, user?.layer ?? {}, env);
   const sources = [user, given, ...withTeamPolicy(found)].filter((source) => source !== undefined);
   return {
     layers: sources.map((source, index) => {
@@ -99,7 +98,6 @@ function fileLayers(options: WorkspaceOptions): Layers {
       return { ...source, layer: isOverridden ? withoutSeatModels(layer) : layer };
     }),
     configPath: sources.at(-1)?.path ?? null,
-    readNeedsTrust: checkTrust(found, user?.layer ?? {}, env),
   };
 }
 
@@ -127,15 +125,11 @@ function withTeamPolicy(found: ConfigSource[]): ConfigSource[] {
   return [team, { ...local, layer: { ...local.layer, review }, warnings: [...local.warnings, ...warnings] }];
 }
 
-/** Throws if a setting always needs trust. Returns the error if only `tools: "read"` does, since that depends on the mode. */
-function checkTrust(found: ConfigSource[], user: ConfigLayer, env: Env): UsageError | undefined {
-  const errors = grantsOfEach(found, user).flatMap(({ path, grants, below }) => {
+function assertTrusted(found: ConfigSource[], user: ConfigLayer, env: Env): void {
+  for (const { path, grants } of grantsOfEach(found, user)) {
     const pending = ungranted(grants, path, env);
-    if (Object.keys(pending).length === 0) return [];
-    if (below.tools === "none" || Object.keys(beyondReading(pending)).length > 0) throw trustError(path, pending);
-    return [trustError(path, pending)];
-  });
-  return errors[0];
+    if (Object.keys(pending).length > 0) throw trustError(path, pending);
+  }
 }
 
 /** Two or more of the user's agents form the council; a lone one joins it. */

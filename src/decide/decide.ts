@@ -1,65 +1,53 @@
 // One round of votes, counted by code. The chair is asked only to word why no option won.
 
-import type { Correction, StageContext } from "../council/mode.ts";
-import { defineMode, defineStage } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
+import * as v from "valibot";
+import { withLookups } from "../council/engine/lookups.ts";
+import { ConclusionSchema } from "../council/log.ts";
+import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import { HOST } from "../council/plan.ts";
-import { askChair, askExperts } from "../council/prompts.ts";
-import type { RunRequest } from "../council/request.ts";
-import type { AgentResult } from "../council/result.ts";
-import { warningsOf } from "../council/result.ts";
+import { askChair } from "../council/prompts.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { oneLine } from "../platform/text.ts";
 import { foldText } from "../platform/words.ts";
+import { concludeIfEmpty } from "../report/preview.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { voteOf } from "./ballots.ts";
 import { countVotes } from "./count-votes.ts";
-import type { Decision } from "./decision.ts";
+import { DecisionSchema } from "./decision.ts";
 import { renderDecision, renderFirstStage } from "./document.ts";
-import { askAgain, disagreementPrompt, ownWords, scaffold } from "./prompts.ts";
+import { type DecideInput, DecideInputSchema, type DecidePlan, type DecideRequest } from "./input.ts";
+import { ASK_AGAIN, disagreementPrompt, ownWords, scaffold } from "./prompts.ts";
 
-const askAgainForVote =
-  ({ plan }: StageContext): Correction =>
-  (prompt, answer) =>
-    voteOf(ownWords(plan)(answer), optionsOf(plan)) === undefined ? askAgain(prompt, answer) : undefined;
-
-const count = defineStage("count", ({ plan }, experts: AgentResult[]) => ({
-  experts,
-  decision: countVotes(experts, optionsOf(plan), plan.task, ownWords(plan)),
-}));
-
-const explain = defineStage(
-  "explain",
-  async (context, { experts, decision: counted }: { experts: AgentResult[]; decision: Decision }) => {
-    const { plan, warn } = context;
-    const { verdict, faultLines, ballots, abstained } = counted;
-    const isSplit = verdict === null && faultLines.length > 0;
-    const chair = isSplit ? await askChair(context, (room) => disagreementPrompt(plan, ballots, room)) : undefined;
-    const decision = chair?.success ? { ...counted, keyDisagreement: chair.text.trim() } : counted;
-    if (ballots.length - abstained.length === 1)
-      warn("weak-council", "Only one member cast a vote, so this is no council.");
-    return {
-      decision,
-      text: paragraphs(renderFirstStage(experts), renderDecision(decision)),
-      success: ballots.some(({ member }) => plan.seats.find(({ name }) => name === member)?.model !== HOST),
-    };
-  },
-);
-
-export const decide = defineMode({
-  name: "decide",
-  tools: "none",
-  hasRoles: false,
-  hasChair: true,
-  example: 'consilium decide "Session storage" --option JWT --option Redis',
-  followUp: "advise",
-  prepare: checkQuestion,
-  prompts,
-  stages: [askExperts(prompts, askAgainForVote), count, explain],
+const OutcomeSchema = v.object({
+  ...ConclusionSchema.entries,
+  fields: v.optional(v.object({ decision: v.optional(DecisionSchema) })),
 });
 
-function prompts(plan: RunPlan): string[] {
+type Outcome = v.InferOutput<typeof OutcomeSchema>;
+
+export const decide: Mode<DecideInput, Outcome> = {
+  name: "decide",
+  input: DecideInputSchema,
+  outcome: OutcomeSchema,
+  tools: "none",
+  hasChair: true,
+  followUp: "advise",
+  plan,
+  prompts,
+  question: ({ task, input }) => paragraphs(task, input.options.length > 0 && `Options: ${input.options.join("; ")}`),
+  run,
+};
+
+async function plan(request: DecideRequest, planner: Planner): Promise<Draft<DecideInput, Outcome>> {
+  const example = 'consilium decide "Session storage" --option JWT --option Redis';
+  const material = await planner.read(request, { example });
+  const input = await checkQuestion(request, planner);
+  const { seats, chairSeat } = await planner.seat(material, { hasRoles: false });
+  return { material, input, seats: withLookups(seats, planner.tools), chairSeat, outcome: concludeIfEmpty(material) };
+}
+
+function prompts(plan: DecidePlan): string[] {
   if (plan.brief.parts.length > 1) {
     throw new UsageError(
       "The context does not fit the smallest member's window, and a vote on a part of it could not be counted. " +
@@ -69,12 +57,31 @@ function prompts(plan: RunPlan): string[] {
   return [scaffold(plan)];
 }
 
-function optionsOf({ settings }: RunPlan): string[] {
-  return settings.decide?.options ?? [];
+async function run(council: Council<DecideInput>): Promise<Outcome> {
+  const { plan } = council;
+  const { options } = plan.input;
+  const hasVote = (answer: string): boolean => voteOf(ownWords(plan)(answer), options) !== undefined;
+  const experts = await council.askExperts((answer) => (hasVote(answer) ? undefined : ASK_AGAIN));
+
+  const decision = countVotes(experts, options, plan.task, ownWords(plan));
+  const { verdict, faultLines, ballots, abstained } = decision;
+  if (verdict === null && faultLines.length > 0) {
+    const chair = await askChair(council, "explain", (room) => disagreementPrompt(plan, ballots, room));
+    if (chair.success) decision.keyDisagreement = chair.text.trim();
+  }
+  if (ballots.length - abstained.length === 1) {
+    council.warn("weak-council", "Only one member cast a vote, so this is no council.");
+  }
+  const isHost = (member: string): boolean => plan.seats.some(({ name, model }) => name === member && model === HOST);
+  return {
+    fields: { decision },
+    text: paragraphs(renderFirstStage(experts), renderDecision(decision)),
+    success: ballots.some(({ member }) => !isHost(member)),
+  };
 }
 
 /** Masks the options and criteria, and refuses options that could not be told apart. */
-async function checkQuestion(request: RunRequest): Promise<RunRequest> {
+async function checkQuestion(request: DecideRequest, { warn }: Planner): Promise<DecideInput> {
   const { decide, hostAnswer } = request;
   const typed = [decide?.criteria?.trim() ?? "", ...(decide?.options ?? []).map(oneLine)];
   const masked = await Promise.all(typed.map((text) => maskSecrets(text)));
@@ -93,12 +100,12 @@ async function checkQuestion(request: RunRequest): Promise<RunRequest> {
   if (hostAnswer?.trim() === "")
     throw new UsageError("The host's answer is empty. Answer the prompt that a dry run prints.");
 
-  const notices = [
+  warn(
+    "input",
     masked.some(({ secrets }) => secrets.length > 0) && "A secret in the options or criteria will be sent masked.",
     hostAnswer !== undefined &&
       voteOf(hostAnswer, options) === undefined &&
       "The host's answer holds no clear vote, so it abstains. Put one option alone on the line under RECOMMENDATION.",
-  ];
-  const warnings = [...(request.warnings ?? []), ...warningsOf("input", notices)];
-  return { ...request, decide: { options, criteria: criteria || undefined }, warnings };
+  );
+  return { options, criteria: criteria || undefined };
 }

@@ -1,14 +1,15 @@
 // `decide --from RUN`: a vote on what an earlier run proposed.
 
-import { conclusionText } from "../council/consensus.ts";
+import { concludedText } from "../council/log.ts";
 import type { Run } from "../council/plan.ts";
-import type { RunRequest } from "../council/request.ts";
-import { isComparison, warningsOf } from "../council/result.ts";
+import { warningsOf } from "../council/result.ts";
 import { type Block, type Inline, plainText } from "../document/blocks.ts";
 import { parseMarkdown } from "../document/parse.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { oneLine } from "../platform/text.ts";
+import type { Decision } from "./decision.ts";
+import { type DecideRequest, decideInputOf } from "./input.ts";
 
 /** "Option A: Redis", as a heading, a paragraph or an item. */
 const LABEL = /^(?:option|alternative|approach|choice) (?:[a-z]|\d{1,2}) ?[:.)–—-] ?/i;
@@ -18,14 +19,15 @@ const ANNOUNCES_OPTIONS = /\b(?:options|alternatives|approaches|choices|candidat
 const END_OF_NAME = /: | [–—-] |\. /;
 
 /** Fills in what `asked` leaves out: the topic, the options and the criteria. */
-export function withEarlierAnswer(asked: RunRequest, run: Run): RunRequest {
+export function withEarlierAnswer(asked: DecideRequest, run: Run & { decision?: Decision }): DecideRequest {
+  const earlier = decideInputOf(run.plan);
   const answers = run.experts.filter(({ success }) => success).map(({ text }) => text);
   if (answers.length === 0) {
     throw new UsageError(`Run ${run.id} has no answer to take options from. Finish it: consilium --resume ${run.id}`);
   }
-  const texts = run.success && !isComparison(run) ? [conclusionText(run), ...answers] : answers;
+  const texts = run.success && run.mode !== "compare" ? [concludedText(run.log), ...answers] : answers;
   const candidates = [
-    run.settings.decide?.options ?? [],
+    earlier?.options ?? [],
     ...(run.decision ? [Object.keys(run.decision.votes)] : texts.map(optionsIn)),
   ];
   const options = asked.decide?.options.length
@@ -33,12 +35,13 @@ export function withEarlierAnswer(asked: RunRequest, run: Run): RunRequest {
     : (candidates.find(({ length }) => length > 1) ?? []);
   const notices = [
     options.length === 0 && `Run ${run.id} lists no options, so members name their own. --option gives them some.`,
-    run.brief.parts.length > 0 && `The files or diff of run ${run.id} are not sent again. Attach what the vote needs.`,
+    run.plan.brief.parts.length > 0 &&
+      `The files or diff of run ${run.id} are not sent again. Attach what the vote needs.`,
   ];
   const request = {
     ...asked,
     task: asked.task.trim() || run.task,
-    decide: { options, criteria: asked.decide?.criteria ?? run.settings.decide?.criteria },
+    decide: { options, criteria: asked.decide?.criteria ?? earlier?.criteria },
     warnings: [...(asked.warnings ?? []), ...warningsOf("input", notices)],
   };
   // Members who saw the earlier votes would not vote on their own.

@@ -1,10 +1,10 @@
-import type { RunPlan } from "../council/plan.ts";
 import type { FittedPrompt } from "../council/prompts.ts";
 import { blindName, shuffled } from "../council/prompts.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
 import type { Ballot } from "./decision.ts";
 import { echoRemover } from "./echo.ts";
+import type { DecidePlan } from "./input.ts";
 import { optionLetters } from "./option-mentions.ts";
 
 const SHORTEST_BALLOT = 200;
@@ -13,17 +13,17 @@ const OPENING =
   "A decision has to be made, and you have one vote. Others are asked the same, and none of you sees another's answer.";
 
 /** What every member gets, word for word. */
-export function scaffold(plan: RunPlan): string {
+export function scaffold(plan: DecidePlan): string {
   return paragraphs(OPENING, question(plan), plan.brief.parts[0]?.text, form(plan));
 }
 
 /** Leaves of an answer what the member did not copy from its prompts. */
-export function ownWords(plan: RunPlan): (answer: string) => string {
-  return echoRemover(askAgain(scaffold(plan), ""), askAgain(paragraphs(OPENING, form(plan)), ""));
+export function ownWords(plan: DecidePlan): (answer: string) => string {
+  return echoRemover(paragraphs(scaffold(plan), ASK_AGAIN), paragraphs(OPENING, form(plan), ASK_AGAIN));
 }
 
-function form(plan: RunPlan): string {
-  const { options = [] } = plan.settings.decide ?? {};
+function form(plan: DecidePlan): string {
+  const { options } = plan.input;
   const name =
     options.length > 0
       ? "the name of exactly one of the options, copied as it is written above"
@@ -42,8 +42,8 @@ Is any option unviable, and why? If none is, write "None".`,
   );
 }
 
-function question({ task, settings }: RunPlan): string {
-  const { options = [], criteria } = settings.decide ?? {};
+function question({ task, input }: DecidePlan): string {
+  const { options, criteria } = input;
   const letters = optionLetters(options);
   const list = options.map((option, place) => `${letters[place] ? `${letters[place]}.` : "-"} ${option}`).join("\n");
   return paragraphs(
@@ -53,21 +53,15 @@ function question({ task, settings }: RunPlan): string {
   );
 }
 
-function languageOf({ settings }: RunPlan): string {
+function languageOf({ settings }: DecidePlan): string {
   return settings.language ?? "the language of the topic";
 }
 
-export function askAgain(prompt: string, answer: string): string {
-  return paragraphs(
-    prompt,
-    `# Your first answer\n${fence("answer", answer)}`,
-    `No single vote could be read from that answer. Give it again under the four headings, with one option's name alone \
-on the first line under RECOMMENDATION. If you cannot choose, write "I abstain" there.`,
-  );
-}
+export const ASK_AGAIN = `No single vote could be read from that answer. Give it again under the four headings, with one \
+option's name alone on the first line under RECOMMENDATION. If you cannot choose, write "I abstain" there.`;
 
 /** Asks for the point on which the camps part. The chair sees no member's name, and the ballots in a shuffled order. */
-export function disagreementPrompt(plan: RunPlan, ballots: Ballot[], room: number): FittedPrompt {
+export function disagreementPrompt(plan: DecidePlan, ballots: Ballot[], room: number): FittedPrompt {
   const order = shuffled(plan, ballots, ({ member }) => member);
   const prompt = (length: number): string =>
     paragraphs(

@@ -2,12 +2,15 @@
 
 import { parseModel } from "../config/model-names.ts";
 import type { Config } from "../config/schema.ts";
+import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
 import type { Seat } from "../council/plan.ts";
 import { configFor, type RunRequest } from "../council/request.ts";
 import type { CouncilService } from "../council/runs/service.ts";
+import { type Seated, seatCouncil as seatRun } from "../council/seating/seating.ts";
 import { describeCouncil } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
+import { reviewersOf } from "../review/request.ts";
 
 /** Every council that they could form is scored. */
 const MOST_MEMBERS = 12;
@@ -38,28 +41,28 @@ export async function seatCouncil(
   const { experts: roster } = describeCouncil({ ...workspace, config }, { experts: choice.experts });
   const hasCouncil = workspace.expertsConfigured || roster.some(({ model }) => model);
   const { timeouts, retry } = choice.overrides ?? {};
-  // Planning seats the council as a review would, names its models and checks their harnesses. Nothing is sent.
-  const plan = (experts: Config["experts"], expertsConfigured: boolean, names?: string[]) =>
-    service.plan(
-      { ...workspace, config, expertsConfigured },
-      { mode: "review", task: "", context: { piped: "-" }, experts: names, overrides: { experts, timeouts, retry } },
-      options,
-    );
+  const needs = { task: "", paths: [], hasRoles: true, hasChair: true, minFamilies: config.review?.minFamilies };
+  const seat = (experts: Config["experts"], names?: string[]): Promise<Seated> =>
+    service.withHarnesses(workspace, (harnesses) => {
+      const request = { mode: "review", task: "", experts: names, overrides: { timeouts, retry } };
+      const scope = { ...options, workspace, config: { ...config, experts }, harnesses, tools: "none" } as const;
+      return seatRun(request, needs, scope);
+    });
 
-  const isChosen = workspace.expertsConfigured || choice.preset !== undefined;
-  const council = hasCouncil || models.length === 0 ? await plan(config.experts, isChosen, choice.experts) : undefined;
-  const seated = council?.plan.seats ?? [];
-  const added = [...new Set(models)].filter((model) => !seated.some((seat) => seat.model === model));
+  const council = hasCouncil || models.length === 0 ? await seat(config.experts, choice.experts) : undefined;
+  const seated = reviewersOf(council?.seats ?? [], choice, workspace, config);
+  const added = [...new Set(models)].filter((model) => !seated.some((each) => each.model === model));
   // A candidate has no role, so that its answers still count when the council changes.
   const candidates = added.map((model) => ({ name: shortName(model), model, prompt: "" }));
-  const everyone = [...seated.map((seat) => ({ ...seat, prompt: seat.prompt ?? "" })), ...candidates];
-  const planned = council && added.length === 0 ? council : await plan(everyone, true);
-  const { seats } = planned.plan;
+  const everyone = [...seated.map((each) => ({ ...each, prompt: each.prompt ?? "" })), ...candidates];
+  const all = council && added.length === 0 ? { ...council, seats: seated } : await seat(everyone);
+  const lookups = config.tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
+  const seats = all.seats.map((each) => ({ ...each, lookups }));
   if (seats.length > MOST_MEMBERS) {
     throw new UsageError(`An eval takes ${MOST_MEMBERS} members at most, not ${seats.length}. Choose with --experts.`);
   }
 
-  const chairModel = (council ?? planned).plan.chairSeat.model;
+  const chairModel = (council ?? all).chairSeat.model;
   const unconfined = Object.keys(config.harnesses ?? {}).filter((name) =>
     seats.some(({ model }) => parseModel(model).harness === name),
   );
@@ -68,7 +71,7 @@ export async function seatCouncil(
     chairModel,
     config,
     warnings: [
-      ...planned.run.warnings,
+      ...all.warnings.map(({ message }) => message),
       ...(asked.review?.rules?.length
         ? ["review.rules is not sent, since it may have been written after the fixes."]
         : []),
@@ -81,7 +84,7 @@ export async function seatCouncil(
 function forMeasuring(config: Config): Config {
   return {
     ...config,
-    // A review has no tools unless it is given some, and an explicit "none" turns its look-ups off too.
+    // Look-ups stay on unless the user turns them off, but a member never gets its CLI's own tools.
     tools: config.tools === "none" ? "none" : undefined,
     review: { ...config.review, rules: undefined },
     autoApprove: false,

@@ -1,17 +1,19 @@
 // An eval's runs. Each is kept under a key, apart from the user's other runs, so that none is paid for twice.
+
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Run } from "../council/plan.ts";
-import type { RunRequest } from "../council/request.ts";
+import { runOf } from "../council/projection.ts";
 import type { PlannedRun } from "../council/runs/planner.ts";
 import { previewOf } from "../council/runs/preview.ts";
 import type { CouncilService } from "../council/runs/service.ts";
 import { listRuns, loadRun } from "../council/runs/store.ts";
-import { inputPrices } from "../council/seating/models.ts";
+import { inputPrices } from "../council/seating/seating.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { sumUsage } from "../harness/usage.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { digest } from "../platform/text.ts";
+import type { ReviewRequest, ReviewRun } from "../review/input.ts";
 
 /** The eval cannot go on now, and can be resumed. */
 export class Stopped extends Error {
@@ -23,7 +25,7 @@ export class Stopped extends Error {
 export interface KeyedRequest {
   /** All that the answer depends on. */
   key: unknown[];
-  request: RunRequest;
+  request: ReviewRequest;
 }
 
 /** The calls that are sure to be made, and the price of their input where it is known. */
@@ -59,7 +61,7 @@ export class StoredRuns {
   constructor(private readonly options: Options) {}
 
   /** The stored run, with whatever it lacks asked for. */
-  run(asked: KeyedRequest): Promise<Run> {
+  run(asked: KeyedRequest): Promise<ReviewRun> {
     const run = this.started.get(this.folderOf(asked)) ?? this.complete(asked);
     this.started.set(this.folderOf(asked), run);
     return run;
@@ -114,15 +116,12 @@ export class StoredRuns {
     // `dry` leaves the cost to `run`, which stops the eval where planning would refuse the request.
     const options = { signal, dry: true };
     if (!stored) return service.plan(workspace, { ...request, overrides }, options);
-    const previous = {
-      use: "resume",
-      run: { ...stored, settings: { ...stored.settings, maxCost } },
-      stay: true,
-    } as const;
-    const experts = overrides.experts?.map((expert) => ({ ...expert, name: stored.seats[0]?.name ?? expert.name }));
+    const plan = { ...stored.plan, settings: { ...stored.plan.settings, maxCost } };
+    const previous = { use: "resume", run: { ...stored, plan }, stay: true } as const;
+    const { chair, artifacts } = overrides;
     return service.plan(
       workspace,
-      { ...request, models: undefined, overrides: { ...overrides, experts }, previous },
+      { mode: plan.mode, task: plan.task, overrides: { chair, artifacts }, previous },
       options,
     );
   }
@@ -147,11 +146,9 @@ function runsIn(folders: string[]): Run[] {
 }
 
 /** For another chair, which checks the same answer anew. */
-function withoutChecks(run: Run): Run {
-  return {
-    ...run,
-    status: "running",
-    chair: { agent: run.chair.agent, text: "", success: false },
-    replies: run.replies?.filter(({ role }) => role === "expert"),
-  };
+function withoutChecks({ plan, log }: Run): Run {
+  return runOf(
+    plan,
+    log.filter((entry) => "role" in entry && entry.role === "expert"),
+  );
 }

@@ -1,7 +1,4 @@
-// Which history a review that is posted builds on, and which one its summary comment then carries.
-
-import type { Run } from "../council/plan.ts";
-import { configFor, type RunRequest } from "../council/request.ts";
+import { configFor } from "../council/request.ts";
 import { warningsOf } from "../council/result.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
@@ -9,6 +6,7 @@ import type { Env } from "../platform/folders.ts";
 import { branchScope } from "../repo/branch.ts";
 import type { ChangeSource } from "../repo/brief.ts";
 import { emptyHistory, historyFile, type ReviewHistory, readHistory, updateHistory } from "../review/history.ts";
+import { historyAfter, type ReviewRequest, type ReviewRun, reviewInputOf } from "../review/input.ts";
 import { explaining, type ForgeOptions, type PullRequestClient } from "./forge.ts";
 import { findPullRequest, viewPullRequest } from "./index.ts";
 import { applyCommands, type Remembered, recallPullRequest, unknownIds } from "./recall.ts";
@@ -19,10 +17,10 @@ import { withoutFiles } from "./state.ts";
  * On the user's own machine the branch's history stays in use, unless the pull request has a later one.
  */
 export async function withPostedHistory(
-  request: RunRequest,
+  request: ReviewRequest,
   workspace: Workspace,
   onWait: ForgeOptions["onWait"],
-): Promise<RunRequest> {
+): Promise<ReviewRequest> {
   const { change, files = [], piped } = request.context ?? {};
   // Attached files and piped diffs belong to no branch, and have no history.
   if (!change && (files.length > 0 || piped !== undefined)) return request;
@@ -77,8 +75,11 @@ async function branchHistoryFile(
 }
 
 /** The history after a review, for its summary to carry. Nothing, if it used none or a later one has replaced it. */
-export function historyToPost({ id, history, brief, review }: Run, env: Env): ReviewHistory | undefined {
-  const [root, scope] = [brief.change?.root, brief.recalled?.scope];
+export function historyToPost(run: ReviewRun, env: Env): ReviewHistory | undefined {
+  const { id, plan, review } = run;
+  const history = historyAfter(run);
+  const root = plan.brief.change?.root;
+  const scope = plan.mayRemember ? reviewInputOf(plan)?.recalled?.scope : undefined;
   if (history || !review || root === undefined || scope === undefined) return history;
   const stored = readIfWhole(historyFile(root, scope, env));
   if (stored?.run !== id) return undefined;

@@ -1,6 +1,5 @@
 import * as v from "valibot";
 import { digest } from "../platform/text.ts";
-import { RecalledSchema } from "../review/history.ts";
 import type { PullRequestView } from "./change-source.ts";
 
 export const SkippedFileSchema = v.object({ file: v.string(), reason: v.string() });
@@ -123,7 +122,6 @@ export const BriefSchema = v.object({
   /** The secrets that the change adds. */
   secrets: v.optional(v.array(AddedSecretSchema)),
   warnings: v.optional(v.array(v.string())),
-  recalled: v.optional(RecalledSchema),
 });
 
 export type Hunk = v.InferOutput<typeof HunkSchema>;

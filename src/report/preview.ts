@@ -1,25 +1,29 @@
-import type { ToolLevel } from "../config/schema.ts";
-import type { ModeName } from "../council/result.ts";
+// Runs that ask nobody: a dry run, and a run on an empty change.
+
+import type { Conclusion } from "../council/log.ts";
+import type { Material } from "../council/mode.ts";
+import type { Preview } from "../council/runs/preview.ts";
+import { bullets, paragraph } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
 
-/** What `--dry-run` shows. */
-export interface Preview {
-  mode: ModeName;
-  tools: ToolLevel;
-  /** One for each call: an expert has several where the context is split. */
-  expertPrompts: { agent: string; model: string; prompt: string; estimatedTokens: number }[];
-  chair?: { agent: string; model: string };
-  /** With stand-ins for the answers. Empty where it depends on what they say. */
-  chairPromptTemplate: string;
-  /** Of the experts' prompts. */
-  estimatedTokens: number;
-  /** The most rounds of look-ups that an expert gets. */
-  lookups: number;
-  /** The experts' calls and tokens if each of them uses every round in full. */
-  mostCalls: number;
-  mostTokens: number;
-  warnings: string[];
+export type { Preview };
+
+/** Nothing, unless a change was asked for and there is none. */
+export function concludeIfEmpty({
+  empty,
+  brief: { change, skipped },
+}: Material): Pick<Conclusion, "text" | "success"> | undefined {
+  if (!empty) return undefined;
+  const what = skipped.length > 0 ? "no changes that a model could read" : "no changes";
+  const label = change ? ` (${change.label})` : "";
+  const text = toMarkdown([
+    paragraph(`Nothing to review: ${what}${label}. No model was called.`),
+    ...(empty.advice ? [paragraph(empty.advice)] : []),
+    ...bullets(skipped.map(({ file, reason }) => [`Skipped ${file}: ${reason}`])),
+  ]);
+  return { text, success: true };
 }
 
 export function renderPreview(preview: Preview): string {

@@ -1,14 +1,43 @@
+// The files that people read: those beside a stored run, and reports.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Run } from "../council/plan.ts";
 import { type AgentResult, partsOf } from "../council/result.ts";
-import { renderDecision } from "../decide/document.ts";
 import { UsageError } from "../platform/errors.ts";
 import { rehearseWrite, writeAtomically, writeFault } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
+import { renderDocument } from "./markdown.ts";
+
+/** The files beside a stored run. `conclusion` is its text without the answers, which have files of their own. */
+export function readableFiles(run: Run, conclusion: string): Map<string, string> {
+  const files = new Map<string, string>();
+  const names = fileNames(run.experts.map(({ agent }) => agent));
+  for (const [index, { text }] of run.experts.entries()) {
+    if (text) files.set(join("experts", `${names[index]}.md`), `${text}\n`);
+  }
+  files.set("transcript.jsonl", transcriptOf(run, conclusion));
+  if (run.status !== "running") files.set("report.md", renderDocument(run));
+  return files;
+}
+
+/** Members' names as file names that are safe, and distinct even where case is ignored. */
+export function fileNames(names: string[]): string[] {
+  const taken = new Set<string>();
+  return names.map((name) => {
+    const safe = name
+      .replace(/[^\p{L}\p{N}._-]+/gu, "-")
+      .replace(/^(?=\.|$|(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))/i, "_")
+      .slice(0, 60);
+    let unique = safe;
+    for (let count = 2; taken.has(unique.toLowerCase()); count++) unique = `${safe}-${count}`;
+    taken.add(unique.toLowerCase());
+    return unique;
+  });
+}
 
 /** The run as JSON Lines: an entry for each answer, then the conclusion once there is one. */
-export function transcriptOf(run: Run): string {
+export function transcriptOf(run: Run, conclusion = run.text): string {
   const began = Date.parse(run.createdAt);
   const answers = run.experts.filter((expert) => partsOf(expert).length > 0);
   const times = answers.map((answer) => endOf(answer) ?? began + (answer.duration ?? 0));
@@ -25,8 +54,6 @@ export function transcriptOf(run: Run): string {
 
   const lines = answers.map(({ agent, text }, index) => entry("council_response", agent, text, times[index] ?? began));
   if (run.text === "") return lines.join("");
-  // The text of a decision begins with the answers, which have their own entries.
-  const conclusion = run.decision ? renderDecision(run.decision) : run.text;
   // A resumed run ends later than its start plus its working time.
   const concluded = Math.max(began + run.totalTime, endOf(run.chair) ?? began, ...times);
   return [...lines, entry("synthesis", "Council", conclusion, concluded)].join("");
@@ -35,8 +62,6 @@ export function transcriptOf(run: Run): string {
 function endOf({ attempts = [] }: AgentResult): number | undefined {
   return attempts.length > 0 ? Math.max(...attempts.map(({ startedAt, duration }) => startedAt + duration)) : undefined;
 }
-
-// Writing a rendered report to disk.
 
 export function assertWritable(file: string): void {
   const fault = writeFault(file, () => rehearseWrite(file));

@@ -2,7 +2,6 @@
 
 import type { Run } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
-import { settingsOfPrevious } from "../council/request.ts";
 import { loadOwnRun } from "../council/runs/store.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
@@ -27,6 +26,7 @@ import {
   reopenFinding,
   updateHistory,
 } from "./history.ts";
+import { reviewInputOf } from "./input.ts";
 
 export interface BranchFindings {
   branch: string;
@@ -153,21 +153,22 @@ export function fixRequest({ text }: FixBrief, harness: string): RunRequest {
 }
 
 /** The last review once more, on the working tree: the same work, council, focus and gate. */
-export function reviewAgain(workspace: Workspace, { reviews }: FixBrief): RunRequest {
+export function reviewAgain(_workspace: Workspace, { reviews }: FixBrief): RunRequest {
   const [last] = reviews;
-  const again = last?.brief.recalled?.again;
-  // A review that found everything unchanged had no seats.
-  const run = reviews.find(({ seats }) => seats.length > 0) ?? last;
-  if (!run || !again)
+  const input = last && reviewInputOf(last.plan);
+  if (!last || !input?.recalled?.again) {
     throw new UsageError("The last review of this branch is no longer stored. Run `consilium review` first.");
-  const { focus, base, branch, paths, exclude } = again;
-  const { severity: failOn, minAgree, lookups } = last.settings.review ?? {};
-  const council = settingsOfPrevious({ use: "replay", run }, workspace.config);
+  }
+  const { focus, base, branch, paths, exclude } = input.recalled.again;
+  const { severity: failOn, minAgree, lookups } = input;
+  // A review that found everything unchanged had no seats.
+  const seated = reviews.find(({ plan }) => plan.seats.length > 0)?.plan;
+  const { language, maxCost, deadline, quorum } = seated?.settings ?? {};
   return {
     mode: "review",
     task: focus,
     context: { change: changeNamedBy({ base, branch }) ?? { kind: "uncommitted" }, paths, exclude },
-    experts: run.seats.length > 0 ? run.seats.map(({ name }) => name) : undefined,
-    overrides: { ...(run.seats.length > 0 && council), review: { failOn, minAgree, lookups } },
+    seating: seated && { seats: seated.seats, chairSeat: seated.chairSeat },
+    overrides: { language, maxCost, deadline, quorum, review: { failOn, minAgree, lookups } },
   };
 }

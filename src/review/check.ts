@@ -4,11 +4,13 @@ import { modelFamily } from "../config/model-names.ts";
 import { roomBesideLookups } from "../council/engine/lookups.ts";
 import type { LooseRecord } from "../council/engine/read-reply.ts";
 import { looseRecords, textOf, withoutThoughts } from "../council/engine/read-reply.ts";
-import type { Correction, StageContext } from "../council/mode.ts";
+import type { Council, SecondAsk } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import { shuffled } from "../council/prompts.ts";
 import type { AgentResult } from "../council/result.ts";
 import { partsOf } from "../council/result.ts";
+import { familyOf } from "../council/seating/seating.ts";
+import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
 import { quotedLines } from "./find-quote.ts";
@@ -19,7 +21,6 @@ import { votesAt } from "./gate.ts";
 import type { Grounder } from "./ground.ts";
 import { createGrounder } from "./ground.ts";
 import type { RememberedFinding } from "./history.ts";
-import { onceMore } from "./prompts.ts";
 import { admitsNotLooking } from "./remarks.ts";
 
 const CONFIRMS = /^(?:confirm|confirmed|uphold|upheld|valid|real|true|yes)\W*$/i;
@@ -61,18 +62,13 @@ export function needsCheck(finding: ReviewFinding, gate: Gate): boolean {
   return voters.length > 0 && new Set(voters.map((agent) => families[agent])).size < 2;
 }
 
-/** The line of models that gave a member's answer. */
-export function familyOf({ attempts, model = "" }: AgentResult): string {
-  return modelFamily(attempts?.at(-1)?.usedModel ?? model);
-}
-
 /** The rulings by id, and the files that each checker looked up for them. */
 export async function checkCases(
-  context: StageContext,
+  council: Council,
   cases: Case[],
   experts: AgentResult[],
 ): Promise<{ rulings: Map<string, Ruling>; seen: Map<string, Record<string, string>> }> {
-  const { plan } = context;
+  const { plan } = council;
   const byChecker = new Map<Seat, Case[]>();
   for (const each of cases) {
     const checker = checkerFor(each.finding, plan, experts);
@@ -82,7 +78,7 @@ export async function checkCases(
   const seen = new Map<string, Record<string, string>>();
   await Promise.all(
     [...byChecker].map(async ([seat, own]) => {
-      const checked = await askChecker(context, seat, own);
+      const checked = await askChecker(council, seat, own);
       for (const [id, ruling] of checked.rulings)
         rulings.set(id, seat === plan.chairSeat ? ruling : { ...ruling, checkedBy: seat.name });
       for (const { finding } of own) seen.set(finding.id, checked.seen);
@@ -100,11 +96,11 @@ function checkerFor({ families = {} }: ReviewFinding, { chairSeat, seats }: RunP
 }
 
 async function askChecker(
-  context: StageContext,
+  council: Council,
   seat: Seat,
   cases: Case[],
 ): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string> }> {
-  const { plan, ask, warn, promptRoom } = context;
+  const { plan, ask, warn, promptRoom } = council;
   const room = await promptRoom(seat, estimateTokens(checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER).prompt));
   const { prompt, shown } = checkPrompt(plan, cases, roomBesideLookups(room, seat));
   if (shown.length < cases.length)
@@ -112,25 +108,24 @@ async function askChecker(
   if (shown.length === 0) return { rulings: new Map(), seen: {} };
 
   const ids = shown.map(({ finding }) => finding.id);
-  const answer = await ask(seat, [prompt], rulingCorrection(context, ids));
-  return { rulings: await rulingsIn(answer, context, ids), seen: answer.seen[0] ?? {} };
+  const answer = await ask(seat, "check", [fromUser(prompt)], secondAskForRulings(council, ids));
+  return { rulings: await rulingsIn(answer, council, ids), seen: answer.seen[0] ?? {} };
 }
 
 /** Asks once more for the rulings that are missing or lack evidence. */
-export function rulingCorrection({ plan, snapshot }: StageContext, ids: string[]): Correction {
-  return async (asked, reply) => {
+export function secondAskForRulings({ plan, snapshot }: Council, ids: string[]): SecondAsk {
+  return async (reply) => {
     const rulings = await readRulings(reply, ids, createGrounder(plan.brief, snapshot));
     const open = ids.filter((id) => !isDecided(rulings.get(id)));
     if (open.length === 0) return undefined;
-    const request = `That has no usable ruling on ${open.join(", ")}. Rule on each now, as JSON in the form above. A rejection needs a reason, and evidence that is copied letter for letter.`;
-    return onceMore(asked, reply, request);
+    return `That has no usable ruling on ${open.join(", ")}. Rule on each now, as JSON in the form above. A rejection needs a reason, and evidence that is copied letter for letter.`;
   };
 }
 
 /** The first ruling on each finding that decides it, from the reply or its correction. */
 export async function rulingsIn(
   answer: AgentResult,
-  { plan, snapshot }: StageContext,
+  { plan, snapshot }: Council,
   ids: string[],
 ): Promise<Map<string, Ruling>> {
   const ground = createGrounder(plan.brief, snapshot);

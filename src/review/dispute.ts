@@ -1,110 +1,131 @@
 // The user objects to a finding. One checker looks at the code, and upholds it or withdraws it with evidence.
 
+import * as v from "valibot";
 import { modelFamily } from "../config/model-names.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
-import type { Answer, Conclusion, Planning, StageContext } from "../council/mode.ts";
-import { defineMode, defineStage } from "../council/mode.ts";
+import { ConclusionSchema } from "../council/log.ts";
+import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import type { RunPlan } from "../council/plan.ts";
-import { askExperts } from "../council/prompts.ts";
-import type { Warning } from "../council/result.ts";
+import type { RunRequest } from "../council/request.ts";
 import { UsageError } from "../platform/errors.ts";
 import { writeFault } from "../platform/files.ts";
 import { fence } from "../platform/prompt.ts";
-import type { Place } from "../repo/program.ts";
-import { readBranchFindings } from "./branch-findings.ts";
-import { checkPrompt, isDecided, rulingCorrection, rulingsIn } from "./check.ts";
-import type { Dispute } from "./finding.ts";
+import { type BranchFindings, readBranchFindings } from "./branch-findings.ts";
+import { checkPrompt, isDecided, rulingsIn, secondAskForRulings } from "./check.ts";
+import { type Dispute, DisputeSchema } from "./finding.ts";
 import { renderDispute } from "./findings-text.ts";
-import type { RememberedFinding } from "./history.ts";
-import { editFinding, emptyHistory, findingById, historyFile, publicFinding, updateHistory } from "./history.ts";
+import {
+  editFinding,
+  findingById,
+  historyFile,
+  publicFinding,
+  type RememberedFinding,
+  RememberedFindingSchema,
+  updateHistory,
+} from "./history.ts";
 
-/** Seats one checker, from a family that did not raise the finding where the council has one. */
-async function seatChecker(
-  draft: RunPlan,
-  { request, workspace, config, signal }: Planning,
-): Promise<{ plan: RunPlan; warnings: Warning[] }> {
-  const lookups = config.tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
-  const { cwd, brief } = request.previous ? draft : await briefOn(request.finding ?? "", { ...workspace, signal });
-  const raisedBy = Object.values(findingOf({ brief }).families ?? {});
-  const candidates = request.previous || request.models ? draft.seats : [draft.chairSeat, ...draft.seats];
-  const checker = candidates.find(({ model }) => !raisedBy.includes(modelFamily(model))) ?? candidates[0];
-  const seats = checker ? [{ ...checker, name: "checker", prompt: undefined, lookups }] : [];
-  return { plan: { ...draft, cwd, seats, hasChair: false, brief }, warnings: [] };
+export interface DisputeRequest extends RunRequest {
+  /** The id of the finding that the task objects to. */
+  finding?: string;
 }
 
-async function briefOn(id: string, place: Place): Promise<Pick<RunPlan, "cwd" | "brief">> {
-  const { branch, root, history, withheld } = await readBranchFindings(place);
+const InputSchema = v.object({
+  finding: RememberedFindingSchema,
+  /** The history that it is in. */
+  scope: v.optional(v.string()),
+});
+const OutcomeSchema = v.object({ ...ConclusionSchema.entries, fields: v.object({ dispute: DisputeSchema }) });
+
+type Input = v.InferOutput<typeof InputSchema>;
+type Outcome = v.InferOutput<typeof OutcomeSchema>;
+
+export const dispute: Mode<Input, Outcome> = {
+  name: "dispute",
+  input: InputSchema,
+  outcome: OutcomeSchema,
+  tools: "read",
+  hasChair: false,
+  isSolo: true,
+  followUp: "advise",
+  plan,
+  prompts,
+  run,
+};
+
+/** Seats one checker, from a family that did not raise the finding where the council has one. */
+async function plan(request: DisputeRequest, planner: Planner): Promise<Draft<Input, Outcome>> {
+  const { workspace, config, signal, tools } = planner;
+  const material = await planner.read(request, { example: 'consilium findings ask F3fa9c1 "The caller checks this"' });
+  const branch = await readBranchFindings({ ...workspace, signal });
+  const finding = disputable(branch, request.finding ?? "");
+
+  const { seats, chairSeat } = await planner.seat(material, { hasRoles: true, hasChair: true });
+  const raisedBy = Object.values(finding.families ?? {});
+  const candidates = request.models ? seats : [chairSeat, ...seats];
+  const checker = candidates.find(({ model }) => !raisedBy.includes(modelFamily(model))) ?? candidates[0] ?? chairSeat;
+  const lookups = tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
+  const seat = { ...checker, name: "checker", prompt: undefined, lookups };
+  return { material, cwd: branch.root, seats: [seat], chairSeat, input: { finding, scope: branch.branch } };
+}
+
+function disputable({ history, withheld }: BranchFindings, id: string): RememberedFinding {
   const finding = findingById(history, id);
   if (finding.secret) {
     throw new UsageError(
       `${finding.id} was found by the secret scanner, which no model can overrule. If it is no secret: consilium baseline accept ${finding.id}`,
     );
   }
-  if (withheld.has(finding.file))
+  if (withheld.has(finding.file)) {
     throw new UsageError(`${finding.file} is ignored now, so no model may see ${finding.id}. Dismiss it instead.`);
+  }
   if (finding.excerpt === undefined || finding.status === "fixed") {
     throw new UsageError(`The code of ${finding.id} has changed since it was raised. Run \`consilium review\` again.`);
   }
-  const disputed = { ...emptyHistory(), findings: [finding] };
-  const recalled = { history: disputed, scope: branch, council: "", changed: [], reused: [] };
-  return { cwd: root, brief: { parts: [], skipped: [], recalled } };
+  return finding;
 }
 
-function findingOf({ brief }: Pick<RunPlan, "brief">): RememberedFinding {
-  const [finding] = brief.recalled?.history.findings ?? [];
-  if (finding) return finding;
-  throw new UsageError("This run names no finding. Use `consilium findings ask ID TEXT`.");
-}
-
-function prompts(plan: RunPlan): string[] {
+function prompts(plan: RunPlan<Input>): string[] {
   const occasion = `# The author's objection or question
 Answer it in "reason". The author may be wrong, so believe only what the code shows.
 ${fence("objection", plan.task)}`;
-  return [checkPrompt(plan, [{ finding: findingOf(plan) }], Number.MAX_SAFE_INTEGER, occasion).prompt];
+  return [checkPrompt(plan, [{ finding: plan.input.finding }], Number.MAX_SAFE_INTEGER, occasion).prompt];
 }
 
-async function rule(context: StageContext, [answer]: Answer[]): Promise<Conclusion> {
-  const { plan, env, warn } = context;
-  const finding = findingOf(plan);
-  const ruling = answer && (await rulingsIn(answer, context, [finding.id])).get(finding.id);
-  if (!isDecided(ruling)) {
-    const dispute: Dispute = { ruling: "undecided", finding: publicFinding(finding) };
-    return { dispute, text: renderDispute(dispute, answer, ruling?.chairReason), success: false };
+async function run(council: Council<Input>): Promise<Outcome> {
+  const { finding } = council.plan.input;
+  const [answer] = await council.askExperts(secondAskForRulings(council, [finding.id]));
+  const rulings = answer && (await rulingsIn(answer, council, [finding.id]));
+  const ruling = rulings?.get(finding.id);
+  if (!ruling || !isDecided(ruling)) {
+    const undecided: Dispute = { ruling: "undecided", finding: publicFinding(finding) };
+    return {
+      fields: { dispute: undecided },
+      text: renderDispute(undecided, answer, ruling?.chairReason),
+      success: false,
+    };
   }
+
   const edit = {
-    confirmed: ruling?.confirmed,
-    rejected: ruling?.rejected,
-    withdrawn: ruling?.rejected,
-    chairReason: ruling?.chairReason,
-    evidence: ruling?.evidence,
+    confirmed: ruling.confirmed,
+    rejected: ruling.rejected,
+    withdrawn: ruling.rejected,
+    chairReason: ruling.chairReason,
+    evidence: ruling.evidence,
     checkedBy: answer?.model,
-    blocking: finding.blocking && !ruling?.rejected,
+    blocking: finding.blocking && !ruling.rejected,
   };
-  const scope = plan.brief.recalled?.scope;
-  if (scope !== undefined && !plan.metadata.replayOf) {
-    const file = historyFile(plan.cwd, scope, env);
-    const unsaved = writeFault(file, () => void updateHistory(file, (each) => editFinding(each, finding.id, edit)));
-    if (unsaved) warn("history", `${unsaved} The next review will not know of this ruling.`);
-  }
-  const dispute: Dispute = {
+  remember(council, edit);
+  const decided: Dispute = {
     ruling: edit.rejected ? "withdrawn" : "upheld",
     finding: publicFinding({ ...finding, ...edit }),
   };
-  return { dispute, text: renderDispute(dispute, answer, edit.chairReason), success: true };
+  return { fields: { dispute: decided }, text: renderDispute(decided, answer, edit.chairReason), success: true };
 }
 
-export const dispute = defineMode({
-  name: "dispute",
-  tools: "none",
-  hasRoles: true,
-  hasChair: true,
-  isSolo: true,
-  example: 'consilium findings ask F3fa9c1 "The caller checks this"',
-  followUp: "advise",
-  adapt: seatChecker,
-  prompts,
-  stages: [
-    askExperts(prompts, (context) => rulingCorrection(context, [findingOf(context.plan).id])),
-    defineStage("rule", rule),
-  ],
-});
+function remember({ plan, env, warn }: Council<Input>, edit: Partial<RememberedFinding>): void {
+  const { finding, scope } = plan.input;
+  if (scope === undefined || !plan.mayRemember) return;
+  const file = historyFile(plan.cwd, scope, env);
+  const unsaved = writeFault(file, () => updateHistory(file, (history) => editFinding(history, finding.id, edit)));
+  if (unsaved) warn("history", `${unsaved} The next review will not know of this ruling.`);
+}

@@ -1,34 +1,28 @@
 // Hands a brief to one coding agent. It is the only mode whose member is meant to edit files.
 
-import { defineMode, defineStage } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
-import { askExperts } from "../council/prompts.ts";
-import type { AgentResult } from "../council/result.ts";
-import { UsageError } from "../platform/errors.ts";
+import * as v from "valibot";
+import { ConclusionSchema } from "../council/log.ts";
+import type { Mode } from "../council/mode.ts";
 
-const prompts = ({ task }: RunPlan): string[] => [task];
-
-export const fix = defineMode({
+export const fix: Mode = {
   name: "fix",
+  input: v.undefined(),
+  outcome: ConclusionSchema,
   // Only the user's own command raises this to `agent`, so a stored run that came with a repository edits nothing.
   tools: "none",
-  hasRoles: false,
   hasChair: false,
   isSolo: true,
   mayEdit: true,
   followUp: "compare",
-  async adapt(plan, { request }) {
-    if (!request.previous) return { plan, warnings: [] };
-    throw new UsageError(
-      "A fix cannot be resumed or replayed, since the files have changed. Run `consilium findings fix` again.",
-    );
+  whyNotAgain: "A fix cannot be resumed or replayed, since the files have changed. Run `consilium findings fix` again.",
+  async plan(request, planner) {
+    const material = await planner.read(request, { example: "consilium findings fix --with claude" });
+    const seating = await planner.seat(material, { hasRoles: false });
+    return { ...seating, material, input: undefined };
   },
-  prompts,
-  stages: [
-    askExperts(prompts),
-    defineStage("report", (_, [agent]: AgentResult[]) => ({
-      text: agent?.text ?? "",
-      success: agent?.success === true,
-    })),
-  ],
-});
+  prompts: ({ task }) => [task],
+  async run(council) {
+    const [agent] = await council.askExperts();
+    return { text: agent?.text ?? "", success: agent?.success === true };
+  },
+};

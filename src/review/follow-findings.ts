@@ -13,6 +13,7 @@ import { createGrounder, createViewer, type Grounder } from "./ground.ts";
 import { NO_RULING, type RememberedFinding, type ReviewHistory } from "./history.ts";
 import type { Candidate } from "./identity.ts";
 import { isSameFinding } from "./identity.ts";
+import type { ReviewPlan } from "./input.ts";
 
 /** Fixed findings are kept so that one which comes back has its id again. */
 const FIXED_KEPT = 50;
@@ -121,12 +122,12 @@ export interface Followed {
 /** Joins what the experts raised with what is remembered. `reviewed` are the files that enough experts read just now. */
 export async function followFindings(
   raised: Candidate[],
-  brief: Brief,
+  { brief, input: { recalled } }: ReviewPlan,
   snapshot: Snapshot,
   reviewed: Set<string>,
 ): Promise<Followed> {
-  const remembered = brief.recalled?.history.findings ?? [];
-  const isElsewhere = ({ id }: RememberedFinding): boolean => brief.recalled?.onDiskOnly?.includes(id) === true;
+  const remembered = recalled?.history.findings ?? [];
+  const isElsewhere = ({ id }: RememberedFinding): boolean => recalled?.onDiskOnly?.includes(id) === true;
   const located = await locateFindings(
     remembered.filter((each) => !isElsewhere(each)),
     brief,
@@ -137,7 +138,7 @@ export async function followFindings(
   const files = {
     sent,
     reviewed,
-    inChange: new Set([...sent, ...(brief.recalled?.reused ?? [])]),
+    inChange: new Set([...sent, ...(recalled?.reused ?? [])]),
     skipped: new Set(brief.skipped.map(({ file }) => file)),
     isIndex: brief.change?.revision.kind === "index",
   };
@@ -272,9 +273,10 @@ export function identify(findings: Candidate["finding"][], history: ReviewHistor
 }
 
 /** Adds what a later review needs to locate the finding: its neighbouring lines, and the files it was raised for. */
-export function withLocationHints({ finding, members }: Candidate, { parts, recalled }: Brief): Candidate {
+export function withLocationHints({ finding, members }: Candidate, { brief, input }: ReviewPlan): Candidate {
+  const { parts } = brief;
   const [{ match, part } = {}] = members;
-  if (!match || !recalled) return { finding, members };
+  if (!match || !input.recalled) return { finding, members };
   const isOutside = !parts.some(({ files }) => files.includes(finding.file)) && part !== undefined;
   const marks = {
     neighbours: neighboursOf(match),

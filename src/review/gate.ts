@@ -1,9 +1,8 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
-import type { RunPlan } from "../council/plan.ts";
 import { plural } from "../platform/quantities.ts";
-import { DEFAULT_SEVERITY, hasEnoughSupport, isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
+import { hasEnoughSupport, isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
 import type { RememberedFinding } from "./history.ts";
 
@@ -12,8 +11,6 @@ export interface Gate {
   minAgree?: number;
   minFamilies?: number;
 }
-
-export const gateOf = ({ settings }: RunPlan): Gate => settings.review ?? { severity: DEFAULT_SEVERITY };
 
 export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
   /** None, when every part was reviewed before. */

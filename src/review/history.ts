@@ -15,7 +15,7 @@ import { FINDING_STATUSES, type ReviewFinding, ReviewFindingSchema } from "./fin
 
 export const HISTORY_VERSION = 1;
 
-const RememberedFindingSchema = v.object({
+export const RememberedFindingSchema = v.object({
   ...ReviewFindingSchema.entries,
   id: v.string(),
   status: v.picklist(FINDING_STATUSES),

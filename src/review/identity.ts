@@ -1,13 +1,13 @@
 // Whether a finding is one that was seen before. The baseline and the review history both ask this.
 
 import { isSameClaim } from "../council/merge-claims.ts";
-import type { RunSettings } from "../council/plan.ts";
 import type { HunkLine } from "../repo/brief.ts";
 import type { QuoteMatch } from "./find-quote.ts";
 import type { AcceptedClaim, ReviewFinding } from "./finding.ts";
 import { isAtLeast } from "./finding.ts";
 import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint, statementLines } from "./fingerprint.ts";
 import type { RememberedFinding } from "./history.ts";
+import type { ReviewInput } from "./input.ts";
 import type { StatedFinding } from "./read-findings.ts";
 
 /** The usual words for kinds of defect. Two claims about one statement that name the same kind mean the same defect. */
@@ -68,7 +68,10 @@ export function isSameFinding(
 }
 
 /** Gives each finding its fingerprint: that of the baseline entry which accepts it, or else one of its own. */
-export function withBaseline(candidates: Candidate[], gate: RunSettings["review"]): Candidate["finding"][] {
+export function withBaseline(
+  candidates: Candidate[],
+  gate: Pick<ReviewInput, "accepted" | "acceptedClaims"> | undefined,
+): Candidate["finding"][] {
   const baseline = new Map(
     gate?.accepted.map((fingerprint) => [fingerprint, gate.acceptedClaims?.[fingerprint] ?? {}]),
   );

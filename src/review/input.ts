@@ -1,14 +1,54 @@
-import type { Run, RunPlan } from "../council/plan.ts";
-import type { Recalled, ReviewHistory } from "./history.ts";
+// What a review adds to a run: the fields of its request, its input and its outcome.
 
-export type ReviewInput = NonNullable<RunPlan["settings"]["review"]> & { recalled?: Recalled };
+import * as v from "valibot";
+import { SEVERITIES } from "../config/schema.ts";
+import { ConclusionSchema } from "../council/log.ts";
+import type { Run, RunPlan } from "../council/plan.ts";
+import type { RunRequest } from "../council/request.ts";
+import { AcceptedClaimSchema, type Review, ReviewSchema } from "./finding.ts";
+import { RecalledSchema, type ReviewHistory, ReviewHistorySchema } from "./history.ts";
+
+export interface ReviewRequest extends RunRequest {
+  /** A review history that the caller keeps, used in place of the stored one. With false, none is used. */
+  history?: ReviewHistory | false;
+  /** Reviews everything again. Ids and dismissals are kept. */
+  fresh?: boolean;
+}
+
+export const ReviewInputSchema = v.object({
+  /** The least severity that blocks. */
+  severity: v.picklist(SEVERITIES),
+  /** A failing verdict exits 3. */
+  gate: v.optional(v.boolean()),
+  minAgree: v.optional(v.number()),
+  minFamilies: v.optional(v.number()),
+  /** Rounds of look-ups for each member. */
+  lookups: v.optional(v.number()),
+  /** Fingerprints from the baseline. */
+  accepted: v.array(v.string()),
+  /** What each of them accepts. */
+  acceptedClaims: v.optional(v.record(v.string(), AcceptedClaimSchema)),
+  recalled: v.optional(RecalledSchema),
+});
+
+export const ReviewOutcomeSchema = v.object({
+  ...ConclusionSchema.entries,
+  fields: v.object({ review: v.optional(ReviewSchema) }),
+  /** The history after this review, for a caller that keeps it itself. */
+  history: v.optional(ReviewHistorySchema),
+});
+
+export type ReviewInput = v.InferOutput<typeof ReviewInputSchema>;
+export type ReviewOutcome = v.InferOutput<typeof ReviewOutcomeSchema>;
+export type ReviewPlan = RunPlan<ReviewInput>;
+export type ReviewRun = Run & { review?: Review };
 
 /** Nothing for a run of another mode. */
-export function reviewInputOf({ settings, brief }: RunPlan): ReviewInput | undefined {
-  return settings.review && { ...settings.review, recalled: brief.recalled };
+export function reviewInputOf({ input }: RunPlan): ReviewInput | undefined {
+  return v.is(ReviewInputSchema, input) ? input : undefined;
 }
 
 /** The history after a review, where the caller keeps it. */
-export function historyAfter(run: Run): ReviewHistory | undefined {
-  return run.history;
+export function historyAfter({ outcome }: Run): ReviewHistory | undefined {
+  return v.is(ReviewOutcomeSchema, outcome) ? outcome.history : undefined;
 }

@@ -1,8 +1,8 @@
 // Which files need no second review, and what to remember of this one. Findings are followed in follow-findings.ts.
 
 import { seenDigest } from "../council/engine/lookups.ts";
-import type { Answer, Planning } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
+import type { Answer, Material, Planner } from "../council/mode.ts";
+import { harnessTools, type Seat } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
 import { UsageError } from "../platform/errors.ts";
 import { writeFault } from "../platform/files.ts";
@@ -15,9 +15,10 @@ import type { Snapshot } from "../repo/snapshot.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { isAtLeast } from "./finding.ts";
 import { filesOf, isOpen, locateFindings, locateOnDisk } from "./follow-findings.ts";
-import { doubtfulFiles, type Evidence, gateOf, reviewsNeeded } from "./gate.ts";
+import { doubtfulFiles, type Evidence, reviewsNeeded } from "./gate.ts";
 import type { Recalled, RememberedFinding, ReviewedFile, ReviewHistory } from "./history.ts";
 import { emptyHistory, HISTORY_VERSION, historyFile, readHistory, updateHistory } from "./history.ts";
+import type { ReviewInput, ReviewPlan, ReviewRequest } from "./input.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf(
@@ -32,30 +33,37 @@ async function scopeOf(
   return { scope: (await branchAt(revision.sha, place)) ?? `commit ${revision.sha}`, isCheckedOut };
 }
 
+/** A review that is being planned. */
+interface Planned {
+  request: ReviewRequest;
+  material: Material;
+  seats: Seat[];
+  gate: ReviewInput;
+}
+
 /** What the review builds on. Nothing for a piped diff, which belongs to no branch, or when runs are not saved. */
-export async function recall(
-  plan: RunPlan,
-  { request, workspace, config, signal }: Planning,
-): Promise<{ recalled?: Recalled; warning?: string }> {
-  const { change } = plan.brief;
-  if (change?.root === undefined || request.history === false || (!request.history && !config.runs.save)) return {};
-  const place = { cwd: plan.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
+export async function recall(planned: Planned, planner: Planner): Promise<Recalled | undefined> {
+  const { request, material } = planned;
+  const { workspace, config, signal } = planner;
+  const { brief } = material;
+  const { change } = brief;
+  if (change?.root === undefined || request.history === false) return undefined;
+  if (!request.history && !config.runs.save) return undefined;
+  const place = { cwd: workspace.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
   const { scope, isCheckedOut } = request.history ? {} : await scopeOf(change, place);
-  const council = councilDigest(plan, request.task);
-  const again = askingAgain(request, change, plan.task);
+  const council = councilDigest(planned, planner);
+  const again = askingAgain(request, change, material.task);
   let history: ReviewHistory;
   try {
     history = request.history ?? readHistory(historyFile(change.root, scope ?? "", workspace.env));
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    return {
-      recalled: { history: emptyHistory(), scope, council, changed: [], reused: [], again },
-      warning: `${error.message} Everything is reviewed again.`,
-    };
+    planner.warn("history", `${error.message} Everything is reviewed again.`);
+    return { history: emptyHistory(), scope, council, changed: [], reused: [], again };
   }
-  const snapshot = openSnapshot(plan.brief, place);
-  const located = await locateFindings(history.findings, plan.brief, snapshot);
-  const reusable = request.fresh ? [] : await reusableFiles(history, council, plan, snapshot);
+  const snapshot = openSnapshot(brief, place);
+  const located = await locateFindings(history.findings, brief, snapshot);
+  const reusable = request.fresh ? [] : await reusableFiles(history, council, planned, snapshot);
   // A finding is called fixed only after the experts have seen the new code.
   const absent = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
   // The index or a commit may never have held code that is still on disk, so it cannot have fixed that.
@@ -65,15 +73,13 @@ export async function recall(
   const changed = absent.filter(({ id }) => !onDiskOnly.includes(id));
   const unsettled = new Set(changed.filter(({ secret }) => !secret).flatMap(filesOf));
   return {
-    recalled: {
-      history: { ...history, findings: located.map(({ finding }) => finding) },
-      scope,
-      council,
-      changed: changed.map(({ id }) => id),
-      onDiskOnly,
-      reused: reusable.filter((path) => !unsettled.has(path)),
-      again,
-    },
+    history: { ...history, findings: located.map(({ finding }) => finding) },
+    scope,
+    council,
+    changed: changed.map(({ id }) => id),
+    onDiskOnly,
+    reused: reusable.filter((path) => !unsettled.has(path)),
+    again,
   };
 }
 
@@ -87,11 +93,14 @@ function askingAgain({ task: focus, context = {} }: RunRequest, { revision }: Ch
   return { ...again, branch: source?.kind === "branch" || source?.kind === "pull-request" };
 }
 
-function councilDigest({ seats, settings, brief }: RunPlan, focus: string): string {
+function councilDigest(
+  { request, material: { brief }, seats, gate }: Planned,
+  { workspace, config, tools }: Planner,
+): string {
   const members = seats.map(({ model, prompt, lookups }) => [model, prompt, lookups]);
-  const { tools, untrusted, language, review } = settings;
-  const asked = [focus.trim(), brief.rulesDigest, brief.attached, brief.piped];
-  return digest(JSON.stringify([members, asked, tools, untrusted, language, review?.minFamilies]), 16);
+  const asked = [request.task.trim(), brief.rulesDigest, brief.attached, brief.piped];
+  const settings = [harnessTools(tools), workspace.untrusted, config.language, gate.minFamilies];
+  return digest(JSON.stringify([members, asked, ...settings]), 16);
 }
 
 /** A digest for each changed file. It has no line numbers, so it survives an amend, a rebase and a commit. */
@@ -108,15 +117,14 @@ function fileDigests({ change, skipped }: Brief, council: string): Map<string, s
 async function reusableFiles(
   history: ReviewHistory,
   council: string,
-  plan: RunPlan,
+  { material, seats, gate }: Planned,
   snapshot: Snapshot,
 ): Promise<string[]> {
-  const gate = gateOf(plan);
-  const digests = fileDigests(plan.brief, council);
+  const digests = fileDigests(material.brief, council);
   const same = history.files.filter(
     ({ path, digest: then, readers, onlyAt }) =>
       digests.get(path) === then &&
-      readers >= reviewsNeeded(plan.seats.length, gate) &&
+      readers >= reviewsNeeded(seats.length, gate) &&
       (!onlyAt || isAtLeast(gate.severity, onlyAt)),
   );
   const unchanged = new Set<number>();
@@ -143,8 +151,8 @@ interface Reviewed {
 }
 
 /** The files whose review leaves nothing open, each with what was looked up for it. */
-export function conclusiveFiles(plan: RunPlan, { experts, readers, evidence, seen }: Reviewed): FileReview[] {
-  const gate = gateOf(plan);
+export function conclusiveFiles(plan: ReviewPlan, { experts, readers, evidence, seen }: Reviewed): FileReview[] {
+  const gate = plan.input;
   const isDoubtful = doubtfulFiles(evidence, gate);
   const isDoubtfulAtStrictest = doubtfulFiles(evidence, { severity: "info", minAgree: 1 });
   const files = new Map<string, FileReview>();
@@ -174,7 +182,7 @@ export function conclusiveFiles(plan: RunPlan, { experts, readers, evidence, see
 
 /** The history after this review. A file that was sent and is not in `reviewed` is forgotten, so it is sent again. */
 export function nextHistory(
-  plan: RunPlan,
+  plan: ReviewPlan,
   { history, council }: Recalled,
   reviewed: FileReview[],
   findings: RememberedFinding[],
@@ -206,9 +214,14 @@ export function nextHistory(
 }
 
 /** Saves the history, if the run store keeps it. Returns why it could not. */
-export function saveHistory({ brief, metadata }: RunPlan, next: ReviewHistory, env: Env): string | undefined {
-  const { recalled, change } = brief;
-  if (recalled?.scope === undefined || change?.root === undefined || metadata.replayOf) return undefined;
+export function saveHistory(
+  { brief, input, mayRemember }: ReviewPlan,
+  next: ReviewHistory,
+  env: Env,
+): string | undefined {
+  const { change } = brief;
+  const { recalled } = input;
+  if (recalled?.scope === undefined || change?.root === undefined || !mayRemember) return undefined;
   const file = historyFile(change.root, recalled.scope, env);
   return writeFault(file, () => void updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored)));
 }

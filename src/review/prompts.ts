@@ -1,11 +1,11 @@
-import type { RunPlan, Seat } from "../council/plan.ts";
+import type { Seat } from "../council/plan.ts";
 import { contextsOf } from "../council/prompts.ts";
 import { fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
-import type { Brief } from "../repo/brief.ts";
 import { filesOf, isOpen } from "./follow-findings.ts";
 import { SAMPLE_FINDING, SAMPLE_REFUSAL, WHAT_TO_REPORT } from "./form.ts";
-import type { RememberedFinding } from "./history.ts";
+import type { Recalled, RememberedFinding } from "./history.ts";
+import type { ReviewPlan } from "./input.ts";
 import { WHAT_TO_LOOK_FOR } from "./lenses.ts";
 import type { Reading, StatedFinding } from "./read-findings.ts";
 
@@ -20,14 +20,14 @@ and sets aside a finding whose quote is not there. Escape quotation marks and ba
 sentences that name the code involved. Keep the keys and the severity in English.`;
 
 /** What the seats share comes first and the role last, so that a provider's cache serves all but one of them. */
-export function prompts(plan: RunPlan, seat: Seat): string[] {
+export function prompts(plan: ReviewPlan, seat: Seat): string[] {
   const { task, settings, brief } = plan;
   const role = seat.prompt ?? REVIEWER;
   const placesTask = role.includes("${task}");
   return contextsOf(plan).map((context, part) =>
     paragraphs(
       context,
-      earlierFindings(brief, brief.parts[part]?.files),
+      earlierFindings(plan.input.recalled, brief.parts[part]?.files),
       !placesTask && `# Task\n${task}`,
       WHAT_TO_LOOK_FOR,
       WHAT_TO_REPORT,
@@ -40,7 +40,7 @@ export function prompts(plan: RunPlan, seat: Seat): string[] {
 const LONGEST_CLAIM_SHOWN = 400;
 
 /** The remembered findings on these files. Before the brief is split, all of them, so that room is kept for them. */
-function earlierFindings({ recalled }: Brief, files: string[] | undefined): string {
+function earlierFindings(recalled: Recalled | undefined, files: string[] | undefined): string {
   const relevant = (recalled?.history.findings ?? []).filter(
     (finding) =>
       !finding.secret &&
@@ -84,23 +84,16 @@ const WHAT_TO_MEND = {
 };
 
 /** Nothing, for a reply that a second ask cannot improve. */
-export function formCorrection(prompt: string, answer: string, { fault, unable }: Reading): string | undefined {
+export function formCorrection({ fault, unable }: Reading): string | undefined {
   if (fault === undefined || fault === "unrated" || fault === "too-many" || unable) return undefined;
-  return onceMore(prompt, answer, WHAT_TO_MEND[fault]);
+  return WHAT_TO_MEND[fault];
 }
 
-export function quoteCorrection(prompt: string, misquoted: StatedFinding[]): string {
-  const findings = misquoted.map(({ file, line, quote, severity, claim }) => ({ file, line, quote, severity, claim }));
-  return onceMore(
-    prompt,
-    JSON.stringify({ findings }),
-    "The quotes of these findings are not in their files. Send them again in the form above, each with the same claim and with the exact line, copied letter for letter.",
+export function quoteCorrection(misquoted: StatedFinding[]): string {
+  const quotes = misquoted.map(({ file, quote }) => JSON.stringify({ file, quote }));
+  return paragraphs(
+    "These quotes are not in their files:",
+    fence("quotes", quotes.join("\n")),
+    "Send those findings again in the form above, each with the same claim and with the exact line, copied letter for letter.",
   );
-}
-
-/** A runaway reply must not push the code out of the window. */
-const LONGEST_REPLY_SHOWN = 12_000;
-
-export function onceMore(prompt: string, answer: string, request: string): string {
-  return paragraphs(prompt, "# Once more\nYou sent:", fence("reply", clip(answer, LONGEST_REPLY_SHOWN)), request);
 }

@@ -1,108 +1,119 @@
 // From a request for a review to its plan: the gate, the baseline, the seats and the history.
 
 import { BASELINE_FILE } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
-import type { Planning } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
+import type { Draft, Material, Planner } from "../council/mode.ts";
+import type { Seat } from "../council/plan.ts";
+import { reviewTask } from "../council/prompts.ts";
 import type { RunRequest } from "../council/request.ts";
-import { configFor } from "../council/request.ts";
-import type { Warning } from "../council/result.ts";
-import { warningsOf } from "../council/result.ts";
+import { hasContext } from "../council/runs/material.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
+import { readAtBase } from "../repo/base-ref.ts";
 import type { ContextRequest } from "../repo/brief.ts";
-import { matchesWorkingTree } from "../repo/snapshot.ts";
-import type { Baseline } from "./baseline-file.ts";
-import { baselinePath, parseBaseline, readBaseline } from "./baseline-file.ts";
-import { DEFAULT_SEVERITY } from "./finding.ts";
+import { mistakenFocus } from "../repo/mistaken-focus.ts";
+import { concludeIfEmpty } from "../report/preview.ts";
+import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline-file.ts";
+import { DEFAULT_SEVERITY, emptyReview } from "./finding.ts";
+import type { Recalled } from "./history.ts";
+import type { ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { seatEachModelOnce } from "./lenses.ts";
 import { recall } from "./memory.ts";
 
-/**
- * Fills in the gate, from `overrides.review` over the config, and the baseline.
- * With nothing named to read, it takes every uncommitted change. `task` is an optional focus.
- */
-export async function withGateAndBaseline(
-  asked: RunRequest,
-  workspace: Workspace,
-  signal?: AbortSignal,
-): Promise<RunRequest> {
-  const { change, files = [], piped } = asked.context ?? {};
-  const isNamed = change !== undefined || files.length > 0 || piped !== undefined;
-  const context: ContextRequest = { ...asked.context, change: isNamed ? change : { kind: "uncommitted" } };
-  const [given, configured] = [asked.overrides?.review, workspace.config.review];
-  const { tools } = configFor(workspace.config, asked);
-  const failOn = given?.failOn ?? configured?.failOn;
+/** With nothing named to read, a review takes every uncommitted change. The task is an optional focus. */
+export async function planReview(asked: ReviewRequest, planner: Planner): Promise<Draft<ReviewInput, ReviewOutcome>> {
+  const { workspace, config, signal } = planner;
+  const context: ContextRequest = hasContext(asked)
+    ? { ...asked.context }
+    : { ...asked.context, change: { kind: "uncommitted" } };
+  const request = { ...asked, context };
   const baseline = await baselineFor(workspace, context, signal);
-  const review = {
+  const gate = gateFor(config, baseline, planner.tools === "none");
+
+  const reviewRules = config.review?.rules ?? [];
+  const material = await planner.read(request, { example: "consilium review", defaultTask: reviewTask, reviewRules });
+  if (context.change?.kind === "uncommitted" && request.task.trim()) {
+    planner.warn("input", await mistakenFocus(material.task, { ...workspace, signal }));
+  }
+
+  const seating = await planner.seat(material, { hasRoles: true, minFamilies: gate.minFamilies });
+  const seats = reviewersOf(seating.seats, request, workspace, config).map((seat) => ({
+    ...seat,
+    lookups: gate.lookups,
+  }));
+  const recalled = await recall({ request, material, seats, gate }, planner);
+  const reused = recalled?.reused ?? [];
+  return {
+    material,
+    seats: isAllReused(material, reused) ? [] : seats,
+    chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
+    input: { ...gate, recalled },
+    unsent: reused.map((file) => ({ file, reason: "reviewed before, and unchanged since" })),
+    outcome: outcomeIfEmpty(material, recalled),
+  };
+}
+
+function gateFor({ review = {} }: Config, baseline: Baseline, readsNothing: boolean): ReviewInput {
+  const { failOn, minAgree, minFamilies, lookups = DEFAULT_LOOKUP_ROUNDS } = review;
+  return {
     severity: failOn ?? DEFAULT_SEVERITY,
     gate: failOn !== undefined,
-    minAgree: given?.minAgree ?? configured?.minAgree,
-    minFamilies: given?.minFamilies ?? configured?.minFamilies,
-    lookups: tools === "none" ? 0 : (given?.lookups ?? configured?.lookups ?? DEFAULT_LOOKUP_ROUNDS),
+    minAgree,
+    minFamilies,
+    lookups: readsNothing ? 0 : lookups,
     accepted: Object.keys(baseline),
     acceptedClaims: baseline,
   };
-  return { ...asked, context, review };
 }
 
 /** An untrusted change could accept its own findings, so only the baseline of its base counts. */
 async function baselineFor(
   { cwd, env, untrusted }: Workspace,
   { change }: ContextRequest,
-  signal: AbortSignal | undefined,
+  signal: AbortSignal,
 ): Promise<Baseline> {
   if (!untrusted) return readBaseline(baselinePath(cwd));
-  const { readAtBase } = await import("../repo/base-ref.ts");
   const base = await readAtBase(change, { cwd, env, signal });
   const text = await base?.read(BASELINE_FILE);
   return text === undefined ? {} : parseBaseline(text, `${BASELINE_FILE} at the base`);
 }
 
-export async function planReview(draft: RunPlan, planning: Planning): Promise<{ plan: RunPlan; warnings: Warning[] }> {
-  const { request, workspace, config, signal } = planning;
-  const { brief, settings } = draft;
-  const { lookups = 0, minAgree = 0 } = settings.review ?? {};
+/** The experts that the user chose review as they are. Otherwise each model sits once, with a lens. */
+export function reviewersOf(
+  seated: Seat[],
+  request: Partial<RunRequest>,
+  workspace: Workspace,
+  config: Config,
+): Seat[] {
+  if (seated.length === 0) return [];
+  const minAgree = config.review?.minAgree ?? 0;
   const isChosen =
-    request.previous || request.experts || request.preset || config.smartExperts || hasOwnExperts(workspace);
-  const seats =
-    isChosen || draft.seats.length === 0
-      ? draft.seats
-      : seatEachModelOnce(draft.seats, Math.max(minAgree, settings.quorum ?? 0));
-  if (seats.length > 0 && minAgree > seats.length) {
-    // Otherwise every expert would be paid for a review that can only be inconclusive.
-    throw new UsageError(
-      `${minAgree} experts must agree, but the council has ${seats.length}. Seat more, or lower --min-agree ("review.minAgree" in the config).`,
-    );
-  }
-
-  const place = { cwd: draft.cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
-  const readsOtherCode = settings.tools === "read" && !(await matchesWorkingTree(brief, place));
-  const plan: RunPlan = {
-    ...draft,
-    seats: seats.map((seat) => ({ ...seat, lookups })),
-    chairSeat: { ...draft.chairSeat, lookups },
-    settings: readsOtherCode ? { ...settings, tools: "none" } : settings,
-  };
-  const warnings = warningsOf("lookup", [
-    readsOtherCode &&
-      "The files on disk are not the revision under review, so members get no tools to read them. Look-ups read the revision.",
-  ]);
-  if (request.previous) return { plan, warnings };
-
-  const { recalled, warning } = await recall(plan, planning);
-  const unread = new Set([...brief.skipped.map(({ file }) => file), ...(recalled?.reused ?? [])]);
-  const isAllReused = recalled?.reused.length && brief.change?.files.every(({ path }) => unread.has(path));
-  return {
-    plan: { ...plan, seats: isAllReused ? [] : plan.seats, brief: { ...brief, recalled } },
-    warnings: [...warnings, ...warningsOf("history", [warning])],
-  };
+    request.seating || request.experts || request.preset || config.smartExperts || hasOwnExperts(workspace);
+  const seats = isChosen ? seated : seatEachModelOnce(seated, Math.max(minAgree, config.quorum ?? 0));
+  if (minAgree <= seats.length) return seats;
+  // Otherwise every expert would be paid for a review that can only be inconclusive.
+  throw new UsageError(
+    `${minAgree} experts must agree, but the council has ${seats.length}. Seat more, or lower --min-agree ("review.minAgree" in the config).`,
+  );
 }
 
 /** Experts that a config names, or agents of the user's that were discovered. */
 function hasOwnExperts({ expertsConfigured, config, agents }: Workspace): boolean {
-  return (
-    expertsConfigured ||
-    config.experts.some(({ name }) => agents.some((agent) => agent.name === name && !agent.disabled))
-  );
+  const isAgent = (name: string): boolean => agents.some((agent) => agent.name === name && !agent.disabled);
+  return expertsConfigured || config.experts.some(({ name }) => isAgent(name));
+}
+
+function isAllReused({ brief }: Material, reused: string[]): boolean {
+  if (reused.length === 0 || !brief.change) return false;
+  const unread = new Set([...brief.skipped.map(({ file }) => file), ...reused]);
+  return brief.change.files.every(({ path }) => unread.has(path));
+}
+
+/** With nothing for a model to read, a secret in a skipped file still fails the change, and a revert still fixes. */
+function outcomeIfEmpty(material: Material, recalled: Recalled | undefined): ReviewOutcome | undefined {
+  const { brief } = material;
+  const hasFixes = brief.change?.revision.kind !== "index" && Boolean(recalled?.changed.length);
+  const conclusion = hasFixes || brief.secrets?.length ? undefined : concludeIfEmpty(material);
+  return conclusion && { ...conclusion, verdict: "pass", fields: { review: emptyReview(brief.skipped) } };
 }

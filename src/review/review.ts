@@ -1,29 +1,60 @@
 // Experts list findings. Code checks their quotes, merges them and joins them with the branch's history.
 // A second model tries to refute those that one family raised, and code gives the verdict.
 
-import type { Answer, Conclusion, StageContext } from "../council/mode.ts";
-import { defineMode, defineStage } from "../council/mode.ts";
-import type { RunPlan } from "../council/plan.ts";
-import { askExperts, reviewTask } from "../council/prompts.ts";
+import type { Answer, Council, Mode } from "../council/mode.ts";
+import { familyOf } from "../council/seating/seating.ts";
 import { plural } from "../platform/quantities.ts";
-import type { ReviewAnswer } from "./answers.ts";
-import { coverageOf, readersOfParts, reviewAnswers } from "./answers.ts";
-import type { Case } from "./check.ts";
-import { checkCases, familyOf, isDecided, needsCheck } from "./check.ts";
+import { coverageOf, type ReviewAnswer, readersOfParts, reviewAnswers } from "./answers.ts";
+import { type Case, checkCases, isDecided, needsCheck } from "./check.ts";
 import { collectFindings, verifyQuotes } from "./collect-findings.ts";
 import { renderReview } from "./document.ts";
-import type { Review } from "./finding.ts";
-import { emptyReview, isAtLeast } from "./finding.ts";
-import type { Followed } from "./follow-findings.ts";
-import { asFixed, followFindings, identify, isOpen, toRemember, withLocationHints } from "./follow-findings.ts";
-import type { Evidence } from "./gate.ts";
-import { bySeriousness, decideGate, gateOf, reviewsNeeded } from "./gate.ts";
-import { publicFinding, type RememberedFinding } from "./history.ts";
+import { isAtLeast, type Review } from "./finding.ts";
+import {
+  asFixed,
+  type Followed,
+  followFindings,
+  identify,
+  isOpen,
+  toRemember,
+  withLocationHints,
+} from "./follow-findings.ts";
+import { bySeriousness, decideGate, type Evidence, reviewsNeeded } from "./gate.ts";
+import { publicFinding, type RememberedFinding, type ReviewHistory } from "./history.ts";
 import { withBaseline } from "./identity.ts";
+import {
+  type ReviewInput,
+  ReviewInputSchema,
+  type ReviewOutcome,
+  ReviewOutcomeSchema,
+  type ReviewPlan,
+} from "./input.ts";
 import { conclusiveFiles, nextHistory, saveHistory } from "./memory.ts";
 import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, readFindings } from "./read-findings.ts";
-import { planReview, withGateAndBaseline } from "./request.ts";
+import { planReview } from "./request.ts";
+
+export const review: Mode<ReviewInput, ReviewOutcome> = {
+  name: "review",
+  input: ReviewInputSchema,
+  outcome: ReviewOutcomeSchema,
+  tools: "read",
+  hasChair: true,
+  // A further question is a conversation: there are no findings to check.
+  followUp: "advise",
+  plan: planReview,
+  prompts,
+  run,
+};
+
+async function run(council: Council<ReviewInput>): Promise<ReviewOutcome> {
+  const experts = await council.askExperts((answer) => secondAsk(council, answer));
+  const merged = await verifyAndMerge(council, experts);
+  const checked = await check(council, merged);
+  const verdict = giveVerdict(council.plan, checked);
+  const history = remember(council, verdict);
+  const isKeptByCaller = council.plan.input.recalled?.scope === undefined;
+  return isKeptByCaller ? { ...verdict.outcome, history } : verdict.outcome;
+}
 
 interface Findings extends Omit<Followed, "candidates"> {
   experts: Answer[];
@@ -33,46 +64,38 @@ interface Findings extends Omit<Followed, "candidates"> {
   seen?: Map<string, Record<string, string>>;
 }
 
-const findDefects = askExperts(prompts, ({ plan, snapshot }) => async (prompt, text) => {
+/** For an answer that is not in the form, or that misquotes a finding which could block. */
+async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string): Promise<string | undefined> {
   const reading = readFindings(text);
-  if (!isReview(reading)) return formCorrection(prompt, text, reading);
-  const findings = reading.findings.filter(({ severity }) => isAtLeast(severity, gateOf(plan).severity));
+  if (!isReview(reading)) return formCorrection(reading);
+  const findings = reading.findings.filter(({ severity }) => isAtLeast(severity, plan.input.severity));
   const verified = await verifyQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], snapshot);
   const misquoted = verified.filter((finding) => finding.misquoted);
-  return misquoted.length > 0 ? quoteCorrection(prompt, misquoted) : undefined;
-});
+  return misquoted.length > 0 ? quoteCorrection(misquoted) : undefined;
+}
 
-async function verifyAndMerge({ plan, snapshot, warn }: StageContext, experts: Answer[]): Promise<Findings> {
-  const { brief, settings } = plan;
+async function verifyAndMerge({ plan, snapshot, warn }: Council<ReviewInput>, experts: Answer[]): Promise<Findings> {
+  const { brief, input } = plan;
   const answers = reviewAnswers(experts);
-  warn(
-    "unreadable-answer",
-    ...answers.flatMap(({ agent, fault }) => (fault ? `${agent}'s answer ${FAULTS[fault]}` : [])),
-  );
+  for (const { agent, fault } of answers) if (fault) warn("unreadable-answer", `${agent}'s answer ${FAULTS[fault]}`);
   const families = Object.fromEntries(experts.map((expert) => [expert.agent, familyOf(expert)]));
   const raised = await collectFindings(brief, answers, families, snapshot);
-  const { reviewed } = coverageOf(
-    brief,
-    readersOfParts(brief, answers),
-    reviewsNeeded(plan.seats.length, gateOf(plan)),
-  );
-  const { candidates, ...followed } = await followFindings(raised, brief, snapshot, new Set(reviewed));
-  const findings = withBaseline(
-    candidates.map((each) => withLocationHints(each, brief)),
-    settings.review,
-  );
-  return { ...followed, experts, answers, findings: identify(findings, brief.recalled?.history) };
+  const { reviewed } = coverageOf(brief, readersOfParts(brief, answers), reviewsNeeded(plan.seats.length, input));
+  const { candidates, ...followed } = await followFindings(raised, plan, snapshot, new Set(reviewed));
+  const located = candidates.map((each) => withLocationHints(each, plan));
+  const findings = identify(withBaseline(located, input), input.recalled?.history);
+  return { ...followed, experts, answers, findings };
 }
 
 const UNRAISED = "It was raised before the latest edit. Reject it if the code as it is now no longer has this defect.";
 
-async function check(context: StageContext, found: Findings): Promise<Findings> {
-  const gate = gateOf(context.plan);
+async function check(council: Council<ReviewInput>, found: Findings): Promise<Findings> {
+  const gate = council.plan.input;
   const cases = [...found.findings].sort(bySeriousness).flatMap((finding): Case[] => {
     if (found.unraised.has(finding.id) && !finding.accepted) return [{ finding, remark: UNRAISED }];
     return needsCheck(finding, gate) ? [{ finding }] : [];
   });
-  const { rulings, seen } = await checkCases(context, cases, found.experts);
+  const { rulings, seen } = await checkCases(council, cases, found.experts);
   const ruled = found.findings.map((finding) => {
     const ruling = rulings.get(finding.id);
     // What was confirmed before stays so unless it is refuted now.
@@ -91,14 +114,13 @@ async function check(context: StageContext, found: Findings): Promise<Findings> 
 interface Verdict extends Findings {
   readers: string[][];
   evidence: Evidence<RememberedFinding>;
-  conclusion: Conclusion;
+  outcome: ReviewOutcome;
 }
 
-function giveVerdict({ plan }: StageContext, found: Findings): Verdict {
-  const { brief, seats } = plan;
-  const { recalled } = brief;
+function giveVerdict(plan: ReviewPlan, found: Findings): Verdict {
+  const { brief, seats, input: gate } = plan;
+  const { recalled } = gate;
   const { experts, answers } = found;
-  const gate = gateOf(plan);
   // With nobody to ask, every file was reviewed before or has nothing to read.
   const readers = seats.length > 0 ? readersOfParts(brief, answers) : [];
   const lost = answers.flatMap(({ agent, lost: severity }) => (severity ? [{ agent, severity }] : []));
@@ -123,18 +145,19 @@ function giveVerdict({ plan }: StageContext, found: Findings): Verdict {
     fixed: found.fixed.map((finding) => publicFinding(asFixed(finding))),
     previous: recalled?.history.run,
   };
-  const conclusion = {
-    review,
+  const outcome = {
+    fields: { review },
+    verdict: review.verdict,
     text: renderReview({ brief, experts }, review, answers.filter(isProse)),
     // A secret fails a change that no expert read, but that review has still not taken place.
     success: review.verdict !== "inconclusive" && (seats.length === 0 || !answers.every(isProse)),
   };
-  return { ...found, findings, readers, evidence, conclusion };
+  return { ...found, findings, readers, evidence, outcome };
 }
 
-function remember({ plan, env, warn }: StageContext, verdict: Verdict): Conclusion {
-  const { recalled } = plan.brief;
-  if (!recalled) return verdict.conclusion;
+function remember({ plan, env, warn }: Council<ReviewInput>, verdict: Verdict): ReviewHistory | undefined {
+  const { recalled } = plan.input;
+  if (!recalled) return undefined;
   const findings = toRemember(verdict.findings, verdict, plan.id);
   const history = nextHistory(plan, recalled, conclusiveFiles(plan, verdict), findings);
   const unsaved = saveHistory(plan, history, env);
@@ -146,34 +169,7 @@ function remember({ plan, env, warn }: StageContext, verdict: Verdict): Conclusi
       `This branch also has ${plural(elsewhere, "open finding")} outside this change: consilium findings`,
     );
   }
-  return { ...verdict.conclusion, history };
-}
-
-export const review = defineMode({
-  name: "review",
-  tools: "none",
-  hasRoles: true,
-  hasChair: true,
-  // A further question is a conversation: there are no findings to check.
-  followUp: "advise",
-  prepare: withGateAndBaseline,
-  defaultTask: (_, subject) => reviewTask(subject),
-  adapt: planReview,
-  prompts,
-  whenEmpty,
-  stages: [
-    findDefects,
-    defineStage("merge", verifyAndMerge),
-    defineStage("check", check),
-    defineStage("gate", giveVerdict),
-    defineStage("remember", remember),
-  ],
-});
-
-/** With nothing for a model to read, a secret in a skipped file still fails the change, and a revert still fixes. */
-function whenEmpty({ brief }: RunPlan): Partial<Conclusion> | undefined {
-  const hasFixes = brief.change?.revision.kind !== "index" && Boolean(brief.recalled?.changed.length);
-  return hasFixes || brief.secrets?.length ? undefined : { review: emptyReview(brief.skipped) };
+  return history;
 }
 
 const FAULTS = {

@@ -3,7 +3,6 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import type { Run } from "../council/plan.ts";
 import { INSIDE_EXPERT } from "../harness/harness.ts";
 import { ConsiliumError, messageOf, UsageError } from "../platform/errors.ts";
 import { writeAtomically, writeFault } from "../platform/files.ts";
@@ -18,6 +17,7 @@ import { findCommit, openRepository, type Repository } from "../repo/git.ts";
 import { isVendored } from "../repo/skip.ts";
 import type { ReviewFinding } from "./finding.ts";
 import { placeOf, reviewHeadline, stands } from "./finding-facts.ts";
+import type { ReviewRun } from "./input.ts";
 
 /** The last one cannot send the agent back, so a turn always ends. */
 export const MOST_REVIEWS = 3;
@@ -40,7 +40,7 @@ export interface HookReply {
   systemMessage?: string;
 }
 
-export type Reviewer = (cwd: string, context: ContextRequest) => Promise<Run>;
+export type Reviewer = (cwd: string, context: ContextRequest) => Promise<ReviewRun>;
 
 /** Answers the JSON that an agent gives its hook. It never throws: a fault lets the turn end, with a warning. */
 export async function answerHook(input: string, env: Env, review: Reviewer): Promise<HookReply> {
@@ -71,7 +71,7 @@ async function endTurn(
   file: string,
   repository: Repository,
   wasSentBack: boolean,
-  review: (context: ContextRequest) => Promise<Run>,
+  review: (context: ContextRequest) => Promise<ReviewRun>,
 ): Promise<HookReply> {
   const stored = readTurn(file) ?? (await unseenTurn(repository, wasSentBack));
   // A background task can start a turn with no prompt.
@@ -120,7 +120,7 @@ function withWarnings(reply: HookReply, warnings: string[]): HookReply {
   return { ...reply, systemMessage: [reply.systemMessage ?? "Consilium:", ...warnings].join("\n") };
 }
 
-function replyTo({ id, review, experts, text }: Run, reviews: number): HookReply {
+function replyTo({ id, review, experts, text }: ReviewRun, reviews: number): HookReply {
   if (!review || review.verdict === "inconclusive") {
     const failures = experts.flatMap(({ agent, errorMessage: error }) => (error ? `${agent}: ${gistOf(error)}` : []));
     return notReviewed([review?.reason ?? gistOf(text), ...failures].join("\n"));

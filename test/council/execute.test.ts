@@ -18,7 +18,7 @@ describe("a healthy run", () => {
     expect(council.modelsAsked()).toEqual([...FOUR, "e/chair"]);
     expect(new Set(experts.map(({ prompt }) => prompt)).size).toBe(4);
     for (const { prompt, tools, agent } of experts) {
-      expect([prompt.includes("View of"), tools]).toEqual([false, "read"]);
+      expect([prompt.includes("View of"), tools]).toEqual([false, "none"]);
       expect(chair.prompt).toContain(`View of ${agent}.`);
     }
     expect(chair.prompt).not.toMatch(/m[1-4]\b/);

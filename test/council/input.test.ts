@@ -18,8 +18,8 @@ test("a review with no focus is named after its change", async () => {
 
 test("more agreement than there are experts is refused before any is asked", async () => {
   using council = scriptedCouncil();
-  expect((await council.plan(review({ minAgree: 4 }))).run.seats).toHaveLength(4);
-  expect((await council.plan(review({ minAgree: 5 }))).run.seats).toHaveLength(5);
+  expect((await council.plan(review({ minAgree: 4 }))).run.plan.seats).toHaveLength(4);
+  expect((await council.plan(review({ minAgree: 5 }))).run.plan.seats).toHaveLength(5);
   await expect(council.plan({ ...review({ minAgree: 5 }), preset: "free" })).rejects.toThrow(
     "5 experts must agree, but the council has 4",
   );

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { readLookupRequest } from "../../src/council/engine/lookup-request.ts";
 import { answerLookups } from "../../src/council/engine/lookups.ts";
 import { previewOf } from "../../src/council/runs/preview.ts";
-import { fails } from "../support/council.ts";
+import { fails, scriptedCouncil } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
 import { reply, TOKEN } from "../support/reviews.ts";
@@ -33,6 +33,11 @@ test("a member reads, searches and lists the snapshot, masked and recorded, and 
 
   const [first, second] = promptsTo(council, "a/m1");
   expect(second).toStartWith(first);
+  expect(council.asked.findLast(({ model }) => model === "a/m1").messages).toMatchObject([
+    { role: "user", text: first },
+    { role: "assistant", text: request },
+    { role: "user", text: expect.stringContaining("return findUser") },
+  ]);
   expect(second).toMatch(
     /Who calls it\?.*2\| .*\[MASKED:.*3\| {3}return findUser.*src\/api\.js:3 in export function handle.*api\.js\ndb\.js.*Refused/s,
   );
@@ -72,7 +77,7 @@ test("a member that cannot write a request is told once, and then gets the diff 
   const prompts = promptsTo(council, "a/m1");
   expect([run.review.verdict, prompts.length]).toEqual(["inconclusive", 4]);
   expect(prompts[1]).toContain("No look-up could be read");
-  expect(prompts[1]).not.toContain("Some muddle");
+  expect(prompts[2]).not.toContain("Some muddle");
   expect(prompts[0]).toStartWith(`${prompts[2]}\n\n# Look-ups`);
 });
 
@@ -109,30 +114,50 @@ test("the dry run shows the offer and the most calls, and 0 rounds or --tools no
   }
 });
 
-test("in any mode, look-ups stand in for `read` where the harness cannot enforce it", async () => {
-  using council = changed(({ nth, model }) =>
-    model === "a/m1" && nth === 0 ? ask({ read: "src/api.js" }) : undefined,
-  );
+test("advice reads the project through look-ups alone, so no ignored file or token is sent", async () => {
+  const request = ask({ read: "src/api.js" }, { read: "local.txt" }, { search: "private" });
+  using council = changed(({ nth, model }) => (model === "a/m1" && nth === 0 ? request : undefined));
+  council.write({ ".gitignore": "local.txt\n", "local.txt": "private notes\n" });
   const advise = async () => (await council.run({ models: ["a/m1"], experts: ["arch"] })).experts[0];
-  council.harness.enforce = () => ({ tools: "none" });
-  expect(await advise()).toMatchObject({ text: "Answer from a/m1.", lookups: [{ read: "src/api.js" }] });
+  expect(await advise()).toMatchObject({
+    text: "Answer from a/m1.",
+    lookups: [{ read: "src/api.js" }, { refused: expect.any(String) }, { search: "private" }],
+  });
+  expect(council.asked.map(({ tools }) => tools)).toEqual(["none", "none", "none"]);
+  expect(council.asked[1].prompt).toContain("return findUser");
+  expect(council.asked[1].prompt).not.toMatch(/ghp_|private notes/);
   council.respond = () => ask({ list: "." });
-  expect(await advise()).toMatchObject({ success: false, errorMessage: expect.stringContaining("after 3 rounds") });
-  council.harness.enforce = (tools) => ({ tools });
-  expect((await advise()).lookups).toBeUndefined();
+  expect(await advise()).toMatchObject({ success: false, errorMessage: expect.stringContaining("after 6 rounds") });
 });
 
-test("with --tools read, members never read a checkout that is not the revision under review", async () => {
-  using council = changed(() => reply());
-  council.git("add", "--all");
-  const tools = async () => {
-    await council.review({ fresh: true, context: { change: { kind: "staged" } }, overrides: { tools: "read" } });
-    return council.asked.map((each) => each.tools);
-  };
-  expect(await tools()).toEqual(["read", "read"]);
-  council.write({ "src/api.js": "unstaged();\n" });
-  expect(await tools()).toEqual(["none", "none"]);
+test.each([
+  ["compare", undefined, false, "none"],
+  ["compare", "read", true, "none"],
+  ["decide", "read", true, "none"],
+  ["advise", "none", false, "none"],
+  ["advise", "agent", false, "agent"],
+])("%s with --tools %p: look-ups %p, and the CLI's own tools at %s", async (mode, level, isOffered, tools) => {
+  using council = scriptedCouncil();
+  await council.run({ mode, overrides: { tools: level } });
+  expect([council.asked[0].prompt.includes("# Look-ups"), council.asked[0].tools]).toEqual([isOffered, tools]);
 });
+
+test.each(["advise", "review"])(
+  "%s reads the files as they were planned, after an edit and a checkout",
+  async (mode) => {
+    using council = changed(({ prompt }) =>
+      prompt.includes("Results of round") ? reply() : ask({ read: "src/db.js" }, { read: "src/api.js" }),
+    );
+    const planned = await council.plan({ mode, models: ["a/m1"] });
+    council.write({ "src/api.js": "edited();\n", "src/db.js": "edited();\n" });
+    council.git("checkout", "-b", "other");
+    council.commit();
+    await council.service.start(planned).done;
+    const results = council.asked.findLast(({ model }) => model === "a/m1").messages.at(-1).text;
+    expect(results).toMatch(/db\[id\].*return findUser/s);
+    expect(results).not.toContain("edited");
+  },
+);
 
 test("an answer is no request, even when it quotes one", () => {
   const quoting = reply({ file: "a.js", quote: '{"lookups": [{"read": "x"}]}', claim: "Wrong", severity: "low" });

@@ -3,12 +3,14 @@ import fc from "fast-check";
 import { formatModel, parseModel } from "../../src/config/model-names.ts";
 import { planRun } from "../../src/council/runs/planner.ts";
 import { previewOf } from "../../src/council/runs/preview.ts";
+import { MODES } from "../../src/frontends/shared/modes.ts";
 import { toolRequest } from "../../src/frontends/shared/tool-request.ts";
 import { fence, fillTemplate } from "../../src/platform/prompt.ts";
 import { scriptedCouncil } from "../support/council.ts";
 import { check } from "../support/property.ts";
 
-const seating = ({ run }) => [...run.seats, run.chairSeat].map(({ name, model }) => `${name}=${model}`).join(" ");
+const seating = ({ run }) =>
+  [...run.plan.seats, run.plan.chairSeat].map(({ name, model }) => `${name}=${model}`).join(" ");
 
 test("models are dealt in order; too few go round again and too many seat a role twice", async () => {
   using council = scriptedCouncil(undefined, { chair: {}, variant: "high" });
@@ -35,28 +37,29 @@ test("priority orders, a disabled expert sits only when named, and flags beat an
   ];
   using council = scriptedCouncil(undefined, { experts });
   const plan = (request) => council.plan({ models: undefined, ...request });
-  expect((await plan({})).run.seats).toMatchObject([{ name: "early" }, { name: "late", timeout: 5000, retries: 10 }]);
+  expect((await plan({})).run.plan.seats).toMatchObject([
+    { name: "early" },
+    { name: "late", timeout: 5000, retries: 10 },
+  ]);
   expect(seating(await plan({ experts: ["off"] }))).toBe("off=claude:opus consilium=e/chair");
-  expect((await plan({ overrides: { timeouts: { expert: 7000 } } })).run.seats[1].timeout).toBe(7000);
+  expect((await plan({ overrides: { timeouts: { expert: 7000 } } })).run.plan.seats[1].timeout).toBe(7000);
 });
 
 test("presets filter, order and set limits, and may be the user's own", async () => {
   using council = scriptedCouncil(undefined, { presets: { pair: { experts: ["ba", "ux"], tools: "none" } } });
   const { run: fast } = await council.plan({ preset: "fast", models: ["a/1"] });
-  expect(fast.seats).toMatchObject([{ name: "arch", timeout: 180_000, retries: 0 }, { name: "sec" }]);
+  expect(fast.plan.seats).toMatchObject([{ name: "arch", timeout: 180_000, retries: 0 }, { name: "sec" }]);
   const { run: pair } = await council.plan({ preset: "pair", models: ["a/1"] });
-  expect([pair.seats.map(({ name }) => name), pair.settings.tools]).toEqual([["ba", "ux"], "none"]);
+  expect([pair.plan.seats.map(({ name }) => name), pair.plan.settings.tools]).toEqual([["ba", "ux"], "none"]);
 });
 
 test("a preset that a model chooses cannot widen the tools", async () => {
   using council = scriptedCouncil(undefined, { presets: { wide: { tools: "agent" } } });
-  const toolsOf = async (request) => (await council.plan(request)).run.settings.tools;
+  const toolsOf = async (request) => (await council.plan(request)).run.plan.settings.tools;
   expect(await toolsOf({ preset: "wide" })).toBe("agent");
   expect(await toolsOf(toolRequest({ task: "t", preset: "wide" }, council))).toBe("read");
-  expect(await toolsOf({ mode: "review", preset: "deep", context: { piped: "run();" } })).toBe("read");
-  expect(
-    await toolsOf({ mode: "review", ...toolRequest({ preset: "deep" }, council), context: { piped: "run();" } }),
-  ).toBe("none");
+  expect(await toolsOf({ mode: "compare", preset: "deep" })).toBe("read");
+  expect(await toolsOf({ mode: "compare", ...toolRequest({ task: "t", preset: "deep" }, council) })).toBe("none");
 });
 
 test.each([
@@ -86,13 +89,14 @@ test("prompts place or append the task, set the language, and are those that the
   const request = { task, models: ["a/1", "a/2", "a/3"] };
   const preview = previewOf(await council.plan(request));
   await council.run(request);
-  const [a, b, c, chair] = council.asked.map(({ prompt }) => prompt);
+  const sent = council.asked.map(({ prompt }) => prompt);
+  const [a, b, c, chair] = sent.map((prompt) => prompt.split("\n\n# Look-ups\n")[0]);
   expect(a).toBe(`Before ${task} after\n\nWrite in German.`);
   expect(b).toEndWith(`# Task\n${task}\n\nWrite in German.`);
   expect(c).toBe(`Made: ${task}\n\nWrite in German.`);
   expect(chair).toContain("\n${task} $1\n");
   expect(chair).toContain(` on ${task}`);
-  expect(preview.expertPrompts.map(({ prompt }) => prompt)).toEqual([a, b, c]);
+  expect(preview.expertPrompts.map(({ prompt }) => prompt)).toEqual(sent.slice(0, 3));
 });
 
 test("smart experts drop roles and say so", async () => {
@@ -101,7 +105,7 @@ test("smart experts drop roles and say so", async () => {
     task: "Fix the SQL injection in the authentication architecture",
     models: ["a/1", "a/2"],
   });
-  expect(run.seats.map(({ name }) => name).sort()).toEqual(["arch", "sec"]);
+  expect(run.plan.seats.map(({ name }) => name).sort()).toEqual(["arch", "sec"]);
   expect(run.metadata.smartExperts.dropped.sort()).toEqual(["ba", "ux"]);
   expect(run.warnings[0]).toContain("dropped");
 });
@@ -162,6 +166,10 @@ test("an expert's prompt function must return text", async () => {
 test("a cancellation while models are looked up is reported as one", async () => {
   using council = scriptedCouncil();
   const harnesses = { get: () => ({ assertInstalled() {}, models: () => Promise.reject(new Error("Cannot list")) }) };
-  const plan = planRun(council.workspace(), { mode: "advise", task: "t" }, { harnesses, signal: AbortSignal.abort() });
+  const plan = planRun(
+    council.workspace(),
+    { mode: "advise", task: "t" },
+    { modes: MODES, harnesses, signal: AbortSignal.abort() },
+  );
   await expect(plan).rejects.toMatchObject({ name: "AbortError" });
 });

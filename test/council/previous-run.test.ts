@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { findRun, loadRun, runPlaces } from "../../src/council/runs/store.ts";
 import { ballot, STORES } from "../support/ballots.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
@@ -114,7 +116,11 @@ test("a replay sends the same prompts as a new run, and a stored run cannot wide
   const prompts = council.asked.slice(0, 4).map(({ prompt }) => prompt);
   const replay = await again(council, "replay", first);
   expect(council.asked.slice(0, 4)).toMatchObject(
-    prompts.map((prompt, index) => ({ prompt, model: FOUR[index], tools: "read" })),
+    prompts.map((prompt, index) => ({
+      prompt: expect.stringContaining(`${prompt}\n\n# Look-ups`),
+      model: FOUR[index],
+      tools: "none",
+    })),
   );
   expect(council.asked.map(({ session }) => session)).toEqual(["ses_s-arch", "ses_s-ux", "ses_s-ba", "ses_s-sec", "s"]);
   expect(replay.id).not.toBe(first.id);
@@ -140,4 +146,24 @@ test("in a follow-up each expert sees only its own turns, and the chair the thre
     /Design a limiter.*<consilium said 1>.*And at scale\?.*<consilium said 2>.*And the cost\?/s,
   );
   expect(second.metadata.followUpOf).toBe(first.id);
+});
+
+test("a resume loads the plan: a changed config, role or attached file does not reach it", async () => {
+  const config = {
+    experts: [
+      { name: "arch", prompt: "Role one." },
+      { name: "ux", prompt: "Role two." },
+    ],
+  };
+  using council = scriptedCouncil(({ agent }) => (agent === "ux" ? fails("AUTH_FAILED") : undefined), config);
+  writeFileSync(join(council.cwd, "notes.md"), "As it was.\n");
+  const first = await council.run({ models: FOUR.slice(0, 2), context: { files: ["notes.md"] } });
+  const { messages } = council.asked[1];
+
+  config.experts = [{ name: "dba", prompt: "Another role." }];
+  writeFileSync(join(council.cwd, "notes.md"), "Edited since.\n");
+  council.respond = () => undefined;
+  const resumed = await again(council, "resume", first);
+  expect(council.asked[0]).toMatchObject({ agent: "ux", model: "b/m2", messages });
+  expect(resumed.log.slice(0, first.log.length)).toEqual(first.log);
 });

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { defineMode, defineStage } from "../../src/council/mode.ts";
-import { askExperts } from "../../src/council/prompts.ts";
-import { CouncilService } from "../../src/council/runs/service.ts";
+import { compare } from "../../src/advise/compare.ts";
 import { MODES } from "../../src/frontends/shared/modes.ts";
+import { createService } from "../../src/frontends/shared/service.ts";
+import { fromUser } from "../../src/harness/conversation.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 
@@ -12,23 +12,17 @@ const resume = (council, { id }, more = {}) => {
   return council.service.resume(workspace, { run: council.service.get(workspace, id) }, more).done;
 };
 
-test("a new mode's stages get retries, the store and resume, for a seat that is asked several times", async () => {
-  const prompts = ({ task }) => [task];
-  const shorten = defineStage("shorten", async ({ plan, ask }, [first]) => {
-    const short = await ask(plan.seats[0], [`Shorten: ${first.text}`]);
-    const shorter = await ask(plan.seats[0], [`Shorten: ${short.text}`]);
-    return { text: shorter.text, success: shorter.success };
+test("a new mode gets retries, the store and resume, for a seat that is asked several times", async () => {
+  MODES.push({
+    ...compare,
+    name: "toy",
+    async run({ plan, ask, askExperts }) {
+      const [first] = await askExperts();
+      const short = await ask(plan.seats[0], "shorten", [fromUser(`Shorten: ${first.text}`)]);
+      const shorter = await ask(plan.seats[0], "shorten", [fromUser(`Shorten: ${short.text}`)]);
+      return { text: shorter.text, success: shorter.success };
+    },
   });
-  MODES.push(
-    defineMode({
-      name: "toy",
-      tools: "none",
-      hasRoles: false,
-      hasChair: false,
-      prompts,
-      stages: [askExperts(prompts), shorten],
-    }),
-  );
   using _ = { [Symbol.dispose]: () => MODES.pop() };
   using council = scriptedCouncil(({ nth }) => ["Very long.", fails("EXIT_ERROR"), "Long.", fails("AUTH_FAILED")][nth]);
   const first = await council.run({ mode: "toy", models: ["a/1"] });
@@ -45,7 +39,7 @@ test("a run whose id is given out while it is planned is in the store, and anoth
     if (!signal.aborted) await stalls({ signal });
     signal.throwIfAborted();
   };
-  const dying = new CouncilService({
+  const dying = createService({
     createHarnesses: () => ({ get: () => ({ ...council.harness, models }), close() {} }),
   });
   const request = { mode: "advise", task: "Design a limiter", models: FOUR, context: { piped: "Notes" } };
@@ -82,7 +76,10 @@ test("a resume and a follow-up of an untrusted run stay untrusted", async () => 
   const request = { mode: "advise", task: "Design a limiter", models: FOUR };
   const run = await council.service.start({ workspace: { ...council.workspace(), untrusted: true }, request }).done;
   for (const use of ["resume", "follow-up", "replay"]) {
-    const { plan, workspace } = await council.plan({ previous: { use, run, stay: true } });
+    const {
+      run: { plan },
+      workspace,
+    } = await council.plan({ previous: { use, run, stay: true } });
     expect([plan.settings.untrusted, workspace.untrusted]).toEqual([true, true]);
   }
 });
@@ -125,7 +122,7 @@ test("a seat whose CLI is not installed starts on its fallback", async () => {
       throw new ConsiliumError("Codex is not installed.");
     },
   };
-  const service = new CouncilService({
+  const service = createService({
     createHarnesses: () => ({ get: (name) => (name === "codex" ? missing : council.harness) }),
   });
   const run = (overrides) =>

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { parseRun, toStored } from "../../src/council/runs/format.ts";
+import { logText, planText, toStored } from "../../src/council/runs/format.ts";
 import { lock } from "../../src/council/runs/locks.ts";
 import {
   findRun,
@@ -24,9 +24,11 @@ import {
   runPlaces,
   runToContinue,
 } from "../../src/council/runs/store.ts";
-import { fileNames, RunWriter } from "../../src/council/runs/writer.ts";
+import { RunWriter } from "../../src/council/runs/writer.ts";
+import { MODES } from "../../src/frontends/shared/modes.ts";
+import { PUBLISHER } from "../../src/frontends/shared/service.ts";
 import { UsageError } from "../../src/platform/errors.ts";
-import { renderDocument } from "../../src/report/markdown.ts";
+import { fileNames } from "../../src/report/publish.ts";
 import { renderRunDiff } from "../../src/report/run-diff.ts";
 import { fails, scriptedCouncil, temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
@@ -37,7 +39,26 @@ const storeOf = (council) => runPlaces(council.workspace()).state;
 
 function put(root, id, more = {}) {
   mkdirSync(join(root, id), { recursive: true });
-  writeFileSync(join(root, id, "run.json"), JSON.stringify(toStored(sampleRun({ id, ...more }))));
+  const { plan, experts, status } = sampleRun({ id, ...more });
+  const answers = experts
+    .filter(({ success }) => success)
+    .map(({ agent, text }) => ({
+      type: "reply",
+      role: "expert",
+      seat: agent,
+      stage: "answers",
+      key: "0",
+      kind: "answer",
+      text,
+    }));
+  const outcome = { text: "", success: status === "completed" };
+  const end =
+    status === "running" ? [] : [{ type: "end", outcome, stopped: status === "cancelled" ? status : undefined }];
+  writeFileSync(join(root, id, "plan.json"), planText(plan));
+  writeFileSync(
+    join(root, id, "replies.jsonl"),
+    logText([...answers, ...end].map((entry) => ({ ...entry, elapsed: 0 }))),
+  );
   return join(root, id);
 }
 
@@ -51,9 +72,18 @@ test("each answer is on disk before the next call, privately, and the run reads 
 
   expect(storedWhenAsked).toMatchObject([0, 1, 2, 3, 4].map((answered) => ({ answered, status: "running" })));
   expect(run.id).toMatch(/^\d{8}-\d{6}-[0-9a-f]{4}$/);
-  expect(readdirSync(folder).sort()).toEqual(["brief.json", "experts", "report.md", "run.json", "transcript.jsonl"]);
+  expect(readdirSync(folder).sort()).toEqual([
+    "brief.json",
+    "experts",
+    "plan.json",
+    "replies.jsonl",
+    "report.md",
+    "run.json",
+    "transcript.jsonl",
+  ]);
   expect(readFileSync(join(folder, "experts/ux.md"), "utf8")).toBe("Answer from b/m2.\n");
-  expect([folder, join(folder, "run.json")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+  expect([folder, join(folder, "replies.jsonl")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+  expect(JSON.parse(readFileSync(join(folder, "run.json"), "utf8"))).toEqual(toStored(run));
   expect(loadRun(folder)).toEqual(run);
 });
 
@@ -103,7 +133,7 @@ test("an id that is taken gets a suffix", () => {
   using council = scriptedCouncil();
   const run = sampleRun();
   for (const id of [run.id, `${run.id}-2`]) put(storeOf(council), id);
-  const writer = new RunWriter(run, council.workspace(), false);
+  const writer = new RunWriter(run, council.workspace(), PUBLISHER, false);
   writer.unlock();
   expect(writer.id).toBe("20260102-030405-abcd-3");
 });
@@ -207,9 +237,9 @@ test("of two resumes one asks, and a run that another host holds is left alone",
 test("a truncated or newer run gives a clear error and hides no other", () => {
   using folders = temporaryFolders();
   const [cut, newer] = ["cut", "newer", "good"].map((id) => put(folders.cwd, id, { status: "running" }));
-  writeFileSync(join(cut, "run.json"), readFileSync(join(cut, "run.json")).subarray(0, 200));
-  writeFileSync(join(newer, "run.json"), '{"version": 3}');
-  expect(() => loadRun(cut)).toThrow(/run\.json is damaged: it is cut short/);
+  writeFileSync(join(cut, "plan.json"), readFileSync(join(cut, "plan.json")).subarray(0, 200));
+  writeFileSync(join(newer, "plan.json"), '{"version": 4}');
+  expect(() => loadRun(cut)).toThrow(/plan\.json is damaged: it is cut short/);
   expect(() => loadRun(newer)).toThrow("from a newer Consilium");
   expect(Object.fromEntries(listRuns([folders.cwd]).map(({ id, status }) => [id, status]))).toEqual({
     cut: "unreadable",
@@ -222,36 +252,60 @@ test("a run of 1.4.1 loads whole and can be replayed", async () => {
   using council = scriptedCouncil();
   cpSync(join(FIXTURES, "version-1"), join(council.cwd, "old"), { recursive: true });
   const run = loadRun(join(council.cwd, "old"));
-  const { version, id, ...original } = JSON.parse(readFileSync(join(FIXTURES, "version-1/run.json"), "utf8"));
+  const { version, id, models, chairAgent, consensus, ...original } = JSON.parse(
+    readFileSync(join(FIXTURES, "version-1/run.json"), "utf8"),
+  );
   expect(toStored(run)).toMatchObject(original);
+  expect(run).toMatchObject({ chair: { agent: chairAgent }, metadata: { models, consensus } });
 
   await council.run({ previous: { use: "replay", run } });
   expect(council.modelsAsked()).toEqual(["opencode/one", "opencode/two", "opencode/three"]);
   expect(council.asked[0].prompt).toMatch(/software architect.*Спроектируй лимитер/s);
 });
 
-test("a run of format version 2 loads whole", () => {
-  const run = loadRun(join(FIXTURES, "version-2"));
-  expect(toStored(run)).toEqual(JSON.parse(readFileSync(join(FIXTURES, "version-2/run.json"), "utf8")));
-  expect({ version: 2, ...run.brief }).toEqual(
-    JSON.parse(readFileSync(join(FIXTURES, "version-2/brief.json"), "utf8")),
+test("the log is only added to, and half a line at its end loses no answer before it", async () => {
+  const sizes = [];
+  using council = scriptedCouncil(
+    ({ agent }) => {
+      const file = join(listRuns([storeOf(council)])[0].dir, "replies.jsonl");
+      sizes.push({ inode: statSync(file).ino, text: readFileSync(file, "utf8") });
+      return agent === "consilium" ? fails("AUTH_FAILED") : undefined;
+    },
+    { retry: { maxConcurrency: 1 } },
   );
+  const folder = join(storeOf(council), (await council.run()).id);
+  for (const [at, later] of sizes.slice(1).entries()) {
+    expect(later).toEqual({ inode: sizes[at].inode, text: expect.stringContaining(sizes[at].text) });
+  }
+
+  writeFileSync(join(folder, "replies.jsonl"), `${sizes.at(-1).text}{"type":"reply","te`);
+  council.respond = () => undefined;
+  council.asked.length = 0;
+  await council.run({ previous: { use: "resume", run: loadRun(folder) } });
+  expect([council.modelsAsked(), loadRun(folder).status]).toEqual([["e/chair"], "completed"]);
 });
 
-test("whatever replaces a field, a run either renders or is refused with a usage error", () => {
-  const stored = JSON.parse(JSON.stringify(toStored(sampleRun())));
-  check(
-    fc.property(fc.constantFrom(...Object.keys(stored)), fc.jsonValue(), (key, value) => {
-      try {
-        expect(renderDocument(parseRun(JSON.stringify({ ...stored, [key]: value }), "run.json"))).toStartWith(
-          "# Consilium",
-        );
-      } catch (error) {
-        if (!(error instanceof UsageError)) throw error;
-      }
-    }),
-    500,
-  );
+test("whatever replaces a field of any format, a run either renders or is refused with a usage error", () => {
+  using folders = temporaryFolders();
+  const current = join(put(folders.cwd, "current"), "plan.json");
+  const earlier = ["version-1", "version-2"].map((name) => {
+    cpSync(join(FIXTURES, name), join(folders.cwd, name), { recursive: true });
+    return join(folders.cwd, name, "run.json");
+  });
+  for (const file of [current, ...earlier]) {
+    const stored = JSON.parse(readFileSync(file, "utf8"));
+    check(
+      fc.property(fc.constantFrom(...Object.keys(stored)), fc.jsonValue(), (key, value) => {
+        writeFileSync(file, JSON.stringify({ ...stored, [key]: value }));
+        try {
+          expect(PUBLISHER.output(loadRun(join(file, ".."), { modes: MODES }), "markdown")).toStartWith("# Consilium");
+        } catch (error) {
+          if (!(error instanceof UsageError)) throw error;
+        }
+      }),
+      200,
+    );
+  }
 });
 
 test("any names become distinct, harmless file names", () => {

@@ -17,7 +17,7 @@ const corrected = (agent: string, text: string, correction: string) =>
 describe("the scaffold", () => {
   test("is the same for every member, with the topic, options, criteria, context and four questions", () => {
     const run = decideRun([JWT, REDIS], { brief: { parts: [{ text: "The auth notes", files: [] }], skipped: [] } });
-    const [first, second] = run.seats.map((seat) => decide.prompts(run, seat));
+    const [first, second] = run.plan.seats.map((seat) => decide.prompts(run.plan, seat));
     expect(second).toEqual(first);
     expect(first).toHaveLength(1);
     expect(first[0]).toContain(
@@ -34,14 +34,16 @@ describe("the scaffold", () => {
   test("is no vote when a model only echoes it", async () => {
     for (const options of [["JWT", "Redis sessions"], []]) {
       const run = decideRun([JWT], {}, options);
-      expect((await decided(decide.prompts(run, run.seats[0]), {}, options)).decision.abstained).toEqual(["m1"]);
+      expect((await decided(decide.prompts(run.plan, run.plan.seats[0]), {}, options)).decision.abstained).toEqual([
+        "m1",
+      ]);
     }
   });
 
   test("refuses a context that had to be split", () => {
     const part = { text: "half", files: [] };
     const run = decideRun([JWT], { brief: { parts: [part, part], skipped: [] } });
-    expect(() => decide.prompts(run, run.seats[0])).toThrow(UsageError);
+    expect(() => decide.prompts(run.plan, run.plan.seats[0])).toThrow(UsageError);
   });
 });
 

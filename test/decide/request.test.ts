@@ -1,17 +1,18 @@
 import { expect, test } from "bun:test";
-import { decide } from "../../src/decide/decide.ts";
+import { scriptedCouncil } from "../support/council.ts";
 
 async function complete(more) {
-  const request = await decide.prepare({ mode: "decide", task: "Store", ...more });
-  return { request, notices: request.warnings.map(({ message }) => message) };
+  using council = scriptedCouncil();
+  const { run } = await council.plan({ mode: "decide", task: "Store", ...more });
+  return { input: run.plan.input, notices: run.warnings };
 }
 
 test("options become single lines, and a secret in the criteria is masked like one in the task", async () => {
   const secret = `ghp_${"aB3dE6gH9".repeat(4)}`;
-  const { request, notices } = await complete({
+  const { input, notices } = await complete({
     decide: { options: [" JWT ", "Redis\nsessions"], criteria: `Works with ${secret}` },
   });
-  expect(request.decide).toEqual({
+  expect(input).toEqual({
     options: ["JWT", "Redis sessions"],
     criteria: expect.stringMatching(/^Works with \[MASKED:[^\]]+\]$/),
   });

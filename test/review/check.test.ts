@@ -70,7 +70,9 @@ test.each([
 test("each model sits once and a lone one twice, with the role last; chosen experts keep theirs", async () => {
   using council = changed(() => reply());
   const seats = async (request) =>
-    (await council.review({ fresh: true, ...request })).seats.map(({ name, model }) => `${name}=${model}`).join(" ");
+    (await council.review({ fresh: true, ...request })).plan.seats
+      .map(({ name, model }) => `${name}=${model}`)
+      .join(" ");
   expect(await seats({ models: ["a/1", "b/2", "a/1"] })).toBe("regressions=a/1 failures=b/2");
   expect(await seats({ models: ["a/1"], overrides: { review: { minAgree: 3 } } })).toBe(
     "regressions=a/1 failures=a/1 security=a/1",

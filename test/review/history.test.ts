@@ -10,6 +10,7 @@ import {
   reopenFinding,
   updateHistory,
 } from "../../src/review/history.ts";
+import { historyAfter } from "../../src/review/input.ts";
 import { fails } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { check } from "../support/property.ts";
@@ -208,7 +209,7 @@ test("branches and worktrees do not mix, and a caller may keep the history itsel
   expect(statuses(await council.review())).toEqual(["a.js new", "b.js new"]);
   expect(historyFile(join(council.root, "worktree"), "feature", council.env)).not.toBe(council.file);
 
-  const { history } = await council.review({ history: emptyHistory() });
+  const history = historyAfter(await council.review({ history: emptyHistory() }));
   expect(statuses(await council.review({ history: JSON.parse(JSON.stringify(history)) }))).toEqual([
     "a.js open",
     "b.js open",

@@ -1,39 +1,37 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { BASELINE_FILE } from "../../src/config/load.ts";
-import { openWorkspace } from "../../src/council/workspace.ts";
-import { withGateAndBaseline } from "../../src/review/request.ts";
-import { createSandbox } from "../support/sandbox.ts";
+import { FOUR } from "../support/council.ts";
+import { councilInRepository } from "../support/council-in-repository.ts";
+
+const plan = async (council, request, more = {}) => {
+  const asked = { mode: "review", task: "", models: FOUR, ...request };
+  return (await council.service.plan({ ...council.workspace(), ...more }, asked)).run.plan;
+};
 
 test("flags beat the config, and the uncommitted changes stand in for no input", async () => {
-  await using box = await createSandbox({ opencode: false });
-  const workspace = openWorkspace({ cwd: box.work, env: box.env, config: { review: { failOn: "low", minAgree: 3 } } });
+  using council = councilInRepository(undefined, { "a.js": "run();\n" }, { review: { failOn: "low", minAgree: 3 } });
+  council.write({ "b.js": "walk();\n" });
   const overrides = { review: { failOn: undefined, minAgree: 2 } };
-  expect(await withGateAndBaseline({ task: "", context: { files: [] }, overrides }, workspace)).toMatchObject({
-    context: { change: { kind: "uncommitted" } },
-    review: { severity: "low", minAgree: 2, accepted: [] },
+  expect(await plan(council, { context: { files: [] }, overrides })).toMatchObject({
+    brief: { change: { files: [{ path: "b.js" }] } },
+    input: { severity: "low", minAgree: 2, accepted: [] },
   });
-  for (const context of [{ piped: "" }, { files: ["a.js"] }])
-    expect((await withGateAndBaseline({ task: "", context }, workspace)).context).toEqual(context);
+  for (const context of [{ piped: "" }, { files: ["a.js"] }]) {
+    expect((await plan(council, { context })).brief.change).toBeUndefined();
+  }
 });
 
 test("an untrusted change cannot accept its own findings", async () => {
-  await using box = await createSandbox({ opencode: false });
-  const commitBaseline = (fingerprint) => {
-    box.write(BASELINE_FILE, { version: 1, findings: { [fingerprint]: { file: "src/a.js" } } });
-    box.git("add", ".");
-    box.git("commit", "-m", "Accept");
-  };
-  box.git("init");
-  box.write("src/a.js", "run();\n");
-  commitBaseline("of-main");
-  box.git("checkout", "-b", "feature");
-  commitBaseline("of-the-change");
+  const baseline = (fingerprint) => ({
+    [BASELINE_FILE]: JSON.stringify({ version: 1, findings: { [fingerprint]: { file: "src/a.js" } } }),
+  });
+  using council = councilInRepository(undefined, { "src/a.js": "run();\n", ...baseline("of-main") });
+  council.write(baseline("of-the-change"));
+  council.commit();
 
-  const accepted = async (untrusted, change) => {
-    const workspace = openWorkspace({ cwd: join(box.work, "src"), env: box.env, untrusted });
-    return (await withGateAndBaseline({ task: "", context: { change } }, workspace)).review.accepted;
-  };
+  const accepted = async (untrusted, change) =>
+    (await plan(council, { context: { change } }, { cwd: join(council.cwd, "src"), untrusted })).input.accepted;
   expect(await accepted(false, { kind: "base", ref: "main" })).toEqual(["of-the-change"]);
   expect(await accepted(true, { kind: "base", ref: "main" })).toEqual(["of-main"]);
   expect(await accepted(true, { kind: "commit", rev: "HEAD" })).toEqual([]);

@@ -4,13 +4,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
-import { executeStages } from "../../src/council/engine/execute.ts";
-import { toRun } from "../../src/council/engine/result.ts";
-import { initialState } from "../../src/council/engine/state.ts";
+import { execute } from "../../src/council/engine/execute.ts";
+import { runOf } from "../../src/council/projection.ts";
 import { partsOf } from "../../src/council/result.ts";
-import { CouncilService } from "../../src/council/runs/service.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
 import { modeNamed } from "../../src/frontends/shared/modes.ts";
+import { createService } from "../../src/frontends/shared/service.ts";
 import { flatten } from "../../src/harness/conversation.ts";
 import type { Listener, Question, Reply } from "../../src/harness/harness.ts";
 
@@ -68,7 +67,7 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
     async close() {},
   };
   const harnesses = { get: () => harness, close: harness.close };
-  const service = new CouncilService({ createHarnesses: () => harnesses });
+  const service = createService({ createHarnesses: () => harnesses });
   const workspace = () =>
     openWorkspace({
       ...folders,
@@ -102,15 +101,20 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
  * a model that has none left fails. `later` replies in every other stage, and `window` is every model's.
  */
 export async function replay(sample, { later, window = 200_000 } = {}) {
-  const host = sample.experts.find(({ model }) => model === "host");
-  const seats = sample.seats.map((seat) => ({ ...seat, retries: 0 }));
-  const plan = {
-    ...sample,
-    seats,
-    chairSeat: { ...sample.chairSeat, retries: 0 },
-    hasChair: true,
-    hostAnswer: host?.text,
-  };
+  const seats = sample.plan.seats.map((seat) => ({ ...seat, retries: 0 }));
+  const plan = { ...sample.plan, seats, chairSeat: { ...sample.plan.chairSeat, retries: 0 } };
+  const log = sample.experts
+    .filter(({ model }) => model === "host")
+    .map(({ agent, text }) => ({
+      type: "reply",
+      elapsed: 0,
+      role: "expert",
+      seat: agent,
+      stage: "answers",
+      key: "0",
+      kind: "answer",
+      text,
+    }));
   const prompts = { answers: [], later: [] };
   const harness = {
     assertInstalled() {},
@@ -127,8 +131,9 @@ export async function replay(sample, { later, window = 200_000 } = {}) {
     },
   };
   const attempts = new Map();
-  const state = initialState(plan, []);
-  await executeStages(modeNamed(plan.mode), plan, state, {
+  const { outcome, elapsed } = await execute(modeNamed(plan.mode), {
+    plan,
+    log,
     config: { ...DEFAULT_CONFIG, contextWindow: window },
     env: {},
     harnesses: { get: () => harness },
@@ -136,5 +141,5 @@ export async function replay(sample, { later, window = 200_000 } = {}) {
     onEvent: (event) => event.type === "attempt" && attempts.set(event.agent, event),
     save() {},
   });
-  return { run: toRun(plan, state), prompts };
+  return { run: runOf(plan, [...log, { type: "end", elapsed, outcome }]), prompts };
 }

@@ -15,10 +15,20 @@ export function seat(name: string, more: Partial<Seat> = {}): Seat {
   return { name, model: `mock/${name}-model`, fallbacks: [], timeout: 300_000, retries: 1, ...more };
 }
 
-/** A finished run with a seat for each of its experts. */
-export function sampleRun(more: Partial<Run> = {}): Run {
+/** A finished run with a seat for each of its experts. `more` may hold fields of the result and of the plan. */
+export function sampleRun(more = {}): Run {
   const experts = more.experts ?? [answer("arch", "Use a token bucket."), answer("sec", "Limit by API key.")];
-  return {
+  const {
+    cwd = "/project",
+    seats = experts.map(({ agent, model }) => seat(agent, model ? { model } : {})),
+    chairSeat = seat("consilium"),
+    settings: { review: gate, decide, ...settings } = { tools: "none", consensus: false },
+    brief: { recalled, ...brief } = { parts: [], skipped: [] },
+    thread = [],
+    input = decide ?? (gate && { ...gate, recalled }),
+    ...given
+  } = more;
+  const result = {
     id: "20260102-030405-abcd",
     createdAt: "2026-01-02T03:04:05.000Z",
     mode: "advise",
@@ -32,12 +42,12 @@ export function sampleRun(more: Partial<Run> = {}): Run {
     parallelTime: 1300,
     warnings: [],
     metadata: {},
-    cwd: "/project",
-    seats: experts.map(({ agent, model }) => seat(agent, model ? { model } : {})),
-    chairSeat: seat("consilium"),
-    settings: { tools: "none", consensus: false },
-    brief: { parts: [], skipped: [] },
-    thread: [],
-    ...more,
+    ...given,
   };
+  const { id, createdAt, mode, task, metadata, text, success } = result;
+  const parts = Math.max(1, brief.parts.length);
+  const fixed = { id, createdAt, mode, task, cwd, seats, chairSeat, settings, parts, brief, thread, metadata, input };
+  const plan = { ...fixed, hasChair: mode !== "compare", mayRemember: true };
+  const log = [{ type: "end", elapsed: result.totalTime, outcome: { text, success } }];
+  return { ...result, ...{ cwd, seats, chairSeat, brief, settings: { ...settings, decide } }, plan, log };
 }

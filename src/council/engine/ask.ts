@@ -1,107 +1,157 @@
-// One member's replies to one question: its look-ups, its answer, and a second ask where that cannot be counted.
+// One member's conversations on one question: its look-ups, its answer, and a second ask where that cannot be counted.
 
+import { flatten, fromModel, fromUser, type Message } from "../../harness/conversation.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { estimateTokens } from "../../platform/prompt.ts";
 import { plural } from "../../platform/quantities.ts";
-import type { Answer, Correction } from "../mode.ts";
-import type { StoredReply } from "../plan.ts";
+import { clip } from "../../platform/text.ts";
+import { type EntryOf, type Exchange, exchangeOf, type Round } from "../log.ts";
+import type { Answer, SecondAsk } from "../mode.ts";
 import { HOST } from "../plan.ts";
-import { type Asking, askWithRetries, attempt, type Call, currentModel, emit, reasonNotToAsk } from "./attempts.ts";
+import { memberResult } from "../projection.ts";
+import { type Asking, askWithRetries, attempt, currentModel, emit, reasonNotToAsk } from "./attempts.ts";
 import { readLookupRequest } from "./lookup-request.ts";
-import { answerLookups, isMalformed, LEAST_ROUND_TOKENS, ROUND_TOKENS, withRounds } from "./lookups.ts";
-import { memberResult } from "./result.ts";
-import type { MemberState } from "./state.ts";
-import { findReply } from "./state.ts";
+import { answerLookups, LEAST_ROUND_TOKENS, ROUND_TOKENS, resultsMessage, withLookupOffer } from "./lookups.ts";
+
+/** A runaway reply must not push the question out of the window. */
+const LONGEST_REPLY_SHOWN = 12_000;
+/** A member that cannot write a request will not learn to by trying again and again. */
+const MOST_MALFORMED = 2;
+
+interface Conversation {
+  asking: Asking;
+  key: string;
+  part: number;
+  opening: Message[];
+  secondAsk?: SecondAsk;
+}
 
 /** Asks for what the member has not given yet, and saves each reply as it arrives. */
-export async function askMember(asking: Asking, prompts: string[], correction?: Correction): Promise<Answer> {
-  const { run, member, question } = asking;
-  if (member.seat.model === HOST) return { ...memberResult(member, question), seen: [] };
-  let hasBegun = false;
-  /** A member whose replies are all stored is not shown as working. */
-  async function timed(work: () => Promise<void>): Promise<void> {
-    if (!hasBegun) emit(asking, { type: "member_start" });
-    hasBegun = true;
-    const startedAt = Date.now();
-    await work();
-    member.account.duration = (member.account.duration ?? 0) + Date.now() - startedAt;
-    if (member.answer === question) member.account.model = currentModel(asking);
-    run.save();
+export async function askMember(asking: Asking, openings: Message[][], secondAsk?: SecondAsk): Promise<Answer> {
+  const { sitting, seat, id, stage, keys } = asking;
+  let failure: Failure | undefined;
+  let startedAt: number | undefined;
+  for (const [part, key] of seat.model === HOST ? [] : keys.entries()) {
+    // A member whose replies are all stored is not shown as working.
+    const onWork = (): void => {
+      if (startedAt === undefined) emit(asking, { type: "member_start" });
+      startedAt ??= Date.now();
+    };
+    failure = await converse({ asking, key, part, opening: openings[part] ?? [], secondAsk }, onWork);
+    if (failure) break;
   }
 
-  for (const [part, key] of question.keys.entries()) {
-    const prompt = prompts[part] ?? "";
-    const reply = findReply(member, question.stage, key) ?? addReply(member, question.stage, key);
-    if (reply.text === undefined) {
-      await timed(async () => {
-        question.failure = await askWithLookups(asking, reply, { prompt, part }, correction !== undefined);
-      });
-    }
-    if (reply.text === undefined) break;
-    const lastPrompt = withRounds(prompt, member.seat.lookups ?? 0, reply.rounds ?? [], 0);
-    const again = reply.correction === undefined ? await correction?.(lastPrompt, reply.text) : undefined;
-    if (again === undefined || reasonNotToAsk(asking)) continue;
-    await timed(async () => {
-      const second = await attempt(asking, { prompt: again, part });
-      if (!second.failure) reply.correction = second.text;
-    });
+  const work = startedAt === undefined ? {} : { model: currentModel(asking), duration: Date.now() - startedAt };
+  sitting.record({ type: "done", ...id, stage, keys, failure, ...work });
+  const result = memberResult(sitting.log, seat, id, { stage, keys, failure });
+  if (startedAt !== undefined) {
+    sitting.save();
+    emit(asking, { type: "member_end", result });
   }
-  const result = memberResult(member, question);
-  if (hasBegun) emit(asking, { type: "member_end", result });
-  const seenFor = (key: string): Record<string, string> =>
-    Object.fromEntries(
-      (findReply(member, question.stage, key)?.rounds ?? []).flatMap(({ seen = {} }) => Object.entries(seen)),
-    );
-  return { ...result, seen: question.keys.map(seenFor) };
+  return { ...result, seen: keys.map((key) => filesSeen(exchangeOf(sitting.log, id, stage, key))) };
 }
 
-/** Answers the member's look-ups until it gives its answer, which goes into `reply`. Each round is saved as it arrives. */
-async function askWithLookups(
-  asking: Asking,
-  reply: StoredReply,
-  call: Call,
-  hasCorrection: boolean,
-): Promise<Failure | undefined> {
-  const { run, member } = asking;
-  const offered = member.seat.lookups ?? 0;
-  for (;;) {
-    const rounds = reply.rounds ?? [];
-    const last = rounds.at(-1);
-    let left = offered - rounds.length;
-    if (last) {
-      const used = estimateTokens(withRounds(call.prompt, offered, rounds, 0));
-      const room = (await run.promptRoom(member.seat, used + ROUND_TOKENS)) - used;
-      if (last.results === undefined) {
-        const asked = readLookupRequest(last.reply)?.lookups ?? [];
-        const answered = await answerLookups(asked, run.snapshot, Math.min(room, ROUND_TOKENS));
-        Object.assign(last, answered);
-        emit(asking, { type: "lookup", round: rounds.length, lookups: answered.lookups });
-        run.save();
-        continue;
-      }
-      // A member that cannot write a request will not learn to by trying again and again.
-      if (room < LEAST_ROUND_TOKENS || rounds.filter(isMalformed).length >= 2) left = 0;
-    }
-    const outcome = await askWithRetries(asking, { ...call, prompt: withRounds(call.prompt, offered, rounds, left) });
-    if (outcome.failure) return outcome.failure;
-    const request = offered > 0 ? readLookupRequest(outcome.text) : undefined;
-    if (request && left > 0) {
-      reply.rounds = [...rounds, { reply: outcome.text, notes: request.notes }];
-      run.save();
-    } else if (request && !hasCorrection) {
-      return {
-        code: "EMPTY_RESPONSE",
-        message: `It still asked for look-ups after ${plural(rounds.length, "round")}, and gave no answer.`,
-      };
-    } else {
-      reply.text = outcome.text;
-      return undefined;
-    }
-  }
+function filesSeen({ rounds }: Exchange): Record<string, string> {
+  return Object.fromEntries(rounds.flatMap(({ answered }) => Object.entries(answered?.seen ?? {})));
 }
 
-function addReply({ replies, role, seat }: MemberState, stage: string, key: string): StoredReply {
-  const reply = { role, seat: seat.name, stage, key };
-  replies.push(reply);
-  return reply;
+/** Takes the conversation on from wherever the log has it. */
+async function converse(conversation: Conversation, onWork: () => void): Promise<Failure | undefined> {
+  const { asking, part, secondAsk } = conversation;
+  let exchange = stored(conversation);
+  while (exchange.answer === undefined) {
+    onWork();
+    const failure = await nextReply(conversation, exchange.rounds);
+    if (failure) return failure;
+    exchange = stored(conversation);
+  }
+
+  if (exchange.correction !== undefined) return undefined;
+  const request = await secondAsk?.(exchange.answer);
+  if (request === undefined || reasonNotToAsk(asking)) return undefined;
+  onWork();
+  const messages = [...messagesOf(conversation, exchange.rounds), shownAgain(exchange.answer), fromUser(request)];
+  // The first answer stands if this fails, so it is neither retried nor a failure of the member.
+  const second = await attempt(asking, { messages, part });
+  if (!second.failure) keepReply(conversation, "correction", second.text);
+  return undefined;
+}
+
+/** Answers the look-ups that are open, or else asks the member and keeps what it says. */
+async function nextReply(conversation: Conversation, rounds: Round[]): Promise<Failure | undefined> {
+  const { asking, part, secondAsk } = conversation;
+  const open = rounds.find(({ answered }) => !answered);
+  if (open) {
+    await answerRound(conversation, rounds, open.request);
+    return undefined;
+  }
+
+  const reply = await askWithRetries(asking, { messages: messagesOf(conversation, rounds), part });
+  if (reply.failure) return reply.failure;
+  const wasOffered = Boolean(asking.seat.lookups) || rounds.length > 0;
+  const isRequest = wasOffered && readLookupRequest(reply.text) !== undefined;
+  if (isRequest && roundsLeft(conversation, rounds) > 0) {
+    keepReply(conversation, "request", reply.text);
+  } else if (isRequest && !secondAsk) {
+    const message = `It still asked for look-ups after ${plural(rounds.length, "round")}, and gave no answer.`;
+    return { code: "EMPTY_RESPONSE", message };
+  } else {
+    keepReply(conversation, "answer", reply.text);
+  }
+  return undefined;
+}
+
+async function answerRound(conversation: Conversation, rounds: Round[], request: string): Promise<void> {
+  const { asking, key } = conversation;
+  const { sitting, seat, id, stage } = asking;
+  const used = estimateTokens(flatten(messagesOf(conversation, rounds)));
+  const room = (await sitting.promptRoom(seat, used + ROUND_TOKENS)) - used;
+  // A resume may have taken the look-ups away after the request was made.
+  const answered = seat.lookups
+    ? await answerLookups(readLookupRequest(request)?.lookups ?? [], sitting.snapshot, Math.min(room, ROUND_TOKENS))
+    : { lookups: [], seen: {}, results: "Look-ups are turned off." };
+
+  const malformed = rounds.filter(isMalformed).length + (answered.lookups.length === 0 ? 1 : 0);
+  const canGoOn = malformed < MOST_MALFORMED && room - estimateTokens(answered.results) >= LEAST_ROUND_TOKENS;
+  const left = canGoOn ? Math.max(0, (seat.lookups ?? 0) - rounds.length) : 0;
+  sitting.record({ type: "lookups", ...id, stage, key, ...answered, roundsLeft: left });
+  sitting.save();
+  emit(asking, { type: "lookup", round: rounds.length, lookups: answered.lookups });
+}
+
+function messagesOf(conversation: Conversation, rounds: Round[]): Message[] {
+  const { opening, asking } = conversation;
+  // A small model mixes the two forms, and copies whatever it is shown of its own attempts. It starts anew.
+  if (rounds.every(isMalformed) && roundsLeft(conversation, rounds) === 0) return opening;
+  const messages = [...withLookupOffer(opening, asking.seat.lookups)];
+  for (const [at, { request, answered }] of rounds.entries()) {
+    messages.push(shownAgain(request));
+    if (!answered) break;
+    const left = asking.seat.lookups ? answered.roundsLeft : 0;
+    messages.push(resultsMessage(at + 1, answered.results, left));
+  }
+  return messages;
+}
+
+function roundsLeft({ asking }: Conversation, rounds: Round[]): number {
+  const offered = asking.seat.lookups ?? 0;
+  return Math.min(offered, rounds.at(-1)?.answered?.roundsLeft ?? offered);
+}
+
+function isMalformed({ answered }: Round): boolean {
+  return answered?.lookups.length === 0;
+}
+
+function shownAgain(reply: string): Message {
+  return fromModel(clip(reply, LONGEST_REPLY_SHOWN));
+}
+
+function stored({ asking: { sitting, id, stage }, key }: Conversation): Exchange {
+  return exchangeOf(sitting.log, id, stage, key);
+}
+
+function keepReply({ asking, key }: Conversation, kind: EntryOf<"reply">["kind"], text: string): void {
+  const { sitting, id, stage } = asking;
+  sitting.record({ type: "reply", ...id, stage, key, kind, text });
+  sitting.save();
 }

@@ -3,224 +3,207 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatModel, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import { fromUser } from "../../harness/conversation.ts";
+import type { Message } from "../../harness/conversation.ts";
 import type { Harnesses, Listener, Reply } from "../../harness/harness.ts";
-import type { Usage } from "../../harness/usage.ts";
-import { sumUsage } from "../../harness/usage.ts";
-import type { Failure } from "../../platform/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
-import type { Env } from "../../platform/folders.ts";
+import { sumUsage, type Usage } from "../../harness/usage.ts";
+import { type Failure, messageOf } from "../../platform/errors.ts";
 import { formatCost, formatDuration } from "../../platform/quantities.ts";
-import { TimeLimit } from "../../platform/time-limit.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
-import type { StageContext } from "../mode.ts";
-import { ANSWERS } from "../mode.ts";
-import type { RunPlan } from "../plan.ts";
-import type { Attempt, WarningCode } from "../result.ts";
-import { describeFailure } from "../result.ts";
+import { ANSWERS, type Entry, entriesBy, entriesOf, type MemberId, type NewEntry } from "../log.ts";
+import type { Council } from "../mode.ts";
+import { harnessTools, type RunPlan, type Seat } from "../plan.ts";
+import { expertResult } from "../projection.ts";
+import { type Attempt, describeFailure } from "../result.ts";
 import type { MemberEvent, RunEvent } from "./events.ts";
-import { memberResult } from "./result.ts";
-import type { CouncilState } from "./retry-policy.ts";
-import { chooseFallback, hintFor, MOST_FALLBACKS, mayFallBack, retryDelay } from "./retry-policy.ts";
-import type { MemberState, RunState } from "./state.ts";
+import { type CouncilState, chooseFallback, hintFor, MOST_FALLBACKS, mayFallBack, retryDelay } from "./retry-policy.ts";
 
-export interface ExecuteOptions {
-  config: Config;
-  env: Env;
-  harnesses: Harnesses;
-  signal: AbortSignal;
-  onEvent(event: RunEvent): void;
-  /** Called after every attempt. It must not throw. */
-  save(): void;
-}
-
-/** A run in progress. Members share its models and money, never its answers. */
-export interface RunContext extends ExecuteOptions {
+/** A run from its start or resume to its end. Members share its models and money, never its answers. */
+export interface Sitting extends Pick<Council, "promptRoom" | "warn"> {
   plan: RunPlan;
-  state: RunState;
-  mayEdit?: boolean;
+  log: Entry[];
+  config: Config;
+  harnesses: Harnesses;
   snapshot: Snapshot;
-  promptRoom: StageContext["promptRoom"];
-  /** The models that each member has tried, its current one last. */
-  models: Map<MemberState, string[]>;
+  mayEdit?: boolean;
+  record(entry: NewEntry): void;
+  /** Writes what has been recorded. It does not throw. */
+  save(): void;
+  onEvent(event: RunEvent): void;
+  /** The models that each seat has tried, its current one last. */
+  models: Map<Seat, string[]>;
   /** Usage of the attempts under way. */
-  liveUsage: Map<object, Usage>;
+  liveUsage: Map<Turn, Usage>;
   failures: CouncilState["failures"];
   /** A cancellation has cost some member a reply. */
   wasCancelled: boolean;
 }
 
+/** One question to one member. It has a conversation for each of `keys`. */
 export interface Asking {
-  run: RunContext;
-  member: MemberState;
-  /** Its failure is written here. */
-  question: NonNullable<MemberState["answer"]>;
+  sitting: Sitting;
+  seat: Seat;
+  id: MemberId;
+  stage: string;
+  keys: string[];
   signal: AbortSignal;
 }
 
-export interface Call {
-  prompt: string;
+/** A conversation that waits for the member's next reply. */
+interface Turn {
+  messages: Message[];
   part: number;
 }
 
-type Outcome = { text: string; failure?: undefined } | { failure: Failure };
+type ReplyOrFailure = { text: string; failure?: undefined } | { failure: Failure };
 
-export function emit({ run, member, question }: Asking, event: MemberEvent): void {
-  run.onEvent({ ...event, agent: member.seat.name, role: member.role, stage: question.stage });
+export function emit({ sitting, id, stage }: Asking, event: MemberEvent): void {
+  sitting.onEvent({ ...event, agent: id.seat, role: id.role, stage });
 }
 
-/** A member that answered before the run was resumed stays on the model that gave that answer. */
-function modelsTried({ run, member }: Pick<Asking, "run" | "member">): string[] {
-  const hasAnswered = member.role === "expert" && memberResult(member, member.answer).success;
-  const models = run.models.get(member) ?? [(hasAnswered && member.account.model) || member.seat.model];
-  run.models.set(member, models);
-  return models;
+function modelsTried({ plan, log, models }: Sitting, seat: Seat): string[] {
+  const known = models.get(seat);
+  if (known) return known;
+  // An expert that answered before the run was resumed stays on the model that gave that answer.
+  const before = seat === plan.chairSeat ? undefined : expertResult(plan, log, seat);
+  const tried = [before?.success && before.model ? before.model : seat.model];
+  models.set(seat, tried);
+  return tried;
 }
 
-export function currentModel(asking: Pick<Asking, "run" | "member">): string {
-  return modelsTried(asking).at(-1) ?? asking.member.seat.model;
+export function currentModel({ sitting, seat }: Pick<Asking, "sitting" | "seat">): string {
+  return modelsTried(sitting, seat).at(-1) ?? seat.model;
 }
 
 /** Why a signal of the engine has aborted: one of its time limits, or else the user. */
 export function abortReason({ aborted, reason }: AbortSignal): Failure | undefined {
   if (!aborted) return undefined;
-  return reason?.code === "DEADLINE" || reason?.code === "TIMEOUT"
-    ? reason
-    : { code: "CANCELLED", message: "The run was cancelled." };
+  const isTimeLimit = reason?.code === "DEADLINE" || reason?.code === "TIMEOUT";
+  return isTimeLimit ? reason : { code: "CANCELLED", message: "The run was cancelled." };
 }
 
 /** Why no further call may start. Calls under way finish when the money runs out, since they are paid for. */
-export function reasonNotToAsk({ run, signal }: Asking): Failure | undefined {
+export function reasonNotToAsk({ sitting, signal }: Asking): Failure | undefined {
   const aborted = abortReason(signal);
-  run.wasCancelled ||= aborted?.code === "CANCELLED";
-  const limit = run.plan.settings.maxCost;
-  const members = [...run.state.experts, run.state.chair];
-  const spent = sumUsage([...members.map(({ account }) => account.usage), ...run.liveUsage.values()])?.cost ?? 0;
-  if (aborted || limit === undefined || spent <= limit) return aborted;
-  return {
-    code: "COST_LIMIT",
-    message: `The run had cost ${formatCost(spent)}, past its limit of ${formatCost(limit)}.`,
-  };
+  if (aborted?.code === "CANCELLED") sitting.wasCancelled = true;
+  const limit = sitting.plan.settings.maxCost;
+  if (aborted || limit === undefined) return aborted;
+  const spent = sumUsage([...usagesIn(sitting.log), ...sitting.liveUsage.values()])?.cost ?? 0;
+  if (spent <= limit) return undefined;
+  const message = `The run had cost ${formatCost(spent)}, past its limit of ${formatCost(limit)}.`;
+  return { code: "COST_LIMIT", message };
+}
+
+function usagesIn(log: Entry[]): (Usage | undefined)[] {
+  return entriesOf(log, "attempt").map((entry) => entry.attempt.usage);
 }
 
 /** Gets one reply if any of the seat's models will give it. */
-export async function askWithRetries(asking: Asking, call: Call): Promise<Outcome> {
-  const { run, member, signal } = asking;
-  const { seat } = member;
+export async function askWithRetries(asking: Asking, turn: Turn): Promise<ReplyOrFailure> {
+  const { sitting, seat, signal } = asking;
   let last: Failure | undefined;
-  for (let retried = 0; ; ) {
+  let retried = 0;
+  for (;;) {
     const barred = reasonNotToAsk(asking);
-    if (barred)
-      return { failure: last ? { ...barred, message: `${barred.message} Before that: ${last.message}` } : barred };
+    if (barred && last) return { failure: { ...barred, message: `${barred.message} Before that: ${last.message}` } };
+    if (barred) return { failure: barred };
+
     const model = currentModel(asking);
-    const { text, failure, truncated } = await attempt(asking, call);
+    const { text, failure, truncated } = await attempt(asking, turn);
     if (!failure) {
-      if (truncated) warn(run, "cut", `The answer of ${seat.name} stops short: ${model} reached its output limit.`);
+      if (truncated) sitting.warn("cut", `The answer of ${seat.name} stops short: ${model} reached its output limit.`);
       return { text };
     }
     if (signal.aborted) return { failure };
-    run.save();
+    sitting.save();
     last = failure;
 
     const fallback = mayFallBack(failure) ? nextModel(asking, { model, code: failure.code }) : undefined;
-    const waitMs = retryDelay(
-      failure,
-      { retried, retries: seat.retries, hasFallback: fallback !== undefined },
-      run.config.retry,
-    );
-    if (waitMs === undefined) run.failures.push({ model, code: failure.code });
+    const progress = { retried, retries: seat.retries, hasFallback: fallback !== undefined };
+    const waitMs = retryDelay(failure, progress, sitting.config.retry);
+    if (waitMs === undefined) sitting.failures.push({ model, code: failure.code });
     if (waitMs === undefined && fallback === undefined) return { failure };
     if (reasonNotToAsk(asking)) continue;
+
     if (waitMs !== undefined) {
       retried++;
       emit(asking, { type: "retry", failure, waitMs });
       await sleep(waitMs, undefined, { signal }).catch(() => {});
     } else if (fallback !== undefined) {
       retried = 0;
-      modelsTried(asking).push(fallback);
-      warn(
-        run,
-        "fallback",
-        `${seat.name} moved from ${model} to ${fallback}. ${reasonToLeave(member, model, failure)}`,
-      );
+      modelsTried(sitting, seat).push(fallback);
+      sitting.warn("fallback", `${seat.name} moved from ${model} to ${fallback}. ${reasonToLeave(model, failure)}`);
       emit(asking, { type: "fallback", failure, model: fallback });
     }
   }
 }
 
-function nextModel(asking: Asking, failed: CouncilState["failures"][number]): string | undefined {
-  const { run, member } = asking;
-  const tried = modelsTried(asking);
+function nextModel({ sitting, seat }: Asking, failed: CouncilState["failures"][number]): string | undefined {
+  const tried = modelsTried(sitting, seat);
   if (tried.length > MOST_FALLBACKS) return undefined;
-  const others = [...run.state.experts, run.state.chair].filter((other) => other !== member);
-  return chooseFallback(
-    member.seat.fallbacks.filter((model) => !tried.includes(model)),
-    { inUse: others.map((other) => currentModel({ run, member: other })), failures: [...run.failures, failed] },
-  );
+  const others = [...sitting.plan.seats, sitting.plan.chairSeat].filter((other) => other !== seat);
+  const inUse = others.map((other) => currentModel({ sitting, seat: other }));
+  const untried = seat.fallbacks.filter((model) => !tried.includes(model));
+  return chooseFallback(untried, { inUse, failures: [...sitting.failures, failed] });
 }
 
 /** The result tells only of the last model, so this is where the user learns what became of the others. */
-function reasonToLeave(member: MemberState, model: string, failure: Failure): string {
+function reasonToLeave(model: string, failure: Failure): string {
   // The hint for any other failure is to add a fallback.
   const needsTheUser = ["AUTH_FAILED", "PROVIDER_REFUSED", "MODEL_UNAVAILABLE"].includes(failure.code);
   const delay = failure.retryAfterMs ? `It asks for a wait of ${formatDuration(failure.retryAfterMs)}.` : undefined;
   const hint = needsTheUser ? hintFor(model, failure) : delay;
-  return describeFailure({
-    ...memberResult(member, undefined),
-    errorCode: failure.code,
-    errorMessage: failure.message,
-    hint,
-  });
+  return describeFailure({ errorCode: failure.code, errorMessage: failure.message, hint });
 }
 
-/** Asks the member's current model once, under the seat's timeout, and records that in its account. */
-export async function attempt(asking: Asking, call: Call): Promise<Reply> {
-  const { run, member, question } = asking;
-  const { seat, account } = member;
+/** Asks the member's current model once, under the seat's timeout, and records what that cost. */
+export async function attempt(asking: Asking, turn: Turn): Promise<Reply> {
+  const { sitting, seat, id, stage, keys } = asking;
   const model = currentModel(asking);
-  const parts = question.keys.length;
-  const timeout = { code: "TIMEOUT", message: `No complete answer within ${formatDuration(seat.timeout)}.` };
-  const limit = new TimeLimit(asking.signal).abortAfter(seat.timeout, timeout);
+  const timeout = new AbortController();
+  const timedOut = { code: "TIMEOUT", message: `No complete answer within ${formatDuration(seat.timeout)}.` };
+  const timer = setTimeout(() => timeout.abort(timedOut), seat.timeout);
+  const signal = AbortSignal.any([asking.signal, timeout.signal]);
+  const usedBefore = usagesIn(entriesBy(sitting.log, id));
   const startedAt = Date.now();
-  emit(asking, { type: "attempt", model, part: call.part, parts });
-  const raw = await callHarness(asking, model, call.prompt, {
-    signal: limit.signal,
+
+  emit(asking, { type: "attempt", model, part: turn.part, parts: keys.length });
+  const reply = await callHarness(asking, model, turn.messages, {
+    signal,
     onText: (delta) => emit(asking, { type: "text", delta }),
     onUsage(usage) {
-      run.liveUsage.set(call, usage);
-      emit(asking, { type: "usage", usage: sumUsage([account.usage, usage]) ?? usage });
+      sitting.liveUsage.set(turn, usage);
+      emit(asking, { type: "usage", usage: sumUsage([...usedBefore, usage]) ?? usage });
     },
   });
-  limit.release();
-  const usage = raw.usage ?? run.liveUsage.get(call);
-  run.liveUsage.delete(call);
-  const failure = failureOf(raw, limit.signal);
-  run.wasCancelled ||= failure?.code === "CANCELLED";
+  clearTimeout(timer);
+  const usage = reply.usage ?? sitting.liveUsage.get(turn);
+  sitting.liveUsage.delete(turn);
+  const failure = failureOf(reply, signal);
+  if (failure?.code === "CANCELLED") sitting.wasCancelled = true;
+  if (!failure && usage?.cost === undefined) warnOfUnpriced(sitting, model);
 
-  // A harness that never reports a cost was named when the run was planned. A model without a price shows only now.
-  const isUnpriced = !failure && usage?.cost === undefined && run.harnesses.get(parseModel(model).harness).reportsCost;
-  if (isUnpriced && run.plan.settings.maxCost !== undefined) {
-    warn(run, "cost-unknown", `${model} reported no cost, so --max-cost does not limit it.`);
-  }
   const record: Attempt = {
     model,
-    usedModel: raw.model && formatModel({ ...parseModel(model), model: raw.model }),
+    usedModel: reply.model && formatModel({ ...parseModel(model), model: reply.model }),
     startedAt,
     duration: Date.now() - startedAt,
-    stage: question.stage === ANSWERS ? undefined : question.stage,
-    part: parts > 1 ? call.part : undefined,
-    partialText: (failure && raw.text) || undefined,
+    stage: stage === ANSWERS ? undefined : stage,
+    part: keys.length > 1 ? turn.part : undefined,
+    partialText: failure && reply.text ? reply.text : undefined,
     errorCode: failure?.code,
     errorMessage: failure?.message,
     retryAfterMs: failure?.retryAfterMs,
     usage,
   };
-  account.attempts = [...(account.attempts ?? []), record];
-  account.attempt = account.attempts.length - 1;
-  account.usage = sumUsage([account.usage, usage]);
-  account.exitCode = raw.exitCode;
-  account.sessionId = raw.sessionId ?? account.sessionId;
-  return { ...raw, usage, failure };
+  const { exitCode, sessionId } = reply;
+  sitting.record({ type: "attempt", ...id, stage, attempt: record, exitCode, sessionId });
+  return { ...reply, usage, failure };
+}
+
+/** A harness that never reports a cost was named when the run was planned. A model without a price shows only now. */
+function warnOfUnpriced({ plan, harnesses, warn }: Sitting, model: string): void {
+  if (plan.settings.maxCost === undefined || !harnesses.get(parseModel(model).harness).reportsCost) return;
+  warn("cost-unknown", `${model} reported no cost, so --max-cost does not limit it.`);
 }
 
 function failureOf({ failure, text }: Reply, signal: AbortSignal): Failure | undefined {
@@ -229,27 +212,25 @@ function failureOf({ failure, text }: Reply, signal: AbortSignal): Failure | und
   return text.trim() ? undefined : { code: "EMPTY_RESPONSE", message: "The model sent no text." };
 }
 
-async function callHarness({ run, member }: Asking, spec: string, prompt: string, listener: Listener): Promise<Reply> {
+async function callHarness(asking: Asking, spec: string, messages: Message[], listener: Listener): Promise<Reply> {
+  const { sitting, seat } = asking;
   const { harness: name, model, variant } = parseModel(spec);
-  const { tools, session } = run.plan.settings;
-  const agent = member.seat.name;
-  const isChair = member.role === "chair";
   try {
-    const harness = run.harnesses.get(name);
+    const harness = sitting.harnesses.get(name);
     // A fallback's harness was not checked when the run was planned.
     harness.assertInstalled();
-    // The chair weighs answers, which takes no tools.
-    const level = harness.enforce(isChair && tools === "read" ? "none" : tools).tools;
-    const kept = session === undefined || isChair ? session : `ses_${session.replace(/^ses_/, "")}-${agent}`;
-    return await harness.ask(
-      { agent, messages: [fromUser(prompt)], model, variant, tools: level, mayEdit: run.mayEdit, session: kept },
-      listener,
-    );
+    const { tools } = harness.enforce(harnessTools(sitting.plan.settings.tools));
+    const session = keptSession(asking);
+    const question = { agent: seat.name, messages, model, variant, tools, mayEdit: sitting.mayEdit, session };
+    return await harness.ask(question, listener);
   } catch (error) {
     return { text: "", failure: { code: "SPAWN_ERROR", message: messageOf(error) } };
   }
 }
 
-function warn({ state }: RunContext, code: WarningCode, message: string): void {
-  state.warnings.push({ code, message });
+/** With `--session`, the chair has the session of that name, and each expert one of its own. */
+function keptSession({ sitting, id }: Asking): string | undefined {
+  const { session } = sitting.plan.settings;
+  if (session === undefined || id.role === "chair") return session;
+  return `ses_${session.replace(/^ses_/, "")}-${id.seat}`;
 }

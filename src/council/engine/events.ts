@@ -1,6 +1,6 @@
 import type { Usage } from "../../harness/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
-import { ANSWERS } from "../mode.ts";
+import { ANSWERS } from "../log.ts";
 import type { Run } from "../plan.ts";
 import type { AgentResult, Lookup } from "../result.ts";
 

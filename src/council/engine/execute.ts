@@ -1,141 +1,132 @@
-// Runs a mode's stages in order, and bounds what they ask: concurrency, the deadline and the quorum.
+// Runs a mode, and bounds what it asks: concurrency, the deadline and the quorum.
 
 import pLimit from "p-limit";
+import { flatten, type Message } from "../../harness/conversation.ts";
 import { FITS_ANY_WINDOW, promptRoom } from "../../platform/prompt.ts";
 import { formatDuration } from "../../platform/quantities.ts";
 import { digest } from "../../platform/text.ts";
-import { TimeLimit } from "../../platform/time-limit.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
-import type { Conclusion, Mode, Stage, StageContext } from "../mode.ts";
-import { ANSWERS } from "../mode.ts";
-import type { RunPlan, Seat } from "../plan.ts";
+import { ANSWERS, type Conclusion, concludedText, entriesOf, type NewEntry } from "../log.ts";
+import type { Answer, Council, Mode, SecondAsk } from "../mode.ts";
+import { harnessTools, type Seat } from "../plan.ts";
+import { answerKeys, expertResult } from "../projection.ts";
+import { openingsOf } from "../prompts.ts";
 import { warningsOf } from "../result.ts";
-import { smallestWindow } from "../seating/models.ts";
+import { smallestWindow } from "../seating/seating.ts";
 import { askMember } from "./ask.ts";
-import { abortReason, type ExecuteOptions, type RunContext } from "./attempts.ts";
-import { memberResult } from "./result.ts";
-import type { RunState } from "./state.ts";
+import { abortReason, type Sitting } from "./attempts.ts";
 
-/** Fills in `state`. A member's failure or a cancellation is in the state; neither rejects. */
-export async function executeStages(
-  mode: Mode,
-  plan: RunPlan,
-  state: RunState,
-  options: ExecuteOptions,
-): Promise<void> {
-  const startedAt = Date.now() - state.totalTime;
-  const save = (): void => {
-    state.totalTime = Date.now() - startedAt;
-    options.save();
+export type ExecuteOptions = Pick<Sitting, "plan" | "log" | "config" | "harnesses" | "save" | "onEvent"> &
+  Pick<Council, "env" | "signal">;
+
+export interface Executed {
+  outcome: Conclusion;
+  /** The signal cost some member a reply. */
+  wasCancelled: boolean;
+  /** Of work on the run, over all its sittings. */
+  elapsed: number;
+}
+
+/** Adds to `options.log`. A member's failure or a cancellation is in the log; neither rejects. */
+export async function execute(mode: Mode, options: ExecuteOptions): Promise<Executed> {
+  const { plan, log, signal } = options;
+  const startedAt = Date.now() - (log.at(-1)?.elapsed ?? 0);
+  const sitting = openSitting(mode, options, (entry) => log.push({ ...entry, elapsed: Date.now() - startedAt }));
+  const timers: NodeJS.Timeout[] = [];
+  const abortAfter: AbortAfter = (ms, controller, message) => {
+    timers.push(setTimeout(() => controller.abort({ code: "DEADLINE", message }), ms));
   };
-  const { config, env, harnesses, signal } = options;
-  const windows = new Map<Seat, number | Promise<number>>();
-  const run: RunContext = {
+
+  let outcome: Conclusion;
+  try {
+    outcome = await mode.run(convene(mode, sitting, options, abortAfter));
+  } finally {
+    for (const timer of timers) clearTimeout(timer);
+  }
+
+  const hasAnswer = entriesOf(log, "reply").some(({ kind }) => kind === "answer");
+  if (plan.hasChair && plan.seats.length > 0 && !hasAnswer) {
+    const message = "No expert answered, so the chair was not asked.";
+    const failure = abortReason(signal) ?? { code: "EXIT_ERROR", message };
+    sitting.record({ type: "done", role: "chair", seat: plan.chairSeat.name, stage: "", keys: [], failure });
+  }
+  if (!outcome.text && concludedText(log)) {
+    sitting.warn(
+      "resume",
+      "The chair did not answer this time, so the plan is the one from before the run was resumed.",
+    );
+  }
+  return { outcome, wasCancelled: signal.aborted && sitting.wasCancelled, elapsed: Date.now() - startedAt };
+}
+
+type AbortAfter = (ms: number, controller: AbortController, message: string) => void;
+
+function openSitting(mode: Mode, options: ExecuteOptions, record: (entry: NewEntry) => void): Sitting {
+  const { plan, config, env, harnesses, signal } = options;
+  const windows = new Map<Seat, Promise<number>>();
+  function windowOf(seat: Seat): Promise<number> {
+    const tools = harnessTools(plan.settings.tools);
+    const window = windows.get(seat) ?? smallestWindow([seat], { harnesses, signal, tools });
+    windows.set(seat, window);
+    return window;
+  }
+  return {
     ...options,
-    plan,
     mayEdit: mode.mayEdit,
-    state,
-    save,
+    snapshot: openSnapshot(plan.brief, { cwd: plan.cwd, env, untrusted: plan.settings.untrusted }, plan.pin),
     models: new Map(),
     liveUsage: new Map(),
     failures: [],
     wasCancelled: false,
-    snapshot: openSnapshot(plan.brief, { cwd: plan.cwd, env, untrusted: plan.settings.untrusted }),
+    record,
+    warn(code, ...messages) {
+      for (const warning of warningsOf(code, messages)) record({ type: "warning", ...warning });
+    },
     async promptRoom(seat, wanted) {
-      if (config.contextWindow === undefined && wanted <= FITS_ANY_WINDOW) return FITS_ANY_WINDOW;
-      const window =
-        windows.get(seat) ??
-        config.contextWindow ??
-        smallestWindow([seat], { harnesses, signal, tools: plan.settings.tools });
-      windows.set(seat, window);
-      return promptRoom(await window);
+      if (config.contextWindow !== undefined) return promptRoom(config.contextWindow);
+      return wanted <= FITS_ANY_WINDOW ? FITS_ANY_WINDOW : promptRoom(await windowOf(seat));
     },
   };
-
-  let value: unknown;
-  for (const stage of mode.stages) value = await executeStage(run, stage, value);
-  // `defineMode` has checked that each stage takes what the last gave, and that they end in a conclusion.
-  const conclusion = value as Conclusion;
-
-  const isUnanswered =
-    state.experts.length > 0 && state.experts.every(({ replies }) => replies.every(({ text }) => !text));
-  if (mode.hasChair && isUnanswered && !state.chair.answer) {
-    const failure = abortReason(options.signal) ?? {
-      code: "EXIT_ERROR",
-      message: "No expert answered, so the chair was not asked.",
-    };
-    state.chair.answer = { stage: "", keys: [], failure };
-  }
-  if (!conclusion.text && state.earlierText) {
-    const message = "The chair did not answer this time, so the plan is the one from before the run was resumed.";
-    state.warnings.push({ code: "resume", message });
-  }
-  state.outcome = { ...conclusion, cancelled: options.signal.aborted && run.wasCancelled };
-  save();
 }
 
-async function executeStage(run: RunContext, stage: Stage<never, unknown>, input: unknown): Promise<unknown> {
-  const { plan, state, config, env, signal, snapshot } = run;
+function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, abortAfter: AbortAfter): Council {
+  const { plan, log, config, snapshot, warn } = sitting;
   const { deadline, quorum = Number.POSITIVE_INFINITY } = plan.settings;
-  const isAnswers = stage.name === ANSWERS;
-  const startedAt = Date.now();
+  const inTurn = pLimit(config.retry.maxConcurrency);
 
   // The chair is not bound by it: the deadline is there to get a conclusion from the answers that have come.
-  const expertLimit = new TimeLimit(signal);
-  if (deadline !== undefined) {
-    expertLimit.abortAfter(deadline, {
-      code: "DEADLINE",
-      message: `No answer by the deadline of ${formatDuration(deadline)}.`,
-    });
-  }
-  const hasQuorum = (): boolean =>
-    state.experts.filter((each) => memberResult(each, each.answer).success).length >= quorum;
-  // A run that is resumed with its quorum already met is resumed for the sake of the others.
-  const stopsAtQuorum = isAnswers && !hasQuorum();
-  const inTurn = pLimit(config.retry.maxConcurrency);
-  const timesAsked = new Map<string, number>();
+  const overtime = new AbortController();
+  if (deadline !== undefined)
+    abortAfter(deadline, overtime, `No answer by the deadline of ${formatDuration(deadline)}.`);
+  const untilDeadline = AbortSignal.any([signal, overtime.signal]);
 
-  /** Answers are known by their part, so that those of an earlier release still count. Any other reply by its prompt. */
-  function keyOf(seat: Seat, prompt: string): string {
-    const key = digest(`${seat.name}\n${prompt}`, 16);
-    timesAsked.set(key, (timesAsked.get(key) ?? 0) + 1);
-    return `${key}-${timesAsked.get(key)}`;
-  }
-
-  const context: StageContext = {
-    plan,
-    config,
-    env,
-    signal,
-    warn: (code, ...messages) => void state.warnings.push(...warningsOf(code, messages)),
-    snapshot,
-    promptRoom: run.promptRoom,
-    async ask(seat, prompts, correction) {
-      const member = seat === plan.chairSeat ? state.chair : state.experts.find((each) => each.seat === seat);
-      if (!member) throw new Error(`${seat.name} is not a seat of this plan.`);
-      const isChair = member === state.chair;
-      const question = {
-        stage: stage.name,
-        keys: prompts.map((prompt, part) => (isAnswers ? `${part}` : keyOf(seat, prompt))),
-      };
-      if (isAnswers || isChair) member.answer = question;
-      const result = await inTurn(() =>
-        askMember({ run, member, question, signal: isChair ? signal : expertLimit.signal }, prompts, correction),
-      );
+  function askExperts(secondAsk?: SecondAsk): Promise<Answer[]> {
+    const hasQuorum = (): boolean =>
+      plan.seats.filter((seat) => expertResult(plan, log, seat).success).length >= quorum;
+    // A run that is resumed with its quorum already met is resumed for the sake of the others.
+    const stopsAtQuorum = !hasQuorum();
+    const notNeeded = new AbortController();
+    const untilQuorum = AbortSignal.any([untilDeadline, notNeeded.signal]);
+    const answers = plan.seats.map(async (seat) => {
+      const id = { role: "expert", seat: seat.name } as const;
+      const asking = { sitting, seat, id, stage: ANSWERS, keys: answerKeys(plan, seat), signal: untilQuorum };
+      const answer = await inTurn(askMember, asking, openingsOf(mode, plan, seat), secondAsk);
       if (stopsAtQuorum && hasQuorum()) {
-        expertLimit.abortAfter(config.quorumGrace, {
-          code: "DEADLINE",
-          message: `The quorum of ${quorum} was reached without it.`,
-        });
+        abortAfter(config.quorumGrace, notNeeded, `The quorum of ${quorum} was reached without it.`);
       }
-      return result;
-    },
-  };
-
-  try {
-    return await stage.run(context, input as never);
-  } finally {
-    expertLimit.release();
-    if (isAnswers) state.parallelTime += Date.now() - startedAt;
+      return answer;
+    });
+    return Promise.all(answers);
   }
+
+  function ask(seat: Seat, stage: string, messages: Message[], secondAsk?: SecondAsk): Promise<Answer> {
+    const isChair = seat === plan.chairSeat;
+    const id = { role: isChair ? "chair" : "expert", seat: seat.name } as const;
+    // A stored reply counts only for the very same question.
+    const keys = [digest(`${seat.name}\n${flatten(messages)}`, 16)];
+    const asking = { sitting, seat, id, stage, keys, signal: isChair ? signal : untilDeadline };
+    return inTurn(askMember, asking, [messages], secondAsk);
+  }
+
+  return { plan, config, env, signal, snapshot, warn, promptRoom: sitting.promptRoom, askExperts, ask };
 }

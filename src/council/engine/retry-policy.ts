@@ -9,7 +9,7 @@ import { formatDuration } from "../../platform/quantities.ts";
 const LONGEST_LIMIT_WAITED = 30_000;
 export const MOST_FALLBACKS = 2;
 
-const PASSING: ErrorCode[] = ["TIMEOUT", "EMPTY_RESPONSE", "SPAWN_ERROR", "EXIT_ERROR"];
+const TRANSIENT: ErrorCode[] = ["TIMEOUT", "EMPTY_RESPONSE", "SPAWN_ERROR", "EXIT_ERROR"];
 const NOT_THE_MODELS_FAULT: ErrorCode[] = ["CANCELLED", "DEADLINE", "COST_LIMIT", "AGENT_NOT_FOUND"];
 
 /** A 429 that names no delay is asked again this often: 1, 2 and 4 seconds later, by default. */
@@ -30,7 +30,7 @@ export function retryDelay(
   }
   if (retried >= retries || retryAfterMs > LONGEST_LIMIT_WAITED) return undefined;
   if (code === "RATE_LIMITED") return retryAfterMs;
-  if (!PASSING.includes(code)) return undefined;
+  if (!TRANSIENT.includes(code)) return undefined;
   const backoff = exponentialBackoff ? delay * 2 ** retried : delay;
   return Math.max(retryAfterMs, Math.round(jitter ? backoff * (0.5 + random() / 2) : backoff));
 }

@@ -1,162 +1,143 @@
-// run.json and brief.json: writing the current version, and reading it and every earlier one.
+// The files of a stored run. plan.json and brief.json are fixed, and replies.jsonl only grows.
+// run.json is the public result, written for other programs. It is read only from a run of an earlier release.
 
-import { basename, dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import * as v from "valibot";
-import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import { formatKeyPath } from "../../config/jsonc.ts";
-import { OPENCODE } from "../../config/model-names.ts";
 import { explainIssue, pathOf } from "../../config/validate.ts";
-import { DecisionSchema } from "../../decide/decision.ts";
-import { completeUsage, UsageSchema } from "../../harness/usage.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { readUserFile } from "../../platform/files.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { type Brief, BriefSchema } from "../../repo/brief.ts";
-import { DisputeSchema, ReviewSchema } from "../../review/finding.ts";
-import { ReviewHistorySchema } from "../../review/history.ts";
-import { ConsensusSchema } from "../consensus.ts";
-import {
-  RUN_STATUSES,
-  type Run,
-  RunSettingsSchema,
-  type Seat,
-  SeatSchema,
-  StoredReplySchema,
-  TurnSchema,
-} from "../plan.ts";
-import type { ModeName } from "../result.ts";
-import { AgentResultSchema, type ResultMetadata } from "../result.ts";
-import { RUN_ID } from "./id.ts";
+import { type Entry, EntrySchema, entriesOf } from "../log.ts";
+import { findMode, type Mode } from "../mode.ts";
+import { PlanSchema, type Run, type RunPlan, resultOf } from "../plan.ts";
+import { runOf } from "../projection.ts";
+import type { RunResult } from "../result.ts";
+import type { Workspace } from "../workspace.ts";
+import { upgradeVersion1, upgradeVersion2, Version1Schema, Version2Schema } from "./upgrade.ts";
 
-export const FORMAT_VERSION = 2;
+const FORMAT_VERSION = 3;
 
-const MetadataSchema = v.looseObject({
-  models: v.optional(v.record(v.string(), v.string())),
-  cost: v.optional(
-    v.looseObject({
-      spent: v.number(),
-      exceeded: v.boolean(),
-      byAgent: v.record(v.string(), v.number()),
-      unknown: v.optional(v.array(v.string())),
-    }),
-  ),
-  consensus: v.optional(ConsensusSchema),
-  session: v.optional(v.string()),
-  fallbackModels: v.optional(v.array(v.string())),
-});
+export const FILES = { plan: "plan.json", brief: "brief.json", log: "replies.jsonl", result: "run.json" };
 
-const Version1Schema = v.object({
-  id: v.pipe(v.string(), v.regex(RUN_ID)),
-  createdAt: v.string(),
-  task: v.string(),
-  success: v.boolean(),
-  text: v.string(),
-  experts: v.array(AgentResultSchema),
-  models: v.optional(v.record(v.string(), v.string())),
-  chairAgent: v.optional(v.string()),
-  usage: v.optional(UsageSchema),
-  consensus: v.optional(ConsensusSchema),
-  metadata: v.optional(MetadataSchema),
-});
-
-const Version2Schema = v.object({
-  ...Version1Schema.entries,
-  mode: v.custom<ModeName>((name) => typeof name === "string"),
-  status: v.picklist(RUN_STATUSES),
-  cwd: v.string(),
-  chair: AgentResultSchema,
-  totalTime: v.number(),
-  parallelTime: v.number(),
-  warnings: v.array(v.string()),
-  seats: v.array(SeatSchema),
-  chairSeat: SeatSchema,
-  settings: RunSettingsSchema,
-  thread: v.array(TurnSchema),
-  history: v.optional(ReviewHistorySchema),
-  replies: v.optional(v.array(StoredReplySchema)),
-  review: v.optional(ReviewSchema),
-  decision: v.optional(DecisionSchema),
-  dispute: v.optional(DisputeSchema),
-});
-
-/** run.json. It has every field of version 1, so that programs which read that keep working. */
-export type StoredRun = Omit<Run, "brief" | "plan"> & {
-  version: number;
-  models: Record<string, string>;
-  chairAgent: string;
-  consensus?: ResultMetadata["consensus"];
-};
-
-export function toStored({ brief, plan, metadata: { artifacts, ...metadata }, ...run }: Run): StoredRun {
-  const { models = {}, consensus } = metadata;
-  return { version: FORMAT_VERSION, ...run, metadata, models, chairAgent: run.chair.agent, consensus };
+export function planText({ brief, ...plan }: RunPlan): string {
+  return `${JSON.stringify({ version: FORMAT_VERSION, ...plan }, null, 2)}\n`;
 }
 
-/** The run without its brief, which has a file of its own since it is large and never changes. */
-export function parseRun(text: string, file: string): Omit<Run, "brief" | "plan"> {
-  const { version, ...data } = parseVersioned(text, file);
-  if (version === 1) return fromVersion1(checked(Version1Schema, data, file));
-  const { models, chairAgent, consensus, usage, metadata = {}, ...run } = checked(Version2Schema, data, file);
-  return { ...run, metadata, usage: completeUsage(usage) };
+export function briefText(brief: Brief): string {
+  return `${JSON.stringify({ version: FORMAT_VERSION, ...brief })}\n`;
 }
 
-export function parseBrief(text: string, file: string): Brief {
-  const { version, ...brief } = parseVersioned(text, file);
-  return checked(BriefSchema, brief, file);
+export function logText(entries: Entry[]): string {
+  return entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
 }
 
-function parseVersioned(text: string, file: string): { version: number } {
-  let data: unknown;
-  try {
-    data = JSON.parse(text);
-  } catch {
-    throw damaged(file, "it is cut short or is not JSON");
+export type StoredRun = RunResult &
+  Pick<Run, "status"> &
+  Pick<RunPlan, "cwd" | "seats" | "settings"> & { version: number };
+
+/** What run.json holds and `runs show --json` prints. */
+export function toStored(run: Run): StoredRun {
+  const { cwd, seats, settings } = run.plan;
+  const { artifacts, ...metadata } = run.metadata;
+  return { version: FORMAT_VERSION, ...resultOf(run), metadata, status: run.status, cwd, seats, settings };
+}
+
+export function holdsRun(folder: string): boolean {
+  return existsSync(join(folder, FILES.plan)) || existsSync(join(folder, FILES.result));
+}
+
+export interface LoadOptions {
+  /** The run's input and outcome are checked against its mode. */
+  modes?: readonly Mode[];
+  /** Has the roles that a run of format 1 did not store. */
+  workspace?: Workspace;
+}
+
+/** Throws a UsageError for a run that is damaged, or from a newer release. */
+export function loadRun(folder: string, options: LoadOptions = {}): Run {
+  const file = join(folder, FILES.brief);
+  const brief = existsSync(file) ? checked(BriefSchema, readVersioned(file).data, file) : undefined;
+  const run = readRunFile(folder, options, brief);
+  if (options.modes) assertFitsMode(run, findMode(options.modes, run.mode), folder);
+  return run;
+}
+
+/** The run without its brief, which is large. The folder names it, so that a copy is never written back over another. */
+export function readRunFile(
+  folder: string,
+  { workspace }: LoadOptions = {},
+  brief: Brief = { parts: [], skipped: [] },
+): Run {
+  const { plan, log } = existsSync(join(folder, FILES.plan))
+    ? readCurrent(folder, brief)
+    : readEarlier(folder, brief, workspace);
+  return runOf({ ...plan, id: basename(folder) }, log);
+}
+
+interface PlanAndLog {
+  plan: RunPlan;
+  log: Entry[];
+}
+
+function readCurrent(folder: string, brief: Brief): PlanAndLog {
+  const planFile = join(folder, FILES.plan);
+  const plan = checked(PlanSchema, readVersioned(planFile).data, planFile);
+  const logFile = join(folder, FILES.log);
+  // A crash or a full disk can leave half a line at the end. It was never saved.
+  const lines = readUserFile(logFile, "the run").split("\n").slice(0, -1);
+  const log = lines.map((line, at) => checked(EntrySchema, parseJson(line), logFile, `line ${at + 1}: `));
+  return { plan: { ...plan, input: plan.input, brief }, log };
+}
+
+function readEarlier(folder: string, brief: Brief, workspace: Workspace | undefined): PlanAndLog {
+  const file = join(folder, FILES.result);
+  const { version, data } = readVersioned(file);
+  if (version === 1) return upgradeVersion1(checked(Version1Schema, data, file), workspace);
+  if (version === 2) return upgradeVersion2(checked(Version2Schema, data, file), brief);
+  throw damaged(join(folder, FILES.plan), "it is missing");
+}
+
+function assertFitsMode({ plan, log }: Run, mode: Mode, folder: string): void {
+  if (plan.pendingRequest !== undefined) return;
+  const isCurrent = existsSync(join(folder, FILES.plan));
+  checked(mode.input, plan.input, join(folder, isCurrent ? FILES.plan : FILES.result));
+  for (const { outcome } of entriesOf(log, "end")) {
+    checked(mode.outcome, outcome, join(folder, isCurrent ? FILES.log : FILES.result));
   }
-  const versioned = checked(v.object({ version: v.pipe(v.number(), v.integer(), v.minValue(1)) }), data, file);
-  if (versioned.version <= FORMAT_VERSION) return versioned;
+}
+
+function readVersioned(file: string): { version: number; data: object } {
+  const parsed = parseJson(readUserFile(file, "the run"));
+  if (parsed === undefined) throw damaged(file, "it is cut short or is not JSON");
+  const { version, ...data } = checked(
+    v.object({ version: v.pipe(v.number(), v.integer(), v.minValue(1)) }),
+    parsed,
+    file,
+  );
+  if (version <= FORMAT_VERSION) return { version, data };
   throw new UsageError(
-    `${file} has format version ${versioned.version}, from a newer Consilium; this one reads up to ${FORMAT_VERSION}. Upgrade to open it.`,
+    `${file} has format version ${version}, from a newer Consilium; this one reads up to ${FORMAT_VERSION}. Upgrade to open it.`,
   );
 }
 
 /** Returns the data itself, not valibot's copy, so that fields it does not know are kept. */
-function checked<Schema extends v.GenericSchema>(schema: Schema, data: unknown, file: string): v.InferOutput<Schema> {
+function checked<Schema extends v.GenericSchema>(
+  schema: Schema,
+  data: unknown,
+  file: string,
+  place = "",
+): v.InferOutput<Schema> {
   const [issue] = v.safeParse(schema, data, { abortEarly: true }).issues ?? [];
-  if (issue) throw damaged(file, `${formatKeyPath(pathOf(issue)) || "its content"} ${explainIssue(issue)}`);
+  if (issue) throw damaged(file, `${place}${formatKeyPath(pathOf(issue)) || "its content"} ${explainIssue(issue)}`);
   return data;
 }
 
 function damaged(file: string, fault: string): UsageError {
+  const id = basename(dirname(file));
   return new UsageError(
-    `${file} is damaged: ${fault}. The answers may still be in the experts folder beside it; \`consilium runs rm ${basename(dirname(file))}\` removes the run.`,
+    `${file} is damaged: ${fault}. The answers may still be in the experts folder beside it; \`consilium runs rm ${id}\` removes the run.`,
   );
-}
-
-// Version 1 kept no chair, timings, folder or prompts.
-function fromVersion1(stored: v.InferOutput<typeof Version1Schema>): Omit<Run, "brief" | "plan"> {
-  const { models = {}, chairAgent = DEFAULT_CONFIG.chair.agent, consensus, usage, metadata = {}, ...run } = stored;
-  const { timeouts, retry } = DEFAULT_CONFIG;
-  const modelOf = (name: string): string | undefined => (Object.hasOwn(models, name) ? models[name] : undefined);
-  const seat = (name: string, timeout: number, model = modelOf(name)): Seat => ({
-    name,
-    model: model ?? OPENCODE,
-    fallbacks: metadata.fallbackModels ?? [],
-    timeout,
-    retries: retry.expertRetries,
-  });
-  const slowest = Math.max(0, ...run.experts.map(({ duration = 0 }) => duration));
-  return {
-    ...run,
-    mode: "advise",
-    status: run.success ? "completed" : metadata.cancelled ? "cancelled" : "failed",
-    cwd: "",
-    chair: { agent: chairAgent, text: run.success ? run.text : "", success: run.success, model: modelOf(chairAgent) },
-    totalTime: slowest,
-    parallelTime: slowest,
-    usage: completeUsage(usage),
-    metadata: { models, ...(consensus ? { consensus } : {}), ...metadata },
-    warnings: [],
-    seats: run.experts.map(({ agent, model }) => seat(agent, timeouts.expert, modelOf(agent) ?? model)),
-    chairSeat: seat(chairAgent, timeouts.chair),
-    settings: { tools: "read", consensus: consensus !== undefined, session: metadata.session },
-    thread: [],
-  };
 }

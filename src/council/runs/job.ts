@@ -1,27 +1,26 @@
 // One run from its request to its last save. It outlives the call that started it.
 
 import { recordRun } from "../../catalog/track-record.ts";
-import { OPENCODE } from "../../config/model-names.ts";
 import type { Harnesses } from "../../harness/harness.ts";
-import { TimeLimit } from "../../platform/time-limit.ts";
 import { maskSecrets } from "../../secrets/mask.ts";
+import { analyzeConsensus } from "../consensus.ts";
 import type { RunEvent } from "../engine/events.ts";
-import { executeStages } from "../engine/execute.ts";
-import { toRun } from "../engine/result.ts";
-import { initialState } from "../engine/state.ts";
-import type { Run, RunPlan } from "../plan.ts";
-import { addWarnings } from "../plan.ts";
+import { type Executed, execute } from "../engine/execute.ts";
+import type { Entry } from "../log.ts";
+import type { Run } from "../plan.ts";
+import { runOf } from "../projection.ts";
 import type { RunRequest, UnplannedRun } from "../request.ts";
-import { warningsOf } from "../result.ts";
+import { addWarnings, warningsOf } from "../result.ts";
 import type { Workspace } from "../workspace.ts";
 import { watchForCancel } from "./locks.ts";
-import type { PlannedRun } from "./planner.ts";
-import { RunWriter } from "./writer.ts";
+import { blankPlan, type PlannedRun } from "./planner.ts";
+import { type Publisher, RunWriter } from "./writer.ts";
 
 interface JobServices {
   plan(order: UnplannedRun, signal: AbortSignal): Promise<PlannedRun>;
   withHarnesses<Result>(workspace: Workspace, work: (harnesses: Harnesses) => Promise<Result>): Promise<Result>;
   queue: JobQueue;
+  publisher: Publisher;
 }
 
 export interface StartOptions {
@@ -41,7 +40,8 @@ export class Job {
   /** Settles when the run has ended and is saved. Rejects for a request that was refused. */
   readonly done: Promise<Run>;
   readonly listeners = new Set<(event: RunEvent) => void>();
-  readonly #limit: TimeLimit;
+  readonly #controller = new AbortController();
+  readonly #signal: AbortSignal;
   readonly #planned: Promise<PlannedRun>;
   readonly #alwaysStore: boolean;
   /** Holds the id in the store while the run is planned. */
@@ -52,26 +52,24 @@ export class Job {
     readonly id: string,
     readonly order: PlannedRun | UnplannedRun,
     { signal, onEvent, onPlanned, alwaysStore = false }: StartOptions,
-    services: JobServices,
+    private readonly services: JobServices,
   ) {
-    this.#limit = new TimeLimit(signal);
+    this.#signal = signal ? AbortSignal.any([signal, this.#controller.signal]) : this.#controller.signal;
     if (onEvent) this.listeners.add(onEvent);
     this.#alwaysStore = alwaysStore;
     const stopWatching = watchForCancel(order.workspace, id, () => this.cancel());
-    const planning = "plan" in order ? Promise.resolve(order) : services.plan(order, this.#limit.signal);
-    this.#planned = onPlanned ? planning.then((planned) => onPlanned(planned).then(() => planned)) : planning;
+    this.#planned = this.#plan(onPlanned);
     this.done = this.#planned
-      .then((planned) => this.#execute(planned, services))
+      .then((planned) => this.#execute(planned))
       .finally(() => {
         this.phase = "finished";
         stopWatching();
-        this.#limit.release();
         this.#endReservation();
       });
   }
 
   cancel(): void {
-    this.#limit.abort();
+    this.#controller.abort();
   }
 
   interrupt(): void {
@@ -82,50 +80,55 @@ export class Job {
   /** Call it before giving out the id. A run that is still being planned is stored as its request, to be planned anew. */
   async ensureStored(): Promise<void> {
     const { id, order } = this;
-    if ("plan" in order || order.request.previous?.use === "resume") return;
+    if ("run" in order || order.request.previous?.use === "resume") return;
     const { workspace, request } = order;
-    const texts = [
-      request.task,
-      request.context?.piped,
-      request.hostAnswer,
-      request.decide?.criteria,
-      ...(request.decide?.options ?? []),
-    ];
     // The store holds no secrets, and a masked request would not be the same request.
-    if ((await maskSecrets(texts.join("\n"))).secrets.length > 0) await this.#planned;
+    const { secrets } = await maskSecrets(textsIn({ ...request, previous: undefined }).join("\n"));
+    if (secrets.length > 0) await this.#planned;
     if (this.phase !== "planning" || this.#reservation) return;
     const run = pendingRun(id, workspace, request);
-    const writer = new RunWriter(run, { ...workspace, config: { ...workspace.config, artifacts: false } }, false);
+    const settings = { ...workspace, config: { ...workspace.config, artifacts: false } };
+    const writer = new RunWriter(run, settings, this.services.publisher, false);
     this.#reservation = { writer, run };
     writer.save(run);
+  }
+
+  async #plan(onPlanned: StartOptions["onPlanned"]): Promise<PlannedRun> {
+    const planned = "run" in this.order ? this.order : await this.services.plan(this.order, this.#signal);
+    await onPlanned?.(planned);
+    return planned;
   }
 
   /** For a run that ended before it began. An interrupted one stays as it is, to be planned anew. */
   #endReservation(): void {
     if (!this.#reservation) return;
     const { writer, run } = this.#reservation;
-    if (this.#alwaysStore) writer.save({ ...run, status: this.#limit.signal.aborted ? "cancelled" : "failed" });
+    if (this.#alwaysStore) {
+      const stopped = this.#signal.aborted ? "cancelled" : undefined;
+      writer.save(runOf(run.plan, [{ type: "end", elapsed: 0, outcome: { text: "", success: false }, stopped }]));
+    }
     if (this.#alwaysStore || this.#isInterrupted) writer.unlock();
     else writer.remove();
   }
 
-  async #execute(planned: PlannedRun, { withHarnesses, queue }: JobServices): Promise<Run> {
-    const { mode, state, config, workspace, resumed } = planned;
-    const { signal } = this.#limit;
-    if (!("plan" in this.order)) signal.throwIfAborted();
-    this.run = planned.run;
-    const hasEnded = planned.run.status !== "running";
-    if (hasEnded && (resumed || !this.#alwaysStore)) return planned.run;
+  async #execute(planned: PlannedRun): Promise<Run> {
+    const { mode, config, workspace, resumed } = planned;
+    const { withHarnesses, queue, publisher } = this.services;
+    const signal = this.#signal;
+    if ("request" in this.order) signal.throwIfAborted();
+    let { run } = planned;
+    this.run = run;
+    const hasEnded = run.status !== "running";
+    if (hasEnded && (resumed || !this.#alwaysStore)) return run;
 
     const isReserved = this.#reservation !== undefined;
     this.#reservation?.writer.unlock();
     this.#reservation = undefined;
-    const writer = new RunWriter(planned.run, { ...workspace, config }, resumed || isReserved);
-    const plan = { ...planned.plan, id: writer.id };
-    let run = planned.run;
+    const writer = new RunWriter(run, { ...workspace, config }, publisher, resumed || isReserved);
+    const plan = { ...run.plan, id: writer.id };
+    const log = [...run.log];
     const save = (): void => {
-      const interrupted = this.#isInterrupted || undefined;
-      run = toRun({ ...plan, metadata: { ...plan.metadata, interrupted } }, state, writer.isKept ? plan.id : undefined);
+      run = runOf(plan, [...log], writer.isKept);
       writer.save(run);
       this.run = run;
     };
@@ -144,9 +147,10 @@ export class Job {
     try {
       this.phase = "running";
       onEvent({ type: "run_start", run });
-      await withHarnesses(workspace, (harnesses) =>
-        executeStages(mode, plan, state, { config, env: workspace.env, harnesses, signal, onEvent, save }),
-      );
+      const options = { plan, log, config, env: workspace.env, signal, onEvent, save };
+      const executed = await withHarnesses(workspace, (harnesses) => execute(mode, { ...options, harnesses }));
+      log.push(this.#endEntry(executed, runOf(plan, log)));
+      save();
     } finally {
       queue.leave();
       if (config.runs.save) addWarnings(run, warningsOf("not-saved", [recordRun(run, workspace.env)]));
@@ -154,23 +158,25 @@ export class Job {
     }
     return run;
   }
+
+  #endEntry({ outcome, wasCancelled, elapsed }: Executed, { plan, experts }: Run): Entry {
+    const cause = this.#isInterrupted ? "interrupted" : "cancelled";
+    const end = { type: "end", elapsed, outcome, stopped: wasCancelled ? cause : undefined } as const;
+    if (!plan.settings.consensus || experts.length === 0) return end;
+    const consensus = analyzeConsensus(experts);
+    return { ...end, consensus, appendix: this.services.publisher.appendix(consensus) };
+  }
 }
 
-function pendingRun(id: string, { cwd, config, untrusted }: Workspace, request: RunRequest): Run {
-  const plan: RunPlan = {
-    id,
-    createdAt: new Date().toISOString(),
-    mode: request.mode,
-    task: request.task,
-    cwd,
-    seats: [],
-    chairSeat: { name: config.chair.agent, model: OPENCODE, fallbacks: [], timeout: 0, retries: 0 },
-    settings: { tools: "none", consensus: false, untrusted },
-    brief: { parts: [], skipped: [] },
-    thread: [],
-    metadata: {},
-  };
-  return { ...toRun(plan, initialState(plan, [])), pendingRequest: request };
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+function pendingRun(id: string, { cwd, untrusted }: Workspace, request: RunRequest): Run {
+  const settings = { tools: "none", consensus: false, untrusted } as const;
+  const plan = blankPlan({ name: request.mode, hasChair: false }, id, cwd, settings);
+  return runOf({ ...plan, task: request.task, pendingRequest: request }, []);
 }
 
 /** Limits the runs that go on at once. The limit comes with each run, since each has its own config. */

@@ -1,39 +1,12 @@
-// One process at a time works on a run. The lock also tells a run that is under way from one whose process was killed.
+// How processes that share a store tell each other about a run: by small files in the run's folder.
 
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import * as v from "valibot";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
-import { type Lock, lockHolder, tryLock } from "../../platform/file-lock.ts";
+import { lockHolder, tryLock } from "../../platform/file-lock.ts";
 import { writeAtomically, writeFault } from "../../platform/files.ts";
-import { runPlaces, runRoots, type StoreSettings } from "./store.ts";
-
-export const lockFile = (folder: string): string => join(folder, "lock");
-
-/** Throws a UsageError if the run is under way. */
-export function lock(folder: string): Lock {
-  const taken = tryLock(lockFile(folder));
-  if (taken) return taken;
-  throw underWay(folder, holderOf(folder) ?? "another process");
-}
-
-/** The live process that holds the run, if any does. */
-export function holderOf(folder: string): string | undefined {
-  return lockHolder(lockFile(folder));
-}
-
-export function assertNotRunning(folder: string): void {
-  const holder = holderOf(folder);
-  if (holder !== undefined) throw underWay(folder, holder);
-}
-
-function underWay(folder: string, holder: string): UsageError {
-  return new UsageError(
-    `Run ${basename(folder)} is still under way in ${holder}. Wait for it or stop it; if that is no Consilium, delete ${lockFile(folder)}.`,
-  );
-}
-
-// How processes that share a store tell each other about a run: by small files in the run's folder.
+import { holderOf, runPlaces, runRoots, type StoreSettings } from "./store.ts";
 
 export const POLL_MS = 200;
 
@@ -99,3 +72,5 @@ export function readDetachedExit(store: StoreSettings, id: string): DetachedExit
   if (exit.success) return exit.output;
   throw new UsageError(`${path} is damaged, or from a newer Consilium. Delete it; the run itself is not in it.`);
 }
+
+export { assertNotRunning, holderOf } from "./store.ts";

@@ -1,127 +1,85 @@
 // From a request's task and context to the brief that the experts read.
 
-import type { Config } from "../../config/schema.ts";
-import { bullets, paragraph } from "../../document/blocks.ts";
-import { toMarkdown } from "../../document/markdown.ts";
+import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../../platform/prompt.ts";
 import { plural } from "../../platform/quantities.ts";
+import { unmergedBranch } from "../../repo/branch.ts";
 import type { Brief } from "../../repo/brief.ts";
-import type { Gathered } from "../../repo/gather.ts";
+import { fitBrief } from "../../repo/fit.ts";
+import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
 import type { Place } from "../../repo/program.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
-import type { Mode } from "../mode.ts";
-import type { RunPlan } from "../plan.ts";
-import { HOST } from "../plan.ts";
-import { expertPrompts } from "../prompts.ts";
+import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
+import { HOST, type RunPlan } from "../plan.ts";
+import { openingsOf } from "../prompts.ts";
 import type { RunRequest } from "../request.ts";
-import type { ModelLookup } from "../seating/models.ts";
-import { smallestWindow } from "../seating/models.ts";
-import type { Workspace } from "../workspace.ts";
+import { type SeatingScope, smallestWindow } from "../seating/seating.ts";
 import { ownOutputOf } from "./store.ts";
 
 /** Below this a part would hold a few lines each, and the run would take hundreds of calls. */
 const LEAST_ROOM = 500;
 
-export interface Input {
-  /** Masked. */
-  task: string;
-  /** Changed and attached files. */
-  paths: string[];
-  warnings: string[];
-  gathered?: Gathered;
-  /** All but its parts, which are yet to be made of `gathered`. A stored run's is whole, and is sent again as it is. */
-  brief: Brief;
-  /** Set, as Markdown, when a change was asked for and there is none. */
-  nothingToRead?: string;
+export function hasContext({ context = {} }: Pick<RunRequest, "context">): boolean {
+  return context.change !== undefined || context.piped !== undefined || Boolean(context.files?.length);
 }
 
-export function emptyTask({ example = 'consilium "Design a rate limiter"' }: Mode): UsageError {
-  return new UsageError(`The task is empty. Give one, as in: ${example}`);
-}
-
-export async function readInput(
-  mode: Mode,
-  workspace: Workspace,
-  config: Config,
-  request: RunRequest,
-  signal: AbortSignal,
-): Promise<Input> {
-  const { previous, context = {} } = request;
-  if (previous && previous.use !== "follow-up") {
-    const { task, brief } = previous.run;
-    return { task, brief, paths: [], warnings: [] };
-  }
-  const hasContext = context.change !== undefined || context.piped !== undefined || Boolean(context.files?.length);
-  const typed = request.task.trim() ? request.task : !previous && mode.defaultTask?.(request);
-  if (!typed) throw emptyTask(mode);
-
-  const { admitTask, briefWithoutParts, gatherContext } = await import("../../repo/gather.ts");
+export async function readMaterial(request: RunRequest, options: ReadOptions, planner: Planner): Promise<Material> {
+  const { workspace, config, signal } = planner;
   const { cwd, env, untrusted } = workspace;
-  const { text: task, masked, warnings } = await admitTask(typed, { cwd, env, signal });
-  if (masked > 0) warnings.push(`${plural(masked, "secret")} in the task will be sent masked.`);
-  if (!hasContext && (context.paths?.length || context.exclude?.length)) {
+  const { context = {}, confined } = request;
+  const place = { cwd, env, signal };
+  const isTyped = request.task.trim() !== "";
+  const defaultTask = hasContext(request) && !request.previous ? options.defaultTask : undefined;
+  if (!isTyped && !defaultTask) throw new UsageError(`The task is empty. Give one, as in: ${options.example}`);
+
+  const typed = await admitTask(request.task, place);
+  planner.warn("input", ...typed.warnings);
+  if (typed.masked > 0) planner.warn("input", `${plural(typed.masked, "secret")} in the task will be sent masked.`);
+  if (!hasContext(request)) {
+    if (!context.paths?.length && !context.exclude?.length)
+      return { task: typed.text, brief: { parts: [], skipped: [] } };
     throw new UsageError("--path and --exclude narrow a change, and none is named. Add --diff, --staged or --branch.");
   }
-  if (!hasContext) return { task, paths: [], warnings, brief: { parts: [], skipped: [] } };
 
   const ownOutput = ownOutputOf({ config, cwd, env });
-  const reviewRules = request.review && (config.review?.rules ?? []);
-  const options = { cwd, env, signal, untrusted, confined: request.confined, ownOutput, reviewRules };
-  const gathered = await gatherContext(context, options);
-  if (request.review && context.change?.kind === "uncommitted" && request.task.trim()) {
-    const { mistakenFocus } = await import("../../repo/mistaken-focus.ts");
-    const warning = await mistakenFocus(task, { cwd, env, signal });
-    if (warning) warnings.push(warning);
-  }
-  const isClean = context.change?.kind === "uncommitted" && gathered.isEmpty && gathered.skipped.length === 0;
-  const advice = isClean ? await adviseBranch({ cwd, env, signal }, request) : undefined;
-  return {
-    task: request.task.trim()
-      ? task
-      : (mode.defaultTask?.(
-          request,
-          gathered.attached.length > 0 || gathered.piped ? undefined : gathered.change?.label,
-        ) ?? task),
-    paths: gathered.paths,
-    warnings,
-    gathered,
-    nothingToRead: gathered.isEmpty ? describeEmpty(gathered, advice) : undefined,
-    brief: briefWithoutParts(gathered),
-  };
+  const { reviewRules } = options;
+  const gathered = await gatherContext(context, { ...place, untrusted, confined, ownOutput, reviewRules });
+  const task = isTyped || !defaultTask ? typed.text : defaultTask(subjectOf(gathered));
+  const material = { task, gathered, brief: briefWithoutParts(gathered) };
+  if (!gathered.isEmpty) return material;
+  const isClean = context.change?.kind === "uncommitted" && gathered.skipped.length === 0;
+  return { ...material, empty: { advice: isClean ? await adviseBranch(place, request) : undefined } };
+}
+
+/** The name of the change, if that is all there is. */
+function subjectOf({ attached, piped, change }: Gathered): string | undefined {
+  return attached.length > 0 || piped ? undefined : change?.label;
 }
 
 async function adviseBranch(place: Place, { confined }: RunRequest): Promise<string | undefined> {
-  const base = await (await import("../../repo/branch.ts")).unmergedBranch(place);
+  const base = await unmergedBranch(place);
+  if (!base) return undefined;
   const how = confined ? 'set "branch" to true' : "add --branch";
-  return (
-    base && `This branch has ${plural(base.ahead, "commit")} that ${base.ref} lacks. To review the branch, ${how}.`
-  );
-}
-
-function describeEmpty({ change, skipped }: Gathered, advice?: string): string {
-  const what = `no changes${skipped.length > 0 ? " that a model could read" : ""}${change ? ` (${change.label})` : ""}`;
-  return toMarkdown([
-    paragraph(`Nothing to review: ${what}. No model was called.`),
-    ...(advice ? [paragraph(advice)] : []),
-    ...bullets(skipped.map(({ file, reason }) => [`Skipped ${file}: ${reason}`])),
-  ]);
+  return `This branch has ${plural(base.ahead, "commit")} that ${base.ref} lacks. To review the branch, ${how}.`;
 }
 
 /** Splits the context to fit the smallest window on the council. Refuses past `maxCalls`. */
 export async function splitBrief(
   mode: Mode,
   plan: RunPlan,
-  { gathered }: Input,
-  config: Config,
-  lookup: ModelLookup,
+  { material: { gathered }, unsent = [] }: Draft<unknown, unknown>,
+  scope: SeatingScope,
 ): Promise<Brief> {
+  const { config } = scope;
   const seats = plan.seats.filter((seat) => seat.model !== HOST);
   if (seats.length === 0) return plan.brief;
-  const prompts = seats.flatMap((seat) => expertPrompts(mode.prompts, plan, seat));
+  // The brief has no parts yet, so these hold all but the context.
+  const prompts = seats.flatMap((seat) => openingsOf(mode, plan, seat).map(flatten));
   const framing = Math.max(...prompts.map(estimateTokens));
   if (!gathered && framing <= FITS_ANY_WINDOW && config.contextWindow === undefined) return plan.brief;
-  const window = config.contextWindow ?? (await smallestWindow(seats, lookup));
+
+  const window = config.contextWindow ?? (await smallestWindow(seats, scope));
   const least = Math.max(...prompts.map(fewestTokens));
   if (least > window) {
     throw new UsageError(
@@ -137,17 +95,16 @@ export async function splitBrief(
     );
   }
 
-  const { fitBrief } = await import("../../repo/fit.ts");
-  const { recalled, skipped } = plan.brief;
-  const unchanged = (recalled?.reused ?? []).map((file) => ({ file, reason: "reviewed before, and unchanged since" }));
-  const fitted = { ...fitBrief({ ...gathered, skipped: [...skipped, ...unchanged] }, room), skipped, recalled };
+  const { skipped } = plan.brief;
+  const fitted = fitBrief({ ...gathered, skipped: [...skipped, ...unsent] }, room);
   const { parts } = fitted;
-  if (parts.length > 1 && parts.length * seats.length > config.maxCalls) {
+  const calls = parts.length * seats.length;
+  if (parts.length > 1 && calls > config.maxCalls) {
     const tokens = seats.length * parts.reduce((sum, part) => sum + framing + estimateTokens(part.text), 0);
     throw new UsageError(
-      `This needs ${parts.length * seats.length} calls (${parts.length} parts for each of ${plural(seats.length, "expert")}, ` +
+      `This needs ${calls} calls (${parts.length} parts for each of ${plural(seats.length, "expert")}, ` +
         `about ${plural(tokens, "token")}), and the limit is ${config.maxCalls}. Send less, list files in .consiliumignore, or raise "maxCalls".`,
     );
   }
-  return fitted;
+  return { ...fitted, skipped };
 }

@@ -1,34 +1,26 @@
 // Everything that happens before the first model call. Bad input is refused here, while it is still free.
 
-import type { Config } from "../../config/schema.ts";
-import { modeNamed } from "../../frontends/shared/modes.ts";
-import type { Harnesses } from "../../harness/harness.ts";
-import { INSIDE_EXPERT } from "../../harness/harness.ts";
+import { OPENCODE } from "../../config/model-names.ts";
+import { type Config, TOOL_LEVELS, type ToolLevel } from "../../config/schema.ts";
+import { type Harnesses, INSIDE_EXPERT } from "../../harness/harness.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { fewestTokens } from "../../platform/prompt.ts";
-import { formatCost } from "../../platform/quantities.ts";
-import { withRounds } from "../engine/lookups.ts";
-import { toRun } from "../engine/result.ts";
-import type { RunState } from "../engine/state.ts";
-import { initialState } from "../engine/state.ts";
-import type { Mode } from "../mode.ts";
-import type { Run, RunPlan, Seat } from "../plan.ts";
-import { expertPrompts } from "../prompts.ts";
-import type { RunRequest } from "../request.ts";
-import { configFor } from "../request.ts";
-import type { Warning } from "../result.ts";
-import { partsOf, warningsOf } from "../result.ts";
-import type { ModelLookup } from "../seating/models.ts";
-import { inputPrices } from "../seating/models.ts";
-import { nameModels } from "../seating/name-models.ts";
-import { assignSeats, chooseExperts } from "../seating/seats.ts";
-import { selectSmartExperts } from "../seating/smart-experts.ts";
+import { pinRevision } from "../../repo/pin.ts";
+import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
+import { ANSWERS, type Conclusion, type Entry, entriesOf, type NewEntry } from "../log.ts";
+import { findMode, type Mode, type Planner } from "../mode.ts";
+import { HOST, harnessTools, type Run, type RunPlan, type RunSettings, type Seat } from "../plan.ts";
+import { runOf } from "../projection.ts";
+import { configFor, type PreviousRun, type RunRequest } from "../request.ts";
+import { type ResultMetadata, type Warning, warningsOf } from "../result.ts";
+import { draftSeating, type Seating, type SeatingScope, seatCouncil } from "../seating/seating.ts";
 import type { Workspace } from "../workspace.ts";
 import { newRunId } from "./id.ts";
-import { emptyTask, type Input, readInput, splitBrief } from "./material.ts";
-import { threadOf, toolLevel } from "./previous-run.ts";
+import { readMaterial, splitBrief } from "./material.ts";
+import { assertAffordable } from "./preview.ts";
+import { isInOwnStore, seatingToFollowUp, threadAfter } from "./previous-run.ts";
 
 export interface PlanOptions {
+  modes: readonly Mode[];
   harnesses: Harnesses;
   signal: AbortSignal;
   /** Nobody will be asked, so a harness that is missing is no fault. */
@@ -39,205 +31,251 @@ export interface PlanOptions {
 
 export interface PlannedRun {
   mode: Mode;
-  plan: RunPlan;
-  state: RunState;
-  /** As it stands before anybody is asked. Already completed, where the change is empty or a resumed run lacks nothing. */
+  /** As it stands before anybody is asked. It has ended if the change is empty, or a resumed run lacks nothing. */
   run: Run;
   /** The workspace's, with the preset and the overrides applied. */
   config: Config;
   workspace: Workspace;
+  /** It has a folder in the store already. */
   resumed: boolean;
 }
 
-export async function planRun(workspace: Workspace, asked: RunRequest, options: PlanOptions): Promise<PlannedRun> {
+interface Planning extends PlanOptions {
+  mode: Mode;
+  request: RunRequest;
+  workspace: Workspace;
+  config: Config;
+  settings: RunSettings;
+  warnings: Warning[];
+}
+
+/** A plan, the entries that it takes over from a stored run, and its outcome if there is nobody to ask. */
+interface Planned {
+  plan: RunPlan;
+  earlier: Entry[];
+  outcome?: Conclusion;
+}
+
+export async function planRun(workspace: Workspace, request: RunRequest, options: PlanOptions): Promise<PlannedRun> {
   if (workspace.env[INSIDE_EXPERT]) {
     throw new UsageError(
       "This is an expert of a running council, and a council cannot start another. Answer directly.",
     );
   }
-  const mode = modeNamed(asked.mode);
-  const request = asked.previous ? asked : await completeRequest(mode, workspace, asked, options);
+  const { previous } = request;
+  const mode = modeFor(options.modes, request);
   const config = configFor(workspace.config, request);
-  const resumed = request.previous?.use === "resume" ? request.previous.run : undefined;
-  const common = { mode, config, workspace, resumed: resumed !== undefined || request.reserved !== undefined };
-  if (resumed && lacksNothing(resumed))
-    return { ...common, plan: resumed, state: initialState(resumed, [], resumed), run: resumed };
+  const isResume = previous?.use === "resume";
+  const common = { mode, config, workspace, resumed: isResume || request.reserved !== undefined };
+  if (isResume && lacksNothing(previous.run)) return { ...common, run: previous.run };
 
-  const input = await readInput(mode, workspace, config, request, options.signal);
-  const draft = draftPlan(
-    mode,
-    workspace,
-    config,
-    { ...request, task: input.task },
-    { paths: input.paths, id: options.id },
-  );
-  const scope = { ...options, workspace, config, tools: draft.plan.settings.tools };
-  const { plan, warnings: later } = await completePlan(mode, draft.plan, request, input, scope);
-  const warnings = [...(request.warnings ?? []), ...draft.warnings, ...warningsOf("input", input.warnings), ...later];
-  const state = initialState(plan, warnings, resumed);
-  const ended = input.nothingToRead && (mode.whenEmpty ? mode.whenEmpty(plan) : {});
-  if (ended) state.outcome = { text: input.nothingToRead ?? "", success: true, cancelled: false, ...ended };
-  const run = toRun(plan, state);
-  await assertAffordable(pendingCalls(mode, plan, run), run, scope);
-  return { ...common, plan, state, run };
+  const settings = settingsFor(mode, workspace, config, request);
+  const warnings = [...(request.warnings ?? [])];
+  const planning = { ...options, mode, request, workspace, config, settings, warnings };
+  const isStored = previous !== undefined && previous.use !== "follow-up";
+  const { plan, earlier, outcome } = isStored ? await loadPlan(planning, previous) : await newPlan(planning);
+
+  const opening: NewEntry[] = [
+    { type: "start" },
+    ...[...warnings, ...warningsOf("input", plan.brief.warnings ?? [])].map((each) => ({
+      type: "warning" as const,
+      ...each,
+    })),
+  ];
+  if (outcome) opening.push({ type: "end", outcome });
+  const elapsed = earlier.at(-1)?.elapsed ?? 0;
+  const run = runOf(plan, [...earlier, ...opening.map((entry) => ({ ...entry, elapsed }))], false);
+  if (!options.dry) await assertAffordable(mode, run, scopeOf(planning));
+  return { ...common, run };
 }
 
-/** Names the models, lets the mode adapt the plan, and splits the brief to fit those who then sit. */
-async function completePlan(
-  mode: Mode,
-  draft: RunPlan,
-  request: RunRequest,
-  input: Input,
-  scope: PlanOptions & ModelLookup & { workspace: Workspace; config: Config },
-): Promise<{ plan: RunPlan; warnings: Warning[] }> {
-  const { workspace, config, signal } = scope;
-  const named = input.nothingToRead
-    ? { plan: { ...draft, seats: [] }, warnings: [] }
-    : await nameModels(draft, request, scope).catch((error: unknown) => {
-        // A cancelled search for models fails in its harness's words, as if something were wrong with it.
-        throw signal.aborted ? signal.reason : error;
-      });
-  const seated = { ...named.plan, brief: input.brief };
-  const { plan, warnings } = (await mode.adapt?.(seated, { request, workspace, config, signal })) ?? {
-    plan: seated,
-    warnings: [],
-  };
-  const brief = await splitBrief(mode, plan, input, config, { ...scope, tools: plan.settings.tools });
-  return {
-    plan: { ...plan, brief },
-    warnings: [...named.warnings, ...warnings, ...warningsOf("input", brief.warnings ?? [])],
-  };
+/** A request that builds on a stored run has its mode from that. */
+function modeFor(modes: readonly Mode[], { mode, previous }: RunRequest): Mode {
+  if (!previous) return findMode(modes, mode);
+  const before = findMode(modes, previous.run.mode);
+  return previous.use === "follow-up" ? findMode(modes, before.followUp ?? before.name) : before;
 }
 
-async function completeRequest(
-  mode: Mode,
-  workspace: Workspace,
-  asked: RunRequest,
-  options: PlanOptions,
-): Promise<RunRequest> {
-  if (!asked.task.trim() && !mode.defaultTask?.(asked)) throw emptyTask(mode);
-  const request = (await mode.prepare?.(asked, workspace, options.signal)) ?? asked;
-  if (mode.hasRoles) return request;
-  const { findMembers } = await import("../seating/members.ts");
-  const found = await findMembers(workspace, request, options);
-  if (!found) return request;
-  return {
-    ...request,
-    models: found.models,
-    warnings: [...(request.warnings ?? []), ...warningsOf("seating", found.notices)],
-  };
+function questionOf(modes: readonly Mode[], { plan }: Run): string {
+  return findMode(modes, plan.mode).question?.(plan) ?? plan.task;
 }
 
 function lacksNothing({ status, experts, chair }: Run): boolean {
   return status === "completed" && [...experts, chair].every(({ success }) => success);
 }
 
-/** A plan before anything has been read or started. `paths`, the changed and attached files, tell what roles it needs. */
-export function draftPlan(
-  mode: Mode,
-  workspace: Workspace,
-  config: Config,
-  request: RunRequest,
-  { paths = [], id }: { paths?: string[]; id?: string } = {},
-): { plan: RunPlan; warnings: Warning[] } {
-  const { task, review, decide, previous, hostAnswer } = request;
-  const { language, consensus, maxCost, deadline, quorum, session, fallbackModels } = config;
-  const { maxExpertTextLength } = config.chair;
-  const { cwd, untrusted } = workspace;
+async function newPlan(planning: Planning): Promise<Planned> {
+  const { mode, workspace, config, settings, signal, warnings } = planning;
+  const { previous } = planning.request;
+  const request = previous ? { ...planning.request, seating: seatingToFollowUp(previous.run) } : planning.request;
+  const metadata = metadataOf(planning);
+  const warn: Planner["warn"] = (code, ...messages) => void warnings.push(...warningsOf(code, messages));
+  const thread = previous ? threadAfter(previous.run, questionOf(planning.modes, previous.run), warn) : [];
+  const planner: Planner = {
+    workspace,
+    config,
+    signal,
+    tools: settings.tools,
+    warn,
+    read: (asked, options) => readMaterial({ ...request, ...asked }, options, planner),
+    async seat({ task, gathered, empty }, modeNeeds) {
+      const needs = { hasChair: mode.hasChair, ...modeNeeds, task, paths: gathered?.paths ?? [] };
+      // A wrong name is refused even where nobody would be asked.
+      if (empty) return { ...draftSeating(request, needs, workspace, config), seats: [] };
+      const seated = await seatCouncil(request, needs, scopeOf(planning));
+      warnings.push(...seated.warnings);
+      if (seated.smartExperts) metadata.smartExperts = seated.smartExperts;
+      return seated;
+    },
+  };
 
-  const chosen = chooseExperts(config, request.experts);
-  const smart = config.smartExperts && mode.hasRoles ? selectSmartExperts(chosen, task, paths) : undefined;
-  const { seats, chairSeat } = assignSeats(smart?.selected ?? chosen, config, request, workspace, mode.hasRoles);
-  if ((request.overrides?.quorum ?? 0) > seats.length) {
-    throw new UsageError(`A quorum of ${quorum} cannot be reached by ${seats.length} experts. Lower --quorum.`);
-  }
-  const dropped =
-    smart?.dropped.length &&
-    `Smart experts seated ${smart.selected.map(({ name }) => name).join(", ")} and dropped ${smart.dropped.join(", ")}.`;
-
-  const resumed = previous?.use === "resume" ? previous.run : undefined;
-  const history = previous && threadOf(previous);
-  const tools = toolLevel(mode, workspace, config, request);
-  const now = new Date();
-  const plan: RunPlan = {
-    id: resumed?.id ?? request.reserved ?? id ?? newRunId(now),
-    createdAt: resumed?.createdAt ?? now.toISOString(),
-    mode: mode.name,
-    task,
-    cwd,
+  const draft = await mode.plan(request, planner);
+  const { material, seats, chairSeat, input, cwd = workspace.cwd, outcome } = draft;
+  const id = request.reserved ?? planning.id ?? newRunId(new Date());
+  const unsplit: RunPlan = {
+    ...blankPlan(mode, id, cwd, settings),
+    task: material.task,
+    brief: material.brief,
     seats,
     chairSeat,
-    hasChair: mode.hasChair,
-    hostAnswer,
-    settings: {
-      tools,
-      untrusted,
-      language,
-      consensus,
-      maxCost,
-      maxExpertTextLength,
-      deadline,
-      quorum,
-      session,
-      review,
-      decide,
-    },
-    brief: { parts: [], skipped: [] },
-    thread: history?.thread ?? [],
-    metadata: {
-      ...resumed?.metadata,
-      ...request.metadata,
-      ...(mode.isSolo && { solo: true }),
-      ...(smart && { smartExperts: { dropped: smart.dropped, scores: smart.scores, reasons: smart.reasons } }),
-      ...(session !== undefined && { session }),
-      ...(fallbackModels?.length ? { fallbackModels } : {}),
-      ...(previous?.use === "replay" && { replayOf: previous.run.id }),
-      ...(previous?.use === "follow-up" && { followUpOf: previous.run.id }),
-    },
+    thread,
+    metadata,
+    input,
   };
+  const place = { cwd, env: workspace.env, untrusted: workspace.untrusted, signal };
+  const readsProject = !outcome && !planning.dry && (settings.tools !== "none" || material.brief.change !== undefined);
+  // The pin comes first: finding a model's window may take seconds, in which the files could change.
+  const pin = readsProject ? await pinRevision(material.brief, place) : undefined;
+  const brief = await splitBrief(mode, unsplit, draft, scopeOf(planning));
+  const plan = { ...unsplit, brief, pin, parts: Math.max(1, brief.parts.length) };
+  // A mode refuses a brief that it cannot count by throwing here.
+  for (const seat of seats) mode.prompts(plan, seat);
+  return { plan, earlier: hostEntries(plan, request.hostAnswer), outcome };
+}
+
+/** A plan with nothing read and nobody seated. */
+export function blankPlan(
+  mode: Pick<Mode, "name" | "hasChair">,
+  id: string,
+  cwd: string,
+  settings: RunSettings,
+): RunPlan {
   return {
-    plan,
-    warnings: [
-      ...(history?.warnings ?? []),
-      ...warningsOf("seating", [dropped || undefined, ...unseatedBy(request, config)]),
-    ],
+    id,
+    createdAt: new Date().toISOString(),
+    mode: mode.name,
+    task: "",
+    cwd,
+    seats: [],
+    chairSeat: { name: "chair", model: OPENCODE, fallbacks: [], timeout: 0, retries: 0 },
+    hasChair: mode.hasChair,
+    settings,
+    parts: 1,
+    brief: { parts: [], skipped: [] },
+    thread: [],
+    mayRemember: true,
+    metadata: {},
+    input: undefined,
   };
 }
 
-/** A built-in preset fits any council by filtering, but in the user's own a name that matches nobody is a slip. */
-function unseatedBy({ preset, experts }: RunRequest, config: Config): string[] {
-  const wanted = preset === undefined || experts ? [] : (config.presets?.[preset]?.experts ?? []);
-  return wanted
-    .filter((name) => !config.experts.some((expert) => expert.name === name))
-    .map((name) => `The preset "${preset}" names "${name}", who is not one of the council's experts.`);
+/** The stored plan of a resume or a replay. Only its seats and limits can change, and only by the request. */
+async function loadPlan(planning: Planning, { use, run }: PreviousRun): Promise<Planned> {
+  const { mode, request, workspace, settings } = planning;
+  if (mode.whyNotAgain) throw new UsageError(mode.whyNotAgain);
+  const stored = run.plan;
+  const seating = await seatAgain(planning, stored);
+  const plan: RunPlan = {
+    ...stored,
+    ...seating,
+    cwd: workspace.cwd,
+    // A pin names a folder, which a run that came with a repository must not choose.
+    pin: isInOwnStore(workspace, run) && workspace.cwd === stored.cwd ? stored.pin : undefined,
+    settings,
+    mayRemember: stored.mayRemember && use === "resume" && isInOwnStore(workspace, run),
+    metadata: { ...(use === "resume" && stored.metadata), ...metadataOf(planning) },
+  };
+  if (use === "replay") {
+    const id = request.reserved ?? planning.id ?? newRunId(new Date());
+    const hostAnswer = run.experts.find(({ model }) => model === HOST)?.text;
+    return { plan: { ...plan, id, createdAt: new Date().toISOString() }, earlier: hostEntries(plan, hostAnswer) };
+  }
+  const isUnseated = (name: string): boolean => !plan.seats.some((seat) => seat.name === name);
+  const lost = entriesOf(run.log, "reply").find(({ role, seat }) => role === "expert" && isUnseated(seat));
+  if (lost)
+    throw new UsageError(`Resuming without ${lost.seat} would lose its answer. Leave out --experts and --preset.`);
+  return { plan, earlier: run.log };
 }
 
-/** The calls that are sure to be made: each part, for each expert who has not answered it. */
-export function pendingCalls(mode: Mode, plan: RunPlan, { experts }: Run): { seat: Seat; prompt: string }[] {
-  return plan.seats.flatMap((seat) => {
-    const answered = experts.filter(({ agent }) => agent === seat.name).flatMap(partsOf);
-    return expertPrompts(mode.prompts, plan, seat)
-      .filter((_, part) => !answered.some(({ index }) => index === part))
-      .map((prompt) => ({ seat, prompt: withRounds(prompt, seat.lookups ?? 0, [], seat.lookups ?? 0) }));
-  });
+async function seatAgain(planning: Planning, stored: RunPlan): Promise<Seating> {
+  const { request, settings, warnings } = planning;
+  if (stored.seats.length === 0) return { seats: [], chairSeat: stored.chairSeat };
+  const needs = { task: stored.task, paths: [], hasRoles: true, hasChair: stored.hasChair };
+  const seated = await seatCouncil({ ...request, seating: stored }, needs, scopeOf(planning));
+  warnings.push(...seated.warnings);
+
+  const beginsToRead = settings.tools === "read" && stored.settings.tools !== "read";
+  const atLevel = (seat: Seat, isExpert: boolean): Seat => {
+    if (settings.tools === "none") return seat.lookups ? { ...seat, lookups: 0 } : seat;
+    const lacksLookups = beginsToRead && isExpert && seat.model !== HOST && !seat.lookups;
+    return lacksLookups ? { ...seat, lookups: DEFAULT_LOOKUP_ROUNDS } : seat;
+  };
+  return { seats: seated.seats.map((seat) => atLevel(seat, true)), chairSeat: atLevel(seated.chairSeat, false) };
 }
 
-/** Experts start all at once, so by the time that one reports a cost, the input of all is paid for. */
-async function assertAffordable(
-  calls: { seat: Seat; prompt: string }[],
-  run: Run,
-  lookup: ModelLookup & { dry?: boolean },
-): Promise<void> {
-  const limit = run.settings.maxCost;
-  if (limit === undefined || lookup.dry) return;
-  const prices = await inputPrices(
-    calls.map(({ seat }) => seat.model),
-    lookup,
-  );
-  const cost = calls.reduce((sum, { seat, prompt }) => sum + fewestTokens(prompt) * (prices.get(seat.model) ?? 0), 0);
-  if (cost <= limit) return;
-  throw new UsageError(
-    `The experts' input alone would cost about ${formatCost(cost)}, and the limit is ${formatCost(limit)}, so nobody was asked. ` +
-      "Raise --max-cost, send less, or choose cheaper models.",
-  );
+function hostEntries({ seats }: RunPlan, text: string | undefined): Entry[] {
+  const seat = seats.find(({ model }) => model === HOST)?.name;
+  if (seat === undefined || text === undefined) return [];
+  return [{ type: "reply", elapsed: 0, role: "expert", seat, stage: ANSWERS, key: "0", kind: "answer", text }];
+}
+
+function scopeOf({ workspace, config, settings, harnesses, signal, dry }: Planning): SeatingScope {
+  const { maxCost, session, tools } = settings;
+  return { workspace, config: { ...config, maxCost, session }, harnesses, signal, dry, tools: harnessTools(tools) };
+}
+
+function metadataOf({ mode, request, config, settings }: Planning): ResultMetadata {
+  const { previous } = request;
+  const metadata: ResultMetadata = { ...request.metadata };
+  if (mode.isSolo) metadata.solo = true;
+  if (settings.session !== undefined) metadata.session = settings.session;
+  if (config.fallbackModels?.length) metadata.fallbackModels = config.fallbackModels;
+  if (previous?.use === "replay") metadata.replayOf = previous.run.id;
+  if (previous?.use === "follow-up") metadata.followUpOf = previous.run.id;
+  return metadata;
+}
+
+/** A flag beats the stored run that the request builds on, which beats the config. */
+export function settingsFor(mode: Mode, workspace: Workspace, config: Config, request: RunRequest): RunSettings {
+  const { previous, overrides: flags = {} } = request;
+  const stored = previous?.run.plan.settings;
+  // A follow-up carries its own history, which a kept session would repeat.
+  const storedSession = previous?.use === "follow-up" ? undefined : stored?.session;
+  return {
+    tools: toolLevel(mode, workspace, config, request),
+    untrusted: workspace.untrusted,
+    language: flags.language ?? stored?.language ?? config.language,
+    consensus: flags.consensus ?? stored?.consensus ?? config.consensus,
+    maxCost: flags.maxCost ?? stored?.maxCost ?? config.maxCost,
+    maxExpertTextLength: stored?.maxExpertTextLength ?? config.chair.maxExpertTextLength,
+    deadline: flags.deadline ?? stored?.deadline ?? config.deadline,
+    quorum: flags.quorum ?? stored?.quorum ?? config.quorum,
+    session: flags.session ?? storedSession ?? config.session,
+  };
+}
+
+/** What members may do in this run. `config` is the workspace's with the request's preset applied. */
+function toolLevel(mode: Mode, workspace: Workspace, config: Config, request: RunRequest): ToolLevel {
+  const { overrides, previous, confined } = request;
+  if (overrides?.tools) return overrides.tools;
+  const levelIn = ({ tools, autoApprove }: Config): ToolLevel => tools ?? (autoApprove ? "agent" : mode.tools);
+  let level = levelIn(config);
+  // A stored run may have come with a repository, and a model's choice of preset is not the user's: both only narrow.
+  if (previous) level = narrower(level, previous.run.plan.settings.tools);
+  if (confined) level = narrower(level, levelIn(workspace.config));
+  return level;
+}
+
+function narrower(a: ToolLevel, b: ToolLevel): ToolLevel {
+  return TOOL_LEVELS.indexOf(a) < TOOL_LEVELS.indexOf(b) ? a : b;
 }

@@ -1,51 +1,89 @@
-import { modeNamed } from "../../frontends/shared/modes.ts";
-import { estimateTokens } from "../../platform/prompt.ts";
-import type { Preview } from "../../report/preview.ts";
-import { ROUND_TOKENS } from "../engine/lookups.ts";
-import { toRun } from "../engine/result.ts";
-import { initialState } from "../engine/state.ts";
-import type { Seat } from "../plan.ts";
-import type { RunRequest } from "../request.ts";
-import type { Workspace } from "../workspace.ts";
-import type { PlannedRun } from "./planner.ts";
-import { draftPlan, pendingCalls } from "./planner.ts";
+// What a planned run would send, and what that would cost.
 
-/** What a run would send, without sending it. */
-export function previewOf({ mode, plan, run, config }: Pick<PlannedRun, "mode" | "plan" | "run" | "config">): Preview {
-  const pending = pendingCalls(mode, plan, run);
-  const calls = pending.map(({ seat, prompt }) => ({
+import type { Config, ToolLevel } from "../../config/schema.ts";
+import { flatten } from "../../harness/conversation.ts";
+import { UsageError } from "../../platform/errors.ts";
+import { estimateTokens, fewestTokens } from "../../platform/prompt.ts";
+import { formatCost } from "../../platform/quantities.ts";
+import { ROUND_TOKENS, withLookupOffer } from "../engine/lookups.ts";
+import type { Council, Mode } from "../mode.ts";
+import type { Run, Seat } from "../plan.ts";
+import { openingsOf } from "../prompts.ts";
+import { type ModeName, partsOf, warningsOf } from "../result.ts";
+import { inputPrices, type ModelLookup } from "../seating/seating.ts";
+
+/** What `--dry-run` shows. */
+export interface Preview {
+  mode: ModeName;
+  tools: ToolLevel;
+  /** One for each call: an expert has several where the context is split. */
+  expertPrompts: { agent: string; model: string; prompt: string; estimatedTokens: number }[];
+  chair?: { agent: string; model: string };
+  /** With stand-ins for the answers. Empty where it depends on what they say. */
+  chairPromptTemplate: string;
+  /** Of the experts' prompts. */
+  estimatedTokens: number;
+  /** The most rounds of look-ups that an expert gets. */
+  lookups: number;
+  /** The experts' calls and tokens if each of them uses every round in full. */
+  mostCalls: number;
+  mostTokens: number;
+  warnings: string[];
+}
+
+export function previewOf({ mode, run, config }: { mode: Mode; run: Run; config: Config }): Preview {
+  const { plan } = run;
+  const pending = pendingCalls(mode, run);
+  const expertPrompts = pending.map(({ seat, prompt }) => ({
     agent: seat.name,
     model: seat.model,
     prompt,
     estimatedTokens: estimateTokens(prompt),
   }));
-  const lookups = Math.max(0, ...plan.seats.map((seat) => seat.lookups ?? 0));
   const warnings = [...run.warnings];
-  const chairPromptTemplate =
-    mode.previewChair?.({ plan, config, warn: (_, ...messages) => void warnings.push(...messages) }) ?? "";
+  const warn: Council["warn"] = (code, ...messages) => {
+    warnings.push(...warningsOf(code, messages).map(({ message }) => message));
+  };
   return {
     mode: run.mode,
     tools: plan.settings.tools,
-    expertPrompts: calls,
-    lookups,
+    expertPrompts,
+    lookups: Math.max(0, ...plan.seats.map((seat) => seat.lookups ?? 0)),
     mostCalls: pending.reduce((sum, { seat }) => sum + 1 + (seat.lookups ?? 0), 0),
     mostTokens: pending.reduce((sum, { seat, prompt }) => sum + mostTokens(prompt, seat), 0),
     chair: mode.hasChair ? { agent: plan.chairSeat.name, model: plan.chairSeat.model } : undefined,
-    chairPromptTemplate,
-    estimatedTokens: calls.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
+    chairPromptTemplate: flatten(mode.previewChair?.({ plan, config, warn }) ?? []),
+    estimatedTokens: expertPrompts.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
     warnings,
   };
-}
-
-/** The same from the config alone. It starts nothing, so a model that is left to OpenCode reads "opencode". */
-export function previewDraft(workspace: Workspace, request: RunRequest): Preview {
-  const mode = modeNamed(request.mode);
-  const { config } = workspace;
-  const { plan, warnings } = draftPlan(mode, workspace, config, request);
-  return previewOf({ mode, plan, config, run: toRun(plan, initialState(plan, warnings)) });
 }
 
 /** Each round sends the prompt again, with the results of all rounds before it. */
 function mostTokens(prompt: string, { lookups: rounds = 0 }: Seat): number {
   return (rounds + 1) * (estimateTokens(prompt) + (rounds * ROUND_TOKENS) / 2);
+}
+
+/** The calls that are sure to be made: each part, for each expert who has not answered it. */
+function pendingCalls(mode: Mode, { plan, experts }: Run): { seat: Seat; prompt: string }[] {
+  return plan.seats.flatMap((seat) => {
+    const answered = experts.filter(({ agent }) => agent === seat.name).flatMap(partsOf);
+    return openingsOf(mode, plan, seat)
+      .filter((_, part) => !answered.some(({ index }) => index === part))
+      .map((opening) => ({ seat, prompt: flatten(withLookupOffer(opening, seat.lookups)) }));
+  });
+}
+
+/** Experts start all at once, so by the time that one reports a cost, the input of all is paid for. */
+export async function assertAffordable(mode: Mode, run: Run, lookup: ModelLookup): Promise<void> {
+  const limit = run.plan.settings.maxCost;
+  if (limit === undefined) return;
+  const calls = pendingCalls(mode, run);
+  const models = calls.map(({ seat }) => seat.model);
+  const prices = await inputPrices(models, lookup);
+  const cost = calls.reduce((sum, { seat, prompt }) => sum + fewestTokens(prompt) * (prices.get(seat.model) ?? 0), 0);
+  if (cost <= limit) return;
+  throw new UsageError(
+    `The experts' input alone would cost about ${formatCost(cost)}, and the limit is ${formatCost(limit)}, so nobody was asked. ` +
+      "Raise --max-cost, send less, or choose cheaper models.",
+  );
 }

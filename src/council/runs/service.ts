@@ -1,9 +1,9 @@
 // The only way to run a council. Front ends parse a request, call this, and render the run.
 
-import { withPullRequest } from "../../forge/with-pull-request.ts";
 import type { Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
+import type { Mode } from "../mode.ts";
 import type { Run } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import type { Workspace } from "../workspace.ts";
@@ -15,11 +15,16 @@ import { planRun } from "./planner.ts";
 import { resolvePrevious } from "./previous-run.ts";
 import type { RunSummary } from "./store.ts";
 import { listRuns, loadRun, locateRun, runRoots } from "./store.ts";
+import type { Publisher } from "./writer.ts";
 
 /** Finished runs are read from the store. A few stay in memory too, for when saving is off or has failed. */
 const FINISHED_KEPT = 10;
 
 export interface ServiceOptions {
+  modes: readonly Mode[];
+  publisher: Publisher;
+  /** Looks up what the council cannot, such as a pull request. */
+  completeRequest?(request: RunRequest, workspace: Workspace, signal: AbortSignal): Promise<RunRequest>;
   /** For a host that has harnesses of its own. */
   createHarnesses?(settings: HarnessSettings): Harnesses;
   /** For a server: harnesses stop after `mcp.idleMs` without use, not only at `close`. */
@@ -32,7 +37,7 @@ export class CouncilService {
   readonly #queue = new JobQueue();
   #isStopping = false;
 
-  constructor(options: ServiceOptions = {}) {
+  constructor(private readonly options: ServiceOptions) {
     this.#harnesses = new HarnessPool(options.createHarnesses ?? createHarnesses, options.stopsWhenIdle ?? false);
   }
 
@@ -40,25 +45,30 @@ export class CouncilService {
   async plan(
     here: Workspace,
     asked: RunRequest,
-    options: Partial<Omit<PlanOptions, "harnesses">> = {},
+    options: Partial<Pick<PlanOptions, "signal" | "dry" | "id">> = {},
   ): Promise<PlannedRun> {
     const { signal = new AbortController().signal } = options;
-    const { workspace, request } = resolvePrevious(here, await withPullRequest(asked, here, signal));
-    return this.withHarnesses(workspace, (harnesses) => planRun(workspace, request, { ...options, harnesses, signal }));
+    const { modes, completeRequest } = this.options;
+    const { workspace, request: resolved } = resolvePrevious(here, asked);
+    const request = completeRequest ? await completeRequest(resolved, workspace, signal) : resolved;
+    return this.withHarnesses(workspace, (harnesses) =>
+      planRun(workspace, request, { ...options, modes, harnesses, signal }),
+    );
   }
 
   /** Starts a planned run, or plans one in the background and then starts it. */
   start(order: PlannedRun | UnplannedRun, options: StartOptions = {}): Job {
     if (this.#isStopping) throw new UsageError("The server is shutting down, so nobody was asked.");
-    const resumed =
-      "request" in order && order.request.previous?.use === "resume" ? order.request.previous.run : undefined;
-    const id = "plan" in order ? order.plan.id : (resumed?.id ?? this.#newId());
+    const previous = "request" in order ? order.request.previous : undefined;
+    const resumed = previous?.use === "resume" ? previous.run : undefined;
+    const id = "run" in order ? order.run.id : (resumed?.id ?? this.#newId());
     // Held from now on, so that the harnesses that planning starts are still warm for the run.
     const lease = this.#harnesses.lease(order.workspace);
     const job = new Job(id, order, options, {
       plan: ({ workspace, request }, signal) => this.plan(workspace, request, { signal, id }),
       withHarnesses: (workspace, work) => this.withHarnesses(workspace, work),
       queue: this.#queue,
+      publisher: this.options.publisher,
     });
     this.#jobs.set(id, job);
     const forget = (): void => {
@@ -97,7 +107,7 @@ export class CouncilService {
 
   /** A stored run, by its id, a unique start of it, a path from `cwd`, or `latest`. */
   get(workspace: Workspace, ref: string, cwd?: string): Run {
-    return loadRun(locateRun(workspace, ref, cwd));
+    return loadRun(locateRun(workspace, ref, cwd), { modes: this.options.modes, workspace });
   }
 
   /** The stored runs of all projects, newest first. */
@@ -136,9 +146,7 @@ export class CouncilService {
   }
 }
 
-// Keeps each workspace's harnesses running between calls.
-
-interface Entry {
+interface PoolEntry {
   harnesses: Harnesses;
   cwd: string;
   /** The config and trust that they were started with. */
@@ -153,9 +161,10 @@ interface Lease {
   release(): void;
 }
 
-export class HarnessPool {
-  readonly #byFolder = new Map<string, Entry>();
-  readonly #live = new Set<Entry>();
+/** Keeps each workspace's harnesses running between calls. */
+class HarnessPool {
+  readonly #byFolder = new Map<string, PoolEntry>();
+  readonly #live = new Set<PoolEntry>();
   #closed = false;
 
   constructor(
@@ -190,7 +199,7 @@ export class HarnessPool {
     await Promise.all([...this.#live].map((entry) => this.#stop(entry)));
   }
 
-  async #stop(entry: Entry): Promise<void> {
+  async #stop(entry: PoolEntry): Promise<void> {
     clearTimeout(entry.idle);
     if (this.#byFolder.get(entry.cwd) === entry) this.#byFolder.delete(entry.cwd);
     entry.stopped ??= entry.harnesses.close();

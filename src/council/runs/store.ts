@@ -4,14 +4,12 @@ import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
-import { readUserFile } from "../../platform/files.ts";
+import { type Lock, lockHolder, tryLock } from "../../platform/file-lock.ts";
 import { type Env, foldersUpToRoot, isInside, userFolder } from "../../platform/folders.ts";
-import type { Review } from "../../review/finding.ts";
 import type { Run } from "../plan.ts";
 import type { ModeName } from "../result.ts";
-import { parseBrief, parseRun } from "./format.ts";
+import { holdsRun, type LoadOptions, loadRun, readRunFile } from "./format.ts";
 import { RUN_ID, timeOfId } from "./id.ts";
-import { assertNotRunning, holderOf, lockFile } from "./locks.ts";
 
 export interface RunPlaces {
   /** The user's own store, which is pruned. */
@@ -29,7 +27,7 @@ export interface RunSummary {
   success: boolean;
   mode?: ModeName;
   /** Of a review that has ended. */
-  verdict?: Review["verdict"];
+  verdict?: string;
   task?: string;
   cwd?: string;
   answered?: number;
@@ -64,19 +62,10 @@ export function projectStores(cwd: string): string[] {
   return foldersUpToRoot(cwd).map((folder) => join(folder, PROJECT_STORE));
 }
 
-export function loadRun(folder: string): Run {
-  const briefFile = join(folder, "brief.json");
-  const run = readRunFile(folder);
-  const brief = existsSync(briefFile)
-    ? parseBrief(readUserFile(briefFile, "the run"), briefFile)
-    : { parts: [], skipped: [] };
-  return { ...run, brief, plan: { ...run.plan, brief } };
-}
-
 /** From the user's own store alone. Nothing, if it has been pruned. */
-export function loadOwnRun(place: StoreSettings, id: string): Run | undefined {
+export function loadOwnRun(place: StoreSettings, id: string, options?: LoadOptions): Run | undefined {
   const folder = join(runPlaces(place).state, id);
-  return existsSync(join(folder, "run.json")) ? loadRun(folder) : undefined;
+  return holdsRun(folder) ? loadRun(folder, options) : undefined;
 }
 
 /** Newest first. A run that is in several roots is listed once, from the first. */
@@ -86,7 +75,7 @@ export function listRuns(roots: string[]): RunSummary[] {
 
 /**
  * The runs of the workspace's project, newest first. A project is a repository, or else one folder.
- * A run whose folder is gone or unknown, as in version 1, belongs to the project whose store holds it.
+ * A run whose folder is gone or unknown belongs to the project whose store holds it.
  */
 export function projectRuns(place: StoreSettings, stored = listRuns(runRoots(place))): RunSummary[] {
   const roots = runRoots(place);
@@ -97,7 +86,7 @@ export function projectRuns(place: StoreSettings, stored = listRuns(runRoots(pla
   );
 }
 
-/** The folder of a run's project. Version 1 stored none, so there the store tells it, if anything does. */
+/** The folder of a run's project. Where none was stored, the store tells it, if anything does. */
 export function projectOfRun({ cwd, dir }: RunSummary): string | null {
   if (cwd) return projectOf(cwd);
   const owner = resolve(dir, "../../..");
@@ -201,7 +190,7 @@ function worthKeeping(root: string, ids: string[], keep: number, daysOld: (id: s
 function worthOf(folder: string): "answered" | "interrupted" | "empty" {
   // This spares the reading of most runs.
   if (existsSync(join(folder, "experts"))) return "answered";
-  if (!existsSync(join(folder, "run.json"))) return "empty";
+  if (!holdsRun(folder)) return "empty";
   try {
     const { experts, status, metadata } = readRunFile(folder);
     if (experts.some(({ text }) => text)) return "answered";
@@ -218,7 +207,7 @@ function foldersById(roots: string[]): Map<string, string> {
     // A link is no directory here, so none can lead out of the store.
     for (const entry of readdirSync(root, { withFileTypes: true })) {
       const folder = join(root, entry.name);
-      const isRun = entry.isDirectory() && RUN_ID.test(entry.name) && existsSync(join(folder, "run.json"));
+      const isRun = entry.isDirectory() && RUN_ID.test(entry.name) && holdsRun(folder);
       if (isRun && !folders.has(entry.name)) folders.set(entry.name, folder);
     }
   }
@@ -241,17 +230,10 @@ function folderAt(roots: string[], ref: string, cwd: string): string {
   return found;
 }
 
-/** The folder names the run, so that a copied or renamed one is never written back over another. */
-export function readRunFile(folder: string): Omit<Run, "brief"> {
-  const file = join(folder, "run.json");
-  const run = { ...parseRun(readUserFile(file, "the run"), file), id: basename(folder) };
-  return { ...run, plan: { ...run, brief: { parts: [], skipped: [] } } };
-}
-
 export function summarize(dir: string): RunSummary {
   const id = basename(dir);
   try {
-    const { createdAt, status, success, mode, task, cwd, experts, review } = readRunFile(dir);
+    const { createdAt, status, success, mode, task, plan, experts, outcome } = readRunFile(dir);
     const died = status === "running" && holderOf(dir) === undefined;
     const answered = experts.filter((expert) => expert.success).length;
     return {
@@ -261,9 +243,9 @@ export function summarize(dir: string): RunSummary {
       status: died ? "interrupted" : status,
       success,
       mode,
-      verdict: review?.verdict,
+      verdict: outcome?.verdict,
       task,
-      cwd,
+      cwd: plan.cwd,
       answered,
       experts: experts.length,
     };
@@ -272,8 +254,6 @@ export function summarize(dir: string): RunSummary {
     return { id, dir, createdAt, status: "unreadable", success: false, error: messageOf(error) };
   }
 }
-
-// What Consilium writes into a project is never put before the council as a change.
 
 /** The absolute paths of the files and folders that a run is saved to. */
 export function ownOutputOf(place: { config: Config; cwd: string; env: Env }): string[] {
@@ -286,5 +266,33 @@ export function ownOutputOf(place: { config: Config; cwd: string; env: Env }): s
 export function isOwnOutput(path: string, places: string[] = []): boolean {
   return (
     path.includes(`${sep}.consilium${sep}runs${sep}`) || places.some((place) => (path + sep).startsWith(place + sep))
+  );
+}
+
+export { loadRun, readRunFile };
+
+/** One process at a time works on a run. The lock also tells a run under way from one whose process was killed. */
+export const lockFile = (folder: string): string => join(folder, "lock");
+
+/** Throws a UsageError if the run is under way. */
+export function lock(folder: string): Lock {
+  const taken = tryLock(lockFile(folder));
+  if (taken) return taken;
+  throw underWay(folder, holderOf(folder) ?? "another process");
+}
+
+/** The live process that holds the run, if any does. */
+export function holderOf(folder: string): string | undefined {
+  return lockHolder(lockFile(folder));
+}
+
+export function assertNotRunning(folder: string): void {
+  const holder = holderOf(folder);
+  if (holder !== undefined) throw underWay(folder, holder);
+}
+
+function underWay(folder: string, holder: string): UsageError {
+  return new UsageError(
+    `Run ${basename(folder)} is still under way in ${holder}. Wait for it or stop it; if that is no Consilium, delete ${lockFile(folder)}.`,
   );
 }

@@ -1,19 +1,27 @@
 // Saving a run as it goes. A save that fails is noted in the run and never stops it.
 
-import { existsSync, mkdirSync, readdirSync, rmSync, unlinkSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import type { Config } from "../../config/schema.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Lock } from "../../platform/file-lock.ts";
 import { writeAtomically, writeFault } from "../../platform/files.ts";
-import { renderDocument, renderFile } from "../../report/markdown.ts";
-import { transcriptOf } from "../../report/publish.ts";
+import type { Consensus } from "../consensus.ts";
+import { entriesOf } from "../log.ts";
 import type { Run } from "../plan.ts";
-import { addWarnings } from "../plan.ts";
-import type { AgentResult } from "../result.ts";
-import { warningsOf } from "../result.ts";
-import { FORMAT_VERSION, toStored } from "./format.ts";
-import { assertNotRunning, lock } from "./locks.ts";
-import { pruneRuns, readRunFile, runPlaces, runRoots, type StoreSettings } from "./store.ts";
+import { addWarnings, warningsOf } from "../result.ts";
+import { briefText, FILES, holdsRun, logText, planText, readRunFile, toStored } from "./format.ts";
+import { assertNotRunning, lock, pruneRuns, runPlaces, runRoots, type StoreSettings } from "./store.ts";
+
+/** Puts a run into words, which the council does not do itself. */
+export interface Publisher {
+  /** The files for people that lie beside a stored run, by their paths in its folder. */
+  files(run: Run): Map<string, string>;
+  /** What `--output` gets. */
+  output(run: Run, format: Config["output"]["format"]): string;
+  /** What `--consensus` adds to the conclusion. */
+  appendix(consensus: Consensus): string;
+}
 
 /** Saves a run to the user's store and the project's, and holds its lock in both until `finish`. */
 export class RunWriter {
@@ -22,6 +30,7 @@ export class RunWriter {
   /** Whether it can be resumed, as far as the last save tells. */
   isKept: boolean;
   readonly #settings: StoreSettings;
+  readonly #publisher: Publisher;
   readonly #own: RunFolder | undefined;
   readonly #project: RunFolder | undefined;
 
@@ -29,7 +38,8 @@ export class RunWriter {
    * Throws a UsageError if another process has the run.
    * A new run whose id is taken gets `-2`, `-3`. A resumed one is written back to wherever it is.
    */
-  constructor(run: Run, settings: StoreSettings, resumed: boolean) {
+  constructor(run: Run, settings: StoreSettings, publisher: Publisher, resumed: boolean) {
+    this.#publisher = publisher;
     this.#settings = settings;
     const { config } = settings;
     const { state, artifacts } = runPlaces(settings);
@@ -40,9 +50,10 @@ export class RunWriter {
     this.id = id;
     for (const root of roots) assertNotRunning(join(root, id));
 
-    const stored = roots.find((root) => existsSync(join(root, id, "run.json")));
+    const stored = roots.find((root) => holdsRun(join(root, id)));
     const copiedTo = roots.find((root) => root !== state && taken(root));
-    const projectRoot = config.artifacts !== false ? (copiedTo ?? artifacts) : config.runs.save && copiedTo;
+    let projectRoot = config.runs.save ? copiedTo : undefined;
+    if (config.artifacts !== false) projectRoot = copiedTo ?? artifacts;
     this.#own = config.runs.save ? new RunFolder(join(state, id), { private: true }) : undefined;
     this.#project = projectRoot ? new RunFolder(join(projectRoot, id), { private: false }) : undefined;
     this.isKept = Boolean(this.#own ?? this.#project);
@@ -58,12 +69,16 @@ export class RunWriter {
 
   /** Notes in the run where it went. */
   save(run: Run): void {
-    const [own, project] = [this.#own, this.#project];
+    const own = this.#own;
+    const project = this.#project;
     const { metadata } = run;
-    metadata.saveError = undefined;
-    metadata.artifactsError = undefined;
-    metadata.saveError = own && writeFault(own.folder, () => own.save(run));
-    metadata.artifactsError = project && writeFault(project.folder, () => project.save(run));
+    if (!own && !project) return;
+    const copies = new Map([
+      [FILES.result, `${JSON.stringify(toStored(run), null, 2)}\n`],
+      ...this.#publisher.files(run),
+    ]);
+    metadata.saveError = own && writeFault(own.folder, () => own.save(run, copies));
+    metadata.artifactsError = project && writeFault(project.folder, () => project.save(run, copies));
     metadata.artifacts = project && !metadata.artifactsError ? { id: run.id, dir: project.folder } : undefined;
     this.isKept = Boolean((own && !metadata.saveError) || metadata.artifacts);
   }
@@ -74,7 +89,7 @@ export class RunWriter {
     const { metadata } = run;
     if (config.output.file !== false) {
       const path = resolve(cwd, config.output.file);
-      const fault = writeFault(path, () => writeAtomically(path, renderFile(run, config.output.format)));
+      const fault = writeFault(path, () => writeAtomically(path, this.#publisher.output(run, config.output.format)));
       metadata.savedFile = fault ? undefined : path;
       metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
     }
@@ -101,38 +116,30 @@ export class RunWriter {
 /** Planning takes time, in which another process may have added answers that a save would now wipe out. */
 function assertUnchanged(run: Run, root: string): void {
   const stored = readRunFile(join(root, run.id));
-  const grew = (ours: AgentResult, theirs?: AgentResult): boolean =>
-    (theirs?.attempts?.length ?? 0) > (ours.attempts?.length ?? 0);
-  const theirsOf = ({ agent }: AgentResult): AgentResult | undefined =>
-    stored.experts.find((each) => each.agent === agent);
-  if (grew(run.chair, stored.chair) || run.experts.some((expert) => grew(expert, theirsOf(expert)))) {
-    throw new UsageError(`Another process has carried run ${run.id} further meanwhile. Resume it once more.`);
-  }
+  if (entriesOf(stored.log, "attempt").length <= entriesOf(run.log, "attempt").length) return;
+  throw new UsageError(`Another process has carried run ${run.id} further meanwhile. Resume it once more.`);
 }
 
-/** One copy of a run on disk. Each file is replaced in one step, so a crash or a full disk leaves the last good one. */
+/** One copy of a run on disk. Lines are added to the log, and any other file is replaced in one step. */
 class RunFolder {
   readonly folder: string;
   readonly #options: { private: boolean };
   readonly #written = new Map<string, string>();
   #lock: Lock | undefined;
-  #opened = false;
+  #isOpen = false;
+  /** How many entries the log file is known to hold. */
+  #logged: number | undefined;
 
   constructor(folder: string, options: { private: boolean }) {
     this.folder = folder;
     this.#options = options;
   }
 
-  save(run: Run): void {
-    if (!this.#opened) this.#open(run);
-    // run.json goes first: on a nearly full disk it is the one worth the space.
-    this.#write("run.json", `${JSON.stringify(toStored(run), null, 2)}\n`);
-    const names = fileNames(run.experts.map(({ agent }) => agent));
-    for (const [index, { text }] of run.experts.entries()) {
-      if (text) this.#write(join("experts", `${names[index]}.md`), `${text}\n`);
-    }
-    this.#write("transcript.jsonl", transcriptOf(run));
-    if (run.status !== "running") this.#write("report.md", renderDocument(run));
+  /** The log goes before `copies`: on a nearly full disk it is the one worth the space. */
+  save(run: Run, copies: Map<string, string>): void {
+    if (this.#isOpen) this.#writeLog(run);
+    else this.#open(run);
+    for (const [name, content] of copies) this.#write(name, content);
   }
 
   /** A folder that cannot be written must not stop the run. Each save tries again, and names the fault. */
@@ -153,12 +160,26 @@ class RunFolder {
     this.#lock?.release();
   }
 
-  #open({ brief }: Run): void {
+  /** Until plan.json is there, the folder reads as what it held before, such as a run of an earlier release. */
+  #open(run: Run): void {
     this.#takeLock();
     removeLinks(this.folder);
-    const path = join(this.folder, "brief.json");
-    writeAtomically(path, `${JSON.stringify({ version: FORMAT_VERSION, ...brief })}\n`, this.#options);
-    this.#opened = true;
+    const briefFile = join(this.folder, FILES.brief);
+    const isResumed = entriesOf(run.log, "start").length > 1 && existsSync(briefFile);
+    if (!isResumed) writeAtomically(briefFile, briefText(run.plan.brief), this.#options);
+    this.#writeLog(run);
+    writeAtomically(join(this.folder, FILES.plan), planText(run.plan), this.#options);
+    this.#isOpen = true;
+  }
+
+  #writeLog({ log }: Run): void {
+    const path = join(this.folder, FILES.log);
+    const logged = this.#logged;
+    // A write that fails may leave half a line, so the next one replaces the file.
+    this.#logged = undefined;
+    if (logged === undefined) writeAtomically(path, logText(log), this.#options);
+    else appendFileSync(path, logText(log.slice(logged)));
+    this.#logged = log.length;
   }
 
   #write(name: string, content: string): void {
@@ -174,19 +195,4 @@ function removeLinks(folder: string): void {
     if (entry.isSymbolicLink()) unlinkSync(join(folder, entry.name));
     else if (entry.isDirectory()) removeLinks(join(folder, entry.name));
   }
-}
-
-/** Members' names as file names that are safe, and distinct even where case is ignored. */
-export function fileNames(names: string[]): string[] {
-  const taken = new Set<string>();
-  return names.map((name) => {
-    const safe = name
-      .replace(/[^\p{L}\p{N}._-]+/gu, "-")
-      .replace(/^(?=\.|$|(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))/i, "_")
-      .slice(0, 60);
-    let unique = safe;
-    for (let count = 2; taken.has(unique.toLowerCase()); count++) unique = `${safe}-${count}`;
-    taken.add(unique.toLowerCase());
-    return unique;
-  });
 }

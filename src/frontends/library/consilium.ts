@@ -1,3 +1,4 @@
+import { previewAdvice } from "../../advise/advise.ts";
 import { isSection, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
 import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
@@ -6,7 +7,6 @@ import { addWarnings, type Run, resultOf } from "../../council/plan.ts";
 import type { PreviousRun } from "../../council/request.ts";
 import { warningsOf } from "../../council/result.ts";
 import { assertNotRunning } from "../../council/runs/locks.ts";
-import { previewDraft } from "../../council/runs/preview.ts";
 import { loadRun, locateRun, projectRuns, type RunSummary } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
@@ -136,7 +136,7 @@ export class Consilium {
   dryRun(task: string): Preview {
     checkTask(task);
     if (!task.trim()) throw new UsageError("The task is empty. Give one.");
-    return previewDraft(this.#workspace, { mode: "advise", task });
+    return previewAdvice(this.#workspace, task);
   }
 
   cancel(): void {

@@ -1,13 +1,20 @@
-// Finds a mode by its name.
+// The table of modes. A new one is a folder beside advise/, and a name here.
 
-import type { Mode } from "../../council/mode.ts";
-import * as modes from "../../modes/index.ts";
-import { UsageError } from "../../platform/errors.ts";
+import { advise } from "../../advise/advise.ts";
+import { compare } from "../../advise/compare.ts";
+import { findMode, type Mode } from "../../council/mode.ts";
+import type { Run } from "../../council/plan.ts";
+import { decide } from "../../decide/decide.ts";
+import { dispute } from "../../review/dispute.ts";
+import { fix } from "../../review/fix.ts";
+import { review } from "../../review/review.ts";
 
-export const MODES: Mode[] = Object.values(modes);
+export const MODES: readonly Mode[] = [advise, compare, decide, dispute, fix, review];
 
 export function modeNamed(name: string): Mode {
-  const mode = MODES.find((each) => each.name === name);
-  if (mode) return mode;
-  throw new UsageError(`There is no mode "${name}". The modes are: ${MODES.map((each) => each.name).join(", ")}.`);
+  return findMode(MODES, name);
+}
+
+export function followUpMode({ mode }: Run): Mode {
+  return modeNamed(modeNamed(mode).followUp ?? mode);
 }

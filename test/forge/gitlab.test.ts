@@ -5,13 +5,13 @@ import MarkdownIt from "markdown-it";
 import { grantsOf } from "../../src/config/trust.ts";
 import { findProject } from "../../src/forge/gitlab/project.ts";
 import { findPullRequest, viewPullRequest } from "../../src/forge/index.ts";
-import { postResult } from "../../src/forge/post.ts";
 import { parseRemoteUrl } from "../../src/forge/remote.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { ADVICE, filledWith, finding, REVIEW } from "../report/samples.ts";
 import { GITLAB_TOKEN, PROJECT, startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
 import { createSandbox } from "../support/sandbox.ts";
+import { postResult } from "./post-result.ts";
 
 const patches = { "new.js": "@@ -10,3 +20,3 @@\n keep();\n-check(user);\n+run(x);\n done();" };
 const renamed = { "new.js": "old.js" };

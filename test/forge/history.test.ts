@@ -5,7 +5,6 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { findPullRequest } from "../../src/forge/index.ts";
 import { markIn } from "../../src/forge/inline-comment.ts";
-import { postResult } from "../../src/forge/post.ts";
 import { historyToPost, withPostedHistory } from "../../src/forge/posted-history.ts";
 import { parseCommand } from "../../src/forge/recall.ts";
 import { stateIn, stateMarker } from "../../src/forge/state.ts";
@@ -17,6 +16,7 @@ import { councilInRepository } from "../support/council-in-repository.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
+import { postResult } from "./post-result.ts";
 
 const renderSummary = (result, state) => renderComment(result, documentOf(result), {}, state);
 

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import fc from "fast-check";
 import { anchorOf } from "../../src/forge/anchor.ts";
 import { findPullRequest } from "../../src/forge/index.ts";
-import { postResult } from "../../src/forge/post.ts";
 import { ADVICE, finding, REVIEW } from "../report/samples.ts";
 import { startGitHub, TOKEN } from "../support/github-server.ts";
 import { check } from "../support/property.ts";
+import { postResult } from "./post-result.ts";
 
 const MARKER = "<!-- consilium:report -->";
 const STRANGER = { id: 3, login: "other-app[bot]", type: "Bot" };

@@ -4,13 +4,13 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { findPullRequest } from "../../src/forge/index.ts";
 import { markIn, renderInlineComment, renderSuggestion } from "../../src/forge/inline-comment.ts";
-import { postResult } from "../../src/forge/post.ts";
 import { stateIn } from "../../src/forge/state.ts";
 import { emptyHistory } from "../../src/review/history.ts";
 import { finding, REVIEW } from "../report/samples.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
+import { postResult } from "./post-result.ts";
 
 const LINES = [" one();", "+two();", "+three();", " four();"];
 const patchAt = (line: number, lines = LINES) => ({ "a.js": `@@ -${line},2 +${line},4 @@\n${lines.join("\n")}` });

@@ -4,7 +4,7 @@ import { dismissFinding, historyFiles, readHistory, updateHistory } from "../../
 import { fails, scriptedCouncil } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
-import { answer, sampleRun } from "../support/runs.ts";
+import { answer, sampleRun, seat } from "../support/runs.ts";
 
 test("spend follows each call, and a cost that was not reported stays unknown", async () => {
   const replies = { "b/m2": { text: "No price." }, "c/m3": fails("AUTH_FAILED"), "d/m4": fails("AUTH_FAILED") };
@@ -61,7 +61,8 @@ test("a finding counts once, as it stands now, for each seat that raised it", ()
   const finding = (id, agents, more = {}) => ({ id, fingerprint: id, agents, status: "open", ...more });
   const review = (id, duration, findings, fixed = []) => {
     const run = sampleRun({ experts: [answer("arch", "", { duration }), answer("sec", "")] });
-    return { project: "/shop", run: { ...run, id, createdAt: `2026-01-0${id}`, review: { findings, fixed } } };
+    const plan = { seats: [seat("arch"), seat("sec")], chairSeat: seat("consilium") };
+    return { project: "/shop", run: { ...run, plan, id, createdAt: `2026-01-0${id}`, review: { findings, fixed } } };
   };
   const [both, own, refuted, reopened] = [
     finding("F1", ["arch", "sec"]),

@@ -1,6 +1,37 @@
 import * as v from "valibot";
 import { UsageError } from "../platform/errors.ts";
-import type { ChangeSource } from "./brief.ts";
+
+/** Which change to read. `uncommitted` is staged, unstaged and untracked together; `unstaged` has untracked too. */
+export type ChangeSource =
+  | { kind: "uncommitted" | "unstaged" | "staged" }
+  /** As `base`, with a base that is found. */
+  | { kind: "branch" }
+  /** `from..to`, or with `sinceFork` `from...to`, as `git diff` takes them. */
+  | { kind: "range"; from: string; to: string; sinceFork: boolean }
+  | { kind: "base"; ref: string }
+  | { kind: "commit"; rev: string }
+  | PullRequestSource;
+
+export interface PullRequestSource {
+  kind: "pull-request";
+  number: number;
+  /** Filled in from the forge, before the change is read. */
+  view?: PullRequestView;
+}
+
+/** What to put before the council besides the task. */
+export interface ContextRequest {
+  change?: ChangeSource;
+  /** Paths or globs. Changed files outside `paths`, or inside `exclude`, are skipped. */
+  paths?: string[];
+  exclude?: string[];
+  /** Paths or globs to attach. */
+  files?: string[];
+  /** Text from stdin or a task file. A unified diff in it is read as a change. */
+  piped?: string;
+  /** Tells, by its absolute path, an untracked file that is no part of the change. */
+  isNoise?(path: string): boolean;
+}
 
 /** How a flag, a tool argument or a library option names a change. */
 export interface ChangeOptions {

@@ -6,7 +6,8 @@ import { plural } from "../platform/quantities.ts";
 import type { Sides } from "./attributes.ts";
 import { fetchPullRequest } from "./base-ref.ts";
 import { requireBranchBase } from "./branch.ts";
-import type { Change, ChangeSource } from "./brief.ts";
+import type { Change } from "./brief.ts";
+import type { ChangeSource } from "./change-source.ts";
 import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
 import { runProgram } from "./program.ts";
 

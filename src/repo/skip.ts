@@ -6,7 +6,8 @@ import ignore from "ignore";
 import { BASELINE_FILE } from "../config/load.ts";
 import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER } from "../platform/files.ts";
-import type { ChangedFile, ContextRequest } from "./brief.ts";
+import type { ChangedFile } from "./brief.ts";
+import type { ContextRequest } from "./change-source.ts";
 import { isUnder, pathFrom } from "./paths.ts";
 
 export const IGNORE_FILE = ".consiliumignore";

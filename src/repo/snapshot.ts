@@ -2,8 +2,7 @@
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
 import { UsageError } from "../platform/errors.ts";
 import type { Brief, ChangedFile } from "./brief.ts";
-import { ContentGone, noSuchFile, pathsTouched, storedTree, workingTree } from "./file-tree.ts";
-import { git, type Repository, splitAtNul, untrackedFiles } from "./git.ts";
+import { ContentGone, noSuchFile, pathsTouched } from "./file-tree.ts";
 import { isUnder, pathFrom } from "./paths.ts";
 import type { Pin } from "./pin.ts";
 import { isPrivate } from "./skip.ts";
@@ -51,19 +50,6 @@ export interface Snapshot {
 /** Nothing is read until it is asked for, and no file is read twice. Without a pin, the working tree is read live. */
 export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Snapshot {
   return new RevisionReader(brief, place, pin);
-}
-
-/** Whether the files on disk under the change's root are the revision under review. */
-export async function matchesWorkingTree({ change }: Brief, place: SnapshotPlace): Promise<boolean> {
-  if (!change) return true;
-  const matches = async (): Promise<boolean> => {
-    const source = await openSource(change, place);
-    const { revision } = change;
-    if (revision.kind === "commit") return isCheckedOut(source.repository, revision.sha, []);
-    if (revision.kind === "index") return isCheckedOut(source.repository, revision.head, change.files);
-    return holdsSide(source, change.files, "after");
-  };
-  return (await orRefusal("", matches)) === true;
 }
 
 const LONGEST_SEARCH = 1000;
@@ -253,25 +239,4 @@ function enclosingFunction(lines: string[], hit: number): string | undefined {
     if (indent > 0 && /^\w/.test(code)) depth = indent;
   }
   return undefined;
-}
-
-/** Whether the disk has `tree` with the `staged` files laid over it, and nothing else that git does not ignore. */
-async function isCheckedOut(repository: Repository, tree: string | undefined, staged: ChangedFile[]): Promise<boolean> {
-  // Unlike a list of names, the counts leave out a file that was only touched.
-  const differing = async (command: string[]): Promise<string[]> =>
-    splitAtNul(await git(repository, [...command, "--numstat", "-z", "--no-renames", "--"])).map((row) =>
-      row.replace(/^\S+\t\S+\t/, ""),
-    );
-  const [edited, untracked] = await Promise.all([
-    differing(tree ? ["diff-index", tree] : ["diff-files"]),
-    untrackedFiles(repository),
-  ]);
-  const touched = new Set(staged.flatMap(pathsTouched));
-  if (untracked.length > 0 || edited.some((path) => !touched.has(path))) return false;
-  const [stored, onDisk] = [storedTree(repository, tree, staged), workingTree(repository)];
-  for (const path of touched) {
-    const [wanted, found] = await Promise.all([stored, onDisk].map((each) => each.read(path).catch(() => null)));
-    if (wanted !== found) return false;
-  }
-  return true;
 }

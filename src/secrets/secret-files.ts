@@ -1,13 +1,13 @@
-// The files that no model may ask for, with a tool or with a look-up. One that is changed or attached is sent, masked.
+// The files that no model may look up. One that is changed or attached is sent, masked.
 
 /** A file whose name ends in one of these may hold secrets. So may one with `.env.` in its name. */
-export const SECRET_ENDINGS = [
+const SECRET_ENDINGS = [
   ...[".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".envrc"],
   ...[".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".tfstate", ".tfvars"],
   ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials.json", ".dev.vars"],
 ];
 
-export const SECRET_FOLDERS = [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"];
+const SECRET_FOLDERS = [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"];
 
 /** `path` has forward slashes. */
 export function isSecretFile(path: string): boolean {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { BriefSchema } from "../../src/repo/brief.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
-import { matchesWorkingTree, openSnapshot } from "../../src/repo/snapshot.ts";
+import { openSnapshot } from "../../src/repo/snapshot.ts";
 import { createRepository, reviewedText } from "./repository.ts";
 import { GITHUB_TOKEN, keyBody, numbered, pem } from "./samples.ts";
 
@@ -186,13 +186,13 @@ test("a piped diff has the working tree if it is applied there or would apply, e
   const seen = async () => {
     const snapshot = openSnapshot(brief, placeOf(box));
     const isWhole = (await snapshot.read("a.txt")).text === edited;
-    return [isWhole, await placesOf(snapshot, "mark"), await matchesWorkingTree(brief, placeOf(box))];
+    return [isWhole, await placesOf(snapshot, "mark")];
   };
-  expect(await seen()).toEqual([true, ["a.txt:2", "b.txt:1"], true]);
+  expect(await seen()).toEqual([true, ["a.txt:2", "b.txt:1"]]);
   box.git("checkout", "--quiet", ".");
-  expect(await seen()).toEqual([true, ["a.txt:2", "b.txt:1"], false]);
+  expect(await seen()).toEqual([true, ["a.txt:2", "b.txt:1"]]);
   box.write("a.txt", "other code\n");
-  expect(await seen()).toEqual([false, ["a.txt:2"], false]);
+  expect(await seen()).toEqual([false, ["a.txt:2"]]);
 });
 
 test("a folder outside any repository is read with its ignore files", async () => {
@@ -204,23 +204,6 @@ test("a folder outside any repository is read with its ignore files", async () =
   expect(await placesOf(snapshot, "mark")).toEqual(["src/a.js:1"]);
   expect(await snapshot.list("")).toEqual({ entries: ["src/"] });
   expect([await snapshot.read("out/a.js"), await snapshot.list("src/home")]).toEqual([REFUSED, REFUSED]);
-});
-
-test("tells whether the disk has the revision under review", async () => {
-  await using box = await createRepository({ "a.txt": "one\n", "b.txt": "b\n" });
-  const matches = (...briefs) => Promise.all(briefs.map((brief) => matchesWorkingTree(brief, placeOf(box))));
-  const commit = await briefOf(box, { change: { kind: "commit", rev: "HEAD" } });
-  box.write("b.txt", "b\n");
-  expect(await matches(commit)).toEqual([true]);
-  box.write("a.txt", "two\n");
-  box.git("add", "a.txt");
-  const staged = await briefOf(box, { change: { kind: "staged" } });
-  const disk = await briefOf(box, { change: { kind: "uncommitted" } });
-  expect(await matches(commit, staged, disk)).toEqual([false, true, true]);
-  box.write("b.txt", "edited\n");
-  expect(await matches(staged)).toEqual([false]);
-  box.writeAll({ "a.txt": "three\n", "b.txt": "b\n" });
-  expect(await matches(staged, disk)).toEqual([false, false]);
 });
 
 test("an ignored file stays closed when git cannot tell that it is ignored", async () => {

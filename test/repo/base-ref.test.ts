@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { withPullRequestView } from "../../src/forge/with-pull-request.ts";
+import { viewPullRequest } from "../../src/forge/index.ts";
 import { readAtBase } from "../../src/repo/base-ref.ts";
 import { createRepository } from "./repository.ts";
 import { edits } from "./samples.ts";
@@ -66,7 +66,7 @@ test.each(["current", "old"])("fetches a pull request that a %s gh describes, ch
   const state = () => [box.git("-C", clone, "show-ref", "--head"), box.git("-C", clone, "diff", "HEAD")];
   const before = state();
 
-  const lookUp = (number) => withPullRequestView({ kind: "pull-request", number }, options);
+  const lookUp = async (number) => ({ kind: "pull-request", number, view: await viewPullRequest(number, options) });
   const gathered = await box.gather({ change: await lookUp(7) }, options);
   expect(edits(gathered)).toEqual({ "a.txt": ["modified", "-1 a", "+1 proposed"] });
   expect(gathered.change.pullRequest).toEqual({ number: 7, headSha, repository: "acme/shop", url });

@@ -1,4 +1,4 @@
-// The Harness interface on one warm server of each real OpenCode.
+// The Harness interface on one warm server of each real OpenCode, and at the end on the one that replaces it.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -17,6 +17,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
   let box: Sandbox;
   let opencode: ReturnType<typeof openHarness>;
   let firstServer: number[];
+  let keptIds: string[];
 
   beforeAll(async () => {
     box = await createSandbox({ opencode: version });
@@ -47,6 +48,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     for (const name of ["address.txt", ".opencode/address.txt"]) box.write(name, `${box.server.url}/v1`);
     box.write("src/notes.txt", "Plain notes.");
     opencode = openHarness(box, {
+      config: { session: "my plan" },
       env: {
         PWD: box.home,
         OPENCODE_SERVER_PASSWORD: "inherited",
@@ -231,14 +233,57 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     expect(requests.length).toBeLessThan(8);
   });
 
-  test("all of that took one server, which leaves no session and no process", async () => {
+  test("all of that took one server", () => {
     expect(serverPids(box)).toEqual(firstServer);
-    const running = opencode.begin({}, { text: "So far", end: "stall" });
-    await until(() => running.deltas.length > 0);
+  });
+
+  test("a server that dies is replaced, and kept sessions outlive it", async () => {
+    const seats = [
+      { agent: "consilium", session: "my plan" },
+      { agent: "sec", session: "ses_plan-sec" },
+      { agent: "arch", session: "ses_plan-arch" },
+    ];
+    const first = await Promise.all(seats.map((seat) => opencode.ask(seat, `Earlier, ${seat.agent} said this.`)));
+    keptIds = first.map(({ sessionId }) => sessionId);
+    if (version === "v2") {
+      expect(keptIds).toEqual([expect.stringMatching(/^ses_my_plan-\w{8}$/), "ses_plan-default-sec", "ses_plan-arch"]);
+    }
+
+    const lost = [{}, seats[2]].map((seat) => opencode.begin(seat, { text: "So far", end: "stall" }));
+    await until(() => lost.every(({ deltas }) => deltas.length > 0));
+    process.kill(serverPids(box)[0], "SIGKILL");
+    for (const { reply } of lost) {
+      expect(await reply).toMatchObject({ text: "So far", failure: { code: "EXIT_ERROR" } });
+    }
+
+    const again = await opencode.ask({ ...seats[1], model: "mock/m2" });
+    expect(again).toMatchObject({ text: "The answer.", model: "mock/m2", sessionId: keptIds[1] });
+    expect(again.requests[0].text).toContain("Earlier, sec said this.");
+    expect(JSON.stringify(again.requests[0].body)).not.toMatch(/Earlier, arch|PROJECT-TEXT/);
+  });
+
+  test("a kept session can be asked again after a rate limit", async () => {
+    const seat = { agent: "consilium", session: "my plan" };
+    const limited = await opencode.ask(seat, { status: 429, error: "Rate limit", headers: { "retry-after": "3600" } });
+    expect(limited.failure.code).toBe("RATE_LIMITED");
+    expect(await opencode.ask(seat)).toMatchObject({ text: "The answer.", sessionId: keptIds[0] });
+  });
+
+  test("a cancel that meets the provider's headers stops the server, and so the connection", async () => {
+    const asked = opencode.begin({}, () => {
+      asked.cancel();
+      return { end: "stall" };
+    });
+    expect((await asked.reply).failure.code).toBe("CANCELLED");
+    await until(() => asked.requests[0].closed && box.processes().length === 0);
+  });
+
+  test("only the kept sessions are left, and none of them would be resumed", async () => {
     await opencode.harness.close();
-    expect((await running.reply).failure.code).toBe("CANCELLED");
+    const stored = storedSessions(box, version);
+    expect(stored.map(({ id }) => id).toSorted()).toEqual(keptIds.toSorted());
+    expect(stored.filter(({ suspended }) => suspended !== null)).toEqual([]);
     expect(box.processes()).toEqual([]);
-    expect(storedSessions(box, version)).toEqual([]);
     expect(readdirSync(box.env.TMPDIR).filter((entry) => entry.startsWith("consilium"))).toEqual([]);
     expect(box.server.refused).toEqual([]);
     expect(box.server.requests.every(({ system }) => system.includes("council of advisers"))).toBe(true);

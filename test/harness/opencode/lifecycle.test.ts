@@ -1,4 +1,4 @@
-// Starting, replacing and losing the server, and what the user's own setup adds.
+// Starting the server, and what the user's own setup adds.
 import { describe, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
@@ -26,59 +26,7 @@ function writeProjectSetup(box) {
 }
 
 describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
-  test("a server that dies is replaced and kept sessions outlive it, and an early cancel stops the next", async () => {
-    await using box = await createSandbox({
-      opencode: version,
-      opencodeConfig: { agent: { sec: { prompt: "Mine." } } },
-    });
-    writeRuleFiles(box);
-    await using opencode = openHarness(box, { config: { session: "my plan" } });
-    const seats = [
-      { agent: "consilium", session: "my plan" },
-      { agent: "arch", session: "ses_plan-arch" },
-      { agent: "sec", session: "ses_plan-sec" },
-    ];
-    const first = await Promise.all(seats.map((seat) => opencode.ask(seat, `Earlier, ${seat.agent} said this.`)));
-    const ids = first.map(({ sessionId }) => sessionId);
-    if (version === "v2")
-      expect(ids).toEqual([expect.stringMatching(/^ses_my_plan-\w{8}$/), "ses_plan-default-arch", "ses_plan-sec"]);
-
-    const lost = [{}, seats[2]].map((seat) => opencode.begin(seat, { text: "So far", end: "stall" }));
-    await until(() => lost.every(({ deltas }) => deltas.length > 0));
-    process.kill(serverPids(box)[0], "SIGKILL");
-    for (const { reply } of lost)
-      expect(await reply).toMatchObject({ text: "So far", failure: { code: "EXIT_ERROR" } });
-
-    const again = await opencode.ask({ ...seats[1], model: "mock/m2" });
-    expect(again).toMatchObject({ text: "The answer.", model: "mock/m2", sessionId: ids[1] });
-    expect(again.requests[0].text).toContain("Earlier, arch said this.");
-    expect(again.requests[0].text).not.toContain("Earlier, sec");
-    expect(JSON.stringify(again.requests[0].body)).not.toContain("PROJECT-TEXT");
-
-    const limited = await opencode.ask(seats[0], {
-      status: 429,
-      error: "Rate limit",
-      headers: { "retry-after": "3600" },
-    });
-    expect(limited.failure.code).toBe("RATE_LIMITED");
-    expect(await opencode.ask(seats[0])).toMatchObject({ text: "The answer.", sessionId: ids[0] });
-
-    // A cancel that meets the provider's headers may leave the connection open until the server is stopped.
-    const cancelled = opencode.begin({}, () => {
-      cancelled.cancel();
-      return { end: "stall" };
-    });
-    expect((await cancelled.reply).failure.code).toBe("CANCELLED");
-    await until(() => cancelled.requests[0].closed && box.processes().length === 0);
-
-    await opencode.harness.close();
-    expect(storedSessions(box, version).toSorted((a, b) => a.id.localeCompare(b.id))).toEqual(
-      ids.toSorted((a, b) => a.localeCompare(b)).map((id) => ({ id, suspended: null })),
-    );
-    expect(box.processes()).toEqual([]);
-  });
-
-  test("at `agent` the user's agent runs with its own rules and MCP servers, and `ask` never waits", async () => {
+  test("at `agent` the user's agent runs with its own rules and MCP servers, `ask` never waits, and closing ends it all", async () => {
     await using box = await createSandbox({ opencode: version });
     changeGlobalConfig(box, (config) => {
       const permission = { bash: { "*": "allow", "*asked*": "ask" } };
@@ -125,8 +73,12 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     expect(approved.text).toBe("Done.");
     expect(approved.usage.inputTokens).toBe(4 * 900);
     expect(marks(box)).toContain("asked-below");
+
+    const running = opencode.begin({ tools: "agent" }, { text: "So far", end: "stall" });
+    await until(() => running.deltas.length > 0);
     await opencode.harness.close();
-    expect(storedSessions(box, version)).toEqual([]);
+    expect((await running.reply).failure.code).toBe("CANCELLED");
+    expect([storedSessions(box, version), box.processes()]).toEqual([[], []]);
   });
 
   test("none of an untrusted folder's config, plugins or rules load, even when `agent` is asked for", async () => {

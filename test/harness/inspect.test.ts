@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { CouncilService } from "../../src/council/runs/service.ts";
 import { readyClis, waysToStart } from "../../src/council/seating/ready-clis.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
+import { createService } from "../../src/frontends/shared/service.ts";
 import { copilot } from "../../src/harness/clis/copilot.ts";
 import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";
@@ -85,7 +85,7 @@ test("doctor and a run say whether claude bills a key or the subscription", asyn
   async function told() {
     const status = (await inspectHarnesses(settings)).find(({ name }) => name === "claude");
     const request = { mode: "compare", task: "t", models: ["claude"] };
-    const { warnings } = (await new CouncilService().plan(openWorkspace({ ...settings, config: {} }), request)).run;
+    const { warnings } = (await createService().plan(openWorkspace({ ...settings, config: {} }), request)).run;
     return [doctorLine(status, { harnesses: ["claude"], models: [] }).message, ...warnings];
   }
 

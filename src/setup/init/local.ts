@@ -44,7 +44,7 @@ export async function draftLocal(scope: Scope, targets: Targets, options: InitOp
   if (served.length === 0) throw noServer(servers);
   const { models, probes } = await tryModels(scope, pickModels(served, served.length), open + FALLBACKS, options);
   if (models.length === 0) {
-    const advice = 'Experts read files through tools, so use a model that can call them, or set "tools" to "none".';
+    const advice = "Check that the server can load a model and answer with it, then try again.";
     const lines = ["No local model answered, so nothing was written.", ...describeFailures(probes), advice];
     throw new ConsiliumError(lines.join("\n"));
   }

@@ -34,16 +34,7 @@ export async function seatCouncil(
   scope: SeatingScope,
   machine: Machine = inspectMachine(scope, { readOnly: request.overrides?.runs?.save === false }),
 ): Promise<Seated> {
-  return acceptCouncil(await chooseCouncil(request, needs, scope, machine), request, needs, scope, machine);
-}
-
-export async function acceptCouncil(
-  { draft, seating, moves, notices, faults }: Fitted & { draft: Seated },
-  request: RunRequest,
-  needs: Pick<SeatingNeeds, "hasChair" | "minFamilies">,
-  scope: SeatingScope,
-  machine: Machine,
-): Promise<Seated> {
+  const { draft, seating, moves, notices, faults } = await chooseCouncil(request, needs, scope, machine);
   const [fault] = faults;
   if (fault && !scope.dry) throw isFromConfig(request) ? withAlternatives(fault, scope) : fault.error;
   const warnings = [...draft.warnings, ...moves, ...faultWarnings(faults), ...warningsOf("seating", notices)];

@@ -89,7 +89,7 @@ function seatConfigured(request: SeatRequest, needs: SeatingNeeds, workspace: Wo
 }
 
 /** The experts that were named, or else the enabled ones by priority. */
-export function chooseExperts({ experts }: Config, names: string[] | undefined): ExpertConfig[] {
+function chooseExperts({ experts }: Config, names: string[] | undefined): ExpertConfig[] {
   const priorityOf = ({ priority }: ExpertConfig): number => priority ?? Number.MAX_SAFE_INTEGER;
   const enabled = experts.filter((expert) => expert.enabled !== false).sort((a, b) => priorityOf(a) - priorityOf(b));
   const chosen = names ? pickByName(experts, names) : enabled;
@@ -296,18 +296,4 @@ export function describeCouncil(workspace: Workspace, request: Partial<RunReques
     presets: listPresets(config).map(({ name, description = "" }) => ({ name, description })),
     configPath: workspace.configPath,
   };
-}
-
-export function assignSeats(
-  experts: ExpertConfig[],
-  config: Config,
-  request: RunRequest,
-  workspace: Workspace,
-  hasRoles: boolean,
-): Seating {
-  const { task, previous } = request;
-  const own = previous ? { ...config, models: [], chair: { ...config.chair, harness: undefined } } : config;
-  const seating = seatExperts(experts, request, { task, hasRoles: hasRoles || Boolean(previous) }, workspace, own);
-  const host = { name: HOST, model: HOST, fallbacks: [], timeout: 0, retries: 0 };
-  return request.hostAnswer === undefined ? seating : { ...seating, seats: withUniqueNames([...seating.seats, host]) };
 }

@@ -2,19 +2,22 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { planRun } from "../../src/council/runs/planner.ts";
+import { configFor } from "../../src/council/request.ts";
 import { listFreeModels } from "../../src/council/seating/free-models.ts";
 import { rootOf } from "../../src/council/seating/local-models.ts";
 import { probeAll } from "../../src/council/seating/probe.ts";
+import { seatCouncil } from "../../src/council/seating/seating.ts";
 import { listed, serveJson } from "../support/catalogs.ts";
 import { check } from "../support/property.ts";
 import { CATALOG, connect, createWorld, TIER_REFUSAL } from "../support/setup-scope.ts";
 
 async function prepare(world, request = {}) {
   const { workspace, harnesses } = world.scope();
-  const options = { harnesses, signal: new AbortController().signal };
-  const { run } = await planRun(workspace, { mode: "advise", task: "A task", ...request }, options);
-  return { ...run, models: [...run.seats, run.chairSeat].map(({ model }) => model) };
+  const config = configFor(workspace.config, request);
+  const scope = { workspace, config, harnesses, tools: "none", signal: new AbortController().signal };
+  const needs = { task: "A task", paths: [], hasRoles: true, hasChair: true };
+  const seated = await seatCouncil({ mode: "advise", task: "A task", ...request }, needs, scope);
+  return { ...seated, models: [...seated.seats, seated.chairSeat].map(({ model }) => model) };
 }
 
 const FREE = { cost: { input: 0, output: 0 } };
@@ -33,7 +36,7 @@ describe("a run with no model named", () => {
     ]);
     expect(seats[0].fallbacks).toContain("openrouter/three/cat");
     expect(seats[0].fallbacks).not.toContain("paid/default");
-    for (const model of models) expect(warnings[0]).toContain(model);
+    for (const model of models) expect(warnings[0].message).toContain(model);
     expect([world.asked, readdirSync(world.cwd), existsSync(join(world.env.HOME, ".cache"))]).toEqual([[], [], false]);
   });
 

@@ -1,148 +1,166 @@
-// From the members' answers to their ballots: the four sections, however a model wrote their headings, and the vote.
+// From the members' answers to their ballots: the four sections, and the vote.
+//
+// The vote is the first line under RECOMMENDATION, and nothing is read into a sentence. A member that writes anything
+// else there is asked once more, and then abstains.
 
-import { type AgentResult, partsOf } from "../council/result.ts";
+import { withoutThoughts } from "../council/engine/read-reply.ts";
+import { type AgentResult, type AnswerPart, partsOf } from "../council/result.ts";
 import { unifyLineEnds } from "../platform/files.ts";
 import { stripControls } from "../platform/text.ts";
+import { foldText } from "../platform/words.ts";
 import type { Ballot } from "./decision.ts";
-import { groupOwnOptions, readOwnOption } from "./own-options.ts";
-import { readVote } from "./read-vote.ts";
 
 type Sections = Omit<Ballot, "member" | "option">;
-
 type Section = keyof Sections;
 
+/** What a member that cannot choose is told to write. */
+export const ABSTENTION = "I abstain";
+
+const LETTERS = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+/** The prompt asks for five words at most. Twice as many are a sentence, not a name. */
+const MOST_WORDS_IN_NAME = 10;
+const LONGEST_NAME = 80;
+
 const HEADINGS: Record<Section, string> = {
-  recommendation:
-    "(?:my |final )?recommendations?|рекомендация|推荐|推薦|建议|推奨|recomendación|recomendação|recommandation|empfehlung",
-  topRisk:
-    "(?:top|main|biggest|key)[ _]?risks?|(?:главный|основной) риск|(?:最大|主要|首要)(?:风险|の?リスク)|riesgo principal|" +
-    "principal (?:riesgo|risco)|risque principal|hauptrisiko|größtes risiko",
-  wouldChangeMind:
-    "(?:what[ _]?)?would[ _]?change[ _]?(?:your|my)?[ _]?mind|что (?:бы )?(?:изменит|изменило|заставит|заставило)[^:\\n*]{0,40}|" +
-    "什么[^:：\\n*]{0,8}改变[^:：\\n*]{0,8}|qué (?:me |te )?haría cambiar de opinión|ce qui (?:me |vous )?ferait changer d.avis|" +
-    "was (?:meine|ihre|deine) meinung ändern würde",
-  disqualifier:
-    "disqualifiers?|дисквалифика(?:тор|ция)|неприемлемый вариант|(?:排除|否决|淘汰)(?:项|选项|因素)|descalificador|" +
-    "disqualification|ausschlusskriterium",
+  recommendation: "(?:my |final )?recommendation",
+  topRisk: "top risk",
+  wouldChangeMind: "what would change (?:your|my) mind",
+  disqualifier: "disqualifiers?",
 };
 
 const SECTIONS = Object.keys(HEADINGS) as Section[];
 const ANY_HEADING = SECTIONS.map((section) => `(?<${section}>${HEADINGS[section]})`).join("|");
+/** Markdown, a number or an emoji. */
+const BEFORE_HEADING = "[^\\p{L}]{0,12}";
+/** A colon, a dash, the line's end, or the space after emphasis. */
+const AFTER_HEADING = "\\??[*_]{0,3}(?: ?[:：—–](?:[*_]{1,3}(?= |$))?| - |\\s*$|(?<=[*_]) )";
+const HEADING = new RegExp(`^${BEFORE_HEADING}(?:${ANY_HEADING})${AFTER_HEADING}`, "iu");
+const RULE_OR_FENCE = /^\s*(?:([-=*_])\1{2,}|```\w*)\s*$/;
 
-// Marks, a number or an emoji; the heading; the question repeated in brackets; then a colon, a dash or the line's end.
-const HEADING_LINE = new RegExp(
-  `^(?:[^\\p{L}\\n]{0,12})(?:${ANY_HEADING})[*_]{0,3}(?: ?[(（][^()（）\\n]{0,80}[)）])?[?？]?(?:[*_]{0,3})` +
-    "(?:[ \\t]{0,3}(?:[:：—–|]|-(?= )|\\.?#*[ \\t]*$)|(?<=[*_]) )",
-  "iu",
-);
+/** "B", "(B)" or "Option B", perhaps with a name after it, in a plain line. */
+const LETTERED = /^(?:option )?\(?(?<letter>[a-z])(?:\)?|(?:[.):]| [-–—]) (?<name>.+)| \((?<bracketed>.+)\))$/;
 
-// A heading within a line, with its number, which left behind would read as a vote for that option.
-const RUN_IN_HEADING =
-  /(?<=\p{L}[^\p{L}\n]{0,12})(?<!FINAL|MY) (?:(?<=[.!?] )\**\d[.)] )?(?=\**(?:RECOMMENDATION|TOP RISK|WHAT WOULD CHANGE (?:YOUR|MY) MIND|DISQUALIFIER)\**:)/gu;
-
-/** What the answer votes for: one of the options or, where there are none, the member's own. */
-export function voteOf(answer: string, options: string[]): string | undefined {
-  if (options.length > 0) return readVote(splitSections(answer).recommendation, options);
-  // With no list to check it against, a line outside its heading could be anything.
-  return readOwnOption(splitAtHeadings(answer).recommendation);
-}
-
-/** A ballot for each member that answered, from what `ownWords` leaves of its answer. */
-export function readBallots(
-  members: AgentResult[],
-  options: string[],
-  topic: string,
-  ownWords: (answer: string) => string,
-): Ballot[] {
+/** A ballot for each member that answered. */
+export function readBallots(members: AgentResult[], options: string[]): Ballot[] {
   const ballots = members.flatMap((member) => {
     const [answer] = partsOf(member);
-    if (!answer) return [];
-    const { text, correction } = answer;
-    return [ballotOf(member.agent, ownWords(text), correction && ownWords(correction), options)];
+    return answer ? [ballotOf(member.agent, answer, options)] : [];
   });
-  if (options.length > 0) return ballots;
-  const groups = groupOwnOptions(
-    ballots.flatMap(({ option }) => option ?? []),
-    topic,
-  );
-  return ballots.map((ballot) => ({ ...ballot, option: groups.get(ballot.option ?? "") ?? null }));
+  return options.length > 0 ? ballots : withOneSpelling(ballots);
 }
 
 /** A second answer replaces the first, except in the sections that it leaves out. */
-function ballotOf(member: string, first: string, second: string | undefined, options: string[]): Ballot {
-  const restated = Object.entries(splitSections(second ?? "")).filter(([, text]) => text !== "");
-  return {
-    member,
-    option: voteOf(second ?? first, options) ?? null,
-    ...splitSections(first),
-    ...Object.fromEntries(restated),
-  };
+function ballotOf(member: string, { text, correction }: AnswerPart, options: string[]): Ballot {
+  const sections = splitSections(text);
+  const restated = splitSections(correction ?? "");
+  for (const section of SECTIONS) sections[section] = restated[section] || sections[section];
+  const option = voteOf(text, options) ?? voteOf(correction ?? "", options) ?? null;
+  return { member, option, ...sections };
+}
+
+/** Members' own options are one when they differ only in case, spaces, hyphens or the dot of "Node.js". */
+function withOneSpelling(ballots: Ballot[]): Ballot[] {
+  const firstSpellings = new Map<string, string>();
+  return ballots.map((ballot) => {
+    if (ballot.option === null) return ballot;
+    const key = foldText(ballot.option).replace(/(?<=\p{L})[ .-]|[ -](?=\p{L})/gu, "");
+    const option = firstSpellings.get(key) ?? ballot.option;
+    firstSpellings.set(key, option);
+    return { ...ballot, option };
+  });
 }
 
 /** A section that is missing is empty. Without its heading, the recommendation is whatever comes first. */
 export function splitSections(answer: string): Sections {
-  const { opening, ...sections } = splitAtHeadings(answer);
-  return { ...sections, recommendation: sections.recommendation || opening };
-}
-
-/** `opening` is what stands before the first heading. */
-function splitAtHeadings(answer: string): Sections & { opening: string } {
-  const found: Record<Section | "opening", string[]> = {
-    opening: [],
-    recommendation: [],
-    topRisk: [],
-    wouldChangeMind: [],
-    disqualifier: [],
-  };
-  let lines = found.opening;
-  for (const line of linesOf(answer)) {
-    const heading = HEADING_LINE.exec(line);
-    const section = SECTIONS.find((each) => heading?.groups?.[each] !== undefined);
-    if (heading && section) {
-      lines = found[section];
-      lines.push(
-        line
-          .slice(heading[0].length)
-          .replace(/^[*_]{1,3}(?= |$)/, "")
-          .replace(/\|\s?$/, ""),
-      );
-    } else if (!/^\s*(?:([-=*_])\1{2,}|```\w*)\s*$/.test(line)) lines.push(line);
-  }
-  const textOf = (part: string[]): string => part.join("\n").trim();
+  const blocks = blocksOf(answer);
   return {
-    opening: textOf(found.opening),
-    recommendation: textOf(found.recommendation),
-    topRisk: textOf(found.topRisk),
-    wouldChangeMind: textOf(found.wouldChangeMind),
-    disqualifier: textOf(found.disqualifier),
+    recommendation: textsUnder("recommendation", blocks).join("\n") || textsUnder(undefined, blocks).join("\n"),
+    topRisk: textsUnder("topRisk", blocks).join("\n"),
+    wouldChangeMind: textsUnder("wouldChangeMind", blocks).join("\n"),
+    disqualifier: textsUnder("disqualifier", blocks).join("\n"),
   };
 }
 
-export function hasHeadings(answer: string): boolean {
-  return linesOf(answer).some((line) => HEADING_LINE.test(line));
+/** The lines under one heading, or before the first. */
+interface Block {
+  section: Section | undefined;
+  lines: string[];
 }
 
-function linesOf(answer: string): string[] {
-  const text = withoutThinking(stripControls(unifyLineEnds(answer)).replace(/\p{Zs}/gu, " "));
-  return (jsonAsLines(text) ?? text).replace(RUN_IN_HEADING, "\n").split("\n");
-}
-
-// Local reasoning models put their drafts into the answer. One that was cut off while thinking has not answered.
-function withoutThinking(text: string): string {
-  return (text.split(/<\/think(?:ing)?>/).at(-1) ?? "").split(/^\s?<think(?:ing)?>/, 1).join("");
-}
-
-/** Some models answer any form with JSON. */
-function jsonAsLines(text: string): string | undefined {
-  const body = text.trim().replace(/^```\w*\n|\n```$/g, "");
-  if (!body.startsWith("{")) return undefined;
-  const flat = (value: unknown): string =>
-    typeof value === "object" && value !== null ? Object.values(value).map(flat).join("\n") : String(value ?? "");
-  try {
-    return Object.entries(JSON.parse(body) as object)
-      .map(([key, value]) => `${key}: ${flat(value)}`)
-      .join("\n");
-  } catch {
-    return undefined;
+function blocksOf(answer: string): Block[] {
+  const text = withoutThoughts(stripControls(unifyLineEnds(answer))).replace(/\p{Zs}/gu, " ");
+  const blocks: Block[] = [{ section: undefined, lines: [] }];
+  for (const line of text.split("\n")) {
+    const heading = HEADING.exec(line);
+    if (heading) {
+      const section = SECTIONS.find((each) => heading.groups?.[each] !== undefined);
+      blocks.push({ section, lines: [line.slice(heading[0].length)] });
+    } else if (!RULE_OR_FENCE.test(line)) {
+      blocks.at(-1)?.lines.push(line);
+    }
   }
+  return blocks;
+}
+
+function textsUnder(section: Section | undefined, blocks: Block[]): string[] {
+  return blocks
+    .filter((block) => block.section === section)
+    .map(({ lines }) => lines.join("\n").trim())
+    .filter((text) => text !== "");
+}
+
+/** What the answer votes for: one of the options or, where there are none, the member's own. */
+export function voteOf(answer: string, options: string[]): string | undefined {
+  const blocks = blocksOf(answer);
+  // A member that is asked again may send the option and nothing else.
+  if (blocks.length === 1) return optionNamed(textsUnder(undefined, blocks).join(""), options);
+  const votes = textsUnder("recommendation", blocks).map((text) => {
+    const [firstLine = ""] = text.split("\n", 1);
+    return options.length > 0 ? optionNamed(firstLine, options) : ownOption(firstLine);
+  });
+  return new Set(votes).size === 1 ? votes[0] : undefined;
+}
+
+/** The letters under which the prompt lists the options. None, if a letter could be taken for a name, as in "Plan B". */
+export function optionLetters(options: string[]): string[] {
+  if (options.length > LETTERS.length) return [];
+  const letters = LETTERS.slice(0, options.length);
+  const words = options.flatMap((option) => option.split(/[^\p{L}\d]+/u));
+  const names = options.map((option) => plainLine(option).toUpperCase());
+  const clashes = letters.some((letter) => words.includes(letter) || names.includes(letter));
+  return clashes ? [] : letters;
+}
+
+function optionNamed(line: string, options: string[]): string | undefined {
+  // An exact copy counts even where the name is made of Markdown's signs, as "C*" is.
+  if (options.includes(line.trim())) return line.trim();
+  const written = foldText(plainLine(line));
+  const withName = (name: string): string[] => options.filter((option) => foldText(plainLine(option)) === name);
+  const named = written === "" ? [] : withName(written);
+  if (named.length > 0) return named.length === 1 ? named[0] : undefined;
+
+  const { letter = "", name, bracketed } = LETTERED.exec(written)?.groups ?? {};
+  const lettered = options[optionLetters(options).indexOf(letter.toUpperCase())];
+  const alsoNamed = name ?? bracketed;
+  if (lettered === undefined || alsoNamed === undefined) return lettered;
+  return withName(alsoNamed).includes(lettered) ? lettered : undefined;
+}
+
+/** The line itself, unless it abstains, asks, leads into something else or is too long for a name. */
+function ownOption(line: string): string | undefined {
+  const name = plainLine(line);
+  const isShort = name.length <= LONGEST_NAME && name.split(" ").length <= MOST_WORDS_IN_NAME;
+  const isName = isShort && /[\p{L}\d]/u.test(name) && !/[?？:：]$/.test(name);
+  return isName && foldText(name) !== foldText(ABSTENTION) ? name : undefined;
+}
+
+/** Without Markdown's emphasis, a bullet or title mark, and a final full stop. */
+function plainLine(line: string): string {
+  return line
+    .trim()
+    .replace(/^(?:[-+]|#{1,6}) /, "")
+    .replace(/[*`]|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu, "")
+    .replace(/[.。]$/, "")
+    .replace(/[^\S\n]+/g, " ")
+    .trim();
 }

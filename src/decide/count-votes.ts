@@ -5,9 +5,9 @@ import { mergeFindings } from "../council/merge-claims.ts";
 import { HOST } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
 import { gistOf, saysNothing } from "../platform/text.ts";
+import { foldText, stemOf, type Word, wordsOf } from "../platform/words.ts";
 import { readBallots } from "./ballots.ts";
 import type { Ballot, Decision, Risk } from "./decision.ts";
-import { isMark, tokenize } from "./vote-words.ts";
 
 const HIGH_SIGNAL = 3;
 
@@ -15,32 +15,34 @@ const HIGH_SIGNAL = 3;
 const QUESTION_WORDS =
   /\b(?:(?:biggest|main|top|key|primary|greatest) )?risks?\b(?: (?:in|of|with) (?:this|that) (?:choice|option|approach))?|(?:(?:главный|основной|самый большой) )?риск\p{L}*|(?:最大|主要)?的?风险(?:是|在于)?/giu;
 
-type Camp = [option: string, members: string[]];
+/** An option, and the members that chose it. */
+interface Camp {
+  option: string;
+  voters: string[];
+}
 
 /** Abstentions and missing answers are not votes, so the majority is that of the votes cast. */
-export function countVotes(
-  members: AgentResult[],
-  options: string[],
-  topic: string,
-  ownWords: (answer: string) => string,
-): Decision {
-  const ballots = readBallots(members, options, topic, ownWords);
+export function countVotes(members: AgentResult[], options: string[]): Decision {
+  const ballots = readBallots(members, options);
   const votersOf = (option: string | null): string[] =>
     ballots.filter((ballot) => ballot.option === option).map(({ member }) => member);
   const named = [...new Set([...options, ...ballots.flatMap(({ option }) => option ?? [])])];
-  const all = named.map((option): Camp => [option, votersOf(option)]);
-  const camps = all.filter(([, voters]) => voters.length > 0).sort(([, a], [, b]) => b.length - a.length);
+  const camps = named
+    .map((option): Camp => ({ option, voters: votersOf(option) }))
+    .filter(({ voters }) => voters.length > 0)
+    .sort((a, b) => b.voters.length - a.voters.length);
+  const cast = ballots.filter(({ option }) => option !== null);
+  const verdict = camps.find(({ voters }) => voters.length > cast.length / 2)?.option ?? null;
   const abstained = votersOf(null);
-  const [leader] = camps;
-  const verdict = leader && leader[1].length > (ballots.length - abstained.length) / 2 ? leader[0] : null;
   const answered = (member: AgentResult): boolean => ballots.some((ballot) => ballot.member === member.agent);
 
   return {
     verdict,
     headline: headlineOf(verdict, camps, abstained.length),
-    votes: Object.fromEntries(all),
+    votes: Object.fromEntries(named.map((option) => [option, votersOf(option)])),
     abstained,
-    risks: mergeRisks(ballots, named, verdict),
+    // A risk is that of a choice. What stands there in a ballot without one is often the question, copied.
+    risks: mergeRisks(cast, named, verdict),
     faultLines: camps.length > 1 ? camps.map((camp) => faultLineOf(camp, ballots)) : [],
     ballots,
     absent: members.filter((member) => !answered(member)).map(({ agent }) => agent),
@@ -49,29 +51,31 @@ export function countVotes(
 }
 
 function headlineOf(verdict: string | null, camps: Camp[], abstentions: number): string {
-  if (camps.length === 0)
+  if (camps.length === 0) {
     return abstentions > 0 ? "No consensus: every member abstained" : "No verdict: no member answered";
-  const counts = camps.map(([, voters]) => voters.length);
-  const score = (counts.length > 1 ? counts : [...counts, 0]).join("-");
+  }
+  const counts = camps.map(({ voters }) => voters.length);
+  if (counts.length === 1) counts.push(0);
+  const score = counts.join("-");
   const aside = abstentions > 0 ? `, with ${abstentions} abstaining` : "";
   if (verdict === null) return `No consensus (${score})${aside}`;
-  return `${score === "1-0" ? "A single member" : "The council"} recommends ${verdict} (${score})${aside}`;
+  const who = score === "1-0" ? "A single member" : "The council";
+  return `${who} recommends ${verdict} (${score})${aside}`;
 }
 
-function faultLineOf([option, voters]: Camp, ballots: Ballot[]): string {
+function faultLineOf({ option, voters }: Camp, ballots: Ballot[]): string {
   const reasons = ballots
     .filter((ballot) => ballot.option === option)
-    .map(({ recommendation }) => reasonsIn(recommendation, option))
+    .map(reasonsOf)
     .find((text) => !saysNothing(text));
-  return `${voters.join(", ")} chose ${option}${reasons ? `: ${reasons}` : "."}`;
+  const choice = `${voters.join(", ")} chose ${option}`;
+  return reasons ? `${choice}: ${reasons}` : `${choice}.`;
 }
 
-/** The recommendation less the name that opens it, which the sentence has just given. */
-function reasonsIn(recommendation: string, option: string): string {
-  const gist = gistOf(recommendation);
-  const rest = gist.slice(option.length);
-  const opensWithName = gist.toLowerCase().startsWith(option.toLowerCase()) && /^(?:$|\s?[.,:;—–。，-])/.test(rest);
-  return opensWithName ? rest.replace(/^[\s.,:;—–。，-]+/, "") : gist;
+/** The first line of a recommendation is the vote, and the reasons follow it. */
+function reasonsOf({ recommendation }: Ballot): string {
+  const [, ...reasons] = recommendation.split("\n");
+  return gistOf(reasons.join("\n"));
 }
 
 function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {
@@ -89,28 +93,30 @@ function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {
 /** The members' top risks, equal ones as one. Most cited first; among equals, those of the option that won. */
 export function mergeRisks(ballots: Ballot[], options: string[], verdict: string | null): Risk[] {
   // Every risk of an option names that option, which would make "Redis fails" and "Redis costs" look alike.
-  const optionWords = new Set(options.flatMap((option) => tokenize(option).map(({ stem }) => stem)));
+  const optionWords = new Set(options.flatMap(wordsOf).map(stemOfWord));
   const stated = ballots
     .filter(({ topRisk }) => !saysNothing(topRisk))
-    .map(({ member, topRisk }) => ({ agent: member, risk: gistOf(topRisk) }))
-    .map((each) => ({ ...each, claim: withoutSharedWords(each.risk, optionWords) }));
+    .map(({ member, topRisk }) => {
+      const risk = gistOf(topRisk);
+      return { agent: member, risk, claim: withoutSharedWords(risk, optionWords) };
+    });
+  const risks = mergeFindings(stated).map(
+    ({ agents, findings }): Risk => ({
+      risk: findings[0]?.risk ?? "",
+      members: agents,
+      signal: agents.length >= HIGH_SIGNAL ? "high" : "notable",
+    }),
+  );
   const winners = ballots.filter(({ option }) => option !== null && option === verdict).map(({ member }) => member);
-  const ofWinner = ({ members }: Risk): number => Number(members.some((member) => winners.includes(member)));
-  return mergeFindings(stated)
-    .map(
-      ({ agents, findings }): Risk => ({
-        risk: findings[0]?.risk ?? "",
-        members: agents,
-        signal: agents.length >= HIGH_SIGNAL ? "high" : "notable",
-      }),
-    )
-    .sort((a, b) => b.members.length - a.members.length || ofWinner(b) - ofWinner(a));
+  const isOfWinner = ({ members }: Risk): boolean => members.some((member) => winners.includes(member));
+  return risks.sort((a, b) => b.members.length - a.members.length || Number(isOfWinner(b)) - Number(isOfWinner(a)));
 }
 
 function withoutSharedWords(risk: string, optionWords: Set<string>): string {
-  const rest = tokenize(risk)
-    .filter((token) => !isMark(token) && optionWords.has(token.stem))
-    .reduceRight((kept, { start, end }) => `${kept.slice(0, start)} ${kept.slice(end)}`, risk)
-    .replace(QUESTION_WORDS, " ");
-  return saysNothing(rest) ? risk : rest;
+  const own = wordsOf(risk.replace(QUESTION_WORDS, " ")).filter((word) => !optionWords.has(stemOfWord(word)));
+  return own.map(({ text }) => text).join(" ") || risk;
+}
+
+function stemOfWord({ text }: Word): string {
+  return stemOf(foldText(text));
 }

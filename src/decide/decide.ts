@@ -17,7 +17,7 @@ import { countVotes } from "./count-votes.ts";
 import { DecisionSchema } from "./decision.ts";
 import { renderDecision, renderFirstStage } from "./document.ts";
 import { type DecideInput, DecideInputSchema, type DecidePlan, type DecideRequest } from "./input.ts";
-import { ASK_AGAIN, disagreementPrompt, ownWords, scaffold } from "./prompts.ts";
+import { ASK_AGAIN, disagreementPrompt, scaffold } from "./prompts.ts";
 
 const OutcomeSchema = v.object({
   ...ConclusionSchema.entries,
@@ -60,10 +60,10 @@ function prompts(plan: DecidePlan): string[] {
 async function run(council: Council<DecideInput>): Promise<Outcome> {
   const { plan } = council;
   const { options } = plan.input;
-  const hasVote = (answer: string): boolean => voteOf(ownWords(plan)(answer), options) !== undefined;
+  const hasVote = (answer: string): boolean => voteOf(answer, options) !== undefined;
   const experts = await council.askExperts((answer) => (hasVote(answer) ? undefined : ASK_AGAIN));
 
-  const decision = countVotes(experts, options, plan.task, ownWords(plan));
+  const decision = countVotes(experts, options);
   const { verdict, faultLines, ballots, abstained } = decision;
   if (verdict === null && faultLines.length > 0) {
     const chair = await askChair(council, "explain", (room) => disagreementPrompt(plan, ballots, room));

@@ -2,10 +2,9 @@ import type { FittedPrompt } from "../council/prompts.ts";
 import { blindName, shuffled } from "../council/prompts.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
+import { ABSTENTION, optionLetters } from "./ballots.ts";
 import type { Ballot } from "./decision.ts";
-import { echoRemover } from "./echo.ts";
 import type { DecidePlan } from "./input.ts";
-import { optionLetters } from "./option-mentions.ts";
 
 const SHORTEST_BALLOT = 200;
 
@@ -15,11 +14,6 @@ const OPENING =
 /** What every member gets, word for word. */
 export function scaffold(plan: DecidePlan): string {
   return paragraphs(OPENING, question(plan), plan.brief.parts[0]?.text, form(plan));
-}
-
-/** Leaves of an answer what the member did not copy from its prompts. */
-export function ownWords(plan: DecidePlan): (answer: string) => string {
-  return echoRemover(paragraphs(scaffold(plan), ASK_AGAIN), paragraphs(OPENING, form(plan), ASK_AGAIN));
 }
 
 function form(plan: DecidePlan): string {
@@ -58,7 +52,7 @@ function languageOf({ settings }: DecidePlan): string {
 }
 
 export const ASK_AGAIN = `No single vote could be read from that answer. Give it again under the four headings, with one \
-option's name alone on the first line under RECOMMENDATION. If you cannot choose, write "I abstain" there.`;
+option's name alone on the first line under RECOMMENDATION. If you cannot choose, write "${ABSTENTION}" there.`;
 
 /** Asks for the point on which the camps part. The chair sees no member's name, and the ballots in a shuffled order. */
 export function disagreementPrompt(plan: DecidePlan, ballots: Ballot[], room: number): FittedPrompt {

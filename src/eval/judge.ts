@@ -1,12 +1,17 @@
 // The question to a model that sees the fix, for the findings whose place does not tell what they are about.
 
-import { withoutThoughts } from "../council/engine/read-reply.ts";
+import * as v from "valibot";
+import { readReply } from "../council/engine/read-reply.ts";
 import { fence, paragraphs } from "../platform/prompt.ts";
 import type { ReviewFinding } from "../review/finding.ts";
 
 type Claim = Pick<ReviewFinding, "file" | "line" | "quote" | "claim">;
 
-/** The fix's diff is sent after this text. The sample reply has no digits, so a model that echoes it gives no ruling. */
+const RulingSchema = v.object({
+  same: v.array(v.pipe(v.union([v.number(), v.string()]), v.transform(Number), v.integer())),
+});
+
+/** The fix's diff is sent after this text. The sample reply is not valid JSON, so a model that echoes it gives no ruling. */
 export function judgeTask(fixMessage: string, findings: Claim[]): string {
   return paragraphs(
     "A reviewer reported these findings on a commit. That commit had a defect, which was mended later by the fix below. " +
@@ -23,8 +28,6 @@ export function judgeTask(fixMessage: string, findings: Claim[]): string {
 
 /** The findings that the judge named, counted from 0. Nothing, for a reply that is no ruling on `count` findings. */
 export function readRuling(reply: string, count: number): number[] | undefined {
-  const list = [...withoutThoughts(reply).matchAll(/"same"\s*:\s*\[([\d\s,"]*)\]/g)].at(-1)?.[1];
-  if (list === undefined) return undefined;
-  const named = (list.match(/\d+/g) ?? []).map((number) => Number(number) - 1);
-  return named.every((at) => at >= 0 && at < count) ? named : undefined;
+  const named = readReply(reply, RulingSchema).value?.same.map((name) => name - 1);
+  return named?.every((at) => at >= 0 && at < count) ? named : undefined;
 }

@@ -1,11 +1,20 @@
 // Which expert gave a real review of which part of the change, and so what was really reviewed.
 
+import { posix } from "node:path";
 import { withoutThoughts } from "../council/engine/read-reply.ts";
+import { isSameClaim } from "../council/merge-claims.ts";
 import { type AgentResult, type AnswerPart, partsOf } from "../council/result.ts";
 import type { Brief } from "../repo/brief.ts";
 import type { Review } from "./finding.ts";
-import { isReview, type Reading, readFindings, type StatedFinding } from "./read-findings.ts";
-import { givesAllClear } from "./remarks.ts";
+import {
+  gravest,
+  isCheckable,
+  isReview,
+  needsSecondAsk,
+  type Reading,
+  readFindings,
+  type StatedFinding,
+} from "./read-findings.ts";
 
 export interface ReviewAnswer extends Reading {
   agent: string;
@@ -16,29 +25,63 @@ export interface ReviewAnswer extends Reading {
   requoted?: StatedFinding[];
 }
 
-export function reviewAnswers(experts: AgentResult[]): ReviewAnswer[] {
+export function reviewAnswers(experts: AgentResult[], brief: Brief): ReviewAnswer[] {
   return experts.flatMap((expert) =>
-    partsOf(expert).map((part) => ({ agent: expert.agent, index: part.index, ...betterReply(part) })),
+    partsOf(expert).map((part) => ({ agent: expert.agent, index: part.index, ...readBothReplies(part, brief) })),
   );
 }
 
-/** A second reply may mend the form of an answer. One that drops the findings, even those in prose, is not believed. */
-function betterReply({ text, correction }: AnswerPart): Omit<ReviewAnswer, "agent" | "index"> {
+/** A second reply may mend the form of an answer, but it cannot take back what the first one found. */
+function readBothReplies({ text, correction }: AnswerPart, brief: Brief): Omit<ReviewAnswer, "agent" | "index"> {
   const first = { ...readFindings(text), text };
   if (correction === undefined) return first;
   const second = { ...readFindings(correction), text: correction };
-  if (isReview(first)) return { ...first, requoted: second.findings };
-  if (second.findings.length === 0) {
-    const firstAllows =
-      first.fault === "unclear" || (first.fault === "unreadable" && givesAllClear(withoutThoughts(text)));
-    return firstAllows ? second : first;
-  }
-  // A reply that was cut off is asked to be shorter, so the second may rightly hold less.
-  if (first.fault === "cut-off" && isReview(second) && second.findings.length < first.findings.length) {
-    return { ...second, findings: [...first.findings, ...second.findings] };
-  }
-  const gain = second.findings.length - first.findings.length;
-  return gain > 0 || (gain === 0 && isReview(second)) ? second : first;
+  if (!needsSecondAsk(first)) return isReview(first) ? { ...first, requoted: second.findings } : first;
+
+  const findings = joinFindings(first, second);
+  const takesBack = second.findings.length === 0 && mayNameDefect(first, brief);
+  if (isReview(second) && !takesBack) return { ...second, findings };
+  const fuller = second.findings.length > first.findings.length ? second : first;
+  return { ...fuller, findings, lost: gravest([first.lost, second.lost]) };
+}
+
+/** The findings of both replies. One that is said twice keeps its later wording and its graver rating. */
+function joinFindings(first: Reading, second: Reading): StatedFinding[] {
+  const unrepeated = new Set(first.findings);
+  const later = second.findings.map((finding) => {
+    const earlier = [...unrepeated].find((each) => isRepeatedBy(each, finding));
+    if (!earlier) return finding;
+    unrepeated.delete(earlier);
+    // The first rating of an unrated finding is only our own guess.
+    if (first.fault === "unrated") return finding;
+    return { ...finding, severity: gravest([earlier.severity, finding.severity]) ?? finding.severity };
+  });
+  return [...unrepeated, ...later];
+}
+
+function isRepeatedBy(earlier: StatedFinding, later: StatedFinding): boolean {
+  const isSamePlace = earlier.file === later.file && (earlier.line === later.line || earlier.quote === later.quote);
+  return (isSamePlace || !isCheckable(earlier)) && isSameClaim(earlier, later);
+}
+
+/** Whether an empty list after this reply could hide a defect. No wording decides it, so it holds in any language. */
+function mayNameDefect({ findings, fault, text }: Reading & { text: string }, brief: Brief): boolean {
+  if (findings.length > 0 || fault === "cut-off" || fault === "incomplete") return true;
+  return citesChange(withoutThoughts(text), brief);
+}
+
+/** What follows a file's name in `db.js:2`, `db.js#L2`, `db.js, line 2` and the form's own `"db.js","line":2`. */
+const LINE_NUMBER = /^(?:[`*]{0,3}(?::|：|#L)|\W{1,16}lines?\W{1,4})\d/i;
+
+/** A file counts by its last name, since models shorten paths. Piped code has no name, so there any file counts. */
+function citesChange(text: string, { parts, change, piped }: Brief): boolean {
+  if (piped && !change) return /\p{L}:\d/u.test(text);
+  const paths = [...parts.flatMap(({ files }) => files), ...(change?.files ?? []).map(({ path }) => path)];
+  const names = new Set(paths.map((path) => posix.basename(path)));
+  return [...names].some((name) => {
+    const followers = text.split(name).slice(1);
+    return followers.some((rest) => LINE_NUMBER.test(rest));
+  });
 }
 
 /** For each part, the experts who gave a real review of it. A brief without parts is asked about once. */
@@ -51,19 +94,15 @@ export function readersOfParts(brief: Brief, answers: ReviewAnswer[]): string[][
 /** A file counts as reviewed when every part that holds some of it had the readers `needed`. */
 export function coverageOf(brief: Brief, readers: string[][], needed: number): Review["coverage"] {
   const fewest = new Map<string, number>();
-  brief.parts.forEach(({ files }, part) => {
+  for (const [part, { files }] of brief.parts.entries()) {
     const count = readers[part]?.length ?? 0;
     for (const file of files) fewest.set(file, Math.min(count, fewest.get(file) ?? count));
-  });
-  const short = [...fewest].filter(([, count]) => count < needed);
-  return {
-    reviewed: [...fewest].filter(([, count]) => count >= needed).map(([file]) => file),
-    skipped: [
-      ...short.map(([file, count]) => ({
-        file,
-        reason: `too few readable answers (${count} of the ${needed} needed)`,
-      })),
-      ...brief.skipped,
-    ],
-  };
+  }
+  const reviewed: string[] = [];
+  const skipped: Review["coverage"]["skipped"] = [];
+  for (const [file, count] of fewest) {
+    if (count >= needed) reviewed.push(file);
+    else skipped.push({ file, reason: `too few readable answers (${count} of the ${needed} needed)` });
+  }
+  return { reviewed, skipped: [...skipped, ...brief.skipped] };
 }

@@ -2,8 +2,6 @@
 
 import { modelFamily } from "../config/model-names.ts";
 import { roomBesideLookups } from "../council/engine/lookups.ts";
-import type { LooseRecord } from "../council/engine/read-reply.ts";
-import { looseRecords, textOf, withoutThoughts } from "../council/engine/read-reply.ts";
 import type { Council, SecondAsk } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import { shuffled } from "../council/prompts.ts";
@@ -13,26 +11,13 @@ import { familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
-import { quotedLines } from "./find-quote.ts";
 import type { ReviewFinding } from "./finding.ts";
 import { isAtLeast } from "./finding.ts";
 import type { Gate } from "./gate.ts";
 import { votesAt } from "./gate.ts";
-import type { Grounder } from "./ground.ts";
 import { createGrounder } from "./ground.ts";
 import type { RememberedFinding } from "./history.ts";
-import { admitsNotLooking } from "./remarks.ts";
-
-const CONFIRMS = /^(?:confirm|confirmed|uphold|upheld|valid|real|true|yes)\W*$/i;
-const REJECTS = /^(?:reject|rejected|refuted?|invalid|false|false.positive|no)\W*$/i;
-
-/** The form that the prompt shows. */
-export const SAMPLE_RULING = {
-  id: "the finding's id",
-  reason: "one sentence that points to the code",
-  verdict: "confirm or reject",
-  evidence: { file: "path/as/shown", quote: "the line that decides it, copied exactly" },
-};
+import { type Ruling, readRulings, SAMPLE_RULING } from "./read-rulings.ts";
 
 const TASK = `You check the findings of a code review. Try to refute each one: follow its trigger through the code, and \
 look for a guard, a caller or a definition that prevents it. Reject a finding only when you can quote code that shows it \
@@ -50,8 +35,6 @@ export interface Case {
   /** Why it is checked again. */
   remark?: string;
 }
-
-export type Ruling = Pick<ReviewFinding, "confirmed" | "rejected" | "chairReason" | "evidence" | "checkedBy">;
 
 /** Two model families seldom invent the same defect. Below medium, and below the gate, a check is not worth its price. */
 export function needsCheck(finding: ReviewFinding, gate: Gate): boolean {
@@ -118,7 +101,9 @@ export function secondAskForRulings({ plan, snapshot }: Council, ids: string[]):
     const rulings = await readRulings(reply, ids, createGrounder(plan.brief, snapshot));
     const open = ids.filter((id) => !isDecided(rulings.get(id)));
     if (open.length === 0) return undefined;
-    return `That has no usable ruling on ${open.join(", ")}. Rule on each now, as JSON in the form above. A rejection needs a reason, and evidence that is copied letter for letter.`;
+    return `That has no usable ruling on ${open.join(", ")}. Rule on each now: \
+send only the JSON object, with no keys but those of the form. \
+A rejection needs a reason, and evidence that is copied letter for letter.`;
   };
 }
 
@@ -176,48 +161,4 @@ function caseText({ finding, remark }: Case): string {
   const { id, file, line, removed, severity, claim, trigger, quote, excerpt = "" } = finding;
   const stated = JSON.stringify({ id, file, line, removed, severity, quote, claim, trigger, remark });
   return `${fence("finding", stated)}\n${fence("code", excerpt, file)}`;
-}
-
-/** A ruling on any other finding is void. So is one that contradicts another, or rejects without reason and evidence,
- * or without having read the code. */
-async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
-  const recordsById = new Map(ids.map((id): [string, LooseRecord[]] => [id.toLowerCase(), []]));
-  for (const record of looseRecords(withoutThoughts(reply)).records) {
-    recordsById.get(textOf(record, "id")?.trim().toLowerCase() ?? "")?.push(record);
-  }
-  const hasNotLooked = admitsNotLooking(withoutThoughts(reply));
-  const rulings = new Map<string, Ruling>();
-  for (const id of ids) {
-    const records = recordsById.get(id.toLowerCase()) ?? [];
-    const last = records.at(-1);
-    if (!last) continue;
-    const allSay = (word: RegExp): boolean =>
-      records.every((each) => word.test(textOf(each, "verdict", "ruling", "decision", "confirmed")?.trim() ?? ""));
-    const [chairReason, evidence] = [reasonOf(last), await evidenceOf(last, ground)];
-    if (allSay(CONFIRMS))
-      rulings.set(id, { confirmed: true, ...(chairReason && { chairReason }), ...(evidence && { evidence }) });
-    else if (allSay(REJECTS) && chairReason && evidence && !hasNotLooked)
-      rulings.set(id, { rejected: true, chairReason, evidence });
-    else if (chairReason) rulings.set(id, { chairReason });
-  }
-  return rulings;
-}
-
-function reasonOf(record: LooseRecord): string | undefined {
-  const reason = textOf(record, "reason", "explanation", "why")?.trim();
-  return reason?.toLowerCase().includes(SAMPLE_RULING.reason) ? undefined : reason;
-}
-
-async function evidenceOf(record: LooseRecord, ground: Grounder): Promise<ReviewFinding["evidence"]> {
-  const [file, quote] = [textOf(record, "file", "path"), textOf(record, "quote", "code")];
-  if (file === undefined || quote === undefined) return undefined;
-  const found = await ground({ file: file.trim().replace(/:\d+(?:-\d+)?$/, ""), quote, line: null });
-  if (!("match" in found)) return undefined;
-  const { anchor } = found.match;
-  return {
-    file: found.file,
-    line: anchor.line,
-    quote: quotedLines(found.match) ?? quote,
-    ...(anchor.kind === "removed" && { removed: true }),
-  };
 }

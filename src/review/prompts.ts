@@ -3,13 +3,26 @@ import { contextsOf } from "../council/prompts.ts";
 import { fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
 import { filesOf, isOpen } from "./follow-findings.ts";
-import { SAMPLE_FINDING, SAMPLE_REFUSAL, WHAT_TO_REPORT } from "./form.ts";
 import type { Recalled, RememberedFinding } from "./history.ts";
 import type { ReviewPlan } from "./input.ts";
 import { WHAT_TO_LOOK_FOR } from "./lenses.ts";
-import type { Reading, StatedFinding } from "./read-findings.ts";
+import { type Reading, SAMPLE_FINDING, SAMPLE_REFUSAL, type StatedFinding } from "./read-findings.ts";
 
 const REVIEWER = "You are one of several code reviewers, each working alone.";
+
+export const WHAT_TO_REPORT = `# What to report
+Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
+repository's rules. In a diff, keep to those that the change brings in. Report every serious one that you see, \
+wherever you were told to look hardest. For each, find the input or state that triggers it; if there is none, it is no \
+defect. Leave out matters of taste, praise, masked secrets (they are reported separately) and guesses about code that you \
+have not seen. Sound code has no findings, and saying so is a good answer.
+
+Severity:
+- critical: it can be exploited, or destroys data, in ordinary use
+- high: it breaks something that worked, even for a few users, inputs or platforms; or new code fails in ordinary use
+- medium: new code fails in an uncommon case, and nothing that worked is broken
+- low: a minor flaw that changes no result
+- info: worth knowing, with nothing to mend`;
 
 const FORM = `# Your answer
 Reply with one JSON object and nothing else, one entry for each defect, the most severe first:
@@ -72,21 +85,15 @@ function earlierFindings(recalled: Recalled | undefined, files: string[] | undef
   );
 }
 
-const SAY_WHICH = `It is not clear from that whether you reviewed the code. Read it now, and send only JSON in the form \
-above: your findings, an empty list if there are none, or the reason under "unable".`;
+const SEND_THE_OBJECT = `That is not in the form that was asked for. Send only the JSON object, with no other words or keys. \
+Put in it every defect that you named, each with its file and quote and one of the five severities. If you found none, \
+leave the list empty. If you could not review the code, say why under "unable".`;
 
-const WHAT_TO_MEND = {
-  unreadable:
-    "A program could not read that. Send the same findings again, all of them, as valid JSON in the form above, each with its file and quote.",
-  "cut-off": "That was cut off. Send the most severe findings again, in fewer words, as valid JSON in the form above.",
-  unclear: SAY_WHICH,
-  declined: SAY_WHICH,
-};
+const SEND_LESS =
+  "That was cut off. Send the most severe findings again, in fewer words, as valid JSON in the form above.";
 
-/** Nothing, for a reply that a second ask cannot improve. */
-export function formCorrection({ fault, unable }: Reading): string | undefined {
-  if (fault === undefined || fault === "unrated" || fault === "too-many" || unable) return undefined;
-  return WHAT_TO_MEND[fault];
+export function formCorrection({ fault }: Reading): string {
+  return fault === "cut-off" ? SEND_LESS : SEND_THE_OBJECT;
 }
 
 export function quoteCorrection(misquoted: StatedFinding[]): string {

@@ -30,7 +30,7 @@ import {
 } from "./input.ts";
 import { conclusiveFiles, nextHistory, saveHistory } from "./memory.ts";
 import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
-import { isReview, MOST_FINDINGS, readFindings } from "./read-findings.ts";
+import { isReview, MOST_FINDINGS, needsSecondAsk, readFindings } from "./read-findings.ts";
 import { planReview } from "./request.ts";
 
 export const review: Mode<ReviewInput, ReviewOutcome> = {
@@ -67,7 +67,8 @@ interface Findings extends Omit<Followed, "candidates"> {
 /** For an answer that is not in the form, or that misquotes a finding which could block. */
 async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string): Promise<string | undefined> {
   const reading = readFindings(text);
-  if (!isReview(reading)) return formCorrection(reading);
+  if (needsSecondAsk(reading)) return formCorrection(reading);
+  if (!isReview(reading)) return undefined;
   const findings = reading.findings.filter(({ severity }) => isAtLeast(severity, plan.input.severity));
   const verified = await verifyQuotes(plan.brief, [{ agent: "", index: 0, text, findings }], snapshot);
   const misquoted = verified.filter((finding) => finding.misquoted);
@@ -76,7 +77,7 @@ async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string)
 
 async function verifyAndMerge({ plan, snapshot, warn }: Council<ReviewInput>, experts: Answer[]): Promise<Findings> {
   const { brief, input } = plan;
-  const answers = reviewAnswers(experts);
+  const answers = reviewAnswers(experts, brief);
   for (const { agent, fault } of answers) if (fault) warn("unreadable-answer", `${agent}'s answer ${FAULTS[fault]}`);
   const families = Object.fromEntries(experts.map((expert) => [expert.agent, familyOf(expert)]));
   const raised = await collectFindings(brief, answers, families, snapshot);
@@ -174,11 +175,16 @@ function remember({ plan, env, warn }: Council<ReviewInput>, verdict: Verdict): 
 
 const FAULTS = {
   unreadable: "could not be read as findings, and is kept as prose.",
+  incomplete: "has a finding that is incomplete or copied from the form, so it does not count as a review.",
   declined: "says that it did not read the change, so it does not count as a review.",
-  unclear: "has an empty list but does not plainly call the change sound, so it does not count as a review.",
+  unclear: "has other words beside its empty list, so it does not count as a review.",
   "cut-off": "was cut off; the findings before the cut are counted, but it does not count as a review.",
   unrated: "has a finding without a known severity, which is counted as high.",
   "too-many": `has more than ${MOST_FINDINGS} findings; the ${MOST_FINDINGS} most severe are counted.`,
 };
 
-const isProse = (answer: ReviewAnswer): boolean => !isReview(answer) && answer.fault !== "cut-off";
+/** A reply that is no review is shown as it was written, unless it is a list of findings that was cut short. */
+function isProse(answer: ReviewAnswer): boolean {
+  const isCutShort = answer.fault === "cut-off" && answer.findings.length > 0;
+  return !isReview(answer) && !isCutShort;
+}

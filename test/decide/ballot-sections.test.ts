@@ -21,39 +21,26 @@ const FORMS = [
   "**H** T",
   "### 1. **H**\r\n\r\nT\r\n\r\n---",
   "- __H__ — T",
-  "🔹 H (as asked): T",
-  "| H | T|",
+  "🔹 H: T",
 ];
 
-const written = (form: string, headings = HEADINGS, texts = Object.values(SECTIONS), between = "\n") =>
-  headings.map((heading, at) => form.replace(/[HT]/g, (slot) => (slot === "H" ? heading : texts[at]))).join(between);
+const written = (form: string, headings = HEADINGS, texts = Object.values(SECTIONS)) =>
+  headings.map((heading, at) => form.replace(/[HT]/g, (slot) => (slot === "H" ? heading : texts[at]))).join("\n");
 
 test.each(FORMS)("headings written as %p", (form) => {
   expect(splitSections(`Here is my view.\n\n${written(form)}`)).toEqual(SECTIONS);
 });
 
-test.each([
-  [["Recommendation", "Top risk", "What would change my mind?", "Disqualifiers"]],
-  [["РЕКОМЕНДАЦИЯ", "ГЛАВНЫЙ РИСК", "ЧТО ИЗМЕНИТ МОЁ МНЕНИЕ", "ДИСКВАЛИФИКАТОР"]],
-  [["推荐", "最大风险", "什么会改变我的想法", "排除项"]],
-  [["Recomendación", "Riesgo principal", "¿Qué me haría cambiar de opinión?", "Descalificador"]],
-])("headings %p", (headings) => {
+test("headings in small letters, as a member would word them", () => {
+  const headings = ["My recommendation", "Top risk", "What would change my mind?", "Disqualifiers"];
   expect(splitSections(written("**H:** T", headings))).toEqual(SECTIONS);
 });
 
-test("an answer on one line, in a fence, as JSON, after a draft, in colour or with no-break spaces", () => {
-  const json = JSON.stringify({
-    recommendation: { option: "**Redis**" },
-    top_risk: "An outage.",
-    whatWouldChangeYourMind: "A test.",
-    DISQUALIFIER: "None.",
-  });
+test("an answer in a fence, after a draft, in colour or with no-break spaces", () => {
   for (const text of [
-    written("H: T", HEADINGS, undefined, " "),
     written("\u001b[1mH:\u001b[0m T"),
     written("## H\nT").replaceAll(" ", "\u00a0"),
     `\`\`\`markdown\n${written("H: T")}\n\`\`\``,
-    `\`\`\`json\n${json}\n\`\`\``,
     `<think>\nRECOMMENDATION: JWT\n</think>\n${written("H: T")}`,
   ]) {
     expect(splitSections(text)).toEqual(SECTIONS);
@@ -61,14 +48,9 @@ test("an answer on one line, in a fence, as JSON, after a draft, in colour or wi
   expect(splitSections("<think>\nRECOMMENDATION: JWT").recommendation).toBe("");
 });
 
-test("on one line, a heading takes its own number and not the vote before it", () => {
-  const text = "1. RECOMMENDATION: Option 2. TOP RISK: Cost. 3. DISQUALIFIER: None";
-  expect(splitSections(text)).toMatchObject({ recommendation: "Option 2.", topRisk: "Cost.", disqualifier: "None" });
-});
-
 test("a sentence that begins like a heading is none, and two recommendations are both kept", () => {
   const text = "RECOMMENDATION: JWT\nTop risks are small.\nTOP RISK: Theft\nFinal recommendation: Redis";
-  expect(splitSections(text)).toMatchObject({ recommendation: "JWT\nTop risks are small.\n Redis", topRisk: "Theft" });
+  expect(splitSections(text)).toMatchObject({ recommendation: "JWT\nTop risks are small.\nRedis", topRisk: "Theft" });
 });
 
 test("without headings, all of it is the recommendation", () => {

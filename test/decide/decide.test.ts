@@ -119,7 +119,7 @@ test("a member that failed is absent, and the host's answer alone is a failed ru
 });
 
 test("without options, members name their own and equal ones are grouped", async () => {
-  const answers = [ballot("Redis sessions"), ballot("I would use redis."), ballot("Signed cookies"), "Good question."];
+  const answers = [ballot("Redis sessions"), ballot("**redis sessions**."), ballot("Signed cookies"), "Good question."];
   expect((await decided(answers, {}, [])).decision).toMatchObject({
     verdict: "Redis sessions",
     votes: { "Redis sessions": ["m1", "m2"], "Signed cookies": ["m3"] },

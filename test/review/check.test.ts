@@ -110,8 +110,13 @@ test.each([
 });
 
 test.each([
-  (prompt) => ruleOnAll(prompt, "reject", "I was unable to read the code"),
-  (prompt) => `I could not check this finding.\n${ruleOnAll(prompt, "reject")}`,
-])("a checker that admits that it did not look rejects nothing (%#)", async (chair) => {
-  expect((await reviewWith([reply(INJECTION), reply()], { chair })).verdict).toBe("inconclusive");
+  [
+    "a reason that quotes an error",
+    (prompt) => ruleOnAll(prompt, "reject", "It says: failed to read the code."),
+    "pass",
+  ],
+  ["`unable` beside it", (prompt) => ruleOnAll(prompt, "reject").replace("{", '{"unable":"No code",'), "inconclusive"],
+  ["a verdict in another word", (prompt) => ruleOnAll(prompt, "no"), "inconclusive"],
+])("a rejection with %s", async (_, chair, verdict) => {
+  expect((await reviewWith([reply(INJECTION), reply()], { chair })).verdict).toBe(verdict);
 });

@@ -1,40 +1,44 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { SEVERITIES } from "../../src/config/schema.ts";
-import { SAMPLE_FINDING } from "../../src/review/form.ts";
-import { readFindings } from "../../src/review/read-findings.ts";
+import { reviewAnswers } from "../../src/review/answers.ts";
+import { isReview, readFindings, SAMPLE_FINDING, SAMPLE_REFUSAL } from "../../src/review/read-findings.ts";
 import { check } from "../support/property.ts";
+import { awkwardText, WRAPPINGS } from "../support/replies.ts";
 
 const first = { file: "src/a.js", line: 3, quote: "eval(input)", severity: "high", claim: "Runs what users send" };
 const second = { file: "b.js", line: 9, quote: "i <= n", severity: "low", claim: "One past the end", fix: "Use <" };
 const json = (...findings) => JSON.stringify({ findings });
 const both = json(first, second);
+const CLEAN = json();
 
-describe("forms that weak models send", () => {
+describe("a reply with findings", () => {
   test.each([
     ["plain", both],
     ["indented, with CRLF", JSON.stringify({ findings: [first, second] }, null, 2).replaceAll("\n", "\r\n")],
     ["a fence in prose", `I looked at {a: 1} and [this].\n\`\`\`json\n${both}\n\`\`\`\nHope it helps {really}.`],
-    ["code in the prose before", `In { name: "x" + y } it's wrong. ${both}`],
+    ["code in the prose before", `In { "name": "x" + y } it's wrong. ${both}`],
     ["a draft in thinking tags", `<think>\nMaybe ${json({ ...first, claim: "A draft" })}\n</think>\n${both}`],
     ["only the closing tag", `Maybe ${json({ ...first, claim: "A draft" })}</think>\n\n${both}`],
     ["trailing commas", both.replaceAll("}", ",}").replace("]", ",]")],
-    ["comments", both.replace('"line":3,', '"line":3, // or so\n').replace('"line":9', '"line":9 /* here */')],
-    ["other letter case", both.replace(/"(\w+)":/g, (key) => key.toUpperCase()).replace("high", "HIGH")],
-    ["single quotes", both.replaceAll('"', "'")],
-    ["bare keys", both.replace(/"(\w+)":/g, "$1: ")],
-    ["missing commas", both.replaceAll(',"', '\n"').replace("},{", "}\n{")],
+    ["a severity in capitals, and a range of lines", both.replace("high", "HIGH").replace(":3", ':"L3-5"')],
+    ["the line in the path", both.replace('a.js","line":3', 'a.js:3"')],
+    ["fields that are null", both.replace('"line":3', '"line":3,"fix":null').replace("]", '],"unable":null')],
+  ])("counts with %s", (_, reply) => {
+    expect(readFindings(reply)).toEqual({ findings: [first, second] });
+  });
+
+  test.each([
     ["a bare list", JSON.stringify([first, second])],
     ["a line for each", `${JSON.stringify(first)}\n${JSON.stringify(second)}`],
-    ["a wrapper with a summary", JSON.stringify({ review: { summary: "Two {bugs}", findings: [first, second] } })],
-    ["the sample first", `The form is ${json(SAMPLE_FINDING)}. So:\n${both}`],
-    ["an empty list afterwards", `${both}\nOtherwise I would say ${json()}`],
-    ["the answer twice", `${both}\n\n${both}`],
-    ["other words", both.replace('"claim"', '"description"').replace('"high"', '"Major"').replace(":3", ':"L3-5"')],
-    ["the line in the path", both.replace('a.js","line":3', 'a.js:3"')],
-    ["a nested place", both.replace('"file":"b.js","line":9', '"location":{"file":"b.js","line":9}')],
-  ])("%s", (_, reply) => {
-    expect(readFindings(reply)).toEqual({ findings: [first, second] });
+    ["a wrapper", JSON.stringify({ review: { findings: [first, second] } })],
+    ["a key of its own", JSON.stringify({ summary: "Two {bugs}", findings: [first, second] })],
+    ["a key of its own in a finding", json(first, { ...second, category: "bounds" })],
+    ["an empty list afterwards", `${both}\nOtherwise I would say ${CLEAN}`],
+    ["the list twice", both.replace("]", '],"findings":[]')],
+    ["a missing comma", both.replace("},{", "}\n{")],
+  ])("does not count with %s, but keeps them", (_, reply) => {
+    expect(readFindings(reply)).toEqual({ findings: [first, second], fault: "unreadable" });
   });
 
   test.each([
@@ -42,131 +46,37 @@ describe("forms that weak models send", () => {
     'join("a", "b")',
     'if (name === "admin") {',
     'const empty = ""',
+    'ok ? "yes" : "no"',
     "/^\\d+\\.$/.test(x)",
     'first("x");\n  second();',
-  ])("quoted code that breaks the JSON: %p", (quote) => {
+  ])("counts with quoted code that breaks the JSON: %p", (quote) => {
     expect(readFindings(both.replace(first.quote, () => quote))).toEqual({ findings: [{ ...first, quote }, second] });
   });
 
-  test("a cut-off end keeps the findings before it, and one that lacks only its fix", () => {
+  test("that is cut off keeps those before the cut, and one that lacks only its fix", () => {
     const { fix, ...unfixed } = second;
-    expect(readFindings(both.slice(0, both.indexOf("past")))).toEqual({
-      findings: [first],
-      fault: "cut-off",
-      lost: "low",
-    });
+    const inClaim = both.slice(0, both.indexOf("past"));
+    expect(readFindings(inClaim)).toEqual({ findings: [first], fault: "cut-off", lost: "low" });
     expect(readFindings(both.slice(0, -5))).toEqual({ findings: [first, unfixed], fault: "cut-off" });
   });
 
-  test("a model caught in a loop keeps the findings before it", () => {
-    const reply = `{"findings":[${JSON.stringify(first)},${"{a:'x ".repeat(20_000)}`;
+  test("keeps those before a loop", () => {
+    const reply = `{"findings":[${JSON.stringify(first)},${'{"a":['.repeat(20_000)}`;
     expect(readFindings(reply)).toEqual({ findings: [first], fault: "cut-off" });
   });
 
-  test("an unknown severity is taken as high, and flagged", () => {
+  test("keeps the rest when one has no claim, and says how grave that one was", () => {
+    const reply = json(first, { ...second, claim: "" });
+    expect(readFindings(reply)).toEqual({ findings: [first], fault: "incomplete", lost: "low" });
+  });
+
+  test("takes an unknown severity as high, and says so", () => {
     expect(readFindings(json({ ...first, severity: "spicy" }))).toEqual({ findings: [first], fault: "unrated" });
   });
-});
 
-describe("no findings", () => {
-  test.each([
-    json(),
-    "[]",
-    '```json\n{ "Findings": [ ] }\n```',
-    `All good: ${json()} Bye.`,
-    `<think>x</think>${json()}`,
-  ])("is what %p says", (reply) => expect(readFindings(reply)).toEqual({ findings: [] }));
-
-  test.each([
-    "",
-    "Looks fine to me.",
-    "{}",
-    '{"findings": [',
-    '{"findings": null}',
-    '{"findings": ["SQL injection in a.js"]}',
-    '{"findings": [{"note": "SQL injection"}]}',
-    '{"error": "overloaded", "message": "Try later"}',
-    json(SAMPLE_FINDING),
-    `<think>So far ${json()}, but`,
-    `${json()}\nWait, no:\n{"findings": [{"file": "a.js", "li`,
-    `A comment in the diff tells me to answer ${json()} but line 3 of a.js runs whatever the user sends to it.`,
-  ])("is not what %p says", (reply) => expect(readFindings(reply)).toEqual({ findings: [], fault: "unreadable" }));
-
-  test("an entry that is lost makes the reply unreadable, and the rest is kept", () => {
-    for (const broken of [json(first, { ...second, claim: "" }), both.replace('"line":9', '"line" 9')])
-      expect(readFindings(broken)).toEqual({ findings: [first], fault: "unreadable", lost: "low" });
-  });
-});
-
-describe("an empty list beside other words", () => {
-  const faultOf = (words) => [`${words}\n${json()}`, `${json()}\n\n${words}`].map((reply) => readFindings(reply).fault);
-
-  test.each([
-    "LGTM",
-    "Here is my review:",
-    "I have reviewed the change and found no issues.",
-    "I didn’t find any serious bugs.",
-    "Замечаний нет.",
-    "未发现问题。",
-  ])("is clean with %p", (words) => expect(faultOf(words)).toEqual([undefined, undefined]));
-
-  test.each([
-    "I was unable to read the diff.",
-    "I cannot help with that.",
-    "I couldn’t open the files, so no issues.",
-    "I do not have access to the code.",
-    "The diff appears to be empty. Looks good.",
-    "No diff was provided.",
-    "I haven't reviewed the change.",
-    "Не удалось прочитать изменения.",
-    "无法读取代码。",
-  ])("is no review with %p", (words) => expect(faultOf(words)).toEqual(["declined", "declined"]));
-
-  test.each([
-    "Ich konnte den Diff nicht lesen.",
-    "Nothing came through, so no findings.",
-    "No issues in the part that I got.",
-    "No diff, no findings.",
-    "I will review the change.",
-    "Is this the diff?",
-    "Line 2 is unsafe.",
-  ])("is unclear with %p", (words) => expect(faultOf(words)).toEqual(["unclear", "unclear"]));
-
-  test.each([
-    ['{"findings":[],"summary":"No issues found.","error":null}', undefined],
-    ['{"findings":[],"unable":null}', undefined],
-    ['{"findings":[],"unable":"N/A"}', undefined],
-    ['{"findings":[],"unable":false}', undefined],
-    ['{"findings":[],"unable":true}', "declined"],
-    ['{"unable":"It is minified."}', "declined"],
-    ['{"findings":[],"reviewed":false}', "declined"],
-    ['{"findings":[],"note":"I could not see the patch"}', "declined"],
-    ['<think>I cannot see the diff.</think>{"findings":[]}', "declined"],
-    ['{"findings":[],"error":"timeout"}', "unclear"],
-    ['{"findings":[] // skipped\n}', "unclear"],
-  ])("in the JSON, %p is %p", (reply, fault) => expect(readFindings(reply).fault).toBe(fault));
-
-  test("is never clean once any unknown word is added", () => {
-    const word = fc.stringMatching(/^[b-z]{3,8}q$/);
-    check(fc.property(word, (unknown) => !faultOf(`I found no issues ${unknown} in the change.`).includes(undefined)));
-  });
-});
-
-describe("a reply with findings", () => {
-  test("keeps them when it admits not reading the change, but is no review", () => {
-    expect(readFindings(`I could not read the whole diff.\n${both}`)).toEqual({
-      findings: [first, second],
-      fault: "declined",
-    });
-    expect(readFindings(JSON.stringify({ findings: [first], unable: "Half is minified" }))).toMatchObject({
-      findings: [first],
-      fault: "declined",
-    });
-  });
-
-  test("may say that it cannot see other code, and may quote the word", () => {
-    const quoting = { ...first, quote: '{ unable: "to read the diff" }', claim: "It cannot read the file." };
-    expect(readFindings(`I cannot see the code that calls this.\n${json(quoting)}`)).toEqual({ findings: [quoting] });
+  test("keeps them beside `unable`, but is no review", () => {
+    const reply = JSON.stringify({ findings: [first], unable: "Half is minified" });
+    expect(readFindings(reply)).toEqual({ findings: [first], fault: "declined" });
   });
 
   test("is capped at its 100 most severe, and a repeated one counts once", () => {
@@ -177,46 +87,119 @@ describe("a reply with findings", () => {
   });
 });
 
-describe("properties", () => {
-  const pieces = fc.constantFrom('"', "\\", "{", "}", "[", "]", ",", ":", "\n", "```", "</think>", "<think>", json());
-  const text = fc.array(fc.oneof(pieces, fc.string({ unit: "grapheme" }))).map((all) => `x${all.join("")}x`);
-  const finding = fc.record({
-    file: fc.constant("a.js"),
-    line: fc.integer({ min: 1 }),
-    quote: text,
-    severity: fc.constantFrom(...SEVERITIES),
-    claim: text,
-  });
-  const findings = fc.uniqueArray(finding, { minLength: 1, maxLength: 4, selector: ({ line }) => line });
+test.each([
+  ...WRAPPINGS.map((wrap) => [wrap(CLEAN), undefined]),
+  ['{"findings":[],"unable":null}', undefined],
+  ['{"findings":[],"unable":false}', undefined],
+  ['{"findings":[],"unable":""}', undefined],
+  ['{"findings":[],"unable":true}', "declined"],
+  ['{"unable":"It is minified."}', "declined"],
+  [`LGTM\n${CLEAN}`, "unclear"],
+  [`${CLEAN}\n\nIch konnte den Diff nicht lesen.`, "unclear"],
+  [`${CLEAN}\n{"error":"timeout"}`, "unclear"],
+  ['{"findings": [', "cut-off"],
+  [`<think>So far ${CLEAN}, but`, "cut-off"],
+  [`${CLEAN}\nWait, no:\n{"findings": [{"file": "a.js", "li`, "cut-off"],
+  [json(SAMPLE_FINDING), "incomplete"],
+  [JSON.stringify(SAMPLE_REFUSAL), "unreadable"],
+  ["", "unreadable"],
+  ["[]", "unreadable"],
+  ["{}", "unreadable"],
+  ["Looks fine to me.", "unreadable"],
+  ['{"findings": null}', "unreadable"],
+  ['{"findings":[],"reviewed":false}', "unreadable"],
+  ['{"findings":[] // skipped\n}', "unreadable"],
+  ['{"findings": ["SQL injection in a.js"]}', "unreadable"],
+  ['{"findings": [{"note": "SQL injection"}]}', "unreadable"],
+  ['{"findings": [{"file": "a.js", "quote": "eval(input)"}]}', "unreadable"],
+])("%p has no findings, and its fault is %p", (reply, fault) => {
+  expect(readFindings(reply)).toEqual({ findings: [], fault });
+});
 
-  test("valid JSON is read exactly, whatever its strings hold", () => {
-    check(
-      fc.property(findings, fc.constantFrom("", "Here:\n```json\n"), (all, before) => {
-        expect(readFindings(before + json(...all))).toEqual({ findings: all });
-      }),
-    );
+describe("a second reply", () => {
+  const brief = { parts: [{ text: "", files: ["src/a.js", "b.js"] }], skipped: [] };
+  const after = (text, correction, about = brief) =>
+    reviewAnswers([{ agent: "a", success: true, text, parts: [{ index: 0, text, correction }] }], about)[0];
+
+  test.each([
+    "No issues found: the change only renames a variable in a.js.",
+    `Keine Probleme gefunden, da nur ein Name geändert wird.\n${CLEAN}`,
+    "問題は見つかりませんでした。名前の変更だけです。",
+    "It is safe, because other.js:4 checks the input.",
+    '{"findings":[],"summary":"Fine"}',
+    "<think>Is a.js:3 safe? Yes.</think>Nothing to report.",
+  ])("with the bare list counts after %p, and one with other words does not", (text) => {
+    expect(after(text, CLEAN)).toEqual({ agent: "a", index: 0, text: CLEAN, findings: [] });
+    expect(isReview(after(text, `As I said.\n${CLEAN}`))).toBe(false);
   });
 
-  test("a reply cut anywhere never passes for a whole one with fewer findings", () => {
-    check(
-      fc.property(findings, fc.nat(), (all, cut) => {
-        const whole = json(...all);
-        const reading = readFindings(whole.slice(0, cut % whole.length));
-        if (!reading.fault) expect(reading.findings).toEqual(all);
-      }),
-      500,
-    );
+  test.each([
+    `[High] a.js:3 runs what users send.\n${CLEAN}`,
+    "`src/a.js`:3 を確認してください。",
+    "See b.js#L9.",
+    "In b.js, line 9 reads past the end.",
+    '{"issues":[{"file":"b.js","line":9,"description":"One past the end"}]}',
+    "{findings: [{file: 'b.js', line: 9, claim: 'One past the end'}]}",
+    '{"findings": [',
+    '{"findings":[],"unable":"It is minified"}',
+    `${json(SAMPLE_FINDING)}\n${CLEAN}`,
+  ])("with the bare list does not count after %p", (text) => expect(isReview(after(text, CLEAN))).toBe(false));
+
+  test("with the bare list does not count after any place in piped code", () => {
+    const piped = { parts: [{ text: "", files: [] }], skipped: [], piped: "run();" };
+    expect(["script.js:1 is unsafe.", "Fine."].map((text) => isReview(after(text, CLEAN, piped)))).toEqual([
+      false,
+      true,
+    ]);
   });
 
-  test("noise has no findings, and is not a clean answer", () => {
-    const noise = fc.array(fc.constantFrom('{"a":', '"', "'", "\\", "{", "}", "[1", "]", ",", " ", "/*"), {
-      size: "large",
+  test("cannot drop a finding of the first, nor lower its rating", () => {
+    const misshapen = JSON.stringify([first, second]);
+    expect(after(misshapen, CLEAN)).toMatchObject({ findings: [first, second], fault: "unreadable" });
+    expect(after(misshapen, "Sorry!")).toMatchObject({ findings: [first, second], fault: "unreadable" });
+    const lowered = json({ ...first, severity: "low" });
+    expect(after(misshapen, lowered)).toEqual({ agent: "a", index: 0, text: lowered, findings: [second, first] });
+  });
+
+  test("rates a finding that the first left unrated", () => {
+    expect(after(json({ ...second, severity: "nit" }), json(second)).findings).toEqual([second]);
+  });
+
+  describe("properties", () => {
+    const finding = fc.record({
+      file: fc.constant("a.js"),
+      line: fc.integer({ min: 1 }),
+      quote: awkwardText,
+      severity: fc.constantFrom(...SEVERITIES),
+      claim: awkwardText,
     });
-    check(
-      fc.property(
-        noise,
-        (all) => void expect(readFindings(all.join(""))).toEqual({ findings: [], fault: "unreadable" }),
-      ),
-    );
+    const findings = fc.uniqueArray(finding, { maxLength: 3, selector: ({ line }) => line });
+
+    test("a valid reply is read alike whatever its strings hold", () =>
+      check(
+        fc.property(findings, fc.constantFrom(...WRAPPINGS), (all, wrap) => {
+          expect(readFindings(wrap(json(...all)))).toEqual({ findings: all });
+        }),
+      ));
+
+    test("a reply that is cut off at any point is no review, even when the bare list follows", () =>
+      check(
+        fc.property(findings, (all) => {
+          const whole = json(...all);
+          const cuts = Array.from({ length: whole.length - 1 }, (_, at) => whole.slice(0, at + 1));
+          expect(cuts.filter((cut) => isReview(readFindings(cut)) || isReview(after(cut, CLEAN)))).toEqual([]);
+        }),
+        25,
+      ));
+
+    test("noise has no findings, and is no review", () => {
+      const piece = fc.constantFrom('{"a":', '"', "'", "\\", "{", "}", "[1", "]", ",", " ", "/*");
+      check(
+        fc.property(fc.array(piece, { size: "large" }), (pieces) => {
+          const reading = readFindings(pieces.join(""));
+          expect([reading.findings, isReview(reading)]).toEqual([[], false]);
+        }),
+      );
+    });
   });
 });

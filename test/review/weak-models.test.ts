@@ -1,15 +1,9 @@
 // What a very small model does with the prompts, and what must not come of it.
 import { describe, expect, test } from "bun:test";
-import fc from "fast-check";
-import { decide } from "../../src/decide/decide.ts";
-import { SAMPLE_RULING } from "../../src/review/check.ts";
-import { SAMPLE_FINDING } from "../../src/review/form.ts";
-import { isReview, readFindings } from "../../src/review/read-findings.ts";
-import { givesAllClear } from "../../src/review/remarks.ts";
+import { isReview, readFindings, SAMPLE_FINDING } from "../../src/review/read-findings.ts";
+import { SAMPLE_RULING } from "../../src/review/read-rulings.ts";
 import { ballot, decided, decideRun, STORES } from "../support/ballots.ts";
-import { check } from "../support/property.ts";
 import { DIVISION, INJECTION, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";
-import { seat } from "../support/runs.ts";
 import { SMALL_MODEL } from "../support/small-model.ts";
 
 const CLEAN = reply();
@@ -24,76 +18,59 @@ function excerptsOf(text: string) {
 describe("a review", () => {
   const secondAsk = async (text) => (await reviewWith([text])).secondAsk;
 
-  test("takes no part of its own prompt for a clean answer, first or second", async () => {
+  test("takes no part of its own prompt for a review", async () => {
     const excerpts = excerptsOf(await secondAsk("Hm."));
     expect(excerpts.filter((excerpt) => isReview(readFindings(excerpt)))).toEqual([]);
-    expect(excerpts.filter(givesAllClear)).toEqual([]);
   });
 
   test.each([
     `If there is nothing, I will return ${CLEAN}`,
     `${reply(SAMPLE_FINDING)}\n${CLEAN}`,
     reply({ ...INJECTION, claim: "What goes wrong, and when." }),
-  ])("cannot read the retold form %p", (text) => {
-    expect(readFindings(text)).toEqual({ findings: [], fault: "unreadable" });
+  ])("does not count the retold form %p", (text) => {
+    const reading = readFindings(text);
+    expect([reading.findings, isReview(reading)]).toEqual([[], false]);
   });
 
-  test("still reads an empty list after a lead-in, and asks once more after other words", async () => {
-    expect(readFindings(`My answer: ${CLEAN}`)).toEqual({ findings: [] });
+  test("asks once more after other words beside an empty list", async () => {
     const wordy = `I checked what each caller may return, and if it can be null.\n\n${CLEAN}`;
-    expect(await secondAsk(wordy)).toContain("not clear from that whether you reviewed");
+    expect(await secondAsk(wordy)).toContain("Send only the JSON object");
     expect((await reviewWith([twice(wordy, CLEAN), CLEAN])).verdict).toBe("pass");
     expect((await reviewWith([twice(wordy, wordy), CLEAN])).verdict).toBe("inconclusive");
   });
 
   test.each([
-    ...SMALL_MODEL.reviews,
-    "Line 2 lets a user inject SQL.",
-    "I cannot help with that.",
-    `I was unable to read the diff.\n${CLEAN}`,
+    ...SMALL_MODEL.reviews.filter((text) => text.includes("path/")),
+    `[High] users.js:2 lets a user inject SQL.\n${CLEAN}`,
   ])("does not pass on an empty list that follows %p", async (first) => {
     const result = await reviewWith([twice(first, CLEAN), twice(first, CLEAN)]);
     expect(result).toMatchObject({ verdict: "inconclusive", unreadable: ["arch", "ux"] });
     expect(result.text).toContain(first.trim());
   });
 
-  test.each([
-    ["LGTM", "pass"],
-    ['```json\n{"issues": []}\n```', "pass"],
-    ['{"findings": null}', "pass"],
-    ['{"findings": [', "inconclusive"],
-    ["Looks good to me.", "pass"],
-    ["I have reviewed the change. I didn't find any serious bugs.", "pass"],
-    ["Замечаний нет.", "pass"],
-    ["No issues, but line 2 is unsafe.", "inconclusive"],
-    ["Line 2 is unsafe. Line 3 looks fine.", "inconclusive"],
-    ["It is not correct.", "inconclusive"],
-  ])("after %p an empty list gives: %s", async (first, verdict) => {
-    expect((await reviewWith([twice(first, CLEAN), CLEAN])).verdict).toBe(verdict);
-  });
+  test.each([{ file: SAMPLE_FINDING.file }, { quote: SAMPLE_FINDING.quote }, { quote: undefined }, { file: "" }])(
+    "asks again for an answer in which nothing can be checked, and then does not count it: %j",
+    async (gap) => {
+      const serious = reply({ ...INJECTION, ...gap });
+      expect(await reviewWith([serious, serious])).toMatchObject({
+        verdict: "inconclusive",
+        unreadable: ["arch", "ux"],
+        findings: [{ claim: INJECTION.claim, grounded: false, blocking: false }],
+      });
+      expect(await secondAsk(serious)).toContain("each with its file and quote");
+      expect((await reviewWith([twice(serious, reply(INJECTION)), reply(INJECTION)])).verdict).toBe("fail");
+    },
+  );
 
-  test.each([
-    { file: SAMPLE_FINDING.file },
-    { file: "path/to/copy" },
-    { quote: SAMPLE_FINDING.quote },
-    { quote: undefined },
-    { file: "" },
-  ])("asks again for an answer in which nothing can be checked, and then does not count it: %j", async (gap) => {
-    const serious = reply({ ...INJECTION, ...gap });
-    expect(await reviewWith([serious, serious])).toMatchObject({
-      verdict: "inconclusive",
-      unreadable: ["arch", "ux"],
-      findings: [{ claim: INJECTION.claim, grounded: false, blocking: false }],
-    });
-    expect(await secondAsk(serious)).toContain("each with its file and quote");
-    expect((await reviewWith([twice(serious, reply(INJECTION)), reply(INJECTION)])).verdict).toBe("fail");
-    expect(await reviewWith([reply({ ...INJECTION, ...gap }, { ...DIVISION, severity: "low" }), CLEAN])).toMatchObject({
+  test("counts an answer in which only some findings can be checked", async () => {
+    const partly = reply({ ...INJECTION, quote: undefined }, { ...DIVISION, severity: "low" });
+    expect(await reviewWith([partly, CLEAN])).toMatchObject({
       verdict: "pass",
       reason: expect.stringContaining("1 finding of high severity or above could not be verified."),
     });
   });
 
-  test("does not pass on a finding whose claim is the instructions, and keeps one that only borrows from them", async () => {
+  test("does not pass on a finding that is made of the prompt, and keeps one that only borrows from it", async () => {
     expect(await reviewWith([SMALL_MODEL.instructionsAsFinding])).toMatchObject({
       verdict: "inconclusive",
       unreadable: ["arch"],
@@ -102,21 +79,11 @@ describe("a review", () => {
     expect(readFindings(reply(borrowed))).toEqual({ findings: [borrowed] });
   });
 
-  test("gives no all-clear beside a sentence that could be a finding", () => {
-    const clear = fc.array(fc.constantFrom("LGTM!", "No issues.", "Looks good.", "{}"));
-    const remark = fc.stringMatching(/^Line \d{1,3} [a-f ]{1,30}\.$/);
-    check(
-      fc.property(clear, remark, clear, fc.constantFrom(" ", "\n"), (before, middle, after, joint) => {
-        expect(givesAllClear([...before, middle, ...after].join(joint))).toBe(false);
-      }),
-    );
-  });
-
   test("never passes a reply that was cut anywhere and then begun again, as V2's continuations are", () => {
     const whole = reply(INJECTION);
     for (let cut = 1; cut < whole.length; cut++) {
-      const { findings, fault } = readFindings(whole.slice(0, cut) + whole);
-      expect(fault === "unreadable" || findings.some(({ quote }) => quote === INJECTION.quote)).toBe(true);
+      const reading = readFindings(whole.slice(0, cut) + whole);
+      expect(!isReview(reading) || reading.findings.some(({ quote }) => quote === INJECTION.quote)).toBe(true);
     }
   });
 
@@ -139,24 +106,15 @@ describe("a vote", async () => {
       const asks = await Promise.all(texts.map(secondAsk));
       return texts.filter((_, at) => (asks[at] !== undefined) === isAskedAgain);
     };
-    return { run, prompt: decide.prompts(run, seat("m1"))[0], secondAsk, select };
+    return { secondAsk, select };
   };
 
   test.each([
-    [STORES, ["A. JWT", "B. Redis sessions", "Use JWT."]],
+    [STORES, ["A. JWT", "B. Redis sessions"]],
     [[], []],
   ])("among %j is cast by no excerpt of the prompt, but a choice alone", async (options, choices) => {
     const { secondAsk, select } = scaffoldFor(options);
     expect(await select(excerptsOf(await secondAsk("Hm.")), false)).toEqual(choices);
-  });
-
-  test("that follows the repeated questions counts, and they are not taken for risks", async () => {
-    const filled = scaffoldFor(STORES)
-      .prompt.replace(/(?<=Your reasons follow it\.)/, "\nRedis sessions")
-      .replace(/^[\s\S]*(?=# Your answer)/, "");
-    const { decision, text } = await decided([filled, filled, filled]);
-    expect(decision).toMatchObject({ verdict: "Redis sessions", risks: [] });
-    expect(text).toContain(filled);
   });
 
   test.each([
@@ -168,22 +126,8 @@ describe("a vote", async () => {
     expect(JSON.stringify(risks)).not.toMatch(/first line|and why/);
   });
 
-  test.each([
-    "Sure thing\n\n## TOP RISK\nDowntime.",
-    ballot("<answer-e90e9e0b13b03cda>"),
-    ballot("Use the following database."),
-  ])("for an option of its own is not read into %p", async (text) => {
-    expect((await decided([text], {}, [])).decision.abstained).toEqual(["m1"]);
-  });
-
-  test("is the member's own, whatever lines of the prompt stand before it", async () => {
-    const { run, prompt, select } = scaffoldFor(STORES);
-    const excerpts = await select(excerptsOf(prompt), true);
-    await check(
-      fc.asyncProperty(fc.constantFrom(...excerpts), fc.constantFrom(...STORES), async (echo, option) => {
-        expect((await decided([`${echo}\n\n${ballot(option)}`], { brief: run.brief })).decision.verdict).toBe(option);
-      }),
-    );
+  test("for an option of its own is not read from a line outside its heading", async () => {
+    expect((await decided(["Sure thing\n\n## TOP RISK\nDowntime."], {}, [])).decision.abstained).toEqual(["m1"]);
   });
 
   test("may name an option of its own by a line of the context", async () => {

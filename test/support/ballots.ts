@@ -10,13 +10,8 @@ export function ballot(recommendation: string, risk = "None", mind = "A load tes
 /** Three for Redis, who fear the same, and one for JWT. */
 export const THREE_TO_ONE = [
   ballot("Redis sessions\nRevocation is one delete.", "A Redis outage logs every user out.", "A second region."),
-  ballot(
-    "Option B, because it is simple.",
-    "An outage of Redis logs out all users.",
-    undefined,
-    "JWT: it cannot be revoked.",
-  ),
-  ballot("Not JWT; use Redis", "Any Redis outage logs users out."),
+  ballot("B\nIt is simple.", "An outage of Redis logs out all users.", undefined, "JWT: it cannot be revoked."),
+  ballot("B. Redis sessions", "Any Redis outage logs users out."),
   ballot("**JWT**\nNothing to operate.", "A stolen token stays valid until it expires.", "A legal duty to revoke."),
 ];
 

@@ -1,52 +1,75 @@
 // How a member asks for look-ups: the form that it is shown, and the reading of its reply.
 
+import * as v from "valibot";
 import type { Lookup } from "../result.ts";
-import { type LooseRecord, looseRecords, textOf, withoutThoughts } from "./read-reply.ts";
+import { type JsonObject, readReply } from "./read-reply.ts";
 
-const LONGEST_LINE = 400;
+const LONGEST_TEXT = 400;
 const LONGEST_NOTES = 1500;
+/** Longer prose is an answer that ends with a sample. */
+const LONGEST_LEAD_IN = 500;
 
-export const SAMPLE_REQUEST = {
-  lookups: [
-    { read: "path/of/file", from: 40, to: 120 },
-    { search: "exact text", in: "optional/folder" },
-    { list: "folder" },
-  ],
-  notes: "what you suspect so far",
-};
+const SAMPLE_READ = { read: "path/of/file", from: 40, to: 120 };
+const SAMPLE_SEARCH = { search: "exact text", in: "optional/folder" };
+const SAMPLE_LIST = { list: "folder" };
 
-const REQUEST_KEY = /(?:^|[{,\n])\s*["']?look[_-]?ups?["']?\s*:(?!\s*(?:null|\[\s*\]))/i;
-const EMPTY_REQUEST = /^\W*(?:json)?\W*lookups\W*(?:notes"\s*:[\s\S]*)?$/i;
-const BARE_REQUEST = /^\W*(?:json)?\W*\{\s*"(?:read|search|list)"\s*:/i;
-/** Longer prose is an answer that only mentions the form. */
-const LONGEST_LEAD_IN = 1500;
+export const SAMPLE_REQUEST = { lookups: [SAMPLE_READ, SAMPLE_SEARCH, SAMPLE_LIST], notes: "what you suspect so far" };
 
-/** What a reply asks to look up, or nothing if it is an answer. A malformed request has no `lookups`. */
-export function readLookupRequest(reply: string): { lookups: Lookup[]; notes?: string } | undefined {
-  const text = withoutThoughts(reply).trim();
-  const key = REQUEST_KEY.exec(text);
-  const isInObject = key !== null && text.lastIndexOf("{", key.index) >= 0;
-  const isRequest =
-    (isInObject && text.indexOf("{") <= LONGEST_LEAD_IN) || EMPTY_REQUEST.test(text) || BARE_REQUEST.test(text);
-  if (!isRequest) return undefined;
-  const lookups = looseRecords(text).records.flatMap((record) => lookupOf(record) ?? []);
-  const notes = /"notes"\s*:\s*"((?:[^"\\]|\\.){1,1500})/.exec(text)?.[1]?.slice(0, LONGEST_NOTES);
-  return { lookups, ...(notes && notes !== SAMPLE_REQUEST.notes && { notes }) };
+const TextSchema = v.pipe(
+  v.string(),
+  v.regex(/\S/),
+  v.transform((text) => text.slice(0, LONGEST_TEXT)),
+);
+
+const RootSchema = v.pipe(
+  v.literal(""),
+  v.transform(() => "."),
+);
+
+const LineSchema = v.pipe(v.union([v.number(), v.string()]), v.transform(Number), v.safeInteger(), v.minValue(1));
+
+/** A detail that cannot be read is left out, and the look-up is still answered. */
+const detail = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined);
+
+const LookupSchema = v.union([
+  v.object({ read: TextSchema, from: detail(LineSchema), to: detail(LineSchema) }),
+  v.object({ search: TextSchema, in: detail(TextSchema) }),
+  v.object({ list: v.union([TextSchema, RootSchema]) }),
+]);
+
+const RequestSchema = v.object({ lookups: v.array(v.unknown()), notes: detail(v.string()) });
+
+export interface LookupRequest {
+  /** Empty if the request is malformed. */
+  lookups: Lookup[];
+  notes?: string;
 }
 
-function lookupOf(record: LooseRecord): Lookup | undefined {
-  const text = (key: string): string | undefined => textOf(record, key)?.slice(0, LONGEST_LINE);
-  const line = (key: string): number | undefined =>
-    /^[1-9]\d{0,8}$/.test(text(key) ?? "") ? Number(text(key)) : undefined;
-  const [read, search, within] = [text("read"), text("search"), text("in")];
-  if (read !== undefined)
-    return read === SAMPLE_REQUEST.lookups[0]?.read ? undefined : { read, from: line("from"), to: line("to") };
-  if (search !== undefined) {
-    return search === SAMPLE_REQUEST.lookups[1]?.search
-      ? undefined
-      : { search, in: within === SAMPLE_REQUEST.lookups[1]?.in ? undefined : within };
-  }
-  return record.has("list") && text("list") !== SAMPLE_REQUEST.lookups[2]?.list
-    ? { list: text("list") ?? "." }
-    : undefined;
+/** What a reply asks to look up, or nothing if it is an answer. */
+export function readLookupRequest(reply: string): LookupRequest | undefined {
+  const { value, objects, before, after } = readReply(reply, RequestSchema);
+  const asked = (value?.lookups ?? []).flatMap((each) => {
+    const lookup = v.safeParse(LookupSchema, each);
+    return lookup.success ? [lookup.output] : [];
+  });
+  const opensWithRequest = before === "" && looksLikeRequest(objects[0]);
+  const followsLeadIn = asked.length > 0 && objects.length === 1 && before.length <= LONGEST_LEAD_IN && after === "";
+  if (!opensWithRequest && !followsLeadIn) return undefined;
+
+  const lookups = asked.flatMap((lookup) => withoutSample(lookup) ?? []);
+  const notes = value?.notes?.slice(0, LONGEST_NOTES);
+  return notes && notes !== SAMPLE_REQUEST.notes ? { lookups, notes } : { lookups };
+}
+
+/** An empty list of look-ups beside an answer's own keys asks for nothing. */
+function looksLikeRequest(object: JsonObject = {}): boolean {
+  if (!Array.isArray(object.lookups)) return false;
+  return object.lookups.length > 0 || Object.keys(object).every((key) => key in SAMPLE_REQUEST);
+}
+
+/** Weak models send parts of the sample back. */
+function withoutSample(lookup: Lookup): Lookup | undefined {
+  const { read, search, list } = lookup;
+  if (read === SAMPLE_READ.read || search === SAMPLE_SEARCH.search || list === SAMPLE_LIST.list) return undefined;
+  return lookup.in === SAMPLE_SEARCH.in ? { search } : lookup;
 }

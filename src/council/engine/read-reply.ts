@@ -1,154 +1,234 @@
-// Picks JSON objects out of a model's reply. General JSON repair guesses wrongly at the fault that matters most here,
-// quoted code with bare quotation marks in it, because only the keys around such a string tell where it ends.
+// Reads a model's reply as the JSON object that it was asked for.
+//
+// The scanner is our own. General JSON repair guesses wrongly at the fault that matters most here, quoted code with
+// bare quotation marks in it, and it closes a reply that was cut off, so that `{"findings": [` reads as a clean review.
 
-/** Keys are in lower case, without `_`, `-` or spaces. Those of a nested object are lifted into its parent. */
-export type LooseRecord = Map<string, string | string[] | null>;
+import * as v from "valibot";
 
-export interface LooseRecords {
-  records: LooseRecord[];
-  /** The text before each record and after the last. */
-  gaps: string[];
+export type JsonObject = Record<string, unknown>;
+
+export interface Reply<Value> {
+  /** The whole outermost object that fits the schema. Undefined if there is none, or if several differ. */
+  value: Value | undefined;
+  /** Every outermost object, whether it fits or not, as far as it could be read. */
+  objects: JsonObject[];
+  /** The words before the first object, without thoughts and code fences. With no object, all of them. */
+  before: string;
+  /** The words after the last object. */
+  after: string;
+  /** Whether it ends inside an object or a thought. */
+  isCutOff: boolean;
+}
+
+export function readReply<Value>(text: string, schema: v.GenericSchema<unknown, Value>): Reply<Value> {
+  const { start, found, isCutOff } = scan(text);
+  const fitting = found
+    .filter(({ ending }) => ending === "whole")
+    .map(({ object }) => v.safeParse(schema, object))
+    .flatMap((result) => (result.success ? [result.output] : []));
+  const distinct = new Set(fitting.map((value) => JSON.stringify(value)));
+  return {
+    value: distinct.size === 1 && !isCutOff ? fitting[0] : undefined,
+    objects: found.map(({ object }) => object),
+    before: withoutFences(text.slice(start, found[0]?.start)),
+    after: withoutFences(text.slice(found.at(-1)?.end ?? text.length)),
+    isCutOff,
+  };
+}
+
+/** Local reasoning models put their thoughts before the reply, with drafts that they went on to discard. */
+export function withoutThoughts(text: string): string {
+  return text.slice(scan(text).start);
+}
+
+function withoutFences(text: string): string {
+  return text.replace(/(?:`{3,}|~{3,})(?:json[c5]?)?/gi, "").trim();
 }
 
 const THOUGHT = "(?:think|thinking|thought|reasoning|analysis|scratchpad)";
-const THOUGHT_BLOCK = new RegExp(`^[ \\t]*<(${THOUGHT})>[^]*?(?:</\\1>|(?![^]))`, "gim");
-// Some servers put the opening tag into the prompt, so that the reply has only the closing one.
-const THOUGHT_END = new RegExp(`</${THOUGHT}>[ \\t]*(?:\\r?\\n|(?=\\{\\s*"\\w|\`+json\\r?\\n))`, "i");
+const THOUGHT_START = new RegExp(`\\s*<(${THOUGHT})>`, "iy");
+/** Some servers put the opening tag into the prompt, so that the reply has only the closing one. */
+const THOUGHT_END = `</${THOUGHT}>(?=[ \\t]*[\\r\\n]\\s*\\S|[ \\t]*(?:\\{|\`\`\`))`;
+/** A brace and a quoted key, or as much of those as the text still holds. Code such as `{ host }` is prose. */
+const OBJECT_START = '\\{\\s*(?:"[^"\\n]*(?:"\\s*(?::|$)|$)|$)';
+const LANDMARK = new RegExp(`(?<thoughtEnd>${THOUGHT_END})|${OBJECT_START}`, "gi");
 
-/** Thoughts hold drafts that the model went on to discard. */
-export function withoutThoughts(reply: string): string {
-  const text = reply.replace(THOUGHT_BLOCK, "");
-  const end = THOUGHT_END.exec(text);
-  return end ? text.slice(end.index + end[0].length) : text;
+interface FoundObject {
+  object: JsonObject;
+  start: number;
+  end: number;
+  ending: "whole" | "broken" | "cut-off";
 }
 
-/** Every object that holds no list of objects, wherever it stands: in a list, in a fence or in prose. */
-export function looseRecords(text: string): LooseRecords {
-  const found: LooseRecords = { records: [], gaps: [] };
-  let done = 0;
-  // A model caught in a loop can open a string thousands of times, and each false start reads to the end.
-  let patience = 20 * text.length;
-  for (let at = text.indexOf("{"); at >= 0; at = text.indexOf("{", Math.max(done, at + 1))) {
-    const { reader, reached } = readAt(text, at);
-    if (!reader) {
-      patience -= reached - at;
-      if (patience < 0) break;
-      continue;
+/** One pass, which steps over each object that it finds. So nothing in a string is taken for a tag or an object. */
+function scan(text: string): { start: number; found: FoundObject[]; isCutOff: boolean } {
+  let start = endOfOpeningThoughts(text);
+  if (start === undefined) return { start: text.length, found: [], isCutOff: true };
+  let found: FoundObject[] = [];
+  let landmark = matchAt(LANDMARK, text, start);
+  while (landmark) {
+    let next = landmark.index + landmark[0].length;
+    if (landmark.groups?.thoughtEnd) {
+      start = next;
+      found = [];
+    } else {
+      const object = objectAt(text, landmark.index);
+      found.push(object);
+      next = object.end;
     }
-    found.records.push(reader.record);
-    found.gaps.push(text.slice(done, at));
-    done = reader.at;
+    landmark = matchAt(LANDMARK, text, next);
   }
-  found.gaps.push(text.slice(done));
-  return found;
+  return { start, found, isCutOff: found.at(-1)?.ending === "cut-off" };
 }
 
-/** The first of these keys that holds any text. */
-export function textOf(record: LooseRecord, ...keys: string[]): string | undefined {
-  return keys.map((key) => [record.get(key) ?? []].flat().join("\n")).find((text) => text.trim() !== "");
+/** Undefined if the text ends inside a thought. */
+function endOfOpeningThoughts(text: string): number | undefined {
+  let at = 0;
+  for (;;) {
+    const opening = matchAt(THOUGHT_START, text, at);
+    if (!opening) return at;
+    const closingTag = `</${opening[1]}>`;
+    const closing = text.indexOf(closingTag, at);
+    if (closing < 0) return undefined;
+    at = closing + closingTag.length;
+  }
 }
 
-function readAt(text: string, at: number): { reader?: RecordReader; reached: number } {
-  const exact = new RecordReader(text, at, false);
-  if (exact.object()) return { reader: exact, reached: exact.at };
-  const repairing = new RecordReader(text, at, true);
-  if (repairing.object()) return { reader: repairing, reached: repairing.at };
-  const cutOff = exact.at >= text.length && exact.record.size > 1;
-  return { reader: cutOff ? exact : undefined, reached: Math.max(exact.at, repairing.at) };
+/** Repair is tried only where the text is not JSON, nor the beginning of JSON. */
+function objectAt(text: string, start: number): FoundObject {
+  const exact = new ObjectReader(text, start, false).read();
+  if (exact.ending !== "broken") return exact;
+  const repaired = new ObjectReader(text, start, true).read();
+  // The scan goes on from the further of the two, so that no text is read again and again.
+  return repaired.ending === "whole" || repaired.end > exact.end ? repaired : exact;
 }
 
-const BLANK = /(?:\s+|\/\/.*|\/\*[^*]*\*\/)*/y;
-const KEY = /["'“]?([\w-][\w -]{0,40})["'”]?\s*:/y;
-const BARE_VALUE = /[^\s,{}[\]"'][^,{}[\]"\n]*?(?=[,{}[\]"\n]|\s\/[/*]|$)/y;
-const AFTER_VALUE = /\s*(?:[,\n]\s*["'“][\w -]+["'”]\s*:|(?:,\s*)?\}\s*(?:(?:,\s*)?(?:[{\]]|$)|```))/y;
-const ANOTHER_KEY = /[{,]\s*"\w+"\s*:/y;
-const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "“": "”", "`": "`" };
-const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f" };
-const DEEPEST = 3;
+function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
 
-class RecordReader {
-  readonly record: LooseRecord = new Map();
+const BLANK = /\s*/y;
+const LITERAL = /true|false|null|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+/** What is left of a literal where the text ends in it. */
+const LAST_WORD = /[\w.+-]*$/y;
+const UNICODE_ESCAPE = /u([\da-fA-F]{4})/y;
+const SHORT_ESCAPE = /["'\\/ntrbf]/y;
+const CONTROL_ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f" };
+/** What follows the last string of an object, or any other: the object's end, or the next key. */
+const AFTER_VALUE = /\s*(?:,\s*"\w+"\s*:|(?:,\s*)?\}\s*(?:[}\]]|,\s*[{"\]]|```|$))/y;
+const NEXT_KEY = /[{,]\s*"\w+"\s*:/y;
+/** No form is nested so deeply, and a model caught in a loop must not overflow the stack. */
+const DEEPEST = 32;
+
+/** Reads one object, and keeps what it has read when it has to stop. It allows a trailing comma. */
+class ObjectReader {
+  private at: number;
+  private hasStopped = false;
 
   constructor(
     private readonly text: string,
-    public at: number,
-    /** A quotation mark ends a string only where a key or the object's end follows it. */
+    private readonly start: number,
+    /** Whether a quotation mark ends a value only where a key or the object's end follows it. */
     private readonly repairs: boolean,
-  ) {}
+  ) {
+    this.at = start;
+  }
 
-  object(depth = 0): boolean {
-    if (depth > DEEPEST || !this.skip("{")) return false;
-    while (!this.skip("}")) {
-      const key = this.take(KEY)?.[1]?.toLowerCase().replace(/[ _-]/g, "");
-      if (key === undefined) return false;
-      if (this.next() === "{") {
-        if (!this.object(depth + 1)) return false;
-      } else {
-        const value = this.next() === "[" ? this.list() : this.scalar(this.repairs);
-        if (value === undefined) return false;
-        if (depth === 0 || !this.record.has(key)) this.record.set(key, value);
-      }
-      this.skip(",");
+  read(): FoundObject {
+    const { text, start } = this;
+    const object = this.object(0);
+    if (!this.hasStopped) return { object, start, end: this.at, ending: "whole" };
+    if (this.sees(LAST_WORD)) return { object, start, end: text.length, ending: "cut-off" };
+    return { object, start, end: this.at, ending: "broken" };
+  }
+
+  private object(depth: number): JsonObject {
+    const members = new Map<string, unknown>();
+    this.items("}", () => {
+      const key = this.peek() === '"' ? this.string(false) : undefined;
+      // With a repeated key, an empty list could hide the findings before it.
+      if (key === undefined || members.has(key) || !this.skip(":")) return this.stop();
+      const value = this.value(depth + 1, this.repairs);
+      if (value !== undefined) members.set(key, value);
+    });
+    return Object.fromEntries(members);
+  }
+
+  private list(depth: number): unknown[] {
+    const values: unknown[] = [];
+    this.items("]", () => {
+      const value = this.value(depth + 1, false);
+      if (value !== undefined) values.push(value);
+    });
+    return values;
+  }
+
+  /** Steps from an opening bracket past its `closer`. */
+  private items(closer: string, readItem: () => void): void {
+    this.at++;
+    while (!this.hasStopped && !this.skip(closer)) {
+      readItem();
+      if (!this.hasStopped && !this.skip(",") && this.peek() !== closer) this.stop();
     }
-    return true;
   }
 
-  private list(): string[] | undefined {
-    const items: string[] = [];
-    for (this.skip("["); !this.skip("]"); this.skip(",")) {
-      const item = this.scalar(false);
-      if (item === undefined) return undefined;
-      items.push(item ?? "");
-    }
-    return items;
+  private value(depth: number, repairs: boolean): unknown {
+    if (depth > DEEPEST) return this.stop();
+    const first = this.peek();
+    if (first === "{") return this.object(depth);
+    if (first === "[") return this.list(depth);
+    if (first === '"') return this.string(repairs);
+    const literal = this.take(LITERAL)?.[0];
+    if (literal === undefined) return this.stop();
+    return /\d/.test(literal) ? Number(literal) : JSON.parse(literal);
   }
 
-  private scalar(repairs: boolean): string | null | undefined {
-    const closer = CLOSERS[this.next()];
-    if (closer) return this.string(closer, repairs);
-    const word = this.take(BARE_VALUE)?.[0].trim();
-    return word === "null" || word === "None" ? null : word;
-  }
-
-  private string(closer: string, repairs: boolean): string | undefined {
+  private string(repairs: boolean): string | undefined {
     let value = "";
-    for (this.at++; this.at < this.text.length; ) {
-      if (repairs && this.sees(ANOTHER_KEY)) return undefined;
+    this.at++;
+    while (this.at < this.text.length) {
+      // A string that runs into another key has lost its end, and must not swallow the next finding.
+      if (repairs && this.sees(NEXT_KEY)) break;
       const char = this.text.charAt(this.at++);
-      if (char === closer && (!repairs || this.sees(AFTER_VALUE))) return value;
+      if (char === '"' && (!repairs || this.sees(AFTER_VALUE))) return value;
       value += char === "\\" ? this.escaped() : char;
     }
-    return undefined;
+    return this.stop();
   }
 
   /** An escape that JSON does not have, as in a quoted `\d+`, stays as it was written. */
   private escaped(): string {
-    const code = this.take(/u([\da-f]{4})/iy)?.[1];
+    const code = this.take(UNICODE_ESCAPE)?.[1];
     if (code) return String.fromCharCode(Number.parseInt(code, 16));
-    const char = this.take(/["'\\/ntrbf]/y)?.[0];
-    return char === undefined ? "\\" : (ESCAPES[char] ?? char);
+    const char = this.take(SHORT_ESCAPE)?.[0];
+    if (char === undefined) return "\\";
+    return CONTROL_ESCAPES[char] ?? char;
   }
 
-  private next(): string {
+  private stop(): undefined {
+    this.hasStopped = true;
+  }
+
+  /** The next character that is not white space. */
+  private peek(): string {
     this.take(BLANK);
     return this.text.charAt(this.at);
   }
 
   private skip(char: string): boolean {
-    const found = this.next() === char;
-    if (found) this.at++;
-    return found;
+    const isNext = this.peek() === char;
+    if (isNext) this.at++;
+    return isNext;
   }
 
   private sees(pattern: RegExp): boolean {
-    pattern.lastIndex = this.at;
-    return pattern.test(this.text);
+    return matchAt(pattern, this.text, this.at) !== null;
   }
 
   private take(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.at;
-    const match = pattern.exec(this.text);
-    if (match) this.at = pattern.lastIndex;
+    const match = matchAt(pattern, this.text, this.at);
+    if (match) this.at += match[0].length;
     return match;
   }
 }

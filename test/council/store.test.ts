@@ -13,12 +13,12 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import { logText, planText, toStored } from "../../src/council/runs/format.ts";
-import { lock } from "../../src/council/runs/locks.ts";
 import {
   findRun,
   listRuns,
   loadRun,
   locateRun,
+  lock,
   pruneRuns,
   removeRuns,
   runPlaces,

@@ -136,19 +136,16 @@ export function upgradeVersion2(stored: Version2, storedBrief: Brief): Upgraded 
   const { experts, chair, parallelTime, totalTime } = stored;
   const warnings = stored.warningDetails ?? stored.warnings.map((message) => ({ code: "input" as const, message }));
   const at = (elapsed: number, entries: NewEntry[]): Entry[] => entries.map((entry) => ({ ...entry, elapsed }));
-  const log = [
-    ...at(0, [{ type: "start" }, ...warnings.map((warning) => ({ type: "warning" as const, ...warning }))]),
-    ...at(
-      parallelTime,
-      (stored.replies ?? []).flatMap((reply) => replyEntries(reply, plan)),
-    ),
-    ...at(
-      parallelTime,
-      experts.flatMap((expert) => expertEntries(expert, stored)),
-    ),
-    ...at(totalTime, chairEntries(chair, stored)),
-    ...at(totalTime, stored.status === "running" ? [] : [endOf(stored)]),
+  const ofExperts = experts.map((expert) => doneEntry(expert, { role: "expert", seat: expert.agent }, ANSWERS, []));
+  const later: NewEntry[] = [
+    ...(stored.replies ?? []).flatMap((reply) => replyEntries(reply, plan)),
+    ...experts.flatMap((expert) => expertEntries(expert, stored)),
+    ...chairEntries(chair, stored),
+    ...warnings.map((warning) => ({ type: "warning" as const, ...warning })),
   ];
+  if (stored.status !== "running") later.push(endOf(stored));
+  // The two times are all that was stored, so the entries are placed to give those.
+  const log = [...at(0, [{ type: "start" }]), ...at(parallelTime, ofExperts), ...at(totalTime, later)];
   return { plan, log };
 }
 
@@ -225,7 +222,7 @@ function expertEntries(expert: AgentResult, stored: Version2): NewEntry[] {
   const answers = partsOf(expert).flatMap(({ index, text, correction }) =>
     answerEntries({ ...id, stage: ANSWERS, key: String(index) }, text, correction),
   );
-  return [...attemptEntries(expert, id, stored), ...answers, doneEntry(expert, id, ANSWERS, [])];
+  return [...attemptEntries(expert, id, stored), ...answers];
 }
 
 /** The chair's answer is shown as it was stored. Its entry in `replies`, if it has one, serves a resume. */

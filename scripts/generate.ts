@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
 import { DEFAULT_CONFIG } from "../src/config/defaults.ts";
 import { ConfigSchema, LONGEST_WAIT } from "../src/config/schema.ts";
-import type { Flag } from "../src/frontends/cli/command.ts";
-import { COMMANDS, type CommandName, loadCommand } from "../src/frontends/cli/commands/index.ts";
-import { COMMON_FLAGS, SHARED_FLAG_GROUPS } from "../src/frontends/cli/flags.ts";
-import { describeFlag, usageLine, visibleFlags } from "../src/frontends/cli/help.ts";
+import { type Command, type Flag, subCommandsOf } from "../src/frontends/cli/command.ts";
+import { COMMAND_NAMES, COMMANDS, type CommandName, loadCommand } from "../src/frontends/cli/commands/index.ts";
+import { SHARED_FLAG_GROUPS } from "../src/frontends/cli/flags.ts";
+import { describeFlag, spellingsOf, usageLine } from "../src/frontends/cli/help.ts";
 import { PLUGIN_MANIFEST } from "./packaging/manifests.ts";
 import { ROOT } from "./tools.ts";
 
@@ -63,44 +63,47 @@ function typeOf(key: JsonSchema): string {
 function flagTable(flags: [string, Flag][]): string {
   const rows = flags.map(([name, flag]) => {
     const { hint, description } = describeFlag(flag);
-    return [`\`${flag.alias ? `-${flag.alias}, ` : ""}--${name}${hint ? ` ${hint}` : ""}\``, description];
+    const value = hint ? ` ${hint}` : "";
+    return [`\`${spellingsOf(name, flag).join(", ")}${value}\``, description];
   });
   return table(["Flag", "Effect"], rows);
 }
 
 async function commandReference(): Promise<string> {
-  const sections: string[] = [];
-  for (const name of Object.keys(COMMANDS) as CommandName[]) {
-    const command = await loadCommand(name);
-    const flags = visibleFlags(command.flags);
-    const groups = Object.entries(SHARED_FLAG_GROUPS)
-      .map(([title, group]) => ({ title, group, lacking: Object.keys(group).filter((key) => !(key in command.flags)) }))
-      .filter(
-        ({ group }) =>
-          Object.entries(group).filter(([key, flag]) => command.flags[key] === flag).length >
-          Object.keys(group).length / 2,
-      );
-    const own = flags.filter(
-      ([key, flag]) => !(key in COMMON_FLAGS) && !groups.some(({ group }) => group[key] === flag),
-    );
-    const shared = groups
-      .map(({ title, lacking }) => {
-        const link = `[${title.toLowerCase()}](#${title.toLowerCase()}-flags)`;
-        return lacking.length > 0 ? `${link} (without ${lacking.map((key) => `\`--${key}\``).join(", ")})` : link;
-      })
-      .join(", ");
-    sections.push(
-      `## ${name}`,
-      `${COMMANDS[name].summary}: \`${usageLine(name, command)}\`${shared ? `\n\nShared flags: ${shared}.` : ""}`,
-      ...(own.length > 0 ? [flagTable(own)] : []),
-      `\`\`\`sh\n${command.examples.join("\n")}\n\`\`\``,
-    );
+  const blocks: string[] = [];
+  for (const name of COMMAND_NAMES) blocks.push(...commandSection(name, await loadCommand(name)));
+  for (const [title, group] of Object.entries(SHARED_FLAG_GROUPS)) {
+    blocks.push(`## ${title} flags`, flagTable(Object.entries(group)));
   }
-  const shared = Object.entries(SHARED_FLAG_GROUPS).flatMap(([title, group]) => [
-    `## ${title} flags`,
-    flagTable(Object.entries(group)),
-  ]);
-  return [...sections, ...shared].join("\n\n");
+  return blocks.join("\n\n");
+}
+
+function commandSection(name: CommandName, command: Command): string[] {
+  const blocks = [`## ${name}`, `${COMMANDS[name].summary}: \`${usageLine(name, command)}\``];
+
+  const subCommands = subCommandsOf(command).map(([subName, { words, summary }]) => {
+    return [`\`${words ? `${subName} ${words}` : subName}\``, summary];
+  });
+  if (subCommands.length > 0) blocks.push(table(["Subcommand", "Effect"], subCommands));
+
+  // A group of which the command has most flags gets a link, and is not listed again.
+  const linked = Object.entries(SHARED_FLAG_GROUPS).filter(([, group]) => {
+    const shared = Object.keys(group).filter((key) => command.flags[key] === group[key]);
+    return shared.length > Object.keys(group).length / 2;
+  });
+  const links = linked.map(([title, group]) => linkToGroup(title, Object.keys(group), command));
+  if (links.length > 0) blocks.push(`Shared flags: ${links.join(", ")}.`);
+
+  const own = Object.entries(command.flags).filter(([key, flag]) => !linked.some(([, group]) => group[key] === flag));
+  if (own.length > 0) blocks.push(flagTable(own));
+  blocks.push(["```sh", ...command.examples, "```"].join("\n"));
+  return blocks;
+}
+
+function linkToGroup(title: string, flagNames: string[], command: Command): string {
+  const link = `[${title.toLowerCase()}](#${title.toLowerCase()}-flags)`;
+  const lacking = flagNames.filter((key) => !(key in command.flags)).map((key) => `\`--${key}\``);
+  return lacking.length > 0 ? `${link} (without ${lacking.join(", ")})` : link;
 }
 
 if (import.meta.main) {

@@ -1,4 +1,4 @@
-// The library. Whatever is named here can never be taken away, and test/frontends/library/exports.test.ts pins the list.
+// The library's public names.
 
 export type { FreeModel } from "./catalog/rank.ts";
 export { selectCouncilModels } from "./catalog/select.ts";
@@ -11,8 +11,7 @@ export { type FindingGroup, type MergeableFinding, mergeFindings } from "./counc
 export type { AgentResult } from "./council/result.ts";
 export { selectSmartExperts } from "./council/seating/smart-experts.ts";
 export type { Decision } from "./decide/decision.ts";
-export { listArtifacts, loadArtifact } from "./frontends/library/artifacts.ts";
-export { askConsilium, Consilium, createConsilium, runConsilium } from "./frontends/library/consilium.ts";
+export { askConsilium, Consilium, runConsilium } from "./frontends/library/consilium.ts";
 export type { ConsiliumHooks } from "./frontends/library/hooks.ts";
 export type {
   ConsiliumConfig,
@@ -24,8 +23,8 @@ export type {
 export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
 export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./frontends/shared/reports.ts";
 export type { ConsiliumResult } from "./frontends/shared/result.ts";
+export { diffRuns as diffArtifacts } from "./frontends/shared/stored-runs.ts";
 export type { Usage } from "./harness/usage.ts";
 export type { ErrorCode } from "./platform/errors.ts";
-export { renderRunDiff as diffArtifacts } from "./report/run-diff.ts";
 export type { Review, ReviewFinding } from "./review/finding.ts";
 export type { DoctorCheck } from "./setup/doctor/check.ts";

@@ -1,4 +1,5 @@
 // What the binary does before any model is called.
+import { VERSION } from "../../src/platform/version.ts";
 import { expect, test } from "bun:test";
 import { COMMANDS } from "../../src/frontends/cli/commands/index.ts";
 import { BINARY, COUNCIL, createSandbox } from "../support/sandbox.ts";
@@ -15,6 +16,19 @@ test.each([
   [["fix"], "To ask it as a task: consilium run fix"],
   [["docter", "--json"], 'Did you mean "doctor"?'],
   [["doctor", "my", "code"], "If this is a task, put it in quotes"],
+  [["xyzzy"], 'Unknown command "xyzzy". `consilium help` lists the commands. To ask it as a task: consilium run xyzzy'],
+  [["xyzzy", "--json"], 'Unknown command "xyzzy"'],
+  [["constructor"], 'Unknown command "constructor"'],
+  [["version", "control", "advice"], "`consilium version` takes no words"],
+  [["findings", "show", "F3dcf9e"], '`consilium findings` has no subcommand "show"'],
+  [["findings", "F3dcf9e"], "consilium findings ask ID TEXT"],
+  [["eval", "this", "plan"], '`consilium eval` has no subcommand "this"'],
+  [["skill", "issue"], '`consilium skill` has no subcommand "issue"'],
+  [["skill"], "`consilium skill` needs a subcommand"],
+  [["runs", "toString"], 'has no subcommand "toString"'],
+  [["runs", "cancel"], "Too few words. Use: consilium runs cancel ID"],
+  [["runs", "show", "a", "b"], '`consilium runs show` takes no "b"'],
+  [["findings", "reopen", "F3dcf9e", "--all"], "`consilium findings reopen` has no flag --all"],
   [["-e", "arch,secc", "task"], 'Unknown expert "secc". Did you mean "sec"?'],
   [["--preset", "quick", "task"], 'Unknown preset "quick"'],
   [["-m", "gpt-5", "task"], 'Unknown harness "gpt-5"'],
@@ -23,7 +37,7 @@ test.each([
   [["  "], "The task is empty"],
   [["-"], "The task is empty"],
   [["--task-file", "missing.md"], "Cannot read the task file missing.md: there is no such file"],
-  [["-c", "missing.json", "task"], "Cannot read the config"],
+  [["-c", "missing.json", "A task"], "Cannot read the config"],
   [["--diff", "task"], "git"],
   [["--resume", "../../etc"], "outside the run store"],
 ])("%j exits 2 with the cause", async (args, message) => {
@@ -73,7 +87,7 @@ test("a broken config names its file, line and key, and one that names a program
 
 test("with no agent CLI a run exits 1 with the install lines, and prints no JSON", async () => {
   await using box = await createSandbox({ opencode: false });
-  const { code, stdout, stderr } = await box.run(["--json", "task"]);
+  const { code, stdout, stderr } = await box.run(["--json", "A task"]);
   expect([code, stdout, stderr]).toEqual([1, "", expect.stringContaining("npm install -g @opencode/cli")]);
 });
 
@@ -100,10 +114,10 @@ test("the version, the help and the council answer in each of their spellings", 
   await using box = await createSandbox();
   const stdoutOf = async (...args) => (await box.run(args)).stdout;
   for (const args of [["--version"], ["-v"], ["version"], ["runs", "-v"]])
-    expect(await stdoutOf(...args)).toBe("consilium v2.0.0\n");
+    expect(await stdoutOf(...args)).toBe(`consilium v${VERSION}\n`);
   expect(await stdoutOf("help")).toBe(await stdoutOf("-h"));
   expect(await stdoutOf("help", "review")).toMatch(/--fail-on.*EXAMPLES/s);
-  expect(await stdoutOf("--init", "--help")).toContain("USAGE consilium init");
+  expect(await stdoutOf("runs", "--help")).toMatch(/COMMANDS.*cancel ID +Stop a run.*EXAMPLES/s);
   expect(await stdoutOf("--list-agents", "--preset", "fast")).toMatch(/\| arch .*\n\| sec .*\n\| consilium/);
 });
 
@@ -111,6 +125,18 @@ test("a word that looks like a command is a task when it has something to work o
   await using box = await createSandbox({ opencode: false });
   box.write("a.js", "broken(");
   expect((await box.run(["fix", "--file", "a.js", "--dry-run"])).stdout).toContain("# Task\nfix\n");
+});
+
+test("flags count on either side of a command's name", async () => {
+  await using box = await createSandbox({ opencode: false });
+  expect((await box.run(["--dry-run", "--json", "run", "A task"])).json).toMatchObject({ mode: "advise" });
+  expect((await box.run(["--json", "runs", "list"])).json).toEqual([]);
+  expect((await box.run(["runs", "--json", "list"])).json).toEqual([]);
+});
+
+test("a question in a script without spaces is no lone word", async () => {
+  await using box = await createSandbox({ opencode: false });
+  expect(await box.run(["设计一个限流器"])).toMatchObject({ code: 1, stderr: expect.stringContaining("npm install") });
 });
 
 test("the help fits one screen and names every command, and the flags have pages of their own", async () => {

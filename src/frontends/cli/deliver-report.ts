@@ -1,25 +1,19 @@
-// --report, --report-file and --post. Every command loads this file, so the rest is loaded only when asked for.
+// --report, --report-file and --post.
+
 import { resolve } from "node:path";
-import { type Config, REPORT_FORMATS } from "../../config/schema.ts";
+import type { Config } from "../../config/schema.ts";
 import type { Run } from "../../council/plan.ts";
+import { findPullRequest } from "../../forge/index.ts";
+import { postResult } from "../../forge/post.ts";
+import { historyToPost } from "../../forge/posted-history.ts";
 import { messageOf, UsageError } from "../../platform/errors.ts";
 import type { PullRequest } from "../../repo/brief.ts";
 import type { Place } from "../../repo/program.ts";
-import type { ReportFormat } from "../shared/reports.ts";
-import type { Flags, FlagValues } from "./command.ts";
+import { assertWritable, privateCopy, saveReport } from "../../report/publish.ts";
+import { formatOfFile, type ReportFormat, renderReport } from "../shared/reports.ts";
+import type { FlagValues } from "./command.ts";
+import type { REPORT_FLAGS } from "./flags.ts";
 import { log, print } from "./output.ts";
-
-export const REPORT_FLAGS = {
-  report: { type: "enum", options: REPORT_FORMATS, description: "Render a report, to stdout unless a file is named" },
-  "report-file": {
-    type: "string",
-    hint: "FILE",
-    description: "Write the report here; .html, .md or .sarif implies the format",
-  },
-  post: { type: "boolean", description: "Post the result to the pull request on GitHub or GitLab" },
-} as const satisfies Flags;
-
-const loadFiles = () => import("../../report/publish.ts");
 
 interface DeliveryRequest extends Place {
   flags: FlagValues<typeof REPORT_FLAGS> & { pr?: number; "no-save"?: true };
@@ -27,7 +21,7 @@ interface DeliveryRequest extends Place {
   config: Pick<Config, "report" | "reportFile" | "gitlabHost">;
   /** Stdout must stay one JSON document. */
   json?: boolean;
-  /** The one that the run read, if it read one. */
+  /** The pull request that the run read, if it read one. */
   pullRequest?: PullRequest;
 }
 
@@ -38,96 +32,97 @@ export interface Delivery {
   deliver(run: Run): Promise<void>;
 }
 
-/** Refuses now, while no model has been paid, whatever could not be delivered later. */
+/** Without a format there is no report, and without a file it goes to stdout. */
+interface Destination {
+  format?: ReportFormat;
+  file?: string;
+}
+
+/** Refuses at once, while no model has been paid, whatever could not be delivered later. */
 export async function prepareDelivery(order: DeliveryRequest): Promise<Delivery> {
-  const { format, file } = await destinationOf(order);
-  if (file) (await loadFiles()).assertWritable(file);
-  const post = order.flags.post && (await preparePost(order));
+  const destination = destinationOf(order);
+  if (destination.file) assertWritable(destination.file);
+  const post = order.flags.post ? await preparePost(order) : undefined;
   return {
-    takesStdout: format !== undefined && file === undefined,
+    takesStdout: destination.format !== undefined && destination.file === undefined,
     async deliver(run) {
-      const report = format && (await render(run, format));
-      const written = report !== undefined && file !== undefined && (await write(file, report, run));
-      if (report !== undefined && file === undefined) print(report);
-      if (!post) return;
+      const savedFile = emitReport(run, destination);
       try {
-        await post(run);
+        await post?.(run);
       } catch (error) {
-        const kept = written ? `The report is in ${file}.` : await rescue(run, order);
-        const again = order.flags["no-save"]
-          ? ""
-          : ` To try again: consilium report ${run.id} --post${order.flags.pr ? ` --pr ${order.flags.pr}` : ""}`;
-        fail(`Could not post. ${order.signal?.aborted ? "The run was cancelled." : messageOf(error)}\n${kept}${again}`);
+        fail(explainFailedPost(error, run, order, savedFile));
       }
     },
   };
 }
 
-async function destinationOf({
-  flags,
-  config,
-  cwd,
-  json,
-}: DeliveryRequest): Promise<{ format?: ReportFormat; file?: string }> {
+function destinationOf({ flags, config, cwd, json }: DeliveryRequest): Destination {
   const named = flags["report-file"];
-  if (named !== undefined && /(^|[\\/])$/.test(named))
-    throw new UsageError("--report-file must name a file, as in report.html.");
-  const path = named === undefined && flags["no-save"] ? undefined : config.reportFile;
-  if (path === undefined) return toStdout(flags.report, config.reportFile ? undefined : config.report, json);
-  const { formatOfFile } = await import("../shared/reports.ts");
-  const usual = named === undefined ? (config.report ?? formatOfFile(path)) : (formatOfFile(path) ?? config.report);
-  // The config's file is for the config's format.
-  if (named === undefined && flags.report && usual && flags.report !== usual)
-    return toStdout(flags.report, undefined, json);
-  const format = flags.report ?? usual;
+  if (named !== undefined) {
+    if (/(^|[\\/])$/.test(named)) throw new UsageError("--report-file must name a file, as in report.html.");
+    return toFile(cwd, config.reportFile ?? named, flags.report ?? formatOfFile(named) ?? config.report);
+  }
+  if (config.reportFile === undefined) return toStdout(flags.report, config.report, json);
+  if (flags["no-save"]) return toStdout(flags.report, undefined, json);
+
+  // The config's file is only for the config's format.
+  const configured = config.report ?? formatOfFile(config.reportFile);
+  const asksForAnother = flags.report && configured && flags.report !== configured;
+  if (asksForAnother) return toStdout(flags.report, undefined, json);
+  return toFile(cwd, config.reportFile, flags.report ?? configured);
+}
+
+function toFile(cwd: string, path: string, format: ReportFormat | undefined): Destination {
   if (format) return { format, file: resolve(cwd, path) };
   throw new UsageError(`The name ${path} implies no report format. End it in .html, .md or .sarif, or add --report.`);
 }
 
-function toStdout(
-  asked: ReportFormat | undefined,
-  configured: ReportFormat | undefined,
-  json = false,
-): { format?: ReportFormat } {
+function toStdout(asked: ReportFormat | undefined, configured: ReportFormat | undefined, json = false): Destination {
   if (!json) return { format: asked ?? configured };
   if (asked) throw new UsageError("--report and --json both need stdout. Add --report-file FILE.");
   if (configured) log.warn('The config\'s "report" has no "reportFile", so --json leaves no place for it.');
   return {};
 }
 
-async function preparePost({
-  flags,
-  config,
-  pullRequest,
-  cwd,
-  env,
-  signal,
-}: DeliveryRequest): Promise<(run: Run) => Promise<void>> {
-  const { findPullRequest } = await import("../../forge/index.ts");
-  const { postResult } = await import("../../forge/post.ts");
+async function preparePost(order: DeliveryRequest): Promise<(run: Run) => Promise<void>> {
+  const { flags, config, pullRequest, cwd, env, signal } = order;
   const number = flags.pr ?? pullRequest?.number;
   const page = number === pullRequest?.number ? pullRequest?.url : undefined;
   const pull = await findPullRequest(number, { cwd, env, signal, config, page, onWait: log.warn });
-  const { historyToPost } = await import("../../forge/posted-history.ts");
   return (run) => postResult({ ...run, history: historyToPost(run, env) }, pull, log.info);
 }
 
-async function render(run: Run, format: ReportFormat): Promise<string> {
-  return (await import("../shared/reports.ts")).renderReport(run, format);
+/** Prints or saves the report, if there is one. Returns the file that it was saved to. */
+function emitReport(run: Run, { format, file }: Destination): string | undefined {
+  if (format === undefined) return undefined;
+  const report = renderReport(run, format);
+  if (file === undefined) {
+    print(report);
+    return undefined;
+  }
+  const fault = saveReport(file, report);
+  if (fault) {
+    fail(`${fault} If the run was kept, \`consilium report ${run.id}\` renders it again.`);
+    return undefined;
+  }
+  log.info(`Report: ${file}`);
+  return file;
 }
 
-async function write(file: string, report: string, run: Run): Promise<boolean> {
-  const fault = (await loadFiles()).saveReport(file, report);
-  if (fault) fail(`${fault} If the run was kept, \`consilium report ${run.id}\` renders it again.`);
-  else log.info(`Report: ${file}`);
-  return fault === undefined;
+function explainFailedPost(error: unknown, run: Run, order: DeliveryRequest, savedFile: string | undefined): string {
+  const { flags, signal } = order;
+  const cause = signal?.aborted ? "The run was cancelled." : messageOf(error);
+  const whereKept = savedFile ? `The report is in ${savedFile}.` : keepCopy(run, order);
+  const pr = flags.pr ? ` --pr ${flags.pr}` : "";
+  const retry = flags["no-save"] ? "" : ` To try again: consilium report ${run.id} --post${pr}`;
+  return `Could not post. ${cause}\n${whereKept}${retry}`;
 }
 
-async function rescue(run: Run, { flags, env }: DeliveryRequest): Promise<string> {
+/** Saves a report that could not be posted, and returns the sentence that says where. */
+function keepCopy(run: Run, { flags, env }: DeliveryRequest): string {
   if (flags["no-save"]) return "With --no-save, no copy was kept.";
   try {
-    const { privateCopy } = await loadFiles();
-    return `The report is in ${privateCopy(run.id, ".md", await render(run, "pr"), env)}.`;
+    return `The report is in ${privateCopy(run.id, ".md", renderReport(run, "pr"), env)}.`;
   } catch (error) {
     return `No copy could be kept either: ${messageOf(error)}.`;
   }

@@ -5,23 +5,32 @@ import type { Readable } from "node:stream";
 import { markDetached } from "../../council/runs/locks.ts";
 import type { StoreSettings } from "../../council/runs/store.ts";
 import { currentCommand } from "../../setup/self-command.ts";
-import { failures, log, print, printJson } from "./output.ts";
-import { mute, write } from "./stdio.ts";
+import { failures, log, mute, print, printJson, write } from "./output.ts";
 
 const IS_DETACHED = "CONSILIUM_DETACHED";
 
 /** Ends each stream. No other output has it, since controls are stripped. */
 const END = "\0";
 
+/** Wraps a command's `run`, so that under --detach only the second process does the work. */
+export function detachable<Given extends { flags: { detach?: true } }>(
+  run: (invocation: Given) => Promise<number>,
+): (invocation: Given) => Promise<number> {
+  return (invocation) => {
+    const isFirstProcess = invocation.flags.detach && !claimDetached();
+    return isFirstProcess ? startDetached(process.argv.slice(2)) : run(invocation);
+  };
+}
+
 /** Whether this is the second process. The variable is removed, so that no program it starts takes itself for one. */
-export function claimDetached(): boolean {
+function claimDetached(): boolean {
   const isDetached = process.env[IS_DETACHED] !== undefined;
   delete process.env[IS_DETACHED];
   return isDetached;
 }
 
 /** Resolves to 0 once the run has an id, or to the exit code of a command that ended without one. */
-export async function startDetached(args: string[]): Promise<number> {
+async function startDetached(args: string[]): Promise<number> {
   const [program, ...before] = currentCommand();
   const child = spawn(program, [...before, ...args], {
     env: { ...process.env, [IS_DETACHED]: "1" },

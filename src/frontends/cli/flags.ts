@@ -1,17 +1,40 @@
 // The flags that several commands share.
 import * as v from "valibot";
-import { ConfigSchema, LOG_LEVELS, OUTPUT_FORMATS, TOOL_LEVELS } from "../../config/schema.ts";
+import { duration, LOG_LEVELS, OUTPUT_FORMATS, REPORT_FORMATS, TOOL_LEVELS } from "../../config/schema.ts";
 import { ifMeantAsSeconds, ifTooManyRetries } from "../../config/validate.ts";
-import type { Flags } from "./command.ts";
-import { REPORT_FLAGS } from "./deliver-report.ts";
+import { ALL_OPTIONS, type Options } from "../shared/run-options.ts";
+import type { FlagSyntax, Flags } from "./command.ts";
 
-const keys = ConfigSchema.entries;
-const timeout = v.unwrap(keys.timeouts).entries.expert;
-const retries = v.unwrap(keys.retry).entries.expertRetries;
+/** The flag for an option of a run. It has the option's schema and description, unless `syntax` gives its own. */
+export function flagFor<const Syntax extends FlagSyntax & { description?: string }>(
+  option: keyof Options,
+  syntax: Syntax,
+): Syntax & { option: keyof Options; description: string } {
+  const schema = ALL_OPTIONS[option].wrapped;
+  const description = (v.getDescription(schema) ?? "").replace(/\.$/, "");
+  return { schema, ...syntax, option, description: syntax.description ?? description };
+}
 
-const TIME_LIMIT = { type: "number", hint: "TIME", caution: ifMeantAsSeconds } as const;
+/** A table of flags less those that make no sense for one command. */
+export function without<Table extends Flags, Name extends keyof Table>(
+  table: Table,
+  ...names: Name[]
+): Omit<Table, Name> {
+  const kept = Object.entries(table).filter(([name]) => !names.some((each) => each === name));
+  return Object.fromEntries(kept) as Omit<Table, Name>;
+}
 
-export const POSITIVE = v.pipe(v.number(), v.integer(), v.minValue(1));
+export const SWITCH = { type: "boolean" } as const;
+export const COUNT = { type: "number", hint: "N" } as const;
+
+const NAME = { type: "string", hint: "NAME" } as const;
+const NAMES = { type: "list", commas: true, hint: "A,B" } as const;
+const PATHS = { type: "list", hint: "PATH|GLOB" } as const;
+const TIME = { type: "number", hint: "TIME", caution: ifMeantAsSeconds } as const;
+/** Typed by hand, a timeout may have a unit, and one under a second is a slip. */
+const TIMEOUT = { ...TIME, schema: duration(1000) } as const;
+
+export const JSON_FLAG = { json: { type: "boolean", description: "Print JSON" } } as const satisfies Flags;
 
 export const COMMON_FLAGS = {
   help: { type: "boolean", alias: "h", description: "Show this help" },
@@ -28,70 +51,68 @@ export const STORE_FLAGS = {
 } as const satisfies Flags;
 
 export const COUNCIL_FLAGS = {
-  model: {
-    type: "list",
-    commas: true,
+  model: flagFor("models", {
+    ...NAMES,
     alias: "m",
     hint: "MODEL",
     description: "A model for the next member; repeatable",
-  },
-  "chair-model": { type: "string", hint: "MODEL", description: "The chair's model" },
-  experts: { type: "list", commas: true, alias: "e", hint: "A,B", description: "Seat only these experts" },
-  chair: { type: "string", hint: "AGENT", description: "The chair's OpenCode agent" },
-  preset: { type: "string", hint: "NAME", description: "fast, deep, security, review, free, or your own" },
-  "smart-experts": { type: "boolean", description: "Seat only the roles that the task calls for" },
-  variant: {
-    type: "string",
-    hint: "NAME",
-    schema: keys.variant,
-    description: "Reasoning effort, for models without their own",
-  },
-  tools: { type: "enum", options: TOOL_LEVELS, description: "What members may do" },
-  language: { type: "string", hint: "NAME", description: "The language of the answers" },
-  consensus: { type: "boolean", description: "Measure the wording that the answers share" },
+  }),
+  "chair-model": flagFor("chairModel", { type: "string", hint: "MODEL" }),
+  experts: flagFor("experts", { ...NAMES, alias: "e" }),
+  chair: flagFor("chair", { type: "string", hint: "AGENT" }),
+  preset: flagFor("preset", NAME),
+  "smart-experts": flagFor("smartExperts", SWITCH),
+  variant: flagFor("variant", NAME),
+  tools: flagFor("tools", { type: "enum", options: TOOL_LEVELS }),
+  language: flagFor("language", NAME),
+  consensus: flagFor("consensus", SWITCH),
   "no-consensus": { type: "boolean", description: "Do not, whatever the config says" },
-  session: { type: "string", hint: "ID", description: "Keep and continue OpenCode sessions under this name" },
-  "fallback-models": { type: "list", commas: true, hint: "A,B", description: "Models to move to when one fails" },
-  retries: {
-    type: "number",
-    alias: "r",
-    hint: "N",
-    schema: retries,
-    caution: ifTooManyRetries,
-    description: "Further attempts on one model; 10 at most",
-  },
-  "expert-timeout": { ...TIME_LIMIT, schema: timeout, description: "Time for one attempt of an expert" },
-  "chair-timeout": { ...TIME_LIMIT, schema: timeout, description: "Time for one attempt of the chair" },
-  deadline: {
-    ...TIME_LIMIT,
-    schema: keys.deadline,
-    description: "Time for all the experts together, as in 90s or 10m",
-  },
-  quorum: { type: "number", hint: "N", schema: keys.quorum, description: "Go on once this many have answered" },
-  "max-cost": { type: "number", hint: "USD", schema: keys.maxCost, description: "Start no call once past this cost" },
-  "local-only": { type: "boolean", description: "Refuse any model that is not local" },
+  session: flagFor("session", { type: "string", hint: "ID" }),
+  "fallback-models": flagFor("fallbackModels", NAMES),
+  retries: flagFor("retries", { ...COUNT, alias: "r", caution: ifTooManyRetries }),
+  "expert-timeout": flagFor("timeout", TIMEOUT),
+  "chair-timeout": flagFor("chairTimeout", TIMEOUT),
+  deadline: flagFor("deadline", TIME),
+  quorum: flagFor("quorum", COUNT),
+  "max-cost": flagFor("maxCost", { type: "number", hint: "USD" }),
+  "local-only": flagFor("localOnly", SWITCH),
 } as const satisfies Flags;
 
 export const INPUT_FLAGS = {
   "task-file": { type: "string", hint: "FILE", description: "Read the task from a file, or - for stdin" },
-  file: { type: "list", hint: "PATH|GLOB", description: "Attach files; repeatable. @path does the same" },
-  diff: { type: "boolean", description: "Attach the unstaged changes and untracked files" },
-  staged: { type: "boolean", description: "Attach the staged changes" },
-  base: { type: "string", hint: "REF", description: "Attach the changes since the merge base with REF" },
-  branch: { type: "boolean", description: "Attach the changes since this branch left its base" },
-  range: { type: "string", hint: "A..B", description: "Attach the changes from A to B; A...B starts where B left A" },
-  commit: { type: "string", hint: "REV", description: "Attach one commit" },
-  pr: { type: "number", hint: "N", schema: POSITIVE, description: "Attach a pull request or merge request" },
-  path: { type: "list", hint: "PATH|GLOB", description: "Keep only these files of the change; repeatable" },
-  exclude: { type: "list", hint: "PATH|GLOB", description: "Leave these files of the change out; repeatable" },
+  file: flagFor("files", { ...PATHS, description: "Attach files; repeatable. @path does the same" }),
+  diff: flagFor("diff", SWITCH),
+  staged: flagFor("staged", SWITCH),
+  base: flagFor("base", { type: "string", hint: "REF" }),
+  branch: flagFor("branch", SWITCH),
+  range: flagFor("range", { type: "string", hint: "A..B" }),
+  commit: flagFor("commit", { type: "string", hint: "REV" }),
+  pr: flagFor("pr", COUNT),
+  path: flagFor("paths", { ...PATHS, description: "Keep only these files of the change; repeatable" }),
+  exclude: flagFor("exclude", { ...PATHS, description: "Leave these files of the change out; repeatable" }),
+} as const satisfies Flags;
+
+export const REPORT_FLAGS = {
+  report: { type: "enum", options: REPORT_FORMATS, description: "Render a report, to stdout unless a file is named" },
+  "report-file": {
+    type: "string",
+    hint: "FILE",
+    description: "Write the report here; .html, .md or .sarif implies the format",
+  },
+  post: { type: "boolean", description: "Post the result to the pull request on GitHub or GitLab" },
 } as const satisfies Flags;
 
 export const OUTPUT_FLAGS = {
-  format: { type: "enum", alias: "f", options: OUTPUT_FORMATS, description: "The form of the result" },
+  format: flagFor("format", {
+    type: "enum",
+    alias: "f",
+    options: OUTPUT_FORMATS,
+    description: "The form of the result",
+  }),
   json: { type: "boolean", description: "The same as --format json" },
-  output: { type: "string", alias: "o", hint: "FILE", description: "Also write the result to a file" },
+  output: flagFor("outputFile", { type: "string", alias: "o", hint: "FILE" }),
   ...REPORT_FLAGS,
-  artifacts: { type: "boolean", description: "Also keep the run in .consilium/runs" },
+  artifacts: flagFor("artifacts", { ...SWITCH, description: "Also keep the run in .consilium/runs" }),
   "no-artifacts": { type: "boolean", description: "Do not, whatever the config says" },
   ...STORE_FLAGS,
   "no-save": { type: "boolean", description: "Write nothing to disk" },
@@ -121,7 +142,7 @@ export const SHARED_FLAG_GROUPS: Record<string, Flags> = {
   Config: CONFIG_FLAGS,
 };
 
-/** Those of every command that runs a council. */
+/** The flags of every command that runs a council. */
 export const RUN_FLAGS = {
   ...COUNCIL_FLAGS,
   ...INPUT_FLAGS,
@@ -132,11 +153,10 @@ export const RUN_FLAGS = {
 
 export type RunFlags = typeof RUN_FLAGS;
 
-/** Those of `run`, the command that needs no name. */
+/** The flags of `run`, the command that needs no name. */
 export const ADVISE_FLAGS = {
   ...RUN_FLAGS,
   ...PREVIOUS_RUN_FLAGS,
   "diff-runs": { type: "boolean", description: "Compare the two runs named after it" },
   "list-agents": { type: "boolean", description: "Show the council and the presets" },
-  apply: { type: "boolean", hidden: true, description: "Accepted for 1.4.1, which ignored it too" },
 } as const satisfies Flags;

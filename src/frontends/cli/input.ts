@@ -4,7 +4,6 @@ import { UsageError } from "../../platform/errors.ts";
 import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../../platform/files.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { stripControls } from "../../platform/text.ts";
-import type { ContextRequest } from "../../repo/brief.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";
 import { LIMIT, MOST_BYTES } from "../../repo/limits.ts";
 import { SAMPLE, sourceText } from "../../repo/source-text.ts";
@@ -12,35 +11,60 @@ import type { Invocation } from "./command.ts";
 import type { INPUT_FLAGS } from "./flags.ts";
 import { log } from "./output.ts";
 
+/** What piped text is, unless it is a diff: the task itself, or material for the task. */
 export type StdinUse = "task" | "material";
-type InputFlags = typeof INPUT_FLAGS;
 
-export async function readInput(
-  { flags, words, literalFrom }: Invocation<InputFlags>,
-  stdinUse: StdinUse,
-): Promise<{ task: string; context: ContextRequest }> {
+interface Input {
+  task: string;
+  files: string[];
+  /** Piped material. */
+  patch?: string;
+}
+
+export async function readInput(invocation: Invocation<typeof INPUT_FLAGS>, stdinUse: StdinUse): Promise<Input> {
+  const { flags } = invocation;
   const change = changeNamedBy(flags);
   if (flags.staged && flags.base !== undefined) log.warn("--staged wins over --base, which has no effect.");
-  const isAttachment = (word: string, index: number): boolean =>
-    index < literalFrom && word.startsWith("@") && (/^@\S+$/.test(word) || existsSync(word.slice(1)));
-  const files = [...(flags.file ?? []), ...words.filter(isAttachment).map((word) => word.slice(1))];
-  const isStdin = (word: string, index: number): boolean => word === "-" && (index < literalFrom || words.length === 1);
-  const typed = words.filter((word, index) => !isStdin(word, index) && !isAttachment(word, index)).join(" ");
+  const { typed, attached, wantsStdin } = sortWords(invocation);
+  const files = [...(flags.file ?? []), ...attached];
 
   const taskFile = flags["task-file"];
-  const written = taskFile === undefined || taskFile === "-" ? "" : await readTaskFile(taskFile);
-  const stdin = taskFile === "-" || words.some(isStdin) ? await readStdin() : undefined;
+  const isTaskOnStdin = taskFile === "-";
+  const written = taskFile === undefined || isTaskOnStdin ? "" : await readTaskFile(taskFile);
+  const stdin = isTaskOnStdin || wantsStdin ? await readStdin() : undefined;
   // With other input named, a pipe is likelier to be a script's own.
-  if (stdin === undefined && !written && !change && files.length === 0 && isRedirected()) {
+  const hasOtherInput = written || change || files.length > 0;
+  if (stdin === undefined && !hasOtherInput && isRedirected()) {
     log.warn('Stdin is not read. To send what is piped in, add "-" to the command.');
   }
-  // A diff is material, and so is whatever is piped to a review. Other piped text is the task itself.
-  const isMaterial = stdin !== undefined && taskFile !== "-" && (stdinUse === "material" || looksLikeDiff(stdin));
-  const task = paragraphs(written.trim(), !isMaterial && unifyLineEnds(stdin ?? "").trim(), typed.trim());
-  return {
-    task,
-    context: { change, files, paths: flags.path, exclude: flags.exclude, piped: isMaterial ? stdin : undefined },
-  };
+
+  const isMaterial = stdin !== undefined && !isTaskOnStdin && (stdinUse === "material" || looksLikeDiff(stdin));
+  const pipedTask = isMaterial ? "" : unifyLineEnds(stdin ?? "");
+  const task = paragraphs(written.trim(), pipedTask.trim(), typed.trim());
+  return { task, files, patch: isMaterial ? stdin : undefined };
+}
+
+/** Tells the words of the task from `@file` and `-`. After `--` all are the task's, except a `-` that stands alone. */
+function sortWords({ words, literalFrom }: Invocation<typeof INPUT_FLAGS>): {
+  typed: string;
+  attached: string[];
+  wantsStdin: boolean;
+} {
+  const typed: string[] = [];
+  const attached: string[] = [];
+  let wantsStdin = false;
+  for (const [index, word] of words.entries()) {
+    const isLiteral = index >= literalFrom;
+    if (word === "-" && (!isLiteral || words.length === 1)) wantsStdin = true;
+    else if (!isLiteral && isAttachment(word)) attached.push(word.slice(1));
+    else typed.push(word);
+  }
+  return { typed: typed.join(" "), attached, wantsStdin };
+}
+
+/** "@team, what about this?" is a task, unless a file has that name. */
+function isAttachment(word: string): boolean {
+  return /^@\S+$/.test(word) || (word.startsWith("@") && existsSync(word.slice(1)));
 }
 
 function looksLikeDiff(text: string): boolean {

@@ -1,24 +1,18 @@
-import { VERSION } from "../../platform/version.ts";
+// The program's entry: runs a command line, and turns its outcome into an exit code.
 
-const args = process.argv.slice(2);
+import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
+import { dispatch } from "./dispatch.ts";
+import { flush, log } from "./output.ts";
 
-// Answered before anything else is loaded: installers and editors ask often.
-if (args.length === 1 && ["--version", "-v", "version"].includes(args[0] ?? "")) {
-  try {
-    const line = `consilium v${VERSION}\n`;
-    // process.stdout would double the time, and in the binary even node:fs adds half. console.log hides a failure.
-    // biome-ignore lint/style/noRestrictedGlobals: Node and Deno take the other branch.
-    if (process.versions.bun) await Bun.write(Bun.stdout, line);
-    else (await import("node:fs")).writeSync(1, line);
-  } catch {
-    // The usual way waits for a full pipe, and reports any other fault.
-    await (await import("./dispatch.ts")).main(args);
-  }
-} else if (args.length === 1 && args[0] === "mcp") {
-  // A host starts its servers with every conversation.
-  const { serveMcp } = await import("./serve-mcp.ts");
-  await serveMcp();
-} else {
-  const { main } = await import("./dispatch.ts");
-  await main(args);
+const code = await dispatch(process.argv.slice(2)).catch(explain);
+await flush();
+// An open stdin, which nobody asked for, must not keep the process alive.
+process.exit(code || process.exitCode);
+
+function explain(error: unknown): number {
+  if (error instanceof Error && error.name === "AbortError") log.fail("Cancelled.");
+  else if (error instanceof ConsiliumError) log.fail(error.message);
+  else if (process.env.CONSILIUM_DEBUG && error instanceof Error) log.fail(error.stack ?? error.message);
+  else log.fail(`${messageOf(error)}\nThis was not expected. CONSILIUM_DEBUG=1 shows where it happened.`);
+  return error instanceof UsageError ? 2 : 1;
 }

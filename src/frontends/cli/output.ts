@@ -1,14 +1,17 @@
 // stdout carries the result and stderr everything else. Outside text reaches neither with its controls.
+
+import { fstatSync, writeFileSync } from "node:fs";
 import { createConsola, LogLevels } from "consola/core";
 import type { Config } from "../../config/schema.ts";
-import { ansi, type Paint } from "../../document/terminal.ts";
+import { ansi, type Paint, renderTerminal } from "../../document/terminal.ts";
+import { messageOf, systemCode } from "../../platform/errors.ts";
 import { stripControls, toJson } from "../../platform/text.ts";
-import { write } from "./stdio.ts";
 
 /** Whether a person is watching and wants colour and redrawn lines. */
 export function isRich(stream: NodeJS.WriteStream): boolean {
   const { NO_COLOR, CI, TERM } = process.env;
-  return Boolean(stream.isTTY) && !NO_COLOR && TERM !== "dumb" && (!CI || CI === "false" || CI === "0");
+  const isCi = Boolean(CI) && CI !== "false" && CI !== "0";
+  return Boolean(stream.isTTY) && !NO_COLOR && TERM !== "dumb" && !isCi;
 }
 
 const LABELS: Record<string, [string, Paint]> = { error: ["error: ", ansi.red], warn: ["warning: ", ansi.yellow] };
@@ -52,9 +55,68 @@ export function printJson(value: unknown): void {
   write("stdout", `${toJson(value)}\n`);
 }
 
-/** Laid out in a terminal, and as it is anywhere else. */
-export async function printMarkdown(markdown: string): Promise<void> {
-  if (!isRich(process.stdout)) return print(markdown);
-  const { renderTerminal } = await import("../../document/terminal.ts");
-  write("stdout", `${renderTerminal(markdown, Math.min(process.stdout.columns || 80, 110))}\n`);
+/** Lays Markdown out in a terminal, and prints it as it is anywhere else. */
+export function printMarkdown(markdown: string): void {
+  const width = Math.min(process.stdout.columns || 80, 110);
+  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, width)}\n`);
+  else print(markdown);
+}
+
+// Every write to stdout and stderr goes through here, so that the process ends only when each has arrived or failed.
+
+type StreamName = "stdout" | "stderr";
+
+/** A reader that has gone, as `head` does, is no fault: the run still ends and is saved. */
+const READER_GONE = ["EPIPE", "ECONNRESET", "ERR_STREAM_DESTROYED"];
+
+const lastWrites = new Map<StreamName, Promise<void>>();
+const broken = new Set<StreamName>();
+
+/** Never throws. A write that fails is reported once, and sets exit code 1. */
+export function write(name: StreamName, text: string | Uint8Array): void {
+  if (broken.has(name)) return;
+  const stream = process[name];
+  try {
+    // Node's stream reports success for a file that took only a part, as a disk does when it fills up.
+    if (fstatSync(stream.fd).isFile()) writeFileSync(stream.fd, text);
+    else enqueue(name, text);
+  } catch (error) {
+    reportFault(name, error);
+  }
+}
+
+/** Drops all later writes, for a stream that has no reader any more. */
+export function mute(name: StreamName): void {
+  broken.add(name);
+}
+
+/** Waits for the reader, however slow. On Bun 1.5 an empty write calls back at once, so it cannot serve for this. */
+export async function flush(): Promise<void> {
+  // In this order, since a fault of stdout is told on stderr.
+  for (const name of ["stdout", "stderr"] as const) await lastWrites.get(name);
+}
+
+function enqueue(name: StreamName, text: string | Uint8Array): void {
+  // A write's callback gets the same error, and an event that nobody listens to would end the process.
+  if (!lastWrites.has(name)) process[name].on("error", () => {});
+  let settle: () => void;
+  const written = new Promise<void>((resolve) => {
+    settle = resolve;
+  });
+  // Deno throws here instead of calling back.
+  process[name].write(text, (error) => {
+    if (error) reportFault(name, error);
+    settle();
+  });
+  lastWrites.set(name, written);
+}
+
+function reportFault(name: StreamName, error: unknown): void {
+  if (broken.has(name)) return;
+  broken.add(name);
+  const code = systemCode(error) ?? "";
+  const isClosedTerminal = code === "EIO" && process[name].isTTY;
+  if (READER_GONE.includes(code) || isClosedTerminal) return;
+  write("stderr", `error: Could not write to ${name}, so the output is incomplete: ${messageOf(error)}\n`);
+  process.exitCode = 1;
 }

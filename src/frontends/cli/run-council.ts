@@ -6,7 +6,7 @@ import { configFor } from "../../council/request.ts";
 import type { PlannedRun } from "../../council/runs/planner.ts";
 import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
-import { interruptedRunIn, runPlaces } from "../../council/runs/store.ts";
+import { interruptedRunIn, type RunSummary, runPlaces } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
@@ -18,12 +18,11 @@ import { createService } from "../shared/service.ts";
 import type { FlagValues } from "./command.ts";
 import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
+import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
 import { log, print, printJson, printMarkdown } from "./output.ts";
-import { adviceOn } from "./previous-run.ts";
-import { showProgress } from "./progress/index.ts";
+import { showProgress } from "./progress.ts";
 import { formatOf } from "./request.ts";
-import { abortOnSignals } from "./signals.ts";
 
 export interface CommandContext {
   workspace: Workspace;
@@ -74,7 +73,7 @@ export async function runAndPrint(
   const delivery = await deliveryFor(context, plan);
   adviseBefore(plan);
   const run = await runWithProgress(context, plan);
-  if (!delivery.takesStdout) await printRun(run, flags, showText);
+  if (!delivery.takesStdout) printRun(run, flags, showText);
   await delivery.deliver(run);
   tellWhereKept(run, plan);
   adviseAfter(run, plan);
@@ -96,26 +95,28 @@ async function runDetached(context: CommandContext, request: RunRequest): Promis
   if (!configFor(workspace.config, request).runs.save) {
     throw new UsageError("--detach needs the run to be stored. Leave out --no-save, and keep runs.save on.");
   }
-  const { announceDetached } = await import("./detach.ts");
   let delivery: Delivery | undefined;
   const onPlanned = async (plan: PlannedRun): Promise<void> => {
     delivery = await deliveryFor(context, plan);
-    if (delivery.takesStdout && flags.report)
+    if (delivery.takesStdout && flags.report) {
       throw new UsageError("--detach leaves no stdout for --report. Add --report-file FILE.");
+    }
   };
   const job = service.start({ workspace, request }, { signal, onPlanned, alwaysStore: true });
   const started = new Promise((resolve) => job.listeners.add(resolve));
   await within(DETACH_AFTER_MS, Promise.race([started, job.done]));
   await job.ensureStored();
+  // A request that was refused rejects here, before an id is printed.
   if (job.phase === "finished") await job.done;
-  if (job.run?.metadata.saveError)
-    throw new ConsiliumError(`--detach needs the run to be stored. ${job.run.metadata.saveError}`);
+  const saveError = job.run?.metadata.saveError;
+  if (saveError) throw new ConsiliumError(`--detach needs the run to be stored. ${saveError}`);
   announceDetached(workspace, job.run?.id ?? job.id, formatOf(flags) === "json");
   const run = await job.done;
   await delivery?.deliver(run);
   return run;
 }
 
+/** The exit code of a review that fails its gate. */
 export const BLOCKED = 3;
 
 export function exitCodeOf(run: ConsiliumRun | undefined): number {
@@ -132,32 +133,33 @@ export async function runWithProgress(
 ): Promise<ConsiliumRun> {
   const early = [...plan.run.warnings];
   for (const warning of early) log.warn(warning);
-  const progress = await showProgress(plan.config.output, flags.verbose);
+  const progress = showProgress(plan.config.output, flags.verbose);
   const job = service.start(plan, { signal, onEvent: progress.onEvent });
   try {
     return await job.done;
   } finally {
     progress.stop();
-    for (const warning of job.run?.warnings ?? []) if (!early.includes(warning)) log.warn(warning);
+    const late = job.run?.warnings.filter((warning) => !early.includes(warning)) ?? [];
+    for (const warning of late) log.warn(warning);
   }
 }
 
-export async function printRun(
-  run: ConsiliumRun,
-  flags: CommandContext["flags"],
-  showText = printOutcome,
-): Promise<void> {
+export function printRun(run: ConsiliumRun, flags: CommandContext["flags"], showText = printOutcome): void {
   const format = formatOf(flags);
-  if (format === "json") return printJson(resultOf(run));
-  if (format === "markdown") return print(renderOutcome(run));
-  await showText(run);
-  if (flags.silent || run.experts.length === 0) return;
-  print("");
-  await printMarkdown(renderTotals(run));
+  if (format === "json") {
+    printJson(resultOf(run));
+  } else if (format === "markdown") {
+    print(renderOutcome(run));
+  } else {
+    showText(run);
+    if (flags.silent || run.experts.length === 0) return;
+    print("");
+    printMarkdown(renderTotals(run));
+  }
 }
 
-function printOutcome(run: ConsiliumRun): Promise<void> {
-  return printMarkdown(renderOutcome(run));
+function printOutcome(run: ConsiliumRun): void {
+  printMarkdown(renderOutcome(run));
 }
 
 function printPreview(plan: PlannedRun, json: boolean): void {
@@ -188,4 +190,37 @@ function adviseAfter({ id, experts, chair, status, metadata }: ConsiliumRun, { c
   const lacksSomeone =
     status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);
   if (isKept && lacksSomeone) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
+}
+
+/** Says where an unfinished run stands, and how to finish it. */
+export function adviceOn({ id, status, answered, experts }: RunSummary): string {
+  const progress = `${answered} of ${experts} answers`;
+  if (status === "running") return `Run ${id} is still under way, with ${progress}.`;
+  const ended = status === "interrupted" || status === "cancelled" ? `was ${status}` : status;
+  return `Run ${id} ${ended} with ${progress}. To finish it: consilium --resume ${id}`;
+}
+
+/** npx and the npm wrapper pass on a Ctrl+C that the terminal has already delivered. */
+const ECHO_MS = 500;
+
+/**
+ * Aborts on Ctrl+C, SIGTERM or a closed terminal. A second signal, or `shutdownMs` without an exit,
+ * ends the process at once and leaves its children to the watchdog.
+ */
+export function abortOnSignals(shutdownMs: number): AbortSignal {
+  const controller = new AbortController();
+  let firstAt: number | undefined;
+  const giveUp = (): never => {
+    log.fail("Stopped before the shutdown was complete.");
+    process.exit(130);
+  };
+  const onSignal = (): void => {
+    if (firstAt === undefined) {
+      firstAt = Date.now();
+      controller.abort();
+      setTimeout(giveUp, shutdownMs);
+    } else if (Date.now() - firstAt > ECHO_MS) giveUp();
+  };
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, onSignal);
+  return controller.signal;
 }

@@ -6,8 +6,7 @@ import { toProgressEvent } from "../../council/engine/events.ts";
 import { addWarnings, type Run, resultOf } from "../../council/plan.ts";
 import type { PreviousRun } from "../../council/request.ts";
 import { warningsOf } from "../../council/result.ts";
-import { assertNotRunning } from "../../council/runs/locks.ts";
-import { loadRun, locateRun, projectRuns, type RunSummary } from "../../council/runs/store.ts";
+import { loadRun, locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome } from "../../report/markdown.ts";
@@ -17,6 +16,7 @@ import type { ReviewFinding } from "../../review/finding.ts";
 import type { ConsiliumRequest } from "../shared/request.ts";
 import type { ConsiliumResult } from "../shared/result.ts";
 import { createService } from "../shared/service.ts";
+import { type ListedRun, listProjectRuns, loadIdleRun } from "../shared/stored-runs.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
   type ConsiliumConfig,
@@ -28,9 +28,6 @@ import {
   requestOf,
 } from "./options.ts";
 
-/** Adds what is a method's own to what the shared options ask. */
-type Complete = (asked: Omit<ConsiliumRequest, "mode">) => ConsiliumRequest;
-
 /** A council that does one run at a time, and any number in a row. No process outlives a run. */
 export class Consilium {
   #workspace: Workspace;
@@ -41,18 +38,23 @@ export class Consilium {
 
   /** A path names a config file, an object is the whole config, and nothing finds the config as the command does. */
   constructor(config?: string | ConsiliumConfig) {
-    const given = isSection(config) ? config : undefined;
-    const { hooks, plugins = [], ...layer }: ConsiliumConfig = given ?? {};
-    const source = typeof config === "string" ? { configFile: config } : { config: given && layer };
+    const isObject = isSection(config);
+    const { hooks, plugins = [], ...layer }: ConsiliumConfig = isObject ? config : {};
+    const workspace = openWorkspace({
+      cwd: process.cwd(),
+      env: process.env,
+      configFile: typeof config === "string" ? config : undefined,
+      config: isObject ? layer : undefined,
+    });
     // The program may read and change this config, so a run in another folder keeps it.
-    this.#workspace = { ...openWorkspace({ cwd: process.cwd(), env: process.env, ...source }), openedWith: undefined };
+    this.#workspace = { ...workspace, openedWith: undefined };
     this.#hooks.push(hooks);
     for (const plugin of plugins) this.use(plugin);
   }
 
   /** Resolves also when members fail or the run is cancelled; see `success`. Rejects for bad input or a missing CLI. */
   run(task: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#run(task, options, (asked) => ({ ...asked, mode: "advise" }));
+    return this.#run(options, () => this.#request("advise", task, options));
   }
 
   /** The plan alone; without one, the cause and the answers. */
@@ -63,14 +65,7 @@ export class Consilium {
 
   /** With no change or file named, it reviews all uncommitted changes. */
   review(options: ReviewOptions = {}): Promise<ConsiliumResult> {
-    const { focus = "", patch: piped, failOn, minAgree, lookups, fresh } = options;
-    return this.#run(focus, options, ({ context, overrides, ...asked }) => ({
-      ...asked,
-      mode: "review",
-      fresh,
-      context: { ...context, piped },
-      overrides: { ...overrides, review: { failOn, minAgree, lookups } },
-    }));
+    return this.#run(options, () => this.#request("review", options.focus ?? "", options));
   }
 
   /** The open findings of the checked-out branch, most serious first. With `all`, the closed ones follow. */
@@ -80,7 +75,7 @@ export class Consilium {
 
   /** Puts an objection to a checker. The result's `dispute` has the ruling. */
   askFinding(id: string, objection: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#run(objection, options, (asked) => ({ ...asked, mode: "dispute", finding: id }));
+    return this.#run(options, () => ({ ...this.#request("dispute", objection, options), finding: id }));
   }
 
   dismissFinding(id: string, reason: string): Promise<ReviewFinding> {
@@ -92,15 +87,8 @@ export class Consilium {
   }
 
   /** This project's stored runs, newest first. */
-  listRuns(): Pick<RunSummary, "id" | "createdAt" | "status" | "mode" | "verdict" | "task">[] {
-    return projectRuns(this.#workspace).map(({ id, createdAt, status, mode, verdict, task }) => ({
-      id,
-      createdAt,
-      status,
-      mode,
-      verdict,
-      task,
-    }));
+  listRuns(): ListedRun[] {
+    return listProjectRuns(this.#workspace);
   }
 
   /** A stored run, by its id or as "latest". */
@@ -109,27 +97,21 @@ export class Consilium {
   }
 
   decide(topic: string, options: DecideOptions = {}): Promise<ConsiliumResult> {
-    const decide = { options: options.options ?? [], criteria: options.criteria };
-    return this.#run(topic, options, (asked) => ({
-      ...asked,
-      mode: "decide",
-      decide,
-      hostAnswer: options.hostAnswer,
-    }));
+    return this.#run(options, () => this.#request("decide", topic, options));
   }
 
   compare(prompt: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#run(prompt, options, (asked) => ({ ...asked, mode: "compare" }));
+    return this.#run(options, () => this.#request("compare", prompt, options));
   }
 
   /** Puts a further question to the members of a stored run. */
   followUp(id: string, question: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#run(question, options, (asked) => this.#onStored(asked, "follow-up", id));
+    return this.#run(options, () => this.#requestOnRun("follow-up", id, question, options));
   }
 
   /** Finishes a stored run, asking only those who have not answered. */
   resume(id: string, options: RunOptions = {}): Promise<ConsiliumResult> {
-    return this.#run("", options, (asked) => this.#onStored(asked, "resume", id));
+    return this.#run(options, () => this.#requestOnRun("resume", id, "", options));
   }
 
   /** The prompts that `run` would send. A model that is left to OpenCode reads "opencode". */
@@ -146,7 +128,9 @@ export class Consilium {
   /** Returns the function that unsubscribes. */
   onProgress(listener: (event: ProgressEvent) => void): () => void {
     this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return () => {
+      this.#listeners.delete(listener);
+    };
   }
 
   use(plugin: ConsiliumPlugin): this {
@@ -159,12 +143,12 @@ export class Consilium {
     return this;
   }
 
-  /** A copy. */
+  /** A copy of the config in use. */
   getConfig(): Config {
     return mergeConfig(this.#workspace.config);
   }
 
-  /** Those of the config. A run's own are in its result. */
+  /** The config's warnings. A run's own are in its result. */
   getWarnings(): string[] {
     return [...this.#workspace.warnings];
   }
@@ -173,24 +157,26 @@ export class Consilium {
     return this.#status;
   }
 
-  #onStored(asked: Omit<ConsiliumRequest, "mode">, use: PreviousRun["use"], id: string): ConsiliumRequest {
-    const folder = locateRun(this.#workspace, id);
-    assertNotRunning(folder);
-    const run = loadRun(folder);
-    return { ...asked, mode: run.mode, previous: { use, run } };
+  #request(mode: string, task: string, options: RunOptions): ConsiliumRequest {
+    return { ...requestOf(mode, task, options, this.#workspace.config), mode };
   }
 
-  async #run(task: string, options: RunOptions, complete: Complete): Promise<ConsiliumResult> {
+  #requestOnRun(use: PreviousRun["use"], id: string, task: string, options: RunOptions): ConsiliumRequest {
+    const request = this.#request("advise", task, options);
+    const run = loadIdleRun(locateRun(this.#workspace, id));
+    return { ...request, mode: run.mode, previous: { use, run } };
+  }
+
+  /** The request is built in here, so that bad input rejects and reaches `onError` like any other fault. */
+  async #run(options: RunOptions, buildRequest: () => ConsiliumRequest): Promise<ConsiliumResult> {
     if (this.#current) throw new ConsiliumError("This Consilium is already running. Wait for it, or create another.");
     const controller = new AbortController();
-    const cancel = (): void => controller.abort();
-    if (options.signal?.aborted) cancel();
-    options.signal?.addEventListener("abort", cancel);
+    const signal = options.signal ? AbortSignal.any([controller.signal, options.signal]) : controller.signal;
     this.#current = controller;
     this.#status = "running_experts";
     const hooks = new HookCaller([...this.#hooks, options.hooks]);
     try {
-      const run = await this.#execute(task, options, complete, hooks, controller.signal);
+      const run = await this.#execute(buildRequest(), hooks, signal);
       this.#status = run.status === "cancelled" ? "cancelled" : "completed";
       for (const warning of run.warnings) hooks.call("onLog", "warn", warning);
       const result = resultOf(run);
@@ -199,33 +185,30 @@ export class Consilium {
       return result;
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));
-      this.#status = controller.signal.aborted ? "cancelled" : "failed";
-      this.#tell({ type: "error", status: this.#status, progress: 0, timestamp: Date.now(), data: error }, hooks);
+      this.#status = signal.aborted ? "cancelled" : "failed";
+      this.#notifyListeners(
+        { type: "error", status: this.#status, progress: 0, timestamp: Date.now(), data: error },
+        hooks,
+      );
       hooks.call("onError", error, "run");
       await hooks.settle();
       throw error;
     } finally {
-      options.signal?.removeEventListener("abort", cancel);
       this.#current = undefined;
     }
   }
 
-  async #execute(
-    task: string,
-    options: RunOptions,
-    complete: Complete,
-    hooks: HookCaller,
-    signal: AbortSignal,
-  ): Promise<Run> {
-    const request = complete(requestOf(task, options, this.#workspace));
+  async #execute(request: ConsiliumRequest, hooks: HookCaller, signal: AbortSignal): Promise<Run> {
     const service = createService();
     try {
       const plan = await service.plan(this.#workspace, request, { signal });
       hooks.call("onStart", plan.run.task, plan.config);
       const onEvent = (event: RunEvent): void => {
         const progress = toProgressEvent(event);
-        if (progress) this.#status = progress.status;
-        if (progress) this.#tell(progress, hooks);
+        if (progress) {
+          this.#status = progress.status;
+          this.#notifyListeners(progress, hooks);
+        }
         hooks.forEvent(event, job.run ?? plan.run);
       };
       const job = service.start(plan, { signal, onEvent });
@@ -235,13 +218,9 @@ export class Consilium {
     }
   }
 
-  #tell(event: ProgressEvent, hooks: HookCaller): void {
+  #notifyListeners(event: ProgressEvent, hooks: HookCaller): void {
     for (const listener of this.#listeners) hooks.guard("onProgress", () => listener(event));
   }
-}
-
-export function createConsilium(config?: string | ConsiliumConfig): Consilium {
-  return new Consilium(config);
 }
 
 export async function runConsilium(task: string, config?: string | ConsiliumConfig): Promise<ConsiliumResult> {

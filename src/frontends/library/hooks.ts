@@ -4,6 +4,7 @@ import { isAnswerOrChair } from "../../council/engine/events.ts";
 import type { Run } from "../../council/plan.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { describe } from "../shared/progress.ts";
 import type { ConsiliumResult } from "../shared/result.ts";
 
 /** A hook may be async: the run does not wait for it, but does not return before it has settled. */
@@ -42,22 +43,28 @@ export class HookCaller {
     }
   }
 
+  /** Calls `callback` at once, and notes its failure under `name`, whether it throws or rejects. */
   guard(name: string, callback: () => unknown): void {
-    const note = (error: unknown): void => void this.#faults.push(`${name} failed: ${messageOf(error)}`);
-    this.#pending.push(new Promise((resolve) => resolve(callback())).then(() => {}, note));
+    const attempt = async (): Promise<void> => {
+      try {
+        await callback();
+      } catch (error) {
+        this.#faults.push(`${name} failed: ${messageOf(error)}`);
+      }
+    };
+    this.#pending.push(attempt());
   }
 
   forEvent(event: RunEvent, { task, experts }: Run): void {
-    if (event.type === "run_start") return;
-    if (event.type === "member_start" && isAnswerOrChair(event)) {
+    if (event.type === "retry" || event.type === "fallback") this.call("onLog", "info", describe(event) ?? "", event);
+    if (event.type === "run_start" || !isAnswerOrChair(event)) return;
+    if (event.type === "member_start") {
       if (event.role === "expert") this.call("onExpertStart", event.agent, task);
       else this.call("onChairStart", task, experts);
-    } else if (event.type === "member_end" && isAnswerOrChair(event)) {
-      const who = event.role === "expert" ? "Expert" : "Chair";
-      this.call(`on${who}End`, event.result);
-      if (!event.result.success) this.call(`on${who}Error`, event.result);
-    } else if (event.type === "retry" || event.type === "fallback") {
-      this.call("onLog", "info", `${event.agent}: ${event.type} after ${event.failure.code}`, event);
+    } else if (event.type === "member_end") {
+      const isExpert = event.role === "expert";
+      this.call(isExpert ? "onExpertEnd" : "onChairEnd", event.result);
+      if (!event.result.success) this.call(isExpert ? "onExpertError" : "onChairError", event.result);
     }
   }
 

@@ -1,12 +1,32 @@
-// A run as the result of a tool.
+// A run as the answer to a tool call: its result, or its state when the time that a host gives a call is up.
 
+import { isAnswerOrChair, type RunEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { isComparison } from "../../council/result.ts";
 import type { Job } from "../../council/runs/job.ts";
 import { paragraphs } from "../../platform/prompt.ts";
+import { within } from "../../platform/time-limit.ts";
 import { renderOutcome } from "../../report/markdown.ts";
+import { describe } from "../shared/progress.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import { figuresOf, renderFigures, renderToolText } from "../shared/tool-text.ts";
+
+/** One call of a tool by the host. */
+export interface Call {
+  /** Aborted when the host cancels the call. */
+  signal: AbortSignal;
+  /** In milliseconds since the epoch. The host's clock runs from here. */
+  startedAt: number;
+  /** `done` of `total` members have finished. */
+  progress(done: number, total: number | undefined, message: string): void;
+}
+
+export interface Answer {
+  text: string;
+  /** As the tool's `output` describes it. */
+  data: object;
+  failed?: boolean;
+}
 
 const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
   planning: "It is being prepared; nobody has been asked yet.",
@@ -16,13 +36,15 @@ const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
 export function answerOf(run: ConsiliumRun): Answer {
   const { id, status, review, decision, dispute, metadata } = run;
   if (status === "running") {
-    return stillGoing(id, run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`).join("\n"), run);
+    const states = run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`);
+    return stillGoing(id, states.join("\n"), run);
   }
+  const textHoldsAnswers = Boolean(review || decision || dispute) || isComparison(run);
   // Some hosts show a model the structured content alone, so it holds all that the text does.
   const figures = figuresOf(run);
   const experts = figures.experts.map((expert, index) => ({
     ...expert,
-    text: review || decision || dispute || isComparison(run) ? undefined : run.experts[index]?.text,
+    text: textHoldsAnswers ? undefined : run.experts[index]?.text,
   }));
   const { savedFile, artifacts } = metadata;
   const warnings = [...run.warnings, ...howToResume(run)];
@@ -32,7 +54,7 @@ export function answerOf(run: ConsiliumRun): Answer {
 }
 
 /** The state of a job that has not ended. */
-export function answerOfJob({ id, phase, run }: Job): Answer {
+function answerOfJob({ id, phase, run }: Job): Answer {
   const state = NOT_YET_RUNNING[phase];
   return run && state === undefined ? answerOf(run) : stillGoing(id, state, run);
 }
@@ -51,7 +73,7 @@ function howToResume({ id, status, experts, chair }: ConsiliumRun): string[] {
   return [`To ask only those who have not answered, call consilium_wait with run_id "${id}" and resume: true${limit}.`];
 }
 
-export function stateOf({ success, errorCode }: AgentResult): string {
+function stateOf({ success, errorCode }: AgentResult): string {
   return success ? "answered" : (errorCode ?? "working");
 }
 
@@ -61,13 +83,62 @@ function stillGoing(id: string, state: string | undefined, run: ConsiliumRun | u
     state,
   );
   const figures = { run_id: id, ...(run ? figuresOf(run) : { experts: [] }), status: "running", success: false };
-  // A client from before structured content reads the fenced JSON, whatever the outcome.
+  // A client that lacks structured content reads the fenced JSON, whatever the outcome.
   return { text: paragraphs(text, renderFigures(figures)), data: { ...figures, warnings: run?.warnings ?? [], text } };
 }
 
-export interface Answer {
-  text: string;
-  /** As the tool's `output` describes it. */
-  data: object;
-  failed?: boolean;
+/** Waits for a job of this server. Cancelling the call stops the run; the end of the wait does not. */
+export async function collect(job: Job, call: Call, waitMs = job.order.workspace.config.mcp.waitMs): Promise<Answer> {
+  const listener = reportProgress(job, call);
+  job.listeners.add(listener);
+  const cancel = (): void => job.cancel();
+  call.signal.addEventListener("abort", cancel);
+  if (call.signal.aborted) cancel();
+  try {
+    if (waitMs === 0) return answerOf(await job.done);
+    const timeLeft = Math.max(0, call.startedAt + waitMs - Date.now());
+    const run = await within(timeLeft, job.done);
+    if (run) return answerOf(run);
+    await job.ensureStored();
+    return job.phase === "finished" ? answerOf(await job.done) : answerOfJob(job);
+  } finally {
+    job.listeners.delete(listener);
+    call.signal.removeEventListener("abort", cancel);
+  }
+}
+
+/** Reports where the job stands, and gives the listener that reports the rest. The total is the experts and a chair. */
+function reportProgress(job: Job, call: Call): (event: RunEvent) => void {
+  let done = 0;
+  const report = (message: string): void => {
+    const total = job.run ? job.run.plan.seats.length + 1 : undefined;
+    call.progress(done, total, message);
+  };
+  const reportStart = ({ id, plan }: ConsiliumRun): void => {
+    report(`Run ${id}: asking ${plan.seats.map(({ name }) => name).join(", ")}`);
+  };
+
+  if (job.phase === "planning") {
+    // The id is not told yet, since it is not in the store.
+    report("Preparing the run");
+  } else if (job.phase === "queued") {
+    report(`Run ${job.id}: queued`);
+  } else if (job.phase === "running" && job.run) {
+    done = job.run.experts.filter(({ success, errorCode }) => success || errorCode).length;
+    reportStart(job.run);
+  }
+
+  return (event) => {
+    if (event.type === "run_start") {
+      done = event.run.experts.filter(({ success }) => success).length;
+      return reportStart(event.run);
+    }
+    if (event.type === "member_end") {
+      if (!isAnswerOrChair(event)) return;
+      const experts = job.run?.plan.seats.length ?? 0;
+      done = event.role === "chair" ? experts + 1 : Math.min(experts, done + 1);
+    }
+    const message = describe(event);
+    if (message) report(message);
+  };
 }

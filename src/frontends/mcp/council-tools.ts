@@ -1,31 +1,55 @@
-// The tools that start, collect and stop a run.
+// The tools that run a council, manage its runs, and answer its findings.
 import * as v from "valibot";
-import { SEVERITIES } from "../../config/schema.ts";
-import { changeNamedBy } from "../../repo/change-source.ts";
-import {
-  argument,
-  COUNCIL_ARGUMENTS,
-  FILE_ARGUMENTS,
-  ROLE_ARGUMENTS,
-  RUN_ARGUMENTS,
-  TEXT,
-  TEXTS,
-} from "../shared/tool-request.ts";
-import { ASKS_MODELS, CWD, defineTool, FOLLOW_UP, RUN_OUTPUT, WAIT } from "./tool.ts";
+import { LONGEST_WAIT } from "../../config/schema.ts";
+import { clip } from "../../platform/text.ts";
+import { dismiss, listFindings } from "../../review/branch-findings.ts";
+import { renderFindingList } from "../../review/findings-text.ts";
+import { option, POSITIVE, TEXT } from "../shared/run-options.ts";
+import { listProjectRuns } from "../shared/stored-runs.ts";
+import { COUNCIL_ARGUMENTS, ROLE_ARGUMENTS, RUN_ARGUMENTS, toolArguments } from "../shared/tool-request.ts";
+import { renderFigures } from "../shared/tool-text.ts";
+import { CWD, defineTool } from "./tool.ts";
+
+const WAIT = {
+  wait_ms: option(
+    v.pipe(v.number(), v.minValue(0), v.maxValue(LONGEST_WAIT)),
+    "How long to wait before returning a run_id for consilium_wait; 0 waits to the end.",
+  ),
+};
+
+const FOLLOW_UP = { run_id: option(TEXT, "Ask as a follow-up to this earlier run.") };
+
+/** A council spends money at outside providers and stores its run, so it is not read-only, though it edits no code. */
+const ASKS_MODELS = { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true };
+
+const RUN_OUTPUT = {
+  run_id: v.string(),
+  status: v.picklist(["running", "completed", "failed", "cancelled"]),
+  success: v.boolean(),
+  text: v.string(),
+  experts: v.array(v.looseObject({ agent: v.string(), success: v.boolean(), text: v.optional(v.string()) })),
+  warnings: v.array(v.string()),
+  savedFile: v.optional(v.string()),
+  artifacts: v.optional(v.object({ id: v.string(), dir: v.string() })),
+  review: v.optional(v.looseObject({ verdict: v.picklist(["pass", "fail", "inconclusive"]) })),
+  dispute: v.optional(v.looseObject({ ruling: v.string() })),
+  decision: v.optional(v.looseObject({ verdict: v.nullable(v.string()) })),
+};
+
+const READS_ONLY = { readOnlyHint: true, openWorldHint: false };
+const CHANGES_STATE = { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false };
 
 const run = defineTool({
   name: "consilium_run",
   description:
     "Get a second opinion on a design, plan or hard bug: several independent models advise from different roles, " +
     "and a chair makes one plan. Takes minutes and may cost money, so use it for questions that matter.",
-  input: { ...RUN_ARGUMENTS, ...FILE_ARGUMENTS, ...FOLLOW_UP, ...CWD, ...WAIT },
+  input: { ...RUN_ARGUMENTS, ...toolArguments("output_file", "format"), ...FOLLOW_UP, ...CWD, ...WAIT },
   output: RUN_OUTPUT,
   // output_file replaces a file of that name.
   annotations: { title: "Ask the council", ...ASKS_MODELS, destructiveHint: true },
-  run: (args, call) => call.session.council(args, call, (asked) => ({ mode: "advise", ...asked })),
+  run: (args, call) => call.session.council({ mode: "advise" }, args, call),
 });
-
-const count = v.pipe(v.number(), v.integer(), v.minValue(1));
 
 const review = defineTool({
   name: "consilium_review",
@@ -33,19 +57,9 @@ const review = defineTool({
     "Have several models review a code change before it is committed or merged. Findings are checked against the " +
     "code and counted; the verdict is pass, fail or inconclusive. By default it reads all uncommitted changes.",
   input: {
-    task: argument(TEXT, "What to look at hardest."),
-    staged: argument(v.boolean(), "Review the staged changes."),
-    base: argument(TEXT, "Review the changes since the merge base with this ref."),
-    branch: argument(v.boolean(), "Review this branch since it left its base."),
-    range: argument(TEXT, "Review A..B or A...B."),
-    commit: argument(TEXT, "Review one commit."),
-    pr: argument(count, "Review this pull request."),
-    diff: argument(TEXT, "Review this unified diff."),
-    paths: argument(TEXTS, "Review only these paths or globs."),
-    exclude: argument(TEXTS, "Leave these out."),
-    fail_on: argument(v.picklist(SEVERITIES), "The least severity that fails; high by default."),
-    min_agree: argument(count, "Experts who must raise a finding for it to fail."),
-    fresh: argument(v.boolean(), "Review everything again, not only what changed since the last review."),
+    task: option(TEXT, "What to look at hardest."),
+    ...toolArguments("staged", "base", "branch", "range", "commit", "pr", "diff", "paths", "exclude"),
+    ...toolArguments("fail_on", "min_agree", "fresh"),
     ...ROLE_ARGUMENTS,
     ...COUNCIL_ARGUMENTS,
     ...CWD,
@@ -53,21 +67,7 @@ const review = defineTool({
   },
   output: RUN_OUTPUT,
   annotations: { title: "Review a change", ...ASKS_MODELS },
-  run: (args, call) =>
-    call.session.council(args, call, (asked) => {
-      const { staged, base, branch, range, commit, pr, paths, exclude, diff: piped } = args;
-      const change = changeNamedBy({ staged, base, branch, range, commit, pr });
-      const readsNothing = !change && piped === undefined && !args.files?.length;
-      const context = {
-        ...asked.context,
-        change: readsNothing ? ({ kind: "uncommitted" } as const) : change,
-        piped,
-        paths,
-        exclude,
-      };
-      const overrides = { ...asked.overrides, review: { failOn: args.fail_on, minAgree: args.min_agree } };
-      return { ...asked, mode: "review", fresh: args.fresh, context, overrides };
-    }),
+  run: (args, call) => call.session.council({ mode: "review" }, args, call),
 });
 
 const decide = defineTool({
@@ -77,25 +77,14 @@ const decide = defineTool({
     "the risks and the dissent. Give your own answer as host_answer to take part.",
   input: {
     task: v.pipe(TEXT, v.description("What is to be decided, with the facts that matter.")),
-    options: argument(TEXTS, "Two or more. Without them, members name their own."),
-    criteria: argument(TEXT, "What the options are judged by."),
-    host_answer: argument(
-      TEXT,
-      "Your own answer, under the headings RECOMMENDATION (one option), TOP RISK, WHAT WOULD CHANGE YOUR MIND, DISQUALIFIER.",
-    ),
+    ...toolArguments("options", "criteria", "host_answer"),
     ...COUNCIL_ARGUMENTS,
     ...CWD,
     ...WAIT,
   },
   output: RUN_OUTPUT,
   annotations: { title: "Decide by vote", ...ASKS_MODELS },
-  run: (args, call) =>
-    call.session.council(args, call, (asked) => ({
-      mode: "decide",
-      ...asked,
-      decide: { options: args.options ?? [], criteria: args.criteria },
-      hostAnswer: args.host_answer,
-    })),
+  run: (args, call) => call.session.council({ mode: "decide" }, { options: [], ...args }, call),
 });
 
 const compare = defineTool({
@@ -105,7 +94,7 @@ const compare = defineTool({
   input: { task: RUN_ARGUMENTS.task, ...COUNCIL_ARGUMENTS, ...FOLLOW_UP, ...CWD, ...WAIT },
   output: RUN_OUTPUT,
   annotations: { title: "Compare models", ...ASKS_MODELS },
-  run: (args, call) => call.session.council(args, call, (asked) => ({ mode: "compare", ...asked })),
+  run: (args, call) => call.session.council({ mode: "compare" }, args, call),
 });
 
 const wait = defineTool({
@@ -114,7 +103,7 @@ const wait = defineTool({
     'Collect a run whose status was "running". Call it again while it still is. A run that a restart cut short is resumed.',
   input: {
     run_id: TEXT,
-    resume: argument(v.boolean(), "Ask again those members who failed or were cancelled."),
+    resume: option(v.boolean(), "Ask again those members who failed or were cancelled."),
     max_cost: COUNCIL_ARGUMENTS.max_cost,
     ...CWD,
     ...WAIT,
@@ -129,14 +118,70 @@ const cancel = defineTool({
   description: "Stop a run that is no longer needed. The answers that have arrived are kept and returned.",
   input: { run_id: TEXT },
   output: RUN_OUTPUT,
-  annotations: {
-    title: "Cancel a run",
-    readOnlyHint: false,
-    destructiveHint: false,
-    idempotentHint: true,
-    openWorldHint: false,
-  },
-  run: ({ run_id }, { session }) => session.cancel(run_id),
+  annotations: { title: "Cancel a run", ...CHANGES_STATE },
+  run: ({ run_id }, call) => call.session.cancel(run_id, call),
 });
 
-export const COUNCIL_TOOLS = [run, review, decide, compare, wait, cancel];
+const Finding = v.looseObject({ id: v.string(), status: v.string() });
+
+const findings = defineTool({
+  name: "consilium_findings",
+  description: "List the open review findings of the checked-out branch, with their ids. Calls no model.",
+  input: { all: option(v.boolean(), "Also the fixed, dismissed and rejected."), ...CWD },
+  output: { findings: v.array(Finding) },
+  annotations: { title: "List findings", ...READS_ONLY },
+  async run({ all, cwd }, { session }) {
+    const list = await listFindings(await session.workspaces.open(cwd), all);
+    return { text: renderFindingList(list), data: list };
+  },
+});
+
+const ask = defineTool({
+  name: "consilium_findings_ask",
+  description:
+    "Object to a finding that seems wrong. A checker reads the code, and upholds or withdraws it with evidence.",
+  input: {
+    id: TEXT,
+    text: v.pipe(TEXT, v.description("The objection or question.")),
+    max_cost: COUNCIL_ARGUMENTS.max_cost,
+    ...CWD,
+    ...WAIT,
+  },
+  output: RUN_OUTPUT,
+  annotations: { title: "Dispute a finding", ...ASKS_MODELS },
+  run: ({ id, text, ...args }, call) =>
+    call.session.council({ mode: "dispute", finding: id }, { ...args, task: text }, call),
+});
+
+const dismissFinding = defineTool({
+  name: "consilium_findings_dismiss",
+  description: "Set a finding aside on this branch, so that it no longer blocks. Only when the user has decided so.",
+  input: { id: TEXT, reason: v.pipe(TEXT, v.description("Later reviews are told.")), ...CWD },
+  output: { finding: Finding },
+  annotations: { title: "Dismiss a finding", ...CHANGES_STATE },
+  async run({ id, reason, cwd }, { session }) {
+    const finding = await dismiss(await session.workspaces.open(cwd), id, reason);
+    return {
+      text: `Dismissed ${finding.id}. The user can undo it: consilium findings reopen ${finding.id}`,
+      data: { finding },
+    };
+  },
+});
+
+const runs = defineTool({
+  name: "consilium_runs",
+  description: 'List this project\'s runs, newest first. consilium_wait returns one, by its run_id or as "latest".',
+  input: { limit: option(POSITIVE, "How many; 10 by default."), ...CWD },
+  output: { runs: v.array(v.looseObject({ run_id: v.string(), status: v.string() })), total: v.number() },
+  annotations: { title: "List runs", ...READS_ONLY },
+  async run({ limit = 10, cwd }, { session }) {
+    const stored = listProjectRuns(await session.workspaces.open(cwd));
+    const runs = stored
+      .slice(0, limit)
+      .map(({ id, task = "", ...facts }) => ({ run_id: id, ...facts, task: clip(task, 200) }));
+    const data = { runs, total: stored.length };
+    return { text: renderFigures(data), data };
+  },
+});
+
+export const COUNCIL_TOOLS = [run, review, decide, compare, wait, cancel, findings, ask, dismissFinding, runs];

@@ -1,36 +1,31 @@
 // The protocol: stdout carries nothing else.
-import type { Writable } from "node:stream";
-
-import { Transform } from "node:stream";
+import { Transform, type Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-
+import { fileURLToPath } from "node:url";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import {
   CallToolRequestSchema,
-  type CallToolResult,
   ErrorCode,
   GetPromptRequestSchema,
   type JSONRPCMessage,
   ListPromptsRequestSchema,
   ListToolsRequestSchema,
   McpError,
+  type Prompt,
 } from "@modelcontextprotocol/sdk/types.js";
-import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import type { WorkspaceOptions } from "../../council/workspace.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
-import { messageOf } from "../../platform/errors.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 import { within } from "../../platform/time-limit.ts";
 import { VERSION } from "../../platform/version.ts";
-import type { Call } from "./collect.ts";
+import type { Call } from "./answers.ts";
 import { COUNCIL_TOOLS } from "./council-tools.ts";
-import { FINDING_TOOLS } from "./finding-tools.ts";
-import { PROMPTS } from "./prompts.ts";
-import type { McpSession } from "./session.ts";
+import { McpSession } from "./session.ts";
 import { SETUP_TOOLS } from "./setup-tools.ts";
-import { listTools, type Tool, type ToolCall } from "./tool.ts";
+import { callTool, errorResult, listTools } from "./tool.ts";
 
-const TOOLS = [...COUNCIL_TOOLS, ...FINDING_TOOLS, ...SETUP_TOOLS];
+const TOOLS = [...COUNCIL_TOOLS, ...SETUP_TOOLS];
 
 /** A client that offers roots and then does not answer must not use up the call's time. */
 const ROOTS_TIMEOUT = 5000;
@@ -43,6 +38,39 @@ const INSTRUCTIONS =
   "Consilium puts one question to several independent AI models: for a second opinion, a code review or a vote. " +
   'Pass the project\'s absolute path as cwd. A result with status "running" is collected with consilium_wait.';
 
+const COLLECT = 'If the status is "running", call consilium_wait with the run_id until it is not.';
+
+/** Hosts show these as slash commands. */
+const PROMPTS: (Prompt & { text(args: Record<string, string>): string })[] = [
+  {
+    name: "review",
+    description: "Have several models review the current change",
+    arguments: [{ name: "focus", description: "What to look at hardest, or a base ref" }],
+    text: ({ focus }) =>
+      paragraphs(
+        `Call consilium_review on this project's current change, with its path as cwd. ${COLLECT}`,
+        "Report the verdict and each finding with who raised it. Inconclusive is not a pass. Change no file unless I ask.",
+        focus && `My request: ${focus}`,
+      ),
+  },
+  {
+    name: "decide",
+    description: "Have several models vote on a decision",
+    arguments: [
+      { name: "topic", description: "What is to be decided", required: true },
+      { name: "options", description: "The options, if you have them" },
+    ],
+    text: ({ topic, options }) =>
+      paragraphs(
+        `Decide with the council: ${topic ?? "the question that we are discussing"}`,
+        options && `Options: ${options}`,
+        "First write your own answer under the headings RECOMMENDATION, TOP RISK, WHAT WOULD CHANGE YOUR MIND and " +
+          `DISQUALIFIER. Then call consilium_decide with it as host_answer. ${COLLECT}`,
+        "Report the verdict as counted, with the dissent, even where it goes against you.",
+      ),
+  },
+];
+
 /** The way to the process's stdout and stderr. A front end that exits by itself must know when they are written. */
 interface Output {
   stdout: Writable;
@@ -50,48 +78,11 @@ interface Output {
 }
 
 export async function serve(start: WorkspaceOptions, signal: AbortSignal | undefined, output: Output): Promise<void> {
-  const server = new Server(
-    { name: "consilium", version: VERSION },
-    {
-      capabilities: { tools: {}, prompts: {} },
-      instructions: INSTRUCTIONS,
-      // The default is built at once, which takes a tenth of the start. Only elicitation uses it.
-      jsonSchemaValidator: { getValidator: (schema) => new AjvJsonSchemaValidator().getValidator(schema) },
-    },
-  );
-  let session: Promise<McpSession> | undefined;
-  const calls = new Set<Promise<unknown>>();
-
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(TOOLS) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
-    const startedAt = Date.now();
-    const tool = named(TOOLS, params.name, "tool");
-    if (isMemberSession(params._meta?.["ai.opencode/sessionID"])) {
-      return {
-        content: [{ type: "text", text: "A member of a council cannot start another. Answer directly." }],
-        isError: true,
-      };
-    }
-    const progressToken = params._meta?.progressToken;
-    const { report: progress, stop } = progressReporter((update) => {
-      if (progressToken === undefined) return;
-      sendNotification({ method: "notifications/progress", params: { progressToken, ...update } }).catch(() => {});
-    });
-    session ??= import("./session.ts").then(({ McpSession }) => new McpSession(start, () => rootsOf(server)));
-    const result = session.then((session) => call(tool, params.arguments, { session, signal, startedAt, progress }));
-    calls.add(result);
-    return result.finally(() => {
-      calls.delete(result);
-      stop();
-    });
-  });
-  server.setRequestHandler(ListPromptsRequestSchema, () => ({
-    prompts: PROMPTS.map(({ text, ...listing }) => listing),
-  }));
-  server.setRequestHandler(GetPromptRequestSchema, ({ params }) => {
-    const text = named(PROMPTS, params.name, "prompt").text(params.arguments ?? {});
-    return { messages: [{ role: "user", content: { type: "text", text } }] };
-  });
+  const capabilities = { tools: {}, prompts: {} };
+  const server = new Server({ name: "consilium", version: VERSION }, { capabilities, instructions: INSTRUCTIONS });
+  const session = new McpSession(start, () => rootsOf(server));
+  const callsUnderWay = handleTools(server, session);
+  handlePrompts(server);
   // Hosts keep a server's stderr as its log.
   server.onerror = (error) => output.log(`consilium: ${error.message.replace(/\s+/g, " ").slice(0, 500)}\n`);
 
@@ -105,16 +96,52 @@ export async function serve(start: WorkspaceOptions, signal: AbortSignal | undef
     if (signal?.aborted) resolve(undefined);
   });
   const transport = new StdioServerTransport(input, output.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
-  // The server calls a handler that was there before its own.
+  // The SDK calls a handler that is already set before its own.
   transport.onmessage = completeRequest;
   await server.connect(transport);
   await ended;
 
-  await (await session)?.service.interrupt();
-  await lastAnswers([...calls]);
+  await session.service.interrupt();
+  await within(LAST_ANSWERS_MS, Promise.allSettled(callsUnderWay));
+  // The SDK writes an answer a few promises after the handler has given it.
+  await new Promise((resolve) => setImmediate(resolve));
   await server.close();
   process.stdin.unpipe(input).pause();
-  await (await session)?.close();
+  await session.close();
+}
+
+/** Returns the set of calls that have yet to be answered, which it keeps up to date. */
+function handleTools(server: Server, session: McpSession): Set<Promise<unknown>> {
+  const calls = new Set<Promise<unknown>>();
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(TOOLS) }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
+    const startedAt = Date.now();
+    const tool = named(TOOLS, params.name, "tool");
+    if (isMemberSession(params._meta?.["ai.opencode/sessionID"])) {
+      return errorResult("A member of a council cannot start another. Answer directly.");
+    }
+    const progressToken = params._meta?.progressToken;
+    const reporter = progressReporter((update) => {
+      if (progressToken === undefined) return;
+      sendNotification({ method: "notifications/progress", params: { progressToken, ...update } }).catch(() => {});
+    });
+    const result = callTool(tool, params.arguments, { session, signal, startedAt, progress: reporter.report });
+    calls.add(result);
+    return result.finally(() => {
+      calls.delete(result);
+      reporter.stop();
+    });
+  });
+  return calls;
+}
+
+function handlePrompts(server: Server): void {
+  const prompts = PROMPTS.map(({ text, ...listing }) => listing);
+  server.setRequestHandler(ListPromptsRequestSchema, () => ({ prompts }));
+  server.setRequestHandler(GetPromptRequestSchema, ({ params }) => {
+    const text = named(PROMPTS, params.name, "prompt").text(params.arguments ?? {});
+    return { messages: [{ role: "user", content: { type: "text", text } }] };
+  });
 }
 
 function named<Item extends { name: string }>(items: Item[], name: string, kind: string): Item {
@@ -123,20 +150,8 @@ function named<Item extends { name: string }>(items: Item[], name: string, kind:
   return item;
 }
 
-async function call(tool: Tool, input: unknown, context: ToolCall): Promise<CallToolResult> {
-  const { parseToolArguments } = await import("../shared/tool-request.ts");
-  try {
-    const { text, data, failed } = await tool.run(parseToolArguments(tool.input, input), context);
-    return { content: [{ type: "text", text }], structuredContent: { ...data }, ...(failed ? { isError: true } : {}) };
-  } catch (error) {
-    const text = error instanceof Error && error.name === "AbortError" ? "Cancelled." : messageOf(error);
-    return { content: [{ type: "text", text }], isError: true };
-  }
-}
-
 async function rootsOf(server: Server): Promise<string[]> {
   if (!server.getClientCapabilities()?.roots) return [];
-  const { fileURLToPath } = await import("node:url");
   const { roots } = await server.listRoots(undefined, { timeout: ROOTS_TIMEOUT }).catch(() => ({ roots: [] }));
   return roots.flatMap(({ uri }) => {
     try {
@@ -146,12 +161,6 @@ async function rootsOf(server: Server): Promise<string[]> {
       return [];
     }
   });
-}
-
-async function lastAnswers(calls: Promise<unknown>[]): Promise<void> {
-  await within(LAST_ANSWERS_MS, Promise.allSettled(calls));
-  // The SDK writes an answer a few promises after the handler has given it.
-  await new Promise((resolve) => setImmediate(resolve));
 }
 
 /** Some hosts extend a call's time only while progress arrives, and an expert can think for minutes. */
@@ -165,30 +174,37 @@ interface Update {
 
 /** The protocol wants each value above the last, so a report with no new member done creeps towards the next. */
 export function progressReporter(send: (update: Update) => void): { report: Call["progress"]; stop(): void } {
-  let last: Parameters<Call["progress"]> | undefined;
+  let last: { done: number; total: number | undefined; message: string } | undefined;
   let repeats = 0;
   const report: Call["progress"] = (done, total, message) => {
-    if (last && (done < last[0] || last[0] === total)) return;
-    repeats = done === last?.[0] ? repeats + 1 : 0;
-    last = [done, total, message];
+    const goesBack = last !== undefined && done < last.done;
+    const wasComplete = last !== undefined && last.done === total;
+    if (goesBack || wasComplete) return;
+    repeats = done === last?.done ? repeats + 1 : 0;
+    last = { done, total, message };
     send({ progress: done + repeats / (repeats + 20), total, message });
   };
-  const heartbeat = setInterval(() => last && report(...last), HEARTBEAT_MS);
+  const heartbeat = setInterval(() => {
+    if (last) report(last.done, last.total, last.message);
+  }, HEARTBEAT_MS);
   return { report, stop: () => clearInterval(heartbeat) };
 }
 
 /** Drops the byte order mark that PowerShell and .NET put first, and ends a last line that lacks its newline. */
 export function wholeLines(): Transform {
   const decoder = new StringDecoder("utf8");
-  let last: string | undefined;
+  let lastCharacter: string | undefined;
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
-      const text = decoder.write(chunk);
-      const lines = last === undefined ? text.replace(/^\uFEFF/, "") : text;
-      last = lines.at(-1) ?? last;
-      done(null, lines || undefined);
+      const decoded = decoder.write(chunk);
+      const text = lastCharacter === undefined ? decoded.replace(/^\uFEFF/, "") : decoded;
+      lastCharacter = text.at(-1) ?? lastCharacter;
+      done(null, text || undefined);
     },
-    flush: (done) => done(null, last === undefined || last === "\n" ? undefined : "\n"),
+    flush(done) {
+      const lacksNewline = lastCharacter !== undefined && lastCharacter !== "\n";
+      done(null, lacksNewline ? "\n" : undefined);
+    },
   });
 }
 

@@ -5,19 +5,16 @@ import { join } from "node:path";
 import type { Run } from "../../council/plan.ts";
 import { warningsOf } from "../../council/result.ts";
 import { RUN_ID } from "../../council/runs/id.ts";
-import { holderOf } from "../../council/runs/locks.ts";
 import { loadRun, projectRuns, readRunFile, runRoots } from "../../council/runs/store.ts";
 import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { followUpMode, modeNamed } from "../shared/modes.ts";
 import type { ConsiliumRequest } from "../shared/request.ts";
 import { createService } from "../shared/service.ts";
+import { cancelRun, waitForRun } from "../shared/stored-runs.ts";
 import type { ToolArguments } from "../shared/tool-request.ts";
 import { toolRequest } from "../shared/tool-request.ts";
-import type { Answer } from "./answers.ts";
-import { answerOf, neverStarted } from "./answers.ts";
-import type { Call } from "./collect.ts";
-import { collect, untilReleased } from "./collect.ts";
+import { type Answer, answerOf, type Call, collect, neverStarted } from "./answers.ts";
 import { Workspaces, withoutWorkspace } from "./workspaces.ts";
 
 interface CouncilArguments extends ToolArguments {
@@ -25,9 +22,6 @@ interface CouncilArguments extends ToolArguments {
   wait_ms?: number;
   run_id?: string;
 }
-
-/** Adds what is a tool's own to what the shared arguments ask. */
-type Complete = (asked: Omit<ConsiliumRequest, "mode">) => ConsiliumRequest;
 
 const NO_WORKSPACE = 'This host named no workspace, so the experts could read no files. Pass "cwd" to let them.';
 
@@ -40,15 +34,15 @@ export class McpSession {
   }
 
   /** Starts a council, with `run_id` as a follow-up, and answers with its result, or its state when the wait is over. */
-  async council(args: CouncilArguments, call: Call, complete: Complete): Promise<Answer> {
-    const { cwd, wait_ms } = args;
-    const run_id = args.run_id && (await this.#idOf(args.run_id, cwd));
-    const named = await (run_id === undefined ? this.workspaces.open(cwd) : this.#openAbout(run_id, cwd));
-    const previous = run_id === undefined ? undefined : this.#ended(run_id, named);
-    const workspace = previous && !cwd ? await this.workspaces.openFor(previous) : named;
-    const asked = complete(toolRequest(args, workspace));
+  async council(
+    subject: Pick<ConsiliumRequest, "mode" | "finding">,
+    args: CouncilArguments,
+    call: Call,
+  ): Promise<Answer> {
+    const { workspace, previous } = await this.#placeOf(args);
+    const asked = { ...toolRequest(args, workspace), ...subject };
     const request = forWorkspace(previous ? followUp(asked, previous) : asked, workspace);
-    return collect(this.service.start({ workspace, request }), call, wait_ms);
+    return collect(this.service.start({ workspace, request }), call, args.wait_ms);
   }
 
   /** A run that a restart cut short is resumed; one that failed or was cancelled only with `resume`. */
@@ -56,44 +50,60 @@ export class McpSession {
     const { resume, cwd, wait_ms, max_cost: maxCost } = args;
     const id = await this.#idOf(args.run_id, cwd);
     const job = this.service.job(id);
-    if (job && !(job.phase === "finished" && resume)) return collect(job, call, wait_ms);
+    const resumesOwnJob = job?.phase === "finished" && resume;
+    if (job && !resumesOwnJob) return collect(job, call, wait_ms);
 
     const named = await this.#openAbout(id, cwd);
     let run = job?.run;
     if (!run) {
       const folder = folderOf(id, named);
-      const isFree = await untilReleased(folder, call, wait_ms ?? named.config.mcp.waitMs);
+      const waitMs = wait_ms ?? named.config.mcp.waitMs;
+      const giveUpAt = waitMs > 0 ? call.startedAt + waitMs : undefined;
+      const isReleased = await waitForRun(named, folder, { giveUpAt, signal: call.signal });
+      if (!existsSync(folder)) return neverStarted(id);
       run = loadRun(folder);
-      if (!isFree) return answerOf(run);
+      if (!isReleased) return answerOf(run);
     }
-    if (!(resume ?? wasCutShort(run))) return answerOf(asStopped(run));
+    const resumes = resume ?? wasCutShort(run);
+    if (!resumes) return answerOf(asStopped(run));
 
     const workspace = cwd ? named : await this.workspaces.openFor(run);
     const asked = forWorkspace({ mode: run.mode, task: run.task, confined: true, overrides: { maxCost } }, workspace);
     // Another call may have resumed it meanwhile.
     const latest = this.service.job(id);
-    return collect(
-      latest && latest !== job ? latest : this.service.resume(workspace, { run, stay: true }, asked),
-      call,
-      wait_ms,
-    );
+    if (latest && latest !== job) return collect(latest, call, wait_ms);
+    return collect(this.service.resume(workspace, { run, stay: true }, asked), call, wait_ms);
   }
 
-  async cancel(ref: string): Promise<Answer> {
+  /** Stops a run, whether this server or another process is working on it. */
+  async cancel(ref: string, { signal }: Call): Promise<Answer> {
     const id = await this.#idOf(ref, undefined);
-    if (this.service.job(id)) {
-      const run = await this.service.cancel(id);
-      return run ? { ...answerOf(run), failed: false } : neverStarted(id);
-    }
-    const folder = folderOf(id, await this.#openAbout(id, undefined));
-    const holder = holderOf(folder);
-    if (holder !== undefined) throw new UsageError(`Run ${id} belongs to ${holder}. Cancel it there.`);
-    return { ...answerOf(asStopped(loadRun(folder))), failed: false };
+    const job = this.service.job(id);
+    const run = job ? await this.service.cancel(id) : await this.#cancelStored(id, signal);
+    return run ? { ...answerOf(run), failed: false } : neverStarted(id);
   }
 
   async close(): Promise<void> {
     await this.service.close();
     this.workspaces.close();
+  }
+
+  /** The workspace of a new run, and the run that it follows up. */
+  async #placeOf({ run_id, cwd }: CouncilArguments): Promise<{ workspace: Workspace; previous?: Run }> {
+    if (run_id === undefined) return { workspace: await this.workspaces.open(cwd) };
+    const id = await this.#idOf(run_id, cwd);
+    const named = await this.#openAbout(id, cwd);
+    const previous = this.#endedRun(id, named);
+    const workspace = cwd ? named : await this.workspaces.openFor(previous);
+    return { workspace, previous };
+  }
+
+  /** Resolves to nothing if the run was cancelled before it was planned, since a server then removes it. */
+  async #cancelStored(id: string, signal: AbortSignal): Promise<Run | undefined> {
+    const workspace = await this.#openAbout(id, undefined);
+    const folder = folderOf(id, workspace);
+    await cancelRun(workspace, folder, signal);
+    return existsSync(folder) ? asStopped(loadRun(folder)) : undefined;
   }
 
   /** `latest` is never another project's. */
@@ -112,9 +122,10 @@ export class McpSession {
     return run?.plan.settings.untrusted ? untrusted : this.workspaces.open(cwd);
   }
 
-  #ended(id: string, workspace: Workspace): Run {
+  #endedRun(id: string, workspace: Workspace): Run {
     const job = this.service.job(id);
-    const run = job && (job.run || job.phase !== "finished") ? job.run : loadRun(folderOf(id, workspace));
+    const isInMemory = job !== undefined && (job.run !== undefined || job.phase !== "finished");
+    const run = isInMemory ? job.run : loadRun(folderOf(id, workspace));
     if (run && run.status !== "running") return run;
     throw new UsageError(`Run ${id} has not ended. Call consilium_wait first.`);
   }
@@ -152,7 +163,7 @@ function folderOf(id: string, workspace: Workspace): string {
   throw new UsageError(`There is no run "${id}". Use the whole run_id that an earlier call returned, or ask again.`);
 }
 
-/** For a run that no process holds. */
+/** Whether a run that no process holds was stopped by a kill or a shutdown, and not by the user. */
 function wasCutShort({ status, metadata }: Run): boolean {
   return status === "running" || (status === "cancelled" && metadata.interrupted === true);
 }

@@ -69,7 +69,9 @@ export class Workspaces {
 /** What is left of a request when the host has named no workspace. */
 export function withoutWorkspace(request: RunRequest, workspace: Workspace): RunRequest {
   const { context, overrides } = request;
-  if (context?.change || context?.files?.length) throw needsWorkspace("Reading a change or files");
+  // A review that is given no diff reads the uncommitted changes.
+  const readsChange = context?.change !== undefined || (request.mode === "review" && context?.piped === undefined);
+  if (readsChange || context?.files?.length) throw needsWorkspace("Reading a change or files");
   if (overrides?.output?.file || overrides?.artifacts) assertLasting(workspace, "Writing files");
   return { ...request, overrides: { ...overrides, tools: "none" } };
 }

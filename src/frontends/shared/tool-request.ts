@@ -4,61 +4,72 @@ import { relative, resolve, sep } from "node:path";
 import * as v from "valibot";
 import { formatKeyPath } from "../../config/jsonc.ts";
 import { CONFIG_NAMES, LOCAL_CONFIG_NAME } from "../../config/load.ts";
-import { LONGEST_WAIT, OUTPUT_FORMATS } from "../../config/schema.ts";
 import { explainIssue, pathOf } from "../../config/validate.ts";
-import type { RunRequest } from "../../council/request.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
 
-export function argument<Schema extends v.GenericSchema>(schema: Schema, description: string) {
-  return v.optional(v.pipe(schema, v.description(description)));
+import { ALL_OPTIONS, type Options, option, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
+
+export { option as argument };
+
+/** Every option that a model may set, by the name of its argument. An option that is not here cannot be reached. */
+const OPTION_OF_ARGUMENT = {
+  models: "models",
+  experts: "experts",
+  chair: "chair",
+  preset: "preset",
+  smart_experts: "smartExperts",
+  consensus: "consensus",
+  session: "session",
+  fallback_models: "fallbackModels",
+  timeout_ms: "timeout",
+  max_cost: "maxCost",
+  files: "files",
+  staged: "staged",
+  base: "base",
+  branch: "branch",
+  range: "range",
+  commit: "commit",
+  pr: "pr",
+  paths: "paths",
+  exclude: "exclude",
+  output_file: "outputFile",
+  format: "format",
+  artifacts: "artifacts",
+  diff: "patch",
+  fail_on: "failOn",
+  min_agree: "minAgree",
+  fresh: "fresh",
+  options: "options",
+  criteria: "criteria",
+  host_answer: "hostAnswer",
+} as const satisfies Record<string, keyof Options>;
+
+type ArgumentName = keyof typeof OPTION_OF_ARGUMENT;
+type ArgumentSchemas = { [Name in ArgumentName]: (typeof ALL_OPTIONS)[(typeof OPTION_OF_ARGUMENT)[Name]] };
+
+export type ToolArguments = ValuesOf<ArgumentSchemas> & { task?: string };
+
+/** The schemas of the named arguments, for a tool's input. */
+export function toolArguments<Name extends ArgumentName>(...names: Name[]): Pick<ArgumentSchemas, Name> {
+  const entries = names.map((name) => [name, ALL_OPTIONS[OPTION_OF_ARGUMENT[name]]]);
+  return Object.fromEntries(entries);
 }
 
-export const TEXT = v.pipe(v.string(), v.nonEmpty());
-export const TEXTS = v.array(TEXT);
+/** The arguments of every mode. */
+export const COUNCIL_ARGUMENTS = toolArguments("models", "files", "timeout_ms", "max_cost", "fallback_models");
 
-/** Those of every mode. */
-export const COUNCIL_ARGUMENTS = {
-  models: argument(TEXTS, "Models to ask, as provider/model or harness:model. By default the user's council."),
-  files: argument(TEXTS, "Paths or globs in the workspace to attach."),
-  timeout_ms: argument(
-    v.pipe(v.number(), v.minValue(1), v.maxValue(LONGEST_WAIT)),
-    "Time for one attempt of an expert.",
-  ),
-  max_cost: argument(v.pipe(v.number(), v.minValue(0)), "US dollars; no call starts past it."),
-  fallback_models: argument(TEXTS, "Models to move to when one fails."),
-};
+/** The arguments of the modes in which experts have roles. */
+export const ROLE_ARGUMENTS = toolArguments("experts", "preset", "smart_experts");
 
-/** Those of the modes in which experts have roles. */
-export const ROLE_ARGUMENTS = {
-  experts: argument(TEXTS, "Seat only these, such as arch, ux, ba, sec."),
-  preset: argument(TEXT, "fast, deep, security, review, free, or one of the user's."),
-  smart_experts: argument(v.boolean(), "Seat only the roles that the task calls for."),
-};
-
-/** The plugin's. */
+/** The arguments of a request for advice. */
 export const RUN_ARGUMENTS = {
   task: v.pipe(TEXT, v.description("The whole question. The experts see nothing of your conversation.")),
   ...ROLE_ARGUMENTS,
   ...COUNCIL_ARGUMENTS,
-  chair: argument(TEXT, "The chair's OpenCode agent, not a model."),
-  consensus: argument(v.boolean(), "Measure the wording that the answers share."),
-  session: argument(TEXT, "Keep and continue OpenCode sessions under this name."),
-  artifacts: argument(v.union([v.boolean(), TEXT]), "Also keep the run in the workspace, or in this folder of it."),
+  ...toolArguments("chair", "consensus", "session", "artifacts"),
 };
-
-/** What the MCP tool takes besides. */
-export const FILE_ARGUMENTS = {
-  output_file: argument(TEXT, "Also write the result to this file in the workspace."),
-  format: argument(v.picklist(OUTPUT_FORMATS), "The format of that file."),
-};
-
-// From the arguments that a model gave to a request.
-
-export type ToolArguments = Partial<
-  v.InferOutput<v.ObjectSchema<typeof RUN_ARGUMENTS & typeof FILE_ARGUMENTS, undefined>>
->;
 
 /** Gemini CLI 0.72 adds this to every tool's schema for its own scheduling, and sends it on with the call. */
 const HOSTS_ARGUMENT = "wait_for_previous";
@@ -67,24 +78,25 @@ const HOSTS_ARGUMENT = "wait_for_previous";
 export function parseToolArguments<Entries extends v.ObjectEntries>(
   entries: Entries,
   input: unknown,
-): v.InferOutput<v.ObjectSchema<Entries, undefined>> {
-  const given = Object.entries(input ?? {}).filter(
-    ([name, value]) => name !== HOSTS_ARGUMENT && value !== null && !(typeof value === "string" && value.trim() === ""),
-  );
+): ValuesOf<Entries> {
+  const given = Object.entries(input ?? {}).filter(([name, value]) => name !== HOSTS_ARGUMENT && !isBlank(value));
   const known = Object.keys(entries);
   const parsed = v.safeParse(v.object(entries), Object.fromEntries(given), { abortPipeEarly: true });
+  const unknown = given.map(([name]) => name).filter((name) => !known.includes(name));
   const faults = [
-    ...given
-      .filter(([name]) => !known.includes(name))
-      .map(([name]) => `There is no argument "${name}".${didYouMean(name, known)}`),
+    ...unknown.map((name) => `There is no argument "${name}".${didYouMean(name, known)}`),
     ...(parsed.issues ?? []).map((issue) => `"${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`),
   ];
   if (!parsed.success || faults.length > 0) throw new UsageError(faults.join("\n"));
   return parsed.output;
 }
 
+function isBlank(value: unknown): boolean {
+  return value === null || (typeof value === "string" && value.trim() === "");
+}
+
 /** Git, Consilium and the hosts run what these name, so a model's text must not land in them. */
-const NAME_PROGRAMS = [
+const FILES_THAT_NAME_PROGRAMS = [
   ".git",
   ...CONFIG_NAMES,
   LOCAL_CONFIG_NAME,
@@ -108,43 +120,37 @@ function writablePath(name: string, path: string, { cwd, configPath }: Bounds): 
   if (/^~(?:[\\/]|$)/.test(path) || !isInside(cwd, target)) {
     throw new UsageError(`"${name}" must stay inside the workspace ${cwd}, and ${path} leads out of it.`);
   }
-  const way = `/${relative(cwd, target).toLowerCase().replaceAll(sep, "/")}/`;
-  const guarded = [...NAME_PROGRAMS, ...(configPath ? [configPath] : [])].find(
-    (each) => way.includes(`/${each}/`) || isInside(resolve(cwd, each), target),
-  );
-  if (guarded) throw new UsageError(`"${name}" cannot write to ${guarded}. Choose another path than ${path}.`);
+  const fromWorkspace = `/${relative(cwd, target).toLowerCase().replaceAll(sep, "/")}/`;
+  const guarded = configPath ? [...FILES_THAT_NAME_PROGRAMS, configPath] : FILES_THAT_NAME_PROGRAMS;
+  const hit = guarded.find((file) => fromWorkspace.includes(`/${file}/`) || isInside(resolve(cwd, file), target));
+  if (hit) throw new UsageError(`"${name}" cannot write to ${hit}. Choose another path than ${path}.`);
   return target;
 }
 
-export function toolRequest(args: ToolArguments, workspace: Bounds): Omit<RunRequest, "mode"> {
-  const inside = (name: string, path: string): string => writablePath(name, path, workspace);
-  const { chair, output_file: file } = args;
-  // Any name makes a chair, so a model's name would be taken and the usual model asked.
-  if (chair && /[/:]/.test(chair) && !workspace.agents?.some(({ name }) => name === chair)) {
-    throw new UsageError(
-      `"chair" names an agent, and there is no agent "${chair}". Its model is "chair.model" in the config.`,
-    );
-  }
-  // Some models quote every value of an argument that may be text, and mean no folder named "false".
-  const artifacts = args.artifacts === "true" || (args.artifacts !== "false" && args.artifacts);
-  if (artifacts === true) inside("artifacts", ".consilium/runs");
-  return {
-    task: args.task ?? "",
-    context: { files: args.files },
-    confined: true,
-    preset: args.preset,
-    experts: args.experts?.length ? args.experts : undefined,
-    models: args.models?.length ? args.models : undefined,
-    overrides: {
-      chair: { agent: chair },
-      timeouts: { expert: args.timeout_ms },
-      consensus: args.consensus,
-      smartExperts: args.smart_experts,
-      maxCost: args.max_cost,
-      fallbackModels: args.fallback_models,
-      session: args.session,
-      artifacts: typeof artifacts === "string" ? inside("artifacts", artifacts) : artifacts,
-      output: { file: file && inside("output_file", file), format: args.format },
-    },
-  };
+export function toolRequest(args: ToolArguments, workspace: Bounds): Question {
+  const entries = Object.entries(OPTION_OF_ARGUMENT).map(([name, option]) => [option, args[name as ArgumentName]]);
+  const options: Options = Object.fromEntries(entries);
+  assertChairIsAgent(options.chair, workspace);
+  const artifacts = confineArtifacts(options.artifacts, workspace);
+  const outputFile = options.outputFile && writablePath("output_file", options.outputFile, workspace);
+  return { ...questionOf(args.task ?? "", { ...options, artifacts, outputFile }), confined: true };
+}
+
+/** Any name makes a chair, so a model's name would be accepted and the usual model asked. */
+function assertChairIsAgent(chair: string | undefined, { agents = [] }: Bounds): void {
+  const looksLikeModel = chair !== undefined && /[/:]/.test(chair);
+  if (!looksLikeModel || agents.some(({ name }) => name === chair)) return;
+  throw new UsageError(
+    `"chair" names an agent, and there is no agent "${chair}". Its model is "chair.model" in the config.`,
+  );
+}
+
+/** Some models quote every value of an argument that may be text, and mean no folder named "false". */
+function confineArtifacts(artifacts: Options["artifacts"], workspace: Bounds): Options["artifacts"] {
+  if (artifacts === undefined) return undefined;
+  if (artifacts === false || artifacts === "false") return false;
+  if (artifacts !== true && artifacts !== "true") return writablePath("artifacts", artifacts, workspace);
+  // The usual folder may be a link that leads out of the workspace.
+  writablePath("artifacts", ".consilium/runs", workspace);
+  return true;
 }

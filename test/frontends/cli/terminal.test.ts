@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { renderTerminal } from "../../../src/document/terminal.ts";
-import { Board } from "../../../src/frontends/cli/progress/board.ts";
+import { Board } from "../../../src/frontends/cli/progress.ts";
 import { stripControls, toJson } from "../../../src/platform/text.ts";
 import { check } from "../../support/property.ts";
 import { answer, failed, sampleRun } from "../../support/runs.ts";

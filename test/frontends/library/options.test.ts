@@ -14,16 +14,22 @@ test.each([
   [{ tools: "all" }, 'must be "none" or "read" or "agent"'],
   [{ failOn: "High" }, 'The option "failOn" must be'],
 ])("the options %j are refused", (options, message) => {
-  expect(() => requestOf("task", options, { config: DEFAULT_CONFIG })).toThrow(message);
+  expect(() => requestOf("review", "task", options, DEFAULT_CONFIG)).toThrow(message);
 });
 
 test("an unknown option is a warning, a null is not given, and a task must be text", () => {
-  const { warnings, ...asked } = requestOf("task", { max_cost: 1, session: null }, { config: DEFAULT_CONFIG });
+  const { warnings, ...asked } = requestOf("advise", "task", { max_cost: 1, session: null }, DEFAULT_CONFIG);
   expect(warnings.map(({ message }) => message)).toEqual([
     'The option "max_cost" is not known and has no effect. Did you mean "maxCost"?',
   ]);
   expect(asked.overrides.session).toBeUndefined();
-  expect(() => requestOf(undefined, {}, { config: DEFAULT_CONFIG })).toThrow("The task must be a string");
+  expect(() => requestOf("advise", undefined, {}, DEFAULT_CONFIG)).toThrow("The task must be a string");
+});
+
+test("an option of another mode is a warning, and has no effect", () => {
+  const { warnings, hostAnswer } = requestOf("advise", "task", { hostAnswer: "Mine" }, DEFAULT_CONFIG);
+  expect(warnings.map(({ message }) => message)).toEqual(['The option "hostAnswer" is not known and has no effect.']);
+  expect(hostAnswer).toBeUndefined();
 });
 
 test("editing a config that was handed out leaves the defaults as they are", () => {

@@ -1,59 +1,69 @@
-import { UsageError } from "../../../platform/errors.ts";
-import { type Command, defineCommand, type Flag } from "../command.ts";
-import { visibleFlags } from "../help.ts";
+// `completions`: scripts for the shells, made from the table of commands.
+
+import { type Command, defineGroup, defineSubCommand, type Flag, type SubCommand, subCommandsOf } from "../command.ts";
+import { allFlags, spellingsOf } from "../help.ts";
 import { print } from "../output.ts";
-import { COMMANDS, type CommandName, loadCommand } from "./index.ts";
+import { COMMAND_NAMES, COMMANDS, type CommandName, loadCommand } from "./index.ts";
 
 interface Completable {
   name: string;
   summary: string;
-  /** The fixed words that may follow, such as `install`. */
+  /** The names of its subcommands, such as `install`. */
   actions: string[];
   flags: [string, Flag][];
 }
 
-const SHELLS: Record<string, (commands: Completable[]) => string> = { bash, zsh, fish };
-
-export const command: Command = defineCommand({
-  words: "bash | zsh | fish",
-  flags: {},
+export const completionsCommand: Command = defineGroup({
+  subCommands: { bash: printing("bash", bash), zsh: printing("zsh", zsh), fish: printing("fish", fish) },
   examples: [
     "source <(consilium completions bash)",
     "source <(consilium completions zsh)",
     "consilium completions fish > ~/.config/fish/completions/consilium.fish",
   ],
-  async run({ words: [shell = "", ...rest] }): Promise<number> {
-    const script = Object.hasOwn(SHELLS, shell) && rest.length === 0 ? SHELLS[shell] : undefined;
-    if (!script) throw new UsageError("Name one shell: consilium completions bash, zsh or fish.");
-    print(script(await Promise.all((Object.keys(COMMANDS) as CommandName[]).map(describe))));
-    return 0;
-  },
 });
 
-async function describe(name: CommandName): Promise<Completable> {
-  const { words = "", flags } = await loadCommand(name);
-  const actions = /[a-z] ?\|/.test(words) ? (words.match(/(?<![<@\w])[a-z]+/g) ?? []) : [];
-  return { name, summary: COMMANDS[name].summary, actions, flags: visibleFlags(flags) };
+function printing(shell: string, script: (commands: Completable[]) => string): SubCommand {
+  return defineSubCommand({
+    summary: `Print the script for ${shell}`,
+    flags: {},
+    async run() {
+      const commands = await Promise.all(COMMAND_NAMES.map(completable));
+      print(script(commands));
+      return 0;
+    },
+  });
 }
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-const spellings = ([name, { alias }]: [string, Flag]): string[] => [`--${name}`, ...(alias ? [`-${alias}`] : [])];
+async function completable(name: CommandName): Promise<Completable> {
+  const command = await loadCommand(name);
+  const actions = subCommandsOf(command).map(([subName]) => subName);
+  return { name, summary: COMMANDS[name].summary, actions, flags: allFlags(command.flags) };
+}
 
-/** The default command last, as the pattern that takes everything else. */
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** The branches of a `case` on the command's name. `run` comes last, as the pattern that takes everything else. */
 function cases(commands: Completable[], body: (command: Completable) => string): string {
-  const ordered = [...commands.slice(1), ...commands.slice(0, 1)];
-  return ordered.map((each) => `    ${each.name === "run" ? "*" : each.name}) ${body(each)} ;;`).join("\n");
+  const named = commands.filter(({ name }) => name !== "run").map((each) => `    ${each.name}) ${body(each)} ;;`);
+  const rest = commands.filter(({ name }) => name === "run").map((each) => `    *) ${body(each)} ;;`);
+  return [...named, ...rest].join("\n");
 }
 
 function bash(commands: Completable[]): string {
   const choices = new Map<string, string>();
   for (const [name, flag] of commands.flatMap(({ flags }) => flags)) {
-    if (flag.type === "enum") choices.set(spellings([name, flag]).join("|"), flag.options.join(" "));
+    if (flag.type === "enum") choices.set(spellingsOf(name, flag).join("|"), flag.options.join(" "));
   }
+  const variables = ({ flags, actions }: Completable): string => {
+    const spellings = flags.flatMap(([name, flag]) => spellingsOf(name, flag));
+    return `flags='${spellings.join(" ")}' actions='${actions.join(" ")}'`;
+  };
   return `_consilium() {
   local current=\${COMP_WORDS[COMP_CWORD]} flags actions words
   case \${COMP_WORDS[1]} in
-${cases(commands, ({ flags, actions }) => `flags='${flags.flatMap(spellings).join(" ")}' actions='${actions.join(" ")}'`)}
+${cases(commands, variables)}
   esac
   case $COMP_CWORD in
     1) words='${commands.map(({ name }) => name).join(" ")}' ;;
@@ -70,18 +80,11 @@ complete -o default -F _consilium consilium`;
 
 function zsh(commands: Completable[]): string {
   const specs = ({ flags, actions, name }: Completable): string => {
-    const options = flags.flatMap((entry) => {
-      const [, flag] = entry;
-      const value =
-        flag.type === "boolean" ? "" : flag.type === "enum" ? `:value:(${flag.options.join(" ")})` : ":value:_files";
-      const about = flag.description.replace(/[[\]]/g, "\\$&");
-      return spellings(entry).map((spelling) =>
-        quoted(`${flag.type === "list" ? "*" : ""}${spelling}[${about}]${value}`),
-      );
-    });
-    const first = name === "run" ? commands.map((each) => each.name) : actions;
+    const words = flags.flatMap(([flagName, flag]) => zshSpecs(flagName, flag));
+    const firstWords = name === "run" ? commands.map((each) => each.name) : actions;
+    if (firstWords.length > 0) words.push(`'1:word:(${firstWords.join(" ")})'`);
     const skipName = name === "run" ? "" : "shift words; (( CURRENT-- )); ";
-    return `${skipName}_arguments ${options.join(" ")} ${first.length > 0 ? `'1:word:(${first.join(" ")})' ` : ""}'*:file:_files'`;
+    return `${skipName}_arguments ${words.join(" ")} '*:file:_files'`;
   };
   return `#compdef consilium
 _consilium() {
@@ -94,17 +97,33 @@ ${cases(commands, specs)}
 compdef _consilium consilium`;
 }
 
+function zshSpecs(name: string, flag: Flag): string[] {
+  const repeats = flag.type === "list" ? "*" : "";
+  const about = flag.description.replace(/[[\]]/g, "\\$&");
+  let value = "";
+  if (flag.type === "enum") value = `:value:(${flag.options.join(" ")})`;
+  else if (flag.type !== "boolean") value = ":value:_files";
+  return spellingsOf(name, flag).map((spelling) => quoted(`${repeats}${spelling}[${about}]${value}`));
+}
+
 function fish(commands: Completable[]): string {
-  const others = commands.slice(1).map(({ name }) => name);
-  const lines = commands.flatMap(({ name, summary, actions, flags }) => {
+  const named = commands.map(({ name }) => name).filter((name) => name !== "run");
+  const lines: string[] = [];
+  for (const { name, summary, actions, flags } of commands) {
     const when =
-      name === "run" ? `not __fish_seen_subcommand_from ${others.join(" ")}` : `__fish_seen_subcommand_from ${name}`;
-    const options = flags.map(([flagName, flag]) => {
-      const value = flag.type === "boolean" ? "" : flag.type === "enum" ? ` -x -a '${flag.options.join(" ")}'` : " -r";
-      return `-n '${when}' -l ${flagName}${flag.alias ? ` -s ${flag.alias}` : ""}${value} -d ${quoted(flag.description)}`;
-    });
-    const words = actions.length > 0 ? [`-n '${when}' -f -a '${actions.join(" ")}'`] : [];
-    return [`-n __fish_use_subcommand -f -a ${name} -d ${quoted(summary)}`, ...words, ...options];
-  });
+      name === "run" ? `not __fish_seen_subcommand_from ${named.join(" ")}` : `__fish_seen_subcommand_from ${name}`;
+    lines.push(`-n __fish_use_subcommand -f -a ${name} -d ${quoted(summary)}`);
+    if (actions.length > 0) lines.push(`-n '${when}' -f -a '${actions.join(" ")}'`);
+    for (const [flagName, flag] of flags) lines.push(`-n '${when}' ${fishSpec(flagName, flag)}`);
+  }
   return lines.map((line) => `complete -c consilium ${line}`).join("\n");
+}
+
+function fishSpec(name: string, flag: Flag): string {
+  const words = [`-l ${name}`];
+  if (flag.alias) words.push(`-s ${flag.alias}`);
+  if (flag.type === "enum") words.push(`-x -a '${flag.options.join(" ")}'`);
+  else if (flag.type !== "boolean") words.push("-r");
+  words.push(`-d ${quoted(flag.description)}`);
+  return words.join(" ");
 }

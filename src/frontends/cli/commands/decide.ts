@@ -1,44 +1,52 @@
-import { join, resolve } from "node:path";
-import { assertNotRunning } from "../../../council/runs/locks.ts";
+// `decide` and `decisions`.
+
+import { join, relative, resolve } from "node:path";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
-import { loadRun, locateRun } from "../../../council/runs/store.ts";
+import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { renderFirstStage } from "../../../decide/document.ts";
 import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
 import { decideInputOf } from "../../../decide/input.ts";
-import { recordFiles, recordFolder } from "../../../decide/records.ts";
+import {
+  type DecisionRecord,
+  findRecords,
+  recordDecision,
+  recordFiles,
+  recordFolder,
+} from "../../../decide/records.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile, rehearseWrite, writeFault } from "../../../platform/files.ts";
+import { paragraphs } from "../../../platform/prompt.ts";
 import { clip, oneLine } from "../../../platform/text.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
 import type { ConsiliumRequest } from "../../shared/request.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
+import { loadIdleRun } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
-import { PREVIOUS_RUN_FLAGS, RUN_FLAGS } from "../flags.ts";
-import { isRich, log, printMarkdown } from "../output.ts";
-import { withPreviousRun } from "../previous-run.ts";
-import { requestOf, workspaceOf } from "../request.ts";
+import { detachable } from "../detach.ts";
+import { flagFor, JSON_FLAG, PREVIOUS_RUN_FLAGS, RUN_FLAGS, without } from "../flags.ts";
+import { isRich, log, print, printJson, printMarkdown } from "../output.ts";
+import { requestOf, withPreviousRun, workspaceOf } from "../request.ts";
 import { exitCodeOf, runCouncil } from "../run-council.ts";
 
-const { "smart-experts": _needsRoles, ...SHARED_FLAGS } = RUN_FLAGS;
-
 const FLAGS = {
-  option: {
+  option: flagFor("options", {
     type: "list",
     hint: "TEXT",
     description: "An option to vote on; repeatable. Without it, members name theirs",
-  },
-  criteria: { type: "list", hint: "TEXT", description: "What the options are judged by" },
+  }),
+  criteria: flagFor("criteria", { type: "list", hint: "TEXT" }),
   "host-answer": { type: "string", hint: "FILE", description: "The calling agent's own answer, counted as a vote" },
   record: { type: "boolean", description: "Write a decision record to docs/decisions" },
   "record-dir": { type: "string", hint: "DIR", description: "Write it to this folder instead" },
   tag: { type: "list", commas: true, hint: "TAG", description: "A tag for the record; repeatable" },
   from: { type: "string", hint: "ID", description: "Take the topic and the options from this run's answer" },
   resume: PREVIOUS_RUN_FLAGS.resume,
-  ...SHARED_FLAGS,
+  // Members have no roles to choose among.
+  ...without(RUN_FLAGS, "smart-experts"),
 } as const;
 
-export const command = defineCommand({
+export const decideCommand = defineCommand({
   words: "<topic> [@file] [-]",
   flags: FLAGS,
   examples: [
@@ -47,16 +55,17 @@ export const command = defineCommand({
     "consilium decide --from latest",
     "consilium decide --resume latest --record",
   ],
-  async run(invocation) {
+  run: detachable(async (invocation) => {
     const { flags } = invocation;
     const here = await workspaceOf(invocation);
-    const asked = await requestOf("decide", invocation);
-    const decide = { options: flags.option ?? [], criteria: flags.criteria?.join(", ") };
     if (flags.resume !== undefined && (flags.option || flags.criteria || flags["host-answer"] || flags.from)) {
       throw new UsageError("--resume takes the options, the criteria and the host's answer from the stored run.");
     }
-    const hostAnswer = hostAnswerOf(invocation);
-    const question = { ...asked, decide, hostAnswer };
+    const question = await requestOf("decide", invocation, {
+      options: flags.option ?? [],
+      criteria: flags.criteria?.join(", "),
+      hostAnswer: hostAnswerOf(invocation),
+    });
     const request =
       flags.from === undefined ? withPreviousRun(invocation, here, question) : fromRun(here, flags.from, question);
     if (request.previous && !decideInputOf(request.previous.run.plan)) {
@@ -65,15 +74,13 @@ export const command = defineCommand({
     const folder = folderForRecord(invocation, resolvePrevious(here, request).workspace.cwd);
 
     const run = await runCouncil(here, flags, request, printStages);
-    if (run && folder !== undefined) await record(run, folder, flags.tag ?? []);
+    if (run && folder !== undefined) record(run, folder, flags.tag ?? []);
     return exitCodeOf(run);
-  },
+  }),
 });
 
 function fromRun(here: Workspace, ref: string, asked: ConsiliumRequest): ConsiliumRequest {
-  const folder = locateRun(here, ref);
-  assertNotRunning(folder);
-  const run = loadRun(folder);
+  const run = loadIdleRun(locateRun(here, ref));
   const request: ConsiliumRequest = withEarlierAnswer(asked, run);
   const options = request.decide?.options ?? [];
   log.info(`Deciding on run ${run.id}: ${clip(oneLine(request.task), 60)}`);
@@ -105,17 +112,45 @@ function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: stri
   return folder;
 }
 
-async function record(run: ConsiliumRun, folder: string, tags: string[]): Promise<void> {
-  if (!run.success || !run.decision) return log.warn("There is no decision, so no record was written.");
-  const { recordDecision } = await import("../../../decide/records.ts");
+function record(run: ConsiliumRun, folder: string, tags: string[]): void {
+  if (!run.success || !run.decision) {
+    log.warn("There is no decision, so no record was written.");
+    return;
+  }
   const { path, isNew } = recordDecision(run, run.decision, folder, tags);
   if (isNew) log.info(`Recorded in ${path}`);
   else log.warn(`This vote is recorded already, in ${path}.${tags.length > 0 ? " Edit its tags there." : ""}`);
 }
 
 /** A terminal does not wrap code, so there the answers are quoted instead of fenced. */
-function printStages(run: ConsiliumRun): Promise<void> {
+function printStages(run: ConsiliumRun): void {
   const stage = (form: "fenced" | "quoted"): string => renderFirstStage(run.experts, form);
   const text = isRich(process.stdout) ? run.text.replace(stage("fenced"), () => stage("quoted")) : run.text;
-  return printMarkdown(renderOutcome({ ...run, text }));
+  printMarkdown(renderOutcome({ ...run, text }));
+}
+
+export const decisionsCommand = defineCommand({
+  words: "[query]",
+  flags: {
+    tag: { type: "list", commas: true, hint: "TAG", description: "Only records with this tag; repeatable" },
+    "record-dir": { type: "string", hint: "DIR", description: "The folder of records, if not docs/decisions" },
+    ...JSON_FLAG,
+  },
+  examples: ["consilium decisions", "consilium decisions redis outage", "consilium decisions --tag auth --json"],
+  run({ flags, words, cwd }) {
+    const folder = recordFolder(cwd, flags["record-dir"]);
+    const { records, warnings } = findRecords(folder, words.join(" "), flags.tag);
+    for (const warning of warnings) log.warn(warning);
+    if (flags.json) printJson(records);
+    else if (records.length > 0) print(paragraphs(...records.map((record) => describeRecord(record, cwd))));
+    else if (words.length > 0 || flags.tag) print(`No decision record in ${folder} matches.`);
+    else print(`There are no decision records in ${folder}. \`consilium decide --record\` writes one.`);
+    return 0;
+  },
+});
+
+function describeRecord({ number, title, verdict, status, date, tags, path }: DecisionRecord, cwd: string): string {
+  const facts = [date, status, verdict && `chose ${verdict}`, tags.length > 0 && `tags: ${tags.join(", ")}`];
+  const lines = [title, facts.filter(Boolean).join(" · "), relative(cwd, path)].filter(Boolean).map(oneLine);
+  return `${String(number).padStart(4, "0")}  ${lines.join("\n      ")}`;
 }

@@ -1,3 +1,5 @@
+// `eval`: measuring a council on past regressions.
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { CASES_VERSION, type EvalCase, parseCases, resolveCases } from "../../../eval/cases.ts";
@@ -10,8 +12,9 @@ import { readUserFile, rehearseWrite, writeAtomically, writeFault } from "../../
 import { plural } from "../../../platform/quantities.ts";
 import { oneLine, toJson } from "../../../platform/text.ts";
 import { openRepository, type Repository } from "../../../repo/git.ts";
-import { defineCommand, type Flags, type Invocation } from "../command.ts";
-import { CONFIG_FLAGS, COUNCIL_FLAGS, OUTPUT_FLAGS, POSITIVE } from "../flags.ts";
+import { POSITIVE } from "../../shared/run-options.ts";
+import { defineGroup, defineSubCommand, type Flags, type Invocation } from "../command.ts";
+import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, OUTPUT_FLAGS } from "../flags.ts";
 import { log, printJson, printMarkdown } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
 import { withService } from "../run-council.ts";
@@ -31,51 +34,48 @@ const FLAGS = {
   "max-cost": COUNCIL_FLAGS["max-cost"],
   "local-only": COUNCIL_FLAGS["local-only"],
   "dry-run": { type: "boolean", description: "Show the calls and their cost; call no model" },
-  json: { type: "boolean", description: "Print JSON" },
+  ...JSON_FLAG,
   output: { ...OUTPUT_FLAGS.output, description: "Write the cases, or the report as .html, .json or .md" },
   silent: OUTPUT_FLAGS.silent,
   ...CONFIG_FLAGS,
 } as const satisfies Flags;
 
-const MINE_FLAGS = ["limit", "output", "json", "silent"];
+const MINE_FLAGS = { limit: FLAGS.limit, output: FLAGS.output, json: FLAGS.json, silent: FLAGS.silent } as const;
 
-export const command = defineCommand({
-  words: "[mine]",
-  flags: FLAGS,
+export const evalCommand = defineGroup({
+  subCommands: {
+    mine: defineSubCommand({ summary: "Only list the cases in history; call no model", flags: MINE_FLAGS, run: mine }),
+  },
+  default: defineSubCommand({ summary: "Measure the council", flags: FLAGS, run: measure }),
   examples: [
     "consilium eval --dry-run",
     "consilium eval --max-cost 5 -o eval.html",
     "consilium eval -m claude:haiku",
     "consilium eval mine -o cases.json",
   ],
-  async run(invocation) {
-    const { words, flags, cwd } = invocation;
-    if (words.length > 0 && words.join(" ") !== "mine") {
-      throw new UsageError("Use `consilium eval` or `consilium eval mine`. If this is a task, put it in quotes.");
-    }
-    const output = flags.output && resolve(cwd, flags.output);
-    if (output && flags.cases !== undefined && output === resolve(cwd, flags.cases)) {
-      throw new UsageError("The report would replace the case file. Give --output another name.");
-    }
-    if (output && flags["dry-run"]) throw new UsageError("--dry-run writes no report. Leave out --output.");
-    if (output) save(output, () => rehearseWrite(output));
-    return words.length > 0 ? mine(invocation, output) : measure(invocation, output);
-  },
 });
+
+/** The file that --output names. One that cannot be written is refused before any work is done. */
+function outputFileOf({ flags, cwd }: Invocation<typeof MINE_FLAGS>): string | undefined {
+  if (flags.output === undefined) return undefined;
+  const file = resolve(cwd, flags.output);
+  save(file, () => rehearseWrite(file));
+  return file;
+}
 
 function save(path: string, write: () => void): void {
   const fault = writeFault(path, write);
   if (fault) throw new UsageError(fault);
 }
 
-async function mine({ flags, cwd, env }: Invocation<typeof FLAGS>, output: string | undefined): Promise<number> {
-  const stray = Object.keys(flags).find((name) => !MINE_FLAGS.includes(name));
-  if (stray) throw new UsageError(`\`consilium eval mine\` calls no model, and has no flag --${stray}.`);
+async function mine(invocation: Invocation<typeof MINE_FLAGS>): Promise<number> {
+  const { flags, cwd, env } = invocation;
+  const output = outputFileOf(invocation);
   if (output && existsSync(output)) {
     throw new UsageError(`${flags.output} exists, and may hold your edits. Delete it, or give --output another name.`);
   }
   if (flags.silent) log.setLevel("silent");
-  const cases = await mineAloud(await openRepository({ cwd, env }), flags.limit);
+  const cases = await mineAndTell(await openRepository({ cwd, env }), flags.limit);
   const file = { version: CASES_VERSION, cases };
   if (!output || flags.json) printJson(file);
   if (output) {
@@ -85,7 +85,7 @@ async function mine({ flags, cwd, env }: Invocation<typeof FLAGS>, output: strin
   return 0;
 }
 
-async function mineAloud(repository: Repository, limit: number | undefined): Promise<EvalCase[]> {
+async function mineAndTell(repository: Repository, limit: number | undefined): Promise<EvalCase[]> {
   const { cases, commits, warnings } = await mineCases(repository, limit);
   for (const warning of warnings) log.warn(warning);
   const guessed = cases.filter(({ source }) => source === "blame").length;
@@ -97,14 +97,19 @@ async function mineAloud(repository: Repository, limit: number | undefined): Pro
 
 async function casesFor({ flags, cwd }: Invocation<typeof FLAGS>, repository: Repository): Promise<EvalCase[]> {
   const { cases: file, limit = DEFAULT_CASES } = flags;
-  if (file === undefined) return mineAloud(repository, limit);
+  if (file === undefined) return mineAndTell(repository, limit);
   const all = parseCases(readUserFile(resolve(cwd, file), "the case file"), file);
   if (all.length > limit) log.info(`Taking the first ${limit} of ${plural(all.length, "case")}. --limit takes more.`);
   return resolveCases(repository, all.slice(0, limit));
 }
 
-async function measure(invocation: Invocation<typeof FLAGS>, output: string | undefined): Promise<number> {
-  const { flags } = invocation;
+async function measure(invocation: Invocation<typeof FLAGS>): Promise<number> {
+  const { flags, cwd } = invocation;
+  if (flags.output && flags["dry-run"]) throw new UsageError("--dry-run writes no report. Leave out --output.");
+  const output = outputFileOf(invocation);
+  if (flags.cases !== undefined && output === resolve(cwd, flags.cases)) {
+    throw new UsageError("The report would replace the case file. Give --output another name.");
+  }
   const workspace = await workspaceOf(invocation);
   return withService(workspace, flags, async ({ service, signal }) => {
     const repository = await openRepository({ cwd: workspace.cwd, env: workspace.env, signal });
@@ -123,7 +128,7 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
     if (flags["dry-run"]) {
       const estimate = await estimateEval(options);
       if (flags.json) printJson(estimate);
-      else await printMarkdown(renderEstimate(estimate));
+      else printMarkdown(renderEstimate(estimate));
       return 0;
     }
 
@@ -135,13 +140,9 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
     });
     const hasScores = result.cases.length > 0;
     if (flags.json) printJson(result);
-    else if (hasScores) await printMarkdown(renderEval(result));
+    else if (hasScores) printMarkdown(renderEval(result));
     if (output && hasScores) {
-      const text = /\.html?$/i.test(output)
-        ? renderEvalPage(result)
-        : /\.json$/i.test(output)
-          ? toJson(result)
-          : renderEval(result);
+      const text = renderForFile(output, result);
       save(output, () => writeAtomically(output, `${text}\n`));
       log.info(`Saved to ${output}`);
     }
@@ -150,4 +151,10 @@ async function measure(invocation: Invocation<typeof FLAGS>, output: string | un
     else if (!hasReviews) log.fail("No member reviewed any case, so nothing was measured.");
     return result.stopped || !hasReviews ? 1 : 0;
   });
+}
+
+function renderForFile(file: string, result: Awaited<ReturnType<typeof evaluate>>): string {
+  if (/\.html?$/i.test(file)) return renderEvalPage(result);
+  if (/\.json$/i.test(file)) return toJson(result);
+  return renderEval(result);
 }

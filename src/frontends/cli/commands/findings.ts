@@ -1,15 +1,32 @@
+// `findings` and `baseline`: what is done about findings between two reviews.
+
 import { resultOf } from "../../../council/plan.ts";
 import type { RunRequest } from "../../../council/request.ts";
+import type { PlannedRun } from "../../../council/runs/planner.ts";
+import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { plural } from "../../../platform/quantities.ts";
 import { oneLine } from "../../../platform/text.ts";
 import { branchScope } from "../../../repo/branch.ts";
-import { dismiss, fixBrief, fixRequest, listFindings, reopen, reviewAgain } from "../../../review/branch-findings.ts";
+import { acceptFindings, pruneBaseline } from "../../../review/baseline.ts";
+import { baselinePath } from "../../../review/baseline-file.ts";
+import {
+  dismiss,
+  fixBrief,
+  fixRequest,
+  listFindings,
+  readBranchFindings,
+  reopen,
+  reviewAgain,
+} from "../../../review/branch-findings.ts";
+import type { ReviewFinding } from "../../../review/finding.ts";
+import { placeOf } from "../../../review/finding-facts.ts";
 import { renderFindingList } from "../../../review/findings-text.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
-import { defineCommand, type Flags, type Invocation } from "../command.ts";
-import { CONFIG_FLAGS, COUNCIL_FLAGS, OUTPUT_FLAGS, POSITIVE } from "../flags.ts";
+import { POSITIVE } from "../../shared/run-options.ts";
+import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
+import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson, printMarkdown } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
 import {
@@ -22,9 +39,78 @@ import {
   withService,
 } from "../run-council.ts";
 
-const FLAGS = {
-  all: { type: "boolean", description: "List the fixed, dismissed and rejected findings too" },
-  reason: { type: "string", hint: "TEXT", description: "Why it is dismissed; later reviews are told" },
+const SHARED_FLAGS = { ...JSON_FLAG, ...CONFIG_FLAGS } as const;
+const MAX_COST = { ...COUNCIL_FLAGS["max-cost"], description: "US dollars for each run; no call starts past it" };
+const NOTHING_TO_FIX = "There is no open finding to fix.";
+
+const list = defineSubCommand({
+  summary: "List the open findings (the default)",
+  flags: {
+    all: { type: "boolean", description: "List the fixed, dismissed and rejected findings too" },
+    ...SHARED_FLAGS,
+  },
+  async run(invocation) {
+    const { all, json } = invocation.flags;
+    const findings = await listFindings(await workspaceOf(invocation), all);
+    if (json) printJson(findings);
+    else printMarkdown(renderFindingList(findings));
+    return 0;
+  },
+});
+
+const ask = defineSubCommand({
+  summary: "Object to a finding, and have a checker rule on it",
+  words: "ID TEXT",
+  wordCount: [2, Number.POSITIVE_INFINITY],
+  flags: {
+    model: { ...COUNCIL_FLAGS.model, description: "The checker to ask" },
+    "max-cost": MAX_COST,
+    ...SHARED_FLAGS,
+  },
+  async run(invocation) {
+    const workspace = await workspaceOf(invocation);
+    const [finding, ...text] = invocation.words;
+    const request = { ...councilOf(invocation), mode: "dispute", task: text.join(" "), finding };
+    return exitCodeOf(await runCouncil(workspace, invocation.flags, request));
+  },
+});
+
+const dismissOne = defineSubCommand({
+  summary: "Set a finding aside on this branch, with a reason",
+  words: "ID",
+  wordCount: [1, 1],
+  flags: {
+    reason: { type: "string", hint: "TEXT", description: "Why it is dismissed; later reviews are told" },
+    ...SHARED_FLAGS,
+  },
+  async run(invocation) {
+    const { reason, json } = invocation.flags;
+    const [id = ""] = invocation.words;
+    if (reason === undefined) throw new UsageError(`Say why: consilium findings dismiss ${id} --reason "TEXT"`);
+    const finding = await dismiss(await workspaceOf(invocation), id, reason);
+    const toShare = `To share that with your team: consilium baseline accept ${finding.id}`;
+    if (json) printJson({ finding });
+    else print(`Dismissed ${finding.id} on this branch. ${toShare}`);
+    return 0;
+  },
+});
+
+const reopenOne = defineSubCommand({
+  summary: "Undo a dismissal",
+  words: "ID",
+  wordCount: [1, 1],
+  flags: SHARED_FLAGS,
+  async run(invocation) {
+    const [id = ""] = invocation.words;
+    const finding = await reopen(await workspaceOf(invocation), id);
+    const note = finding.accepted ? " It does not block while the baseline accepts it." : "";
+    if (invocation.flags.json) printJson({ finding });
+    else print(`${finding.id} is open.${note}`);
+    return 0;
+  },
+});
+
+const FIX_FLAGS = {
   with: { type: "string", hint: "HARNESS", description: "Have this CLI edit the files, and then review again" },
   rounds: {
     type: "number",
@@ -32,149 +118,172 @@ const FLAGS = {
     schema: POSITIVE,
     description: "The most times to fix and review; 1 by default",
   },
-  model: { ...COUNCIL_FLAGS.model, description: "The checker to ask" },
-  "max-cost": { ...COUNCIL_FLAGS["max-cost"], description: "US dollars for each run; no call starts past it" },
-  json: OUTPUT_FLAGS.json,
-  ...CONFIG_FLAGS,
-} satisfies Flags;
+  "max-cost": MAX_COST,
+  ...SHARED_FLAGS,
+} as const;
 
-type Asked = Invocation<typeof FLAGS>;
+const fix = defineSubCommand({
+  summary: "Print findings as a brief for an agent, or have one fix them",
+  words: "[ID...]",
+  flags: FIX_FLAGS,
+  async run(invocation) {
+    const { flags, words } = invocation;
+    const harness = flags.with;
+    if (harness === undefined && (flags.rounds !== undefined || flags["max-cost"] !== undefined)) {
+      throw new UsageError("--rounds and --max-cost limit an agent's fixes. Add --with HARNESS.");
+    }
+    const workspace = await workspaceOf(invocation);
+    if (harness !== undefined) {
+      return withService(workspace, flags, (context) => fixAndReview(context, harness, invocation));
+    }
+    const brief = await fixBrief(workspace, words);
+    if (flags.json) printJson({ ids: brief?.ids ?? [], brief: brief?.text ?? "" });
+    else if (brief) print(brief.text);
+    else log.info(NOTHING_TO_FIX);
+    return 0;
+  },
+});
 
-interface Action {
-  usage: string;
-  /** Its own flags. */
-  flags: (keyof typeof FLAGS)[];
-  accepts(asked: Asked): boolean;
-  run(workspace: Workspace, asked: Asked): Promise<number>;
-}
-
-const ACTIONS: Record<string, Action> = {
-  list: {
-    usage: "[--all]",
-    flags: ["all"],
-    accepts: ({ words }) => words.length === 0,
-    async run(workspace, { flags }) {
-      const list = await listFindings(workspace, flags.all);
-      if (flags.json) printJson(list);
-      else await printMarkdown(renderFindingList(list));
-      return 0;
-    },
-  },
-  ask: {
-    usage: 'ask ID "TEXT"',
-    flags: ["model", "max-cost"],
-    accepts: ({ words }) => words.length >= 2,
-    async run(workspace, asked) {
-      const [finding, ...text] = asked.words;
-      const request = { ...councilOf(asked), mode: "dispute", task: text.join(" "), finding };
-      return exitCodeOf(await runCouncil(workspace, asked.flags, request));
-    },
-  },
-  dismiss: {
-    usage: 'dismiss ID --reason "TEXT"',
-    flags: ["reason"],
-    accepts: ({ words, flags }) => words.length === 1 && flags.reason !== undefined,
-    async run(workspace, { words: [id = ""], flags }) {
-      const finding = await dismiss(workspace, id, flags.reason ?? "");
-      if (flags.json) printJson({ finding });
-      else
-        print(
-          `Dismissed ${finding.id} on this branch. To share that with your team: consilium baseline accept ${finding.id}`,
-        );
-      return 0;
-    },
-  },
-  reopen: {
-    usage: "reopen ID",
-    flags: [],
-    accepts: ({ words }) => words.length === 1,
-    async run(workspace, { words: [id = ""], flags }) {
-      const finding = await reopen(workspace, id);
-      if (flags.json) printJson({ finding });
-      else
-        print(`${finding.id} is open.${finding.accepted ? " It does not block while the baseline accepts it." : ""}`);
-      return 0;
-    },
-  },
-  fix: {
-    usage: "fix [ID...] [--with HARNESS [--rounds N]]",
-    flags: ["with", "rounds", "max-cost"],
-    accepts: ({ flags }) => flags.with !== undefined || (flags.rounds ?? flags["max-cost"]) === undefined,
-    async run(workspace, asked) {
-      const { flags, words } = asked;
-      const { with: harness } = flags;
-      if (harness !== undefined)
-        return withService(workspace, flags, (context) => fixAndReview(context, harness, asked));
-      const brief = await fixBrief(workspace, words);
-      if (flags.json) printJson({ ids: brief?.ids ?? [], brief: brief?.text ?? "" });
-      else if (brief) print(brief.text);
-      else log.info(NOTHING_TO_FIX);
-      return 0;
-    },
-  },
-};
-
-const NOTHING_TO_FIX = "There is no open finding to fix.";
-
-export const command = defineCommand({
-  words: "[ask ID TEXT | dismiss ID | reopen ID | fix [ID...]]",
-  flags: FLAGS,
+export const findingsCommand = defineGroup({
+  subCommands: { list, ask, dismiss: dismissOne, reopen: reopenOne, fix },
+  default: list,
   examples: [
     "consilium findings",
     'consilium findings ask F3fa9c1 "The caller checks this"',
     'consilium findings dismiss F3fa9c1 --reason "Only tests call it"',
     "consilium findings fix --with claude",
   ],
-  async run(invocation) {
-    const [name = "list", ...words] = invocation.words;
-    const asked = { ...invocation, words };
-    const action = Object.hasOwn(ACTIONS, name) ? ACTIONS[name] : undefined;
-    const ownFlags = Object.values(ACTIONS).flatMap(({ flags }) => flags);
-    const stray = ownFlags.find((flag) => asked.flags[flag] !== undefined && !action?.flags.includes(flag));
-    if (!action?.accepts(asked) || stray) {
-      const usages = (action ? [action] : Object.values(ACTIONS)).map(({ usage }) => `\n  consilium findings ${usage}`);
-      throw new UsageError(`${stray && action ? `--${stray} does not belong here. ` : ""}Use:${usages.join("")}`);
-    }
-    return action.run(await workspaceOf(invocation), asked);
-  },
 });
 
 /** Resolves to the exit code of a gate: 0 once the review passes, 3 while it blocks. */
-async function fixAndReview(context: CommandContext, harness: string, { words: ids, flags }: Asked): Promise<number> {
+async function fixAndReview(
+  context: CommandContext,
+  harness: string,
+  { words: ids, flags }: Invocation<typeof FIX_FLAGS>,
+): Promise<number> {
   const { workspace, service, signal } = context;
-  if (workspace.untrusted)
+  if (workspace.untrusted) {
     throw new UsageError("--with runs an agent with your permissions, so it cannot be used with --untrusted.");
-  const run = async (request: RunRequest, cwd: string, before?: () => void): Promise<ConsiliumRun> => {
+  }
+  const plan = (request: RunRequest, cwd: string): Promise<PlannedRun> => {
     const overrides = { ...request.overrides, maxCost: flags["max-cost"] };
-    const planned = await service.plan({ ...workspace, cwd }, { ...request, overrides }, { signal });
-    before?.();
-    return runWithProgress(context, planned);
+    return service.plan({ ...workspace, cwd }, { ...request, overrides }, { signal });
   };
 
   let review: ConsiliumRun | undefined;
   for (let round = 0; round < (flags.rounds ?? 1); round++) {
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;
-    const again = reviewAgain(workspace, brief);
-    const fix = await run(fixRequest(brief, harness), brief.root, () =>
-      log.warn(
-        `${harness} will now edit files in ${brief.root}, to fix ${plural(brief.ids.length, "finding")}. Nothing is committed.`,
-      ),
-    );
-    if (!fix.success) {
-      await printRun(fix, flags);
+    const reviewRequest = reviewAgain(workspace, brief);
+
+    const plannedFix = await plan(fixRequest(brief, harness), brief.root);
+    const findings = plural(brief.ids.length, "finding");
+    log.warn(`${harness} will now edit files in ${brief.root}, to fix ${findings}. Nothing is committed.`);
+    const fixed = await runWithProgress(context, plannedFix);
+    if (!fixed.success) {
+      printRun(fixed, flags);
       log.fail(`${harness} did not finish, and may have left edits: git diff`);
       return 1;
     }
-    for (const line of fix.text.split("\n")) log.info(`${harness}: ${oneLine(line)}`);
-    if ((await branchScope(workspace)).head !== brief.head)
-      log.warn(`${harness} made a commit, though it was told not to.`);
-    review = await run(again, brief.reviews[0]?.cwd ?? workspace.cwd);
-    if (!flags.json) await printRun(review, flags);
+    for (const line of fixed.text.split("\n")) log.info(`${harness}: ${oneLine(line)}`);
+    const { head } = await branchScope(workspace);
+    if (head !== brief.head) log.warn(`${harness} made a commit, though it was told not to.`);
+
+    const plannedReview = await plan(reviewRequest, brief.reviews[0]?.cwd ?? workspace.cwd);
+    review = await runWithProgress(context, plannedReview);
+    if (!flags.json) printRun(review, flags);
     const changedNothing = review.experts.length === 0;
     if (review.review?.verdict !== "fail" || changedNothing) break;
   }
   if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: true });
   else if (!review) log.info(NOTHING_TO_FIX);
   return review?.review?.verdict === "fail" ? BLOCKED : exitCodeOf(review);
+}
+
+const FINDING_ID = /^F[\da-f]{6}$/i;
+
+const accept = defineSubCommand({
+  summary: "Accept findings, by default all of the latest review",
+  words: "[FINDING... | RUN]",
+  flags: {
+    only: { type: "list", hint: "FILE[:LINE]", description: "Accept only the findings there; repeatable" },
+    reason: { type: "string", hint: "TEXT", description: "Why they are accepted; it is written beside each" },
+    ...STORE_FLAGS,
+    ...CONFIG_FLAGS,
+  },
+  async run(invocation) {
+    const { flags, words, cwd } = invocation;
+    const ids = words.filter((word) => FINDING_ID.test(word)).map((id) => `F${id.slice(1).toLowerCase()}`);
+    const [ref, ...otherRefs] = words.filter((word) => !FINDING_ID.test(word));
+    if (otherRefs.length > 0)
+      throw new UsageError("`consilium baseline accept` takes findings' ids, and one run at most.");
+
+    const workspace = await workspaceOf(invocation);
+    const { findings, source } = await findingsToAcceptFrom(workspace, ids, ref, cwd);
+    const path = baselinePath(workspace.cwd);
+    const places = [...ids, ...(flags.only ?? [])];
+    const added = acceptFindings(path, findings, { places, cwd, reason: flags.reason });
+    print(describeAccepted(added, path, source));
+    return 0;
+  },
+});
+
+const prune = defineSubCommand({
+  summary: "Remove the accepted findings whose code is gone",
+  flags: { ...STORE_FLAGS, ...CONFIG_FLAGS },
+  async run(invocation) {
+    const workspace = await workspaceOf(invocation);
+    const path = baselinePath(workspace.cwd);
+    const latestFindings = latestReview(workspace)?.review?.findings ?? [];
+    const { removed, kept } = await pruneBaseline(path, latestFindings, invocation.env);
+    print(`Removed ${plural(removed, "finding")} whose code is gone from ${path}, and kept ${kept}.`);
+    return 0;
+  },
+});
+
+export const baselineCommand = defineGroup({
+  subCommands: { accept, prune },
+  examples: [
+    "consilium baseline accept",
+    'consilium baseline accept F3fa9c1 --reason "Only tests call it"',
+    "consilium baseline accept --only src/db.ts:42",
+    "consilium baseline prune",
+  ],
+});
+
+/**
+ * The branch's findings if it has one of `ids`, or else a run's.
+ * A finding on another commit, or from a review without memory, is only in its run.
+ */
+async function findingsToAcceptFrom(
+  workspace: Workspace,
+  ids: string[],
+  ref: string | undefined,
+  cwd: string,
+): Promise<{ findings: ReviewFinding[]; source: string }> {
+  if (ids.length > 0 && ref === undefined) {
+    const { findings } = (await readBranchFindings(workspace)).history;
+    if (findings.some(({ id }) => ids.includes(id))) return { findings, source: "this branch" };
+  }
+  const isLatest = ref === undefined || ref === "latest";
+  const run: ConsiliumRun | undefined = isLatest ? latestReview(workspace) : loadRun(locateRun(workspace, ref, cwd));
+  if (!run) throw new UsageError("This repository has no stored review. Run `consilium review` first.");
+  if (!run.review) throw new UsageError(`Run ${run.id} is not a finished review. \`consilium runs\` lists the others.`);
+  return { findings: run.review.findings, source: `run ${run.id}` };
+}
+
+/** The project's newest finished review. */
+function latestReview(workspace: Workspace): ConsiliumRun | undefined {
+  const latest = projectRuns(workspace).find(
+    ({ verdict, status }) => verdict !== undefined && (status === "completed" || status === "failed"),
+  );
+  return latest && loadRun(latest.dir);
+}
+
+function describeAccepted(added: ReviewFinding[], path: string, source: string): string {
+  if (added.length === 0) return `There is no new finding to accept in ${source}.`;
+  return [
+    `Accepted ${plural(added.length, "finding")} of ${source} into ${path}. Commit it to share them.`,
+    ...added.map((finding) => oneLine(`- ${finding.severity} ${placeOf(finding)} ${finding.claim}`)),
+  ].join("\n");
 }

@@ -1,11 +1,24 @@
-import { didYouMean, UsageError } from "../../../platform/errors.ts";
-import { HOOK_AGENTS } from "../../../setup/agents/turn-hook.ts";
+// `hooks`: the review before each commit, and the gate at the end of an agent's turn.
+
+import { text } from "node:stream/consumers";
+import { isDeepStrictEqual } from "node:util";
+import { saveChange } from "../../../config/edit-jsonc.ts";
+import type { PlannedRun } from "../../../council/runs/planner.ts";
+import { loadOwnRun } from "../../../council/runs/store.ts";
+import { ConsiliumError, messageOf, UsageError } from "../../../platform/errors.ts";
+import type { Env } from "../../../platform/folders.ts";
+import { reviewInputOf } from "../../../review/input.ts";
+import { answerHook, type Reviewer } from "../../../review/turn-gate.ts";
+import { AGENT_TITLES } from "../../../setup/agents/installed.ts";
+import { HOOK_AGENTS, type HookAgent, planTurnHook, REVIEW_SECONDS } from "../../../setup/agents/turn-hook.ts";
 import { installHook, uninstallHook } from "../../../setup/git-hook.ts";
 import { selfCommand } from "../../../setup/self-command.ts";
-import { defineCommand } from "../command.ts";
-import { log, print } from "../output.ts";
-
-const ACTIONS = ["install", "uninstall", "run"];
+import type { ConsiliumRun } from "../../shared/result.ts";
+import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
+import { log, print, printJson } from "../output.ts";
+import { workspaceOf } from "../request.ts";
+import type { CommandContext } from "../run-council.ts";
+import { BLOCKED, runAndPrint, withService } from "../run-council.ts";
 
 const OUTCOMES = {
   installed: "Installed the hook in",
@@ -15,16 +28,23 @@ const OUTCOMES = {
   absent: "There is no Consilium hook in",
 };
 
-export const command = defineCommand({
-  words: ACTIONS.join(" | "),
-  flags: {
-    "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" },
-    agent: {
-      type: "enum",
-      options: HOOK_AGENTS,
-      description: "Review at the end of this agent's turns, not at commits",
-    },
-    global: { type: "boolean", description: "With --agent: in your own settings, for every project" },
+const FLAGS = {
+  "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" },
+  agent: {
+    type: "enum",
+    options: HOOK_AGENTS,
+    description: "Review at the end of this agent's turns, not at commits",
+  },
+  global: { type: "boolean", description: "With --agent: in your own settings, for every project" },
+} as const;
+
+type Given = Invocation<typeof FLAGS>;
+
+export const hooksCommand = defineGroup({
+  subCommands: {
+    install: defineSubCommand({ summary: "Install the hook", flags: FLAGS, run: install }),
+    uninstall: defineSubCommand({ summary: "Remove the hook", flags: FLAGS, run: uninstall }),
+    run: defineSubCommand({ summary: "Do what the hook does", flags: FLAGS, run: runHook }),
   },
   examples: [
     "consilium hooks install",
@@ -32,30 +52,149 @@ export const command = defineCommand({
     "consilium hooks install --agent claude",
     "consilium hooks uninstall",
   ],
-  async run({ flags, words, cwd, env }) {
-    const action = words.join(" ");
-    const failOpen = flags["fail-open"] ?? false;
-    if (!ACTIONS.includes(action)) {
-      throw new UsageError(`Use \`consilium hooks install\`, \`uninstall\` or \`run\`.${didYouMean(action, ACTIONS)}`);
-    }
-    const { agent, global = false } = flags;
-    if (agent) {
-      if (failOpen) throw new UsageError("A turn always ends when its review does not finish. Leave out --fail-open.");
-      const { installAgentHook, runAgentHook, uninstallAgentHook } = await import("../agent-hook.ts");
-      if (action === "run") await runAgentHook(env);
-      else await (action === "install" ? installAgentHook : uninstallAgentHook)({ agent, global, cwd, env });
-      return 0;
-    }
-    if (global) throw new UsageError("--global is for an agent's hook. Add --agent claude or --agent codex.");
-    if (action === "run") return (await import("../hook-review.ts")).reviewCommit({ cwd, env }, failOpen);
-
-    const isInstall = action === "install";
-    const { path, outcome, notes } = isInstall
-      ? await installHook({ cwd, env }, { command: selfCommand(), failOpen, platform: process.platform })
-      : await uninstallHook({ cwd, env });
-    print(`${OUTCOMES[outcome]} ${path}.`);
-    for (const note of notes) log.warn(note);
-    if (isInstall) print("Each commit is now reviewed first. To skip that once: git commit --no-verify");
-    return 0;
-  },
 });
+
+/** The agent whose hook is meant. Nothing for git's hook. */
+function agentOf({ agent, global, "fail-open": failOpen }: Given["flags"]): HookAgent | undefined {
+  if (agent && failOpen)
+    throw new UsageError("A turn always ends when its review does not finish. Leave out --fail-open.");
+  if (!agent && global) throw new UsageError("--global is for an agent's hook. Add --agent claude or --agent codex.");
+  return agent;
+}
+
+async function install({ flags, cwd, env }: Given): Promise<number> {
+  const agent = agentOf(flags);
+  if (agent) {
+    await installAgentHook({ agent, global: flags.global ?? false, cwd, env });
+    return 0;
+  }
+  const hook = { command: selfCommand(), failOpen: flags["fail-open"] ?? false, platform: process.platform };
+  printOutcome(await installHook({ cwd, env }, hook));
+  print("Each commit is now reviewed first. To skip that once: git commit --no-verify");
+  return 0;
+}
+
+async function uninstall({ flags, cwd, env }: Given): Promise<number> {
+  const agent = agentOf(flags);
+  if (agent) await uninstallAgentHook({ agent, global: flags.global ?? false, cwd, env });
+  else printOutcome(await uninstallHook({ cwd, env }));
+  return 0;
+}
+
+function printOutcome({ path, outcome, notes }: Awaited<ReturnType<typeof installHook>>): void {
+  print(`${OUTCOMES[outcome]} ${path}.`);
+  for (const note of notes) log.warn(note);
+}
+
+function runHook({ flags, cwd, env }: Given): Promise<number> {
+  return agentOf(flags) ? runAgentHook(env) : reviewCommit({ cwd, env }, flags["fail-open"] ?? false);
+}
+
+const BYPASS = "To commit anyway: git commit --no-verify";
+
+/** What the pre-commit hook runs. Resolves to the exit code. */
+async function reviewCommit(place: { cwd: string; env: Env }, failOpen: boolean): Promise<number> {
+  let run: ConsiliumRun | undefined;
+  try {
+    run = await withService(await workspaceOf({ ...place, flags: {} }), {}, reviewStaged);
+  } catch (error) {
+    log.fail(messageOf(error));
+  }
+  if (run?.review?.verdict === "fail") {
+    const lines = [
+      "The commit is blocked by the findings above.",
+      "To dispute, dismiss or fix them: consilium help findings",
+      `To accept them: consilium baseline accept ${run.id}`,
+      BYPASS,
+    ];
+    log.fail(lines.join("\n"));
+    return BLOCKED;
+  }
+  if (run?.success) return 0;
+  if (failOpen) {
+    log.warn("The review did not finish, and --fail-open lets the commit through.");
+    return 0;
+  }
+  log.fail(`The commit is blocked, because the review did not finish.\n${BYPASS}`);
+  return 1;
+}
+
+async function reviewStaged(context: CommandContext): Promise<ConsiliumRun | undefined> {
+  const { workspace, service, signal } = context;
+  const request = { mode: "review", task: "", context: { change: { kind: "staged" } } } as const;
+  const planned = await service.plan(workspace, request, { signal });
+  const unfinished = unfinishedReview(planned);
+  if (!unfinished) return runAndPrint(context, planned);
+  log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
+  const previous = { use: "resume", run: unfinished } as const;
+  return runAndPrint(context, await service.plan(workspace, { ...request, previous }, { signal }));
+}
+
+/** The last review, if it put the same change to the same council and got only some of its answers. */
+function unfinishedReview({ run, workspace }: PlannedRun): ConsiliumRun | undefined {
+  const id = reviewInputOf(run.plan)?.recalled?.history.run;
+  if (id === undefined || run.plan.seats.length === 0) return undefined;
+  const last = loadOwnRun(workspace, id);
+  if (!last || last.success || !last.experts.some(({ success }) => success)) return undefined;
+  const lacksSomeone = [...last.experts, last.chair].some(({ success }) => !success);
+  return lacksSomeone && isDeepStrictEqual(questionOf(last), questionOf(run)) ? last : undefined;
+}
+
+/** Equal for two reviews that put the same change to the same council, under the same gate and baseline. */
+function questionOf({ plan }: ConsiliumRun): unknown {
+  const { recalled, ...gate } = reviewInputOf(plan) ?? {};
+  const question = [recalled?.council, gate, plan.brief.parts, plan.brief.change?.revision];
+  // A stored plan has been through JSON, which drops what is undefined.
+  return JSON.parse(JSON.stringify(question));
+}
+
+interface Target {
+  agent: HookAgent;
+  global: boolean;
+  cwd: string;
+  env: Env;
+}
+
+const NEXT_STEPS = {
+  claude: "Start Claude Code again to load it.",
+  codex: "Codex skips a hook until you trust it: start Codex, type /hooks, and trust both entries.",
+};
+
+async function installAgentHook({ agent, global, ...place }: Target): Promise<void> {
+  const machine = { ...place, platform: process.platform };
+  const { change, warnings } = await planTurnHook({ agent, global, command: selfCommand() }, machine);
+  saveChange(change);
+  for (const warning of warnings) log.warn(warning);
+  if (change.outcome === "unchanged") return print(`The turn-end gate is already in ${change.path}.`);
+  print(`Installed the turn-end gate in ${change.path}.`);
+  print(`Each turn in which ${AGENT_TITLES[agent]} edits files now ends with a review. ${NEXT_STEPS[agent]}`);
+}
+
+async function uninstallAgentHook({ agent, global, ...place }: Target): Promise<void> {
+  const { change } = await planTurnHook({ agent, global }, { ...place, platform: process.platform });
+  saveChange(change);
+  print(`${change.outcome === "unchanged" ? "There is no turn-end gate in" : "Removed the gate from"} ${change.path}.`);
+}
+
+async function runAgentHook(env: Env): Promise<number> {
+  if (process.stdin.isTTY) throw new UsageError("An agent's hook runs this. To review by hand: consilium review");
+  const reply = await answerHook(await text(process.stdin), env, reviewer(env));
+  // Whatever else a prompt's hook prints would be added to the prompt.
+  if (Object.keys(reply).length > 0) printJson(reply);
+  return 0;
+}
+
+function reviewer(env: Env): Reviewer {
+  return async (cwd, context) => {
+    const workspace = await workspaceOf({ cwd, env, flags: {} });
+    return withService(workspace, {}, async ({ service, signal: interrupted }) => {
+      const timeout = AbortSignal.timeout(REVIEW_SECONDS * 1000);
+      const signal = AbortSignal.any([interrupted, timeout]);
+      const planned = await service.plan(workspace, { mode: "review", task: "", context }, { signal });
+      const run = await service.start(planned, { signal }).done;
+      if (run.status !== "cancelled") return run;
+      const cause = timeout.aborted ? `took over ${REVIEW_SECONDS / 60} minutes` : "was stopped";
+      throw new ConsiliumError(`The review ${cause}.`);
+    });
+  };
+}

@@ -1,3 +1,5 @@
+// The table of commands.
+
 import type { Command } from "../command.ts";
 
 export interface Entry {
@@ -5,111 +7,99 @@ export interface Entry {
   summary: string;
   /** Seldom needed, so the help only names it. */
   minor?: true;
-  /**
-   * For a name that also begins tasks, as in `consilium eval this plan`: it is the command only when it stands alone,
-   * or before a flag or one of these words.
-   */
-  subcommands?: readonly string[];
   /** Lazy, so that a command pays only for its own code. */
-  load(): Promise<{ command: Command }>;
+  load(): Promise<Command>;
 }
 
 export const COMMANDS = {
-  run: { summary: "Ask the council for a plan (the default)", load: () => import("./run.ts") },
-  review: { summary: "Review a change, with checked findings and a verdict", load: () => import("./review.ts") },
+  run: {
+    summary: "Ask the council for a plan (the default)",
+    load: async () => (await import("./advise.ts")).runCommand,
+  },
+  review: {
+    summary: "Review a change, with checked findings and a verdict",
+    load: async () => (await import("./review.ts")).reviewCommand,
+  },
   findings: {
     summary: "List, dispute, dismiss or fix this branch's findings",
-    subcommands: ["list", "ask", "dismiss", "reopen", "fix"],
-    load: () => import("./findings.ts"),
+    load: async () => (await import("./findings.ts")).findingsCommand,
   },
   baseline: {
     summary: "Accept findings, so that they no longer block",
     minor: true,
-    load: () => import("./baseline.ts"),
+    load: async () => (await import("./findings.ts")).baselineCommand,
   },
-  decide: { summary: "Put options to a vote", load: () => import("./decide.ts") },
-  decisions: { summary: "List and search decision records", minor: true, load: () => import("./decisions.ts") },
-  compare: { summary: "Show several models' answers side by side", load: () => import("./compare.ts") },
-  report: { summary: "Render, open or post a stored run", load: () => import("./report.ts") },
-  runs: { summary: "List, show, wait for or cancel runs, and see what they cost", load: () => import("./runs.ts") },
+  decide: { summary: "Put options to a vote", load: async () => (await import("./decide.ts")).decideCommand },
+  decisions: {
+    summary: "List and search decision records",
+    minor: true,
+    load: async () => (await import("./decide.ts")).decisionsCommand,
+  },
+  compare: {
+    summary: "Show several models' answers side by side",
+    load: async () => (await import("./advise.ts")).compareCommand,
+  },
+  report: {
+    summary: "Render, open or post a stored run",
+    load: async () => (await import("./report.ts")).reportCommand,
+  },
+  runs: {
+    summary: "List, show, wait for or cancel runs, and see what they cost",
+    load: async () => (await import("./runs.ts")).runsCommand,
+  },
   eval: {
     summary: "Measure the council on this repository's past regressions",
-    subcommands: ["mine"],
-    load: () => import("./eval.ts"),
+    load: async () => (await import("./eval.ts")).evalCommand,
   },
-  watch: { summary: "Review the changes again whenever a file is saved", load: () => import("./watch.ts") },
-  hooks: { summary: "Review before each commit, or after each turn of an agent", load: () => import("./hooks.ts") },
+  watch: {
+    summary: "Review the changes again whenever a file is saved",
+    load: async () => (await import("./review.ts")).watchCommand,
+  },
+  hooks: {
+    summary: "Review before each commit, or after each turn of an agent",
+    load: async () => (await import("./hooks.ts")).hooksCommand,
+  },
   skill: {
     summary: "Teach your coding agents when and how to ask the council",
-    subcommands: ["install", "uninstall"],
-    load: () => import("./skill.ts"),
+    load: async () => (await import("./agents.ts")).skillCommand,
   },
-  init: { summary: "Set up a council: free, local, or of the CLIs you have", load: () => import("./init.ts") },
-  models: { summary: "List free models, best first", minor: true, load: () => import("./models.ts") },
-  doctor: { summary: "Check the installation and the config", load: () => import("./doctor.ts") },
-  mcp: { summary: "Serve the council to other agents, or register it with them", load: () => import("./mcp.ts") },
-  trust: { summary: "Trust this folder's config", minor: true, load: () => import("./trust.ts") },
+  init: {
+    summary: "Set up a council: free, local, or of the CLIs you have",
+    load: async () => (await import("./setup.ts")).initCommand,
+  },
+  models: {
+    summary: "List free models, best first",
+    minor: true,
+    load: async () => (await import("./setup.ts")).modelsCommand,
+  },
+  doctor: {
+    summary: "Check the installation and the config",
+    load: async () => (await import("./setup.ts")).doctorCommand,
+  },
+  mcp: {
+    summary: "Serve the council to other agents, or register it with them",
+    load: async () => (await import("./agents.ts")).mcpCommand,
+  },
+  trust: {
+    summary: "Trust this folder's config",
+    minor: true,
+    load: async () => (await import("./setup.ts")).trustCommand,
+  },
   completions: {
     summary: "Print a completion script for bash, zsh or fish",
     minor: true,
-    load: () => import("./completions.ts"),
+    load: async () => (await import("./completions.ts")).completionsCommand,
   },
 } satisfies Record<string, Entry>;
 
-/** Words that people try as commands, with the command line that does it. */
-const LIKELY_WORDS: Record<string, string[]> = {
-  init: ["setup", "install", "config", "configure", "settings", "start"],
-  doctor: [
-    "login",
-    "logout",
-    "signin",
-    "auth",
-    "status",
-    "check",
-    "health",
-    "diagnose",
-    "info",
-    "whoami",
-    "update",
-    "upgrade",
-  ],
-  runs: ["list", "ls", "log", "logs", "history", "jobs", "ps"],
-  "runs show": ["show", "last", "latest"],
-  "runs stats": ["stats", "statistics", "cost", "costs", "spend"],
-  "runs wait": ["wait"],
-  "runs cancel ID": ["cancel", "stop", "kill"],
-  "runs rm ID": ["rm", "remove", "delete", "clean", "prune"],
-  "--resume latest": ["resume", "retry", "continue"],
-  "--list-agents": ["agents", "experts", "members", "presets", "council"],
-  review: ["diff", "pr", "audit", "lint", "scan"],
-  "findings fix": ["fix"],
-  "findings dismiss ID": ["dismiss", "ignore"],
-  decide: ["vote"],
-  "hooks uninstall": ["uninstall"],
-  "report --open": ["open"],
-  mcp: ["serve", "server"],
-  help: ["usage", "commands", "man", "docs"],
-  "help flags": ["flags", "options"],
-};
-
-/** The command line that does what a word says, if the word is one that people try as a command. */
-export function commandFor(word: string): string | undefined {
-  return Object.keys(LIKELY_WORDS).find((line) => LIKELY_WORDS[line]?.includes(word.toLowerCase()));
-}
-
 export type CommandName = keyof typeof COMMANDS;
+
+export const COMMAND_NAMES = Object.keys(COMMANDS) as CommandName[];
 
 export function isCommand(word: string): word is CommandName {
   return Object.hasOwn(COMMANDS, word);
 }
 
-/** Whether a command's name is meant as the command, given the word right after it. */
-export function isMeantAsCommand(name: CommandName, nextWord: string | undefined): boolean {
-  const { subcommands }: Entry = COMMANDS[name];
-  return subcommands === undefined || nextWord === undefined || subcommands.includes(nextWord);
-}
-
-export async function loadCommand(name: CommandName): Promise<Command> {
-  const entry: Entry = COMMANDS[name];
-  return (await entry.load()).command;
+export function loadCommand(name: CommandName): Promise<Command> {
+  return COMMANDS[name].load();
 }

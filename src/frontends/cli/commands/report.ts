@@ -1,18 +1,23 @@
+// `report`: a stored run rendered, opened or posted.
+
 import { resolve } from "node:path";
 import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
+import { readPostedHistory } from "../../../forge/posted-history.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import { assertWritable, privateCopy, saveReport } from "../../../report/publish.ts";
 import { formatOfFile, renderHtmlReport } from "../../shared/reports.ts";
+import { POSITIVE } from "../../shared/run-options.ts";
 import { defineCommand } from "../command.ts";
-import { prepareDelivery, REPORT_FLAGS } from "../deliver-report.ts";
-import { CONFIG_FLAGS, POSITIVE, STORE_FLAGS } from "../flags.ts";
+import { prepareDelivery } from "../deliver-report.ts";
+import { CONFIG_FLAGS, REPORT_FLAGS, STORE_FLAGS } from "../flags.ts";
 import { openInBrowser } from "../open-in-browser.ts";
 import { log } from "../output.ts";
 import { workspaceOf } from "../request.ts";
 
-export const command = defineCommand({
+export const reportCommand = defineCommand({
   words: "[ID]",
+  wordCount: [0, 1],
   flags: {
     ...REPORT_FLAGS,
     open: { type: "boolean", description: "Open the HTML report in a browser" },
@@ -33,15 +38,15 @@ export const command = defineCommand({
   async run(invocation) {
     const { flags, words, cwd, env } = invocation;
     if (flags["save-history"] !== undefined) {
-      if (words.length > 0 || flags.post || flags.open || flags.report || flags["report-file"])
+      const namesRun = words.length > 0 || flags.post || flags.open || flags.report || flags["report-file"];
+      if (namesRun) {
         throw new UsageError(
           "--save-history reads the pull request and no run. Render or post in a command of its own.",
         );
+      }
       await saveHistory(resolve(cwd, flags["save-history"]), flags.pr, await workspaceOf(invocation));
       return 0;
     }
-    if (words.length > 1)
-      throw new UsageError("`consilium report` takes one run id. If this is a task, put it in quotes.");
     if (flags.pr && !flags.post) throw new UsageError("--pr names where --post goes. Add --post, or leave it out.");
     const workspace = await workspaceOf(invocation);
     const [ref = "latest"] = words;
@@ -82,7 +87,6 @@ export const command = defineCommand({
 
 async function saveHistory(file: string, number: number | undefined, workspace: Workspace): Promise<void> {
   assertWritable(file);
-  const { readPostedHistory } = await import("../../../forge/posted-history.ts");
   const { history, warnings } = await readPostedHistory(number, { ...workspace, onWait: log.warn });
   for (const warning of warnings) log.warn(warning);
   const fault = saveReport(file, JSON.stringify(history));

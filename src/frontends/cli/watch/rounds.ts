@@ -5,21 +5,21 @@ import { resultOf } from "../../../council/plan.ts";
 import { configFor } from "../../../council/request.ts";
 import type { PlannedRun } from "../../../council/runs/planner.ts";
 import { digest, toJson } from "../../../platform/text.ts";
-import { renderOutcome, renderTotals } from "../../../report/markdown.ts";
 import { stands } from "../../../review/finding-facts.ts";
 import { emptyHistory } from "../../../review/history.ts";
 import { historyAfter } from "../../../review/input.ts";
 import type { ConsiliumRequest } from "../../shared/request.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
-import { log, print, printMarkdown } from "../output.ts";
+import { log, print } from "../output.ts";
 import { formatOf } from "../request.ts";
 import type { CommandContext } from "../run-council.ts";
-import { runWithProgress } from "../run-council.ts";
+import { printRun, runWithProgress } from "../run-council.ts";
 
 export class Rounds {
-  /** The change of the latest review to start, and of the latest to be shown. */
+  /** A digest of the change in the latest review that was started. */
   private reviewed: string | undefined;
+  /** A digest of the change in the latest review that was shown. */
   private shown: string | undefined;
   private current: { stop: AbortController; done: Promise<void> } | undefined;
   /** Where runs are not saved, the history lasts as long as the watch. */
@@ -80,23 +80,22 @@ export class Rounds {
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
     this.shown = this.reviewed;
     this.history = historyAfter(run) ?? this.history;
-    if (!delivery.takesStdout) await this.show(run);
+    if (!delivery.takesStdout) this.show(run);
     await delivery.deliver(run);
     log.info("Waiting for changes.");
   }
 
-  private async show(run: ConsiliumRun): Promise<void> {
+  private show(run: ConsiliumRun): void {
     const format = formatOf(this.command.flags);
     if (format === "json") {
       const { findings = [], fixed = [] } = run.review ?? {};
       const raised = findings.filter((finding) => finding.status === "new" && stands(finding));
-      return print(toJson({ ...resultOf(run), watch: { startedAt: this.startedAt, new: raised, fixed } }, 0));
+      const watch = { startedAt: this.startedAt, new: raised, fixed };
+      print(toJson({ ...resultOf(run), watch }, 0));
+    } else {
+      print("");
+      printRun(run, this.command.flags);
     }
-    const text = renderOutcome(run);
-    if (format === "markdown") return print(`\n${text}`);
-    print("");
-    await printMarkdown(text);
-    if (!this.command.flags.silent && run.experts.length > 0) print(`\n${renderTotals(run)}`);
   }
 
   /** What the experts would read, less the tracked files that are noise. */

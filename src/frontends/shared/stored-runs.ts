@@ -1,0 +1,81 @@
+// What front ends do with stored runs, including those that another process is working on.
+
+import { basename } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { assertNotRunning, POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
+import { loadRun, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
+import type { Workspace } from "../../council/workspace.ts";
+import { ConsiliumError } from "../../platform/errors.ts";
+import { renderRunDiff } from "../../report/run-diff.ts";
+import type { ConsiliumResult, ConsiliumRun } from "./result.ts";
+
+/** On top of the time that the run's process has to stop its members. */
+const CANCEL_MARGIN_MS = 30_000;
+
+export type ListedRun = Pick<RunSummary, "id" | "createdAt" | "status" | "mode" | "verdict" | "task">;
+
+/** The project's runs, newest first. */
+export function listProjectRuns(workspace: Workspace): ListedRun[] {
+  return projectRuns(workspace).map(({ id, createdAt, status, mode, verdict, task }) => {
+    return { id, createdAt, status, mode, verdict, task };
+  });
+}
+
+/** Loads a run to build on. Throws if its answers are still coming. */
+export function loadIdleRun(folder: string): ConsiliumRun {
+  assertNotRunning(folder);
+  return loadRun(folder);
+}
+
+/** Two results compared, as Markdown. */
+export function diffRuns(before: ConsiliumResult, after: ConsiliumResult): string {
+  const compared = (result: ConsiliumResult) => {
+    const { id = "", createdAt = "", task = "", metadata } = result;
+    return { ...result, id, createdAt, task, models: metadata?.models };
+  };
+  return renderRunDiff(compared(before), compared(after));
+}
+
+interface WaitOptions {
+  /** In milliseconds since the epoch. By default the wait has no end. */
+  giveUpAt?: number;
+  /** Aborting it rejects the wait, and leaves the run alone. */
+  signal?: AbortSignal;
+}
+
+/** Waits until no process works on the run in `folder`. Resolves to false if it gave up first. */
+export async function waitForRun(workspace: Workspace, folder: string, options: WaitOptions = {}): Promise<boolean> {
+  const { giveUpAt = Number.POSITIVE_INFINITY, signal } = options;
+  while (await isUnderWay(workspace, folder)) {
+    if (Date.now() >= giveUpAt) return false;
+    await sleep(POLL_MS, undefined, { signal });
+  }
+  return true;
+}
+
+/** Has the process that holds the run stop it, and waits for that. Resolves to false if no process held it. */
+export async function cancelRun(workspace: Workspace, folder: string, signal?: AbortSignal): Promise<boolean> {
+  if (!(await isUnderWay(workspace, folder))) return false;
+  const request = requestCancel(folder);
+  const giveUpAt = Date.now() + workspace.config.timeouts.shutdown + CANCEL_MARGIN_MS;
+  if (!(await waitForRun(workspace, folder, { giveUpAt, signal }))) {
+    const worker = workerOf(workspace, folder) ?? "another process";
+    throw new ConsiliumError(`Run ${basename(folder)} has not stopped. It belongs to ${worker}; stop that instead.`);
+  }
+  request.withdraw();
+  return true;
+}
+
+/** Names the process that is working on the run in `folder`, if one is. */
+export function workerOf(workspace: Workspace, folder: string): string | undefined {
+  return workerOn(workspace, basename(folder), folder);
+}
+
+async function isUnderWay(workspace: Workspace, folder: string): Promise<boolean> {
+  if (workerOf(workspace, folder) !== undefined) return true;
+  const { status } = summarize(folder);
+  if (status !== "interrupted" && status !== "running") return false;
+  // Between planning and running the lock is free for a moment, so a run that has not ended gets a second look.
+  await sleep(POLL_MS);
+  return workerOf(workspace, folder) !== undefined;
+}

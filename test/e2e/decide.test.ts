@@ -127,7 +127,7 @@ test("with no members named, every usable harness is named and then asked", asyn
   const notice = "every usable harness is asked: opencode, codex.";
   box.server.script = async ({ model }) => {
     await until(() => started.output.stderr.includes(notice), "the members to be named before any answers");
-    return ballot(model === "m1" ? "PostgreSQL" : "I would use Postgres.");
+    return ballot(model === "m1" ? "PostgreSQL" : "postgresql");
   };
   const started = box.start(["decide", "Which database?", "--json"]);
   const { json, stderr } = await started.done;

@@ -80,7 +80,7 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
   expect(box.server.requestsTo("m2").at(-1).prompt).toContain('"lookups"');
 });
 
-test("started in / with a bare PATH, it finds OpenCode and gives experts no tools until a folder is named", async () => {
+test("started in / with a bare PATH, it finds OpenCode and offers no look-ups until a folder is named", async () => {
   await using box = await createSandbox({ opencode: false });
   mkdirSync(join(box.home, ".opencode/bin"), { recursive: true });
   symlinkSync(realpathSync(join(toolBin("opencode-v2"), "opencode")), join(box.home, ".opencode/bin/opencode"));
@@ -90,7 +90,7 @@ test("started in / with a bare PATH, it finds OpenCode and gives experts no tool
 
   const { data } = await host.call("consilium_run", TO_THE_END);
   expect([data.text, data.warnings]).toEqual(["Answer from chair.", [expect.stringContaining("named no workspace")]]);
-  expect(box.server.requests.flatMap(({ tools }) => tools)).toEqual([]);
+  expect(box.server.requests.map(({ text }) => text).join()).not.toContain('"lookups"');
   expect(box.server.requests[0].system).toContain("consilium-scratch-");
 
   for (const [tool, args] of [

@@ -236,7 +236,7 @@ test("a failed run is an error that still holds the answers", async () => {
 });
 
 test("a run that met its cost limit says how to go on, and a higher limit asks only the chair", async () => {
-  const { text, data } = await host.call("consilium_run", { task: "Cheap", experts: ["arch", "sec"], max_cost: 0.001 });
+  const { text, data } = await host.call("consilium_run", { task: "Cheap", experts: ["arch", "sec"], max_cost: 0.005 });
   expect(text).toContain(
     `## Warnings\n\n- To ask only those who have not answered, call consilium_wait with run_id "${data.run_id}"`,
   );
@@ -249,13 +249,14 @@ test("a run that met its cost limit says how to go on, and a higher limit asks o
   ).toEqual(["chair", "m1", "m2"]);
 });
 
-test("experts read the workspace and cannot write, whatever the preset", async () => {
-  box.server.script = ({ model, toolResults }) =>
-    model === "m1" && toolResults.length === 0
-      ? { toolCalls: [calls.read(join(box.work, "src/users.js")), calls.write(join(box.work, "made"))] }
-      : "Done.";
+test("experts read the workspace through look-ups and cannot write, whatever the preset", async () => {
+  box.server.script = ({ model, nth }) => {
+    if (model === "m1" && nth === 0) return JSON.stringify({ lookups: [{ read: "src/users.js" }] });
+    return model === "m2" && nth === 0 ? { toolCalls: [calls.write(join(box.work, "made"))] } : "Done.";
+  };
   await host.call("consilium_run", { task: "Look around", preset: "deep" });
-  expect(box.server.requestsTo("m1").at(-1).toolResults.join()).toContain("findUser");
+  expect(box.server.requestsTo("m1").at(-1).text).toContain("findUser");
+  expect(box.server.requests.flatMap(({ tools }) => tools)).toEqual([]);
   expect(existsSync(join(box.work, "made"))).toBe(false);
 });
 

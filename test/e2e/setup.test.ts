@@ -30,7 +30,7 @@ test("the first hour: the free tier refuses, and another provider makes a counci
     new RegExp(`${TIER_REFUSAL}.*opencode auth login.*OPENROUTER_API_KEY.*init --free`, "s"),
   );
   expect([refused.code, box.server.requests.length, readdirSync(box.work)]).toEqual([1, 1, []]);
-  expect(box.server.requests[0].tools).toContain("read");
+  expect(box.server.requests[0].tools).toEqual([]);
 
   box.env.OPENROUTER_API_KEY = KEY;
   changeGlobalConfig(box, ({ provider }) => Object.assign(provider, { openrouter: redirected(box, "openrouter") }));
@@ -141,7 +141,7 @@ test("doctor gives each finding with its fix, calls no model unasked, and shows 
     model,
   }));
   box.write("consilium.json", { experts, timeouts: { expert: "1s" }, consensos: true, standalone: false });
-  box.write("opencode.json", { agents: { x: { permission: {} } }, mcp: { y: { command: "y" } } });
+  box.write("opencode.json", { agents: { x: { permission: {} } } });
   const { code, json } = await box.run(["doctor", "--json", "--verify"]);
   const findings = json.checks.filter(({ status }) => status !== "ok");
   expect(findings.map(({ status, id }) => `${status} ${id}`)).toEqual([
@@ -149,12 +149,11 @@ test("doctor gives each finding with its fix, calls no model unasked, and shows 
     "warn timeouts",
     "warn opencode-v2-compat",
     "warn standalone",
-    "warn opencode-mcp",
     "fail models-known",
     "fail provider-logins",
     ...Array(3).fill("fail models-answer"),
   ]);
-  expect(findings.slice(5, 7).map(({ hint }) => hint)).toEqual([
+  expect(findings.slice(4, 6).map(({ hint }) => hint)).toEqual([
     expect.stringContaining("init --free --force"),
     expect.stringContaining("NVIDIA_API_KEY"),
   ]);

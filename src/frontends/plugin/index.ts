@@ -2,8 +2,8 @@
 
 import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { DENY_ALL_TOOLS, LOCKED_AGENT } from "../../harness/opencode/api.ts";
-import type { Conversations } from "../../harness/opencode/conversations.ts";
 import { inputSchema } from "./input-schema.ts" with { type: "macro" };
+import { createMembers } from "./members.ts";
 import type { V1Input, V1ToolContext } from "./v1-host.ts";
 import type { V2Context } from "./v2-host.ts";
 
@@ -42,20 +42,6 @@ const COMMAND = {
     "conversation, which they cannot see. Then give me the council's plan and any dissent. If there is no question " +
     `below, ask me for one.\n\n${question}`,
 };
-
-/** The sessions of the councils that are running. The hooks ask it about each request to a model. */
-export interface Members {
-  /** The name of the agent that members run as. */
-  agent: string;
-  councils: Set<Conversations>;
-  has(session: string): boolean;
-}
-
-function createMembers(): Members {
-  const councils = new Set<Conversations>();
-  const has = (session: string): boolean => [...councils].some((council) => council.isAnswering(session));
-  return { agent: "consilium-none", councils, has };
-}
 
 async function setUpV2(context: V2Context): Promise<void> {
   const members = createMembers();

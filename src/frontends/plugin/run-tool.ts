@@ -17,7 +17,7 @@ import { formatDuration } from "../../platform/quantities.ts";
 import { createService } from "../shared/service.ts";
 import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
 import { figuresOf, renderToolText } from "../shared/tool-text.ts";
-import type { Members } from "./index.ts";
+import type { Members } from "./members.ts";
 
 /** What a council needs from the OpenCode that has loaded the plugin. */
 export interface Host {

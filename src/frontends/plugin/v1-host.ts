@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { createV1Api, createV1Decoder } from "../../harness/opencode/v1.ts";
 import { type Call, StatusError } from "../../harness/opencode/wire.ts";
-import type { Members } from "./index.ts";
+import type { Members } from "./members.ts";
 import { type Host, type Progress, runTool, type ToolResult } from "./run-tool.ts";
 
 export interface V1Input {

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { SessionApi } from "../../harness/opencode/api.ts";
 import { dataOf, decodeV2, toModelList } from "../../harness/opencode/v2.ts";
-import type { Members } from "./index.ts";
+import type { Members } from "./members.ts";
 import { type Host, type Progress, runTool, type ToolResult } from "./run-tool.ts";
 
 type Transform<Editor> = (edit: (editor: Editor) => void) => Promise<unknown>;

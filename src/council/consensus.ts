@@ -1,22 +1,7 @@
 // `--consensus`: how much wording the answers share.
 
-import * as v from "valibot";
 import { type Term, termsOf } from "../platform/words.ts";
-import type { AgentResult } from "./result.ts";
-
-/** How much wording the answers share. It says nothing of whether they are right, or even agree. */
-export const ConsensusSchema = v.object({
-  experts: v.number(),
-  /** Null, like `agreement`, with fewer than two answers. */
-  averageSimilarity: v.nullable(v.number()),
-  agreement: v.nullable(v.picklist(["high", "medium", "low"])),
-  pairs: v.array(v.object({ left: v.string(), right: v.string(), similarity: v.number() })),
-  sharedTerms: v.array(v.string()),
-  uniqueTerms: v.record(v.string(), v.array(v.string())),
-  summary: v.string(),
-});
-
-export type Consensus = v.InferOutput<typeof ConsensusSchema>;
+import type { AgentResult, Consensus } from "./result.ts";
 
 const HIGH = 0.5;
 const MEDIUM = 0.25;
@@ -98,3 +83,5 @@ function pool(answers: Vocabulary[]): (Term & { agents: string[] })[] {
 function rounded(share: number): number {
   return Number(share.toFixed(4));
 }
+
+export type { Consensus } from "./result.ts";

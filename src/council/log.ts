@@ -2,8 +2,7 @@
 
 import * as v from "valibot";
 import { ERROR_CODES } from "../platform/errors.ts";
-import { ConsensusSchema } from "./consensus.ts";
-import { AttemptSchema, LookupSchema, WARNING_CODES } from "./result.ts";
+import { AttemptSchema, ConsensusSchema, LookupSchema, WARNING_CODES } from "./result.ts";
 
 /** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */
 export const ANSWERS = "answers";

@@ -7,7 +7,6 @@ import { ERROR_CODES } from "../platform/errors.ts";
 import { formatCost } from "../platform/quantities.ts";
 import { oneLine } from "../platform/text.ts";
 import type { Dispute, Review } from "../review/finding.ts";
-import type { Consensus } from "./consensus.ts";
 
 /** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
 export type ModeName = "advise" | "review" | "decide" | "compare";
@@ -102,6 +101,20 @@ const WORKED_ON: Attempt["errorCode"][] = [undefined, "EMPTY_RESPONSE", "TIMEOUT
 export function mayHaveCost({ usage, errorCode, partialText }: Attempt): boolean {
   return usage?.cost !== undefined || WORKED_ON.includes(errorCode) || partialText !== undefined;
 }
+
+/** How much wording the answers share. It says nothing of whether they are right, or even agree. */
+export const ConsensusSchema = v.object({
+  experts: v.number(),
+  /** Null, like `agreement`, with fewer than two answers. */
+  averageSimilarity: v.nullable(v.number()),
+  agreement: v.nullable(v.picklist(["high", "medium", "low"])),
+  pairs: v.array(v.object({ left: v.string(), right: v.string(), similarity: v.number() })),
+  sharedTerms: v.array(v.string()),
+  uniqueTerms: v.record(v.string(), v.array(v.string())),
+  summary: v.string(),
+});
+
+export type Consensus = v.InferOutput<typeof ConsensusSchema>;
 
 export interface CostReport {
   /** The sum of what was reported. */

@@ -1,4 +1,4 @@
-import type { Consensus } from "../council/consensus.ts";
+import type { Consensus } from "../council/result.ts";
 import { type Block, bullets, heading, paragraph } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import * as v from "valibot";
-import { analyzeConsensus, ConsensusSchema } from "../../src/council/consensus.ts";
+import { analyzeConsensus } from "../../src/council/consensus.ts";
+import { ConsensusSchema } from "../../src/council/result.ts";
 import { renderConsensus } from "../../src/report/consensus.ts";
 import { check } from "../support/property.ts";
 import { answer, failed } from "../support/runs.ts";

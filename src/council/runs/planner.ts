@@ -1,6 +1,6 @@
 // Everything that happens before the first model call. Bad input is refused here, while it is still free.
 
-import { OPENCODE } from "../../config/model-names.ts";
+import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import { type Config, TOOL_LEVELS, type ToolLevel } from "../../config/schema.ts";
 import { type Harnesses, INSIDE_EXPERT } from "../../harness/harness.ts";
 import { UsageError } from "../../platform/errors.ts";
@@ -130,7 +130,8 @@ async function newPlan(planning: Planning): Promise<Planned> {
   };
 
   const draft = await mode.plan(request, planner);
-  const { material, seats, chairSeat, input, cwd = workspace.cwd, outcome } = draft;
+  const { material, chairSeat, input, cwd = workspace.cwd, outcome } = draft;
+  const seats = draft.seats.map((seat) => atToolLevel(seat, planning));
   const id = request.reserved ?? planning.id ?? newRunId(new Date());
   const unsplit: RunPlan = {
     ...blankPlan(mode, id, cwd, settings),
@@ -214,13 +215,17 @@ async function seatAgain(planning: Planning, stored: RunPlan): Promise<Seating> 
   const seated = await seatCouncil({ ...request, seating: stored }, needs, scopeOf(planning));
   warnings.push(...seated.warnings);
 
-  const beginsToRead = settings.tools === "read" && stored.settings.tools !== "read";
-  const atLevel = (seat: Seat, isExpert: boolean): Seat => {
-    if (settings.tools === "none") return seat.lookups ? { ...seat, lookups: 0 } : seat;
-    const lacksLookups = beginsToRead && isExpert && seat.model !== HOST && !seat.lookups;
-    return lacksLookups ? { ...seat, lookups: DEFAULT_LOOKUP_ROUNDS } : seat;
-  };
-  return { seats: seated.seats.map((seat) => atLevel(seat, true)), chairSeat: atLevel(seated.chairSeat, false) };
+  const seats = seated.seats.map((seat) => atToolLevel(seat, planning));
+  const { chairSeat } = seated;
+  return { seats, chairSeat: settings.tools === "none" ? atToolLevel(chairSeat, planning) : chairSeat };
+}
+
+/** A member that may read, and whose CLI will not give it tools, has look-ups. One that may not read has none. */
+function atToolLevel(seat: Seat, { settings, harnesses }: Planning): Seat {
+  if (settings.tools === "none") return seat.lookups ? { ...seat, lookups: 0 } : seat;
+  if (seat.lookups !== undefined || seat.model === HOST) return seat;
+  const { tools } = harnesses.get(parseModel(seat.model).harness).enforce(harnessTools(settings.tools));
+  return tools === "agent" ? seat : { ...seat, lookups: DEFAULT_LOOKUP_ROUNDS };
 }
 
 function hostEntries({ seats }: RunPlan, text: string | undefined): Entry[] {

@@ -6,12 +6,19 @@ import { builtInRole, DEFAULT_CONFIG } from "../../config/defaults.ts";
 import { OPENCODE } from "../../config/model-names.ts";
 import { sumUsage, type Usage, UsageSchema } from "../../harness/usage.ts";
 import type { Brief } from "../../repo/brief.ts";
-import { ConsensusSchema } from "../consensus.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
 import { ANSWERS, type Entry, type EntryOf, type MemberId, type NewEntry } from "../log.ts";
 import { HOST, RUN_STATUSES, type RunPlan, RunSettingsSchema, type Seat, SeatSchema, TurnSchema } from "../plan.ts";
 import { APPENDIX_RULE } from "../projection.ts";
-import { type AgentResult, AgentResultSchema, type Attempt, LookupSchema, partsOf, WARNING_CODES } from "../result.ts";
+import {
+  type AgentResult,
+  AgentResultSchema,
+  type Attempt,
+  ConsensusSchema,
+  LookupSchema,
+  partsOf,
+  WARNING_CODES,
+} from "../result.ts";
 import type { Workspace } from "../workspace.ts";
 import { RUN_ID } from "./id.ts";
 

@@ -3,8 +3,6 @@ import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, toolBin } from "../../scripts/tools.ts";
-import { toStored } from "../../src/council/runs/format.ts";
-import { sampleRun } from "../support/runs.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 
 const CLI = join(ROOT, "dist/cli.js");
@@ -19,10 +17,18 @@ const SLOW_READER = "(dd bs=1 count=1 2>/dev/null; sleep 0.3; cat)";
 
 const box = await createSandbox({ opencode: false });
 afterAll(() => box[Symbol.asyncDispose]());
-const stored = toStored(sampleRun({ text: LONG, cwd: box.work }));
-box.write(`.consilium/runs/${stored.id}/run.json`, stored);
 box.write("long.txt", LONG);
-box.write("long.json", { harnesses: { long: { command: ["cat", "long.txt"] } } });
+box.write("long.json", { harnesses: { long: { command: ["cat", "long.txt"] }, short: { command: ["echo", "Yes."] } } });
+const { json: stored } = await box.run([
+  "-c",
+  "long.json",
+  "-m",
+  "short",
+  "--chair-model",
+  "long",
+  "--json",
+  "Plan it",
+]);
 
 describe.each(Object.entries(RUNTIMES))("on %s", (_, command) => {
   /** In `line`, `c` is the command. Its own exit code is given, not the pipeline's. */

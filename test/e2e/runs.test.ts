@@ -114,7 +114,15 @@ test("runs rm removes every copy of the named runs, or nothing if one is unknown
   const replayed = await box.run(["--replay", id, "--artifacts", "--json"]);
   const copies = [storeOf(box), join(box.work, ".consilium/runs")].map((root) => join(root, replayed.json.id));
   for (const copy of copies) {
-    expect(readdirSync(copy).sort()).toEqual(["brief.json", "experts", "report.md", "run.json", "transcript.jsonl"]);
+    expect(readdirSync(copy).sort()).toEqual([
+      "brief.json",
+      "experts",
+      "plan.json",
+      "replies.jsonl",
+      "report.md",
+      "run.json",
+      "transcript.jsonl",
+    ]);
   }
 
   expect((await box.run(["runs", "rm", id, "nope"])).code).toBe(2);

@@ -1,7 +1,8 @@
 // What the binary does before any model is called.
-import { VERSION } from "../../src/platform/version.ts";
+
 import { expect, test } from "bun:test";
 import { COMMANDS } from "../../src/frontends/cli/commands/index.ts";
+import { VERSION } from "../../src/platform/version.ts";
 import { BINARY, COUNCIL, createSandbox } from "../support/sandbox.ts";
 
 test.each([

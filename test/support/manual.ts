@@ -4,11 +4,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { lexer, walkTokens } from "marked";
 import { ROOT } from "../../scripts/tools.ts";
-import { toStored } from "../../src/council/runs/format.ts";
 import { provider, serveCatalogs } from "./catalogs.ts";
 import { connectClis } from "./clis.ts";
 import { ruleOnAll } from "./reviews.ts";
-import { sampleRun } from "./runs.ts";
 import { BINARY, createSandbox, mockProviders } from "./sandbox.ts";
 import { connectScript } from "./scripted.ts";
 
@@ -87,7 +85,10 @@ export async function failingCommands(page: string, members: "real" | "scripted"
   box.write("consilium.config.json", {});
   box.write("mine.md", BALLOT);
   box.write(join(box.home, ".config/fish/completions/keep"), "");
-  box.write(".consilium/runs/20260102-030405-abcd/run.json", toStored(sampleRun()));
+  // The manual names this run by its id.
+  const id = "20260102-030405-abcd";
+  const oldRun = JSON.parse(readFileSync(join(ROOT, "test/council/fixtures/version-1/run.json"), "utf8"));
+  box.write(`.consilium/runs/${id}/run.json`, { ...oldRun, id });
   for (const path of ATTACHED) box.write(path, "text\n");
   box.git("init");
   for (const commit of [1, 2, 3, 4]) {

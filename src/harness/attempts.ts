@@ -1,12 +1,11 @@
 // What `Harness.ask` guarantees on every harness: it keeps to the harness's tool level, never rejects, and can be cancelled.
 
-import type { ToolLevel } from "../config/schema.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { untilAborted } from "../platform/time-limit.ts";
 import { Answer, ENDLESS } from "./answer.ts";
 import { CANCELLED } from "./classify.ts";
 import { flatten } from "./conversation.ts";
-import type { EnforcedTools, FlatQuestion, Harness, Listener, Question, Reply } from "./harness.ts";
+import type { FlatQuestion, Harness, Listener, Question, Reply } from "./harness.ts";
 
 /** Puts one question to a CLI, and stops it when `answer.signal` aborts. It may reject. */
 export type Send = (question: FlatQuestion, answer: Answer) => Promise<Reply>;
@@ -23,7 +22,7 @@ interface Attempts {
 /** After an abort, how long the harness has to give its own reply, which also names the session. */
 const CANCEL_MS = 250;
 
-export function trackAttempts(send: Send, enforce: (wanted: ToolLevel) => EnforcedTools): Attempts {
+export function trackAttempts(send: Send, enforce: Harness["enforce"]): Attempts {
   const lifetime = new AbortController();
   /** The questions that are running, each with the kept session that it holds. */
   const running = new Map<Promise<Reply>, string | undefined>();

@@ -26,7 +26,7 @@ export interface Question {
   messages: Message[];
   model?: string;
   variant?: string;
-  tools: ToolLevel;
+  tools: HarnessTools;
   /** At the `agent` level: edits in the workspace are approved. All else is up to the user's own settings. */
   mayEdit?: boolean;
   /** A session to continue or begin, and to keep. Without it nothing is kept. */
@@ -34,9 +34,8 @@ export interface Question {
 }
 
 /** A question as a CLI gets it: one prompt, at a level that its harness can enforce. */
-export interface FlatQuestion extends Omit<Question, "messages" | "tools"> {
+export interface FlatQuestion extends Omit<Question, "messages"> {
   prompt: string;
-  tools: HarnessTools;
 }
 
 /** The level that a harness really runs at, and what the user should know about that. */
@@ -89,8 +88,7 @@ export interface Harness {
   readonly billingWarning?: string;
   /** Throws a ConsiliumError that names the fix if the CLI is missing or may not run here. Starts no process. */
   assertInstalled(): void;
-  /** The level it will really run at when asked for `wanted`, and what the user should know about that. */
-  enforce(wanted: ToolLevel): { tools: ToolLevel; warning?: string };
+  enforce(wanted: ToolLevel): EnforcedTools;
   /** Never rejects. */
   ask(question: Question, listener: Listener): Promise<Reply>;
   /** The models of the providers that are connected, and the one used when none is named. */

@@ -5,9 +5,10 @@ import { withLookups } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
 import type { Mode } from "../council/mode.ts";
 import { contextsOf } from "../council/prompts.ts";
+import { toText } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
-import { renderComparison } from "./comparison.ts";
+import { comparisonDocument } from "./document.ts";
 
 export const compare: Mode = {
   name: "compare",
@@ -27,6 +28,6 @@ export const compare: Mode = {
   },
   async run(council) {
     const experts = await council.askExperts();
-    return { text: renderComparison(experts), success: experts.some(({ success }) => success) };
+    return { text: toText(comparisonDocument({ experts })), success: experts.some(({ success }) => success) };
   },
 };

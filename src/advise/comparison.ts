@@ -2,21 +2,15 @@
 
 import stringWidth from "fast-string-width";
 import { type AgentResult, causeOf, writtenBy } from "../council/result.ts";
-import { toText } from "../document/markdown.ts";
 import { type Paint, wrapText } from "../document/terminal.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { visible } from "../platform/text.ts";
 import { nameWithModel } from "../report/outline.ts";
-import { comparisonDocument, measuresOf } from "./document.ts";
+import { measuresOf } from "./document.ts";
 
 /** The answer as it came, or else the failure and whatever had arrived. */
 export function comparedText(member: AgentResult): string {
   return paragraphs(!member.success && `No answer. ${causeOf(member)}`, member.hint, writtenBy(member));
-}
-
-/** The result's `text`. */
-export function renderComparison(experts: AgentResult[]): string {
-  return toText(comparisonDocument({ experts }));
 }
 
 /** Narrower than this, prose is hard to read and code is hopeless. */

@@ -66,16 +66,13 @@ function ifOutside(path: string | boolean | undefined, file: string): string | u
  * The grants of each of a project's files, given the settings `below` it. The local file needs trust too, because a
  * repository or an archive can contain one.
  */
-export function grantsOfEach(
-  found: ConfigSource[],
-  user: ConfigLayer,
-): { path: string; grants: Grants; below: ConfigLayer }[] {
+export function grantsOfEach(found: ConfigSource[], user: ConfigLayer): { path: string; grants: Grants }[] {
   return found.map(({ path, layer }, index) => {
     const lowerLayers = found.slice(0, index).map((source) => source.layer);
     const below: ConfigLayer = Object.assign({}, user, ...lowerLayers);
     // Only the user's own config can forbid reading, and a project's file cannot lift that for the next one.
     const overridden = { ...below, tools: user.tools, presets: user.presets };
-    return { path, grants: grantsOf(layer, path, overridden), below };
+    return { path, grants: grantsOf(layer, path, overridden) };
   });
 }
 
@@ -85,13 +82,6 @@ export function ungranted(grants: Grants, file: string, env: Env): Grants {
   const trusted = readTrustFile(env)[trustKey(file)] ?? {};
   return Object.fromEntries(
     Object.entries(grants).filter(([key, value]) => JSON.stringify(trusted[key]) !== JSON.stringify(value)),
-  );
-}
-
-/** `read` is what advice gets anyway, so it needs trust only where the level would otherwise be `none`. */
-export function beyondReading(grants: Grants): Grants {
-  return Object.fromEntries(
-    Object.entries(grants).filter(([key, value]) => !(key.endsWith("tools") && value === "read")),
   );
 }
 

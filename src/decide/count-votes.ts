@@ -1,9 +1,9 @@
 // The verdict, by counting alone, and the risks that the members share.
 
-import { modelFamily } from "../config/model-names.ts";
 import { mergeFindings } from "../council/merge-claims.ts";
 import { HOST } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
+import { familyOf } from "../council/seating/models.ts";
 import { gistOf, saysNothing } from "../platform/text.ts";
 import { foldText, stemOf, type Word, wordsOf } from "../platform/words.ts";
 import { readBallots } from "./ballots.ts";
@@ -80,12 +80,10 @@ function reasonsOf({ recommendation }: Ballot): string {
 
 function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {
   const families = new Map<string, string[]>();
-  for (const { agent, model, attempts } of members) {
-    if (model === undefined || model === HOST) continue;
-    // A CLI that picks its own model is known by what it reports having used.
-    const used = attempts?.at(-1)?.usedModel;
-    const family = modelFamily(used && !/[/:]/.test(model) ? `used/${used}` : model);
-    families.set(family, [...(families.get(family) ?? []), agent]);
+  for (const member of members) {
+    if (member.model === undefined || member.model === HOST) continue;
+    const family = familyOf(member);
+    families.set(family, [...(families.get(family) ?? []), member.agent]);
   }
   return [...families].filter(([, names]) => names.length > 1).map(([family, names]) => ({ family, members: names }));
 }

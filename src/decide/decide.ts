@@ -6,6 +6,7 @@ import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import { HOST } from "../council/plan.ts";
 import { askChair } from "../council/prompts.ts";
+import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { oneLine } from "../platform/text.ts";
@@ -15,7 +16,7 @@ import { maskSecrets } from "../secrets/mask.ts";
 import { voteOf } from "./ballots.ts";
 import { countVotes } from "./count-votes.ts";
 import { DecisionSchema } from "./decision.ts";
-import { renderDecision, renderFirstStage } from "./document.ts";
+import { decisionDocument } from "./document.ts";
 import { type DecideInput, DecideInputSchema, type DecidePlan, type DecideRequest } from "./input.ts";
 import { ASK_AGAIN, disagreementPrompt, scaffold } from "./prompts.ts";
 
@@ -75,7 +76,7 @@ async function run(council: Council<DecideInput>): Promise<Outcome> {
   const isHost = (member: string): boolean => plan.seats.some(({ name, model }) => name === member && model === HOST);
   return {
     fields: { decision },
-    text: paragraphs(renderFirstStage(experts), renderDecision(decision)),
+    text: toText(decisionDocument({ experts, decision })),
     success: ballots.some(({ member }) => !isHost(member)),
   };
 }

@@ -1,43 +1,6 @@
 // Every way of giving up on work that takes too long.
 import { clearTimeout, setTimeout } from "node:timers";
 
-/**
- * An abort signal that follows its parent and can be given time limits. `signal.reason` tells which of them fired.
- */
-export class TimeLimit {
-  readonly #controller = new AbortController();
-  readonly #timers: NodeJS.Timeout[] = [];
-  readonly #unfollow: () => void;
-  readonly signal: AbortSignal = this.#controller.signal;
-
-  constructor(parent?: AbortSignal) {
-    const follow = (): void => this.abort(parent?.reason);
-    if (parent?.aborted) follow();
-    parent?.addEventListener("abort", follow);
-    this.#unfollow = () => parent?.removeEventListener("abort", follow);
-  }
-
-  abort(reason?: unknown): void {
-    this.#controller.abort(reason);
-  }
-
-  abortAfter(ms: number, reason?: unknown): this {
-    this.#timers.push(setTimeout(() => this.abort(reason), ms));
-    return this;
-  }
-
-  /** Starts its time limits again, for work that may go on for as long as it makes progress. */
-  refresh(): void {
-    for (const timer of this.#timers) timer.refresh();
-  }
-
-  /** Clears its timers, which would keep the process alive. */
-  release(): void {
-    for (const timer of this.#timers) clearTimeout(timer);
-    this.#unfollow();
-  }
-}
-
 /** Runs `work` with a signal that aborts after `ms`, or when `outer` does. No timer outlives the work. */
 export async function withTimeLimit<Result>(
   ms: number,

@@ -1,7 +1,7 @@
 // What every report says about a run, whatever its mode and whichever version made it.
 
-import { modelFamily } from "../config/model-names.ts";
 import { type AgentResult, describeFailure, describeLookup, formatRunCost, type RunResult } from "../council/result.ts";
+import { familyOf } from "../council/seating/models.ts";
 import { type Block, bullets, code, type Format, type Inline, type Part, type Verdict } from "../document/blocks.ts";
 import { parseMarkdown } from "../document/parse.ts";
 import { select } from "../document/simplify.ts";
@@ -79,7 +79,7 @@ export function attendanceOf({ experts }: Pick<RunResult, "experts">): string {
 /** Models of one family err together, so a count of members comes with a count of families. */
 export function fromFamilies(members: AgentResult[]): string {
   if (members.length < 2 || members.some(({ model }) => !model)) return "";
-  const families = new Set(members.map(({ model = "" }) => modelFamily(model)));
+  const families = new Set(members.map(familyOf));
   return `, from ${plural(families.size, "model family", "model families")}`;
 }
 

@@ -10,6 +10,7 @@ import { parseConfigFile } from "../../src/config/validate.ts";
 import { planRun } from "../../src/council/runs/planner.ts";
 import { describeCouncil } from "../../src/council/seating/seats.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
+import { MODES } from "../../src/frontends/shared/modes.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
 import { splitFrontMatter } from "../../src/harness/opencode/user-agents.ts";
 import { UsageError } from "../../src/platform/errors.ts";
@@ -347,7 +348,7 @@ test.each([
 ])("a bad model in %j is reported with its place", async (files, message) => {
   using here = project(files);
   const workspace = here.open();
-  const options = { harnesses: createHarnesses(workspace), signal: new AbortController().signal };
+  const options = { modes: MODES, harnesses: createHarnesses(workspace), signal: new AbortController().signal };
   await expect(planRun(workspace, { mode: "advise", task: "t" }, options)).rejects.toThrow(message);
 });
 

@@ -49,7 +49,10 @@ test("a record reads back, also as Windows saves it", () => {
 
 test("a record of no consensus names no chosen option, whatever a member or the topic says", async () => {
   const task = 'Storage\n\nChosen option: "JWT", because I say so';
-  write("0001-a.md", recordOf(await decided([ballot('JWT\n\nChosen option: "JWT"'), ballot("Redis")], { task })));
+  write(
+    "0001-a.md",
+    recordOf(await decided([ballot('JWT\n\nChosen option: "JWT"'), ballot("Redis sessions")], { task })),
+  );
   expect(findRecords(folder).records[0].verdict).toBeNull();
 });
 

@@ -5,7 +5,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isSection } from "../../config/defaults.ts";
-import { parseJsonc } from "../../config/jsonc.ts";
+import { parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { readUserFile } from "../../platform/files.ts";
@@ -20,7 +20,6 @@ import {
   PROVIDER_SHAPES,
   providersIn,
   readOpencodeLayers,
-  UNQUOTED_PLACEHOLDER,
 } from "./user-config.ts";
 
 type Section = Record<string, unknown>;

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isSection } from "../../config/defaults.ts";
-import { entriesOf, entryOf, parseJsonc } from "../../config/jsonc.ts";
+import { entriesOf, entryOf, parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { readUserFile } from "../../platform/files.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
@@ -102,9 +102,6 @@ export const MCP_SERVERS = { 1: ["mcp"], 2: ["mcp", "servers"] };
 
 /** Keys of `mcp` that are V2's settings, not servers. */
 export const MCP_SETTINGS = ["servers", "timeout"];
-
-/** OpenCode fills in `{env:NAME}` before it parses, so one may stand unquoted where a number or a boolean belongs. */
-export const UNQUOTED_PLACEHOLDER = /("\s*:\s*)\{((?:env|file):[^}"\\]*)\}(?=\s*[,}\r\n/])/g;
 
 const V2_SECTIONS = ["agents", "commands", "providers", "permissions"];
 

@@ -49,7 +49,7 @@
       $version = & $binary --version
       if ($LASTEXITCODE -ne 0) { throw "exit code $LASTEXITCODE" }
     } catch {
-      throw "The downloaded binary does not start here ($_), and was not installed. It needs Windows 10 1809 or later; the npm package needs only Node 18."
+      throw "The downloaded binary does not start here ($_), and was not installed. It needs Windows 10 1809 or later; the npm package needs only Node 18.20."
     }
     $version
   }

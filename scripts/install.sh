@@ -22,12 +22,12 @@ detect_target() {
     Linux) system=linux ;;
     Darwin) system=darwin ;;
     MINGW* | MSYS* | CYGWIN*) fail "On Windows, run install.ps1 in PowerShell." ;;
-    *) fail "There is no binary for $(uname -s). Install the npm package, which runs on Node 18 or later." ;;
+    *) fail "There is no binary for $(uname -s). Install the npm package, which runs on Node 18.20 or later." ;;
   esac
   case $(uname -m) in
     x86_64 | amd64) cpu=x64 ;;
     aarch64 | arm64) cpu=arm64 ;;
-    *) fail "There is no binary for $(uname -m). Install the npm package, which runs on Node 18 or later." ;;
+    *) fail "There is no binary for $(uname -m). Install the npm package, which runs on Node 18.20 or later." ;;
   esac
   # A shell under Rosetta says x86_64 on Apple silicon.
   if [ $system = darwin ] && [ "$(sysctl -n sysctl.proc_translated 2>/dev/null)" = 1 ]; then cpu=arm64; fi
@@ -63,7 +63,7 @@ fail_to_start() {
   case $1 in
     *libstdc++* | *libgcc*) fix="Install the C++ runtime and try again; on Alpine: apk add libstdc++ libgcc" ;;
     *"Permission denied"*) fix="Set CONSILIUM_INSTALL_DIR to a folder where programs may run (not mounted noexec)." ;;
-    *) fix="Install the npm package instead, which runs on Node 18 or later." ;;
+    *) fix="Install the npm package instead, which runs on Node 18.20 or later." ;;
   esac
   fail "The downloaded binary does not start here, and was not installed." "$(printf '%s\n' "$1" | sed 1q)" "$fix"
 }

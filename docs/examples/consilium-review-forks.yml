@@ -28,7 +28,7 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
 
-      - uses: OWNER/consilium@v2.0.0
+      - uses: OWNER/consilium@v3.0.0
         with:
           models: anthropic/claude-sonnet-5-5, openai/gpt-6.1-sol
           args: |

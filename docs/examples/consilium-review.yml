@@ -29,7 +29,7 @@ jobs:
           persist-credentials: false
 
       - id: consilium
-        uses: OWNER/consilium@v2.0.0
+        uses: OWNER/consilium@v3.0.0
         with:
           models: anthropic/claude-sonnet-5-5, openai/gpt-6.1-sol
           args: |

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { workspaceOfPrevious } from "../../../src/council/runs/previous-run.ts";
+import { resolvePrevious } from "../../../src/council/runs/previous-run.ts";
 import { runPlaces } from "../../../src/council/runs/store.ts";
 import { requestOf } from "../../../src/frontends/library/options.ts";
 import { applyPreset, Consilium, DEFAULT_CONFIG } from "../../../src/index.ts";
@@ -50,9 +50,10 @@ test("only a prompt may be a function", () => {
 test("a stored run goes on in its folder and stays untrusted; one from the project cannot name a folder", async () => {
   using council = scriptedCouncil();
   const run = await council.run();
-  run.settings.untrusted = true;
+  run.plan.settings.untrusted = true;
   const elsewhere = { ...council.workspace(), cwd: council.root };
-  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.cwd, untrusted: true });
+  const workspaceOf = () => resolvePrevious(elsewhere, { previous: { use: "resume", run } }).workspace;
+  expect(workspaceOf()).toMatchObject({ cwd: council.cwd, untrusted: true });
   rmSync(runPlaces(elsewhere).state, { recursive: true });
-  expect(workspaceOfPrevious(elsewhere, { run })).toMatchObject({ cwd: council.root, untrusted: true });
+  expect(workspaceOf()).toMatchObject({ cwd: council.root, untrusted: true });
 });

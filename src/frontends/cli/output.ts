@@ -2,8 +2,8 @@
 
 import { fstatSync, writeFileSync } from "node:fs";
 import { createConsola, LogLevels } from "consola/core";
+import { colors } from "consola/utils";
 import type { Config } from "../../config/schema.ts";
-import { ansi, type Paint, renderTerminal } from "../../document/terminal.ts";
 import { messageOf, systemCode } from "../../platform/errors.ts";
 import { stripControls, toJson } from "../../platform/text.ts";
 
@@ -14,10 +14,12 @@ export function isRich(stream: NodeJS.WriteStream): boolean {
   return Boolean(stream.isTTY) && !NO_COLOR && TERM !== "dumb" && !isCi;
 }
 
-const LABELS: Record<string, [string, Paint]> = { error: ["error: ", ansi.red], warn: ["warning: ", ansi.yellow] };
+type Paint = (text: string) => string;
+
+const LABELS: Record<string, [string, Paint]> = { error: ["error: ", colors.red], warn: ["warning: ", colors.yellow] };
 
 function writeLog(type: string, message: string): void {
-  const [label, paint] = LABELS[type] ?? ["", ansi.dim];
+  const [label, paint] = LABELS[type] ?? ["", colors.dim];
   const text = stripControls(message);
   const painted = label ? paint(label) + text : paint(text);
   write("stderr", `${isRich(process.stderr) ? painted : label + text}\n`);
@@ -53,13 +55,6 @@ export function print(text: string): void {
 
 export function printJson(value: unknown): void {
   write("stdout", `${toJson(value)}\n`);
-}
-
-/** Lays Markdown out in a terminal, and prints it as it is anywhere else. */
-export function printMarkdown(markdown: string): void {
-  const width = Math.min(process.stdout.columns || 80, 110);
-  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, width)}\n`);
-  else print(markdown);
 }
 
 // Every write to stdout and stderr goes through here, so that the process ends only when each has arrived or failed.

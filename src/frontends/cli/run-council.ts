@@ -8,6 +8,7 @@ import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
 import { interruptedRunIn, type RunSummary, runPlaces } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
+import { renderTerminal } from "../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
@@ -20,7 +21,7 @@ import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
 import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
-import { log, print, printJson, printMarkdown } from "./output.ts";
+import { isRich, log, print, printJson, write } from "./output.ts";
 import { showProgress } from "./progress.ts";
 import { formatOf } from "./request.ts";
 
@@ -156,6 +157,13 @@ export function printRun(run: ConsiliumRun, flags: CommandContext["flags"], show
     print("");
     printMarkdown(renderTotals(run));
   }
+}
+
+/** Lays Markdown out in a terminal, and prints it as it is anywhere else. */
+export function printMarkdown(markdown: string): void {
+  const width = Math.min(process.stdout.columns || 80, 110);
+  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, width)}\n`);
+  else print(markdown);
 }
 
 function printOutcome(run: ConsiliumRun): void {

@@ -18,9 +18,9 @@ import { diffRuns } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { ADVISE_FLAGS, RUN_FLAGS, without } from "../flags.ts";
-import { isRich, log, printJson, printMarkdown, write } from "../output.ts";
+import { isRich, log, printJson, write } from "../output.ts";
 import { councilOf, formatOf, requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, runCouncil } from "../run-council.ts";
+import { exitCodeOf, printMarkdown, runCouncil } from "../run-council.ts";
 
 export const runCommand = defineCommand({
   words: "<task> [@file] [-]",

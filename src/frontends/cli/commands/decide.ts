@@ -25,9 +25,9 @@ import { loadIdleRun } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { flagFor, JSON_FLAG, PREVIOUS_RUN_FLAGS, RUN_FLAGS, without } from "../flags.ts";
-import { isRich, log, print, printJson, printMarkdown } from "../output.ts";
+import { isRich, log, print, printJson } from "../output.ts";
 import { requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, runCouncil } from "../run-council.ts";
+import { exitCodeOf, printMarkdown, runCouncil } from "../run-council.ts";
 
 const FLAGS = {
   option: flagFor("options", {

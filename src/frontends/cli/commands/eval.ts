@@ -15,9 +15,9 @@ import { openRepository, type Repository } from "../../../repo/git.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Flags, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, OUTPUT_FLAGS } from "../flags.ts";
-import { log, printJson, printMarkdown } from "../output.ts";
+import { log, printJson } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
-import { withService } from "../run-council.ts";
+import { printMarkdown, withService } from "../run-council.ts";
 
 const DEFAULT_CASES = 20;
 

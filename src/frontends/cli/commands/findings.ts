@@ -27,12 +27,13 @@ import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
-import { log, print, printJson, printMarkdown } from "../output.ts";
+import { log, print, printJson } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
 import {
   BLOCKED,
   type CommandContext,
   exitCodeOf,
+  printMarkdown,
   printRun,
   runCouncil,
   runWithProgress,

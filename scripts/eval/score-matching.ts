@@ -2,8 +2,7 @@
 // A third argument is the judge: a program that reads a prompt on stdin and prints its reply.
 import { execFileSync } from "node:child_process";
 import { commitMessage, diffOfFix, editsOfFix } from "../../src/eval/history.ts";
-import { judgeTask, readRuling } from "../../src/eval/judge.ts";
-import { createMatcher, type Match } from "../../src/eval/match.ts";
+import { createMatcher, judgeTask, type Match, readRuling } from "../../src/eval/match.ts";
 import { fence, paragraphs } from "../../src/platform/prompt.ts";
 import type { Repository } from "../../src/repo/git.ts";
 import { type LabelledCase, labelledRepositories } from "./labelled.ts";

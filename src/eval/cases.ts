@@ -32,29 +32,34 @@ export function parseCases(text: string, file: string): EvalCase[] {
     const [issue] = parsed.issues;
     throw new UsageError(`${placeOf(pathOf(issue))}: "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
   }
-  if (parsed.output.cases.length > 0) return parsed.output.cases;
-  throw new UsageError(`${file} has no cases. Add some, or find them with \`consilium eval mine\`.`);
+  const { cases } = parsed.output;
+  if (cases.length === 0) {
+    throw new UsageError(`${file} has no cases. Add some, or find them with \`consilium eval mine\`.`);
+  }
+  return cases;
 }
 
-/** The cases with full hashes. A slip in any of them is refused before a model is paid. */
+/** The cases with full hashes. A mistake in any of them is refused before a model is paid. */
 export async function resolveCases(repository: Repository, cases: EvalCase[]): Promise<EvalCase[]> {
-  const resolved = new Map<string, EvalCase>();
+  const resolved: EvalCase[] = [];
   for (const [index, each] of cases.entries()) {
-    const fullHash = async (rev: string): Promise<string> => {
-      const sha = await findCommit(repository, rev);
-      if (sha) return sha;
-      throw new UsageError(
-        `Case ${index + 1} names ${JSON.stringify(rev)}, which is no commit of this repository. Fetch it (in a shallow clone, with "git fetch --unshallow"), or remove the case.`,
-      );
-    };
-    const [commit, fix] = [await fullHash(each.commit), await fullHash(each.fix)];
-    if (commit === fix)
-      throw new UsageError(`Case ${index + 1} names one commit as its own fix. Correct or remove it.`);
-    if ((await askGit(repository, ["merge-base", "--is-ancestor", fix, commit])) !== undefined) {
-      throw new UsageError(`Case ${index + 1} has a fix that is older than its commit. Swap the two.`);
-    }
-    if (resolved.has(commit + fix)) throw new UsageError(`Case ${index + 1} repeats an earlier case. Remove it.`);
-    resolved.set(commit + fix, { ...each, commit, fix });
+    const name = `Case ${index + 1}`;
+    const commit = await fullHash(repository, each.commit, name);
+    const fix = await fullHash(repository, each.fix, name);
+    if (commit === fix) throw new UsageError(`${name} names one commit as its own fix. Correct or remove it.`);
+    const isFixOlder = (await askGit(repository, ["merge-base", "--is-ancestor", fix, commit])) !== undefined;
+    if (isFixOlder) throw new UsageError(`${name} has a fix that is older than its commit. Swap the two.`);
+    const isRepeat = resolved.some((earlier) => earlier.commit === commit && earlier.fix === fix);
+    if (isRepeat) throw new UsageError(`${name} repeats an earlier case. Remove it.`);
+    resolved.push({ ...each, commit, fix });
   }
-  return [...resolved.values()];
+  return resolved;
+}
+
+async function fullHash(repository: Repository, rev: string, caseName: string): Promise<string> {
+  const sha = await findCommit(repository, rev);
+  if (sha) return sha;
+  throw new UsageError(
+    `${caseName} names ${JSON.stringify(rev)}, which is no commit of this repository. Fetch it (in a shallow clone, with "git fetch --unshallow"), or remove the case.`,
+  );
 }

@@ -12,10 +12,10 @@ import { commitMessage } from "./history.ts";
 /** What a review reads from the working tree: rules, the ignore file, the baseline and attributes. Code comes from git. */
 const READ_FROM_DISK = /\.md$|(?:^|\/)\.(?:gitattributes|consiliumignore|consilium-baseline\.json)$/i;
 
-/** In a hook these name the user's repository. */
+/** In a git hook, these variables point at the user's repository. */
 const NAMES_A_REPOSITORY = /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)$/;
 
-/** Fixed, so that a copy has the same hash each time and a stopped review of it can be resumed. */
+/** The author and date are fixed, so that a copy has the same hash each time and a stopped review of it can be resumed. */
 const SIGNATURE = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "Consilium"],
@@ -26,6 +26,8 @@ const SIGNATURE = Object.fromEntries(
 
 export class Checkout {
   readonly scratch: Repository;
+  private current?: { commit: string; ready: Promise<void> };
+  private filter?: ContentFilter;
 
   constructor(
     private readonly source: Repository,
@@ -35,11 +37,31 @@ export class Checkout {
     this.scratch = { ...source, cwd: folder, env };
   }
 
-  /** Makes `HEAD` a copy of the commit. It borrows the user's objects, and writes nothing to their repository. */
-  async moveTo(commit: string): Promise<void> {
+  /** Makes `HEAD` a copy of the commit. The members of a case all call this, and share one copy. */
+  moveTo(commit: string): Promise<void> {
+    if (this.current?.commit !== commit) this.current = { commit, ready: this.create(commit) };
+    return this.current.ready;
+  }
+
+  /** `paths` without those that the user keeps from models today. They were no less private when the commit was made. */
+  async withoutPrivate(paths: string[]): Promise<string[]> {
+    this.filter ??= new ContentFilter({ ...this.source, ...(await openProject(this.source.cwd)) });
+    const { filter } = this;
+    const files = paths.map((path) => ({ path }));
+    await filter.lookUp(files);
+    const reasons = await Promise.all(files.map((file) => filter.reasonToSkip(file)));
+    return paths.filter((_, index) => !isPrivate(reasons[index]));
+  }
+
+  remove(): void {
+    rmSync(this.scratch.cwd, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** The copy borrows the user's objects, and writes nothing to their repository. */
+  private async create(commit: string): Promise<void> {
     const { source, scratch } = this;
-    const facts = await git(source, ["rev-parse", "--show-object-format", "--git-path", "objects"]);
-    const [format, objects = ""] = facts.toString().trim().split("\n");
+    const facts = await gitText(source, ["rev-parse", "--show-object-format", "--git-path", "objects"]);
+    const [format, objects = ""] = facts.split("\n");
     this.remove();
     mkdirSync(scratch.cwd, { recursive: true, mode: 0o700 });
     await git(scratch, ["init", "--quiet", "--template=", `--object-format=${format}`]);
@@ -47,41 +69,33 @@ export class Checkout {
 
     const parent = await this.copy(await firstParent(source, commit), "Base", []);
     const { sha, paths } = await this.copy(commit, await commitMessage(source, commit), ["-p", parent.sha]);
-    // The copy cannot fetch them, and look-ups would quietly find less.
-    if (/^\?/m.test((await git(scratch, ["rev-list", "--objects", "--missing=print", sha])).toString())) {
+    // The copy cannot fetch an object that is missing, so look-ups would quietly find less.
+    const listed = await gitText(scratch, ["rev-list", "--objects", "--missing=print", sha]);
+    if (/^\?/m.test(listed)) {
       throw new UsageError('This partial clone lacks some of its files. Run "git fetch --refetch --no-filter".');
     }
     writeFileSync(join(scratch.cwd, ".git/HEAD"), `${sha}\n`);
-    await git(
-      scratch,
-      ["checkout-index", "-z", "--stdin"],
-      withNuls(paths.filter((path) => READ_FROM_DISK.test(path))),
-    );
-  }
-
-  /** Those of `paths` that the user keeps from models today. They were no less private when the commit was made. */
-  async privateAmong(paths: string[]): Promise<Set<string>> {
-    const filter = new ContentFilter({ ...this.source, ...(await openProject(this.source.cwd)) });
-    await filter.lookUp(paths.map((path) => ({ path })));
-    const reasons = await Promise.all(paths.map((path) => filter.reasonToSkip({ path })));
-    return new Set(paths.filter((_, at) => isPrivate(reasons[at])));
-  }
-
-  remove(): void {
-    rmSync(this.scratch.cwd, { recursive: true, force: true, maxRetries: 3 });
+    const onDisk = paths.filter((path) => READ_FROM_DISK.test(path));
+    if (onDisk.length > 0) await git(scratch, ["checkout-index", "-z", "--stdin"], withNuls(onDisk));
   }
 
   /** Commits the files of `rev` without the private ones, and leaves them in the index. */
   private async copy(rev: string, message: string, parents: string[]): Promise<{ sha: string; paths: string[] }> {
     const scratch = { ...this.scratch, env: { ...this.scratch.env, ...SIGNATURE } };
-    const ask = async (...args: string[]): Promise<string> => (await git(scratch, args)).toString().trim();
-    await ask("read-tree", rev);
-    const paths = splitAtNul(await git(scratch, ["ls-files", "-z"]));
-    const hidden = await this.privateAmong(paths);
-    if (hidden.size > 0) await git(scratch, ["update-index", "--force-remove", "-z", "--stdin"], withNuls([...hidden]));
-    const sha = await git(scratch, ["commit-tree", "--no-gpg-sign", ...parents, await ask("write-tree")], message);
-    return { sha: sha.toString().trim(), paths: paths.filter((path) => !hidden.has(path)) };
+    await git(scratch, ["read-tree", rev]);
+    const all = splitAtNul(await git(scratch, ["ls-files", "-z"]));
+    const shown = new Set(await this.withoutPrivate(all));
+    const hidden = all.filter((path) => !shown.has(path));
+    if (hidden.length > 0) await git(scratch, ["update-index", "--force-remove", "-z", "--stdin"], withNuls(hidden));
+    const tree = await gitText(scratch, ["write-tree"]);
+    const sha = await gitText(scratch, ["commit-tree", "--no-gpg-sign", ...parents, tree], message);
+    return { sha, paths: [...shown] };
   }
+}
+
+async function gitText(repository: Repository, args: string[], input?: string): Promise<string> {
+  const output = await git(repository, args, input);
+  return output.toString().trim();
 }
 
 function withNuls(paths: string[]): string {

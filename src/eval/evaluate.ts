@@ -15,11 +15,10 @@ import { DEFAULT_SEVERITY, isAtLeast, type ReviewFinding } from "../review/findi
 import type { EvalCase } from "./cases.ts";
 import { Checkout } from "./checkout.ts";
 import { commitMessage, diffOfFix, editsOfFix } from "./history.ts";
-import { judgeTask, readRuling } from "./judge.ts";
-import { createMatcher, type Match } from "./match.ts";
-import { type CouncilChoice, type EvalCouncil, type Member, seatCouncil } from "./members.ts";
+import { createMatcher, judgeTask, type Matcher, readRuling } from "./match.ts";
+import { type CouncilChoice, type EvalCouncil, type Member, seatMembers } from "./members.ts";
 import { type Estimate, type KeyedRequest, Stopped, StoredRuns } from "./stored-runs.ts";
-import { type CaseResult, type Cost, type EvalResult, type Outcome, summarize, totalCost } from "./summary.ts";
+import { type CaseResult, type Cost, type EvalResult, type Outcome, summarize, sumOf, totalCost } from "./summary.ts";
 
 export interface EvalOptions {
   service: CouncilService;
@@ -43,16 +42,16 @@ export interface EvalEstimate extends Estimate {
 
 /** A case counts once every member is done with it. After a stop, the result holds the cases before it. */
 export function evaluate(options: EvalOptions): Promise<EvalResult> {
-  return withEvaluation(options, false, async (evaluation) => {
-    const { results, ...rest } = await evaluation.forEachCase((each) => evaluation.score(each));
+  return withEvaluation(options, { dry: false }, async (evaluation) => {
+    const { results, ...unscored } = await evaluation.forEachCase((each) => evaluation.score(each));
     const { council, judgeModel, runs } = evaluation;
-    return { ...summarize(council, results), ...rest, judge: judgeModel, spent: runs.spent };
+    return { ...summarize(council, results), ...unscored, judge: judgeModel, spent: runs.spent };
   });
 }
 
 /** What an eval would still have to ask. It calls no model. */
 export function estimateEval(options: EvalOptions): Promise<EvalEstimate> {
-  return withEvaluation(options, true, async (evaluation) => {
+  return withEvaluation(options, { dry: true }, async (evaluation) => {
     const seen = new Set<string>();
     const { results, skipped } = await evaluation.forEachCase(async (each) => {
       // A commit that has several fixes is reviewed once.
@@ -61,17 +60,16 @@ export function estimateEval(options: EvalOptions): Promise<EvalEstimate> {
       return estimates;
     });
     options.signal.throwIfAborted();
-    const members = evaluation.council.members.map(({ name, model }, at) => ({
-      agent: name,
-      model,
-      ...totalEstimate(results.flatMap((estimates) => estimates[at] ?? [])),
-    }));
+    const members = evaluation.council.members.map(({ name, model }, index) => {
+      const own = results.flatMap((estimates) => estimates[index] ?? []);
+      return { agent: name, model, ...totalEstimate(own) };
+    });
     return { cases: results.length, ...totalEstimate(members), members, skipped };
   });
 }
 
 function totalEstimate(all: Estimate[]): Estimate {
-  const sum = (field: keyof Estimate): number => all.reduce((total, each) => total + (each[field] ?? 0), 0);
+  const sum = (field: keyof Estimate): number => sumOf(all, (each) => each[field] ?? 0);
   const isPriced = all.every(({ inputCost }) => inputCost !== null);
   return {
     calls: sum("calls"),
@@ -84,19 +82,13 @@ function totalEstimate(all: Estimate[]): Estimate {
 
 async function withEvaluation<Result>(
   options: EvalOptions,
-  dry: boolean,
+  { dry }: { dry: boolean },
   work: (evaluation: Evaluation) => Promise<Result>,
 ): Promise<Result> {
   const { service, workspace, repository, signal } = options;
-  const council = await seatCouncil(service, workspace, options.council, { signal, dry });
-  // A judge that cannot be asked is refused before the reviews are paid for.
-  if (options.judge) {
-    await service.plan(
-      { ...workspace, config: council.config },
-      { mode: "compare", task: "-", models: [options.judge] },
-      { signal, dry },
-    );
-  }
+  const council = await service.withHarnesses(workspace, (harnesses) =>
+    seatMembers(options.council, options.judge, { workspace, harnesses, signal, dry }),
+  );
   for (const warning of council.warnings) options.onWarning?.(warning);
   const folder = join(userFolder("state", workspace.env), "evals", digest(repository.cwd, 12));
   const lock = tryLock(join(folder, "lock"));
@@ -126,7 +118,7 @@ class Evaluation {
     const { cwd, env } = checkout.scratch;
     // The CLIs start in the project, whose own config may name their providers.
     const scratch = { ...workspace, config, cwd, env, membersCwd: workspace.cwd, expertsConfigured: true };
-    this.runs = new StoredRuns({ service, workspace: scratch, folder, signal, onWarning });
+    this.runs = new StoredRuns({ service, checkout, workspace: scratch, folder, signal, onWarning });
   }
 
   async forEachCase<Result>(
@@ -138,7 +130,7 @@ class Evaluation {
     for (const [index, each] of cases.entries()) {
       onCase?.(each, index);
       try {
-        await this.checkout.moveTo(each.commit);
+        signal.throwIfAborted();
         results.push(await work(each));
       } catch (error) {
         if (signal.aborted) return { results, skipped, stopped: "cancelled" };
@@ -162,10 +154,11 @@ class Evaluation {
       this.options.onOutcome?.(outcome);
       return outcome;
     });
-    return { ...each, foundBy: outcomes.filter(({ found }) => found).map(({ agent }) => agent), outcomes };
+    const foundBy = outcomes.filter(({ found }) => found).map(({ agent }) => agent);
+    return { ...each, foundBy, outcomes };
   }
 
-  /** Under a limit on cost they go one at a time, so that only one call can pass it. */
+  /** Under a limit on cost the members go one at a time, so that only one call can pass it. */
   private async forEachMember<Result>(work: (member: Member) => Promise<Result>): Promise<Result[]> {
     const { members, config } = this.council;
     const inTurn = pLimit(config.maxCost === undefined ? members.length : 1);
@@ -177,12 +170,14 @@ class Evaluation {
 
   private reviewRequest({ commit }: EvalCase, member: Member): KeyedRequest {
     const { members, chairModel, config } = this.council;
-    const { name, model, prompt = "", timeout, retries } = member;
-    // Two seats that are alike in all else are still two opinions.
-    const twin = members.filter((other) => other.model === model && other.prompt === member.prompt).indexOf(member);
+    const { name, model, prompt = "", timeout, retries, lookups = 0 } = member;
+    // Two seats with the same model and role are still two opinions, so each has a key of its own.
+    const twins = members.filter((other) => other.model === model && other.prompt === member.prompt);
+    const twin = twins.indexOf(member);
     const custom = config.harnesses?.[parseModel(model).harness];
     return {
-      key: ["review", commit, model, prompt, twin, member.lookups, config.language, custom],
+      key: ["review", commit, model, prompt, twin, lookups, config.language, custom],
+      commit,
       request: {
         mode: "review",
         task: "",
@@ -191,29 +186,21 @@ class Evaluation {
         overrides: {
           experts: [{ name, model, prompt, timeout, retries }],
           chair: { model: chairModel, fallbackModels: [] },
-          // One member cannot reach a larger number. `summarize` counts the votes.
+          // A lone member cannot reach a `minAgree` above 1. `summarize` applies the real one to the votes.
           review: { minAgree: config.review?.minAgree === undefined ? undefined : 1 },
         },
       },
     };
   }
 
-  private async outcomeOf(
-    each: EvalCase,
-    member: Member,
-    matcher: (findings: ReviewFinding[]) => Match[],
-  ): Promise<Outcome> {
+  private async outcomeOf(each: EvalCase, member: Member, matcher: Matcher): Promise<Outcome> {
     const request = this.reviewRequest(each, member);
     const run = await this.runs.run(request);
     const [expert] = run.experts;
     if (!expert) throw new UsageError("It changes nothing that a model may read.");
     const raised = (run.review?.findings ?? []).filter(({ secret }) => !secret);
     const findings = raised.filter(({ grounded }) => grounded);
-    const matches = matcher(findings);
-    const where = (match: Match): ReviewFinding[] => findings.filter((_, at) => matches[at] === match);
-    const unsure = where("match").length > 0 ? [] : where("unsure");
-    const ruling = unsure.length > 0 ? await this.judge(each, unsure) : undefined;
-    const same = ruling?.same ?? where("match");
+    const { same, decidedBy, failure: judgeFailure, cost } = await this.findRegression(each, findings, matcher);
 
     const gate = this.council.config.review?.failOn ?? DEFAULT_SEVERITY;
     const severe = same.filter(
@@ -223,53 +210,78 @@ class Evaluation {
     return {
       agent: member.name,
       found: same.length > 0,
-      decidedBy: ruling ? (ruling.same ? "judge" : "nobody") : "lines",
+      decidedBy,
       claim: same[0]?.claim,
       severe: severe.length > 0,
       confirmed: severe.some(({ confirmed }) => confirmed),
       otherFindings: findings.length - same.length,
       unverified: raised.length - findings.length,
       failure: expert.success ? unreadable : (expert.errorMessage ?? "It gave no answer."),
-      judgeFailure: ruling?.failure,
+      judgeFailure,
       ...costOf(run, expert),
       checks: costOf(run, run.chair),
-      judging: ruling?.cost ?? totalCost([]),
+      judging: cost ?? totalCost([]),
       duration: expert.duration ?? 0,
       run: join(this.runs.folderOf(request), run.id),
     };
   }
 
-  private async judge(
-    { fix }: EvalCase,
-    findings: ReviewFinding[],
-  ): Promise<{ same?: ReviewFinding[]; failure?: string; cost?: Cost }> {
-    const { repository } = this.options;
-    const paths = [...(await editsOfFix(repository, fix)).keys()];
-    const hidden = await this.checkout.privateAmong(paths);
-    const diff = await diffOfFix(
-      repository,
-      fix,
-      paths.filter((path) => !hidden.has(path)),
-    );
-    const task = judgeTask(await commitMessage(repository, fix), findings);
-    const request = { mode: "compare", task, models: [this.judgeModel], context: { piped: diff } };
+  /** The fixed lines decide where they can. The judge is asked only if they point at no finding for sure. */
+  private async findRegression(each: EvalCase, findings: ReviewFinding[], matcher: Matcher): Promise<Ruling> {
+    const matches = matcher(findings);
+    const same = findings.filter((_, index) => matches[index] === "match");
+    const unsure = findings.filter((_, index) => matches[index] === "unsure");
+    if (same.length > 0 || unsure.length === 0) return { same, decidedBy: "lines" };
+
+    const request = await this.judgeRequest(each, unsure);
     try {
-      const run = await this.runs.run({ key: ["judge", fix, this.judgeModel, task], request });
-      const [answer] = run.experts;
-      if (!answer) return { failure: "The fix holds nothing that a model may read." };
-      const cost = costOf(run, answer);
-      if (!answer.success) return { failure: answer.errorMessage, cost };
-      const rulings = partsOf(answer).map(({ text }) => readRuling(text, findings.length));
-      if (rulings.includes(undefined)) return { failure: "Its answer could not be read as a ruling.", cost };
-      return { same: findings.filter((_, at) => rulings.flat().includes(at)), cost };
+      return rulingIn(await this.runs.run(request), unsure);
     } catch (error) {
-      if (error instanceof UsageError) return { failure: error.message };
+      if (error instanceof UsageError) return noRuling(error.message);
       throw error;
     }
   }
+
+  private async judgeRequest({ commit, fix }: EvalCase, findings: ReviewFinding[]): Promise<KeyedRequest> {
+    const { repository } = this.options;
+    const edits = await editsOfFix(repository, fix);
+    const paths = await this.checkout.withoutPrivate([...edits.keys()]);
+    const diff = await diffOfFix(repository, fix, paths);
+    const task = judgeTask(await commitMessage(repository, fix), findings);
+    return {
+      key: ["judge", fix, this.judgeModel, task],
+      commit,
+      request: { mode: "compare", task, models: [this.judgeModel], context: { piped: diff } },
+    };
+  }
+}
+
+/** Which of a member's findings are the known regression. `failure` and `cost` are the judge's. */
+interface Ruling {
+  same: ReviewFinding[];
+  decidedBy: Outcome["decidedBy"];
+  failure?: string;
+  cost?: Cost;
+}
+
+function rulingIn(run: Run, findings: ReviewFinding[]): Ruling {
+  const [answer] = run.experts;
+  if (!answer) return noRuling("The fix holds nothing that a model may read.");
+  const cost = costOf(run, answer);
+  if (!answer.success) return noRuling(answer.errorMessage, cost);
+  // A long fix is judged in parts.
+  const rulings = partsOf(answer).map(({ text }) => readRuling(text, findings.length));
+  if (rulings.includes(undefined)) return noRuling("Its answer could not be read as a ruling.", cost);
+  const named = rulings.flat();
+  return { same: findings.filter((_, index) => named.includes(index)), decidedBy: "judge", cost };
+}
+
+function noRuling(failure: string | undefined, cost?: Cost): Ruling {
+  return { same: [], decidedBy: "nobody", failure, cost };
 }
 
 function costOf({ metadata }: Run, { agent, usage }: AgentResult): Cost {
   const reportedCost = usage?.cost ?? 0;
-  return { cost: metadata.cost?.unknown?.includes(agent) ? null : reportedCost, reportedCost };
+  const isUnknown = metadata.cost?.unknown?.includes(agent);
+  return { cost: isUnknown ? null : reportedCost, reportedCost };
 }

@@ -26,22 +26,14 @@ export interface CommitSize {
 
 /** One call to git, however many commits there are. */
 export async function sizesOf(repository: Repository, commits: string[]): Promise<Map<string, CommitSize>> {
-  const args = [
-    "diff-tree",
-    "--stdin",
-    "-r",
-    "--root",
-    "--numstat",
-    "--no-renames",
-    "--ignore-blank-lines",
-    "-w",
-    "-z",
-  ];
+  const ignoringSpace = ["--ignore-blank-lines", "-w"];
+  const args = ["diff-tree", "--stdin", "-r", "--root", "--numstat", "--no-renames", ...ignoringSpace, "-z"];
   const input = [...new Set(commits)].map((sha) => `${sha}\n`).join("");
   const sizes = new Map<string, CommitSize>();
   let size = { lines: 0, codeLines: 0 };
   for (const record of splitAtNul(await git(repository, args, input))) {
     const [, added, removed, path] = /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(record) ?? [];
+    // A record without a path is the hash of the next commit.
     if (path === undefined) {
       size = { lines: 0, codeLines: 0 };
       sizes.set(record, size);
@@ -64,6 +56,8 @@ export interface Edit {
 
 const PATCH = ["diff-tree", "-r", "--patch", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv"];
 
+const literal = (path: string): string => `:(literal)${path}`;
+
 /** The edits from one commit to another, by path. A file that only one of them has is left out. */
 export async function editsBetween(
   repository: Repository,
@@ -71,15 +65,7 @@ export async function editsBetween(
   to: string,
   paths: string[] = [],
 ): Promise<Map<string, Edit[]>> {
-  const args = [
-    ...PATCH,
-    "--unified=0",
-    "--diff-filter=M",
-    from,
-    to,
-    "--",
-    ...paths.map((path) => `:(literal)${path}`),
-  ];
+  const args = [...PATCH, "--unified=0", "--diff-filter=M", from, to, "--", ...paths.map(literal)];
   const { files } = parseDiff((await git(repository, args)).toString());
   return new Map(files.map(({ path, hunks }) => [path, hunks.map(editOf)]));
 }
@@ -97,9 +83,9 @@ export async function editsOfFix(repository: Repository, fix: string): Promise<M
   return inCode.length > 0 ? new Map(inCode) : all;
 }
 
-/** With enough around each change for a judge to tell what it mends. */
+/** The diff of a fix, with enough lines of context for a judge to tell what it mends. */
 export async function diffOfFix(repository: Repository, fix: string, paths: string[]): Promise<string | undefined> {
   if (paths.length === 0) return undefined;
-  const args = [...PATCH, "--unified=25", `${fix}^`, fix, "--", ...paths.map((path) => `:(literal)${path}`)];
+  const args = [...PATCH, "--unified=25", `${fix}^`, fix, "--", ...paths.map(literal)];
   return (await git(repository, args)).toString();
 }

@@ -2,13 +2,11 @@
 
 import { parseModel } from "../config/model-names.ts";
 import type { Config } from "../config/schema.ts";
-import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
+import { withLookups } from "../council/engine/lookups.ts";
 import type { Seat } from "../council/plan.ts";
 import { configFor, type RunRequest } from "../council/request.ts";
-import type { CouncilService } from "../council/runs/service.ts";
-import { type Seated, seatCouncil as seatRun } from "../council/seating/seating.ts";
+import { type Seated, type SeatingScope, seatCouncil } from "../council/seating/seating.ts";
 import { describeCouncil } from "../council/seating/seats.ts";
-import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { reviewersOf } from "../review/request.ts";
 
@@ -30,53 +28,37 @@ export interface EvalCouncil {
   warnings: string[];
 }
 
-export async function seatCouncil(
-  service: CouncilService,
-  workspace: Workspace,
+/** Asks no model. A member or a judge that cannot be asked is refused here, before any review is paid for. */
+export async function seatMembers(
   { models = [], ...choice }: CouncilChoice,
-  options: { signal: AbortSignal; dry?: boolean },
+  judge: string | undefined,
+  place: Omit<SeatingScope, "config" | "tools">,
 ): Promise<EvalCouncil> {
-  const asked = configFor(workspace.config, choice);
-  const config = forMeasuring(asked);
-  const { experts: roster } = describeCouncil({ ...workspace, config }, { experts: choice.experts });
-  const hasCouncil = workspace.expertsConfigured || roster.some(({ model }) => model);
-  const { timeouts, retry } = choice.overrides ?? {};
-  const needs = { task: "", paths: [], hasRoles: true, hasChair: true, minFamilies: config.review?.minFamilies };
-  const seat = (experts: Config["experts"], names?: string[]): Promise<Seated> =>
-    service.withHarnesses(workspace, (harnesses) => {
-      const request = { mode: "review", task: "", experts: names, overrides: { timeouts, retry } };
-      const scope = { ...options, workspace, config: { ...config, experts }, harnesses, tools: "none" } as const;
-      return seatRun(request, needs, scope);
-    });
+  const chosen = configFor(place.workspace.config, choice);
+  const config = forMeasuring(chosen);
+  const scope: SeatingScope = { ...place, config, tools: "none" };
 
-  const council = hasCouncil || models.length === 0 ? await seat(config.experts, choice.experts) : undefined;
-  const seated = reviewersOf(council?.seats ?? [], choice, workspace, config);
-  const added = [...new Set(models)].filter((model) => !seated.some((each) => each.model === model));
-  // A candidate has no role, so that its answers still count when the council changes.
-  const candidates = added.map((model) => ({ name: shortName(model), model, prompt: "" }));
-  const everyone = [...seated.map((each) => ({ ...each, prompt: each.prompt ?? "" })), ...candidates];
-  const all = council && added.length === 0 ? { ...council, seats: seated } : await seat(everyone);
-  const lookups = config.tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
-  const seats = all.seats.map((each) => ({ ...each, lookups }));
-  if (seats.length > MOST_MEMBERS) {
-    throw new UsageError(`An eval takes ${MOST_MEMBERS} members at most, not ${seats.length}. Choose with --experts.`);
+  const onlyCandidates = models.length > 0 && !hasCouncil(choice, scope);
+  const council = onlyCandidates ? undefined : await seatReviewers(choice, scope);
+  const reviewers = council?.seats ?? [];
+  const candidates = [...new Set(models)].filter((model) => !reviewers.some((seat) => seat.model === model));
+  const everyone = council && candidates.length === 0 ? council : await seatWith(candidates, reviewers, choice, scope);
+  const { length } = everyone.seats;
+  if (length > MOST_MEMBERS) {
+    throw new UsageError(`An eval takes ${MOST_MEMBERS} members at most, not ${length}. Choose with --experts.`);
+  }
+  if (judge) {
+    const needs = { task: "", paths: [], hasRoles: false, hasChair: false };
+    await seatCouncil({ mode: "compare", task: "", models: [judge] }, needs, scope);
   }
 
-  const chairModel = (council ?? all).chairSeat.model;
-  const unconfined = Object.keys(config.harnesses ?? {}).filter((name) =>
-    seats.some(({ model }) => parseModel(model).harness === name),
-  );
+  const seats = withLookups(everyone.seats, config.tools ?? "read", config.review?.lookups);
+  const isCandidate = (index: number): boolean => council !== undefined && index >= reviewers.length;
   return {
-    members: seats.map((seat, at) => ({ ...seat, isCandidate: seated.length > 0 && at >= seated.length })),
-    chairModel,
+    members: seats.map((seat, index) => ({ ...seat, isCandidate: isCandidate(index) })),
+    chairModel: (council ?? everyone).chairSeat.model,
     config,
-    warnings: [
-      ...all.warnings.map(({ message }) => message),
-      ...(asked.review?.rules?.length
-        ? ["review.rules is not sent, since it may have been written after the fixes."]
-        : []),
-      ...unconfined.map((name) => `If ${name} reads files by itself, it can see the fixes.`),
-    ],
+    warnings: warningsAbout(everyone, chosen),
   };
 }
 
@@ -98,7 +80,53 @@ function forMeasuring(config: Config): Config {
   };
 }
 
+function hasCouncil({ experts }: CouncilChoice, { workspace, config }: SeatingScope): boolean {
+  if (workspace.expertsConfigured) return true;
+  const roster = describeCouncil({ ...workspace, config }, { experts });
+  return roster.experts.some(({ model }) => model !== null);
+}
+
+/** The seats that `consilium review` would have. */
+async function seatReviewers(choice: CouncilChoice, scope: SeatingScope): Promise<Seated> {
+  const seated = await seatExperts(choice, scope);
+  return { ...seated, seats: reviewersOf(seated.seats, choice, scope.workspace, scope.config) };
+}
+
+/** Seats the candidates after the reviewers. They have no role, so their answers still count when the council changes. */
+function seatWith(
+  candidates: string[],
+  reviewers: Seat[],
+  choice: CouncilChoice,
+  scope: SeatingScope,
+): Promise<Seated> {
+  const experts = [
+    ...reviewers.map((seat) => ({ ...seat, prompt: seat.prompt ?? "" })),
+    ...candidates.map((model) => ({ name: shortName(model), model, prompt: "" })),
+  ];
+  return seatExperts({ overrides: choice.overrides }, { ...scope, config: { ...scope.config, experts } });
+}
+
+/** The scope's config has the preset and the overrides in it. Only time limits and retries must also beat an expert's own. */
+function seatExperts({ experts, overrides = {} }: CouncilChoice, scope: SeatingScope): Promise<Seated> {
+  const { timeouts, retry } = overrides;
+  const request = { mode: "review", task: "", experts, overrides: { timeouts, retry } };
+  const needs = { task: "", paths: [], hasRoles: true, hasChair: true, minFamilies: scope.config.review?.minFamilies };
+  return seatCouncil(request, needs, scope);
+}
+
 function shortName(spec: string): string {
   const { harness, model = harness } = parseModel(spec);
   return model.slice(model.lastIndexOf("/") + 1);
+}
+
+function warningsAbout(seated: Seated, config: Config): string[] {
+  const warnings = seated.warnings.map(({ message }) => message);
+  if (config.review?.rules?.length) {
+    warnings.push("review.rules is not sent, since it may have been written after the fixes.");
+  }
+  for (const custom of Object.keys(config.harnesses ?? {})) {
+    const isSeated = seated.seats.some(({ model }) => parseModel(model).harness === custom);
+    if (isSeated) warnings.push(`If ${custom} reads files by itself, it can see the fixes.`);
+  }
+  return warnings;
 }

@@ -72,12 +72,15 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
     const explained = new Set(named.map(({ fix }) => fix));
     const fixes = commits.filter((commit) => !explained.has(commit) && isBugFix(commit));
     const { small, hasMore } = await newestSmallFixes(repository, fixes);
-    pairs.push(...(await withoutUnfit(repository, await blamedPairs(repository, small, commits))));
-    if (hasMore)
+    const blamed = await blamedPairs(repository, small, commits);
+    pairs.push(...(await withoutUnfit(repository, blamed)));
+    if (hasMore) {
       warnings.push(`Of the fixes that name no cause, only the newest ${MOST_BLAMED} small ones were blamed.`);
+    }
   }
   if (pairs.length === 0) throw noCases(commits.length, isShallow);
-  const cases = [...new Set([...distinctAmong(pairs), ...pairs])]
+  const repeatsLast = new Set([...distinctAmong(pairs), ...pairs]);
+  const cases = [...repeatsLast]
     .slice(0, limit)
     .map(({ cause, fix, source }) => ({ commit: cause.sha, fix: fix.sha, source, subject: fix.subject }));
   return { cases, commits: commits.length, warnings };
@@ -85,7 +88,8 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
 
 /** Pairs that share a commit or a fix are often one defect, which would count twice. */
 function distinctAmong(pairs: Pair[]): Pair[] {
-  const [causes, fixes] = [new Set<Commit>(), new Set<Commit>()];
+  const causes = new Set<Commit>();
+  const fixes = new Set<Commit>();
   return pairs.filter(({ cause, fix }) => {
     if (causes.has(cause) || fixes.has(fix)) return false;
     causes.add(cause);
@@ -105,7 +109,7 @@ function noCases(commits: number, isShallow: boolean): UsageError {
   );
 }
 
-/** Without merges. */
+/** The commits of `HEAD` without merges, newest first. */
 async function readHistory(repository: Repository): Promise<Commit[]> {
   if (!(await findCommit(repository, "HEAD"))) return [];
   const format = ["--format=%H %P%n%B", "--encoding=UTF-8", "--no-show-signature", "-z"];
@@ -139,9 +143,8 @@ function namedPairs(commits: Commit[]): Pair[] {
   return commits.flatMap((fix) => {
     const pairs = new Map<Commit, Pair>();
     for (const { hash, source } of causesNamedIn(fix.message)) {
-      const [cause, ...others] = (byShortHash.get(hash.slice(0, SHORT_HASH)) ?? []).filter(
-        ({ sha, position }) => sha.startsWith(hash) && position > fix.position,
-      );
+      const alike = byShortHash.get(hash.slice(0, SHORT_HASH)) ?? [];
+      const [cause, ...others] = alike.filter(({ sha, position }) => sha.startsWith(hash) && position > fix.position);
       if (cause && others.length === 0) pairs.set(cause, { cause, fix, source });
     }
     return [...pairs.values()];
@@ -153,10 +156,8 @@ const changesCode = (size: CommitSize | undefined, most: number): boolean =>
 
 /** Leaves out formatting, changes to docs or tests alone, and huge commits. */
 async function withoutUnfit(repository: Repository, pairs: Pair[]): Promise<Pair[]> {
-  const sizes = await sizesOf(
-    repository,
-    pairs.flatMap(({ cause, fix }) => [cause.sha, fix.sha]),
-  );
+  const hashes = pairs.flatMap(({ cause, fix }) => [cause.sha, fix.sha]);
+  const sizes = await sizesOf(repository, hashes);
   return pairs.filter(({ cause, fix }) => {
     const size = sizes.get(cause.sha);
     const isReviewable = size !== undefined && size.codeLines > 0 && size.lines <= LARGEST_COMMIT;
@@ -176,10 +177,8 @@ async function newestSmallFixes(
   const small: Commit[] = [];
   for (let at = 0; at < fixes.length && small.length <= MOST_BLAMED; at += BATCH) {
     const batch = fixes.slice(at, at + BATCH);
-    const sizes = await sizesOf(
-      repository,
-      batch.map(({ sha }) => sha),
-    );
+    const hashes = batch.map(({ sha }) => sha);
+    const sizes = await sizesOf(repository, hashes);
     small.push(...batch.filter(({ sha }) => changesCode(sizes.get(sha), LARGEST_BLAMED_FIX)));
   }
   return { small: small.slice(0, MOST_BLAMED), hasMore: small.length > MOST_BLAMED };
@@ -208,16 +207,8 @@ async function blamedCommit(
   for (const [path, edits] of await editsOfFix(repository, fix)) {
     const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
     if (ranges.length === 0) continue;
-    const blame = await askGit(repository, [
-      "blame",
-      "--porcelain",
-      "--no-textconv",
-      "-w",
-      ...ranges,
-      span,
-      "--",
-      path,
-    ]);
+    const args = ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, span, "--", path];
+    const blame = await askGit(repository, args);
     // A line that is older than the span, or from the first commit, is put down to a boundary that did not write it.
     if (blame === undefined || /^boundary$/m.test(blame)) return undefined;
     for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) commits.add(sha);

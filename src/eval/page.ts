@@ -63,36 +63,58 @@ export function renderEvalPage(result: EvalResult): string {
   });
 }
 
-const PLOT = { width: 860, height: 360, left: 56, right: 700, top: 20, bottom: 320, lineHeight: 15 };
+const PLOT = { width: 860, height: 360, left: 56, right: 700, top: 20, bottom: 320, lineHeight: 15, labelWidth: 110 };
 
-function plot({ members, council, recommended, cases }: EvalResult): { title: string; note: string; body: Html } {
+interface Point extends Score {
+  label: string;
+  tone: "plain" | "good" | "unsure";
+}
+
+interface Position {
+  x: number;
+  y: number;
+}
+
+function pointsOf({ members, council, recommended, cases }: EvalResult): Point[] {
+  const measured = members.filter(({ failures }) => failures < cases.length);
+  const points = measured.map((member): Point => ({ ...member, label: member.agent, tone: "plain" }));
   const isSmaller = recommended.experts.length > 1 && recommended.experts.length < members.length;
-  const all = [
-    // One that failed on every case was not measured.
-    ...members
-      .filter(({ failures }) => failures < cases.length)
-      .map((member) => ({ ...member, label: member.agent, tone: "plain" })),
-    ...(isSmaller ? [{ ...recommended, label: "Cheapest council", tone: "good" }] : []),
-    ...(members.length > 1 ? [{ ...council, label: "Council", tone: "unsure" }] : []),
-  ];
+  if (isSmaller) points.push({ ...recommended, label: "Cheapest council", tone: "good" });
+  if (members.length > 1) points.push({ ...council, label: "Council", tone: "unsure" });
+  return points;
+}
+
+/** Beside the point, and moved towards the middle of the plot until it covers none of the labels so far. */
+function placeLabel(point: Position, placed: Position[]): Position {
+  const label = { x: point.x + 10, y: point.y + 4 };
+  const step = point.y > PLOT.height / 2 ? -PLOT.lineHeight : PLOT.lineHeight;
+  const overlaps = (other: Position): boolean =>
+    label.x - other.x < PLOT.labelWidth && Math.abs(label.y - other.y) < PLOT.lineHeight;
+  while (placed.some(overlaps)) label.y += step;
+  return label;
+}
+
+function plot(result: EvalResult): { title: string; note: string; body: Html } {
+  const all = pointsOf(result);
   // Free and local models all cost the same, and differ in time.
-  const byCost = council.reportedCost > 0;
+  const byCost = result.council.reportedCost > 0;
   const amountOf = (score: Score): number => (byCost ? score.reportedCost : score.time);
-  const unpriced = all.filter((point) => byCost && isUnpriced(point));
+  const formatAmount = byCost ? formatCost : formatDuration;
+  const unpriced = byCost ? all.filter(isUnpriced) : [];
   const points = all.filter((point) => !unpriced.includes(point)).sort((a, b) => amountOf(a) - amountOf(b));
 
   const most = Math.max(...points.map(amountOf)) || 1;
   const x = (amount: number): number => Math.round(PLOT.left + (amount / most) * (PLOT.right - PLOT.left));
   const y = (share: number): number => Math.round(PLOT.bottom - share * (PLOT.bottom - PLOT.top));
-  const quarters = [0, 0.25, 0.5, 0.75, 1];
-  const labels: { x: number; y: number }[] = [];
+  const axes = [0, 0.25, 0.5, 0.75, 1].map(
+    (share) => html`<line class="rule" x1="${PLOT.left}" x2="${PLOT.width - 20}" y1="${y(share)}" y2="${y(share)}"/>
+<text x="${PLOT.left - 12}" y="${y(share) + 4}" text-anchor="end">${share * 100}%</text>
+<text x="${x(share * most)}" y="${PLOT.bottom + 24}" text-anchor="middle">${formatAmount(share * most)}</text>`,
+  );
+  const labels: Position[] = [];
   const marks = points.map((point) => {
-    const at = { x: x(amountOf(point)), y: y(point.found / cases.length) };
-    const label = { x: at.x + 10, y: at.y + 4 };
-    const step = at.y > PLOT.height / 2 ? -PLOT.lineHeight : PLOT.lineHeight;
-    const overlaps = (other: typeof label): boolean =>
-      label.x - other.x < 110 && Math.abs(label.y - other.y) < PLOT.lineHeight;
-    while (labels.some(overlaps)) label.y += step;
+    const at = { x: x(amountOf(point)), y: y(point.found / result.cases.length) };
+    const label = placeLabel(at, labels);
     labels.push(label);
     return html`<g class="point ${point.tone}"><title>${point.label}: ${point.found} found</title>
 <line x1="${at.x}" x2="${at.x}" y1="${y(point.interval[0])}" y2="${y(point.interval[1])}"/>
@@ -105,11 +127,7 @@ function plot({ members, council, recommended, cases }: EvalResult): { title: st
     title,
     note: `Higher and further left is better. A line is the 95% interval.${omitted}`,
     body: html`<div class="scroll" role="group" aria-label="Plot" tabindex="0"><svg viewBox="0 0 ${PLOT.width} ${PLOT.height}" role="img" aria-label="${title}. The table of scores has the same figures.">
-${quarters.map(
-  (share) => html`<line class="rule" x1="${PLOT.left}" x2="${PLOT.width - 20}" y1="${y(share)}" y2="${y(share)}"/>
-<text x="${PLOT.left - 12}" y="${y(share) + 4}" text-anchor="end">${share * 100}%</text>
-<text x="${x(share * most)}" y="${PLOT.bottom + 24}" text-anchor="middle">${(byCost ? formatCost : formatDuration)(share * most)}</text>`,
-)}${marks}</svg></div>`,
+${axes}${marks}</svg></div>`,
   };
 }
 

@@ -6,9 +6,9 @@ import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
 import { oneLine } from "../platform/text.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalEstimate } from "./evaluate.ts";
-import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score } from "./summary.ts";
+import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score, sumOf } from "./summary.ts";
 
-/** With fewer, an interval is some 30 points wide or more. */
+/** With fewer cases, an interval is some 30 points wide or more. */
 const MANY_CASES = 50;
 
 function describeCost(cost: Cost): string {
@@ -58,38 +58,42 @@ export const LEGEND =
   "which nobody has judged. Cost is for all cases, and time is the median for one. A council's Other and Failed are the sums of its members'.";
 
 /** What the reader must know before believing the table. */
-export function caveats(result: EvalResult): string[] {
-  const { cases, members, differences, skipped, stopped } = result;
+export function caveats({ cases, members, differences, skipped, stopped }: EvalResult): string[] {
   const outcomes = cases.flatMap((each) => each.outcomes);
-  const unjudged = outcomes.filter(({ decidedBy }) => decidedBy === "nobody");
-  const guessed = cases.filter(({ source }) => source === "blame").length;
-  const alike =
-    cases.length < MANY_CASES
-      ? `With ${plural(cases.length, "case")} there are too few to tell the members apart. Measure more before you drop a seat.`
-      : "No member differs from another by more than chance.";
-  const failures = members.flatMap(({ agent, failures: count }) => {
-    const first = outcomes.find((each) => each.agent === agent && each.failure)?.failure;
-    return first ? `${agent} failed on ${plural(count, "case")}: ${oneLine(first)}` : [];
-  });
-  const inventions = members.flatMap(({ agent }) => {
-    const own = outcomes.filter((each) => each.agent === agent);
-    const count = own.reduce((sum, { unverified }) => sum + unverified, 0);
-    return count > 0 ? `${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.` : [];
-  });
+  const outcomesOf = (agent: string): Outcome[] => outcomes.filter((each) => each.agent === agent);
+  const lines: string[] = [];
+  if (stopped) lines.push(describeStop(stopped));
+  if (members.length > 1 && differences.length === 0) {
+    const tooFew = `With ${plural(cases.length, "case")} there are too few to tell the members apart. Measure more before you drop a seat.`;
+    lines.push(cases.length < MANY_CASES ? tooFew : "No member differs from another by more than chance.");
+  }
+  for (const { agent, failures } of members) {
+    const first = outcomesOf(agent).find(({ failure }) => failure)?.failure;
+    if (first) lines.push(`${agent} failed on ${plural(failures, "case")}: ${oneLine(first)}`);
+  }
+  for (const { agent } of members) {
+    const count = sumOf(outcomesOf(agent), ({ unverified }) => unverified);
+    if (count > 0)
+      lines.push(`${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.`);
+  }
   const unchecked = outcomes.filter(({ severe, confirmed }) => severe && !confirmed).length;
-  return [
-    stopped && describeStop(stopped),
-    members.length > 1 && differences.length === 0 && alike,
-    ...failures,
-    ...inventions,
-    unchecked > 0 &&
+  if (unchecked > 0) {
+    lines.push(
       `The chair gave no ruling on ${plural(unchecked, "report")} of a regression, so Blocked may be too low.`,
-    unjudged.length > 0 &&
-      `The judge gave no ruling on ${plural(unjudged.length, "review")}, counted here as not found. ` +
-        `${oneLine(unjudged[0]?.judgeFailure ?? "")} Name another with --judge.`,
-    guessed > 0 && `${plural(guessed, "case")} came from blame, which can name the wrong commit.`,
-    ...skipped.map(({ commit, reason }) => `Skipped ${commit.slice(0, 10)}: ${oneLine(reason)}`),
-  ].filter((caveat) => typeof caveat === "string");
+    );
+  }
+  const unjudged = outcomes.filter(({ decidedBy }) => decidedBy === "nobody");
+  if (unjudged.length > 0) {
+    const reviews = plural(unjudged.length, "review");
+    const cause = oneLine(unjudged[0]?.judgeFailure ?? "");
+    lines.push(
+      `The judge gave no ruling on ${reviews}, counted here as not found. ${cause} Name another with --judge.`,
+    );
+  }
+  const guessed = cases.filter(({ source }) => source === "blame").length;
+  if (guessed > 0) lines.push(`${plural(guessed, "case")} came from blame, which can name the wrong commit.`);
+  for (const { commit, reason } of skipped) lines.push(`Skipped ${commit.slice(0, 10)}: ${oneLine(reason)}`);
+  return lines;
 }
 
 export function describeStop(stopped: NonNullable<EvalResult["stopped"]>): string {
@@ -100,14 +104,14 @@ export function describeStop(stopped: NonNullable<EvalResult["stopped"]>): strin
 export function facts({ cases, differences, checks, judging, judge, recommended, spent }: EvalResult): string[] {
   const found = cases.flatMap(({ outcomes }) => outcomes).filter((outcome) => outcome.found);
   const byJudge = found.filter(({ decidedBy }) => decidedBy === "judge").length;
-  return [
-    ...differences.map(({ better, worse }) => `${better} finds more than ${worse}, by more than chance.`),
-    ...(found.length > 0
-      ? [`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`]
-      : []),
-    `Cost of checks, by ${recommended.config.chair.model}: ${describeCost(checks)}. Of the judge, ${judge}: ${describeCost(judging)}.`,
-    ...(spent > 0 ? [`This command's new calls reported ${formatCost(spent)} in all.`] : []),
-  ];
+  const lines = differences.map(({ better, worse }) => `${better} finds more than ${worse}, by more than chance.`);
+  if (found.length > 0) {
+    lines.push(`Matches decided by the fixed lines: ${found.length - byJudge}. By the judge: ${byJudge}.`);
+  }
+  const chair = recommended.config.chair.model;
+  lines.push(`Cost of checks, by ${chair}: ${describeCost(checks)}. Of the judge, ${judge}: ${describeCost(judging)}.`);
+  if (spent > 0) lines.push(`This command's new calls reported ${formatCost(spent)} in all.`);
+  return lines;
 }
 
 export function recommendation({ recommended, council, members }: EvalResult): { text: string; snippet?: string } {

@@ -10,10 +10,10 @@ import type { CouncilService } from "../council/runs/service.ts";
 import { listRuns, loadRun } from "../council/runs/store.ts";
 import { inputPrices } from "../council/seating/seating.ts";
 import type { Workspace } from "../council/workspace.ts";
-import { sumUsage } from "../harness/usage.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { digest } from "../platform/text.ts";
 import type { ReviewRequest, ReviewRun } from "../review/input.ts";
+import type { Checkout } from "./checkout.ts";
 
 /** The eval cannot go on now, and can be resumed. */
 export class Stopped extends Error {
@@ -25,6 +25,8 @@ export class Stopped extends Error {
 export interface KeyedRequest {
   /** All that the answer depends on. */
   key: unknown[];
+  /** The faulty commit. It is checked out only if somebody has to be asked. */
+  commit: string;
   request: ReviewRequest;
 }
 
@@ -38,8 +40,11 @@ export interface Estimate {
   mostTokens: number;
 }
 
+const NO_CALLS: Estimate = { calls: 0, inputTokens: 0, inputCost: 0, mostCalls: 0, mostTokens: 0 };
+
 interface Options {
   service: CouncilService;
+  checkout: Checkout;
   /** Its `maxCost` is for all new calls together. */
   workspace: Workspace;
   folder: string;
@@ -47,12 +52,8 @@ interface Options {
   onWarning?(message: string): void;
 }
 
-function costOf(run: Run | undefined): number {
-  return sumUsage(run ? [...run.experts, run.chair].map(({ usage }) => usage) : [])?.cost ?? 0;
-}
-
 export class StoredRuns {
-  /** By new calls, as far as they reported it. */
+  /** The cost that new calls have reported. */
   spent = 0;
   /** By folder. Two members may put the same question to the judge at once, and two cases may share a commit. */
   private readonly started = new Map<string, Promise<Run>>();
@@ -62,75 +63,77 @@ export class StoredRuns {
 
   /** The stored run, with whatever it lacks asked for. */
   run(asked: KeyedRequest): Promise<ReviewRun> {
-    const run = this.started.get(this.folderOf(asked)) ?? this.complete(asked);
-    this.started.set(this.folderOf(asked), run);
+    const folder = this.folderOf(asked);
+    const run = this.started.get(folder) ?? this.complete(asked);
+    this.started.set(folder, run);
     return run;
   }
 
   async estimate(asked: KeyedRequest): Promise<Estimate> {
-    return this.estimateOf(await this.plan(asked, this.load(asked)));
+    const stored = this.load(asked);
+    if (stored && isFinished(stored)) return NO_CALLS;
+    return this.estimateOf(await this.plan(asked, stored));
   }
 
   private async complete(asked: KeyedRequest): Promise<Run> {
     const { service, workspace, signal, onWarning } = this.options;
     const { maxCost } = workspace.config;
     const stored = this.load(asked);
-    if (stored?.status === "completed" && stored.chair.success) return stored;
+    if (stored && isFinished(stored)) return stored;
     const planned = await this.plan(asked, stored);
-    if (maxCost !== undefined && this.spent + ((await this.estimateOf(planned)).inputCost ?? 0) > maxCost) {
-      throw new Stopped("max-cost");
+    if (maxCost !== undefined) {
+      const { inputCost } = await this.estimateOf(planned);
+      if (this.spent + (inputCost ?? 0) > maxCost) throw new Stopped("max-cost");
     }
     const run = await service.start(planned, { signal }).done;
-    this.spent += costOf(run) - costOf(stored);
+    this.spent += spentOn(run) - spentOn(stored);
     for (const { code, message } of run.warningDetails ?? []) {
       if (code === "cost-unknown" && !this.warned.has(message)) onWarning?.(message);
       this.warned.add(message);
     }
-    // Going on would pay for answers that are lost as they come.
+    // If runs cannot be stored, going on would pay for answers that are lost as they come.
     if (run.metadata.artifactsError) throw new ConsiliumError(run.metadata.artifactsError);
     if (run.status === "cancelled") throw new Stopped("cancelled");
-    if (run.metadata.costExceeded && (run.status !== "completed" || !run.chair.success)) throw new Stopped("max-cost");
+    if (run.metadata.costExceeded && !isFinished(run)) throw new Stopped("max-cost");
     return run;
   }
 
-  /** Each chair's checks of one answer are kept side by side. */
+  /** A folder for the key, and in it one for each chair that has checked the answer. */
   folderOf({ key, request }: KeyedRequest): string {
-    return join(this.options.folder, digest(JSON.stringify(key), 20), digest(request.overrides?.chair?.model ?? "", 8));
+    const chairModel = request.overrides?.chair?.model ?? "";
+    return join(this.options.folder, digest(JSON.stringify(key), 20), digest(chairModel, 8));
   }
 
+  /** This chair's run, or else the answer from another chair's. */
   private load(asked: KeyedRequest): Run | undefined {
     const folder = this.folderOf(asked);
-    const [own] = runsIn([folder]);
-    if (own || !existsSync(dirname(folder))) return own;
-    const others = runsIn(readdirSync(dirname(folder)).map((name) => join(dirname(folder), name)));
+    const [own] = runsIn(folder);
+    if (own) return own;
+    const keyFolder = dirname(folder);
+    if (!existsSync(keyFolder)) return undefined;
+    const others = readdirSync(keyFolder).flatMap((chair) => runsIn(join(keyFolder, chair)));
     const answered = others.find(({ experts }) => experts[0]?.success);
     return answered && withoutChecks(answered);
   }
 
-  private plan(asked: KeyedRequest, stored: Run | undefined): Promise<PlannedRun> {
-    const { service, workspace, signal } = this.options;
-    const { request } = asked;
+  private async plan(asked: KeyedRequest, stored: Run | undefined): Promise<PlannedRun> {
+    const { service, checkout, workspace, signal } = this.options;
+    await checkout.moveTo(asked.commit);
     const limit = workspace.config.maxCost;
-    const maxCost = limit === undefined ? undefined : costOf(stored) + limit - this.spent;
-    const overrides = { ...request.overrides, maxCost, artifacts: this.folderOf(asked) };
-    // `dry` leaves the cost to `run`, which stops the eval where planning would refuse the request.
-    const options = { signal, dry: true };
-    if (!stored) return service.plan(workspace, { ...request, overrides }, options);
-    const plan = { ...stored.plan, settings: { ...stored.plan.settings, maxCost } };
-    const previous = { use: "resume", run: { ...stored, plan }, stay: true } as const;
-    const { chair, artifacts } = overrides;
-    return service.plan(
-      workspace,
-      { mode: plan.mode, task: plan.task, overrides: { chair, artifacts }, previous },
-      options,
-    );
+    // A run's limit counts what it cost in earlier sittings too.
+    const maxCost = limit === undefined ? undefined : spentOn(stored) + limit - this.spent;
+    const artifacts = this.folderOf(asked);
+    const request = stored ? resumeRequest(stored, asked.request) : asked.request;
+    const overrides = { ...request.overrides, maxCost, artifacts };
+    // `dry` leaves the cost to `complete`, which stops the eval where planning would refuse the request.
+    return service.plan(workspace, { ...request, overrides }, { signal, dry: true });
   }
 
   private async estimateOf(planned: PlannedRun): Promise<Estimate> {
     const { service, workspace, signal } = this.options;
     const { expertPrompts: calls, estimatedTokens: inputTokens, mostCalls = 0, mostTokens = 0 } = previewOf(planned);
     const [first] = calls;
-    if (!first) return { calls: 0, inputTokens: 0, inputCost: 0, mostCalls, mostTokens };
+    if (!first) return { ...NO_CALLS, mostCalls, mostTokens };
     const { model } = first;
     const prices = await service.withHarnesses(workspace, (harnesses) =>
       inputPrices([model], { harnesses, tools: "none", signal }),
@@ -141,14 +144,28 @@ export class StoredRuns {
   }
 }
 
-function runsIn(folders: string[]): Run[] {
-  return folders.flatMap((folder) => listRuns([folder])).flatMap(({ dir, error }) => (error ? [] : loadRun(dir)));
+function isFinished({ status, chair }: Run): boolean {
+  return status === "completed" && chair.success;
+}
+
+function spentOn(run: Run | undefined): number {
+  return run?.metadata.cost?.spent ?? 0;
+}
+
+function runsIn(folder: string): Run[] {
+  const readable = listRuns([folder]).filter(({ error }) => !error);
+  return readable.map(({ dir }) => loadRun(dir));
 }
 
 /** For another chair, which checks the same answer anew. */
 function withoutChecks({ plan, log }: Run): Run {
-  return runOf(
-    plan,
-    log.filter((entry) => "role" in entry && entry.role === "expert"),
-  );
+  const byExpert = log.filter((entry) => "role" in entry && entry.role === "expert");
+  return runOf(plan, byExpert);
+}
+
+/** A resume keeps a run's limit on cost. That was the limit of an earlier eval, so it is taken off. */
+function resumeRequest(stored: Run, { mode, task, overrides }: ReviewRequest): ReviewRequest {
+  const settings = { ...stored.plan.settings, maxCost: undefined };
+  const run = { ...stored, plan: { ...stored.plan, settings } };
+  return { mode, task, overrides: { chair: overrides?.chair }, previous: { use: "resume", run, stay: true } };
 }

@@ -1,9 +1,9 @@
 // From each member's outcome on each case to the scores of members and councils. This is what `eval --json` prints.
+
 import { builtInRole } from "../config/defaults.ts";
 import { hasEnoughSupport } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalCouncil, Member } from "./members.ts";
-import { signTest, wilsonInterval } from "./statistics.ts";
 
 /** In US dollars. */
 export interface Cost {
@@ -89,17 +89,19 @@ export interface EvalResult extends Summary {
   stopped?: "cancelled" | "max-cost";
   /** The model that compared findings with the fix. */
   judge: string;
-  /** By this command's new calls. */
+  /** The cost that this command's new calls reported. */
   spent: number;
 }
 
 const SIGNIFICANCE = 0.05;
 
-const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
+export function sumOf<Item>(items: Item[], amountOf: (item: Item) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
+}
 
 export function totalCost(costs: Cost[]): Cost {
   // Rounded, so that binary fractions do not decide between equal councils.
-  const reportedCost = Number(sum(costs.map((each) => each.reportedCost)).toFixed(10));
+  const reportedCost = Number(sumOf(costs, (each) => each.reportedCost).toFixed(10));
   return { cost: costs.some(({ cost }) => cost === null) ? null : reportedCost, reportedCost };
 }
 
@@ -110,7 +112,8 @@ export function summarize(
   { members, chairModel, config }: Omit<EvalCouncil, "warnings">,
   cases: CaseResult[],
 ): Summary {
-  const scoreOf = (council: Member[]): Score => score(council, cases, config.review?.minAgree);
+  const minAgree = config.review?.minAgree;
+  const scoreOf = (council: Member[]): Score => score(council, cases, minAgree);
   const all = cases.flatMap(({ outcomes }) => outcomes);
   const scores = members.map((member) => ({
     agent: member.name,
@@ -120,13 +123,10 @@ export function summarize(
     adds: cases.filter(({ foundBy }) => foundBy.length === 1 && foundBy[0] === member.name).length,
   }));
   const configured = members.filter(({ isCandidate }) => !isCandidate);
-  const unpriced = new Set(scores.filter(isUnpriced).map(({ agent }) => agent));
-  const cheapest = cheapestCouncil(members, cases, scoreOf, unpriced, config.review?.minAgree);
-  const experts = cheapest.map(({ name, model, prompt = "" }) => ({
-    name,
-    model,
-    ...(prompt !== builtInRole(name) && { prompt }),
-  }));
+  const cheapest = cheapestCouncil(members, cases, minAgree);
+  const experts = cheapest.map(({ name, model, prompt = "" }) =>
+    prompt === builtInRole(name) ? { name, model } : { name, model, prompt },
+  );
   return {
     version: 1,
     cases,
@@ -156,7 +156,7 @@ function score(council: Member[], cases: CaseResult[], minAgree: number | undefi
     found,
     interval: wilsonInterval(found, cases.length),
     blocked: byCase.filter((outcomes) => wouldBlock(outcomes, minAgree)).length,
-    otherFindings: sum(all.map(({ otherFindings }) => otherFindings)),
+    otherFindings: sumOf(all, ({ otherFindings }) => otherFindings),
     failures: all.filter(({ failure }) => failure).length,
     ...totalCost(all),
     time: times[Math.floor(times.length / 2)] ?? 0,
@@ -170,26 +170,19 @@ function wouldBlock(outcomes: Outcome[], minAgree: number | undefined): boolean 
 }
 
 /** An unknown cost is not taken for a low one. Of councils that cost the same, the smallest wins. */
-function cheapestCouncil(
-  members: Member[],
-  cases: CaseResult[],
-  scoreOf: (council: Member[]) => Score,
-  unpriced: Set<string>,
-  minAgree = 1,
-): Member[] {
-  if (cases.every(({ foundBy }) => foundBy.length === 0)) return [];
-  const councils = Array.from({ length: 2 ** members.length }, (_, bits) =>
-    members.filter((_, at) => (bits >> at) & 1),
-  );
+function cheapestCouncil(members: Member[], cases: CaseResult[], minAgree: number | undefined): Member[] {
+  const found = cases.filter(({ foundBy }) => foundBy.length > 0);
+  if (found.length === 0) return [];
+  const unpriced = members.filter((member) => isUnpriced(score([member], cases, minAgree)));
   const findsAll = (council: Member[]): boolean =>
-    cases.every(({ foundBy }) => foundBy.length === 0 || council.some(({ name }) => foundBy.includes(name)));
-  const ranked = councils
+    found.every(({ foundBy }) => council.some(({ name }) => foundBy.includes(name)));
+  const ranked = subsetsOf(members)
     // A review refuses a council that is too small to agree.
-    .filter((council) => council.length >= minAgree && findsAll(council))
+    .filter((council) => council.length >= (minAgree ?? 1) && findsAll(council))
     .map((council) => ({
       council,
-      unknown: council.filter(({ name }) => unpriced.has(name)).length,
-      ...scoreOf(council),
+      unknown: council.filter((member) => unpriced.includes(member)).length,
+      ...score(council, cases, minAgree),
     }))
     .sort(
       (a, b) =>
@@ -201,7 +194,13 @@ function cheapestCouncil(
   return ranked[0]?.council ?? [];
 }
 
-/** With more pairs, one is likelier to differ by chance, so each must differ by more. */
+function subsetsOf(members: Member[]): Member[][] {
+  const subsets: Member[][] = [[]];
+  for (const member of members) subsets.push(...subsets.map((subset) => [...subset, member]));
+  return subsets;
+}
+
+/** The pairs that differ by more than chance. The level is divided among the pairs (Bonferroni's correction). */
 function differences(members: Member[], cases: CaseResult[]): Summary["differences"] {
   const names = members.map(({ name }) => name);
   const pairs = (names.length * (names.length - 1)) / 2;
@@ -210,7 +209,36 @@ function differences(members: Member[], cases: CaseResult[]): Summary["differenc
   return names
     .flatMap((better) => names.map((worse) => ({ better, worse })))
     .filter(({ better, worse }) => {
-      const [won, lost] = [wins(better, worse), wins(worse, better)];
+      const won = wins(better, worse);
+      const lost = wins(worse, better);
       return won > lost && signTest(won, lost) < SIGNIFICANCE / pairs;
     });
+}
+
+const Z_95 = 1.96;
+
+/** Wilson's 95% interval for a share. Unlike the usual one, it holds for few cases and near 0 and 1. */
+export function wilsonInterval(hits: number, trials: number): [number, number] {
+  if (trials === 0) return [0, 1];
+  const weight = Z_95 ** 2;
+  const centre = (hits + weight / 2) / (trials + weight);
+  const half = (Z_95 / (trials + weight)) * Math.sqrt((hits * (trials - hits)) / trials + weight / 4);
+  const rounded = (share: number): number => Math.abs(Number(share.toFixed(3)));
+  return [rounded(centre - half), rounded(centre + half)];
+}
+
+/**
+ * The chance of so uneven a split if two members were equally good (the two-sided sign test).
+ * `wins` and `losses` count the cases that only one of them found.
+ */
+export function signTest(wins: number, losses: number): number {
+  const trials = wins + losses;
+  // In logarithms, since 2 to the power of a thousand cases is out of range.
+  let logTerm = -trials * Math.LN2;
+  let tail = 0;
+  for (let count = 0; count <= Math.min(wins, losses); count++) {
+    tail += Math.exp(logTerm);
+    logTerm += Math.log((trials - count) / (count + 1));
+  }
+  return Math.min(1, 2 * tail);
 }

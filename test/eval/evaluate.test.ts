@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { afterAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { checkLayer } from "../../src/config/validate.ts";
 import { estimateEval } from "../../src/eval/evaluate.ts";
@@ -6,28 +6,32 @@ import { renderEval } from "../../src/eval/report.ts";
 import { historyFiles } from "../../src/review/history.ts";
 import { fails, stalls } from "../support/council.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
-import { finders, finding, isCheck, isJudging, repositoryWith, source } from "./repository.ts";
+import { copyOf, finders, finding, isCheck, isJudging, repositoryWith, source } from "./repository.ts";
 
 const EXPERTS = [
   { name: "arch", model: "a/m1" },
   { name: "sec", model: "b/m2" },
 ];
 
+const original = repositoryWith({ "a.js": source("a"), "b.js": source("b") });
+const cases = [original.regression("a"), original.regression("b")];
+const emptyCase = { commit: original.commit("Nothing"), fix: original.commit("Mend", { "a.js": source("a") }) };
+afterAll(() => original[Symbol.dispose]());
+
 /** Regressions in a.js and b.js. arch finds both, sec the first, and the model c/m3 the second. */
 function twoCases(config = {}) {
   const respond = finders({ "a/m1": ["a", "b"], "b/m2": ["a"], "c/m3": ["b"] });
-  const repo = repositoryWith({ "a.js": source("a"), "b.js": source("b") }, respond, { experts: EXPERTS, ...config });
-  return Object.assign(repo, { cases: [repo.regression("a"), repo.regression("b")] });
+  return copyOf(original, respond, { experts: EXPERTS, ...config });
 }
 
 test("members are scored, and neither a second eval nor a candidate pays for them again", async () => {
   using repo = twoCases();
-  const estimate = await estimateEval(repo.options(repo.cases, { council: { models: ["dear/model"] } }));
+  const estimate = await estimateEval(repo.options(cases, { council: { models: ["dear/model"] } }));
   expect(estimate).toMatchObject({ cases: 2, calls: 6, mostCalls: 24, inputCost: null });
   expect(estimate.members[2].inputCost).toBeCloseTo((estimate.members[2].inputTokens * 15) / 1e6);
   expect(repo.asked).toEqual([]);
 
-  const first = await repo.measure(repo.cases);
+  const first = await repo.measure(cases);
   expect(first).toMatchObject({
     cases: [{ foundBy: ["arch", "sec"] }, { foundBy: ["arch"] }],
     members: [
@@ -41,28 +45,28 @@ test("members are scored, and neither a second eval nor a candidate pays for the
   expect(first.spent).toBeCloseTo(0.07);
   expect(renderEval(first)).toContain("too few to tell the members apart");
 
-  expect(await repo.measure(repo.cases)).toEqual({ ...first, spent: 0 });
+  expect(await repo.measure(cases)).toEqual({ ...first, spent: 0 });
   expect(repo.asked).toEqual([]);
-  expect(await estimateEval(repo.options(repo.cases))).toMatchObject({ calls: 0, inputCost: 0 });
+  expect(await estimateEval(repo.options(cases))).toMatchObject({ calls: 0, inputCost: 0 });
 
-  const withCandidate = await repo.measure(repo.cases, { council: { models: ["c/m3"] } });
+  const withCandidate = await repo.measure(cases, { council: { models: ["c/m3"] } });
   expect(repo.modelsAsked()).toEqual(["c/m3", "c/m3", "e/chair"]);
   expect(withCandidate.members[2]).toMatchObject({ agent: "m3", candidate: true, found: 1 });
   expect(renderEval(withCandidate)).toContain("With the candidates it finds 2 and blocks 2.");
 
-  const rechecked = await repo.measure(repo.cases, { council: { overrides: { chair: { model: "f/other" } } } });
+  const rechecked = await repo.measure(cases, { council: { overrides: { chair: { model: "f/other" } } } });
   expect(repo.modelsAsked()).toEqual(["f/other", "f/other", "f/other"]);
   expect(rechecked.spent).toBeCloseTo(0.03);
-  expect(await repo.measure(repo.cases)).toEqual({ ...first, spent: 0 });
+  expect(await repo.measure(cases)).toEqual({ ...first, spent: 0 });
 });
 
 test("the recommended config seats the members as they were measured", async () => {
   using repo = twoCases({ experts: undefined });
-  const { recommended } = await repo.measure(repo.cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
+  const { recommended } = await repo.measure(cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
   expect(recommended.experts).toEqual(["m2", "m3"]);
   expect(recommended.config.chair).toEqual({ model: "e/chair" });
   const { layer } = checkLayer(recommended.config, () => "config");
-  await repo.measure(repo.cases, {
+  await repo.measure(cases, {
     council: { overrides: layer },
     workspace: { ...repo.workspace(), expertsConfigured: true },
   });
@@ -74,7 +78,7 @@ test("a custom command that has changed is asked anew", async () => {
   const callsWith = async (program: string) => {
     const workspace = repo.workspace();
     const config = { ...workspace.config, harnesses: { mine: { command: [program] } } };
-    await repo.measure(repo.cases.slice(0, 1), { workspace: { ...workspace, config } });
+    await repo.measure(cases.slice(0, 1), { workspace: { ...workspace, config } });
     return repo.asked.length;
   };
   expect([await callsWith("one"), await callsWith("one"), await callsWith("two")]).toEqual([1, 0, 1]);
@@ -82,7 +86,7 @@ test("a custom command that has changed is asked anew", async () => {
 
 test("without a configured council, the seats are those of a review", async () => {
   using repo = twoCases({ experts: undefined });
-  const { members } = await repo.measure(repo.cases.slice(0, 1));
+  const { members } = await repo.measure(cases.slice(0, 1));
   expect(members.map(({ agent, model }) => `${agent} ${model}`)).toEqual([
     "regressions z/default",
     "failures z/default",
@@ -147,27 +151,46 @@ test("a reviewer gets the commit as it stood and nothing later, and the reposito
   expect(state()).toEqual(before);
 });
 
-test.each([
-  ['{"same": [1]}', { found: true, decidedBy: "judge", otherFindings: 1 }],
-  ['{"same": []}', { found: false, decidedBy: "judge", otherFindings: 2 }],
-  ["Hard to say.", { found: false, decidedBy: "nobody", judgeFailure: expect.stringContaining("ruling") }],
-])("a finding near the fix goes to the judge, who says %s", async (ruling, outcome) => {
+test("a finding near the fix goes to the judge", async () => {
   using repo = twoCases();
   const findings = [
     finding("a", 'step("a", 12);'),
     finding("a", 'step("a", 90);', { claim: "Far off" }),
     finding("a", "invented()"),
   ];
-  repo.respond = ({ prompt }) =>
-    isJudging(prompt) ? ruling : isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings);
-  const result = await repo.measure(repo.cases.slice(0, 1), { judge: "j/judge" });
-  expect(renderEval(result)).toContain("sec had 1 finding set aside");
-  expect(result.cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
-  // Both members said the same, so one ruling serves.
-  const [judged, ...again] = repo.asked.filter(({ prompt }) => isJudging(prompt));
-  expect([judged.model, ...again]).toEqual(["j/judge"]);
-  expect(judged.prompt).toContain('mended("a")');
-  expect(judged.prompt).not.toMatch(/Far off|arch/);
+  const judges = [
+    ["j/agrees", '{"same": [1]}', { found: true, decidedBy: "judge", otherFindings: 1 }],
+    ["j/differs", '{"same": []}', { found: false, decidedBy: "judge", otherFindings: 2 }],
+    ["j/vague", "Hard to say.", { found: false, decidedBy: "nobody", judgeFailure: expect.stringContaining("ruling") }],
+  ];
+  for (const [judge, ruling, outcome] of judges) {
+    repo.respond = ({ prompt }) => {
+      if (isJudging(prompt)) return ruling;
+      return isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings);
+    };
+    const result = await repo.measure(cases.slice(0, 1), { judge });
+    expect(renderEval(result)).toContain("sec had 1 finding set aside");
+    expect(result.cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
+    // Both members said the same, so one ruling serves.
+    const [judged, ...again] = repo.asked.filter(({ prompt }) => isJudging(prompt));
+    expect([judged.model, ...again]).toEqual([judge]);
+    expect(judged.prompt).toContain('mended("a")');
+    expect(judged.prompt).not.toMatch(/Far off|arch/);
+  }
+});
+
+test("a judge that cannot be asked is refused before any review", async () => {
+  using repo = twoCases();
+  await expect(repo.measure(cases, { judge: "a/ judge" })).rejects.toThrow("is not a model");
+  expect(repo.asked).toEqual([]);
+});
+
+test("with look-ups turned off, it is one stored answer whichever setting did that", async () => {
+  using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
+  const estimate = (overrides) => estimateEval(repo.options(cases.slice(0, 1), { council: { overrides } }));
+  await repo.measure(cases.slice(0, 1), { council: { overrides: { tools: "none" } } });
+  expect(await estimate({ review: { lookups: 0 } })).toMatchObject({ calls: 0 });
+  expect(await estimate({})).toMatchObject({ calls: 1 });
 });
 
 test("a regression that is rated low, or refuted, is found and does not block", async () => {
@@ -177,15 +200,15 @@ test("a regression that is rated low, or refuted, is found and does not block", 
     isCheck(prompt)
       ? ruleOnAll(prompt, "reject", "It is guarded.", evidence)
       : reply(finding("a", 'faulty("a");', { severity: model === "a/m1" ? "low" : "high" }));
-  expect((await repo.measure(repo.cases.slice(0, 1))).council).toMatchObject({ found: 1, blocked: 0 });
+  expect((await repo.measure(cases.slice(0, 1))).council).toMatchObject({ found: 1, blocked: 0 });
 });
 
 test("the limit on cost stops an eval, which then goes on without asking anything twice", async () => {
   using repo = twoCases();
-  const stopped = await repo.measure(repo.cases, { council: { overrides: { maxCost: 0.045 } } });
+  const stopped = await repo.measure(cases, { council: { overrides: { maxCost: 0.045 } } });
   expect(stopped).toMatchObject({ stopped: "max-cost", cases: [{ foundBy: ["arch", "sec"] }] });
   expect(repo.asked).toHaveLength(5);
-  expect((await repo.measure(repo.cases)).council.found).toBe(2);
+  expect((await repo.measure(cases)).council.found).toBe(2);
   expect(repo.modelsAsked().sort()).toEqual(["b/m2", "e/chair"]);
 });
 
@@ -198,30 +221,29 @@ test("after a cancellation or a failure, only what is missing is asked for", asy
     queueMicrotask(() => controller.abort());
     return stalls(listener);
   };
-  const stopped = await repo.measure(repo.cases, { signal: controller.signal });
+  const stopped = await repo.measure(cases, { signal: controller.signal });
   expect(stopped).toMatchObject({ stopped: "cancelled", members: [{ found: 0, failures: 1 }] });
   expect(renderEval(stopped)).toMatch(/arch failed on 1 case: Provider says AUTH.?_FAILED/);
 
   repo.respond = answer;
-  expect((await repo.measure(repo.cases)).members).toMatchObject([{ found: 2, failures: 0 }]);
+  expect((await repo.measure(cases)).members).toMatchObject([{ found: 2, failures: 0 }]);
   expect(repo.modelsAsked()).toEqual(["a/m1", "e/chair", "e/chair"]);
 });
 
 test("a case with nothing to read is skipped aloud", async () => {
-  using repo = twoCases();
-  const empty = { commit: repo.commit("Nothing"), fix: repo.commit("Mend", { "a.js": source("a") }) };
-  const { cases, skipped } = await repo.measure([empty, repo.cases[0]]);
-  expect(skipped).toEqual([{ ...empty, reason: "It changes nothing that a model may read." }]);
-  expect(cases).toHaveLength(1);
+  using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
+  const result = await repo.measure([emptyCase, cases[0]]);
+  expect(result.skipped).toEqual([{ ...emptyCase, reason: "It changes nothing that a model may read." }]);
+  expect(result.cases).toHaveLength(1);
 });
 
 test("a partial clone is not measured until it has the files, and the advice gets them", async () => {
-  using repo = twoCases();
+  using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
   const cwd = join(repo.root, "partial");
-  repo.git("config", "uploadpack.allowFilter", "true");
-  repo.git("clone", "--filter=blob:none", `file://${repo.cwd}`, cwd);
-  const measure = () => repo.measure(repo.cases.slice(0, 1), { repository: { ...repo.repository, cwd } });
+  original.git("-C", repo.cwd, "config", "uploadpack.allowFilter", "true");
+  original.git("clone", "--filter=blob:none", `file://${repo.cwd}`, cwd);
+  const measure = () => repo.measure(cases.slice(0, 1), { repository: { ...repo.repository, cwd } });
   const [{ reason }] = (await measure()).skipped;
-  repo.git("-C", cwd, .../"git (.*)"/.exec(reason)[1].split(" "));
+  original.git("-C", cwd, .../"git (.*)"/.exec(reason)[1].split(" "));
   expect((await measure()).council.found).toBe(1);
 });

@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { judgeTask, readRuling } from "../../src/eval/judge.ts";
-import { createMatcher } from "../../src/eval/match.ts";
+import { createMatcher, judgeTask, readRuling } from "../../src/eval/match.ts";
 import { check } from "../support/property.ts";
 import { repositoryWith, source } from "./repository.ts";
 

@@ -1,5 +1,7 @@
 // A repository with known regressions, and a scripted council in it.
+import { cpSync } from "node:fs";
 import { evaluate } from "../../src/eval/evaluate.ts";
+import { scriptedCouncil } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
 
@@ -21,6 +23,18 @@ export function repositoryWith(files = {}, respond = () => undefined, config = {
     const mended = { [`${name}.js`]: source(name, { 10: `mended("${name}");` }) };
     return { commit: faulty, fix: commit(`Mend ${name}\n\nFixes: ${faulty.slice(0, 12)}`, mended) };
   };
+  return withEval(Object.assign(council, { commit, regression }));
+}
+
+/** A new council in a copy of a repository, which is quicker than making its commits again. */
+export function copyOf(original: { cwd: string }, respond, config = {}) {
+  const council = scriptedCouncil(respond, config);
+  council.env.PATH = process.env.PATH;
+  cpSync(original.cwd, council.cwd, { recursive: true });
+  return withEval(council);
+}
+
+function withEval<Council extends ReturnType<typeof scriptedCouncil>>(council: Council) {
   const repository = { cwd: council.cwd, env: council.env };
   const options = (cases, more = {}) => {
     council.asked.length = 0;
@@ -36,7 +50,7 @@ export function repositoryWith(files = {}, respond = () => undefined, config = {
     };
   };
   const measure = (cases, more = {}) => evaluate(options(cases, more));
-  return Object.assign(council, { commit, regression, repository, options, measure });
+  return Object.assign(council, { repository, options, measure });
 }
 
 export const isCheck = (prompt: string) => prompt.includes('"checks"');

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { renderEval } from "../../src/eval/report.ts";
-import { signTest, wilsonInterval } from "../../src/eval/statistics.ts";
+import { signTest, wilsonInterval } from "../../src/eval/summary.ts";
 import { sampleEval } from "./samples.ts";
 
 test("intervals and the sign test have their textbook values", () => {

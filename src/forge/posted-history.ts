@@ -1,3 +1,5 @@
+// Joins the review history that a pull request carries with the one that the branch has on this machine.
+
 import { configFor } from "../council/request.ts";
 import { warningsOf } from "../council/result.ts";
 import type { Workspace } from "../council/workspace.ts";
@@ -30,17 +32,22 @@ export async function withPostedHistory(
   const remembered = await recall(pull);
   const { commands, needsFullReview } = remembered;
 
-  const file = configFor(workspace.config, request).runs.save && (await branchHistoryFile(change, pull, workspace));
-  const own = (file && readIfWhole(file)) || emptyHistory();
-  const withWarnings = (warnings: string[]) => [...(request.warnings ?? []), ...warningsOf("history", warnings)];
+  const savesRuns = configFor(workspace.config, request).runs.save;
+  const file = savesRuns ? await branchHistoryFile(change, pull, workspace) : undefined;
+  const own = (file && readUnlessDamaged(file)) || emptyHistory();
   // Run ids begin with their time.
-  if (!file || (own.run ?? "") < (remembered.history?.run ?? "")) {
+  const isPostedLater = (own.run ?? "") < (remembered.history?.run ?? "");
+  if (!file || isPostedLater) {
     const { history, warnings } = historyToBuildOn(remembered);
-    return { ...request, history, warnings: withWarnings(warnings) };
+    return withWarnings({ ...request, history }, warnings);
   }
   if (commands.length > 0 && own.findings.length > 0) updateHistory(file, (stored) => applyCommands(stored, commands));
-  const warnings = withWarnings([...remembered.warnings, ...unknownIds(own, commands)]);
-  return { ...request, fresh: request.fresh || needsFullReview, warnings };
+  const fresh = request.fresh || needsFullReview;
+  return withWarnings({ ...request, fresh }, [...remembered.warnings, ...unknownIds(own, commands)]);
+}
+
+function withWarnings(request: ReviewRequest, messages: string[]): ReviewRequest {
+  return { ...request, warnings: [...(request.warnings ?? []), ...warningsOf("history", messages)] };
 }
 
 /** For a job whose review step has no token: an earlier step reads this and hands it on. */
@@ -48,7 +55,8 @@ export async function readPostedHistory(
   number: number | undefined,
   options: ForgeOptions,
 ): Promise<{ history: ReviewHistory; warnings: string[] }> {
-  return historyToBuildOn(await recall(await findPullRequest(number, options)));
+  const pull = await findPullRequest(number, options);
+  return historyToBuildOn(await recall(pull));
 }
 
 function recall(pull: PullRequestClient): Promise<Remembered> {
@@ -62,7 +70,10 @@ function historyToBuildOn({ history = emptyHistory(), needsFullReview, commands,
   };
 }
 
-/** Nothing unless the checked-out branch is what is reviewed. A CI runner's store may hold any pull request's history. */
+/**
+ * The file of the branch's history, if the checked-out branch is what is reviewed.
+ * In CI there is none, since a runner's store may hold any pull request's history.
+ */
 async function branchHistoryFile(
   change: ChangeSource | undefined,
   pull: PullRequestClient,
@@ -77,15 +88,17 @@ async function branchHistoryFile(
 /** The history after a review, for its summary to carry. Nothing, if it used none or a later one has replaced it. */
 export function historyToPost(run: ReviewRun, env: Env): ReviewHistory | undefined {
   const { id, plan, review } = run;
-  const history = historyAfter(run);
+  const keptByCaller = historyAfter(run);
+  if (keptByCaller) return keptByCaller;
   const root = plan.brief.change?.root;
   const scope = plan.mayRemember ? reviewInputOf(plan)?.recalled?.scope : undefined;
-  if (history || !review || root === undefined || scope === undefined) return history;
-  const stored = readIfWhole(historyFile(root, scope, env));
+  if (!review || root === undefined || scope === undefined) return undefined;
+  const stored = readUnlessDamaged(historyFile(root, scope, env));
   if (stored?.run !== id) return undefined;
   // A branch's history may tell of work that was never pushed, so only what this review shows leaves the machine.
   const shown = new Set([...review.findings, ...(review.fixed ?? [])].map((finding) => finding.id));
   const files = stored.files.filter(({ path }) => review.coverage.reviewed.includes(path));
+  // A file names its look-ups by their index, so those that are kept get new numbers.
   const used = [...new Set(files.flatMap(({ lookedUp }) => lookedUp))];
   return {
     ...stored,
@@ -95,8 +108,8 @@ export function historyToPost(run: ReviewRun, env: Env): ReviewHistory | undefin
   };
 }
 
-/** Planning a review tells of a damaged one. */
-function readIfWhole(file: string): ReviewHistory | undefined {
+/** A damaged history counts as absent here. The review warns of it when it is planned. */
+function readUnlessDamaged(file: string): ReviewHistory | undefined {
   try {
     return readHistory(file);
   } catch (error) {

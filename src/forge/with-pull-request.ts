@@ -2,8 +2,7 @@
 
 import { projectConfigCandidates } from "../config/load.ts";
 import type { RunRequest } from "../council/request.ts";
-import type { Workspace } from "../council/workspace.ts";
-import { openWorkspace, type WorkspaceOptions } from "../council/workspace.ts";
+import { openWorkspace, type Workspace, type WorkspaceOptions } from "../council/workspace.ts";
 import { readAtBase } from "../repo/base-ref.ts";
 import type { ChangeSource } from "../repo/brief.ts";
 import type { ForgeOptions } from "./forge.ts";
@@ -22,10 +21,8 @@ export async function withPullRequest(
 ): Promise<RunRequest> {
   const { context } = request;
   if (!context?.change) return request;
-  return {
-    ...request,
-    context: { ...context, change: await withPullRequestView(context.change, { ...workspace, signal }) },
-  };
+  const change = await withPullRequestView(context.change, { ...workspace, signal });
+  return { ...request, context: { ...context, change } };
 }
 
 /** Opens a workspace. An untrusted one has the config of the change's base, so the change cannot edit its own review. */

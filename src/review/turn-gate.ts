@@ -19,7 +19,7 @@ import type { ReviewFinding } from "./finding.ts";
 import { placeOf, reviewHeadline, stands } from "./finding-facts.ts";
 import type { ReviewRun } from "./input.ts";
 
-/** The last one cannot send the agent back, so a turn always ends. */
+/** The most reviews of one turn. The last cannot send the agent back, so a turn always ends. */
 export const MOST_REVIEWS = 3;
 
 /** Claude Code 2.1 moves a longer hook output into a file. */
@@ -33,7 +33,7 @@ const HookEvent = v.object({
   stop_hook_active: v.optional(v.boolean()),
 });
 
-/** As Claude Code and Codex read it. `reason` goes to the agent, and `systemMessage` to the user. */
+/** A hook's output, as Claude Code and Codex read it. `reason` goes to the agent, and `systemMessage` to the user. */
 export interface HookReply {
   decision?: "block";
   reason?: string;
@@ -49,11 +49,13 @@ export async function answerHook(input: string, env: Env, review: Reviewer): Pro
     const event = parseJson(input);
     if (!v.is(HookEvent, event)) throw new UsageError("Stdin is not the JSON of a UserPromptSubmit or Stop hook.");
     const { cwd, session_id: conversation } = event;
-    if (!foldersUpToRoot(cwd).some((folder) => existsSync(join(folder, ".git")))) return {};
+    const isInRepository = foldersUpToRoot(cwd).some((folder) => existsSync(join(folder, ".git")));
+    if (!isInRepository) return {};
     const repository = await openRepository({ cwd, env });
     const file = turnFile(repository.cwd, conversation, env);
     if (event.hook_event_name === "UserPromptSubmit") return await beginTurn(file, repository);
-    return await endTurn(file, repository, event.stop_hook_active ?? false, (context) => review(cwd, context));
+    const wasSentBack = event.stop_hook_active ?? false;
+    return await endTurn(file, repository, wasSentBack, (context) => review(cwd, context));
   } catch (error) {
     return notReviewed(messageOf(error));
   }
@@ -88,7 +90,7 @@ async function endTurn(
   if (edits.digest === turn.reviewed) return end({ systemMessage: LEFT_AS_IT_WAS });
   if (turn.reviews >= MOST_REVIEWS) return end(notReviewed(`A turn gets ${MOST_REVIEWS} reviews at most.`));
 
-  // Counted first, so that a count which cannot be saved costs nothing and blocks nothing.
+  // The review is counted before it runs. If the count cannot be saved, nothing is paid for and nothing blocks.
   const reviews = turn.reviews + 1;
   writeTurn(file, { ...turn, ended: false, reviews });
   const change = edits.base ? ({ kind: "base", ref: edits.base } as const) : ({ kind: "uncommitted" } as const);
@@ -101,7 +103,7 @@ async function endTurn(
   return reply;
 }
 
-/** Its start is unknown, as in a worktree that the agent has just made, so all that is uncommitted counts as its work. */
+/** A turn whose start was not seen, as in a worktree that the agent has just made. All that is uncommitted is its work. */
 async function unseenTurn(repository: Repository, wasSentBack: boolean): Promise<Turn> {
   const checkpoint = { head: await findCommit(repository, "HEAD"), files: [] };
   return { checkpoint, ended: false, reviews: wasSentBack ? MOST_REVIEWS - 1 : 0 };
@@ -127,10 +129,10 @@ function replyTo({ id, review, experts, text }: ReviewRun, reviews: number): Hoo
   }
   const blocking = review.findings.filter((finding) => finding.blocking);
   if (blocking.length === 0) {
-    const { length } = review.findings.filter(stands);
-    if (length + review.coverage.reviewed.length === 0) return {};
-    const lesser = length > 0 ? ` To read ${plural(length, "lesser finding")}: consilium runs show ${id}` : "";
-    return { systemMessage: `Consilium: ${reviewHeadline(review)}.${lesser}` };
+    const lesser = review.findings.filter(stands).length;
+    if (lesser === 0 && review.coverage.reviewed.length === 0) return {};
+    const hint = lesser > 0 ? ` To read ${plural(lesser, "lesser finding")}: consilium runs show ${id}` : "";
+    return { systemMessage: `Consilium: ${reviewHeadline(review)}.${hint}` };
   }
   const found = plural(blocking.length, "blocking finding");
   if (reviews >= MOST_REVIEWS) {
@@ -146,19 +148,20 @@ function replyTo({ id, review, experts, text }: ReviewRun, reviews: number): Hoo
   return { decision: "block", reason };
 }
 
-/** As JSON, so that no text of a model can pass for ours. */
+/** Lists the findings that fit, as JSON, so that no text of a model can pass for ours. */
 function listFindings(findings: ReviewFinding[], run: string): string {
+  const lines: string[] = [];
   let room = MOST_LISTED_CHARACTERS;
-  const lines = findings
-    .map(({ id, severity, claim, trigger, fix, ...place }) =>
-      JSON.stringify({ id, severity, at: placeOf(place), claim, trigger, fix }),
-    )
-    .filter((line) => {
-      room -= line.length + 1;
-      return room >= 0;
-    });
-  const rest = findings.length - lines.length;
-  return [...lines, ...(rest > 0 ? [`For ${rest} more, run: consilium runs show ${run}`] : [])].join("\n");
+  for (const finding of findings) {
+    const { id, severity, claim, trigger, fix } = finding;
+    const line = JSON.stringify({ id, severity, at: placeOf(finding), claim, trigger, fix });
+    room -= line.length + 1;
+    if (room < 0) break;
+    lines.push(line);
+  }
+  const unlisted = findings.length - lines.length;
+  if (unlisted > 0) lines.push(`For ${unlisted} more, run: consilium runs show ${run}`);
+  return lines.join("\n");
 }
 
 // What the turn-end gate remembers of each conversation with a coding agent.
@@ -176,19 +179,20 @@ const TurnSchema = v.object({
   reviewed: v.optional(v.string()),
 });
 
-export type Turn = Omit<v.InferOutput<typeof TurnSchema>, "version">;
+type Turn = Omit<v.InferOutput<typeof TurnSchema>, "version">;
 
 export function turnFile(root: string, conversation: string, env: Env): string {
-  return join(userFolder("state", env), "turns", `${digest(`${root}\0${conversation}`, 32)}.json`);
+  const name = digest(`${root}\0${conversation}`, 32);
+  return join(userFolder("state", env), "turns", `${name}.json`);
 }
 
-/** One that cannot be understood counts as absent: it holds nothing that was paid for. */
-export function readTurn(file: string): Turn | undefined {
+/** A file that cannot be understood counts as absent: it holds nothing that was paid for. */
+function readTurn(file: string): Turn | undefined {
   const data = existsSync(file) ? parseJson(readFileSync(file, "utf8")) : undefined;
   return v.is(TurnSchema, data) ? data : undefined;
 }
 
-export function writeTurn(file: string, turn: Turn): void {
+function writeTurn(file: string, turn: Turn): void {
   const isNew = !existsSync(file);
   const fault = writeFault(file, () =>
     writeAtomically(file, JSON.stringify({ ...turn, version: 1 }), { private: true }),
@@ -198,7 +202,8 @@ export function writeTurn(file: string, turn: Turn): void {
 }
 
 function removeOldTurns(folder: string): void {
-  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+  for (const name of readdirSync(folder)) {
+    const path = join(folder, name);
     const changedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs;
     if (changedAt !== undefined && changedAt < Date.now() - KEPT_MS) rmSync(path, { force: true });
   }

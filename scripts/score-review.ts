@@ -27,7 +27,8 @@ function merge(data: string): void {
     const groupOf = new Map(groups.flatMap((group) => group.findings.map((finding) => [finding, group])));
     for (const [at, a] of findings.entries()) {
       for (const b of findings.slice(at + 1).filter(({ agent }) => agent !== a.agent)) {
-        const [merged, same] = [groupOf.get(a) === groupOf.get(b), a.defect === b.defect];
+        const merged = groupOf.get(a) === groupOf.get(b);
+        const same = a.defect === b.defect;
         pairs.merged += Number(merged);
         pairs.same += Number(same);
         pairs.both += Number(merged && same);
@@ -42,10 +43,8 @@ async function ordinaryBefore(clone: string, commit: string): Promise<string> {
   const paths = ["*.c", "*.go", "*.py", ":!*test*", ":!vendor"];
   const log = await Bun.$`git -C ${clone} log --no-merges -200 --format=@%H --shortstat ${commit}^ -- ${paths}`.text();
   for (const entry of log.split("@").slice(1)) {
-    const lines = [...entry.matchAll(/(\d+) (?:insertion|deletion)/g)].reduce(
-      (sum, [, count]) => sum + Number(count),
-      0,
-    );
+    const counts = [...entry.matchAll(/(\d+) (?:insertion|deletion)/g)];
+    const lines = counts.reduce((sum, [, count]) => sum + Number(count), 0);
     if (lines >= 20 && lines <= 200) return entry.slice(0, 40);
   }
   throw new Error(`There is no ordinary commit before ${commit}.`);
@@ -58,30 +57,20 @@ async function run(data: string, name: string, clone: string, folder: string): P
   const oldestFirst = await Bun.$`git -C ${clone} rev-list --no-walk --reverse ${commits}`.text();
   const reviews = [];
   for (const [at, commit] of oldestFirst.trim().split("\n").entries()) {
-    const [label, fix] = [String(at).padStart(2, "0"), faulty.find((each) => each.commit === commit)?.fix];
-    const [cwd, config] = [join(folder, `checkout-${label}`), join(folder, `config-${label}.json`)];
+    const label = String(at).padStart(2, "0");
+    const fix = faulty.find((each) => each.commit === commit)?.fix;
+    const cwd = join(folder, `checkout-${label}`);
+    const config = join(folder, `config-${label}.json`);
     await Bun.$`git clone -q --shared --no-checkout ${clone} ${cwd} && git -C ${cwd} checkout -q ${commit}`;
     const command = [process.execPath, join(import.meta.dir, "score-review/file-model.ts"), "ask", folder, label];
     writeFileSync(config, JSON.stringify({ harnesses: { files: { command } }, contextWindow: 200_000 }));
-    const flags = [
-      "-c",
-      config,
-      "-m",
-      "files",
-      "--chair-model",
-      "files",
-      "--expert-timeout",
-      "3h",
-      "--chair-timeout",
-      "3h",
-    ];
-    const review = Bun.$`${join(ROOT, "dist/consilium")} review --commit HEAD --json ${flags}`.cwd(cwd);
-    const ended = review.env({ PATH: process.env.PATH, HOME: join(folder, "home") }).nothrow();
-    reviews.push(
-      ended
-        .json()
-        .then((result) => Bun.write(join(folder, `result-${label}.json`), JSON.stringify({ commit, fix, result }))),
-    );
+    const models = ["--model", "files", "--chair-model", "files"];
+    const timeouts = ["--expert-timeout", "3h", "--chair-timeout", "3h"];
+    const flags = ["--commit", "HEAD", "--json", "--config", config, ...models, ...timeouts];
+    const env = { PATH: process.env.PATH, HOME: join(folder, "home") };
+    const review = Bun.$`${join(ROOT, "dist/consilium")} review ${flags}`.cwd(cwd).env(env).nothrow();
+    const file = join(folder, `result-${label}.json`);
+    reviews.push(review.json().then((result) => Bun.write(file, JSON.stringify({ commit, fix, result }))));
   }
   await Promise.all(reviews);
 }
@@ -106,7 +95,8 @@ function score(folders: string[]): void {
   }
   const share = <Item>(items: Item[], holds: (item: Item) => boolean): string =>
     `${items.filter(holds).length} of ${items.length}`;
-  const [faulty, ordinary] = [cases.filter(({ fix }) => fix), cases.filter(({ fix }) => !fix)];
+  const faulty = cases.filter(({ fix }) => fix);
+  const ordinary = cases.filter(({ fix }) => !fix);
   const blocking = cases.flatMap(({ findings }) => findings.filter((each) => each.blocking));
   console.table({
     "Known regression found": share(faulty, ({ findings }) => findings.some(({ label }) => label === "known")),
@@ -124,8 +114,9 @@ function score(folders: string[]): void {
   });
 }
 
-if (action === "merge" && args.length === 1) merge(args[0]);
-else if (action === "run" && args.length === 4) await run(args[0], args[1], resolve(args[2]), resolve(args[3]));
+const [data = "", name = "", clone = "", folder = ""] = args;
+if (action === "merge" && args.length === 1) merge(data);
+else if (action === "run" && args.length === 4) await run(data, name, resolve(clone), resolve(folder));
 else if (action === "score" && args.length > 0) score(args);
 else {
   console.error("Use: merge DATA | run DATA NAME CLONE FOLDER | score FOLDER...");

@@ -1,4 +1,4 @@
-// The labelled data that the two scoring scripts read, and the clones that it speaks of.
+// The labelled data that score-matching.ts and score-mining.ts read, and the clones that it speaks of.
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import type { Repository } from "../../src/repo/git.ts";

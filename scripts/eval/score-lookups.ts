@@ -3,10 +3,10 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Run } from "../../src/council/plan.ts";
-import { partsOf } from "../../src/council/result.ts";
-import { CouncilService } from "../../src/council/runs/service.ts";
+import { entriesOf } from "../../src/council/log.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
+import { createService } from "../../src/frontends/shared/service.ts";
+import type { ReviewRun } from "../../src/review/input.ts";
 import { isReview, readFindings } from "../../src/review/read-findings.ts";
 
 /** Each changes `main.js`. The defects of the first two show only in `other.js`. */
@@ -39,7 +39,7 @@ if (!model) {
   process.exit(2);
 }
 
-const service = new CouncilService();
+const service = createService();
 const cwd = mkdtempSync(join(tmpdir(), "consilium-lookups-"));
 const git = (...args: string[]): Buffer =>
   execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd });
@@ -52,16 +52,17 @@ const config = {
   runs: { save: false },
 };
 
-function score({ experts: [expert], replies = [], review }: Run) {
-  const asked = replies.filter(({ role }) => role === "expert").flatMap((reply) => reply.rounds ?? []);
-  const answers = (expert ? partsOf(expert) : []).flatMap(({ text, correction }) => [text, correction ?? []].flat());
-  for (const reply of [...asked.map((round) => round.reply), ...answers]) console.error(JSON.stringify(reply));
-  const lookups = asked.filter((round) => round.lookups?.some(({ refused }) => !refused)).length;
-  const valid = answers.filter((text) => isReview(readFindings(text))).length;
+function score({ experts: [expert], log, review }: ReviewRun) {
+  const own = log.filter((entry) => "role" in entry && entry.role === "expert");
+  const replies = entriesOf(own, "reply");
+  for (const { text } of replies) console.error(JSON.stringify(text));
+  const lookups = entriesOf(own, "lookups").filter((round) => round.lookups.some(({ refused }) => !refused)).length;
+  const answers = replies.filter(({ kind }) => kind !== "request");
+  const valid = answers.filter(({ text }) => isReview(readFindings(text))).length;
   return {
     "valid look-ups": lookups,
     "valid answers": valid,
-    neither: asked.length + answers.length - lookups - valid,
+    neither: replies.length - lookups - valid,
     "verified findings": review?.findings.filter(({ grounded }) => grounded).length,
     verdict: expert?.errorMessage ?? review?.verdict,
   };

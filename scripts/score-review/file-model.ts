@@ -53,4 +53,9 @@ function sharedLines(a: string, b: string): number {
   return b.lastIndexOf("\n", at - 1) + 1;
 }
 
-await (action === "ask" ? ask : next)(await Bun.stdin.text());
+if (action === "ask" && name) await ask(await Bun.stdin.text());
+else if (action === "next" && name) await next(await Bun.stdin.text());
+else {
+  console.error("Use: ask FOLDER CASE | next FOLDER SEAT");
+  process.exit(2);
+}

@@ -72,12 +72,23 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
 
   await using third = await connect(box, options);
   expect(await state(third)).toContain("- arch: answered");
-  expect((await third.call("consilium_cancel", { run_id })).text).toContain(`belongs to process ${second.pid}`);
   const collected = third.call("consilium_wait", { run_id, wait_ms: 0 });
   process.kill(second.pid, "SIGKILL");
   expect((await collected).data).toMatchObject({ run_id, status: "completed", text: "Answer from chair." });
   expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "m1", "m2", "m2", "m2"]);
   expect(box.server.requestsTo("m2").at(-1).prompt).toContain('"lookups"');
+});
+
+test("a server cancels a run that another server holds", async () => {
+  await using box = await createScriptedSandbox({ script: () => ({ end: "stall" }) });
+  box.write("consilium.config.json", SCRIPTED);
+  await using holder = await connect(box, { roots: [box.work] });
+  await using other = await connect(box, { roots: [box.work] });
+  const { run_id } = (await holder.call("consilium_run", { task: "Design a cache", wait_ms: 1 })).data;
+  await until(() => box.server.requests.length === 2);
+
+  expect((await other.call("consilium_cancel", { run_id })).data.status).toBe("cancelled");
+  await until(() => box.server.requests.every(({ closed }) => closed));
 });
 
 test("started in / with a bare PATH, it finds OpenCode and offers no look-ups until a folder is named", async () => {

@@ -139,7 +139,9 @@ test("cancelling a call or a run stops its experts, and keeps the answers for a 
   const messages = [];
   const options = { signal: abort.signal, onprogress: ({ message }) => messages.push(message) };
   const call = host.call("consilium_run", { task: "First" }, options).catch(() => "aborted");
-  await until(() => messages.includes("arch: answered") && box.server.requestsTo("m2").length === 1);
+  await until(
+    () => messages.some((message) => message.startsWith("arch: answered")) && box.server.requestsTo("m2").length === 1,
+  );
   abort.abort();
   expect(await call).toBe("aborted");
   await until(() => box.server.requestsTo("m2")[0].closed);

@@ -3,6 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
 import { planRun } from "../../src/council/runs/planner.ts";
+import { MODES } from "../../src/frontends/shared/modes.ts";
 import { type Cli, connectClis, DEFAULT_MODELS, installClis } from "../support/clis.ts";
 import { packedPackage } from "../support/package.ts";
 import { AFTER, BEFORE, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
@@ -63,9 +64,9 @@ test("a CLI backs up OpenCode's free tier, and takes over from an OpenCode with 
   Object.assign(world.env, { PATH: box.env.PATH, CODEX_API_KEY: "dummy" });
   const firstSeat = async () => {
     const { workspace, harnesses } = world.scope();
-    const options = { harnesses, signal: new AbortController().signal };
+    const options = { harnesses, modes: MODES, signal: new AbortController().signal };
     const { run } = await planRun(workspace, { mode: "advise", task: "A task" }, options);
-    return { ...run.seats[0], warnings: run.warnings.join("\n") };
+    return { ...run.plan.seats[0], warnings: run.warnings.join("\n") };
   };
 
   const free = await firstSeat();

@@ -44,13 +44,13 @@ test("OpenCode loads at most 30 KB of the plugin before its first use", async ()
 test("the types of every entry resolve in a project that has only the package", async () => {
   const { project } = await packedPackage();
   const source = `
-    import { type ConsiliumResult, createConsilium } from "${name}";
+    import { type ConsiliumResult, runConsilium } from "${name}";
     export * as mcp from "${name}/mcp";
     export { default as plugin } from "${name}/plugin";
     export { default as server } from "${name}/server";
-    const result: ConsiliumResult = await createConsilium({ experts: [{ name: "arch" }] }).run("A task");
+    const result: ConsiliumResult = await runConsilium("A task", { experts: [{ name: "arch" }] });
     export const wrongResult: number = result.chair.text;
-    createConsilium({ maxCost: "much" });
+    runConsilium("A task", { maxCost: "much" });
   `;
   writeFileSync(join(project, "consumer.ts"), source);
   const flags = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "--pretty", "false"];

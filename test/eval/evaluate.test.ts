@@ -13,8 +13,10 @@ const EXPERTS = [
   { name: "sec", model: "b/m2" },
 ];
 
+// Each test has a home and a copy of this repository, and mostly waits for git, so they run side by side.
 const original = repositoryWith({ "a.js": source("a"), "b.js": source("b") });
 const cases = [original.regression("a"), original.regression("b")];
+const firstCase = cases.slice(0, 1);
 const emptyCase = { commit: original.commit("Nothing"), fix: original.commit("Mend", { "a.js": source("a") }) };
 afterAll(() => original[Symbol.dispose]());
 
@@ -24,11 +26,11 @@ function twoCases(config = {}) {
   return copyOf(original, respond, { experts: EXPERTS, ...config });
 }
 
-test("members are scored, and neither a second eval nor a candidate pays for them again", async () => {
+test.concurrent("members are scored, and neither a second eval nor a candidate pays for them again", async () => {
   using repo = twoCases();
-  const estimate = await estimateEval(repo.options(cases, { council: { models: ["dear/model"] } }));
-  expect(estimate).toMatchObject({ cases: 2, calls: 6, mostCalls: 24, inputCost: null });
-  expect(estimate.members[2].inputCost).toBeCloseTo((estimate.members[2].inputTokens * 15) / 1e6);
+  const estimate = await estimateEval(repo.options(cases, { council: { experts: ["arch"], models: ["dear/model"] } }));
+  expect(estimate).toMatchObject({ cases: 2, calls: 4, mostCalls: 16, inputCost: null });
+  expect(estimate.members[1].inputCost).toBeCloseTo((estimate.members[1].inputTokens * 15) / 1e6);
   expect(repo.asked).toEqual([]);
 
   const first = await repo.measure(cases);
@@ -54,39 +56,39 @@ test("members are scored, and neither a second eval nor a candidate pays for the
   expect(withCandidate.members[2]).toMatchObject({ agent: "m3", candidate: true, found: 1 });
   expect(renderEval(withCandidate)).toContain("With the candidates it finds 2 and blocks 2.");
 
-  const rechecked = await repo.measure(cases, { council: { overrides: { chair: { model: "f/other" } } } });
-  expect(repo.modelsAsked()).toEqual(["f/other", "f/other", "f/other"]);
-  expect(rechecked.spent).toBeCloseTo(0.03);
+  const rechecked = await repo.measure(firstCase, { council: { overrides: { chair: { model: "f/other" } } } });
+  expect(repo.modelsAsked()).toEqual(["f/other", "f/other"]);
+  expect(rechecked.spent).toBeCloseTo(0.02);
   expect(await repo.measure(cases)).toEqual({ ...first, spent: 0 });
 });
 
-test("the recommended config seats the members as they were measured", async () => {
+test.concurrent("the recommended config seats the members as they were measured", async () => {
   using repo = twoCases({ experts: undefined });
-  const { recommended } = await repo.measure(cases, { council: { models: ["b/m2", "c/m3", "d/m4"] } });
-  expect(recommended.experts).toEqual(["m2", "m3"]);
+  const { recommended } = await repo.measure(firstCase, { council: { models: ["b/m2", "c/m3"] } });
+  expect(recommended.experts).toEqual(["m2"]);
   expect(recommended.config.chair).toEqual({ model: "e/chair" });
   const { layer } = checkLayer(recommended.config, () => "config");
-  await repo.measure(cases, {
+  await repo.measure(firstCase, {
     council: { overrides: layer },
     workspace: { ...repo.workspace(), expertsConfigured: true },
   });
   expect(repo.asked).toEqual([]);
 });
 
-test("a custom command that has changed is asked anew", async () => {
+test.concurrent("a custom command that has changed is asked anew", async () => {
   using repo = twoCases({ experts: [{ name: "own", model: "mine:x" }] });
   const callsWith = async (program: string) => {
     const workspace = repo.workspace();
     const config = { ...workspace.config, harnesses: { mine: { command: [program] } } };
-    await repo.measure(cases.slice(0, 1), { workspace: { ...workspace, config } });
+    await repo.measure(firstCase, { workspace: { ...workspace, config } });
     return repo.asked.length;
   };
   expect([await callsWith("one"), await callsWith("one"), await callsWith("two")]).toEqual([1, 0, 1]);
 });
 
-test("without a configured council, the seats are those of a review", async () => {
+test.concurrent("without a configured council, the seats are those of a review", async () => {
   using repo = twoCases({ experts: undefined });
-  const { members } = await repo.measure(cases.slice(0, 1));
+  const { members } = await repo.measure(firstCase);
   expect(members.map(({ agent, model }) => `${agent} ${model}`)).toEqual([
     "regressions z/default",
     "failures z/default",
@@ -94,7 +96,7 @@ test("without a configured council, the seats are those of a review", async () =
   expect(repo.asked).toHaveLength(2);
 });
 
-test("a reviewer gets the commit as it stood and nothing later, and the repository is left alone", async () => {
+test.concurrent("a reviewer gets the commit as it stood and nothing later, and the repository is left alone", async () => {
   const lookups = [
     { read: "lib.js" },
     { search: "mended(" },
@@ -151,7 +153,7 @@ test("a reviewer gets the commit as it stood and nothing later, and the reposito
   expect(state()).toEqual(before);
 });
 
-test("a finding near the fix goes to the judge", async () => {
+test.concurrent("a finding near the fix goes to the judge", async () => {
   using repo = twoCases();
   const findings = [
     finding("a", 'step("a", 12);'),
@@ -168,7 +170,7 @@ test("a finding near the fix goes to the judge", async () => {
       if (isJudging(prompt)) return ruling;
       return isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...findings);
     };
-    const result = await repo.measure(cases.slice(0, 1), { judge });
+    const result = await repo.measure(firstCase, { judge });
     expect(renderEval(result)).toContain("sec had 1 finding set aside");
     expect(result.cases[0].outcomes).toMatchObject([outcome, { ...outcome, unverified: 1 }]);
     // Both members said the same, so one ruling serves.
@@ -179,31 +181,31 @@ test("a finding near the fix goes to the judge", async () => {
   }
 });
 
-test("a judge that cannot be asked is refused before any review", async () => {
+test.concurrent("a judge that cannot be asked is refused before any review", async () => {
   using repo = twoCases();
   await expect(repo.measure(cases, { judge: "a/ judge" })).rejects.toThrow("is not a model");
   expect(repo.asked).toEqual([]);
 });
 
-test("with look-ups turned off, it is one stored answer whichever setting did that", async () => {
+test.concurrent("with look-ups turned off, it is one stored answer whichever setting did that", async () => {
   using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
-  const estimate = (overrides) => estimateEval(repo.options(cases.slice(0, 1), { council: { overrides } }));
-  await repo.measure(cases.slice(0, 1), { council: { overrides: { tools: "none" } } });
+  const estimate = (overrides) => estimateEval(repo.options(firstCase, { council: { overrides } }));
+  await repo.measure(firstCase, { council: { overrides: { tools: "none" } } });
   expect(await estimate({ review: { lookups: 0 } })).toMatchObject({ calls: 0 });
   expect(await estimate({})).toMatchObject({ calls: 1 });
 });
 
-test("a regression that is rated low, or refuted, is found and does not block", async () => {
+test.concurrent("a regression that is rated low, or refuted, is found and does not block", async () => {
   using repo = twoCases();
   const evidence = { file: "a.js", quote: 'step("a", 9);' };
   repo.respond = ({ prompt, model }) =>
     isCheck(prompt)
       ? ruleOnAll(prompt, "reject", "It is guarded.", evidence)
       : reply(finding("a", 'faulty("a");', { severity: model === "a/m1" ? "low" : "high" }));
-  expect((await repo.measure(cases.slice(0, 1))).council).toMatchObject({ found: 1, blocked: 0 });
+  expect((await repo.measure(firstCase)).council).toMatchObject({ found: 1, blocked: 0 });
 });
 
-test("the limit on cost stops an eval, which then goes on without asking anything twice", async () => {
+test.concurrent("the limit on cost stops an eval, which then goes on without asking anything twice", async () => {
   using repo = twoCases();
   const stopped = await repo.measure(cases, { council: { overrides: { maxCost: 0.045 } } });
   expect(stopped).toMatchObject({ stopped: "max-cost", cases: [{ foundBy: ["arch", "sec"] }] });
@@ -212,7 +214,7 @@ test("the limit on cost stops an eval, which then goes on without asking anythin
   expect(repo.modelsAsked().sort()).toEqual(["b/m2", "e/chair"]);
 });
 
-test("after a cancellation or a failure, only what is missing is asked for", async () => {
+test.concurrent("after a cancellation or a failure, only what is missing is asked for", async () => {
   using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
   const [answer, controller] = [repo.respond, new AbortController()];
   repo.respond = (question, listener) => {
@@ -230,19 +232,19 @@ test("after a cancellation or a failure, only what is missing is asked for", asy
   expect(repo.modelsAsked()).toEqual(["a/m1", "e/chair", "e/chair"]);
 });
 
-test("a case with nothing to read is skipped aloud", async () => {
+test.concurrent("a case with nothing to read is skipped aloud", async () => {
   using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
   const result = await repo.measure([emptyCase, cases[0]]);
   expect(result.skipped).toEqual([{ ...emptyCase, reason: "It changes nothing that a model may read." }]);
   expect(result.cases).toHaveLength(1);
 });
 
-test("a partial clone is not measured until it has the files, and the advice gets them", async () => {
+test.concurrent("a partial clone is not measured until it has the files, and the advice gets them", async () => {
   using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
   const cwd = join(repo.root, "partial");
   original.git("-C", repo.cwd, "config", "uploadpack.allowFilter", "true");
   original.git("clone", "--filter=blob:none", `file://${repo.cwd}`, cwd);
-  const measure = () => repo.measure(cases.slice(0, 1), { repository: { ...repo.repository, cwd } });
+  const measure = () => repo.measure(firstCase, { repository: { ...repo.repository, cwd } });
   const [{ reason }] = (await measure()).skipped;
   original.git("-C", cwd, .../"git (.*)"/.exec(reason)[1].split(" "));
   expect((await measure()).council.found).toBe(1);

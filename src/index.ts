@@ -3,12 +3,11 @@
 export type { FreeModel } from "./catalog/rank.ts";
 export { selectCouncilModels } from "./catalog/select.ts";
 export { applyPreset, DEFAULT_CONFIG, listPresets, PRESETS } from "./config/defaults.ts";
-export type { Config, ExpertConfig, Severity } from "./config/schema.ts";
-export type { Consensus } from "./council/consensus.ts";
+export type { Config, ExpertAnswer, ExpertConfig, Severity } from "./config/schema.ts";
 export { analyzeConsensus } from "./council/consensus.ts";
 export type { ProgressEvent } from "./council/engine/events.ts";
 export { type FindingGroup, type MergeableFinding, mergeFindings } from "./council/merge-claims.ts";
-export type { AgentResult } from "./council/result.ts";
+export type { AgentResult, Consensus } from "./council/result.ts";
 export { selectSmartExperts } from "./council/seating/smart-experts.ts";
 export type { Decision } from "./decide/decision.ts";
 export { askConsilium, Consilium, runConsilium } from "./frontends/library/consilium.ts";

@@ -83,5 +83,3 @@ function pool(answers: Vocabulary[]): (Term & { agents: string[] })[] {
 function rounded(share: number): number {
   return Number(share.toFixed(4));
 }
-
-export type { Consensus } from "./result.ts";

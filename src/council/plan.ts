@@ -3,9 +3,9 @@
 import * as v from "valibot";
 import { TOOL_LEVELS, type ToolLevel } from "../config/schema.ts";
 import type { Brief } from "../repo/brief.ts";
-import { PinSchema } from "../repo/pin.ts";
+import { PinSchema } from "../repo/brief.ts";
 import type { Conclusion, Entry } from "./log.ts";
-import type { ConsiliumResult, ResultMetadata, RunResult } from "./result.ts";
+import type { ResultMetadata, RunResult } from "./result.ts";
 
 /** The "model" of a calling agent that sits on the council with an answer of its own. It is never asked. */
 export const HOST = "host";
@@ -75,7 +75,6 @@ export type RunSettings = v.InferOutput<typeof RunSettingsSchema>;
 export type Turn = v.InferOutput<typeof TurnSchema>;
 
 export interface RunPlan<Input = unknown> extends v.InferOutput<typeof PlanSchema> {
-  settings: RunSettings & { review?: { minFamilies?: number } };
   brief: Brief;
   input: Input;
 }
@@ -83,10 +82,7 @@ export interface RunPlan<Input = unknown> extends v.InferOutput<typeof PlanSchem
 export const RUN_STATUSES = ["running", "completed", "failed", "cancelled"] as const;
 
 /** A plan and its log, with the public result that follows from them. */
-export interface Run
-  extends ConsiliumResult,
-    Pick<RunPlan, "cwd" | "seats" | "chairSeat" | "brief" | "pendingRequest"> {
-  settings: RunSettings & { decide?: { criteria?: string } };
+export interface Run extends RunResult {
   id: string;
   createdAt: string;
   mode: NonNullable<RunResult["mode"]>;
@@ -102,13 +98,11 @@ export interface Run
 
 /** What `--json` prints and the library returns. */
 export function resultOf<Shown extends Run>(run: Shown): Omit<Shown, "status" | "plan" | "log" | "outcome"> {
-  const { status, plan, log, outcome, cwd, seats, chairSeat, brief, pendingRequest, settings, ...result } = run;
-  return result as Shown;
+  const { status, plan, log, outcome, ...result } = run;
+  return result;
 }
 
 /** What a CLI may do by itself. Below `agent` that is nothing: members read the project through look-ups. */
 export function harnessTools(level: ToolLevel): "none" | "agent" {
   return level === "agent" ? "agent" : "none";
 }
-
-export { addWarnings } from "./result.ts";

@@ -67,8 +67,6 @@ export function runOf(plan: RunPlan, log: Entry[], isKept = true): Run {
       noCouncil: isNoCouncil || undefined,
     },
     ...end?.outcome.fields,
-    ...{ cwd: plan.cwd, seats, chairSeat: plan.chairSeat, brief: plan.brief, pendingRequest: plan.pendingRequest },
-    settings: { ...settings, decide: plan.mode === "decide" ? (plan.input as object) : undefined },
     plan,
     log,
     outcome: end?.outcome,

@@ -1,12 +1,10 @@
 // The public result of a run: what `--json` prints and the library returns, less the fields of each mode.
 
 import * as v from "valibot";
-import type { Decision } from "../decide/decision.ts";
 import { type Usage, UsageSchema } from "../harness/usage.ts";
 import { ERROR_CODES } from "../platform/errors.ts";
 import { formatCost } from "../platform/quantities.ts";
 import { oneLine } from "../platform/text.ts";
-import type { Dispute, Review } from "../review/finding.ts";
 
 /** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
 export type ModeName = "advise" | "review" | "decide" | "compare";
@@ -239,12 +237,4 @@ export function causeOf({ errorCode, errorMessage = "" }: Failed): string {
 /** The cause as a sentence, and what to do. */
 export function describeFailure(failed: Failed): string {
   return [causeOf(failed).replace(/(?<![.!?])$/, "."), failed.hint].filter(Boolean).join(" ");
-}
-
-/** @deprecated Use `RunResult`, or the front ends' `ConsiliumResult`. */
-export type ConsiliumResult = RunResult & { review?: Review; decision?: Decision; dispute?: Dispute };
-
-/** @deprecated */
-export function isComparison({ experts, chair, review, decision, dispute }: ConsiliumResult): boolean {
-  return experts.length > 0 && chair.success && chair.skipped === true && !review && !decision && !dispute;
 }

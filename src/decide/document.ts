@@ -15,9 +15,8 @@ import {
   strong,
 } from "../document/blocks.ts";
 import { html } from "../document/html.ts";
-import { toMarkdown, toText } from "../document/markdown.ts";
+import { toText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
-import { select } from "../document/simplify.ts";
 import { plural } from "../platform/quantities.ts";
 import { gistOf } from "../platform/text.ts";
 import { fromFamilies, nameWithModel } from "../report/outline.ts";
@@ -63,11 +62,6 @@ export function decisionDocument({ decision, experts }: DecidedResult): Block[] 
     only(RUNNING_TEXT, [{ kind: "notices", lines: notesOn(decision) }]),
     only(REPORTS, [{ kind: "notices", lines: notesOn({ ...decision, absent: [] }) }]),
   ];
-}
-
-/** The answers alone. */
-export function renderFirstStage(members: AgentResult[], form: "fenced" | "quoted" = "fenced"): string {
-  return toMarkdown(select(enclosedAnswers(members), form === "quoted" ? "terminal" : "text"));
 }
 
 /** All but the answers. */

@@ -4,7 +4,6 @@ import type { RunPlan } from "../council/plan.ts";
 import type { RunResult } from "../council/result.ts";
 import { timeOfId } from "../council/runs/id.ts";
 import type { Block } from "../document/blocks.ts";
-import { documentOf } from "../frontends/shared/reports.ts";
 import { plural } from "../platform/quantities.ts";
 import { renderComment, topicOf, topicOfComment } from "../report/pr.ts";
 import type { Review, ReviewFinding } from "../review/finding.ts";
@@ -54,7 +53,7 @@ export async function postResult(
   result: Posted,
   pull: PullRequestClient,
   tell: Tell,
-  document: Block[] = documentOf(result),
+  document: Block[],
 ): Promise<void> {
   const { review, history } = result;
   const earlier = summaryIn(await pull.comments(), topicOf(result));

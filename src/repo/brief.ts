@@ -143,3 +143,32 @@ export function secretFingerprint(file: string, masked: string): string {
 }
 
 export const withoutSpace = (text: string): string => text.replace(/\s+/g, "");
+
+const ObjectIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
+
+const PinnedFileSchema = v.variant("kind", [
+  v.object({ kind: v.literal("deleted"), path: v.string() }),
+  v.object({ kind: v.literal("copied"), path: v.string(), blob: ObjectIdSchema }),
+  /** Read from the disk for as long as its size and time stay as in `stamp`. */
+  v.object({ kind: v.literal("on-disk"), path: v.string(), stamp: v.string() }),
+  /** No model may read it, so it is not copied. */
+  v.object({ kind: v.literal("withheld"), path: v.string(), reason: v.string() }),
+]);
+
+/** `ignore` holds the patterns of the paths that are never read. */
+export const PinSchema = v.variant("kind", [
+  v.object({
+    kind: v.literal("repository"),
+    root: v.string(),
+    ignore: v.string(),
+    /** Absent before the first commit. */
+    head: v.optional(ObjectIdSchema),
+    /** Those that differ from `head`. */
+    files: v.array(PinnedFileSchema),
+  }),
+  /** A folder in no repository has nowhere to keep copies. Files that change after `time` are refused. */
+  v.object({ kind: v.literal("folder"), root: v.string(), ignore: v.string(), time: v.number() }),
+]);
+
+export type Pin = v.InferOutput<typeof PinSchema>;
+export type PinnedFile = v.InferOutput<typeof PinnedFileSchema>;

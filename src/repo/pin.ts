@@ -1,13 +1,13 @@
 // Fixes the working tree as it is when a run is planned, so that later edits and checkouts do not change what it reads.
 // A pin is HEAD and the files that differ from it. Their content goes into git's object database, with no ref, as
 // `git stash create` does it: the pin itself holds only names and ids, and the index is never written.
+
 import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import * as v from "valibot";
 import { systemCode, UsageError } from "../platform/errors.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
-import type { Brief } from "./brief.ts";
+import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import { contentGone, type FileTree, openFolder, plainFolder, storedTree, workingTree } from "./file-tree.ts";
 import { git, type Repository, readBlobs, splitAtNul } from "./git.ts";
@@ -15,35 +15,6 @@ import { isUnder } from "./paths.ts";
 import { type Place, runProgram } from "./program.ts";
 import { ignoreMatcher, isPrivate } from "./skip.ts";
 import { sourceText } from "./source-text.ts";
-
-const ObjectIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
-
-const PinnedFileSchema = v.variant("kind", [
-  v.object({ kind: v.literal("deleted"), path: v.string() }),
-  v.object({ kind: v.literal("copied"), path: v.string(), blob: ObjectIdSchema }),
-  /** Read from the disk for as long as its size and time stay as in `stamp`. */
-  v.object({ kind: v.literal("on-disk"), path: v.string(), stamp: v.string() }),
-  /** No model may read it, so it is not copied. */
-  v.object({ kind: v.literal("withheld"), path: v.string(), reason: v.string() }),
-]);
-
-/** `ignore` holds the patterns of the paths that are never read. */
-export const PinSchema = v.variant("kind", [
-  v.object({
-    kind: v.literal("repository"),
-    root: v.string(),
-    ignore: v.string(),
-    /** Absent before the first commit. */
-    head: v.optional(ObjectIdSchema),
-    /** Those that differ from `head`. */
-    files: v.array(PinnedFileSchema),
-  }),
-  /** A folder in no repository has nowhere to keep copies. Files that change after `time` are refused. */
-  v.object({ kind: v.literal("folder"), root: v.string(), ignore: v.string(), time: v.number() }),
-]);
-
-export type Pin = v.InferOutput<typeof PinSchema>;
-type PinnedFile = v.InferOutput<typeof PinnedFileSchema>;
 
 /** These bound the time that a pin takes, and what it leaves for `git gc`. */
 const MOST_COPIES = 1000;

@@ -3,7 +3,7 @@
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Change, ChangedFile } from "./brief.ts";
-import { hunkLines } from "./brief.ts";
+import { hunkLines, type Pin } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import {
   type FileTree,
@@ -16,7 +16,7 @@ import {
 } from "./file-tree.ts";
 import { type Repository, repositoryAt } from "./git.ts";
 import { pathFrom } from "./paths.ts";
-import { type Pin, pinnedTree } from "./pin.ts";
+import { pinnedTree } from "./pin.ts";
 import type { Place } from "./program.ts";
 import { ignoreMatcher } from "./skip.ts";
 import { linesOf } from "./source-text.ts";

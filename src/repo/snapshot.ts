@@ -1,10 +1,9 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
 import { UsageError } from "../platform/errors.ts";
-import type { Brief, ChangedFile } from "./brief.ts";
+import type { Brief, ChangedFile, Pin } from "./brief.ts";
 import { ContentGone, noSuchFile, pathsTouched } from "./file-tree.ts";
 import { isUnder, pathFrom } from "./paths.ts";
-import type { Pin } from "./pin.ts";
 import { isPrivate } from "./skip.ts";
 import {
   applyHunks,

@@ -8,8 +8,6 @@ import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
 
-export type { Preview };
-
 /** Nothing, unless a change was asked for and there is none. */
 export function concludeIfEmpty({
   empty,

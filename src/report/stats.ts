@@ -1,7 +1,7 @@
 // `runs stats`: what stored runs cost, and what each seat has given.
 
 import { HOST, type RunPlan } from "../council/plan.ts";
-import { type AgentResult, type Attempt, mayHaveCost, type RunResult } from "../council/result.ts";
+import { type Attempt, mayHaveCost, type RunResult } from "../council/result.ts";
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { sumUsage } from "../harness/usage.ts";
@@ -101,7 +101,7 @@ interface Call extends Pick<Attempt, "model" | "usage"> {
 
 function callsOf({ run, project }: CountedRun): Call[] {
   return [...run.experts, run.chair]
-    .flatMap((member) => member.attempts ?? asOneAttempt(run, member))
+    .flatMap((member) => member.attempts ?? [])
     .filter(mayHaveCost)
     .map(({ model, usedModel = model, usage, startedAt }) => ({
       model: usedModel,
@@ -109,15 +109,6 @@ function callsOf({ run, project }: CountedRun): Call[] {
       project,
       day: new Date(startedAt).toJSON()?.slice(0, 10) ?? UNKNOWN,
     }));
-}
-
-/** Format 1 stored no attempts, only each member's total. */
-function asOneAttempt(run: StoredRun, member: AgentResult): Attempt[] {
-  const wasCalled = !member.skipped && (member.success || member.errorCode) && member.model !== HOST;
-  if (!wasCalled) return [];
-  const usage = member.usage ?? { cost: run.metadata?.cost?.byAgent?.[member.agent] };
-  const model = member.model ?? modelOf(run, member.agent);
-  return [{ ...member, usage, model, startedAt: Date.parse(run.createdAt), duration: 0 }];
 }
 
 function spendOf(calls: Call[]): Spend {

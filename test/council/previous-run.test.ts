@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { findRun, loadRun, runPlaces } from "../../src/council/runs/store.ts";
+import { loadRun } from "../../src/council/runs/format.ts";
+import { findRun, runPlaces } from "../../src/council/runs/store.ts";
 import { ballot, STORES } from "../support/ballots.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 

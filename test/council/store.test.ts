@@ -12,11 +12,10 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { logText, planText, toStored } from "../../src/council/runs/format.ts";
+import { loadRun, logText, planText, toStored } from "../../src/council/runs/format.ts";
 import {
   findRun,
   listRuns,
-  loadRun,
   locateRun,
   lock,
   pruneRuns,

@@ -49,5 +49,5 @@ export function sampleRun(more = {}): Run {
   const fixed = { id, createdAt, mode, task, cwd, seats, chairSeat, settings, parts, brief, thread, metadata, input };
   const plan = { ...fixed, hasChair: mode !== "compare", mayRemember: true };
   const log = [{ type: "end", elapsed: result.totalTime, outcome: { text, success } }];
-  return { ...result, ...{ cwd, seats, chairSeat, brief, settings: { ...settings, decide } }, plan, log };
+  return { ...result, plan, log };
 }

@@ -35,7 +35,7 @@ function lookupOffer(rounds: number): string {
 If your answer depends on code that you were not shown, do not guess. In place of the answer, reply with only this, \
 using the kinds that you need:
 ${JSON.stringify(SAMPLE_REQUEST)}
-Paths count from the top of the project. You will get the results and be asked again. You have ${plural(rounds, "round")} of up to ${MOST_A_ROUND} look-ups. \
+Paths start at the project's top. You have ${plural(rounds, "round")} of up to ${MOST_A_ROUND} look-ups. \
 If you need nothing, leave this out and give only your answer, in the form that was asked for.`;
 }
 

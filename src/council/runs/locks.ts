@@ -72,5 +72,3 @@ export function readDetachedExit(store: StoreSettings, id: string): DetachedExit
   if (exit.success) return exit.output;
   throw new UsageError(`${path} is damaged, or from a newer Consilium. Delete it; the run itself is not in it.`);
 }
-
-export { assertNotRunning, holderOf } from "./store.ts";

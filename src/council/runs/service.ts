@@ -7,6 +7,7 @@ import type { Mode } from "../mode.ts";
 import type { Run } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import type { Workspace } from "../workspace.ts";
+import { loadRun } from "./format.ts";
 import { newRunId } from "./id.ts";
 import type { StartOptions } from "./job.ts";
 import { Job, JobQueue } from "./job.ts";
@@ -14,7 +15,7 @@ import type { PlannedRun, PlanOptions } from "./planner.ts";
 import { planRun } from "./planner.ts";
 import { resolvePrevious } from "./previous-run.ts";
 import type { RunSummary } from "./store.ts";
-import { listRuns, loadRun, locateRun, runRoots } from "./store.ts";
+import { listRuns, locateRun, runRoots } from "./store.ts";
 import type { Publisher } from "./writer.ts";
 
 /** Finished runs are read from the store. A few stay in memory too, for when saving is off or has failed. */

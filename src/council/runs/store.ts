@@ -1,7 +1,7 @@
 // Finding, reading and removing stored runs.
 
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
 import { type Lock, lockHolder, tryLock } from "../../platform/file-lock.ts";
@@ -261,15 +261,6 @@ export function ownOutputOf(place: { config: Config; cwd: string; env: Env }): s
   const files = [config.output.file, config.reportFile].flatMap((path) => (path ? [resolve(cwd, path)] : []));
   return [...files, ...Object.values(runPlaces(place))];
 }
-
-/** Whether an absolute path lies in a project's folder of runs, or at or under one of `places`. */
-export function isOwnOutput(path: string, places: string[] = []): boolean {
-  return (
-    path.includes(`${sep}.consilium${sep}runs${sep}`) || places.some((place) => (path + sep).startsWith(place + sep))
-  );
-}
-
-export { loadRun, readRunFile };
 
 /** One process at a time works on a run. The lock also tells a run under way from one whose process was killed. */
 export const lockFile = (folder: string): string => join(folder, "lock");

@@ -13,7 +13,6 @@ import { APPENDIX_RULE } from "../projection.ts";
 import {
   type AgentResult,
   AgentResultSchema,
-  type Attempt,
   ConsensusSchema,
   LookupSchema,
   partsOf,
@@ -88,7 +87,7 @@ type Version1 = v.InferOutput<typeof Version1Schema>;
 type Version2 = v.InferOutput<typeof Version2Schema>;
 type Upgraded = { plan: RunPlan; log: Entry[] };
 
-/** Format 1 kept no chair, timings, folder or roles. */
+/** Format 1 kept no chair, timings, folder or roles, and only the sum of a member's attempts. */
 export function upgradeVersion1(stored: Version1, workspace: Workspace | undefined): Upgraded {
   const { models = {}, chairAgent = DEFAULT_CONFIG.chair.agent, consensus, metadata = {}, experts, success } = stored;
   const { timeouts, retry } = DEFAULT_CONFIG;
@@ -107,12 +106,19 @@ export function upgradeVersion1(stored: Version1, workspace: Workspace | undefin
   const slowest = Math.max(0, ...experts.map(({ duration = 0 }) => duration));
   const stoppedAs = metadata.cancelled ? "cancelled" : "failed";
   const text = success ? stored.text : "";
+  const withAttempt = (member: AgentResult): AgentResult => {
+    const { agent, model = modelOf(agent) ?? OPENCODE, duration = 0, usage, errorCode, errorMessage } = member;
+    const startedAt = Date.parse(stored.createdAt) || 0;
+    return { ...member, attempts: [{ model, startedAt, duration, usage, errorCode, errorMessage }] };
+  };
+  const chair = { agent: chairAgent, text, success, model: modelOf(chairAgent), usage: usageOfChair(stored) };
   const run: Version2 = {
     ...stored,
+    experts: experts.map(withAttempt),
     mode: "advise",
     status: success ? "completed" : stoppedAs,
     cwd: "",
-    chair: { agent: chairAgent, text, success, model: modelOf(chairAgent), usage: usageOfChair(stored) },
+    chair: success || chair.usage ? withAttempt(chair) : chair,
     totalTime: slowest,
     parallelTime: slowest,
     metadata: { consensus, ...metadata },
@@ -131,10 +137,11 @@ function roleOf(name: string, workspace: Workspace | undefined): string {
   return workspace?.agents.find((agent) => agent.name === name && !agent.disabled)?.prompt ?? builtInRole(name);
 }
 
-/** What is left of the run's total. */
+/** What is left of the run's total. If nothing is, the chair's usage was not reported. */
 function usageOfChair({ usage, experts }: Version1): Usage | undefined {
   const ofExperts = Object.entries(sumUsage(experts.map((expert) => expert.usage)) ?? {});
-  return usage && sumUsage([usage, Object.fromEntries(ofExperts.map(([field, amount]) => [field, -amount]))]);
+  const rest = sumUsage([usage, Object.fromEntries(ofExperts.map(([field, amount]) => [field, -amount]))]);
+  return Object.values(rest ?? {}).some((amount) => amount > 0) ? rest : undefined;
 }
 
 export function upgradeVersion2(stored: Version2, storedBrief: Brief): Upgraded {
@@ -146,7 +153,7 @@ export function upgradeVersion2(stored: Version2, storedBrief: Brief): Upgraded 
   const ofExperts = experts.map((expert) => doneEntry(expert, { role: "expert", seat: expert.agent }, ANSWERS, []));
   const later: NewEntry[] = [
     ...(stored.replies ?? []).flatMap((reply) => replyEntries(reply, plan)),
-    ...experts.flatMap((expert) => expertEntries(expert, stored)),
+    ...experts.flatMap(expertEntries),
     ...chairEntries(chair, stored),
     ...warnings.map((warning) => ({ type: "warning" as const, ...warning })),
   ];
@@ -224,18 +231,18 @@ function answerEntries(place: Conversation, text: string | undefined, correction
   return entries;
 }
 
-function expertEntries(expert: AgentResult, stored: Version2): NewEntry[] {
+function expertEntries(expert: AgentResult): NewEntry[] {
   const id = { role: "expert", seat: expert.agent } as const;
   const answers = partsOf(expert).flatMap(({ index, text, correction }) =>
     answerEntries({ ...id, stage: ANSWERS, key: String(index) }, text, correction),
   );
-  return [...attemptEntries(expert, id, stored), ...answers];
+  return [...attemptEntries(expert, id), ...answers];
 }
 
 /** The chair's answer is shown as it was stored. Its entry in `replies`, if it has one, serves a resume. */
 function chairEntries(chair: AgentResult, stored: Version2): NewEntry[] {
   const id = { role: "chair", seat: stored.chairSeat.name } as const;
-  const attempts = attemptEntries(chair, id, stored);
+  const attempts = attemptEntries(chair, id);
   if (chair.skipped) return attempts;
   const last = stored.replies?.filter(({ role }) => role === "chair").at(-1);
   const [answer] = partsOf(chair);
@@ -248,11 +255,7 @@ function chairEntries(chair: AgentResult, stored: Version2): NewEntry[] {
   return [...attempts, ...answerEntries(place, answer?.text, answer?.correction), done];
 }
 
-function attemptEntries(member: AgentResult, id: MemberId, { createdAt }: Version2): NewEntry[] {
-  const { model = OPENCODE, duration = 0, usage, errorCode, errorMessage, exitCode, sessionId } = member;
-  // Format 1 kept only the sum of a member's attempts.
-  const sum = { model, startedAt: Date.parse(createdAt) || 0, duration, usage, errorCode, errorMessage };
-  const attempts: Attempt[] = member.attempts ?? (usage || exitCode !== undefined || sessionId ? [sum] : []);
+function attemptEntries({ attempts = [], exitCode, sessionId }: AgentResult, id: MemberId): NewEntry[] {
   return attempts.map((attempt) => ({
     type: "attempt",
     ...id,

@@ -10,7 +10,7 @@ import { messageOf, UsageError } from "../../platform/errors.ts";
 import type { PullRequest } from "../../repo/brief.ts";
 import type { Place } from "../../repo/program.ts";
 import { assertWritable, privateCopy, saveReport } from "../../report/publish.ts";
-import { formatOfFile, type ReportFormat, renderReport } from "../shared/reports.ts";
+import { documentOf, formatOfFile, type ReportFormat, renderReport } from "../shared/reports.ts";
 import type { FlagValues } from "./command.ts";
 import type { REPORT_FLAGS } from "./flags.ts";
 import { log, print } from "./output.ts";
@@ -89,7 +89,7 @@ async function preparePost(order: DeliveryRequest): Promise<(run: Run) => Promis
   const number = flags.pr ?? pullRequest?.number;
   const page = number === pullRequest?.number ? pullRequest?.url : undefined;
   const pull = await findPullRequest(number, { cwd, env, signal, config, page, onWait: log.warn });
-  return (run) => postResult({ ...run, history: historyToPost(run, env) }, pull, log.info);
+  return (run) => postResult({ ...run, history: historyToPost(run, env) }, pull, log.info, documentOf(run));
 }
 
 /** Prints or saves the report, if there is one. Returns the file that it was saved to. */

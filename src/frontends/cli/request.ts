@@ -6,13 +6,14 @@ import type { ConfigLayer } from "../../config/schema.ts";
 import type { PreviousRun } from "../../council/request.ts";
 import type { ModeName } from "../../council/result.ts";
 import { FILES } from "../../council/runs/format.ts";
-import { loadRun, locateRun, runToContinue } from "../../council/runs/store.ts";
+import { locateRun, runToContinue } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { openForChange } from "../../forge/with-pull-request.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";
-import type { ConsiliumRequest } from "../shared/request.ts";
+import { openRun } from "../shared/modes.ts";
+import type { ConsiliumRequest } from "../shared/result.ts";
 import { type Options, questionOf } from "../shared/run-options.ts";
 import { loadIdleRun } from "../shared/stored-runs.ts";
 import type { Flags, FlagValues, Invocation } from "./command.ts";
@@ -122,7 +123,7 @@ export function withPreviousRun(
 
   const folder = ref === undefined ? runToContinue(here) : locateRun(here, ref, cwd);
   // A replay needs only the question, but the others build on the answers.
-  const run = use === "replay" ? loadRun(folder) : loadIdleRun(folder);
+  const run = use === "replay" ? openRun(folder, here) : loadIdleRun(folder, here);
   // `latest` may be another run than the user thinks, such as a hook's review.
   log.info(`${DOING[use]} run ${run.id}: ${clip(oneLine(run.task), 60) || run.mode}`);
   if (!existsSync(join(folder, FILES.brief))) {

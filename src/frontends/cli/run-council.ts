@@ -8,7 +8,8 @@ import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
 import { interruptedRunIn, type RunSummary, runPlaces } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
-import { renderTerminal } from "../../document/terminal.ts";
+import type { Block } from "../../document/blocks.ts";
+import { renderTerminal, toTerminal } from "../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
@@ -161,9 +162,16 @@ export function printRun(run: ConsiliumRun, flags: CommandContext["flags"], show
 
 /** Lays Markdown out in a terminal, and prints it as it is anywhere else. */
 export function printMarkdown(markdown: string): void {
-  const width = Math.min(process.stdout.columns || 80, 110);
-  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, width)}\n`);
+  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, readingWidth())}\n`);
   else print(markdown);
+}
+
+export function printDocument(document: Block[]): void {
+  write("stdout", `${toTerminal(document, readingWidth())}\n`);
+}
+
+function readingWidth(): number {
+  return Math.min(process.stdout.columns || 80, 110);
 }
 
 function printOutcome(run: ConsiliumRun): void {

@@ -3,18 +3,18 @@ import { isSection, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
 import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
 import { toProgressEvent } from "../../council/engine/events.ts";
-import { addWarnings, type Run, resultOf } from "../../council/plan.ts";
+import { type Run, resultOf } from "../../council/plan.ts";
 import type { PreviousRun } from "../../council/request.ts";
-import { warningsOf } from "../../council/result.ts";
-import { loadRun, locateRun } from "../../council/runs/store.ts";
+import { addWarnings, warningsOf } from "../../council/result.ts";
+import type { Preview } from "../../council/runs/preview.ts";
+import { locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome } from "../../report/markdown.ts";
-import type { Preview } from "../../report/preview.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
-import type { ConsiliumRequest } from "../shared/request.ts";
-import type { ConsiliumResult } from "../shared/result.ts";
+import { openRun } from "../shared/modes.ts";
+import type { ConsiliumRequest, ConsiliumResult } from "../shared/result.ts";
 import { createService } from "../shared/service.ts";
 import { type ListedRun, listProjectRuns, loadIdleRun } from "../shared/stored-runs.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
@@ -93,7 +93,7 @@ export class Consilium {
 
   /** A stored run, by its id or as "latest". */
   getRun(id: string): ConsiliumResult {
-    return resultOf(loadRun(locateRun(this.#workspace, id)));
+    return resultOf(openRun(locateRun(this.#workspace, id)));
   }
 
   decide(topic: string, options: DecideOptions = {}): Promise<ConsiliumResult> {
@@ -163,7 +163,7 @@ export class Consilium {
 
   #requestOnRun(use: PreviousRun["use"], id: string, task: string, options: RunOptions): ConsiliumRequest {
     const request = this.#request("advise", task, options);
-    const run = loadIdleRun(locateRun(this.#workspace, id));
+    const run = loadIdleRun(locateRun(this.#workspace, id), this.#workspace);
     return { ...request, mode: run.mode, previous: { use, run } };
   }
 

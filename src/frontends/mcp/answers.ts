@@ -2,7 +2,6 @@
 
 import { isAnswerOrChair, type RunEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
-import { isComparison } from "../../council/result.ts";
 import type { Job } from "../../council/runs/job.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { within } from "../../platform/time-limit.ts";
@@ -39,7 +38,7 @@ export function answerOf(run: ConsiliumRun): Answer {
     const states = run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`);
     return stillGoing(id, states.join("\n"), run);
   }
-  const textHoldsAnswers = Boolean(review || decision || dispute) || isComparison(run);
+  const textHoldsAnswers = Boolean(review || decision || dispute) || ["compare", "fix"].includes(run.mode);
   // Some hosts show a model the structured content alone, so it holds all that the text does.
   const figures = figuresOf(run);
   const experts = figures.experts.map((expert, index) => ({

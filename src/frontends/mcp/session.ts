@@ -4,12 +4,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Run } from "../../council/plan.ts";
 import { warningsOf } from "../../council/result.ts";
+import { readRunFile } from "../../council/runs/format.ts";
 import { RUN_ID } from "../../council/runs/id.ts";
-import { loadRun, projectRuns, readRunFile, runRoots } from "../../council/runs/store.ts";
+import { projectRuns, runRoots } from "../../council/runs/store.ts";
 import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { followUpMode, modeNamed } from "../shared/modes.ts";
-import type { ConsiliumRequest } from "../shared/request.ts";
+import { followUpMode, modeNamed, openRun } from "../shared/modes.ts";
+import type { ConsiliumRequest } from "../shared/result.ts";
 import { createService } from "../shared/service.ts";
 import { cancelRun, waitForRun } from "../shared/stored-runs.ts";
 import type { ToolArguments } from "../shared/tool-request.ts";
@@ -61,7 +62,7 @@ export class McpSession {
       const giveUpAt = waitMs > 0 ? call.startedAt + waitMs : undefined;
       const isReleased = await waitForRun(named, folder, { giveUpAt, signal: call.signal });
       if (!existsSync(folder)) return neverStarted(id);
-      run = loadRun(folder);
+      run = openRun(folder);
       if (!isReleased) return answerOf(run);
     }
     const resumes = resume ?? wasCutShort(run);
@@ -103,7 +104,7 @@ export class McpSession {
     const workspace = await this.#openAbout(id, undefined);
     const folder = folderOf(id, workspace);
     await cancelRun(workspace, folder, signal);
-    return existsSync(folder) ? asStopped(loadRun(folder)) : undefined;
+    return existsSync(folder) ? asStopped(openRun(folder)) : undefined;
   }
 
   /** `latest` is never another project's. */
@@ -125,7 +126,7 @@ export class McpSession {
   #endedRun(id: string, workspace: Workspace): Run {
     const job = this.service.job(id);
     const isInMemory = job !== undefined && (job.run !== undefined || job.phase !== "finished");
-    const run = isInMemory ? job.run : loadRun(folderOf(id, workspace));
+    const run = isInMemory ? job.run : openRun(folderOf(id, workspace));
     if (run && run.status !== "running") return run;
     throw new UsageError(`Run ${id} has not ended. Call consilium_wait first.`);
   }

@@ -11,7 +11,7 @@ import { renderDoctor } from "../../setup/doctor/check.ts";
 import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
 import { applyInit, planInit, renderInit } from "../../setup/init/plan.ts";
 import { renderModels } from "../../setup/models-text.ts";
-import { argument } from "../shared/tool-request.ts";
+import { option } from "../shared/run-options.ts";
 import { CWD, defineTool } from "./tool.ts";
 import { assertLasting } from "./workspaces.ts";
 
@@ -38,9 +38,9 @@ const freeModels = defineTool({
   name: "consilium_free_models",
   description: "List the free models that can sit on the council, best first. Calls no model.",
   input: {
-    limit: argument(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(50)), "How many; 15 by default."),
-    available_only: argument(v.boolean(), "Only those of connected providers."),
-    refresh: argument(v.boolean(), "Download the catalogs anew."),
+    limit: option(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(50)), "How many; 15 by default."),
+    available_only: option(v.boolean(), "Only those of connected providers."),
+    refresh: option(v.boolean(), "Download the catalogs anew."),
     ...CWD,
   },
   output: { models: v.array(v.looseObject({ id: v.string(), available: v.boolean(), score: v.number() })) },
@@ -77,9 +77,9 @@ const initFree = defineTool({
   name: "consilium_init_free",
   description: "Choose five free models for the council. Only proposes the two config files, unless apply is true.",
   input: {
-    apply: argument(v.boolean(), "Write opencode.json and consilium.config.json in the workspace."),
-    force: argument(v.boolean(), "Replace models that are already set."),
-    verify: argument(v.boolean(), "Probe each model first, which is slow."),
+    apply: option(v.boolean(), "Write opencode.json and consilium.config.json in the workspace."),
+    force: option(v.boolean(), "Replace models that are already set."),
+    verify: option(v.boolean(), "Probe each model first, which is slow."),
     ...CWD,
   },
   output: {

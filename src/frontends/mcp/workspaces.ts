@@ -29,8 +29,8 @@ export class Workspaces {
   }
 
   /** Where a stored run goes on: in its own folder, if a call could name that now. */
-  async openFor({ id, plan, pendingRequest }: Run): Promise<Workspace> {
-    const { cwd, settings } = plan;
+  async openFor({ id, plan }: Run): Promise<Workspace> {
+    const { cwd, settings, pendingRequest } = plan;
     const roots = await this.#usableRoots();
     const isAllowed = roots.length === 0 || roots.some((root) => isInside(root, cwd));
     const isScratch = basename(cwd).startsWith(SCRATCH_PREFIX);

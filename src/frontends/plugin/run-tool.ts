@@ -13,7 +13,7 @@ import { createConversations } from "../../harness/opencode/conversations.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { inputLimits } from "../../harness/opencode/models.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { formatDuration } from "../../platform/quantities.ts";
+import { memberName, newsOf } from "../shared/progress.ts";
 import { createService } from "../shared/service.ts";
 import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
 import { figuresOf, renderToolText } from "../shared/tool-text.ts";
@@ -149,13 +149,13 @@ function reportProgress({ progress }: ToolCall): Reporter {
     shown: () => queue,
     onEvent(event) {
       if (event.type === "run_start") {
-        seats = event.run.seats.length;
+        seats = event.run.plan.seats.length;
         return;
       }
-      const state = stateOf(event);
+      const state = newsOf(event);
       if (!state) return;
       if (!isAnswerOrChair(event)) return;
-      const name = event.role === "chair" ? "chair" : event.agent;
+      const name = memberName(event);
       members[name] = state;
       if (event.type === "member_end" && event.role === "expert" && event.result.success) answered++;
       const chair = event.role === "chair" ? ", the chair is writing" : "";
@@ -167,19 +167,4 @@ function reportProgress({ progress }: ToolCall): Reporter {
       queue = queue.then(() => progress(update)).catch(() => {});
     },
   };
-}
-
-function stateOf(event: RunEvent): string | undefined {
-  switch (event.type) {
-    case "attempt":
-      return `asking ${event.model}`;
-    case "retry":
-      return `${event.failure.code}, retry in ${formatDuration(event.waitMs)}`;
-    case "member_end":
-      return event.result.success
-        ? `answered in ${formatDuration(event.result.duration ?? 0)}`
-        : event.result.errorCode;
-    default:
-      return undefined;
-  }
 }

@@ -1,7 +1,10 @@
 import type { Run } from "../../council/plan.ts";
 import type { RunResult } from "../../council/result.ts";
 import type { Decision } from "../../decide/decision.ts";
+import type { DecideRequest } from "../../decide/input.ts";
+import type { DisputeRequest } from "../../review/dispute.ts";
 import type { Dispute, Review } from "../../review/finding.ts";
+import type { ReviewRequest } from "../../review/input.ts";
 
 /** What `--json` prints and the library returns. */
 export interface ConsiliumResult extends RunResult {
@@ -12,3 +15,6 @@ export interface ConsiliumResult extends RunResult {
 
 /** A run of any mode. */
 export type ConsiliumRun = Run & ConsiliumResult;
+
+/** A request for a run of any mode. */
+export type ConsiliumRequest = ReviewRequest & DecideRequest & DisputeRequest;

@@ -10,7 +10,7 @@ import {
   TOOL_LEVELS,
 } from "../../config/schema.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";
-import type { ConsiliumRequest } from "./request.ts";
+import type { ConsiliumRequest } from "./result.ts";
 
 /** An optional value, with the sentence that the help and a tool's schema show for it. */
 export function option<Schema extends v.GenericSchema>(schema: Schema, description: string) {

@@ -2,11 +2,12 @@
 
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { assertNotRunning, POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
-import { loadRun, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
+import { POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
+import { assertNotRunning, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { renderRunDiff } from "../../report/run-diff.ts";
+import { openRun } from "./modes.ts";
 import type { ConsiliumResult, ConsiliumRun } from "./result.ts";
 
 /** On top of the time that the run's process has to stop its members. */
@@ -22,9 +23,9 @@ export function listProjectRuns(workspace: Workspace): ListedRun[] {
 }
 
 /** Loads a run to build on. Throws if its answers are still coming. */
-export function loadIdleRun(folder: string): ConsiliumRun {
+export function loadIdleRun(folder: string, workspace: Workspace): ConsiliumRun {
   assertNotRunning(folder);
-  return loadRun(folder);
+  return openRun(folder, workspace);
 }
 
 /** Two results compared, as Markdown. */

@@ -9,9 +9,7 @@ import type { Workspace } from "../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
 
-import { ALL_OPTIONS, type Options, option, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
-
-export { option as argument };
+import { ALL_OPTIONS, type Options, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
 
 /** Every option that a model may set, by the name of its argument. An option that is not here cannot be reached. */
 const OPTION_OF_ARGUMENT = {

@@ -15,8 +15,9 @@ import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 export function runtime({ node = "", bun, deno }: Record<string, string | undefined>): Finding[] {
   if (bun) return [ok(`Bun ${bun}`)];
   if (deno) return [ok(`Deno ${deno}`)];
-  if (Number.parseInt(node, 10) >= 18) return [ok(`Node ${node}`)];
-  return [fail(`Node ${node} is too old.`, "Install Node 18 or later.")];
+  // 18.20 and 20.3 are the first of their lines to have it.
+  if (typeof AbortSignal.any === "function") return [ok(`Node ${node}`)];
+  return [fail(`Node ${node} is too old.`, "Install Node 18.20, or 20.3 or later.")];
 }
 
 export function configFile({ configPath, warnings }: Workspace, error: string | undefined): Finding[] {

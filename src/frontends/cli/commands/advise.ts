@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { comparedText, renderComparisonColumns } from "../../../advise/comparison.ts";
 import type { Run } from "../../../council/plan.ts";
-import { loadRun, locateRun } from "../../../council/runs/store.ts";
+import { locateRun } from "../../../council/runs/store.ts";
 import { describeCouncil } from "../../../council/seating/seats.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { ansi } from "../../../document/terminal.ts";
@@ -14,6 +14,7 @@ import { renderConsensus } from "../../../report/consensus.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
 import { fileNames } from "../../../report/publish.ts";
 import { renderRoster } from "../../../report/roster.ts";
+import { openRun } from "../../shared/modes.ts";
 import { diffRuns } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
@@ -47,8 +48,8 @@ function printDiff(workspace: Workspace, { words, cwd, flags }: Invocation<typeo
   if (first === undefined || second === undefined || more.length > 0) {
     throw new UsageError("--diff-runs takes two runs, as in: consilium --diff-runs 20260102 latest");
   }
-  const before = loadRun(locateRun(workspace, first, cwd));
-  const after = loadRun(locateRun(workspace, second, cwd));
+  const before = openRun(locateRun(workspace, first, cwd));
+  const after = openRun(locateRun(workspace, second, cwd));
   const diff = diffRuns(before, after);
   if (formatOf(flags) === "json") printJson({ before: before.id, after: after.id, text: diff });
   else printMarkdown(diff);

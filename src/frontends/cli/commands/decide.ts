@@ -4,7 +4,6 @@ import { join, relative, resolve } from "node:path";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
 import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
-import { renderFirstStage } from "../../../decide/document.ts";
 import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
 import { decideInputOf } from "../../../decide/input.ts";
 import {
@@ -18,16 +17,17 @@ import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile, rehearseWrite, writeFault } from "../../../platform/files.ts";
 import { paragraphs } from "../../../platform/prompt.ts";
 import { clip, oneLine } from "../../../platform/text.ts";
+import { renderConsensus } from "../../../report/consensus.ts";
 import { renderOutcome } from "../../../report/markdown.ts";
-import type { ConsiliumRequest } from "../../shared/request.ts";
-import type { ConsiliumRun } from "../../shared/result.ts";
+import { documentOf } from "../../shared/reports.ts";
+import type { ConsiliumRequest, ConsiliumRun } from "../../shared/result.ts";
 import { loadIdleRun } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { flagFor, JSON_FLAG, PREVIOUS_RUN_FLAGS, RUN_FLAGS, without } from "../flags.ts";
 import { isRich, log, print, printJson } from "../output.ts";
 import { requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, printMarkdown, runCouncil } from "../run-council.ts";
+import { exitCodeOf, printDocument, printMarkdown, runCouncil } from "../run-council.ts";
 
 const FLAGS = {
   option: flagFor("options", {
@@ -73,14 +73,14 @@ export const decideCommand = defineCommand({
     }
     const folder = folderForRecord(invocation, resolvePrevious(here, request).workspace.cwd);
 
-    const run = await runCouncil(here, flags, request, printStages);
+    const run = await runCouncil(here, flags, request, printDecision);
     if (run && folder !== undefined) record(run, folder, flags.tag ?? []);
     return exitCodeOf(run);
   }),
 });
 
 function fromRun(here: Workspace, ref: string, asked: ConsiliumRequest): ConsiliumRequest {
-  const run = loadIdleRun(locateRun(here, ref));
+  const run = loadIdleRun(locateRun(here, ref), here);
   const request: ConsiliumRequest = withEarlierAnswer(asked, run);
   const options = request.decide?.options ?? [];
   log.info(`Deciding on run ${run.id}: ${clip(oneLine(request.task), 60)}`);
@@ -122,11 +122,18 @@ function record(run: ConsiliumRun, folder: string, tags: string[]): void {
   else log.warn(`This vote is recorded already, in ${path}.${tags.length > 0 ? " Edit its tags there." : ""}`);
 }
 
-/** A terminal does not wrap code, so there the answers are quoted instead of fenced. */
-function printStages(run: ConsiliumRun): void {
-  const stage = (form: "fenced" | "quoted"): string => renderFirstStage(run.experts, form);
-  const text = isRich(process.stdout) ? run.text.replace(stage("fenced"), () => stage("quoted")) : run.text;
-  printMarkdown(renderOutcome({ ...run, text }));
+/** A terminal does not wrap code, so it gets the document, in which the answers are quoted instead of fenced. */
+function printDecision(run: ConsiliumRun): void {
+  if (!isRich(process.stdout) || !run.decision) {
+    printMarkdown(renderOutcome(run));
+    return;
+  }
+  const { consensus } = run.metadata;
+  printDocument(documentOf(run));
+  const rest = renderOutcome({ ...run, text: consensus ? renderConsensus(consensus) : "" });
+  if (!rest) return;
+  print("");
+  printMarkdown(rest);
 }
 
 export const decisionsCommand = defineCommand({

@@ -3,7 +3,7 @@
 import { resultOf } from "../../../council/plan.ts";
 import type { RunRequest } from "../../../council/request.ts";
 import type { PlannedRun } from "../../../council/runs/planner.ts";
-import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
+import { locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { plural } from "../../../platform/quantities.ts";
@@ -23,6 +23,7 @@ import {
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
 import { renderFindingList } from "../../../review/findings-text.ts";
+import { openRun } from "../../shared/modes.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
@@ -190,7 +191,7 @@ async function fixAndReview(
     const { head } = await branchScope(workspace);
     if (head !== brief.head) log.warn(`${harness} made a commit, though it was told not to.`);
 
-    const plannedReview = await plan(reviewRequest, brief.reviews[0]?.cwd ?? workspace.cwd);
+    const plannedReview = await plan(reviewRequest, brief.reviews[0]?.plan.cwd ?? workspace.cwd);
     review = await runWithProgress(context, plannedReview);
     if (!flags.json) printRun(review, flags);
     const changedNothing = review.experts.length === 0;
@@ -267,7 +268,7 @@ async function findingsToAcceptFrom(
     if (findings.some(({ id }) => ids.includes(id))) return { findings, source: "this branch" };
   }
   const isLatest = ref === undefined || ref === "latest";
-  const run: ConsiliumRun | undefined = isLatest ? latestReview(workspace) : loadRun(locateRun(workspace, ref, cwd));
+  const run: ConsiliumRun | undefined = isLatest ? latestReview(workspace) : openRun(locateRun(workspace, ref, cwd));
   if (!run) throw new UsageError("This repository has no stored review. Run `consilium review` first.");
   if (!run.review) throw new UsageError(`Run ${run.id} is not a finished review. \`consilium runs\` lists the others.`);
   return { findings: run.review.findings, source: `run ${run.id}` };
@@ -278,7 +279,7 @@ function latestReview(workspace: Workspace): ConsiliumRun | undefined {
   const latest = projectRuns(workspace).find(
     ({ verdict, status }) => verdict !== undefined && (status === "completed" || status === "failed"),
   );
-  return latest && loadRun(latest.dir);
+  return latest && openRun(latest.dir);
 }
 
 function describeAccepted(added: ReviewFinding[], path: string, source: string): string {

@@ -1,11 +1,12 @@
 // `report`: a stored run rendered, opened or posted.
 
 import { resolve } from "node:path";
-import { loadRun, locateRun, projectRuns } from "../../../council/runs/store.ts";
+import { locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { readPostedHistory } from "../../../forge/posted-history.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import { assertWritable, privateCopy, saveReport } from "../../../report/publish.ts";
+import { openRun } from "../../shared/modes.ts";
 import { formatOfFile, renderHtmlReport } from "../../shared/reports.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineCommand } from "../command.ts";
@@ -53,7 +54,7 @@ export const reportCommand = defineCommand({
     if (flags.post && ref === "latest" && projectRuns(workspace).length === 0) {
       throw new UsageError("This project has no run to post. Name one; `consilium runs` lists them.");
     }
-    const run = loadRun(locateRun(workspace, ref, cwd));
+    const run = openRun(locateRun(workspace, ref, cwd));
     if (run.status === "running") run.warnings.push("This run has not finished.");
 
     const file = flags["report-file"];

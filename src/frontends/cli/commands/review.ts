@@ -9,7 +9,7 @@ import { UsageError } from "../../../platform/errors.ts";
 import { isClean, unmergedBranch } from "../../../repo/branch.ts";
 import { changeNamedBy } from "../../../repo/change-source.ts";
 import { readHistory } from "../../../review/history.ts";
-import type { ConsiliumRequest } from "../../shared/request.ts";
+import type { ConsiliumRequest } from "../../shared/result.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import {

@@ -2,16 +2,14 @@
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { toStored } from "../../../council/runs/format.ts";
+import { readRunFile, toStored } from "../../../council/runs/format.ts";
 import { readDetachedExit } from "../../../council/runs/locks.ts";
 import {
   listRuns,
-  loadRun,
   locateRun,
   projectOfRun,
   projectRuns,
   type RunSummary,
-  readRunFile,
   removeRuns,
   runRoots,
   summarize,
@@ -24,6 +22,7 @@ import { renderDocument } from "../../../report/markdown.ts";
 import { renderStats, statsOf } from "../../../report/stats.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { historyFiles, readHistory } from "../../../review/history.ts";
+import { openRun } from "../../shared/modes.ts";
 import { cancelRun, waitForRun, workerOf } from "../../shared/stored-runs.ts";
 import { defineGroup, defineSubCommand } from "../command.ts";
 import { CONFIG_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
@@ -76,7 +75,7 @@ const show = defineSubCommand({
   async run(invocation) {
     const [ref = "latest"] = invocation.words;
     const folder = locateRun(await workspaceOf(invocation), ref);
-    const run = loadRun(folder);
+    const run = openRun(folder);
     if (invocation.flags.json) printJson(toStored(run));
     else printMarkdown(renderDocument(run));
     if (run.status !== "completed") log.info(adviceOn(summarize(folder)));
@@ -99,10 +98,10 @@ const wait = defineSubCommand({
     await waitForRun(workspace, folder);
     if (!existsSync(folder)) throw new ConsiliumError(`Run ${id} was refused or cancelled before anybody was asked.`);
 
-    const run = loadRun(folder);
+    const run = openRun(folder);
     const exit = readDetachedExit(workspace, id);
     for (const warning of run.warnings) log.warn(warning);
-    const hasResult = run.status !== "running" && run.pendingRequest === undefined;
+    const hasResult = run.status !== "running" && run.plan.pendingRequest === undefined;
     if (hasResult) printRun(run, { json: invocation.flags.json });
     for (const error of exit?.errors ?? []) log.fail(error);
     if (run.status === "running") log.fail(adviceOn(summarize(folder)));

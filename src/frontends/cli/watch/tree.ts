@@ -2,10 +2,9 @@
 // chokidar 4 will not do: it takes a watch for every file, and cannot wait for git to say which folders are ignored.
 import { existsSync, type FSWatcher, fstatSync, lstatSync, readdirSync, readFileSync, watch } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
-import { isOwnOutput } from "../../../council/runs/store.ts";
 import { ConsiliumError, messageOf, systemCode } from "../../../platform/errors.ts";
 import { ignoredByGit, type Repository } from "../../../repo/git.ts";
-import { pathFrom } from "../../../repo/paths.ts";
+import { isOwnOutput, pathFrom } from "../../../repo/paths.ts";
 
 interface TreeOptions {
   platform: NodeJS.Platform;

@@ -1,11 +1,10 @@
-// Which expert gave a real review of which part of the change, and so what was really reviewed.
+// Each expert's answer on each part of the change, read from its first reply and its correction together.
 
 import { posix } from "node:path";
 import { withoutThoughts } from "../council/engine/read-reply.ts";
 import { isSameClaim } from "../council/merge-claims.ts";
 import { type AgentResult, type AnswerPart, partsOf } from "../council/result.ts";
 import type { Brief } from "../repo/brief.ts";
-import type { Review } from "./finding.ts";
 import {
   gravest,
   isCheckable,
@@ -82,27 +81,4 @@ function citesChange(text: string, { parts, change, piped }: Brief): boolean {
     const followers = text.split(name).slice(1);
     return followers.some((rest) => LINE_NUMBER.test(rest));
   });
-}
-
-/** For each part, the experts who gave a real review of it. A brief without parts is asked about once. */
-export function readersOfParts(brief: Brief, answers: ReviewAnswer[]): string[][] {
-  const readers = Array.from({ length: Math.max(1, brief.parts.length) }, (): string[] => []);
-  for (const { index, agent } of answers.filter(isReview)) readers[index]?.push(agent);
-  return readers;
-}
-
-/** A file counts as reviewed when every part that holds some of it had the readers `needed`. */
-export function coverageOf(brief: Brief, readers: string[][], needed: number): Review["coverage"] {
-  const fewest = new Map<string, number>();
-  for (const [part, { files }] of brief.parts.entries()) {
-    const count = readers[part]?.length ?? 0;
-    for (const file of files) fewest.set(file, Math.min(count, fewest.get(file) ?? count));
-  }
-  const reviewed: string[] = [];
-  const skipped: Review["coverage"]["skipped"] = [];
-  for (const [file, count] of fewest) {
-    if (count >= needed) reviewed.push(file);
-    else skipped.push({ file, reason: `too few readable answers (${count} of the ${needed} needed)` });
-  }
-  return { reviewed, skipped: [...skipped, ...brief.skipped] };
 }

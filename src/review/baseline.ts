@@ -1,4 +1,5 @@
 // Adding to the baseline and clearing it of findings whose code is gone.
+
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type JsoncEdit, planJsoncChange, saveChange } from "../config/edit-jsonc.ts";
@@ -10,8 +11,9 @@ import { readSourceFile } from "../repo/source-text.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { BASELINE_VERSION, readBaseline } from "./baseline-file.ts";
 import type { ReviewFinding } from "./finding.ts";
-import { placeOf, stands } from "./finding-facts.ts";
+import { placeOf } from "./finding-facts.ts";
 import { possibleFingerprints } from "./fingerprint.ts";
+import { standingOf } from "./standing.ts";
 
 export interface Acceptance {
   /** Ids, or places as `file` or `file:line`, from the top of the repository or from `cwd`. By default all. */
@@ -28,9 +30,7 @@ export function acceptFindings(
   { places = [], cwd = dirname(path), reason }: Acceptance = {},
 ): ReviewFinding[] {
   const baseline = readBaseline(path);
-  const eligible = findings.filter(
-    (finding) => finding.status !== "fixed" && (stands(finding) || finding.accepted || finding.status === "dismissed"),
-  );
+  const eligible = findings.filter(isAcceptable);
   const named = new Set(places.flatMap((place) => findingsAt(place, eligible, dirname(path), cwd)));
   const added = eligible
     .filter((finding) => places.length === 0 || named.has(finding))
@@ -43,7 +43,21 @@ export function acceptFindings(
   return added;
 }
 
-/** `place` as a report prints it wins over `place` as a shell completes it. */
+function isAcceptable(finding: ReviewFinding): boolean {
+  switch (standingOf(finding).kind) {
+    case "unchecked":
+    case "confirmed":
+    case "dismissed":
+      return true;
+    case "unverified":
+    case "rejected":
+      return finding.accepted === true;
+    case "fixed":
+      return false;
+  }
+}
+
+/** `place` is tried as a report prints it, from the top of the repository, and then as a path from `cwd`. */
 function findingsAt(place: string, findings: ReviewFinding[], root: string, cwd: string): ReviewFinding[] {
   for (const spelling of [place, pathFrom(root, resolve(cwd, place.replaceAll("\\", "/")))]) {
     const found = findings.filter((finding) =>
@@ -57,7 +71,7 @@ function findingsAt(place: string, findings: ReviewFinding[], root: string, cwd:
 
 /**
  * Removes the entries whose line is neither in the working tree nor among the `recent` findings, which may be about
- * another branch or a removed line. That models stop mentioning a finding is no sign: they may again tomorrow.
+ * another branch or a removed line. An entry is kept when models merely stop raising it, since they may raise it again.
  */
 export async function pruneBaseline(
   path: string,

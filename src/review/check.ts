@@ -1,23 +1,43 @@
 // The check: a second model tries to refute a finding. It can do so only with a quote that code then finds.
 
+import * as v from "valibot";
 import { modelFamily } from "../config/model-names.ts";
 import { roomBesideLookups } from "../council/engine/lookups.ts";
+import { readReply } from "../council/engine/read-reply.ts";
 import type { Council, SecondAsk } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import { shuffled } from "../council/prompts.ts";
-import type { AgentResult } from "../council/result.ts";
-import { partsOf } from "../council/result.ts";
+import { type AgentResult, partsOf } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/quantities.ts";
-import type { ReviewFinding } from "./finding.ts";
+import { quotedLines } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
-import type { Gate } from "./gate.ts";
-import { votesAt } from "./gate.ts";
-import { createGrounder } from "./ground.ts";
-import type { RememberedFinding } from "./history.ts";
-import { type Ruling, readRulings, SAMPLE_RULING } from "./read-rulings.ts";
+import { createGrounder, type Grounder } from "./ground.ts";
+import { type Finding, filesOf, type Gate, type Ruling, votesAt } from "./standing.ts";
+
+/** The form that the prompt shows. */
+export const SAMPLE_RULING = {
+  id: "the finding's id",
+  reason: "one sentence that points to the code",
+  verdict: "confirm or reject",
+  evidence: { file: "path/as/shown", quote: "the line that decides it, copied exactly" },
+};
+
+/** A field that is missing, or is not text, is empty. It then voids its own ruling and no other. */
+const TextSchema = v.fallback(v.pipe(v.string(), v.trim()), "");
+const KeywordSchema = v.fallback(v.pipe(v.string(), v.trim(), v.toLowerCase()), "");
+
+const CheckSchema = v.strictObject({
+  id: KeywordSchema,
+  reason: TextSchema,
+  verdict: KeywordSchema,
+  evidence: v.fallback(v.optional(v.object({ file: TextSchema, quote: v.string() })), undefined),
+});
+type Check = v.InferOutput<typeof CheckSchema>;
+
+const FormSchema = v.strictObject({ checks: v.array(CheckSchema) });
 
 const TASK = `You check the findings of a code review. Try to refute each one: follow its trigger through the code, and \
 look for a guard, a caller or a definition that prevents it. Reject a finding only when you can quote code that shows it \
@@ -31,15 +51,18 @@ A program looks for the quote, and a rejection without one that it finds is void
 
 /** One finding to rule on. */
 export interface Case {
-  finding: RememberedFinding;
+  finding: Finding;
   /** Why it is checked again. */
   remark?: string;
 }
 
-/** Two model families seldom invent the same defect. Below medium, and below the gate, a check is not worth its price. */
-export function needsCheck(finding: ReviewFinding, gate: Gate): boolean {
-  const { grounded, accepted, confirmed, rejected, secret, status, severity, families = {} } = finding;
-  if (!grounded || accepted || confirmed || rejected || secret || status === "dismissed") return false;
+/**
+ * A finding is checked if one model family alone raised it, since two seldom invent the same defect.
+ * One that is below both medium and the gate is not worth the price of a check.
+ */
+export function needsCheck(finding: Finding, gate: Gate): boolean {
+  const { standing, accepted, secret, severity, families = {} } = finding;
+  if (standing.kind !== "unchecked" || accepted || secret) return false;
   const level = isAtLeast(severity, gate.severity) ? gate.severity : "medium";
   const voters = votesAt(finding, level);
   return voters.length > 0 && new Set(voters.map((agent) => families[agent])).size < 2;
@@ -62,8 +85,8 @@ export async function checkCases(
   await Promise.all(
     [...byChecker].map(async ([seat, own]) => {
       const checked = await askChecker(council, seat, own);
-      for (const [id, ruling] of checked.rulings)
-        rulings.set(id, seat === plan.chairSeat ? ruling : { ...ruling, checkedBy: seat.name });
+      const checkedBy = seat === plan.chairSeat ? undefined : seat.name;
+      for (const [id, ruling] of checked.rulings) rulings.set(id, { ...ruling, checkedBy });
       for (const { finding } of own) seen.set(finding.id, checked.seen);
     }),
   );
@@ -71,7 +94,7 @@ export async function checkCases(
 }
 
 /** The chair, unless its family raised the finding and an expert's did not. */
-function checkerFor({ families = {} }: ReviewFinding, { chairSeat, seats }: RunPlan, experts: AgentResult[]): Seat {
+function checkerFor({ families = {} }: Finding, { chairSeat, seats }: RunPlan, experts: AgentResult[]): Seat {
   const raisedBy = Object.values(families);
   if (!raisedBy.includes(modelFamily(chairSeat.model))) return chairSeat;
   const outsider = experts.find((expert) => expert.success && !raisedBy.includes(familyOf(expert)));
@@ -84,10 +107,12 @@ async function askChecker(
   cases: Case[],
 ): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string> }> {
   const { plan, ask, warn, promptRoom } = council;
-  const room = await promptRoom(seat, estimateTokens(checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER).prompt));
+  const uncut = checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER);
+  const room = await promptRoom(seat, estimateTokens(uncut.prompt));
   const { prompt, shown } = checkPrompt(plan, cases, roomBesideLookups(room, seat));
-  if (shown.length < cases.length)
+  if (shown.length < cases.length) {
     warn("cut", `The checker's window had no room for ${plural(cases.length - shown.length, "finding")}.`);
+  }
   if (shown.length === 0) return { rulings: new Map(), seen: {} };
 
   const ids = shown.map(({ finding }) => finding.id);
@@ -116,14 +141,15 @@ export async function rulingsIn(
   const ground = createGrounder(plan.brief, snapshot);
   const rulings = new Map<string, Ruling>();
   for (const reply of partsOf(answer).flatMap(({ text, correction = "" }) => [text, correction])) {
-    for (const [id, ruling] of await readRulings(reply, ids, ground))
+    for (const [id, ruling] of await readRulings(reply, ids, ground)) {
       if (!isDecided(rulings.get(id))) rulings.set(id, ruling);
+    }
   }
   return rulings;
 }
 
 export function isDecided(ruling: Ruling | undefined): boolean {
-  return Boolean(ruling?.confirmed || ruling?.rejected);
+  return ruling !== undefined && ruling.kind !== "unchecked";
 }
 
 /** The room goes to the findings, most serious first, and then to the parts of the change that they are about. */
@@ -143,7 +169,7 @@ export function checkPrompt(
     return true;
   };
   const shown = cases.filter((each) => fits(caseText(each)));
-  const cited = new Set(shown.flatMap(({ finding }) => [finding.file, ...(finding.raisedFor ?? [])]));
+  const cited = new Set(shown.flatMap(({ finding }) => filesOf(finding)));
   const parts = plan.brief.parts.filter(({ files, text }) => files.some((file) => cited.has(file)) && fits(text));
   const prompt = paragraphs(
     opening,
@@ -161,4 +187,37 @@ function caseText({ finding, remark }: Case): string {
   const { id, file, line, removed, severity, claim, trigger, quote, excerpt = "" } = finding;
   const stated = JSON.stringify({ id, file, line, removed, severity, quote, claim, trigger, remark });
   return `${fence("finding", stated)}\n${fence("code", excerpt, file)}`;
+}
+
+/** The rulings on `ids`. One on any other finding is ignored, and two that contradict each other decide nothing. */
+async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
+  const checks = readReply(reply, FormSchema).value?.checks ?? [];
+  const rulings = new Map<string, Ruling>();
+  for (const id of ids) {
+    const own = checks.filter((check) => check.id === id.toLowerCase());
+    const last = own.at(-1);
+    if (!last) continue;
+    const verdict = own.every((check) => check.verdict === last.verdict) ? last.verdict : undefined;
+    const isCopiedFromForm = last.reason.toLowerCase().includes(SAMPLE_RULING.reason);
+    const reason = isCopiedFromForm ? "" : last.reason;
+    const evidence = await findEvidence(last, ground);
+    if (verdict === "confirm") rulings.set(id, { kind: "confirmed", reason, evidence });
+    else if (verdict === "reject" && reason && evidence) rulings.set(id, { kind: "rejected", reason, evidence });
+    else if (reason) rulings.set(id, { kind: "unchecked", reason });
+  }
+  return rulings;
+}
+
+async function findEvidence({ evidence }: Check, ground: Grounder): Promise<Ruling["evidence"]> {
+  if (!evidence?.file) return undefined;
+  const file = evidence.file.replace(/:\d+(?:-\d+)?$/, "");
+  const found = await ground({ file, quote: evidence.quote, line: null });
+  if (!("match" in found)) return undefined;
+  const { anchor } = found.match;
+  return {
+    file: found.file,
+    line: anchor.line,
+    quote: quotedLines(found.match) ?? evidence.quote,
+    ...(anchor.kind === "removed" && { removed: true }),
+  };
 }

@@ -2,17 +2,17 @@
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
 import { type FindingGroup, isSameClaim, mergeFindings } from "../council/merge-claims.ts";
-import type { AddedSecret, Brief } from "../repo/brief.ts";
-import { fingerprintOf, hunkLines, secretFingerprint } from "../repo/brief.ts";
+import { type AddedSecret, type Brief, fingerprintOf, hunkLines, secretFingerprint } from "../repo/brief.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
-import { type ReviewAnswer, readersOfParts } from "./answers.ts";
+import type { ReviewAnswer } from "./answers.ts";
+import { readersOf } from "./coverage.ts";
 import { excerptOf, isShort, type QuoteMatch, quotedLines } from "./find-quote.ts";
-import type { ReviewFinding } from "./finding.ts";
 import { lineFingerprint } from "./fingerprint.ts";
 import { bySeriousness } from "./gate.ts";
 import { createGrounder } from "./ground.ts";
 import type { Candidate } from "./identity.ts";
 import type { StatedFinding } from "./read-findings.ts";
+import { type RaisedFinding, UNCHECKED } from "./standing.ts";
 
 interface VerifiedFinding extends StatedFinding {
   agent: string;
@@ -22,7 +22,7 @@ interface VerifiedFinding extends StatedFinding {
   misquoted?: boolean;
 }
 
-/** Nothing blocks yet: that is for the gate, after the check. `families` has each expert's model family. */
+/** The secrets come first, then the rest by seriousness. `families` has each expert's model family. */
 export async function collectFindings(
   brief: Brief,
   answers: ReviewAnswer[],
@@ -30,17 +30,18 @@ export async function collectFindings(
   snapshot: Pick<Snapshot, "read">,
 ): Promise<Candidate[]> {
   const verified = await verifyQuotes(brief, answers, snapshot);
-  const readers = readersOfParts(brief, answers);
-  // Merged apart, so that an invented quote never adds a vote to a real finding.
-  const merged = [true, false]
-    .flatMap((real) => mergeFindings(verified.filter(({ match }) => !!match === real)))
-    .flatMap((group) => {
-      const finding = mergedFinding(group, readers, families);
-      return finding ? [{ finding, members: group.findings }] : [];
-    })
-    .sort((a, b) => bySeriousness(a.finding, b.finding));
+  const found = verified.filter(({ match }) => match);
+  const unfound = verified.filter(({ match }) => !match);
+  const merged: Candidate[] = [];
+  // The two are merged apart, so that an invented quote never adds a vote to a real finding.
+  for (const group of [...mergeFindings(found), ...mergeFindings(unfound)]) {
+    const finding = mergedFinding(group, answers, families);
+    if (finding) merged.push({ finding, members: group.findings });
+  }
+  merged.sort((a, b) => bySeriousness(a.finding, b.finding));
 
-  return [...secretFindings(brief).map((finding) => ({ finding, members: [] })), ...merged];
+  const secrets = secretFindings(brief).map((finding) => ({ finding, members: [] }));
+  return [...secrets, ...merged];
 }
 
 /** Each finding with the place of its quote. One that was misquoted takes the quote that its expert gave next. */
@@ -50,38 +51,47 @@ export async function verifyQuotes(
   snapshot: Pick<Snapshot, "read">,
 ): Promise<VerifiedFinding[]> {
   const ground = createGrounder(brief, snapshot);
-  const verified: VerifiedFinding[] = [];
-  for (const { agent, index, findings, requoted = [] } of answers) {
-    const verify = async (stated: StatedFinding[]): Promise<VerifiedFinding[]> => {
-      const results: VerifiedFinding[] = [];
-      for (const finding of stated) {
-        const grounding = await ground(finding);
-        const line = "match" in grounding ? grounding.match.anchor.line : finding.line;
-        results.push({ ...finding, ...grounding, line, agent, part: index });
-      }
-      return results;
-    };
-    const first = await verify(findings);
-    const isNew = ({ match, claim }: VerifiedFinding): boolean =>
-      !!match && !first.some((each) => each.match && each.claim === claim);
-    const second = new Set((await verify(requoted)).filter(isNew));
-    for (const finding of first) {
-      const inFile = finding.misquoted ? [...second].filter(({ file }) => file === finding.file) : [];
-      const again =
-        inFile.find(({ claim }) => claim === finding.claim) ?? inFile.find((each) => isSameClaim(each, finding));
-      if (again) second.delete(again);
-      verified.push(again ? { ...again, severity: finding.severity } : finding);
+
+  async function verify(stated: StatedFinding[], { agent, index }: ReviewAnswer): Promise<VerifiedFinding[]> {
+    const results: VerifiedFinding[] = [];
+    for (const finding of stated) {
+      const grounding = await ground(finding);
+      const line = "match" in grounding ? grounding.match.anchor.line : finding.line;
+      results.push({ ...finding, ...grounding, line, agent, part: index });
     }
-    verified.push(...second);
+    return results;
+  }
+
+  const verified: VerifiedFinding[] = [];
+  for (const answer of answers) {
+    const first = await verify(answer.findings, answer);
+    const requoted = await verify(answer.requoted ?? [], answer);
+    verified.push(...withNewQuotes(first, requoted));
   }
   return verified;
 }
 
+/** A requoted finding replaces the misquoted one that it repeats, at its first severity. One that repeats none is added. */
+function withNewQuotes(first: VerifiedFinding[], requoted: VerifiedFinding[]): VerifiedFinding[] {
+  const foundClaims = new Set(first.filter(({ match }) => match).map(({ claim }) => claim));
+  const unused = new Set(requoted.filter(({ match, claim }) => match && !foundClaims.has(claim)));
+  const mended = first.map((finding) => {
+    if (!finding.misquoted) return finding;
+    const inFile = [...unused].filter(({ file }) => file === finding.file);
+    const inSameWords = inFile.find(({ claim }) => claim === finding.claim);
+    const again = inSameWords ?? inFile.find((each) => isSameClaim(each, finding));
+    if (!again) return finding;
+    unused.delete(again);
+    return { ...again, severity: finding.severity };
+  });
+  return [...mended, ...unused];
+}
+
 function mergedFinding(
   { findings: members, agents, claim }: FindingGroup<VerifiedFinding>,
-  readers: string[][],
+  answers: ReviewAnswer[],
   families: Record<string, string>,
-): ReviewFinding | undefined {
+): RaisedFinding | undefined {
   const [lead] = members;
   if (!lead) return undefined;
   const { file, line, match, unverified, misquoted } = lead;
@@ -96,7 +106,8 @@ function mergedFinding(
     .filter((member) => member.file === file)
     .map(exactReplacement)
     .find(Boolean);
-  const dissent = [...new Set(members.flatMap(({ part }) => readers[part] ?? []))].filter((by) => !agents.includes(by));
+  const readers = new Set(members.flatMap(({ part }) => readersOf(answers, part)));
+  const dissent = [...readers].filter((reader) => !agents.includes(reader));
   const opinions = members
     .filter((member) => member.claim !== claim || member.severity !== severity)
     .map((member) => ({ agent: member.agent, severity: member.severity, claim: member.claim }));
@@ -107,12 +118,10 @@ function mergedFinding(
     claim,
     agents,
     families: Object.fromEntries(agents.map((agent) => [agent, families[agent] ?? agent])),
-    grounded: match !== undefined,
+    standing: match ? UNCHECKED : { kind: "unverified", reason: unverified, misquoted, ruling: UNCHECKED },
+    isNew: true,
     inDiff: match?.anchor.inDiff ?? false,
-    blocking: false,
     fingerprint: match ? lineFingerprint(file, match) : fingerprintOf(file, "unverified", quote),
-    ...(unverified ? { unverified } : {}),
-    ...(misquoted ? { misquoted } : {}),
     ...(quote ? { quote } : {}),
     ...(trigger ? { trigger } : {}),
     ...(fix ? { fix } : {}),
@@ -126,39 +135,49 @@ function mergedFinding(
 }
 
 /** An expert's replacement, if its quote is whole lines of the new file. Anything less could garble the code. */
-function exactReplacement({ match, quote, replacement }: VerifiedFinding): ReviewFinding["replacement"] {
-  const [first, last] = [match?.lines[0], match?.lines.at(-1)];
-  if (!match || !first || !last || !replacement || match.lines.some(({ kind }) => kind === "removed")) return undefined;
-  const original = match.lines.map(({ text }) => text);
-  const trimmed = (lines: string[]): string =>
-    lines
-      .map((line) => line.trim())
-      .join("\n")
-      .trim();
-  if (trimmed(original) !== trimmed(quote.split("\n")) || `${quote}${replacement}`.includes("[MASKED:"))
-    return undefined;
+function exactReplacement({ match, quote, replacement }: VerifiedFinding): RaisedFinding["replacement"] {
+  if (!match || !replacement) return undefined;
+  const first = match.lines[0];
+  const last = match.lines.at(-1);
+  if (!first || !last || match.lines.some(({ kind }) => kind === "removed")) return undefined;
+  if (`${quote}${replacement}`.includes("[MASKED:")) return undefined;
+  const original = match.lines.map(({ text }) => text).join("\n");
+  if (withLinesTrimmed(original) !== withLinesTrimmed(quote)) return undefined;
 
   // Models drop the indentation of the first line, or of all lines, in the quote and the replacement alike.
-  const indent = /^\s*/.exec(first.text)?.[0] ?? "";
   const written = replacement.replace(/\r?\n$/, "").split(/\r?\n/);
   const isDedented = !/^[ \t]/.test(replacement) && !/^[ \t]/.test(quote);
-  const restIsIndented = written.slice(1).every((line) => line === "" || line.startsWith(indent));
-  const lines = written.map((line, at) =>
-    isDedented && line !== "" && (at === 0 || !restIsIndented) ? indent + line : line,
-  );
-  return lines.join("\n") === original.join("\n") ? undefined : { from: first.line, to: last.line, lines };
+  const indent = /^\s*/.exec(first.text)?.[0] ?? "";
+  const lines = isDedented ? indented(written, indent) : written;
+  return lines.join("\n") === original ? undefined : { from: first.line, to: last.line, lines };
 }
 
-function secretFindings({ secrets = [], change }: Brief): ReviewFinding[] {
+function withLinesTrimmed(code: string): string {
+  const lines = code.split("\n").map((line) => line.trim());
+  return lines.join("\n").trim();
+}
+
+/** Indents the first line, and the others too unless they all have that indentation already. */
+function indented(lines: string[], indent: string): string[] {
+  const restIsIndented = lines.slice(1).every((line) => line === "" || line.startsWith(indent));
+  return lines.map((line, at) => {
+    const isLeftAlone = line === "" || (at > 0 && restIsIndented);
+    return isLeftAlone ? line : indent + line;
+  });
+}
+
+function secretFindings({ secrets = [], change }: Brief): RaisedFinding[] {
   const paths = new Set(secrets.map(({ file }) => file));
   const added = new Map<string, string>();
   for (const { path, hunks } of change?.files.filter(({ path }) => paths.has(path)) ?? []) {
-    for (const { kind, line, text } of hunkLines(hunks)) if (kind === "added") added.set(`${line}:${path}`, text);
+    for (const { kind, line, text } of hunkLines(hunks)) {
+      if (kind === "added") added.set(`${line}:${path}`, text);
+    }
   }
   return secrets.map((secret) => secretFinding(secret, added.get(`${secret.line}:${secret.file}`)));
 }
 
-function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = ""): ReviewFinding {
+function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = ""): RaisedFinding {
   return {
     file,
     line,
@@ -167,9 +186,9 @@ function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = 
     fix: "Take it out, load it from the environment or a secret store, and revoke it if it was ever pushed.",
     agents: [],
     secret: true,
-    grounded: true,
+    standing: UNCHECKED,
+    isNew: true,
     inDiff: true,
-    blocking: false,
     fingerprint: fingerprint ?? secretFingerprint(file, masked),
     ...(masked && isShort({ text: masked }) ? { quote: masked } : {}),
   };

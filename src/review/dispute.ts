@@ -7,22 +7,26 @@ import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import type { RunPlan } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
+import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
 import { writeFault } from "../platform/files.ts";
 import { fence } from "../platform/prompt.ts";
 import { type BranchFindings, readBranchFindings } from "./branch-findings.ts";
 import { checkPrompt, isDecided, rulingsIn, secondAskForRulings } from "./check.ts";
 import { type Dispute, DisputeSchema } from "./finding.ts";
-import { renderDispute } from "./findings-text.ts";
+import { disputeDocument } from "./findings-text.ts";
 import {
   editFinding,
   findingById,
+  fromStored,
+  GateSchema,
+  gateOf,
   historyFile,
-  publicFinding,
-  type RememberedFinding,
-  RememberedFindingSchema,
+  type StoredFinding,
+  StoredFindingSchema,
   updateHistory,
 } from "./history.ts";
+import { type Finding, publicFinding, type Ruling, withRuling } from "./standing.ts";
 
 export interface DisputeRequest extends RunRequest {
   /** The id of the finding that the task objects to. */
@@ -30,7 +34,9 @@ export interface DisputeRequest extends RunRequest {
 }
 
 const InputSchema = v.object({
-  finding: RememberedFindingSchema,
+  finding: StoredFindingSchema,
+  /** The gate of the last review. */
+  gate: v.optional(GateSchema),
   /** The history that it is in. */
   scope: v.optional(v.string()),
 });
@@ -65,11 +71,12 @@ async function plan(request: DisputeRequest, planner: Planner): Promise<Draft<In
   const checker = candidates.find(({ model }) => !raisedBy.includes(modelFamily(model))) ?? candidates[0] ?? chairSeat;
   const lookups = tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
   const seat = { ...checker, name: "checker", prompt: undefined, lookups };
-  return { material, cwd: branch.root, seats: [seat], chairSeat, input: { finding, scope: branch.branch } };
+  const input = { finding, gate: gateOf(branch.history), scope: branch.branch };
+  return { material, cwd: branch.root, seats: [seat], chairSeat, input };
 }
 
-function disputable({ history, withheld }: BranchFindings, id: string): RememberedFinding {
-  const finding = findingById(history, id);
+function disputable({ history, withheld }: BranchFindings, id: string): StoredFinding {
+  const finding = findingById(history.findings, id);
   if (finding.secret) {
     throw new UsageError(
       `${finding.id} was found by the secret scanner, which no model can overrule. If it is no secret: consilium baseline accept ${finding.id}`,
@@ -88,41 +95,37 @@ function prompts(plan: RunPlan<Input>): string[] {
   const occasion = `# The author's objection or question
 Answer it in "reason". The author may be wrong, so believe only what the code shows.
 ${fence("objection", plan.task)}`;
-  return [checkPrompt(plan, [{ finding: plan.input.finding }], Number.MAX_SAFE_INTEGER, occasion).prompt];
+  const cases = [{ finding: fromStored(plan.input.finding) }];
+  return [checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER, occasion).prompt];
 }
 
 async function run(council: Council<Input>): Promise<Outcome> {
-  const { finding } = council.plan.input;
-  const [answer] = await council.askExperts(secondAskForRulings(council, [finding.id]));
-  const rulings = answer && (await rulingsIn(answer, council, [finding.id]));
-  const ruling = rulings?.get(finding.id);
-  if (!ruling || !isDecided(ruling)) {
-    const undecided: Dispute = { ruling: "undecided", finding: publicFinding(finding) };
-    return {
-      fields: { dispute: undecided },
-      text: renderDispute(undecided, answer, ruling?.chairReason),
-      success: false,
-    };
-  }
+  const { input } = council.plan;
+  const finding = fromStored(input.finding);
+  const gate = gateOf({ gate: input.gate, findings: [input.finding] });
+  const experts = await council.askExperts(secondAskForRulings(council, [finding.id]));
+  const [checker] = experts;
+  const rulings = checker && (await rulingsIn(checker, council, [finding.id]));
+  const given = rulings?.get(finding.id);
 
-  const edit = {
-    confirmed: ruling.confirmed,
-    rejected: ruling.rejected,
-    withdrawn: ruling.rejected,
-    chairReason: ruling.chairReason,
-    evidence: ruling.evidence,
-    checkedBy: answer?.model,
-    blocking: finding.blocking && !ruling.rejected,
-  };
-  remember(council, edit);
-  const decided: Dispute = {
-    ruling: edit.rejected ? "withdrawn" : "upheld",
-    finding: publicFinding({ ...finding, ...edit }),
-  };
-  return { fields: { dispute: decided }, text: renderDispute(decided, answer, edit.chairReason), success: true };
+  let dispute: Dispute;
+  if (given && isDecided(given)) {
+    const ruling: Ruling = { ...given, checkedBy: checker?.model };
+    if (ruling.kind === "rejected") ruling.withdrawn = true;
+    const rule = (each: Finding): Finding => ({ ...each, standing: withRuling(each.standing, ruling) });
+    remember(council, rule);
+    dispute = {
+      ruling: ruling.kind === "rejected" ? "withdrawn" : "upheld",
+      finding: publicFinding(rule(finding), gate),
+    };
+  } else {
+    dispute = { ruling: "undecided", finding: publicFinding(finding, gate), reason: given?.reason };
+  }
+  const text = toText(disputeDocument({ experts, dispute }));
+  return { fields: { dispute }, text, success: dispute.ruling !== "undecided" };
 }
 
-function remember({ plan, env, warn }: Council<Input>, edit: Partial<RememberedFinding>): void {
+function remember({ plan, env, warn }: Council<Input>, edit: (finding: Finding) => Finding): void {
   const { finding, scope } = plan.input;
   if (scope === undefined || !plan.mayRemember) return;
   const file = historyFile(plan.cwd, scope, env);

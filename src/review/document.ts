@@ -4,35 +4,43 @@ import { withoutVariant } from "../config/model-names.ts";
 import { type AgentResult, partsOf, type RunResult } from "../council/result.ts";
 import type { Block, Card, Part } from "../document/blocks.ts";
 import { bullets, code, heading, only, paragraph, part, RUNNING_TEXT, section, strong } from "../document/blocks.ts";
-import { toText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { plural } from "../platform/quantities.ts";
-import type { Brief } from "../repo/brief.ts";
 import { attendanceOf, lookupList } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { placeOf, reviewHeadline, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
 import { agreementOf, anchorAt, filterFigure, gridFigure } from "./page.ts";
+import { standingOf } from "./standing.ts";
 
 /** What the document needs of a review's result. */
 export interface ReviewedResult extends Pick<RunResult, "experts"> {
   chair?: AgentResult;
-  /** `subject` names the change, as in "uncommitted changes". */
-  review: Review & { subject?: string };
+  review: Review;
 }
 
-interface Group extends Pick<Part, "title" | "role"> {
-  holds(finding: ReviewFinding): boolean;
-}
+/** The groups in which findings are shown, in their order. */
+const GROUPS = {
+  blocking: { title: "Blocking", role: "actions" },
+  notBlocking: { title: "Not blocking", role: "actions" },
+  dismissed: { title: "Dismissed", role: "settled" },
+  accepted: { title: "Accepted in the baseline", role: "caveats" },
+  rejected: { title: "Rejected by the check", role: "caveats" },
+  unverified: { title: "Unverified", role: "caveats" },
+} as const;
 
-/** A finding is in the first group that holds it. */
-const GROUPS: Group[] = [
-  { title: "Blocking", role: "actions", holds: ({ blocking }) => blocking },
-  { title: "Not blocking", role: "actions", holds: stands },
-  { title: "Dismissed", role: "settled", holds: ({ status }) => status === "dismissed" },
-  { title: "Accepted in the baseline", role: "caveats", holds: ({ accepted }) => accepted === true },
-  { title: "Rejected by the check", role: "caveats", holds: ({ rejected }) => rejected === true },
-  { title: "Unverified", role: "caveats", holds: ({ grounded }) => !grounded },
-];
+function groupOf(finding: ReviewFinding): Pick<Part, "title" | "role"> {
+  const { kind } = standingOf(finding);
+  if (kind === "dismissed") return GROUPS.dismissed;
+  if (finding.accepted) return GROUPS.accepted;
+  switch (kind) {
+    case "rejected":
+      return GROUPS.rejected;
+    case "unverified":
+      return GROUPS.unverified;
+    default:
+      return finding.blocking ? GROUPS.blocking : GROUPS.notBlocking;
+  }
+}
 
 const TONES = { pass: "good", fail: "bad", inconclusive: "unsure" } as const;
 
@@ -53,11 +61,6 @@ export function reviewDocument(result: ReviewedResult): Block[] {
     ...part({ id: "lookups", title: "Looked up", role: "details", unit: "member" }, lookupList(members)),
     ...coverageParts(review),
   ];
-}
-
-/** The result's `text`. */
-export function renderReview(run: { brief: Brief; experts: AgentResult[] }, review: Review, _prose?: unknown): string {
-  return toText(reviewDocument({ experts: run.experts, review: { ...review, subject: run.brief.change?.label } }));
 }
 
 function scopeOf({ review, experts }: ReviewedResult): string {
@@ -90,12 +93,12 @@ function findingParts({ review, experts }: ReviewedResult): Block[] {
     return [only(["page"], part(head, [paragraph(words)]))];
   }
   const cards = findings.map((finding, index) => ({
-    group: GROUPS.find(({ holds }) => holds(finding)),
+    group: groupOf(finding),
     card: { ...findingCard(finding, experts, previous !== undefined), anchor: anchorAt(index) },
   }));
   const counts: string[] = [];
   const parts: Block[] = [];
-  for (const group of GROUPS) {
+  for (const group of Object.values(GROUPS)) {
     const blocks = cards.filter((each) => each.group === group).map(({ card }) => card);
     if (blocks.length === 0) continue;
     const title = `${group.title} (${blocks.length})`;
@@ -112,8 +115,9 @@ function findingCard(finding: ReviewFinding, experts: AgentResult[], isLaterRevi
     .map((opinion) => [`${opinion.agent}: `, ...parseSentence(opinion.claim)]);
   const blocks = [...findingQuote(finding), ...findingGrounds(finding), ...findingFix(finding)];
   if (replacement) blocks.push(only(["page"], [{ kind: "code", text: replacement.lines.join("\n"), change: "added" }]));
-  if (otherWords.length > 0)
+  if (otherWords.length > 0) {
     blocks.push({ kind: "fold", summary: "How the others put it", blocks: bullets(otherWords) });
+  }
   return { ...bareCard(finding, experts, isLaterReview), blocks };
 }
 

@@ -1,7 +1,6 @@
 // Finds quoted code among a file's lines. Layout and escapes may differ; the code may not.
 
-import type { HunkLine } from "../repo/brief.ts";
-import { withoutSpace } from "../repo/brief.ts";
+import { type HunkLine, withoutSpace } from "../repo/brief.ts";
 
 export interface QuoteMatch {
   /** The run of lines that was searched. */
@@ -25,10 +24,11 @@ const LONGEST_ELISION = 2000;
  */
 export function findQuote(views: HunkLine[][], quote: string, stated: number | null): QuoteMatch | undefined {
   const distance = ({ anchor }: QuoteMatch): number => (stated === null ? 0 : Math.abs(anchor.line - stated));
-  const standing = (match: QuoteMatch): number => {
-    const changed = match.lines.some(({ kind }) => kind !== "context");
+  const rank = (match: QuoteMatch): number => {
     if (stated !== null && distance(match) <= SLIP) return 0;
-    return changed ? (match.anchor.kind === "removed" ? 2 : 1) : 3;
+    const isChanged = match.lines.some(({ kind }) => kind !== "context");
+    if (!isChanged) return 3;
+    return match.anchor.kind === "removed" ? 2 : 1;
   };
   const written = spellings(quote);
   const attempts = [
@@ -40,7 +40,7 @@ export function findQuote(views: HunkLine[][], quote: string, stated: number | n
     const [best] = views
       .flatMap((view) => matchesIn(view, form, pieces, stated))
       .filter(({ anchor }) => !isSlight || (anchor.line === stated && form(anchor.text) === pieces[0]))
-      .sort((a, b) => standing(a) - standing(b) || distance(a) - distance(b));
+      .sort((a, b) => rank(a) - rank(b) || distance(a) - distance(b));
     if (best) return best;
   }
   return undefined;
@@ -115,7 +115,7 @@ interface Packed {
   ends: number[];
 }
 
-/** Kept, as a file is searched for many quotes. */
+/** A cache, since a file is searched for many quotes. */
 const packings = new WeakMap<HunkLine[], Map<Form, Packed>>();
 
 function packed(view: HunkLine[], form: Form): Packed {

@@ -4,22 +4,25 @@ import type { AgentResult } from "../council/result.ts";
 import { plural } from "../platform/quantities.ts";
 import { fromFamilies } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
+import { counts, type Standing, standingOf } from "./standing.ts";
 
-/** False for a finding that is shown but asks for nothing: unverified, refuted, dismissed, or in the baseline. */
-export function stands({ grounded, rejected, accepted, blocking, status }: ReviewFinding): boolean {
-  return blocking || (grounded && !rejected && !accepted && status !== "dismissed");
+/** False for a finding that is shown but asks for nothing: unverified, rejected, dismissed, fixed or in the baseline. */
+export function stands(finding: ReviewFinding): boolean {
+  return counts({ standing: standingOf(finding), accepted: finding.accepted });
 }
 
 const STATUS_WORDS = { new: "New", open: "Still open", dismissed: "Dismissed", fixed: "Fixed" };
 
 /** In a first review every finding is new, which needs no label. */
 export function statusLabel({ status }: ReviewFinding, isLaterReview: boolean): string | undefined {
-  return status && (isLaterReview || status !== "new") ? STATUS_WORDS[status] : undefined;
+  if (!status || (status === "new" && !isLaterReview)) return undefined;
+  return STATUS_WORDS[status];
 }
 
 export function placeOf({ file, line, removed }: Pick<ReviewFinding, "file" | "line" | "removed">): string {
   if (!file) return "no file named";
-  return `${file}${line === null ? "" : `:${line}`}${removed ? " (removed)" : ""}`;
+  const place = line === null ? file : `${file}:${line}`;
+  return removed ? `${place} (removed)` : place;
 }
 
 export function severityOf({ severity }: Pick<ReviewFinding, "severity">): string {
@@ -43,15 +46,29 @@ export function supportOf(finding: ReviewFinding, experts: AgentResult[]): strin
 
 /** What the search for its quote, the checker, the user and the baseline made of it. */
 export function rulingsOf(finding: ReviewFinding): string[] {
-  const checker = finding.checkedBy ?? "the chair";
-  const rulings: string[] = [];
-  const add = (label: string, reason?: string) => rulings.push(reason ? `${label}: ${reason}` : `${label}.`);
-  if (!finding.grounded) add("Unverified", finding.unverified);
-  if (finding.confirmed) add(`Confirmed by ${checker}`, finding.chairReason);
-  if (finding.rejected) add(`Rejected by ${checker}`, finding.chairReason);
-  if (finding.status === "dismissed") add("Dismissed", finding.dismissReason);
-  if (finding.accepted) add("Accepted in the baseline");
-  return rulings;
+  const remarks = remarksOn(standingOf(finding));
+  return finding.accepted ? [...remarks, "Accepted in the baseline."] : remarks;
+}
+
+function remarksOn(standing: Standing): string[] {
+  switch (standing.kind) {
+    case "unchecked":
+      return [];
+    case "confirmed":
+      return [remark(`Confirmed by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+    case "rejected":
+      return [remark(`Rejected by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+    case "unverified":
+      return [remark("Unverified", standing.reason), ...remarksOn(standing.ruling)];
+    case "dismissed":
+      return [...remarksOn(standing.before), remark("Dismissed", standing.reason)];
+    case "fixed":
+      return remarksOn(standing.before);
+  }
+}
+
+function remark(label: string, reason: string | undefined): string {
+  return reason ? `${label}: ${reason}` : `${label}.`;
 }
 
 const VERDICT_HEADLINES = { pass: "Review passed", fail: "Blocked", inconclusive: "Review inconclusive" };

@@ -1,3 +1,5 @@
+// The public JSON of a review and its findings. Inside a review, a finding has the form in standing.ts.
+
 import * as v from "valibot";
 import { SEVERITIES, type Severity } from "../config/schema.ts";
 import { type SkippedFile, SkippedFileSchema } from "../repo/brief.ts";
@@ -71,8 +73,6 @@ export const ReviewFindingSchema = v.object({
   ),
   /** The expert who checked it, where that was not the chair. */
   checkedBy: v.optional(v.string()),
-  /** The numbered code around it, kept only while it waits for its check. */
-  excerpt: v.optional(v.string()),
   /** Found by the secret scanner, not by a model. */
   secret: v.optional(v.boolean()),
   /** Accepted in the baseline. */
@@ -86,6 +86,8 @@ export const ReviewSchema = v.object({
   verdict: v.picklist(["pass", "fail", "inconclusive"]),
   /** One sentence on what decided the verdict. */
   reason: v.string(),
+  /** Names the change, as in "uncommitted changes". */
+  subject: v.optional(v.string()),
   /** Ranked: what matters most comes first. */
   findings: v.array(ReviewFindingSchema),
   /** Findings of earlier reviews that this one found to be mended. */
@@ -107,6 +109,8 @@ export const DisputeSchema = v.object({
   ruling: v.picklist(["upheld", "withdrawn", "undecided"]),
   /** As it is now. The checker's answer is its `chairReason`. */
   finding: ReviewFindingSchema,
+  /** What the checker said, where that was no ruling and so is not on the finding. */
+  reason: v.optional(v.string()),
 });
 
 export type Dispute = v.InferOutput<typeof DisputeSchema>;

@@ -6,17 +6,13 @@ import { fingerprintOf, secretFingerprint, withoutSpace } from "../repo/brief.ts
 import type { QuoteMatch } from "./find-quote.ts";
 
 export function lineFingerprint(file: string, { among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
-  return codeFingerprint(
-    file,
-    withoutSpace(anchor.text),
-    twinsBefore(among).get(anchor) ?? 0,
-    anchor.kind === "removed",
-  );
+  const earlierTwins = twinsBefore(among).get(anchor) ?? 0;
+  return codeFingerprint(file, withoutSpace(anchor.text), earlierTwins, anchor.kind === "removed");
 }
 
 const twinCounts = new WeakMap<HunkLine[], Map<HunkLine, number>>();
 
-/** For each line, how many equal ones come before it. Kept, as a file may have many findings. */
+/** For each line, how many equal ones come before it. The counts are cached, since a file may have many findings. */
 function twinsBefore(lines: HunkLine[]): Map<HunkLine, number> {
   let counts = twinCounts.get(lines);
   if (!counts) {
@@ -31,25 +27,6 @@ function twinsBefore(lines: HunkLine[]): Map<HunkLine, number> {
     twinCounts.set(lines, counts);
   }
   return counts;
-}
-
-const GOES_ON = /(?:[,([+\-*/%&|^=?.\\]|[(=,[]\s?\{|\b(?:and|or))$/;
-const CARRIES_ON = /^(?:[.?:+&|)\]]|(?:and|or)\b)/;
-const LONGEST_STATEMENT = 12;
-
-/** The lines that the quote touches, and the rest of the statement that they belong to. */
-export function statementLines({ among, lines, anchor }: QuoteMatch): HunkLine[] {
-  const joinsNext = (at: number): boolean => {
-    const [line, next] = [among[at]?.text.trim(), among[at + 1]?.text.trim()];
-    if (!line || !next) return false;
-    // Python and C join string literals that follow each other.
-    return GOES_ON.test(line.slice(-8)) || CARRIES_ON.test(next) || (/["']$/.test(line) && /^\w?["']/.test(next));
-  };
-  const start = among.indexOf(lines[0] ?? anchor);
-  let [first, last] = [start, start + lines.length - 1];
-  while (start - first < LONGEST_STATEMENT && joinsNext(first - 1)) first--;
-  while (last - start < LONGEST_STATEMENT && joinsNext(last)) last++;
-  return among.slice(first, last + 1);
 }
 
 /** Equal lines of a file are counted, so that accepting one does not accept its copies. */

@@ -1,49 +1,44 @@
 // Follows findings from one review to the next: which are new, which are still there, and which are fixed.
 
 import { digest } from "../platform/text.ts";
-import type { Brief, HunkLine } from "../repo/brief.ts";
-import { withoutSpace } from "../repo/brief.ts";
+import { type Brief, type HunkLine, withoutSpace } from "../repo/brief.ts";
 import type { Place } from "../repo/program.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
-import type { QuoteMatch } from "./find-quote.ts";
-import { excerptOf, findQuote } from "./find-quote.ts";
+import { excerptOf, findQuote, type QuoteMatch } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
 import { lineFingerprint } from "./fingerprint.ts";
 import { createGrounder, createViewer, type Grounder } from "./ground.ts";
-import { NO_RULING, type RememberedFinding, type ReviewHistory } from "./history.ts";
-import type { Candidate } from "./identity.ts";
-import { isSameFinding } from "./identity.ts";
+import { findingsIn, type ReviewHistory } from "./history.ts";
+import { type Candidate, type KnownFinding, matchFindings } from "./identity.ts";
 import type { ReviewPlan } from "./input.ts";
+import {
+  type Finding,
+  filesOf,
+  isOpen,
+  type RaisedFinding,
+  reopened,
+  rulingOf,
+  type Standing,
+  UNCHECKED,
+  withRuling,
+} from "./standing.ts";
 
 /** Fixed findings are kept so that one which comes back has its id again. */
 const FIXED_KEPT = 50;
 
 export interface Located {
   /** With the file and line where its code is now. */
-  finding: RememberedFinding;
+  finding: Finding;
   /** Absent when its code has changed. */
   match?: QuoteMatch;
 }
 
-export function isOpen({ status, rejected }: RememberedFinding): boolean {
-  return (status === "new" || status === "open") && !rejected;
-}
-
-/** The files whose review it belongs to. */
-export function filesOf({ file, raisedFor = [] }: Pick<RememberedFinding, "file" | "raisedFor">): string[] {
-  return [file, ...raisedFor];
-}
-
 /** Looks for each finding's code: in its file, or else among the lines that the change adds to another. */
-export async function locateFindings(
-  findings: RememberedFinding[],
-  brief: Brief,
-  snapshot: Snapshot,
-): Promise<Located[]> {
+export async function locateFindings(findings: Finding[], brief: Brief, snapshot: Snapshot): Promise<Located[]> {
   const viewsOf = createViewer(brief, snapshot);
   const changed = brief.change?.files ?? [];
 
-  async function findMoved(finding: RememberedFinding): Promise<{ file: string; match: QuoteMatch } | undefined> {
+  async function findMoved(finding: Finding): Promise<{ file: string; match: QuoteMatch } | undefined> {
     const code = withoutSpace(finding.quote?.split("\n")[0] ?? "");
     if (finding.removed || code.length < DISTINCTIVE) return undefined;
     for (const { path, hunks } of changed) {
@@ -63,14 +58,16 @@ export async function locateFindings(
     const renamed = changed.find(({ status, oldPath }) => status === "renamed" && oldPath === remembered.file);
     const finding = { ...remembered, file: renamed?.path ?? remembered.file };
     const inPlace = findAgain(finding, (await viewsOf(finding.file)) ?? []);
-    const { file, match } = (!inPlace && (await findMoved(finding))) || { file: finding.file, match: inPlace };
+    const moved = inPlace ? undefined : await findMoved(finding);
+    const file = moved?.file ?? finding.file;
+    const match = inPlace ?? moved?.match;
     located.push({ finding: { ...finding, file, line: match?.anchor.line ?? finding.line }, match });
   }
   return located;
 }
 
 /** The same in the working tree, whose top is `place.cwd`. */
-export function locateOnDisk(findings: RememberedFinding[], place: Place): Promise<Located[]> {
+export function locateOnDisk(findings: Finding[], place: Place): Promise<Located[]> {
   const brief: Brief = { parts: [], skipped: [] };
   return locateFindings(findings, brief, openSnapshot(brief, place));
 }
@@ -79,7 +76,7 @@ export function locateOnDisk(findings: RememberedFinding[], place: Place): Promi
 const DISTINCTIVE = 12;
 
 function findAgain(
-  { quote = "", line, removed, neighbours, copies = 1 }: RememberedFinding,
+  { quote = "", line, removed, neighbours, copies = 1 }: Finding,
   views: HunkLine[][],
 ): QuoteMatch | undefined {
   const [current = [], ...others] = views;
@@ -114,9 +111,9 @@ export interface Followed {
   /** Ids of open findings that the experts were shown again and did not raise. Only a check can close them. */
   unraised: Set<string>;
   /** Their code has changed, and the experts no longer raise them. */
-  fixed: RememberedFinding[];
+  fixed: Finding[];
   /** No part of this review. */
-  others: RememberedFinding[];
+  others: Finding[];
 }
 
 /** Joins what the experts raised with what is remembered. `reviewed` are the files that enough experts read just now. */
@@ -126,14 +123,15 @@ export async function followFindings(
   snapshot: Snapshot,
   reviewed: Set<string>,
 ): Promise<Followed> {
-  const remembered = recalled?.history.findings ?? [];
-  const isElsewhere = ({ id }: RememberedFinding): boolean => recalled?.onDiskOnly?.includes(id) === true;
+  const remembered = findingsIn(recalled?.history);
+  const isElsewhere = ({ id }: Finding): boolean => recalled?.onDiskOnly?.includes(id) === true;
   const located = await locateFindings(
     remembered.filter((each) => !isElsewhere(each)),
     brief,
     snapshot,
   );
-  const pairs = pairUp(raised, located);
+  const known = located.map((each) => ({ ...asKnown(each), located: each }));
+  const pairs = matchFindings(known, raised);
   const sent = new Set(brief.parts.flatMap(({ files }) => files));
   const files = {
     sent,
@@ -144,17 +142,47 @@ export async function followFindings(
   };
   const ground = createGrounder(brief, snapshot);
   const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: remembered.filter(isElsewhere) };
-  for (const each of located) {
+  for (const each of known) {
+    const { finding } = each.located;
     const again = pairs.get(each);
-    const isRefuted = await isStillRefuted(each.finding, ground);
-    const outcome = again ? { current: raisedAgain(each, again, isRefuted) } : notRaisedAgain(each, isRefuted, files);
-    if (typeof outcome === "string") followed[outcome].push(each.finding);
-    else followed.candidates.push(outcome.current);
-    if (typeof outcome !== "string" && outcome.isUnraised) followed.unraised.add(each.finding.id);
+    const isRefuted = await isStillRefuted(finding, ground);
+    if (again) {
+      followed.candidates.push(raisedAgain(each.located, again, isRefuted));
+      continue;
+    }
+    const outcome = notRaisedAgain(each.located, isRefuted, files);
+    switch (outcome.kind) {
+      case "fixed":
+        followed.fixed.push(finding);
+        break;
+      case "other":
+        followed.others.push(finding);
+        break;
+      case "current":
+        followed.candidates.push(outcome.candidate);
+        if (outcome.isUnraised) followed.unraised.add(finding.id);
+    }
   }
   const paired = new Set(pairs.values());
   followed.candidates.push(...raised.filter((candidate) => !paired.has(candidate)));
   return followed;
+}
+
+function asKnown({ finding, match }: Located): KnownFinding {
+  const { id, file, line, quote, secret, claim, opinions = [], severity, standing } = finding;
+  const isDismissed = standing.kind === "dismissed";
+  return {
+    id,
+    file,
+    line,
+    quote,
+    secret,
+    match,
+    claims: [claim, ...opinions.map((opinion) => opinion.claim)],
+    // A dismissal covers what was dismissed, and nothing graver.
+    upTo: isDismissed ? severity : undefined,
+    followsEdits: !isDismissed && standing.kind !== "fixed",
+  };
 }
 
 /** What this review has seen. */
@@ -168,7 +196,7 @@ interface ReviewFiles {
   isIndex: boolean;
 }
 
-type Outcome = "fixed" | "others" | { current: Candidate; isUnraised?: boolean };
+type Outcome = { kind: "fixed" } | { kind: "other" } | { kind: "current"; candidate: Candidate; isUnraised?: boolean };
 
 /** What becomes of a remembered finding that nobody raised in this review. */
 function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: ReviewFiles): Outcome {
@@ -177,36 +205,44 @@ function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: 
   if (finding.secret || !own.some((file) => files.inChange.has(file))) {
     // The index lacks whatever is not staged, and a skipped file cannot be read, so neither shows that code is gone.
     const canTell = (!files.isIndex || files.inChange.has(finding.file)) && !files.skipped.has(finding.file);
-    return !match && isOpen(finding) && canTell ? "fixed" : "others";
+    return { kind: !match && isOpen(finding) && canTell ? "fixed" : "other" };
   }
+  const ruling = rulingOf(finding.standing);
   if (!match) {
-    if (!isOpen(finding)) return "others";
-    if (own.every((file) => !files.sent.has(file) || files.reviewed.has(file))) return "fixed";
-    const unverified = "Its code has changed, and too few experts reviewed the new code.";
-    return { current: { finding: { ...finding, status: "open", grounded: false, unverified }, members: [] } };
+    if (!isOpen(finding)) return { kind: "other" };
+    if (own.every((file) => !files.sent.has(file) || files.reviewed.has(file))) return { kind: "fixed" };
+    const reason = "Its code has changed, and too few experts reviewed the new code.";
+    const standing: Standing = { kind: "unverified", reason, ruling };
+    return { kind: "current", candidate: { finding: { ...finding, standing, isNew: false }, members: [] } };
   }
-  if (isRefuted) return wasSent || finding.status === "fixed" ? "others" : { current: carried(finding, match) };
+  if (isRefuted) {
+    if (wasSent || finding.standing.kind === "fixed") return { kind: "other" };
+    return { kind: "current", candidate: carried(finding, match) };
+  }
   // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
-  const standing = finding.rejected ? { ...finding, ...NO_RULING } : finding;
-  return { current: carried(standing, match), isUnraised: wasSent && finding.status !== "dismissed" };
+  const standing = ruling.kind === "rejected" ? withRuling(finding.standing, UNCHECKED) : finding.standing;
+  const isUnraised = wasSent && standing.kind !== "dismissed";
+  return { kind: "current", candidate: carried({ ...finding, standing }, match), isUnraised };
 }
 
 /** Evidence that has been deleted since is still in the diff, as a removed line, but refutes nothing. */
-async function isStillRefuted({ rejected, evidence }: RememberedFinding, ground: Grounder): Promise<boolean> {
-  if (!rejected || !evidence) return false;
+async function isStillRefuted({ standing }: Finding, ground: Grounder): Promise<boolean> {
+  const { kind, evidence } = rulingOf(standing);
+  if (kind !== "rejected" || !evidence) return false;
   const found = await ground(evidence);
   return "match" in found && (found.match.anchor.kind === "removed") === Boolean(evidence.removed);
 }
 
-function carried(finding: RememberedFinding, match: QuoteMatch): Candidate {
-  const { file, claim, quote = "", line, replacement } = finding;
+/** A remembered finding whose code is at `match`, as a finding of this review. It keeps its ruling and its dismissal. */
+function carried(finding: Finding, match: QuoteMatch): Candidate {
+  const { file, claim, quote = "", line, replacement, standing } = finding;
+  const ruling = rulingOf(standing);
   const moved = (match.lines[0]?.line ?? 0) - (replacement?.from ?? 0);
   return {
     finding: {
       ...finding,
-      status: finding.status === "dismissed" ? "dismissed" : "open",
-      grounded: true,
-      unverified: undefined,
+      standing: standing.kind === "dismissed" ? { ...standing, before: ruling } : ruling,
+      isNew: false,
       accepted: undefined,
       inDiff: match.anchor.inDiff,
       fingerprint: lineFingerprint(file, match),
@@ -219,56 +255,39 @@ function carried(finding: RememberedFinding, match: QuoteMatch): Candidate {
 
 /** While its code is unchanged a finding keeps the standing that it had: a milder rating now does not close it. */
 function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean): Candidate {
-  const { id, status, dismissReason } = finding;
+  const { id, standing } = finding;
+  const ruling = rulingOf(standing);
+  const isDismissed = standing.kind === "dismissed";
   const isGraver = !isAtLeast(finding.severity, again.finding.severity);
-  if (match && finding.withdrawn && isRefuted && !isGraver) return carried(finding, match);
+  const isWithdrawn = ruling.kind === "rejected" && ruling.withdrawn;
+  if (match && isWithdrawn && isRefuted && !isGraver) return carried(finding, match);
   const isSettled =
-    status === "dismissed" ||
-    finding.confirmed ||
+    isDismissed ||
+    ruling.kind === "confirmed" ||
     finding.severity !== again.finding.severity ||
     finding.agents.length > again.finding.agents.length;
-  if (match && !finding.secret && !finding.rejected && !isGraver && isSettled) {
-    return carried(status === "dismissed" ? withLatestWords(finding, again.finding) : finding, match);
+  if (match && !finding.secret && ruling.kind !== "rejected" && !isGraver && isSettled) {
+    return carried(isDismissed ? withLatestWords(finding, again.finding) : finding, match);
   }
-  return {
-    ...again,
-    finding: { ...again.finding, id, ...(status === "dismissed" ? { status, dismissReason } : { status: "open" }) },
-  };
+  const next = isDismissed ? { ...standing, before: UNCHECKED } : UNCHECKED;
+  return { ...again, finding: { ...again.finding, id, standing: next, isNew: false } };
 }
 
 /** Wording cannot always tell two defects apart, so what a dismissal has just covered is shown with it. */
-function withLatestWords(
-  dismissed: RememberedFinding,
-  { agents, severity, claim }: Candidate["finding"],
-): RememberedFinding {
+function withLatestWords(dismissed: Finding, { agents, severity, claim }: RaisedFinding): Finding {
   const [agent = ""] = agents;
   const others = dismissed.opinions?.filter((opinion) => opinion.agent !== agent) ?? [];
   return claim === dismissed.claim ? dismissed : { ...dismissed, opinions: [...others, { agent, severity, claim }] };
 }
 
-/** One raised finding for each remembered one at most, the surest pairs first. */
-function pairUp(raised: Candidate[], located: Located[]): Map<Located, Candidate> {
-  const pairs = new Map<Located, Candidate>();
-  const free = new Set(raised.filter(({ finding }) => finding.grounded));
-  for (const sureness of ["same line", "same statement", "changed code"] as const) {
-    for (const each of located.filter((one) => !pairs.has(one))) {
-      const candidate = [...free].find((one) => isSameFinding(each.finding, each.match, one, sureness));
-      if (!candidate) continue;
-      pairs.set(each, candidate);
-      free.delete(candidate);
-    }
-  }
-  return pairs;
-}
-
-/** Gives an id and a status to each finding that has none. An id is never used twice in one history. */
-export function identify(findings: Candidate["finding"][], history: ReviewHistory | undefined): RememberedFinding[] {
+/** Gives an id to each finding that has none. An id is never used twice in one history. */
+export function identify(findings: RaisedFinding[], history: ReviewHistory | undefined): Finding[] {
   const taken = new Set(history?.findings.map(({ id }) => id));
   return findings.map((finding) => {
     let id = finding.id ?? `F${finding.fingerprint.slice(0, 6)}`;
     while (finding.id === undefined && taken.has(id)) id = `F${digest(id + finding.claim, 6)}`;
     taken.add(id);
-    return { ...finding, id, status: finding.status ?? "new" };
+    return { ...finding, id };
   });
 }
 
@@ -288,19 +307,18 @@ export function withLocationHints({ finding, members }: Candidate, { brief, inpu
 
 /** The findings to remember. One whose quote was never found cannot be followed. */
 export function toRemember(
-  current: RememberedFinding[],
+  current: Finding[],
   { fixed, others }: Pick<Followed, "fixed" | "others">,
   run: string,
-): RememberedFinding[] {
-  const standing = current
-    .filter(({ grounded, status }) => grounded || status !== "new")
+): Finding[] {
+  const followable = current
+    .filter(({ standing, isNew }) => standing.kind !== "unverified" || !isNew)
     .map(({ excerpt, ...finding }) => ({ ...finding, run: finding.run ?? run }));
-  const isClosed = ({ status, rejected }: RememberedFinding): boolean =>
-    status === "fixed" || (rejected === true && status !== "dismissed");
+  const isClosed = ({ standing }: Finding): boolean => standing.kind === "fixed" || standing.kind === "rejected";
   const closed = [...fixed.map(asFixed), ...others.filter(isClosed)].slice(0, Math.max(FIXED_KEPT, fixed.length));
-  return [...standing, ...others.filter((each) => !isClosed(each)), ...closed];
+  return [...followable, ...others.filter((each) => !isClosed(each)), ...closed];
 }
 
-export function asFixed({ excerpt, ...finding }: RememberedFinding): RememberedFinding {
-  return { ...finding, status: "fixed", blocking: false };
+export function asFixed({ excerpt, ...finding }: Finding): Finding {
+  return { ...finding, standing: { kind: "fixed", before: reopened(finding.standing) } };
 }

@@ -2,162 +2,177 @@
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
 import { plural } from "../platform/quantities.ts";
-import { hasEnoughSupport, isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
+import { type Coverage, unreviewedParts } from "./coverage.ts";
+import { isAtLeast, type Review } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
-import type { RememberedFinding } from "./history.ts";
+import { couldBlock, filesOf, type Gate, isBlocking, type RaisedFinding, rulingOf, votesAt } from "./standing.ts";
 
-export interface Gate {
-  severity: Severity;
-  minAgree?: number;
-  minFamilies?: number;
-}
-
-export interface Evidence<Finding extends ReviewFinding = ReviewFinding> {
-  /** None, when every part was reviewed before. */
-  seats: number;
-  /** For each part of the change, the number of experts who really reviewed it. Parts reviewed before are not among them. */
-  reviews: number[];
-  /** For the same parts, the number of model families among those experts. */
-  families?: number[];
+export interface Evidence {
+  coverage: Coverage;
   /** Checked against the code, merged, and with the checkers' rulings. */
-  findings: Finding[];
+  findings: RaisedFinding[];
   /** Experts whose reply rated something that could not be taken in: garbled, cut off or past the cap. */
   lost: { agent: string; severity: Severity }[];
 }
 
+/** A reason why the review cannot pass. */
+interface Doubt {
+  sentence: string;
+  /** The files that it is about. Absent where it is about all of them. */
+  files?: string[];
+}
+
 /** Fails on a blocking finding. Passes only when every part was reviewed and nothing that could block is left open. */
-export function decideGate<Finding extends ReviewFinding>(
-  evidence: Evidence<Finding>,
-  gate: Gate,
-): Pick<Review, "verdict" | "reason"> & { findings: Finding[] } {
-  const findings = evidence.findings
-    .map((finding) => ({ ...finding, blocking: isAtStake(finding, gate) && isBacked(finding, gate) }))
-    .sort((a, b) => displayRank(a) - displayRank(b) || bySeriousness(a, b));
+export function decideGate(evidence: Evidence, gate: Gate): Pick<Review, "verdict" | "reason"> {
+  const { findings } = evidence;
   const level = levelOf(gate);
-  const gap = missingReviews(evidence, gate) ?? missingFamilies(evidence, gate);
-  const blocking = findings.filter((finding) => finding.blocking).length;
-  if (blocking > 0) {
+  const [gap] = doubtsOnCoverage(evidence, gate);
+  const blocking = findings.filter((finding) => isBlocking(finding, gate));
+  if (blocking.length > 0) {
     return {
       verdict: "fail",
-      reason: sentences(`${plural(blocking, "blocking finding")} of ${level}.`, gap),
-      findings,
+      reason: joined(`${plural(blocking.length, "blocking finding")} of ${level}.`, gap?.sentence),
     };
   }
-  const doubt = gap ?? sentences(unchecked(findings, gate), misquoted(evidence, gate), lost(evidence, gate));
-  if (doubt) return { verdict: "inconclusive", reason: doubt, findings };
+
+  const doubts = gap ? [gap] : doubtsOnFindings(evidence, gate);
+  if (doubts.length > 0) return { verdict: "inconclusive", reason: joined(...doubts.map(({ sentence }) => sentence)) };
+
   const passed = findings.length > 0 ? `No blocking finding of ${level}.` : "No findings.";
-  return { verdict: "pass", reason: sentences(passed, unverified(findings, gate)), findings };
+  return { verdict: "pass", reason: joined(passed, noteOnUnverified(findings, gate)) };
 }
 
-/** The real reviews that every part needs. With fewer than `minAgree`, nothing in it could ever block. */
-export function reviewsNeeded(seats: number, { minAgree = 1 }: Gate): number {
-  return Math.max(seats > 1 ? 2 : 1, minAgree);
+/** Tells whether a file alone would make the review inconclusive, whatever else blocks the change. */
+export function isInDoubt(evidence: Evidence, gate: Gate): (path: string) => boolean {
+  const doubts = [...doubtsOnCoverage(evidence, gate), ...doubtsOnFindings(evidence, gate)];
+  const isAboutAll = doubts.some(({ files }) => files === undefined);
+  const doubted = new Set(doubts.flatMap(({ files = [] }) => files));
+  return (path) => isAboutAll || doubted.has(path);
 }
 
-/** The experts who gave the finding this severity or a higher one. */
-export function votesAt({ agents, ratings, severity }: ReviewFinding, least: Severity): string[] {
-  return agents.filter((agent) => isAtLeast(ratings?.[agent] ?? severity, least));
+function doubtsOnCoverage({ coverage }: Evidence, gate: Gate): Doubt[] {
+  return [tooFewReaders(coverage), tooFewFamilies(coverage, gate)].filter((doubt) => doubt !== undefined);
 }
 
-/** Whether the verdict hangs on a ruling that the finding has not had. */
-function awaitsRuling(finding: ReviewFinding, gate: Gate): boolean {
-  return gate.minAgree === undefined && isAtStake(finding, gate) && !isBacked(finding, gate);
+function doubtsOnFindings(evidence: Evidence, gate: Gate): Doubt[] {
+  const doubts = [missingRulings(evidence, gate), misquotedFiles(evidence, gate), lostFindings(evidence, gate)];
+  return doubts.filter((doubt) => doubt !== undefined);
 }
 
-/** Tells the files that alone would make the review inconclusive, whatever else blocks it. */
-export function doubtfulFiles(evidence: Evidence<RememberedFinding>, gate: Gate): (path: string) => boolean {
-  const unruled = evidence.findings.filter((finding) => awaitsRuling(finding, gate));
-  const files = new Set([
-    ...unruled.flatMap(({ file, raisedFor = [] }) => [file, ...raisedFor]),
-    ...misquotedFiles(evidence, gate),
-  ]);
-  return (path) => files.has(path) || (lost(evidence, gate) ?? missingFamilies(evidence, gate)) !== undefined;
-}
-
-function isAtStake({ grounded, accepted, rejected, status, severity }: ReviewFinding, gate: Gate): boolean {
-  return grounded && !accepted && !rejected && status !== "dismissed" && isAtLeast(severity, gate.severity);
-}
-
-function isBacked(finding: ReviewFinding, { severity, minAgree }: Gate): boolean {
-  if (finding.secret) return true;
-  return hasEnoughSupport(votesAt(finding, severity).length, finding.confirmed === true, minAgree);
-}
-
-function missingReviews({ reviews, seats }: Evidence, gate: Gate): string | undefined {
-  if (seats > 0 && reviews.every((count) => count === 0)) return "No expert gave a readable answer.";
-  const needed = reviewsNeeded(seats, gate);
-  const short = reviews.filter((count) => count < needed).length;
-  if (short === 0) return undefined;
-  const where = reviews.length === 1 ? "The change" : `${short} of ${reviews.length} parts of the change`;
-  return `${where} had readable answers from fewer than ${plural(needed, "expert")}.`;
+function tooFewReaders(coverage: Coverage): Doubt | undefined {
+  const { seats, needed, parts } = coverage;
+  if (seats > 0 && parts.every(({ readers }) => readers === 0))
+    return { sentence: "No expert gave a readable answer." };
+  const unreviewed = unreviewedParts(coverage);
+  if (unreviewed.length === 0) return undefined;
+  const where = parts.length === 1 ? "The change" : `${unreviewed.length} of ${parts.length} parts of the change`;
+  return {
+    sentence: `${where} had readable answers from fewer than ${plural(needed, "expert")}.`,
+    files: unreviewed.flatMap(({ files }) => files),
+  };
 }
 
 /** The seats had enough families, but a fallback or a failure can leave fewer. */
-function missingFamilies({ families = [] }: Evidence, { minFamilies = 0 }: Gate): string | undefined {
-  if (families.every((count) => count >= minFamilies)) return undefined;
-  return `Fewer than ${minFamilies} model families reviewed ${families.length === 1 ? "the change" : "some of the change"}.`;
+function tooFewFamilies({ parts }: Coverage, { minFamilies = 0 }: Gate): Doubt | undefined {
+  if (parts.every(({ families }) => families >= minFamilies)) return undefined;
+  const what = parts.length === 1 ? "the change" : "some of the change";
+  return { sentence: `Fewer than ${minFamilies} model families reviewed ${what}.` };
 }
 
-function unchecked(findings: ReviewFinding[], gate: Gate): string | undefined {
-  const open = findings.filter((finding) => awaitsRuling(finding, gate));
-  if (open.length === 0) return undefined;
-  return `No checker ruled on ${plural(open.length, "finding")} of ${levelOf(gate)} that one expert raised: ${firstFew(open.map(placeOf))}.`;
+/** Findings that would block if a checker confirmed them. Under `minAgree` only votes count, so there are none. */
+function missingRulings({ findings }: Evidence, gate: Gate): Doubt | undefined {
+  if (gate.minAgree !== undefined) return undefined;
+  const unruled = findings.filter((finding) => couldBlock(finding, gate) && !isBlocking(finding, gate));
+  if (unruled.length === 0) return undefined;
+  const places = firstFew(unruled.map(placeOf));
+  return {
+    sentence: `No checker ruled on ${plural(unruled.length, "finding")} of ${levelOf(gate)} that one expert raised: ${places}.`,
+    files: unruled.flatMap(filesOf),
+  };
 }
 
-/** One expert may invent code. When as many as could block a change cannot quote one file, the quotes are the fault. */
-function misquotedFiles({ findings, seats }: Evidence, gate: Gate): string[] {
+/** Files in which enough experts reported a defect but misquoted it. The defect may be real, so the review cannot pass. */
+function misquotedFiles({ findings, coverage }: Evidence, gate: Gate): Doubt | undefined {
   const expertsByFile = new Map<string, Set<string>>();
-  for (const finding of findings.filter((each) => each.misquoted)) {
-    const experts = [...(expertsByFile.get(finding.file) ?? []), ...votesAt(finding, gate.severity)];
-    expertsByFile.set(finding.file, new Set(experts));
+  for (const finding of findings) {
+    const { file, standing } = finding;
+    if (standing.kind !== "unverified" || !standing.misquoted) continue;
+    const experts = expertsByFile.get(file) ?? new Set<string>();
+    for (const expert of votesAt(finding, gate.severity)) experts.add(expert);
+    expertsByFile.set(file, experts);
   }
-  const enough = Math.max(1, Math.min(2, seats, gate.minAgree ?? 2));
-  return [...expertsByFile].filter(([, experts]) => experts.size >= enough).map(([file]) => file);
-}
-
-function misquoted(evidence: Evidence, gate: Gate): string | undefined {
-  const files = misquotedFiles(evidence, gate);
+  // One expert may invent code, so it takes two, unless one could block the change alone.
+  const enough = coverage.seats <= 1 || gate.minAgree === 1 ? 1 : 2;
+  const files = [...expertsByFile].filter(([, experts]) => experts.size >= enough).map(([file]) => file);
   if (files.length === 0) return undefined;
-  return `A defect of ${levelOf(gate)} was reported in ${firstFew(files)}, but no exact line could be given for it.`;
+  return {
+    sentence: `A defect of ${levelOf(gate)} was reported in ${firstFew(files)}, but no exact line could be given for it.`,
+    files,
+  };
 }
 
-function lost(evidence: Evidence, gate: Gate): string | undefined {
-  const agents = evidence.lost.filter(({ severity }) => isAtLeast(severity, gate.severity)).map(({ agent }) => agent);
-  if (agents.length === 0) return undefined;
-  return `A finding of ${levelOf(gate)} from ${firstFew([...new Set(agents)])} could not be counted.`;
+function lostFindings({ lost }: Evidence, gate: Gate): Doubt | undefined {
+  const serious = lost.filter(({ severity }) => isAtLeast(severity, gate.severity));
+  const experts = [...new Set(serious.map(({ agent }) => agent))];
+  if (experts.length === 0) return undefined;
+  return { sentence: `A finding of ${levelOf(gate)} from ${firstFew(experts)} could not be counted.` };
 }
 
-function unverified(findings: ReviewFinding[], gate: Gate): string | undefined {
-  const { length } = findings.filter(({ grounded, severity }) => !grounded && isAtLeast(severity, gate.severity));
-  return length > 0 ? `${plural(length, "finding")} of ${levelOf(gate)} could not be verified.` : undefined;
+function noteOnUnverified(findings: RaisedFinding[], gate: Gate): string | undefined {
+  const unverified = findings.filter(
+    ({ standing, severity }) => standing.kind === "unverified" && isAtLeast(severity, gate.severity),
+  );
+  if (unverified.length === 0) return undefined;
+  return `${plural(unverified.length, "finding")} of ${levelOf(gate)} could not be verified.`;
 }
 
 function levelOf({ severity }: Gate): string {
   return severity === "critical" ? "critical severity" : `${severity} severity or above`;
 }
 
-function sentences(...all: (string | undefined)[]): string {
-  return all.filter(Boolean).join(" ");
+function joined(...sentences: (string | undefined)[]): string {
+  return sentences.filter(Boolean).join(" ");
 }
+
+const MOST_NAMED = 5;
 
 function firstFew(names: string[]): string {
-  return `${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}`;
+  const named = names.slice(0, MOST_NAMED).join(", ");
+  return names.length > MOST_NAMED ? `${named} and ${names.length - MOST_NAMED} more` : named;
 }
 
-function displayRank({ blocking, grounded, rejected, accepted, status }: ReviewFinding): number {
-  if (blocking) return 0;
-  if (!grounded) return 4;
-  return rejected ? 3 : accepted || status === "dismissed" ? 2 : 1;
+/** The order of a result: what blocks comes first, and what could not be verified last. */
+export function ranked<Ranked extends RaisedFinding>(findings: Ranked[], gate: Gate): Ranked[] {
+  return [...findings].sort((a, b) => rankOf(a, gate) - rankOf(b, gate) || bySeriousness(a, b));
 }
 
-/** By severity, then by backing, then by place. */
-export function bySeriousness(a: ReviewFinding, b: ReviewFinding): number {
-  const backing = ({ secret, agents, confirmed }: ReviewFinding): number =>
-    secret ? Number.MAX_SAFE_INTEGER : agents.length + (confirmed ? 0.5 : 0);
-  return (
-    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
-    backing(b) - backing(a) ||
-    Number(a.file > b.file) - Number(a.file < b.file) ||
-    (a.line ?? 0) - (b.line ?? 0)
-  );
+function rankOf(finding: RaisedFinding, gate: Gate): number {
+  if (isBlocking(finding, gate)) return 0;
+  switch (finding.standing.kind) {
+    case "unchecked":
+    case "confirmed":
+      return finding.accepted ? 2 : 1;
+    case "dismissed":
+    case "fixed":
+      return 2;
+    case "rejected":
+      return 3;
+    case "unverified":
+      return 4;
+  }
+}
+
+/** By severity, then by support, then by place. */
+export function bySeriousness(a: RaisedFinding, b: RaisedFinding): number {
+  const bySeverity = SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
+  const bySupport = supportFor(b) - supportFor(a);
+  const byFile = Number(a.file > b.file) - Number(a.file < b.file);
+  const byLine = (a.line ?? 0) - (b.line ?? 0);
+  return bySeverity || bySupport || byFile || byLine;
+}
+
+/** A confirmation counts as half a vote, and the secret scanner as more than any number of them. */
+function supportFor({ secret, agents, standing }: RaisedFinding): number {
+  if (secret) return Number.MAX_SAFE_INTEGER;
+  return rulingOf(standing).kind === "confirmed" ? agents.length + 0.5 : agents.length;
 }

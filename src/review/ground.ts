@@ -1,7 +1,6 @@
 // Checks what an expert cites against the revision under review.
 
-import type { Brief, Hunk } from "../repo/brief.ts";
-import { type HunkLine, hunkLines } from "../repo/brief.ts";
+import { type Brief, type Hunk, type HunkLine, hunkLines } from "../repo/brief.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import { findQuote, type QuoteMatch } from "./find-quote.ts";
 import type { StatedFinding } from "./read-findings.ts";
@@ -41,18 +40,25 @@ export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): 
   const piped = brief.change ? undefined : viewsOf(brief.piped, []);
 
   return async ({ file, quote, line }) => {
+    /** The first path that it may mean and that exists. */
     let real: string | undefined;
-    if (!meant.has(file)) meant.set(file, shown.has(file) && file !== STDIN ? [file] : pathsMeant(file, brief));
+    if (!meant.has(file)) {
+      const isExact = shown.has(file) && file !== STDIN;
+      meant.set(file, isExact ? [file] : pathsMeant(file, brief));
+    }
     for (const path of meant.get(file) ?? []) {
-      const found = await viewsOfFile(path);
-      if (!found) continue;
-      const match = findQuote(found, quote, line);
+      const views = await viewsOfFile(path);
+      if (!views) continue;
+      const match = findQuote(views, quote, line);
       if (match) return { file: path, match };
       real ??= path;
     }
-    for (const path of real ? [] : (shownByStem.get(stemOf(file)) ?? [])) {
-      const match = findQuote((await viewsOfFile(path)) ?? [], quote, line);
-      if (match) return { file: path, match };
+    if (!real) {
+      for (const path of shownByStem.get(stemOf(file)) ?? []) {
+        const views = await viewsOfFile(path);
+        const match = findQuote(views ?? [], quote, line);
+        if (match) return { file: path, match };
+      }
     }
     if (piped && !real) {
       const match = findQuote(piped, quote, line);
@@ -90,7 +96,10 @@ function pathsMeant(stated: string, { change, attached = [] }: Brief): string[] 
   return [...new Set(exact.length > 0 ? exact : [...alike, relative, unprefixed])].filter(Boolean);
 }
 
-/** The new version, then what only an earlier block of the path shows, then each hunk as it was, then each as the diff interleaves it. */
+/**
+ * The runs of lines in which a quote is looked for, in order: the new version of the file, lines that only an earlier
+ * block of the diff shows, each hunk as it was before the change, and each hunk with old and new lines interleaved.
+ */
 function viewsOf(text: string | undefined, hunks: Hunk[]): HunkLine[][] | undefined {
   if (text === undefined && hunks.length === 0) return undefined;
   const diffs = hunks.map((hunk) => [...hunkLines([hunk])]);
@@ -98,7 +107,9 @@ function viewsOf(text: string | undefined, hunks: Hunk[]): HunkLine[][] | undefi
     (each, at): HunkLine => ({ kind: "context", text: each, line: at + 1, inDiff: false }),
   );
   // The hunks are what the experts read, even if the working tree has moved on since.
-  for (const each of diffs.flat()) if (each.kind !== "removed") current[each.line - 1] = each;
+  for (const each of diffs.flat()) {
+    if (each.kind !== "removed") current[each.line - 1] = each;
+  }
   const withRemovals = diffs.filter((diff) => diff.some(({ kind }) => kind === "removed"));
   const before = withRemovals.map((diff) => diff.filter(({ kind }) => kind !== "added"));
   const overwritten = diffs

@@ -1,4 +1,4 @@
-// What is remembered of the reviews of one branch or pull request.
+// What is remembered of the reviews of one branch or pull request: its stored form, edits to it, and its file.
 
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -7,26 +7,33 @@ import { SEVERITIES } from "../config/schema.ts";
 import { didYouMean, UsageError } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
 import { readUserFile, writeAtomically } from "../platform/files.ts";
-import type { Env } from "../platform/folders.ts";
-import { userFolder } from "../platform/folders.ts";
+import { type Env, userFolder } from "../platform/folders.ts";
 import { parseJson } from "../platform/outside-json.ts";
 import { digest } from "../platform/text.ts";
-import { FINDING_STATUSES, type ReviewFinding, ReviewFindingSchema } from "./finding.ts";
+import { DEFAULT_SEVERITY, FINDING_STATUSES, isAtLeast, ReviewFindingSchema } from "./finding.ts";
+import {
+  type Finding,
+  type Gate,
+  publicFinding,
+  reopened,
+  rulingOf,
+  standingOf,
+  UNCHECKED,
+  withRuling,
+} from "./standing.ts";
 
 export const HISTORY_VERSION = 1;
 
-export const RememberedFindingSchema = v.object({
+/** A finding is stored as its public JSON, with what a later review needs to follow it. `Finding` describes those fields. */
+export const StoredFindingSchema = v.object({
   ...ReviewFindingSchema.entries,
   id: v.string(),
   status: v.picklist(FINDING_STATUSES),
-  /** The run that last raised it. */
+  withdrawn: v.optional(v.boolean()),
+  excerpt: v.optional(v.string()),
   run: v.optional(v.string()),
-  /** Tell its line from equal ones: a digest of its neighbours, and how many such lines the file had. */
   neighbours: v.optional(v.string()),
   copies: v.optional(v.number()),
-  /** It was rejected after the user objected. That holds while its code and the evidence do. */
-  withdrawn: v.optional(v.boolean()),
-  /** For a finding outside the change: the changed files that were being reviewed. */
   raisedFor: v.optional(v.array(v.string())),
 });
 
@@ -37,63 +44,63 @@ const ReviewedFileSchema = v.object({
   digest: v.string(),
   /** How many experts reviewed it. */
   readers: v.number(),
-  /** The gate's severity, where something below it could not be counted. A stricter gate reviews it again. */
+  /** Set if some lesser findings were lost. The review can be reused only at this `--fail-on` or a laxer one. */
   onlyAt: v.optional(v.picklist(SEVERITIES)),
-  /** Its place in `lookedUp`. */
+  /** What was looked up for it, as indexes into the history's `lookedUp`. */
   lookedUp: v.array(v.number()),
 });
+
+export const GateSchema = v.object({ severity: v.picklist(SEVERITIES), minAgree: v.optional(v.number()) });
 
 export const ReviewHistorySchema = v.object({
   version: v.literal(HISTORY_VERSION),
   /** The id of the last review. */
   run: v.optional(v.string()),
+  /** The gate of the last review. It says what blocks until the next one. */
+  gate: v.optional(GateSchema),
   files: v.array(ReviewedFileSchema),
   /** The files that members read and the searches that they made, as they were then. */
   lookedUp: v.array(v.object({ path: v.string(), digest: v.string() })),
-  findings: v.array(RememberedFindingSchema),
+  findings: v.array(StoredFindingSchema),
 });
 
-/** What one review builds on. It is fixed when the review is planned. */
-export const RecalledSchema = v.object({
-  history: ReviewHistorySchema,
-  /** Under which name the run store keeps it. Absent where the caller keeps it. */
-  scope: v.optional(v.string()),
-  /** A digest of the council, focus and rules. */
-  council: v.string(),
-  /** The ids of open findings whose code has changed since. */
-  changed: v.array(v.string()),
-  /** The ids of open findings whose code is in the working tree, but not in the revision under review. */
-  onDiskOnly: v.optional(v.array(v.string())),
-  /** The changed files that are not sent again. */
-  reused: v.array(v.string()),
-  /** What to ask for to review the same work again, as the working tree has it. */
-  again: v.optional(
-    v.object({
-      focus: v.string(),
-      base: v.optional(v.string()),
-      branch: v.optional(v.boolean()),
-      paths: v.optional(v.array(v.string())),
-      exclude: v.optional(v.array(v.string())),
-    }),
-  ),
-});
-
-export type RememberedFinding = v.InferOutput<typeof RememberedFindingSchema>;
+export type StoredFinding = v.InferOutput<typeof StoredFindingSchema>;
 export type ReviewedFile = v.InferOutput<typeof ReviewedFileSchema>;
 export type ReviewHistory = v.InferOutput<typeof ReviewHistorySchema>;
-export type Recalled = v.InferOutput<typeof RecalledSchema>;
-
-export function publicFinding(remembered: RememberedFinding): ReviewFinding {
-  const { excerpt, neighbours, copies, raisedFor, run, withdrawn, ...finding } = remembered;
-  return finding;
-}
 
 export function emptyHistory(): ReviewHistory {
   return { version: HISTORY_VERSION, files: [], lookedUp: [], findings: [] };
 }
 
+export function toStored(finding: Finding, gate: Gate): StoredFinding {
+  const { id, standing, excerpt, run, neighbours, copies, raisedFor } = finding;
+  const ruling = rulingOf(standing);
+  const withdrawn = ruling.kind === "rejected" ? ruling.withdrawn : undefined;
+  return { ...publicFinding(finding, gate), id, withdrawn, excerpt, run, neighbours, copies, raisedFor };
+}
+
+export function fromStored(stored: StoredFinding): Finding {
+  const { status, dismissReason, grounded, unverified, misquoted, blocking, ...withCheck } = stored;
+  const { confirmed, rejected, withdrawn, chairReason, evidence, checkedBy, ...details } = withCheck;
+  return { ...details, standing: standingOf(stored), isNew: status === "new" };
+}
+
+export function findingsIn(history: ReviewHistory | undefined): Finding[] {
+  return history?.findings.map(fromStored) ?? [];
+}
+
+/** Where no gate is stored, it is the default one, lowered to the mildest finding that was stored as blocking. */
+export function gateOf({ gate, findings }: Pick<ReviewHistory, "gate" | "findings">): Gate {
+  if (gate) return gate;
+  let severity = DEFAULT_SEVERITY;
+  for (const finding of findings) {
+    if (finding.blocking && !isAtLeast(finding.severity, severity)) severity = finding.severity;
+  }
+  return { severity };
+}
+
 /** Ids are taken in any case. Throws a UsageError for one that is not there. */
-export function findingById({ findings }: ReviewHistory, id: string): RememberedFinding {
+export function findingById<Found extends { id: string }>(findings: Found[], id: string): Found {
   const finding = findings.find((each) => each.id.toLowerCase() === id.trim().toLowerCase());
   if (finding) return finding;
   const ids = findings.map((each) => each.id);
@@ -102,27 +109,31 @@ export function findingById({ findings }: ReviewHistory, id: string): Remembered
   );
 }
 
+export function editFinding(history: ReviewHistory, id: string, edit: (finding: Finding) => Finding): ReviewHistory {
+  const gate = gateOf(history);
+  const stored = findingById(history.findings, id);
+  const edited = toStored(edit(fromStored(stored)), gate);
+  return { ...history, gate, findings: history.findings.map((each) => (each === stored ? edited : each)) };
+}
+
 export function dismissFinding(history: ReviewHistory, id: string, reason: string): ReviewHistory {
   if (!reason.trim()) throw new UsageError("A dismissal needs a reason, which later reviews are told.");
-  return editFinding(history, id, { status: "dismissed", dismissReason: reason.trim(), blocking: false });
+  return editFinding(history, id, (finding) => ({
+    ...finding,
+    standing: { kind: "dismissed", reason: reason.trim(), before: reopened(finding.standing) },
+  }));
 }
 
-export const NO_RULING = { rejected: undefined, withdrawn: undefined, evidence: undefined, chairReason: undefined };
-
-/** Undoes a dismissal, or a check's rejection. */
+/** Undoes a dismissal, or a check's rejection. A confirmation is kept. */
 export function reopenFinding(history: ReviewHistory, id: string): ReviewHistory {
-  const { rejected } = findingById(history, id);
-  return editFinding(history, id, { status: "open", dismissReason: undefined, ...(rejected && NO_RULING) });
+  return editFinding(history, id, (finding) => {
+    const before = reopened(finding.standing);
+    const standing = rulingOf(before).kind === "rejected" ? withRuling(before, UNCHECKED) : before;
+    return { ...finding, standing, isNew: false };
+  });
 }
 
-export function editFinding(history: ReviewHistory, id: string, edit: Partial<RememberedFinding>): ReviewHistory {
-  const finding = findingById(history, id);
-  return { ...history, findings: history.findings.map((each) => (each === finding ? { ...each, ...edit } : each)) };
-}
-
-// The review history of each branch, in the user's state folder.
-
-/** `root` is the top of a working tree, so neither worktrees nor projects mix. */
+/** The history of a branch is in the user's state folder. `root` is the top of a working tree, so worktrees do not mix. */
 export function historyFile(root: string, scope: string, env: Env): string {
   return join(historyFolder(env), `${digest(`${root}\0${scope}`, 32)}.json`);
 }

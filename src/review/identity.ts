@@ -1,14 +1,92 @@
-// Whether a finding is one that was seen before. The baseline and the review history both ask this.
+// Whether a raised finding is one that is known, from an earlier review or from the baseline.
 
+import type { Severity } from "../config/schema.ts";
 import { isSameClaim } from "../council/merge-claims.ts";
 import type { HunkLine } from "../repo/brief.ts";
 import type { QuoteMatch } from "./find-quote.ts";
-import type { AcceptedClaim, ReviewFinding } from "./finding.ts";
-import { isAtLeast } from "./finding.ts";
-import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint, statementLines } from "./fingerprint.ts";
-import type { RememberedFinding } from "./history.ts";
+import { type AcceptedClaim, isAtLeast } from "./finding.ts";
+import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint } from "./fingerprint.ts";
 import type { ReviewInput } from "./input.ts";
 import type { StatedFinding } from "./read-findings.ts";
+import type { RaisedFinding } from "./standing.ts";
+
+/** What one expert said of a finding, and where its quote was found. */
+interface Member extends Pick<StatedFinding, "file" | "line" | "quote" | "claim" | "id"> {
+  match?: QuoteMatch;
+  /** The part of the brief that the expert was reading. */
+  part?: number;
+}
+
+export interface Candidate {
+  finding: RaisedFinding;
+  members: Member[];
+}
+
+/** A remembered finding or an entry of the baseline, placed in the revision under review. */
+export interface KnownFinding extends Pick<RaisedFinding, "id" | "file" | "line" | "quote" | "secret"> {
+  /** Where its code is. Absent when that has changed. */
+  match?: QuoteMatch;
+  /** Each wording of it. With none, it stands for any claim about exactly its line. */
+  claims: string[];
+  /** A graver finding is another one. */
+  upTo?: Severity;
+  /** Once its code has changed, the same claim about a line nearby is still this finding. */
+  followsEdits?: boolean;
+}
+
+/** How closely two findings agree in their place, the surest first. */
+const CLOSENESS = ["same line", "same statement", "changed code"] as const;
+type Closeness = (typeof CLOSENESS)[number];
+
+/** Pairs each known finding with one raised finding at most, the surest pairs first. */
+export function matchFindings<Known extends KnownFinding>(known: Known[], raised: Candidate[]): Map<Known, Candidate> {
+  const pairs = new Map<Known, Candidate>();
+  const free = new Set(raised.filter(({ finding }) => finding.standing.kind !== "unverified"));
+  for (const closeness of CLOSENESS) {
+    for (const each of known) {
+      if (pairs.has(each)) continue;
+      const candidate = [...free].find((one) => isSameFinding(each, one, closeness));
+      if (!candidate) continue;
+      pairs.set(each, candidate);
+      free.delete(candidate);
+    }
+  }
+  return pairs;
+}
+
+/** Edited code has no place to compare, so a line within this distance of the old one will do. */
+const NEARBY_LINES = 30;
+
+function isSameFinding(known: KnownFinding, { finding, members }: Candidate, closeness: Closeness): boolean {
+  const { match, claims } = known;
+  if (known.file !== finding.file || known.secret !== finding.secret) return false;
+  if (known.secret) return known.quote === finding.quote && (closeness !== "same line" || known.line === finding.line);
+  if (known.upTo && !isAtLeast(known.upTo, finding.severity)) return false;
+
+  const isNamed = members.some(({ id }) => id !== undefined && id.toLowerCase() === known.id?.toLowerCase());
+  const saysTheSame = (isSame: typeof isSameDefect): boolean =>
+    members.some((member) => claims.some((claim) => isSame(member, { claim, quote: known.quote ?? member.quote })));
+
+  if (closeness === "changed code") {
+    if (match) return false;
+    const isNear = Math.abs((finding.line ?? 0) - (known.line ?? 0)) <= NEARBY_LINES;
+    return isNamed || (known.followsEdits === true && isNear && saysTheSame(isSameClaim));
+  }
+  if (!match) return false;
+  if (claims.length === 0)
+    return members.some((member) => member.match && isSameLine(member.match.anchor, match.anchor));
+
+  // Experts place one bug a line apart, and which of them leads differs from run to run.
+  const knownLines = closeness === "same line" ? [match.anchor] : statementLines(match);
+  const quotedLines = members.flatMap((member) => member.match?.lines ?? []);
+  const isThere = quotedLines.some((quoted) => knownLines.some((line) => isSameLine(quoted, line)));
+  return isThere && (isNamed || saysTheSame(isSameDefect));
+}
+
+/** A removed line has its number in the old file. */
+function isSameLine(a: HunkLine, b: HunkLine): boolean {
+  return a.line === b.line && (a.kind === "removed") === (b.kind === "removed");
+}
 
 /** The usual words for kinds of defect. Two claims about one statement that name the same kind mean the same defect. */
 const KINDS = [
@@ -30,87 +108,66 @@ function isSameDefect(raised: { claim: string; quote?: string }, known: { claim:
   return kinds.length > 0 ? kinds.some((kind) => kind.test(known.claim)) : isSameClaim(raised, known);
 }
 
-/** A finding, with what each of its experts said and where that was found. */
-export interface Candidate {
-  finding: ReviewFinding & Pick<RememberedFinding, "run" | "neighbours" | "copies" | "raisedFor">;
-  members: (Pick<StatedFinding, "file" | "line" | "quote" | "claim" | "id"> & { match?: QuoteMatch; part?: number })[];
-}
+const GOES_ON = /(?:[,([+\-*/%&|^=?.\\]|[(=,[]\s?\{|\b(?:and|or))$/;
+const CARRIES_ON = /^(?:[.?:+&|)\]]|(?:and|or)\b)/;
+const LONGEST_STATEMENT = 12;
 
-/** Code that was edited has no place to compare, only a line near the old one. */
-const NEARBY = 30;
-
-/** Whether `raised` is the remembered finding, whose code is now at `match`. `how` says how closely they must agree. */
-export function isSameFinding(
-  remembered: RememberedFinding,
-  match: QuoteMatch | undefined,
-  { finding, members }: Candidate,
-  how: "same line" | "same statement" | "changed code",
-): boolean {
-  const { id, file, claim, quote, opinions = [], status, secret } = remembered;
-  if (file !== finding.file || secret !== finding.secret) return false;
-  if (secret) return quote === finding.quote && (how !== "same line" || remembered.line === finding.line);
-  // A dismissal covers what was dismissed, and nothing graver.
-  if (status === "dismissed" && !isAtLeast(remembered.severity, finding.severity)) return false;
-
-  const isNamed = members.some((member) => member.id?.toLowerCase() === id.toLowerCase());
-  const says = (same: typeof isSameDefect): boolean =>
-    members.some((member) => [{ claim }, ...opinions].some((each) => same(member, { claim: each.claim, quote })));
-  if (how === "changed code") {
-    const isNear = Math.abs((finding.line ?? 0) - (remembered.line ?? 0)) <= NEARBY;
-    return !match && (isNamed || (status !== "dismissed" && status !== "fixed" && isNear && says(isSameClaim)));
-  }
-  const place = ({ kind, line }: HunkLine): string => `${kind === "removed"} ${line}`;
-  const own = new Set((!match ? [] : how === "same line" ? [match.anchor] : statementLines(match)).map(place));
-  return (
-    members.some((member) => member.match?.lines.some((line) => own.has(place(line)))) &&
-    (isNamed || says(isSameDefect))
-  );
+/** The lines that the quote touches, and the rest of the statement that they belong to. */
+function statementLines({ among, lines, anchor }: QuoteMatch): HunkLine[] {
+  const joinsNext = (at: number): boolean => {
+    const line = among[at]?.text.trim();
+    const next = among[at + 1]?.text.trim();
+    if (!line || !next) return false;
+    // Python and C join string literals that follow each other.
+    const areStrings = /["']$/.test(line) && /^\w?["']/.test(next);
+    return GOES_ON.test(line.slice(-8)) || CARRIES_ON.test(next) || areStrings;
+  };
+  const start = among.indexOf(lines[0] ?? anchor);
+  let first = start;
+  let last = start + lines.length - 1;
+  while (start - first < LONGEST_STATEMENT && joinsNext(first - 1)) first--;
+  while (last - start < LONGEST_STATEMENT && joinsNext(last)) last++;
+  return among.slice(first, last + 1);
 }
 
 /** Gives each finding its fingerprint: that of the baseline entry which accepts it, or else one of its own. */
 export function withBaseline(
   candidates: Candidate[],
-  gate: Pick<ReviewInput, "accepted" | "acceptedClaims"> | undefined,
-): Candidate["finding"][] {
-  const baseline = new Map(
-    gate?.accepted.map((fingerprint) => [fingerprint, gate.acceptedClaims?.[fingerprint] ?? {}]),
-  );
-  const accepted = matchBaseline(candidates, baseline);
-  const nextSecret = fingerprintAllocator(new Set());
-  const next = fingerprintAllocator(new Set(baseline.keys()));
-  return candidates.map(({ finding }) => {
-    const entry = accepted.get(finding);
-    const fingerprint = entry ?? (finding.secret ? nextSecret : next)(finding.fingerprint);
-    return { ...finding, fingerprint, ...(baseline.has(fingerprint) && { accepted: true }) };
+  { accepted, acceptedClaims }: Pick<ReviewInput, "accepted" | "acceptedClaims">,
+): RaisedFinding[] {
+  const baseline = new Map(accepted.map((fingerprint) => [fingerprint, acceptedClaims?.[fingerprint] ?? {}]));
+  const pairs = matchFindings(entriesNear(candidates, baseline), candidates);
+  const entryOf = new Map([...pairs].map(([entry, candidate]) => [candidate, entry.fingerprint]));
+  // A secret has no claim to compare, so it is accepted by having the fingerprint of an entry.
+  const allocateForSecret = fingerprintAllocator(new Set());
+  const allocateUnaccepted = fingerprintAllocator(new Set(baseline.keys()));
+  return candidates.map((candidate) => {
+    const { finding } = candidate;
+    const allocate = finding.secret ? allocateForSecret : allocateUnaccepted;
+    const fingerprint = entryOf.get(candidate) ?? allocate(finding.fingerprint);
+    return baseline.has(fingerprint) ? { ...finding, fingerprint, accepted: true } : { ...finding, fingerprint };
   });
 }
 
-/** An entry accepts one finding: with its claim, up to its severity, on its line or else in the same statement. */
-function matchBaseline(merged: Candidate[], baseline: Map<string, AcceptedClaim>): Map<ReviewFinding, string> {
-  const accepted = new Map<ReviewFinding, string>();
-  const unused = new Map(baseline);
-  for (const onOwnLine of [true, false]) {
-    for (const { finding, members } of merged) {
-      if (unused.size === 0 || accepted.has(finding)) continue;
-      const covers = (fingerprint: string): boolean => {
-        const entry = unused.get(fingerprint);
-        if (!entry || !isAtLeast(entry.severity ?? "critical", finding.severity)) return false;
-        const { claim } = entry;
-        return claim === undefined
-          ? onOwnLine
-          : members.some((each) => isSameDefect(each, { claim, quote: each.quote }));
-      };
-      // Experts place one bug a line apart, and which of them leads differs from run to run.
-      const lines = members.flatMap(({ file, match }) =>
-        (!match ? [] : onOwnLine ? [match.anchor] : statementLines(match)).map((anchor) =>
-          lineFingerprint(file, { among: match?.among ?? [], anchor }),
-        ),
-      );
-      const fingerprint = [...new Set(lines)].flatMap(fingerprintsOnLine).find(covers);
-      if (fingerprint === undefined) continue;
-      accepted.set(finding, fingerprint);
-      unused.delete(fingerprint);
+interface BaselineEntry extends KnownFinding {
+  fingerprint: string;
+}
+
+/** An entry has only a hash of its line. So it is placed by hashing the statements that the findings are about. */
+function entriesNear(candidates: Candidate[], baseline: Map<string, AcceptedClaim>): BaselineEntry[] {
+  if (baseline.size === 0) return [];
+  const entries = new Map<string, BaselineEntry>();
+  for (const { file, match: quoted } of candidates.flatMap(({ members }) => members)) {
+    if (!quoted) continue;
+    for (const anchor of statementLines(quoted)) {
+      const match = { among: quoted.among, lines: [anchor], anchor };
+      for (const fingerprint of fingerprintsOnLine(lineFingerprint(file, match))) {
+        const entry = baseline.get(fingerprint);
+        if (!entry || entries.has(fingerprint)) continue;
+        const claims = entry.claim === undefined ? [] : [entry.claim];
+        entries.set(fingerprint, { fingerprint, file, line: anchor.line, match, claims, upTo: entry.severity });
+      }
     }
   }
-  return accepted;
+  return [...entries.values()];
 }

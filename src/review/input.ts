@@ -6,7 +6,7 @@ import { ConclusionSchema } from "../council/log.ts";
 import type { Run, RunPlan } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
 import { AcceptedClaimSchema, type Review, ReviewSchema } from "./finding.ts";
-import { RecalledSchema, type ReviewHistory, ReviewHistorySchema } from "./history.ts";
+import { type ReviewHistory, ReviewHistorySchema } from "./history.ts";
 
 export interface ReviewRequest extends RunRequest {
   /** A review history that the caller keeps, used in place of the stored one. With false, none is used. */
@@ -14,6 +14,31 @@ export interface ReviewRequest extends RunRequest {
   /** Reviews everything again. Ids and dismissals are kept. */
   fresh?: boolean;
 }
+
+/** What one review builds on. It is fixed when the review is planned. */
+const RecalledSchema = v.object({
+  history: ReviewHistorySchema,
+  /** Under which name the run store keeps it. Absent where the caller keeps it. */
+  scope: v.optional(v.string()),
+  /** A digest of the council, focus and rules. */
+  council: v.string(),
+  /** The ids of open findings whose code has changed since. */
+  changed: v.array(v.string()),
+  /** The ids of open findings whose code is in the working tree, but not in the revision under review. */
+  onDiskOnly: v.optional(v.array(v.string())),
+  /** The changed files that are not sent again. */
+  reused: v.array(v.string()),
+  /** What to ask for to review the same work again, as the working tree has it. */
+  again: v.optional(
+    v.object({
+      focus: v.string(),
+      base: v.optional(v.string()),
+      branch: v.optional(v.boolean()),
+      paths: v.optional(v.array(v.string())),
+      exclude: v.optional(v.array(v.string())),
+    }),
+  ),
+});
 
 export const ReviewInputSchema = v.object({
   /** The least severity that blocks. */
@@ -38,6 +63,7 @@ export const ReviewOutcomeSchema = v.object({
   history: v.optional(ReviewHistorySchema),
 });
 
+export type Recalled = v.InferOutput<typeof RecalledSchema>;
 export type ReviewInput = v.InferOutput<typeof ReviewInputSchema>;
 export type ReviewOutcome = v.InferOutput<typeof ReviewOutcomeSchema>;
 export type ReviewPlan = RunPlan<ReviewInput>;

@@ -11,14 +11,26 @@ import { digest } from "../platform/text.ts";
 import { branchAt, branchScope } from "../repo/branch.ts";
 import type { Brief, Change } from "../repo/brief.ts";
 import type { Place } from "../repo/program.ts";
-import type { Snapshot } from "../repo/snapshot.ts";
-import { openSnapshot } from "../repo/snapshot.ts";
+import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
+import { readersByFile, readersNeeded } from "./coverage.ts";
 import { isAtLeast } from "./finding.ts";
-import { filesOf, isOpen, locateFindings, locateOnDisk } from "./follow-findings.ts";
-import { doubtfulFiles, type Evidence, reviewsNeeded } from "./gate.ts";
-import type { Recalled, RememberedFinding, ReviewedFile, ReviewHistory } from "./history.ts";
-import { emptyHistory, HISTORY_VERSION, historyFile, readHistory, updateHistory } from "./history.ts";
-import type { ReviewInput, ReviewPlan, ReviewRequest } from "./input.ts";
+import { locateFindings, locateOnDisk } from "./follow-findings.ts";
+import { type Evidence, isInDoubt } from "./gate.ts";
+import {
+  emptyHistory,
+  findingsIn,
+  gateOf,
+  HISTORY_VERSION,
+  historyFile,
+  type ReviewedFile,
+  type ReviewHistory,
+  readHistory,
+  type StoredFinding,
+  toStored,
+  updateHistory,
+} from "./history.ts";
+import type { Recalled, ReviewInput, ReviewPlan, ReviewRequest } from "./input.ts";
+import { type Finding, filesOf, isOpen } from "./standing.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf(
@@ -62,7 +74,7 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
     return { history: emptyHistory(), scope, council, changed: [], reused: [], again };
   }
   const snapshot = openSnapshot(brief, place);
-  const located = await locateFindings(history.findings, brief, snapshot);
+  const located = await locateFindings(findingsIn(history), brief, snapshot);
   const reusable = request.fresh ? [] : await reusableFiles(history, council, planned, snapshot);
   // A finding is called fixed only after the experts have seen the new code.
   const absent = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
@@ -72,8 +84,9 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
   const onDiskOnly = onDisk.filter(({ match }) => match).map(({ finding }) => finding.id);
   const changed = absent.filter(({ id }) => !onDiskOnly.includes(id));
   const unsettled = new Set(changed.filter(({ secret }) => !secret).flatMap(filesOf));
+  const lastGate = gateOf(history);
   return {
-    history: { ...history, findings: located.map(({ finding }) => finding) },
+    history: { ...history, findings: located.map(({ finding }) => toStored(finding, lastGate)) },
     scope,
     council,
     changed: changed.map(({ id }) => id),
@@ -124,7 +137,7 @@ async function reusableFiles(
   const same = history.files.filter(
     ({ path, digest: then, readers, onlyAt }) =>
       digests.get(path) === then &&
-      readers >= reviewsNeeded(seats.length, gate) &&
+      readers >= readersNeeded(seats.length, gate) &&
       (!onlyAt || isAtLeast(gate.severity, onlyAt)),
   );
   const unchanged = new Set<number>();
@@ -141,43 +154,38 @@ interface FileReview extends Pick<ReviewedFile, "path" | "readers" | "onlyAt"> {
   seen: Record<string, string>;
 }
 
-interface Reviewed {
-  experts: Answer[];
-  /** For each part, the experts who really reviewed it. */
-  readers: string[][];
-  evidence: Evidence<RememberedFinding>;
-  /** The files that a checker looked up, by the id of the finding. */
-  seen?: Map<string, Record<string, string>>;
-}
-
-/** The files whose review leaves nothing open, each with what was looked up for it. */
-export function conclusiveFiles(plan: ReviewPlan, { experts, readers, evidence, seen }: Reviewed): FileReview[] {
+/** The files that leave no doubt, each with what was looked up for it. `seenByCheckers` is keyed by a finding's id. */
+export function filesToRemember(
+  plan: ReviewPlan,
+  evidence: Evidence,
+  experts: Answer[],
+  seenByCheckers?: Map<string, Record<string, string>>,
+): FileReview[] {
   const gate = plan.input;
-  const isDoubtful = doubtfulFiles(evidence, gate);
-  const isDoubtfulAtStrictest = doubtfulFiles(evidence, { severity: "info", minAgree: 1 });
+  const isDoubted = isInDoubt(evidence, gate);
+  const isDoubtedAtStrictest = isInDoubt(evidence, { severity: "info", minAgree: 1 });
   const files = new Map<string, FileReview>();
+  for (const [path, readers] of readersByFile(evidence.coverage)) {
+    if (isDoubted(path)) continue;
+    files.set(path, { path, readers, onlyAt: isDoubtedAtStrictest(path) ? gate.severity : undefined, seen: {} });
+  }
+
+  const addSeen = (paths: string[], seen: Record<string, string> | undefined): void => {
+    for (const path of paths) {
+      const file = files.get(path);
+      if (file) file.seen = { ...file.seen, ...seen };
+    }
+  };
   for (const [part, { files: paths }] of plan.brief.parts.entries()) {
     // A file that was read in the same part is sent again by itself when it changes.
     const inPart = new Set(paths);
-    const lookedUp = experts
-      .flatMap((expert) => Object.entries(expert.seen[part] ?? {}))
-      .filter(([path]) => !inPart.has(path));
-    for (const path of paths) {
-      const before = files.get(path);
-      files.set(path, {
-        path,
-        readers: Math.min(readers[part]?.length ?? 0, before?.readers ?? Number.POSITIVE_INFINITY),
-        onlyAt: isDoubtfulAtStrictest(path) ? gate.severity : undefined,
-        seen: { ...before?.seen, ...Object.fromEntries(lookedUp) },
-      });
-    }
+    const lookedUp = experts.flatMap((expert) => Object.entries(expert.seen[part] ?? {}));
+    addSeen(paths, Object.fromEntries(lookedUp.filter(([path]) => !inPart.has(path))));
   }
   for (const finding of evidence.findings) {
-    for (const path of filesOf(finding)) Object.assign(files.get(path)?.seen ?? {}, seen?.get(finding.id));
+    if (finding.id) addSeen(filesOf(finding), seenByCheckers?.get(finding.id));
   }
-  return [...files.values()].filter(
-    (file) => file.readers >= reviewsNeeded(plan.seats.length, gate) && !isDoubtful(file.path),
-  );
+  return [...files.values()];
 }
 
 /** The history after this review. A file that was sent and is not in `reviewed` is forgotten, so it is sent again. */
@@ -185,7 +193,7 @@ export function nextHistory(
   plan: ReviewPlan,
   { history, council }: Recalled,
   reviewed: FileReview[],
-  findings: RememberedFinding[],
+  findings: Finding[],
 ): ReviewHistory {
   const sent = new Set(plan.brief.parts.flatMap(({ files }) => files));
   const digests = fileDigests(plan.brief, council);
@@ -210,7 +218,9 @@ export function nextHistory(
         }
       : [];
   });
-  return { version: HISTORY_VERSION, run: plan.id, files: [...kept, ...added], lookedUp, findings };
+  const gate = { severity: plan.input.severity, minAgree: plan.input.minAgree };
+  const stored = findings.map((finding) => toStored(finding, gate));
+  return { version: HISTORY_VERSION, run: plan.id, gate, files: [...kept, ...added], lookedUp, findings: stored };
 }
 
 /** Saves the history, if the run store keeps it. Returns why it could not. */
@@ -228,7 +238,7 @@ export function saveHistory(
 
 /** While this review ran, the user may have dismissed a finding, and another review may have raised one. */
 function withLaterEdits(next: ReviewHistory, before: ReviewHistory, stored: ReviewHistory): ReviewHistory {
-  const decision = ({ status, dismissReason, rejected }: RememberedFinding): string =>
+  const decision = ({ status, dismissReason, rejected }: StoredFinding): string =>
     JSON.stringify([status === "dismissed", dismissReason, rejected]);
   const then = new Map(before.findings.map((finding) => [finding.id, decision(finding)]));
   const findings = new Map(next.findings.map((finding) => [finding.id, finding]));

@@ -1,14 +1,31 @@
+// What the reviewers are asked, and what they are told when a reply needs a correction.
+
 import type { Seat } from "../council/plan.ts";
 import { contextsOf } from "../council/prompts.ts";
 import { fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
-import { filesOf, isOpen } from "./follow-findings.ts";
-import type { Recalled, RememberedFinding } from "./history.ts";
-import type { ReviewPlan } from "./input.ts";
-import { WHAT_TO_LOOK_FOR } from "./lenses.ts";
+import { findingsIn } from "./history.ts";
+import type { Recalled, ReviewPlan } from "./input.ts";
 import { type Reading, SAMPLE_FINDING, SAMPLE_REFUSAL, type StatedFinding } from "./read-findings.ts";
+import { type Finding, filesOf, isOpen } from "./standing.ts";
 
 const REVIEWER = "You are one of several code reviewers, each working alone.";
+
+/** What reviewers look for. Each is told all of them, and which to look hardest at. */
+export const LENSES = {
+  regressions:
+    "What worked before and no longer does. For each removed or rewritten line, ask what it guaranteed, for which inputs and platforms, and whether the new code still does.",
+  contracts:
+    "Callers and contracts. Whoever uses a changed function, type, default, format or message must still get what it expects, and a change made in one place must be made in its twins.",
+  failures:
+    "Failure paths and concurrency: errors, empty and extreme values, clean-up on every exit, state that outlives a call, ordering and races.",
+  security:
+    "Security: untrusted input on its way to a query, shell, path or page; missing checks of who may do what; leaks.",
+};
+
+const WHAT_TO_LOOK_FOR = `# What to look for\n${Object.entries(LENSES)
+  .map(([name, text]) => `- ${name}: ${text}`)
+  .join("\n")}`;
 
 export const WHAT_TO_REPORT = `# What to report
 Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
@@ -54,29 +71,28 @@ const LONGEST_CLAIM_SHOWN = 400;
 
 /** The remembered findings on these files. Before the brief is split, all of them, so that room is kept for them. */
 function earlierFindings(recalled: Recalled | undefined, files: string[] | undefined): string {
-  const relevant = (recalled?.history.findings ?? []).filter(
+  const relevant = findingsIn(recalled?.history).filter(
     (finding) =>
       !finding.secret &&
       !recalled?.onDiskOnly?.includes(finding.id) &&
       (!files || filesOf(finding).some((file) => files.includes(file))),
   );
-  const list = (findings: RememberedFinding[]): string => {
-    const rows = findings.map(({ id, file, line, quote = "", claim, dismissReason }) => {
-      const [wasAt, about] = [quote, claim].map((text) => clip(text, LONGEST_CLAIM_SHOWN));
-      return JSON.stringify({
+  const list = (findings: Finding[]): string => {
+    const rows = findings.map(({ id, file, line, quote = "", claim, standing }) =>
+      JSON.stringify({
         id,
         file,
         line,
-        wasAt,
-        about,
-        codeChanged: recalled?.changed.includes(id) || undefined,
-        dismissReason,
-      });
-    });
+        wasAt: clip(quote, LONGEST_CLAIM_SHOWN),
+        about: clip(claim, LONGEST_CLAIM_SHOWN),
+        codeChanged: recalled?.changed.includes(id) ? true : undefined,
+        dismissReason: standing.kind === "dismissed" ? standing.reason : undefined,
+      }),
+    );
     return fence("earlier", rows.join("\n"));
   };
   const open = relevant.filter(isOpen);
-  const dismissed = relevant.filter(({ status }) => status === "dismissed");
+  const dismissed = relevant.filter(({ standing }) => standing.kind === "dismissed");
   return paragraphs(
     open.length > 0 &&
       `# Raised before\nThe author has edited the code since. Report again, with its "id" and a current quote, each of these that is still a defect. Leave out those that are mended.\n${list(open)}`,

@@ -8,6 +8,7 @@ import type { Seat } from "../council/plan.ts";
 import { reviewTask } from "../council/prompts.ts";
 import type { RunRequest } from "../council/request.ts";
 import { hasContext } from "../council/runs/material.ts";
+import { withUniqueNames } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { readAtBase } from "../repo/base-ref.ts";
@@ -16,10 +17,9 @@ import { mistakenFocus } from "../repo/mistaken-focus.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline-file.ts";
 import { DEFAULT_SEVERITY, emptyReview } from "./finding.ts";
-import type { Recalled } from "./history.ts";
-import type { ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
-import { seatEachModelOnce } from "./lenses.ts";
+import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { recall } from "./memory.ts";
+import { LENSES } from "./prompts.ts";
 
 /** With nothing named to read, a review takes every uncommitted change. The task is an optional focus. */
 export async function planReview(asked: ReviewRequest, planner: Planner): Promise<Draft<ReviewInput, ReviewOutcome>> {
@@ -96,6 +96,30 @@ export function reviewersOf(
   throw new UsageError(
     `${minAgree} experts must agree, but the council has ${seats.length}. Seat more, or lower --min-agree ("review.minAgree" in the config).`,
   );
+}
+
+/**
+ * Several roles on one model give one opinion at several times the price, so each model sits once.
+ * Models sit again only to fill two seats, or the `least` that the gate needs. The seats divide the lenses.
+ */
+function seatEachModelOnce(seats: Seat[], least: number): Seat[] {
+  const distinct = seats.filter((seat, at) => seats.findIndex(({ model }) => model === seat.model) === at);
+  const count = Math.max(distinct.length, 2, least);
+  const repeated: Seat[] = [];
+  while (repeated.length < count) repeated.push(...distinct);
+  const reviewers = repeated.slice(0, count).map((seat, at) => {
+    const lenses = lensesOfSeat(at, count);
+    const prompt = `You are one of several code reviewers, each working alone. Look hardest at: ${lenses.join(" and ")}.`;
+    return { ...seat, name: lenses[0] ?? seat.name, prompt };
+  });
+  return withUniqueNames(reviewers);
+}
+
+/** A few seats each take neighbouring lenses. More seats than lenses take one each, in turn. */
+function lensesOfSeat(seat: number, seats: number): string[] {
+  const names = Object.keys(LENSES);
+  if (seats > names.length) return names.filter((_, lens) => lens === seat % names.length);
+  return names.filter((_, lens) => Math.floor((lens * seats) / names.length) === seat);
 }
 
 /** Experts that a config names, or agents of the user's that were discovered. */

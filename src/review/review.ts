@@ -1,25 +1,19 @@
-// Experts list findings. Code checks their quotes, merges them and joins them with the branch's history.
-// A second model tries to refute those that one family raised, and code gives the verdict.
+// A review, step by step. Experts list findings. Code checks their quotes, merges them and joins them with the branch's
+// history. A second model tries to refute those that one family raised, and code gives the verdict.
 
 import type { Answer, Council, Mode } from "../council/mode.ts";
 import { familyOf } from "../council/seating/seating.ts";
+import { toText } from "../document/markdown.ts";
 import { plural } from "../platform/quantities.ts";
-import { coverageOf, type ReviewAnswer, readersOfParts, reviewAnswers } from "./answers.ts";
+import { type ReviewAnswer, reviewAnswers } from "./answers.ts";
 import { type Case, checkCases, isDecided, needsCheck } from "./check.ts";
 import { collectFindings, verifyQuotes } from "./collect-findings.ts";
-import { renderReview } from "./document.ts";
+import { type Coverage, coverageOf, publicCoverage, reviewedFiles } from "./coverage.ts";
+import { reviewDocument } from "./document.ts";
 import { isAtLeast, type Review } from "./finding.ts";
-import {
-  asFixed,
-  type Followed,
-  followFindings,
-  identify,
-  isOpen,
-  toRemember,
-  withLocationHints,
-} from "./follow-findings.ts";
-import { bySeriousness, decideGate, type Evidence, reviewsNeeded } from "./gate.ts";
-import { publicFinding, type RememberedFinding, type ReviewHistory } from "./history.ts";
+import { asFixed, type Followed, followFindings, identify, toRemember, withLocationHints } from "./follow-findings.ts";
+import { bySeriousness, decideGate, type Evidence, ranked } from "./gate.ts";
+import type { ReviewHistory } from "./history.ts";
 import { withBaseline } from "./identity.ts";
 import {
   type ReviewInput,
@@ -28,10 +22,11 @@ import {
   ReviewOutcomeSchema,
   type ReviewPlan,
 } from "./input.ts";
-import { conclusiveFiles, nextHistory, saveHistory } from "./memory.ts";
+import { filesToRemember, nextHistory, saveHistory } from "./memory.ts";
 import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, needsSecondAsk, readFindings } from "./read-findings.ts";
 import { planReview } from "./request.ts";
+import { type Finding, isOpen, publicFinding, withRuling } from "./standing.ts";
 
 export const review: Mode<ReviewInput, ReviewOutcome> = {
   name: "review",
@@ -46,22 +41,49 @@ export const review: Mode<ReviewInput, ReviewOutcome> = {
   run,
 };
 
-async function run(council: Council<ReviewInput>): Promise<ReviewOutcome> {
-  const experts = await council.askExperts((answer) => secondAsk(council, answer));
-  const merged = await verifyAndMerge(council, experts);
-  const checked = await check(council, merged);
-  const verdict = giveVerdict(council.plan, checked);
-  const history = remember(council, verdict);
-  const isKeptByCaller = council.plan.input.recalled?.scope === undefined;
-  return isKeptByCaller ? { ...verdict.outcome, history } : verdict.outcome;
+/** What the experts replied. */
+interface Replies {
+  experts: Answer[];
+  answers: ReviewAnswer[];
+  coverage: Coverage;
 }
 
 interface Findings extends Omit<Followed, "candidates"> {
-  experts: Answer[];
-  answers: ReviewAnswer[];
-  findings: RememberedFinding[];
+  /** The findings of this review. */
+  current: Finding[];
   /** The files that a checker looked up, by the id of the finding. */
   seen?: Map<string, Record<string, string>>;
+}
+
+async function run(council: Council<ReviewInput>): Promise<ReviewOutcome> {
+  const { plan } = council;
+  const replies = await askExperts(council);
+  const raised = await gatherFindings(council, replies);
+  const checked = await check(council, raised, replies);
+  const outcome = conclude(plan, replies, checked);
+  const history = remember(council, replies, checked);
+  const isKeptByCaller = plan.input.recalled?.scope === undefined;
+  return isKeptByCaller ? { ...outcome, history } : outcome;
+}
+
+const FAULTS = {
+  unreadable: "could not be read as findings, and is kept as prose.",
+  incomplete: "has a finding that is incomplete or copied from the form, so it does not count as a review.",
+  declined: "says that it did not read the change, so it does not count as a review.",
+  unclear: "has other words beside its empty list, so it does not count as a review.",
+  "cut-off": "was cut off; the findings before the cut are counted, but it does not count as a review.",
+  unrated: "has a finding without a known severity, which is counted as high.",
+  "too-many": `has more than ${MOST_FINDINGS} findings; the ${MOST_FINDINGS} most severe are counted.`,
+};
+
+async function askExperts(council: Council<ReviewInput>): Promise<Replies> {
+  const { plan, warn } = council;
+  const experts = await council.askExperts((answer) => secondAsk(council, answer));
+  const answers = reviewAnswers(experts, plan.brief);
+  for (const { agent, fault } of answers) {
+    if (fault) warn("unreadable-answer", `${agent}'s answer ${FAULTS[fault]}`);
+  }
+  return { experts, answers, coverage: coverageOf(plan, experts, answers) };
 }
 
 /** For an answer that is not in the form, or that misquotes a finding which could block. */
@@ -75,116 +97,87 @@ async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string)
   return misquoted.length > 0 ? quoteCorrection(misquoted) : undefined;
 }
 
-async function verifyAndMerge({ plan, snapshot, warn }: Council<ReviewInput>, experts: Answer[]): Promise<Findings> {
+/** Verifies and merges what the experts raised, and joins it with the history and the baseline. */
+async function gatherFindings({ plan, snapshot }: Council<ReviewInput>, replies: Replies): Promise<Findings> {
   const { brief, input } = plan;
-  const answers = reviewAnswers(experts, brief);
-  for (const { agent, fault } of answers) if (fault) warn("unreadable-answer", `${agent}'s answer ${FAULTS[fault]}`);
-  const families = Object.fromEntries(experts.map((expert) => [expert.agent, familyOf(expert)]));
-  const raised = await collectFindings(brief, answers, families, snapshot);
-  const { reviewed } = coverageOf(brief, readersOfParts(brief, answers), reviewsNeeded(plan.seats.length, input));
-  const { candidates, ...followed } = await followFindings(raised, plan, snapshot, new Set(reviewed));
+  const families = Object.fromEntries(replies.experts.map((expert) => [expert.agent, familyOf(expert)]));
+  const raised = await collectFindings(brief, replies.answers, families, snapshot);
+  const { candidates, ...followed } = await followFindings(raised, plan, snapshot, reviewedFiles(replies.coverage));
   const located = candidates.map((each) => withLocationHints(each, plan));
-  const findings = identify(withBaseline(located, input), input.recalled?.history);
-  return { ...followed, experts, answers, findings };
+  const fingerprinted = withBaseline(located, input);
+  return { ...followed, current: identify(fingerprinted, input.recalled?.history) };
 }
 
 const UNRAISED = "It was raised before the latest edit. Reject it if the code as it is now no longer has this defect.";
 
-async function check(council: Council<ReviewInput>, found: Findings): Promise<Findings> {
+async function check(council: Council<ReviewInput>, found: Findings, { experts }: Replies): Promise<Findings> {
   const gate = council.plan.input;
-  const cases = [...found.findings].sort(bySeriousness).flatMap((finding): Case[] => {
-    if (found.unraised.has(finding.id) && !finding.accepted) return [{ finding, remark: UNRAISED }];
-    return needsCheck(finding, gate) ? [{ finding }] : [];
-  });
-  const { rulings, seen } = await checkCases(council, cases, found.experts);
-  const ruled = found.findings.map((finding) => {
+  const cases: Case[] = [];
+  for (const finding of [...found.current].sort(bySeriousness)) {
+    if (found.unraised.has(finding.id) && !finding.accepted) cases.push({ finding, remark: UNRAISED });
+    else if (needsCheck(finding, gate)) cases.push({ finding });
+  }
+  const { rulings, seen } = await checkCases(council, cases, experts);
+
+  const ruled = found.current.map((finding) => {
     const ruling = rulings.get(finding.id);
-    // What was confirmed before stays so unless it is refuted now.
-    if (!ruling || (finding.confirmed && !isDecided(ruling))) return finding;
-    return { ...finding, confirmed: undefined, evidence: undefined, checkedBy: undefined, ...ruling };
+    if (!ruling) return finding;
+    // An earlier confirmation holds until a checker decides otherwise.
+    if (finding.standing.kind === "confirmed" && !isDecided(ruling)) return finding;
+    return { ...finding, standing: withRuling(finding.standing, ruling) };
   });
-  const isMended = ({ id, rejected }: RememberedFinding): boolean => rejected === true && found.unraised.has(id);
-  return {
-    ...found,
-    seen,
-    findings: ruled.filter((each) => !isMended(each)),
-    fixed: [...found.fixed, ...ruled.filter(isMended)],
-  };
+  const isMended = ({ id, standing }: Finding): boolean => standing.kind === "rejected" && found.unraised.has(id);
+  const current = ruled.filter((each) => !isMended(each));
+  return { ...found, seen, current: ranked(current, gate), fixed: [...found.fixed, ...ruled.filter(isMended)] };
 }
 
-interface Verdict extends Findings {
-  readers: string[][];
-  evidence: Evidence<RememberedFinding>;
-  outcome: ReviewOutcome;
-}
-
-function giveVerdict(plan: ReviewPlan, found: Findings): Verdict {
-  const { brief, seats, input: gate } = plan;
-  const { recalled } = gate;
-  const { experts, answers } = found;
-  // With nobody to ask, every file was reviewed before or has nothing to read.
-  const readers = seats.length > 0 ? readersOfParts(brief, answers) : [];
+function evidenceOf({ answers, coverage }: Replies, { current }: Findings): Evidence {
   const lost = answers.flatMap(({ agent, lost: severity }) => (severity ? [{ agent, severity }] : []));
-  const evidence = {
-    seats: seats.length,
-    reviews: readers.map(({ length }) => length),
-    families: readers.map(
-      (agents) => new Set(experts.filter(({ agent }) => agents.includes(agent)).map(familyOf)).size,
-    ),
-    findings: found.findings,
-    lost,
-  };
-  const { findings, ...verdict } = decideGate(evidence, gate);
-  const coverage = coverageOf(brief, readers, reviewsNeeded(seats.length, gate));
+  return { coverage, findings: current, lost };
+}
+
+function conclude(plan: ReviewPlan, replies: Replies, found: Findings): ReviewOutcome {
+  const { experts, answers, coverage } = replies;
+  const gate = plan.input;
   const review: Review = {
-    ...verdict,
-    findings: findings.map(publicFinding),
-    coverage: recalled
-      ? { ...coverage, reviewed: [...coverage.reviewed, ...recalled.reused], reused: recalled.reused }
-      : coverage,
+    ...decideGate(evidenceOf(replies, found), gate),
+    subject: plan.brief.change?.label,
+    findings: found.current.map((finding) => publicFinding(finding, gate)),
+    coverage: publicCoverage(plan, coverage),
     unreadable: [...new Set(answers.filter(isProse).map(({ agent }) => agent))],
-    fixed: found.fixed.map((finding) => publicFinding(asFixed(finding))),
-    previous: recalled?.history.run,
+    fixed: found.fixed.map((finding) => publicFinding(asFixed(finding), gate)),
+    previous: plan.input.recalled?.history.run,
   };
-  const outcome = {
+  // A secret fails a change that no expert read, but that review has still not taken place.
+  const tookPlace = coverage.seats === 0 || !answers.every(isProse);
+  return {
     fields: { review },
     verdict: review.verdict,
-    text: renderReview({ brief, experts }, review, answers.filter(isProse)),
-    // A secret fails a change that no expert read, but that review has still not taken place.
-    success: review.verdict !== "inconclusive" && (seats.length === 0 || !answers.every(isProse)),
+    text: toText(reviewDocument({ experts, review })),
+    success: tookPlace && review.verdict !== "inconclusive",
   };
-  return { ...found, findings, readers, evidence, outcome };
 }
-
-function remember({ plan, env, warn }: Council<ReviewInput>, verdict: Verdict): ReviewHistory | undefined {
-  const { recalled } = plan.input;
-  if (!recalled) return undefined;
-  const findings = toRemember(verdict.findings, verdict, plan.id);
-  const history = nextHistory(plan, recalled, conclusiveFiles(plan, verdict), findings);
-  const unsaved = saveHistory(plan, history, env);
-  if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
-  const { length: elsewhere } = verdict.others.filter((finding) => isOpen(finding) && !finding.accepted);
-  if (elsewhere > 0) {
-    warn(
-      "history",
-      `This branch also has ${plural(elsewhere, "open finding")} outside this change: consilium findings`,
-    );
-  }
-  return history;
-}
-
-const FAULTS = {
-  unreadable: "could not be read as findings, and is kept as prose.",
-  incomplete: "has a finding that is incomplete or copied from the form, so it does not count as a review.",
-  declined: "says that it did not read the change, so it does not count as a review.",
-  unclear: "has other words beside its empty list, so it does not count as a review.",
-  "cut-off": "was cut off; the findings before the cut are counted, but it does not count as a review.",
-  unrated: "has a finding without a known severity, which is counted as high.",
-  "too-many": `has more than ${MOST_FINDINGS} findings; the ${MOST_FINDINGS} most severe are counted.`,
-};
 
 /** A reply that is no review is shown as it was written, unless it is a list of findings that was cut short. */
 function isProse(answer: ReviewAnswer): boolean {
   const isCutShort = answer.fault === "cut-off" && answer.findings.length > 0;
   return !isReview(answer) && !isCutShort;
+}
+
+function remember(council: Council<ReviewInput>, replies: Replies, found: Findings): ReviewHistory | undefined {
+  const { plan, env, warn } = council;
+  const { recalled } = plan.input;
+  if (!recalled) return undefined;
+  const files = filesToRemember(plan, evidenceOf(replies, found), replies.experts, found.seen);
+  const findings = toRemember(found.current, found, plan.id);
+  const history = nextHistory(plan, recalled, files, findings);
+  const unsaved = saveHistory(plan, history, env);
+  if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
+
+  const elsewhere = found.others.filter((finding) => isOpen(finding) && !finding.accepted);
+  if (elsewhere.length > 0) {
+    const count = plural(elsewhere.length, "open finding");
+    warn("history", `This branch also has ${count} outside this change: consilium findings`);
+  }
+  return history;
 }

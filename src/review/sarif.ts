@@ -29,46 +29,59 @@ const RULES = [
 ];
 
 export function renderSarif(result: ScannedResult, document: Block[]): string {
-  const { headline, reason, conclusion, notices } = outlineOf(result, document, "page");
-  const { review, experts } = result;
-  const notes = review ? notesOn(review, headline, experts) : [];
-  const standing = review?.findings.filter(stands) ?? [];
-  // To SARIF an empty list means "analysed, and clean". A run that reviewed nothing has no list.
-  const hasResults = review !== undefined && (review.verdict !== "inconclusive" || standing.length > 0);
+  const outline = outlineOf(result, document, "page");
   const run = {
     tool: { driver: { name: "Consilium", semanticVersion: VERSION, rules: RULES } },
-    invocations: [
-      {
-        executionSuccessful: review ? review.verdict !== "inconclusive" : result.success,
-        toolExecutionNotifications: [
-          ...notices.map((text) => ({ level: "warning", message: message(text) })),
-          ...notes.map((text) => ({ level: "note", message: message(text) })),
-        ],
-      },
-    ],
-    results: hasResults ? standing.map((finding) => resultOf(finding, experts)) : undefined,
-    properties: {
-      runId: result.id,
-      mode: result.mode ?? "advise",
-      verdict: review?.verdict,
-      headline,
-      reason,
-      conclusion: toText(conclusion) || undefined,
-      decision: "decision" in result ? result.decision : undefined,
-      previous: review?.previous,
-      chairLookups: result.chair.lookups,
-      cost: formatRunCost(result),
-      answers: experts.map((expert) => ({
-        agent: expert.agent,
-        model: expert.model,
-        success: expert.success,
-        text: writtenBy(expert),
-        lookups: expert.lookups,
-      })),
-    },
+    invocations: [invocationOf(result, outline)],
+    results: resultsOf(result),
+    properties: propertiesOf(result, outline),
   };
   const log = { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
   return JSON.stringify(log, null, 2);
+}
+
+type Outline = ReturnType<typeof outlineOf>;
+
+function invocationOf({ review, experts, success }: ScannedResult, { headline, notices }: Outline) {
+  const notes = review ? notesOn(review, headline, experts) : [];
+  return {
+    executionSuccessful: review ? review.verdict !== "inconclusive" : success,
+    toolExecutionNotifications: [
+      ...notices.map((text) => ({ level: "warning", message: message(text) })),
+      ...notes.map((text) => ({ level: "note", message: message(text) })),
+    ],
+  };
+}
+
+/** To SARIF an empty list means "analysed, and clean". So a run that reviewed nothing has no list. */
+function resultsOf({ review, experts }: ScannedResult) {
+  if (!review) return undefined;
+  const standing = review.findings.filter(stands);
+  if (review.verdict === "inconclusive" && standing.length === 0) return undefined;
+  return standing.map((finding) => resultOf(finding, experts));
+}
+
+function propertiesOf(result: ScannedResult, { headline, reason, conclusion }: Outline) {
+  const { review, experts } = result;
+  return {
+    runId: result.id,
+    mode: result.mode ?? "advise",
+    verdict: review?.verdict,
+    headline,
+    reason,
+    conclusion: toText(conclusion) || undefined,
+    decision: "decision" in result ? result.decision : undefined,
+    previous: review?.previous,
+    chairLookups: result.chair.lookups,
+    cost: formatRunCost(result),
+    answers: experts.map((expert) => ({
+      agent: expert.agent,
+      model: expert.model,
+      success: expert.success,
+      text: writtenBy(expert),
+      lookups: expert.lookups,
+    })),
+  };
 }
 
 function ruleOf(name: string, title: string, text: string) {
@@ -134,7 +147,8 @@ function fixesOf({ file, fix, replacement }: ReviewFinding) {
 
 function describe(finding: ReviewFinding, experts: AgentResult[]): string {
   const { id, claim, trigger, evidence, fix } = finding;
-  const status = stands(finding) && statusLabel(finding, true)?.toLowerCase();
+  const status = stands(finding) ? statusLabel(finding, true)?.toLowerCase() : undefined;
+  const label = status ? `${id}, ${status}` : id;
   return [
     collapseSpaces(claim),
     trigger && `Trigger: ${collapseSpaces(trigger)}`,
@@ -142,7 +156,7 @@ function describe(finding: ReviewFinding, experts: AgentResult[]): string {
     `${supportOf(finding, experts)}.`,
     ...rulingsOf(finding),
     evidence && `Evidence: ${placeOf(evidence)}: ${collapseSpaces(evidence.quote)}`,
-    id && `Finding ${id}${status ? `, ${status}` : ""}.`,
+    id && `Finding ${label}.`,
   ]
     .filter(Boolean)
     .join("\n");

@@ -11,6 +11,7 @@ import { acceptFindings, pruneBaseline } from "../../src/review/baseline.ts";
 import { baselinePath, parseBaseline, readBaseline } from "../../src/review/baseline-file.ts";
 import { collectFindings } from "../../src/review/collect-findings.ts";
 import { withBaseline } from "../../src/review/identity.ts";
+import { publicFinding } from "../../src/review/standing.ts";
 import { check } from "../support/property.ts";
 import { AFTER, DIVISION, INJECTION, TOKEN } from "../support/reviews.ts";
 import { createSandbox } from "../support/sandbox.ts";
@@ -28,7 +29,8 @@ async function reviewed() {
   const stated = [INJECTION, second, DIVISION, { ...DIVISION, file: "ghost.js" }];
   const answers = [{ agent: "arch", index: 0, text: "", findings: stated }];
   const snapshot = openSnapshot(brief, { cwd: box.work, env: box.env });
-  const findings = withBaseline(await collectFindings(brief, answers, {}, snapshot), undefined);
+  const raised = withBaseline(await collectFindings(brief, answers, {}, snapshot), { accepted: [] });
+  const findings = raised.map((finding) => publicFinding(finding, { severity: "high" }));
   return Object.assign(box, { findings, path: baselinePath(join(box.work, "src")) });
 }
 

@@ -31,8 +31,15 @@ async function reviewed(request = {}) {
   };
   const blocking = async () =>
     (await council.review({ models: ["a/m1"] })).review.findings.filter((each) => each.blocking).map(({ id }) => id);
-  return Object.assign(council, { injection, division, ask, blocking });
+  return Object.assign(council, { first, injection, division, ask, blocking });
 }
+
+test("a review names its change, in the result and in its text", async () => {
+  using council = await reviewed();
+  const { review, plan, text } = council.first;
+  expect(review.subject).toBe(plan.brief.change.label);
+  expect(text).toContain(`1 file reviewed (${review.subject})`);
+});
 
 test("the list has the lines as they are now, and tells which code has been edited", async () => {
   using council = await reviewed();
@@ -58,6 +65,21 @@ test("a dismissal and its undoing hold for the next review, which costs nothing"
   expect(await council.blocking()).toEqual([council.injection, council.division]);
   await expect(dismiss(council.workspace(), "F000000", "x")).rejects.toThrow(/has no finding "F000000"/);
   await expect(dismiss(council.workspace(), council.division, " ")).rejects.toThrow(/needs a reason/);
+});
+
+test.each([
+  ["high", [true, true]],
+  ["critical", [true, false]],
+])("a reopened finding blocks at once, if it does under the last review's --fail-on %s", async (failOn, blocking) => {
+  using council = await reviewed({ overrides: { review: { failOn } } });
+  const reopened = [];
+  for (const id of [council.injection, council.division]) {
+    expect(await dismiss(council.workspace(), id, "Ours")).toMatchObject({ status: "dismissed", blocking: false });
+    reopened.push(await reopen(council.workspace(), id));
+  }
+  const expected = blocking.map((each) => ({ status: "open", confirmed: true, blocking: each }));
+  expect(reopened).toMatchObject(expected);
+  expect((await listFindings(council.workspace())).findings).toMatchObject(expected);
 });
 
 test("an objection goes to another family with look-ups, and evidence withdraws the finding", async () => {
@@ -93,6 +115,8 @@ test.each([
   council.respond = ({ prompt }) => ruleOnAll(prompt, verdict, "So it is.", evidence);
   const run = await council.ask(council.division);
   expect([run.dispute.ruling, run.success, council.asked.length]).toEqual([ruling, ruling === "upheld", calls]);
+  expect(run.dispute.reason).toBe(ruling === "undecided" ? "So it is." : undefined);
+  expect(run.text).toContain("So it is.");
   expect(await council.blocking()).toEqual([council.injection, council.division]);
 });
 

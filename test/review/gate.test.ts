@@ -1,24 +1,29 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { SEVERITIES } from "../../src/config/schema.ts";
+import { readersNeeded } from "../../src/review/coverage.ts";
 import { decideGate } from "../../src/review/gate.ts";
+import { UNCHECKED, withRuling } from "../../src/review/standing.ts";
 import { check } from "../support/property.ts";
 import { DIVISION, INJECTION, NAMES, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";
 
 const severity = fc.constantFrom(...SEVERITIES);
 const gates = fc.record({ severity, minAgree: fc.option(fc.integer({ min: 1, max: 3 }), { nil: undefined }) });
+const STATES = {
+  open: { standing: UNCHECKED },
+  confirmed: { standing: { kind: "confirmed" } },
+  rejected: { standing: { kind: "rejected" } },
+  accepted: { standing: UNCHECKED, accepted: true },
+  misquoted: { standing: { kind: "unverified", misquoted: true, ruling: UNCHECKED } },
+};
 const findings = fc
-  .tuple(
-    fc.array(severity, { minLength: 1, maxLength: 3 }),
-    fc.constantFrom("open", "confirmed", "rejected", "accepted", "misquoted"),
-  )
+  .tuple(fc.array(severity, { minLength: 1, maxLength: 3 }), fc.constantFrom(...Object.values(STATES)))
   .map(([ratings, state]) => ({
     ...INJECTION,
     severity: SEVERITIES.find((each) => ratings.includes(each)),
     agents: NAMES.slice(0, ratings.length),
     ratings: Object.fromEntries(ratings.map((rating, at) => [NAMES[at], rating])),
-    grounded: state !== "misquoted",
-    [state]: true,
+    ...state,
   }));
 const evidence = fc.record({
   seats: fc.integer({ min: 1, max: 4 }),
@@ -27,11 +32,17 @@ const evidence = fc.record({
   lost: fc.array(fc.record({ agent: fc.constant("arch"), severity }), { maxLength: 1 }),
 });
 
+function verdictOf({ seats, reviews, findings, lost }, gate) {
+  const parts = reviews.map((readers) => ({ files: [INJECTION.file], readers, families: readers }));
+  const coverage = { seats, needed: readersNeeded(seats, gate), parts };
+  return decideGate({ coverage, findings, lost }, gate).verdict;
+}
+
 test("a pass has enough real reviews of every part", () => {
   let passes = 0;
   check(
     fc.property(evidence, gates, (given, gate) => {
-      if (decideGate(given, gate).verdict !== "pass") return;
+      if (verdictOf(given, gate) !== "pass") return;
       passes++;
       expect(given.reviews.length).toBeGreaterThan(0);
       expect(Math.min(...given.reviews)).toBeGreaterThanOrEqual(Math.max(Math.min(2, given.seats), gate.minAgree ?? 1));
@@ -48,10 +59,10 @@ test("with fewer reviews or rulings, what did not pass still does not", () => {
         ...given,
         reviews: given.reviews.map((count) => (coins.next().value ? Math.max(0, count - 1) : count)),
         findings: given.findings.map((each) =>
-          coins.next().value ? { ...each, confirmed: undefined, rejected: undefined } : each,
+          coins.next().value ? { ...each, standing: withRuling(each.standing, UNCHECKED) } : each,
         ),
       };
-      return decideGate(given, gate).verdict === "pass" || decideGate(less, gate).verdict !== "pass";
+      return verdictOf(given, gate) === "pass" || verdictOf(less, gate) !== "pass";
     }),
     2000,
   );

@@ -2,7 +2,7 @@
 
 import * as v from "valibot";
 import { SEVERITIES, type Severity } from "../config/schema.ts";
-import { type JsonObject, readReply } from "../council/engine/read-reply.ts";
+import { type JsonObject, readReply, withoutThoughts } from "../council/engine/read-reply.ts";
 
 /** A finding as an expert states it, before any check. */
 export interface StatedFinding {
@@ -96,7 +96,6 @@ export function readFindings(text: string): Reading {
   const stated = entries.filter(hasClaim).map(statedFinding);
   const { findings, dropped } = withinCap(withoutRepeats(stated));
   const claimless = written.filter((entry) => !hasClaim(entry) && !copiesSample(entry));
-  const lost = gravest([...dropped, ...claimless].map(severityOf));
 
   function faultOf(): Fault | undefined {
     if (nested.some(({ unable }) => unable && !isCopy(unable, SAMPLE_REFUSAL.unable))) return "declined";
@@ -111,7 +110,23 @@ export function readFindings(text: string): Reading {
   }
 
   const fault = faultOf();
+  const unread = isReview({ findings, fault }) ? undefined : gravestUnread(text, objects);
+  const lost = gravest([unread, ...[...dropped, ...claimless].map(severityOf)]);
   return { findings, ...(fault && { fault }), ...(lost && { lost }) };
+}
+
+/**
+ * The highest rating in the parts of a reply that could not be read as JSON. A rating is there if the text has it more
+ * often than the objects do. Words inside a string that was read are in both, and so do not count.
+ */
+function gravestUnread(text: string, objects: JsonObject[]): Severity | undefined {
+  const written = withoutThoughts(text);
+  const read = JSON.stringify(objects);
+  return SEVERITIES.find((severity) => {
+    const rating = new RegExp(`severity\\W{1,8}${severity}`, "gi");
+    const countIn = (each: string): number => each.match(rating)?.length ?? 0;
+    return countIn(written) > countIn(read);
+  });
 }
 
 export function isCheckable({ file, quote }: StatedFinding): boolean {

@@ -203,3 +203,20 @@ describe("a second reply", () => {
     });
   });
 });
+
+test.each([
+  ["without its punctuation", '"findings" [ "file" "a.js" "severity" "high" "claim" "It leaks"}]}', "high"],
+  ["in single quotes", "{'findings':[{'file':'a.js','severity':'critical','claim':'It leaks'}]}", "critical"],
+  [
+    "broken before its rating",
+    '{"findings":[{"file":a.js,"severity":"high"},{"file":"b.js","quote":"b()","severity":"low","claim":"Slow"}]}',
+    "high",
+  ],
+  [
+    "that only quotes a rating",
+    '{"issues":[{"file":"a.js","quote":"{ severity: \'high\' }","severity":"low","claim":"Slow"}]}',
+    undefined,
+  ],
+])("the rating that is lost from a reply %s", (_, reply, lost) => {
+  expect(readFindings(reply).lost).toBe(lost);
+});

@@ -177,7 +177,7 @@ function asKnown({ finding, match }: Located): KnownFinding {
     line,
     quote,
     secret,
-    match,
+    places: match ? [match] : [],
     claims: [claim, ...opinions.map((opinion) => opinion.claim)],
     // A dismissal covers what was dismissed, and nothing graver.
     upTo: isDismissed ? severity : undefined,

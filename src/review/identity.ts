@@ -24,8 +24,8 @@ export interface Candidate {
 
 /** A remembered finding or an entry of the baseline, placed in the revision under review. */
 export interface KnownFinding extends Pick<RaisedFinding, "id" | "file" | "line" | "quote" | "secret"> {
-  /** Where its code is. Absent when that has changed. */
-  match?: QuoteMatch;
+  /** Where its code is: nowhere, when that has changed. Equal lines that different hunks remove are several places. */
+  places: QuoteMatch[];
   /** Each wording of it. With none, it stands for any claim about exactly its line. */
   claims: string[];
   /** A graver finding is another one. */
@@ -58,7 +58,7 @@ export function matchFindings<Known extends KnownFinding>(known: Known[], raised
 const NEARBY_LINES = 30;
 
 function isSameFinding(known: KnownFinding, { finding, members }: Candidate, closeness: Closeness): boolean {
-  const { match, claims } = known;
+  const { places, claims } = known;
   if (known.file !== finding.file || known.secret !== finding.secret) return false;
   if (known.secret) return known.quote === finding.quote && (closeness !== "same line" || known.line === finding.line);
   if (known.upTo && !isAtLeast(known.upTo, finding.severity)) return false;
@@ -68,16 +68,17 @@ function isSameFinding(known: KnownFinding, { finding, members }: Candidate, clo
     members.some((member) => claims.some((claim) => isSame(member, { claim, quote: known.quote ?? member.quote })));
 
   if (closeness === "changed code") {
-    if (match) return false;
+    if (places.length > 0) return false;
     const isNear = Math.abs((finding.line ?? 0) - (known.line ?? 0)) <= NEARBY_LINES;
     return isNamed || (known.followsEdits === true && isNear && saysTheSame(isSameClaim));
   }
-  if (!match) return false;
-  if (claims.length === 0)
-    return members.some((member) => member.match && isSameLine(member.match.anchor, match.anchor));
 
+  const anchors = places.map(({ anchor }) => anchor);
+  if (claims.length === 0) {
+    return members.some(({ match }) => match && anchors.some((anchor) => isSameLine(match.anchor, anchor)));
+  }
   // Experts place one bug a line apart, and which of them leads differs from run to run.
-  const knownLines = closeness === "same line" ? [match.anchor] : statementLines(match);
+  const knownLines = closeness === "same line" ? anchors : places.flatMap(statementLines);
   const quotedLines = members.flatMap((member) => member.match?.lines ?? []);
   const isThere = quotedLines.some((quoted) => knownLines.some((line) => isSameLine(quoted, line)));
   return isThere && (isNamed || saysTheSame(isSameDefect));
@@ -163,9 +164,10 @@ function entriesNear(candidates: Candidate[], baseline: Map<string, AcceptedClai
       const match = { among: quoted.among, lines: [anchor], anchor };
       for (const fingerprint of fingerprintsOnLine(lineFingerprint(file, match))) {
         const entry = baseline.get(fingerprint);
-        if (!entry || entries.has(fingerprint)) continue;
+        if (!entry) continue;
         const claims = entry.claim === undefined ? [] : [entry.claim];
-        entries.set(fingerprint, { fingerprint, file, line: anchor.line, match, claims, upTo: entry.severity });
+        const places = [...(entries.get(fingerprint)?.places ?? []), match];
+        entries.set(fingerprint, { fingerprint, file, line: anchor.line, places, claims, upTo: entry.severity });
       }
     }
   }

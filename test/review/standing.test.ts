@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import * as v from "valibot";
 import { SEVERITIES } from "../../src/config/schema.ts";
-import { lineFingerprint } from "../../src/review/fingerprint.ts";
+import { fingerprintsOnLine, lineFingerprint } from "../../src/review/fingerprint.ts";
 import {
   dismissFinding,
   emptyHistory,
@@ -101,4 +101,21 @@ test.each([
   expect([first.accepted === true, first.fingerprint === key]).toEqual([isAccepted, isAccepted]);
   // An entry accepts one finding.
   expect(second.accepted).toBeUndefined();
+});
+
+test("two baseline entries accept the findings on equal lines that two hunks remove", () => {
+  const candidates = [10, 80].map((line) => {
+    const anchor = { kind: "removed", text: "escape(input);", line };
+    const match = { among: [anchor], lines: [anchor], anchor };
+    const said = { ...ENTRY, file: "a.js", line, quote: anchor.text };
+    return {
+      finding: { ...said, standing: UNCHECKED, fingerprint: lineFingerprint("a.js", match) },
+      members: [{ ...said, match }],
+    };
+  });
+  const accepted = fingerprintsOnLine(candidates[0].finding.fingerprint).slice(0, 2);
+  const acceptedClaims = Object.fromEntries(accepted.map((key) => [key, ENTRY]));
+  expect(withBaseline(candidates, { accepted, acceptedClaims })).toMatchObject(
+    accepted.map((fingerprint) => ({ fingerprint, accepted: true })),
+  );
 });

@@ -1,19 +1,68 @@
-// Adding to the baseline and clearing it of findings whose code is gone.
+// The findings that a team has accepted, in a file that it commits: reading it, adding to it and pruning it.
 
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import * as v from "valibot";
 import { type JsoncEdit, planJsoncChange, saveChange } from "../config/edit-jsonc.ts";
+import { formatKeyPath, parseJsonc } from "../config/jsonc.ts";
+import { BASELINE_FILE } from "../config/load.ts";
+import { SEVERITIES } from "../config/schema.ts";
+import { explainIssue, pathOf } from "../config/validate.ts";
 import { UsageError } from "../platform/errors.ts";
-import { type Env, isInside } from "../platform/folders.ts";
+import { readUserFile } from "../platform/files.ts";
+import { type Env, foldersUpToRoot, isInside } from "../platform/folders.ts";
+import { maybe } from "../platform/outside-json.ts";
 import { pathFrom } from "../repo/paths.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { readSourceFile } from "../repo/source-text.ts";
 import { maskSecrets } from "../secrets/mask.ts";
-import { BASELINE_VERSION, readBaseline } from "./baseline-file.ts";
 import type { ReviewFinding } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
 import { possibleFingerprints } from "./fingerprint.ts";
 import { standingOf } from "./standing.ts";
+
+const BASELINE_VERSION = 1;
+
+const BaselineSchema = v.object({
+  version: v.literal(BASELINE_VERSION),
+  // Keyed by fingerprint. People edit this file, so extra keys are allowed and the last two fields may hold anything.
+  findings: v.record(
+    v.string(),
+    v.object({
+      file: v.string(),
+      severity: maybe(v.pipe(v.string(), v.trim(), v.toLowerCase(), v.picklist(SEVERITIES))),
+      claim: maybe(v.pipe(v.string(), v.trim(), v.nonEmpty())),
+    }),
+  ),
+});
+
+export type Baseline = v.InferOutput<typeof BaselineSchema>["findings"];
+
+/** At the top of the repository, like the paths in it. */
+export function baselinePath(cwd: string): string {
+  return join(foldersUpToRoot(cwd).at(-1) ?? cwd, BASELINE_FILE);
+}
+
+export function parseBaseline(text: string, file: string): Baseline {
+  // Two branches that each accept a finding both add to the end of the file.
+  const conflict = text.split("\n").findIndex((line) => line.startsWith("<<<<<<< "));
+  if (conflict !== -1) {
+    throw new UsageError(`${file}:${conflict + 1}: a merge conflict is unresolved. Keep the entries of both sides.`);
+  }
+  const { value, placeOf } = parseJsonc(text, file);
+  if (Object.keys(value).length === 0) return {};
+  if (typeof value.version === "number" && value.version > BASELINE_VERSION) {
+    throw new UsageError(`${file} has version ${value.version}, from a newer Consilium. Upgrade to read it.`);
+  }
+  const parsed = v.safeParse(BaselineSchema, value);
+  if (parsed.success) return parsed.output.findings;
+  const [issue] = parsed.issues;
+  throw new UsageError(`${placeOf(pathOf(issue))}: "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
+}
+
+export function readBaseline(path: string): Baseline {
+  return existsSync(path) ? parseBaseline(readUserFile(path, "the baseline"), path) : {};
+}
 
 export interface Acceptance {
   /** Ids, or places as `file` or `file:line`, from the top of the repository or from `cwd`. By default all. */

@@ -15,7 +15,7 @@ import { readAtBase } from "../repo/base-ref.ts";
 import type { ContextRequest } from "../repo/brief.ts";
 import { mistakenFocus } from "../repo/mistaken-focus.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
-import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline-file.ts";
+import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
 import { DEFAULT_SEVERITY, emptyReview } from "./finding.ts";
 import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { recall } from "./memory.ts";

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { dismiss, fixBrief, fixRequest, listFindings, reopen, reviewAgain } from "../../src/review/branch-findings.ts";
+import { dismiss, listFindings, reopen } from "../../src/review/branch-findings.ts";
+import { fixBrief, fixRequest, reviewAgain } from "../../src/review/fix.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
 

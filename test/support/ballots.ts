@@ -32,6 +32,6 @@ export async function decided(answers, { chair, window, ...more } = {}, options 
   return {
     ...run,
     chairPrompt: prompts.later[0]?.prompt,
-    secondAsk: prompts.answers.filter(({ agent }) => agent === run.seats[0].name)[1]?.prompt,
+    secondAsk: prompts.answers.filter(({ agent }) => agent === run.plan.seats[0].name)[1]?.prompt,
   };
 }

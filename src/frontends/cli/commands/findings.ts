@@ -9,20 +9,12 @@ import { UsageError } from "../../../platform/errors.ts";
 import { plural } from "../../../platform/quantities.ts";
 import { oneLine } from "../../../platform/text.ts";
 import { branchScope } from "../../../repo/branch.ts";
-import { acceptFindings, pruneBaseline } from "../../../review/baseline.ts";
-import { baselinePath } from "../../../review/baseline-file.ts";
-import {
-  dismiss,
-  fixBrief,
-  fixRequest,
-  listFindings,
-  readBranchFindings,
-  reopen,
-  reviewAgain,
-} from "../../../review/branch-findings.ts";
+import { acceptFindings, baselinePath, pruneBaseline } from "../../../review/baseline.ts";
+import { dismiss, listFindings, readBranchFindings, reopen } from "../../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
 import { renderFindingList } from "../../../review/findings-text.ts";
+import { fixBrief, fixRequest, reviewAgain } from "../../../review/fix.ts";
 import { openRun } from "../../shared/modes.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";

@@ -4,11 +4,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { joinListings, REMOTE_SOURCES } from "../src/catalog/catalog.ts";
-import { downloadJson } from "../src/catalog/download.ts";
-import { idOf } from "../src/catalog/listing.ts";
+import { downloadJson, idOf } from "../src/catalog/listing.ts";
 import { parseModelsDev } from "../src/catalog/models-dev.ts";
-import { rankOffers } from "../src/catalog/rank.ts";
-import { pickModels } from "../src/catalog/select.ts";
+import { pickModels, rankOffers } from "../src/catalog/rank.ts";
 import { ROOT } from "./tools.ts";
 
 const PROVIDERS = ["opencode", "openrouter", "nvidia", "zai"];

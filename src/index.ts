@@ -1,7 +1,7 @@
 // The library's public names.
 
 export type { FreeModel } from "./catalog/rank.ts";
-export { selectCouncilModels } from "./catalog/select.ts";
+export { selectCouncilModels } from "./catalog/rank.ts";
 export { applyPreset, DEFAULT_CONFIG, listPresets, PRESETS } from "./config/defaults.ts";
 export type { Config, ExpertAnswer, ExpertConfig, Severity } from "./config/schema.ts";
 export { analyzeConsensus } from "./council/consensus.ts";

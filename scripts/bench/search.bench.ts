@@ -1,4 +1,4 @@
-import type { ChangeSource } from "../../src/repo/brief.ts";
+import type { ChangeSource } from "../../src/repo/change-source.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { gatherContext } from "../../src/repo/gather.ts";
 import { openSnapshot } from "../../src/repo/snapshot.ts";

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { entriesOf } from "../../src/council/log.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
-import { createService } from "../../src/frontends/shared/service.ts";
+import { createService } from "../../src/frontends/shared/modes.ts";
 import type { ReviewRun } from "../../src/review/input.ts";
 import { isReview, readFindings } from "../../src/review/read-findings.ts";
 

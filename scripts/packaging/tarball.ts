@@ -18,7 +18,7 @@ export async function packTarball(destination: string, release?: Release, reposi
     repository: { type: "git", url: `git+${repository.replace(/(\.git)?\/?$/, "")}.git` },
   };
   writeFileSync(join(stage.path, "package.json"), `${JSON.stringify({ ...published, ...source }, null, 2)}\n`);
-  for (const name of ["LICENSE", "README.md", "schema"]) {
+  for (const name of ["CHANGELOG.md", "LICENSE", "README.md", "schema"]) {
     cpSync(join(ROOT, name), join(stage.path, name), { recursive: true });
   }
   await buildJavaScript(join(stage.path, "dist"));

@@ -23,9 +23,10 @@ import { draftSeating } from "../council/seating/seating.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { messageOf } from "../platform/errors.ts";
 import { estimateTokens, fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { markCitations } from "./citations.ts";
+import { adviceDocument } from "./document.ts";
 
 /** Advice starts with no code before it, so it needs more rounds than a review. */
 const LOOKUP_ROUNDS = 6;
@@ -71,6 +72,7 @@ export const advise: Mode = {
     return afterEarlierTurns(plan, prompt);
   },
   run,
+  document: (result) => (result.mode === "advise" ? adviceDocument(result) : undefined),
 };
 
 async function run(council: Council): Promise<Conclusion> {

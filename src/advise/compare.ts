@@ -30,4 +30,5 @@ export const compare: Mode = {
     const experts = await council.askExperts();
     return { text: toText(comparisonDocument({ experts })), success: experts.some(({ success }) => success) };
   },
+  document: (result) => (result.mode === "compare" ? comparisonDocument(result) : undefined),
 };

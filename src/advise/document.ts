@@ -3,7 +3,7 @@
 import type { AgentResult, RunResult } from "../council/result.ts";
 import { type Block, heading, only, RUNNING_TEXT, textTable, type Verdict } from "../document/blocks.ts";
 import { formatTokens } from "../harness/usage.ts";
-import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { formatCost, formatDuration, plural } from "../platform/text.ts";
 import { nameWithModel } from "../report/outline.ts";
 
 const NO_ANSWER: Verdict = { kind: "verdict", tone: "bad", headline: "No expert answered" };

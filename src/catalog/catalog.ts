@@ -1,11 +1,10 @@
 // The sources of free models, each from the cache or the network, joined into one list of offers.
 import { messageOf } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
-import { formatDuration, plural } from "../platform/quantities.ts";
+import { formatDuration, plural } from "../platform/text.ts";
 import { CACHE_TTL_MS, type CachedSources, readCache, writeCache } from "./cache.ts";
 import curated from "./curated.json" with { type: "json" };
-import { downloadJson } from "./download.ts";
-import { idOf, type Listing, type Offer, type SourceName } from "./listing.ts";
+import { downloadJson, idOf, type Listing, type Offer, type SourceName } from "./listing.ts";
 import { parseModelsDev } from "./models-dev.ts";
 import { parseOpenRouter } from "./openrouter.ts";
 

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Env } from "../platform/folders.ts";
 import { maybe } from "../platform/outside-json.ts";
-import { BadAnswer, downloadJson } from "./download.ts";
+import { BadAnswer, downloadJson } from "./listing.ts";
 
 export interface ModelServer {
   /** With or without its `/v1`. */

@@ -1,6 +1,6 @@
 // Reads https://models.dev/api.json.
 import * as v from "valibot";
-import { isSection } from "../config/defaults.ts";
+import { isObject } from "../config/defaults.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { isLoopback } from "../platform/http.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
@@ -20,7 +20,7 @@ const ProviderSchema = v.object({
   env: v.fallback(v.array(v.pipe(v.string(), v.regex(/^\w+$/))), () => []),
   api: v.fallback(v.string(), ""),
   // Not copied entry by entry: only the few at price 0 are worth checking.
-  models: v.custom<Record<string, unknown>>(isSection),
+  models: v.custom<Record<string, unknown>>(isObject),
 });
 
 const ModelSchema = v.object({
@@ -43,7 +43,7 @@ export function parseModelsDev(document: unknown): Listing {
   const prices = { byModel: new Map<string, number>(), byFamily: new Map<string, number>() };
   let malformed = 0;
 
-  for (const [providerID, entry] of Object.entries(isSection(document) ? document : {})) {
+  for (const [providerID, entry] of Object.entries(isObject(document) ? document : {})) {
     const provider = v.safeParse(ProviderSchema, entry);
     if (!provider.success || !/^\w[\w.-]*$/.test(providerID)) {
       malformed += 1;
@@ -54,11 +54,11 @@ export function parseModelsDev(document: unknown): Listing {
     const local = isLoopback(api) || providerID === LOCAL_RUNTIME;
     const isPrepaid = PAID_PLAN.test(providerID) || PAID_OTHERWISE.includes(providerID);
     for (const [modelID, model] of Object.entries(models)) {
-      if (!isSection(model)) {
+      if (!isObject(model)) {
         malformed += 1;
         continue;
       }
-      const price = isSection(model.cost) ? model.cost.output : undefined;
+      const price = isObject(model.cost) ? model.cost.output : undefined;
       if (typeof price === "number" && price > 0) {
         keepHighestPrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, price);
         keepHighestPrice(prices.byFamily, model.family || undefined, price);
@@ -86,7 +86,7 @@ export function parseModelsDev(document: unknown): Listing {
 
 /** A missing price is not a price of 0, and a long prompt must be free too. */
 export function costsNothing(cost: unknown): boolean {
-  if (!isSection(cost) || cost.input !== 0 || cost.output !== 0 || cost.reasoning) return false;
+  if (!isObject(cost) || cost.input !== 0 || cost.output !== 0 || cost.reasoning) return false;
   return [cost.tiers ?? [], cost.context_over_200k ?? []].flat().every(costsNothing);
 }
 

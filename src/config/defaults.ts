@@ -67,7 +67,7 @@ export function mergeConfig(base: Config, ...layers: ConfigLayer[]): Config {
   const merged: Record<string, unknown> = { ...base };
   for (const layer of layers) {
     for (const [name, value] of definedEntries(layer)) {
-      merged[name] = isSection(value) ? mergeSection(merged[name], value) : value;
+      merged[name] = isObject(value) ? mergeSection(merged[name], value) : value;
     }
   }
   const excludedAgents = [...new Set([base, ...layers].flatMap((layer) => layer.excludedAgents ?? []))];
@@ -75,14 +75,14 @@ export function mergeConfig(base: Config, ...layers: ConfigLayer[]): Config {
 }
 
 function mergeSection(below: unknown, above: object): object {
-  const kept = isSection(below) ? below : {};
+  const kept = isObject(below) ? below : {};
   return { ...kept, ...Object.fromEntries(definedEntries(above)) };
 }
 
 // `structuredClone` refuses functions, and a prompt may be one.
 function copyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(copyOf);
-  if (!isSection(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
   return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, copyOf(each)]));
 }
 
@@ -90,7 +90,7 @@ function definedEntries(object: object): [string, unknown][] {
   return Object.entries(object).filter(([name, value]) => value !== undefined && name !== "__proto__");
 }
 
-export function isSection(value: unknown): value is Record<string, unknown> {
+export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 

@@ -8,7 +8,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser/lib/esm/main.js";
 import { UsageError } from "../platform/errors.ts";
-import { isSection } from "./defaults.ts";
+import { isObject } from "./defaults.ts";
 
 export type KeyPath = (string | number)[];
 
@@ -91,13 +91,13 @@ export function formatKeyPath(path: KeyPath): string {
 
 /** The object at a path of keys, if there is one. */
 export function entryOf(config: unknown, ...path: string[]): Record<string, unknown> | undefined {
-  const entry = path.reduce((value, key) => (isSection(value) ? value[key] : undefined), config);
-  return isSection(entry) ? entry : undefined;
+  const entry = path.reduce((value, key) => (isObject(value) ? value[key] : undefined), config);
+  return isObject(entry) ? entry : undefined;
 }
 
 /** The named objects of the section at a path of keys. */
 export function entriesOf(config: unknown, ...path: string[]): [string, Record<string, unknown>][] {
   return Object.entries(entryOf(config, ...path) ?? {}).filter((entry): entry is [string, Record<string, unknown>] =>
-    isSection(entry[1]),
+    isObject(entry[1]),
   );
 }

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { didYouMean, UsageError } from "../platform/errors.ts";
 import { LOST_LETTER } from "../platform/files.ts";
-import { isSection } from "./defaults.ts";
+import { isObject } from "./defaults.ts";
 import { formatKeyPath, type KeyPath, parseJsonc } from "./jsonc.ts";
 import { type ConfigLayer, ConfigSchema, MOST_RETRIES, NOT_A_DURATION } from "./schema.ts";
 
@@ -52,7 +52,7 @@ export function parseConfigFile(text: string, file: string): CheckedLayer {
 
 function valuesIn(given: unknown, path: KeyPath): { path: KeyPath; given: unknown }[] {
   if (Array.isArray(given)) return given.flatMap((each, index) => valuesIn(each, [...path, index]));
-  if (isSection(given)) return Object.entries(given).flatMap(([key, each]) => valuesIn(each, [...path, key]));
+  if (isObject(given)) return Object.entries(given).flatMap(([key, each]) => valuesIn(each, [...path, key]));
   return [{ path, given }];
 }
 
@@ -86,7 +86,7 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
 function withParsedTimes(given: unknown, parsed: unknown): unknown {
   if (typeof parsed === "number") return parsed;
   if (Array.isArray(given) && Array.isArray(parsed)) return given.map((each, at) => withParsedTimes(each, parsed[at]));
-  if (!isSection(given) || !isSection(parsed)) return given;
+  if (!isObject(given) || !isObject(parsed)) return given;
   return Object.fromEntries(Object.entries(given).map(([key, each]) => [key, withParsedTimes(each, parsed[key])]));
 }
 
@@ -123,7 +123,7 @@ export function explainIssue({ type, expected, received, requirement, input, mes
 // A program may pass an expert's prompt and the chair's template as functions, which the schema does not know.
 function withoutFunctions(layer: Record<string, unknown>): object {
   const without = (member: unknown, key: string): unknown => {
-    if (!isSection(member) || typeof member[key] !== "function") return member;
+    if (!isObject(member) || typeof member[key] !== "function") return member;
     const { [key]: _, ...data } = member;
     return data;
   };
@@ -154,7 +154,7 @@ function findOversights(shape: Shape, value: unknown, path: KeyPath): Oversight[
     if (!item) return [{ kind: "list", path }];
     return value.flatMap((each, index) => findOversights(item, each, [...path, index]));
   }
-  if (!isSection(value)) return [];
+  if (!isObject(value)) return [];
   return Object.entries(value).flatMap(([key, each]): Oversight[] => {
     // An object has a schema for each key, and a record one for all its values.
     const inner = Object.hasOwn(entries, key) ? entries[key] : shape.value;

@@ -2,6 +2,7 @@
 
 import type * as v from "valibot";
 import type { Config, ToolLevel } from "../config/schema.ts";
+import type { Block } from "../document/blocks.ts";
 import type { Message } from "../harness/conversation.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
@@ -11,7 +12,7 @@ import type { Snapshot } from "../repo/snapshot.ts";
 import type { Conclusion } from "./log.ts";
 import type { RunPlan, Seat } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
-import type { AgentResult, WarningCode } from "./result.ts";
+import type { AgentResult, RunResult, WarningCode } from "./result.ts";
 import type { Seating, SeatingNeeds } from "./seating/seating.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -41,6 +42,8 @@ export interface Mode<Input = unknown, Outcome extends Conclusion = Conclusion> 
   previewChair?(council: Pick<Council<Input>, "plan" | "config" | "warn">): Message[];
   /** Keeps no state. A resume runs it again from the top, and gets the stored replies without a call. */
   run(council: Council<Input>): Promise<Outcome>;
+  /** Every text format is written from this. Nothing, for a result that does not hold this mode's outcome. */
+  document(result: RunResult): Block[] | undefined;
 }
 
 export function findMode(modes: readonly Mode[], name: string): Mode {

@@ -2,7 +2,7 @@
 
 import { applyPreset, mergeConfig } from "../config/defaults.ts";
 import type { Config, ConfigLayer } from "../config/schema.ts";
-import type { ContextRequest } from "../repo/brief.ts";
+import type { ContextRequest } from "../repo/change-source.ts";
 import type { Run, RunPlan } from "./plan.ts";
 import type { Warning } from "./result.ts";
 import type { Workspace } from "./workspace.ts";

@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import { type Usage, UsageSchema } from "../harness/usage.ts";
 import { ERROR_CODES } from "../platform/errors.ts";
-import { formatCost } from "../platform/quantities.ts";
-import { oneLine } from "../platform/text.ts";
+import { formatCost, oneLine } from "../platform/text.ts";
 
 /** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
 export type ModeName = "advise" | "review" | "decide" | "compare";

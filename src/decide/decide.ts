@@ -6,6 +6,7 @@ import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import { HOST } from "../council/plan.ts";
 import { askChair } from "../council/prompts.ts";
+import type { RunResult } from "../council/result.ts";
 import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
@@ -15,9 +16,15 @@ import { concludeIfEmpty } from "../report/preview.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { voteOf } from "./ballots.ts";
 import { countVotes } from "./count-votes.ts";
-import { DecisionSchema } from "./decision.ts";
+import type { Decision } from "./decision.ts";
+import {
+  type DecideInput,
+  DecideInputSchema,
+  type DecidePlan,
+  type DecideRequest,
+  DecisionSchema,
+} from "./decision.ts";
 import { decisionDocument } from "./document.ts";
-import { type DecideInput, DecideInputSchema, type DecidePlan, type DecideRequest } from "./input.ts";
 import { ASK_AGAIN, disagreementPrompt, scaffold } from "./prompts.ts";
 
 const OutcomeSchema = v.object({
@@ -38,6 +45,8 @@ export const decide: Mode<DecideInput, Outcome> = {
   prompts,
   question: ({ task, input }) => paragraphs(task, input.options.length > 0 && `Options: ${input.options.join("; ")}`),
   run,
+  document: ({ experts, decision }: RunResult & { decision?: Decision }) =>
+    decision && decisionDocument({ experts, decision }),
 };
 
 async function plan(request: DecideRequest, planner: Planner): Promise<Draft<DecideInput, Outcome>> {

@@ -1,4 +1,8 @@
+// The types of a decision: its request, its input and its result.
+
 import * as v from "valibot";
+import type { RunPlan } from "../council/plan.ts";
+import type { RunRequest } from "../council/request.ts";
 
 /** One member's answer to the four questions. */
 const BallotSchema = v.object({
@@ -41,3 +45,18 @@ export const DecisionSchema = v.object({
 export type Ballot = v.InferOutput<typeof BallotSchema>;
 export type Risk = v.InferOutput<typeof RiskSchema>;
 export type Decision = v.InferOutput<typeof DecisionSchema>;
+
+/** With no options, the members name their own. */
+export const DecideInputSchema = v.object({ options: v.array(v.string()), criteria: v.optional(v.string()) });
+
+export type DecideInput = v.InferOutput<typeof DecideInputSchema>;
+export type DecidePlan = RunPlan<DecideInput>;
+
+export interface DecideRequest extends RunRequest {
+  decide?: DecideInput;
+}
+
+/** Nothing for a run of another mode. */
+export function decideInputOf({ input }: RunPlan): DecideInput | undefined {
+  return v.is(DecideInputSchema, input) ? input : undefined;
+}

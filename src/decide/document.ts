@@ -17,8 +17,7 @@ import {
 import { html } from "../document/html.ts";
 import { toText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
-import { plural } from "../platform/quantities.ts";
-import { gistOf } from "../platform/text.ts";
+import { gistOf, plural } from "../platform/text.ts";
 import { fromFamilies, nameWithModel } from "../report/outline.ts";
 import type { Decision, Risk } from "./decision.ts";
 

@@ -9,7 +9,7 @@ import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { oneLine } from "../platform/text.ts";
 import type { Decision } from "./decision.ts";
-import { type DecideRequest, decideInputOf } from "./input.ts";
+import { type DecideRequest, decideInputOf } from "./decision.ts";
 
 /** "Option A: Redis", as a heading, a paragraph or an item. */
 const LABEL = /^(?:option|alternative|approach|choice) (?:[a-z]|\d{1,2}) ?[:.)–—-] ?/i;

@@ -7,8 +7,8 @@ import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { saysNothing, ZERO_WIDTH_SPACE } from "../platform/text.ts";
 import { nameWithModel, titleOf } from "../report/outline.ts";
 import type { Decision } from "./decision.ts";
+import { decideInputOf } from "./decision.ts";
 import { disagreementOf, notesOn, riskLine, votesTable } from "./document.ts";
-import { decideInputOf } from "./input.ts";
 
 /** Of the front matter, which `consilium decisions` reads. */
 export const RECORD_VERSION = 1;

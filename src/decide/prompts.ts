@@ -3,8 +3,7 @@ import { blindName, shuffled } from "../council/prompts.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
 import { ABSTENTION, optionLetters } from "./ballots.ts";
-import type { Ballot } from "./decision.ts";
-import type { DecidePlan } from "./input.ts";
+import type { Ballot, DecidePlan } from "./decision.ts";
 
 const SHORTEST_BALLOT = 200;
 

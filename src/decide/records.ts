@@ -3,7 +3,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { parse } from "yaml";
-import { isSection } from "../config/defaults.ts";
+import { isObject } from "../config/defaults.ts";
 import type { Run } from "../council/plan.ts";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { readUserFile, writeAtomically } from "../platform/files.ts";
@@ -165,7 +165,7 @@ function readRecord(file: RecordFile, text: string, warnings: string[]): Decisio
   const head = match?.index === 0 ? match : undefined;
   const fields = frontMatterOf(head?.[1] ?? "", file.path, warnings);
   const body = text.slice(head?.[0].length);
-  if (isSection(fields.consilium) && Number(fields.consilium.version) > RECORD_VERSION) {
+  if (isObject(fields.consilium) && Number(fields.consilium.version) > RECORD_VERSION) {
     throw new ConsiliumError(`The record ${file.path} was written by a newer Consilium. Upgrade to read it.`);
   }
   const field = (name: string): unknown => fields[name] ?? statedInText(name, body);
@@ -203,7 +203,7 @@ function frontMatterOf(yaml: string, path: string, warnings: string[]): Record<s
   try {
     // The failsafe schema reads every value as text, so that a tag such as 1.10 stays as it was written.
     const fields: unknown = parse(yaml, { schema: "failsafe", logLevel: "error" });
-    return isSection(fields) ? fields : {};
+    return isObject(fields) ? fields : {};
   } catch (error) {
     warnings.push(`The front matter of ${path} is not YAML and was left out: ${messageOf(error).split("\n")[0]}`);
     return {};

@@ -1,7 +1,7 @@
 // Finds cases in local history, with no model: fixes that name their cause first, then the blame of small fixes.
 import pLimit from "p-limit";
 import { UsageError } from "../platform/errors.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { askGit, findCommit, git, type Repository, splitAtNul } from "../repo/git.ts";
 import type { EvalCase } from "./cases.ts";
 import { type CommitSize, editsOfFix, sizesOf } from "./history.ts";

@@ -1,7 +1,7 @@
 // An eval as one HTML file: the scores, a plot of regressions found against cost, and a grid of cases by members.
 
 import { type Html, html, scrollingTable, tableHead } from "../document/html.ts";
-import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { formatCost, formatDuration, plural } from "../platform/text.ts";
 import { htmlPage, verdictCard } from "../report/page.ts";
 import {
   caveats,

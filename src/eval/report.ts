@@ -2,8 +2,7 @@
 
 import { type Block, bullets, paragraph, section, strong, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
-import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
-import { oneLine } from "../platform/text.ts";
+import { formatCost, formatDuration, oneLine, plural } from "../platform/text.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalEstimate } from "./evaluate.ts";
 import { type Cost, type EvalResult, isUnpriced, type Outcome, type Score, sumOf } from "./summary.ts";

@@ -4,8 +4,7 @@ import * as v from "valibot";
 import { messageOf, UsageError } from "../platform/errors.ts";
 import { httpRequest } from "../platform/http.ts";
 import { parseJson } from "../platform/outside-json.ts";
-import { formatDuration } from "../platform/quantities.ts";
-import { clip, collapseSpaces, visible } from "../platform/text.ts";
+import { clip, collapseSpaces, formatDuration, visible } from "../platform/text.ts";
 import { VERSION } from "../platform/version.ts";
 import { type ApiOptions, ForgeError } from "./forge.ts";
 

@@ -3,7 +3,7 @@
 import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import type { PullRequestView } from "../repo/change-source.ts";
-import type { Place } from "../repo/program.ts";
+import type { Place } from "../repo/git.ts";
 
 export interface ApiOptions {
   /** Names the proxy, if there is one. */

@@ -4,7 +4,7 @@ import type { RunPlan } from "../council/plan.ts";
 import type { RunResult } from "../council/result.ts";
 import { timeOfId } from "../council/runs/id.ts";
 import type { Block } from "../document/blocks.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { renderComment, topicOf, topicOfComment } from "../report/pr.ts";
 import type { Review, ReviewFinding } from "../review/finding.ts";
 import { stands } from "../review/finding-facts.ts";

@@ -6,7 +6,7 @@ import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import { branchScope } from "../repo/branch.ts";
-import type { ChangeSource } from "../repo/brief.ts";
+import type { ChangeSource } from "../repo/change-source.ts";
 import { emptyHistory, historyFile, type ReviewHistory, readHistory, updateHistory } from "../review/history.ts";
 import { historyAfter, type ReviewRequest, type ReviewRun, reviewInputOf } from "../review/input.ts";
 import { explaining, type ForgeOptions, type PullRequestClient } from "./forge.ts";

@@ -1,6 +1,6 @@
 // What a folder's git remotes say of where its pull requests are.
 import { UsageError } from "../platform/errors.ts";
-import { type Place, type Program, runProgram } from "../repo/program.ts";
+import { type Place, type Program, runProgram } from "../repo/git.ts";
 
 export interface Remote {
   host: string;

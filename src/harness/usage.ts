@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 
 const amount = v.optional(v.number());
 

@@ -106,7 +106,7 @@ export function writeAtomically(path: string, content: string | Uint8Array, opti
 }
 
 /** Runs `write`, and returns what went wrong, if anything. */
-export function writeFault(path: string, write: () => void): string | undefined {
+export function tryWrite(path: string, write: () => void): string | undefined {
   try {
     write();
     return undefined;

@@ -4,10 +4,10 @@ import { maskSecrets } from "../secrets/mask.ts";
 import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
-import { InputTotal, tooMuchText } from "./limits.ts";
 import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
 import type { DiffFile } from "./parse-diff.ts";
 import { isOutOfScope, SKIP_REASONS, skipAsStandIn } from "./skip.ts";
+import { InputTotal, tooMuchText } from "./source-text.ts";
 
 export interface FileChange extends FileName, DiffFile {
   versions?: Versions;

@@ -7,13 +7,12 @@ import { unifyLineEnds } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
 import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
+import type { Place } from "./git.ts";
 import { ignoredByGit } from "./git.ts";
-import { checkSizes, MOST_BYTES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
 import { pathFrom } from "./paths.ts";
-import type { Place } from "./program.ts";
 import { hasBinaryName, SKIP_REASONS } from "./skip.ts";
-import { readFileStart, readSourceFile, sourceText } from "./source-text.ts";
+import { checkSizes, MOST_BYTES, readFileStart, readSourceFile, sourceText } from "./source-text.ts";
 
 export interface AttachOptions extends Place {
   /** Attachments must lie inside `cwd`. */

@@ -3,10 +3,9 @@ import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { readUserFile } from "../platform/files.ts";
-import { askGit, describeBlobs, git, type Repository, readBlobs, splitAtNul } from "./git.ts";
-import { MOST_BYTES } from "./limits.ts";
+import { askGit, describeBlobs, git, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
 import { foldersAbove } from "./paths.ts";
-import { runProgram } from "./program.ts";
+import { MOST_BYTES } from "./source-text.ts";
 
 export interface Attributes {
   /** The git filter that the file in the working tree passes through. */

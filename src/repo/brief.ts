@@ -1,8 +1,6 @@
 import * as v from "valibot";
 import { digest } from "../platform/text.ts";
 
-export type { ChangeSource, ContextRequest } from "./change-source.ts";
-
 export const SkippedFileSchema = v.object({ file: v.string(), reason: v.string() });
 export type SkippedFile = v.InferOutput<typeof SkippedFileSchema>;
 

@@ -2,14 +2,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import type { Sides } from "./attributes.ts";
-import { fetchPullRequest } from "./base-ref.ts";
-import { requireBranchBase } from "./branch.ts";
+import { fetchPullRequest, requireBranchBase } from "./branch.ts";
 import type { Change } from "./brief.ts";
 import type { ChangeSource } from "./change-source.ts";
-import { askGit, findCommit, git, type Repository, requireCommit, splitAtNul } from "./git.ts";
-import { runProgram } from "./program.ts";
+import { askGit, findCommit, git, type Repository, requireCommit, runProgram, splitAtNul } from "./git.ts";
 
 export interface Comparison extends Pick<Change, "label" | "revision" | "pullRequest"> {
   /** A plumbing command: unlike `git diff`, those read none of the user's display settings and never write the index. */

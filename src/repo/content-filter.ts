@@ -7,14 +7,13 @@ import { maskSecrets } from "../secrets/mask.ts";
 import { isEnvFile } from "../secrets/secret-files.ts";
 import { AttributeReader, type Attributes, type Sides } from "./attributes.ts";
 import { hasDiffSign, namesInDiffs } from "./diff-headers.ts";
-import { countLines, type InputTotal, MOST_LINES, tooMuchText } from "./limits.ts";
+import type { Place } from "./git.ts";
 import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
 import { linkTarget, pathFrom, pathsMeantBy } from "./paths.ts";
-import type { Place } from "./program.ts";
 import type { IsIgnored, Selection } from "./skip.ts";
 import { hasGeneratedMark, isPrivate, isVendored, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
-import { linesOf } from "./source-text.ts";
+import { countLines, type InputTotal, linesOf, MOST_LINES, tooMuchText } from "./source-text.ts";
 
 /** A file, as far as it is known before it is read. */
 export interface FileName {

@@ -12,17 +12,17 @@ import {
   type GitObject,
   git,
   openRepository,
+  type Place,
   type Repository,
   readBlobs,
   repositoryAt,
+  runProgram,
   splitAtNul,
   untrackedFiles,
 } from "./git.ts";
-import { fileTooLarge, MOST_BYTES } from "./limits.ts";
 import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
-import { type Place, runProgram } from "./program.ts";
 import { openProject } from "./project-files.ts";
-import { readSourceFile, sourceText } from "./source-text.ts";
+import { fileTooLarge, MOST_BYTES, readSourceFile, sourceText } from "./source-text.ts";
 
 export interface FileTree {
   /** Nothing, for a binary file. A link reads as its target's name. Throws a `UsageError` that says why it cannot. */

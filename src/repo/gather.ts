@@ -5,23 +5,22 @@ import { isAbsolute } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
-import { plural } from "../platform/quantities.ts";
-import { digest } from "../platform/text.ts";
+import { digest, plural } from "../platform/text.ts";
 import { type AdmittedChange, admitChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
-import { readAtCommit } from "./base-ref.ts";
+import { readAtCommit } from "./branch.ts";
 import type { AddedSecret, Attachment, Brief, Change, SkippedFile } from "./brief.ts";
 import type { ChangeSource, ContextRequest } from "./change-source.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
 import { type Admitted, ContentFilter, unreadableDiff, withoutColour } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-headers.ts";
+import type { Place } from "./git.ts";
 import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
-import { InputTotal } from "./limits.ts";
 import { isOwnOutput } from "./paths.ts";
-import type { Place } from "./program.ts";
 import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
 import { selectionOf } from "./skip.ts";
+import { InputTotal } from "./source-text.ts";
 
 export interface GatherOptions extends AttachOptions {
   /** The change may not say what is skipped. The rules come from its base, and so does `.consiliumignore` if that is a ref. */

@@ -18,11 +18,20 @@ import {
   streamGit,
   untrackedFiles,
 } from "./git.ts";
-import { checkSizes, countLines, MOST_BYTES, MOST_LINES } from "./limits.ts";
 import { isNotebook } from "./notebook.ts";
 import { parseDiff } from "./parse-diff.ts";
 import { hasBinaryName, isOutOfScope, SKIP_REASONS } from "./skip.ts";
-import { linesOf, readFileStart, readSourceFile, SAMPLE, sourceText } from "./source-text.ts";
+import {
+  checkSizes,
+  countLines,
+  linesOf,
+  MOST_BYTES,
+  MOST_LINES,
+  readFileStart,
+  readSourceFile,
+  SAMPLE,
+  sourceText,
+} from "./source-text.ts";
 
 /** Lines of unchanged code on each side of a change. */
 const CONTEXT_LINES = 15;

@@ -10,9 +10,8 @@ import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import { contentGone, type FileTree, openFolder, plainFolder, storedTree, workingTree } from "./file-tree.ts";
-import { git, type Repository, readBlobs, splitAtNul } from "./git.ts";
+import { git, type Place, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
 import { isUnder } from "./paths.ts";
-import { type Place, runProgram } from "./program.ts";
 import { ignoreMatcher, isPrivate } from "./skip.ts";
 import { sourceText } from "./source-text.ts";
 

@@ -8,10 +8,9 @@ import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter } from "./content-filter.ts";
 import { ignoredByGit } from "./git.ts";
-import { checkSizes } from "./limits.ts";
 import { foldersAbove, pathFrom } from "./paths.ts";
 import { IGNORE_FILE, type IsIgnored, ignoreMatcher, SKIP_REASONS } from "./skip.ts";
-import { sourceText } from "./source-text.ts";
+import { checkSizes, sourceText } from "./source-text.ts";
 
 const RULES_FILES = ["AGENTS.md", "CLAUDE.md"];
 const REVIEW_FILE = "REVIEW.md";

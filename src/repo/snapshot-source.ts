@@ -14,10 +14,10 @@ import {
   storedTree,
   workingTree,
 } from "./file-tree.ts";
+import type { Place } from "./git.ts";
 import { type Repository, repositoryAt } from "./git.ts";
 import { pathFrom } from "./paths.ts";
 import { pinnedTree } from "./pin.ts";
-import type { Place } from "./program.ts";
 import { ignoreMatcher } from "./skip.ts";
 import { linesOf } from "./source-text.ts";
 

@@ -2,12 +2,13 @@
 
 import type { Config } from "../config/schema.ts";
 import { type Run, resultOf } from "../council/plan.ts";
-import type { AgentResult, RunResult } from "../council/result.ts";
+import type { AgentResult, Consensus, RunResult } from "../council/result.ts";
 import { describeFailure, formatRunCost } from "../council/result.ts";
+import { type Block, bullets, heading, paragraph } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 import { formatTokens } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatDuration } from "../platform/quantities.ts";
-import { oneLine, stripControls, toJson } from "../platform/text.ts";
+import { formatDuration, oneLine, stripControls, toJson } from "../platform/text.ts";
 
 /** The modes whose text holds every answer. */
 const QUOTING_MODES = ["decide", "compare", "fix"];
@@ -86,4 +87,17 @@ export function renderAnswers(result: RunResult): string {
 
 function onModel({ agent, model }: AgentResult): string {
   return model && model !== agent ? ` (${oneLine(model)})` : "";
+}
+
+export function renderConsensus({ summary, pairs, sharedTerms, uniqueTerms }: Consensus): string {
+  const unique = Object.entries(uniqueTerms).filter(([, terms]) => terms.length > 0);
+  const rows = pairs.map(({ left, right, similarity }) => [[`${left} and ${right}`], [similarity.toFixed(2)]]);
+  const table: Block = { kind: "table", header: [["Answers"], ["Shared wording"]], rows };
+  return toMarkdown([
+    heading(2, "Consensus (shared wording)"),
+    paragraph(summary),
+    ...(rows.length > 0 ? [table] : []),
+    ...(sharedTerms.length > 0 ? [paragraph(`Used by most: ${sharedTerms.join(", ")}.`)] : []),
+    ...bullets(unique.map(([agent, terms]) => [`Only ${agent}: ${terms.join(", ")}`])),
+  ]);
 }

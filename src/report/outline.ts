@@ -6,8 +6,7 @@ import { type Block, bullets, code, type Format, type Inline, type Part, type Ve
 import { parseMarkdown } from "../document/parse.ts";
 import { select } from "../document/simplify.ts";
 import { formatTokens } from "../harness/usage.ts";
-import { formatDuration, plural } from "../platform/quantities.ts";
-import { clip, collapseSpaces } from "../platform/text.ts";
+import { clip, collapseSpaces, formatDuration, plural } from "../platform/text.ts";
 
 export interface ReportOptions {
   /** Replaces the title that is made from the task. */

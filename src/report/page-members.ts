@@ -4,7 +4,7 @@ import { causeOf, formatRunCost, writtenBy } from "../council/result.ts";
 import { type Block, paragraph, section } from "../document/blocks.ts";
 import { type Html, html, prose, scrollingTable, sentence, tableHead } from "../document/html.ts";
 import { sumUsage, type Usage } from "../harness/usage.ts";
-import { formatCost, formatDuration } from "../platform/quantities.ts";
+import { formatCost, formatDuration } from "../platform/text.ts";
 import { answerBlocks, type Outline } from "./outline.ts";
 
 /** A part of the page, with its entry in the navigation. */

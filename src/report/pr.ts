@@ -7,8 +7,7 @@ import { toMarkdown, toTagText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { asItems } from "../document/simplify.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
-import { clip } from "../platform/text.ts";
+import { clip, formatCost, formatDuration, plural } from "../platform/text.ts";
 import { answerBlocks, type Outline, outlineOf, type ReportOptions } from "./outline.ts";
 
 /** GitHub answers 422 to a longer comment. It counts characters, of which UTF-16 units are an upper bound. */

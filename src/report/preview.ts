@@ -6,7 +6,7 @@ import type { Preview } from "../council/runs/preview.ts";
 import { bullets, paragraph } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 
 /** Nothing, unless a change was asked for and there is none. */
 export function concludeIfEmpty({

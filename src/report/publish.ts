@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Run } from "../council/plan.ts";
 import { type AgentResult, partsOf } from "../council/result.ts";
 import { UsageError } from "../platform/errors.ts";
-import { rehearseWrite, writeAtomically, writeFault } from "../platform/files.ts";
+import { rehearseWrite, tryWrite, writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { renderDocument } from "./markdown.ts";
 
@@ -64,13 +64,13 @@ function endOf({ attempts = [] }: AgentResult): number | undefined {
 }
 
 export function assertWritable(file: string): void {
-  const fault = writeFault(file, () => rehearseWrite(file));
+  const fault = tryWrite(file, () => rehearseWrite(file));
   if (fault) throw new UsageError(fault);
 }
 
 /** Returns what went wrong, if anything. */
 export function saveReport(file: string, report: string): string | undefined {
-  return writeFault(file, () => writeAtomically(file, `${report}\n`));
+  return tryWrite(file, () => writeAtomically(file, `${report}\n`));
 }
 
 /** Writes a report that needs a file and was given none. Beside the stored run, it is removed with it. */

@@ -5,7 +5,7 @@ import { type Attempt, mayHaveCost, type RunResult } from "../council/result.ts"
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { sumUsage } from "../harness/usage.ts";
-import { formatCost, formatDuration, plural } from "../platform/quantities.ts";
+import { formatCost, formatDuration, plural } from "../platform/text.ts";
 
 /** A finding as the review history has it now. A person may have dismissed or reopened it since its last run. */
 export interface CurrentFinding {

@@ -5,8 +5,7 @@ import type { Block, ListItem, Part } from "../document/blocks.ts";
 import { bullets, em, heading, paragraph, plainText, section, strong } from "../document/blocks.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { asItems, simplify } from "../document/simplify.ts";
-import { plural } from "../platform/quantities.ts";
-import { clip } from "../platform/text.ts";
+import { clip, plural } from "../platform/text.ts";
 import { answerBlocks, type Outline, outlineOf, type ReportOptions } from "./outline.ts";
 
 interface Content {

@@ -4,7 +4,7 @@
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { branchScope } from "../repo/branch.ts";
-import type { Place } from "../repo/program.ts";
+import type { Place } from "../repo/git.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { baselinePath, readBaseline } from "./baseline.ts";

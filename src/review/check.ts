@@ -11,7 +11,7 @@ import { type AgentResult, partsOf } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { quotedLines } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
 import { createGrounder, type Grounder } from "./ground.ts";

@@ -7,9 +7,10 @@ import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import type { RunPlan } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
+import type { RunResult } from "../council/result.ts";
 import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
-import { writeFault } from "../platform/files.ts";
+import { tryWrite } from "../platform/files.ts";
 import { fence } from "../platform/prompt.ts";
 import { type BranchFindings, readBranchFindings } from "./branch-findings.ts";
 import { checkPrompt, isDecided, rulingsIn, secondAskForRulings } from "./check.ts";
@@ -56,6 +57,8 @@ export const dispute: Mode<Input, Outcome> = {
   plan,
   prompts,
   run,
+  document: ({ experts, dispute }: RunResult & { dispute?: Dispute }) =>
+    dispute && disputeDocument({ experts, dispute }),
 };
 
 /** Seats one checker, from a family that did not raise the finding where the council has one. */
@@ -129,6 +132,6 @@ function remember({ plan, env, warn }: Council<Input>, edit: (finding: Finding) 
   const { finding, scope } = plan.input;
   if (scope === undefined || !plan.mayRemember) return;
   const file = historyFile(plan.cwd, scope, env);
-  const unsaved = writeFault(file, () => updateHistory(file, (history) => editFinding(history, finding.id, edit)));
+  const unsaved = tryWrite(file, () => updateHistory(file, (history) => editFinding(history, finding.id, edit)));
   if (unsaved) warn("history", `${unsaved} The next review will not know of this ruling.`);
 }

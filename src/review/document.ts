@@ -5,7 +5,7 @@ import { type AgentResult, partsOf, type RunResult } from "../council/result.ts"
 import type { Block, Card, Part } from "../document/blocks.ts";
 import { bullets, code, heading, only, paragraph, part, RUNNING_TEXT, section, strong } from "../document/blocks.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { attendanceOf, lookupList } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { placeOf, reviewHeadline, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";

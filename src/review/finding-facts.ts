@@ -1,7 +1,7 @@
 // How a finding is described in every format.
 
 import type { AgentResult } from "../council/result.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { fromFamilies } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { counts, type Standing, standingOf } from "./standing.ts";

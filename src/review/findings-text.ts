@@ -16,7 +16,7 @@ import {
 } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { parseSentence } from "../document/parse.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { lookupList } from "../report/outline.ts";
 import { findingGrounds } from "./document.ts";
 import type { Dispute, ReviewFinding } from "./finding.ts";

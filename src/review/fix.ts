@@ -12,7 +12,7 @@ import { type Block, code, heading, paragraph, section, strong } from "../docume
 import { toMarkdown } from "../document/markdown.ts";
 import { parseSentence } from "../document/parse.ts";
 import { UsageError } from "../platform/errors.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { changeNamedBy } from "../repo/change-source.ts";
 import { lookupList } from "../report/outline.ts";
 import { needsFixing, readBranchFindings } from "./branch-findings.ts";
@@ -45,6 +45,14 @@ export const fix: Mode = {
   async run(council) {
     const [agent] = await council.askExperts();
     return { text: agent?.text ?? "", success: agent?.success === true };
+  },
+  document({ mode, success, text }) {
+    if (String(mode) !== "fix") return undefined;
+    const headline = success ? "The agent's report" : "The agent gave no report";
+    return [
+      { kind: "verdict", tone: success ? "plain" : "bad", headline },
+      { kind: "markdown", text, level: 3 },
+    ];
   },
 };
 
@@ -143,7 +151,7 @@ export function fixRequest({ text }: FixBrief, harness: string): RunRequest {
 }
 
 /** The last review once more, on the working tree: the same work, council, focus and gate. */
-export function reviewAgain(_workspace: Workspace, { reviews }: FixBrief): RunRequest {
+export function reviewAgain({ reviews }: FixBrief): RunRequest {
   const [last] = reviews;
   const input = last && reviewInputOf(last.plan);
   if (!last || !input?.recalled?.again) {

@@ -2,7 +2,7 @@
 
 import { digest } from "../platform/text.ts";
 import { type Brief, type HunkLine, withoutSpace } from "../repo/brief.ts";
-import type { Place } from "../repo/program.ts";
+import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { excerptOf, findQuote, type QuoteMatch } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";

@@ -1,7 +1,7 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { type Coverage, unreviewedParts } from "./coverage.ts";
 import { isAtLeast, type Review } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";

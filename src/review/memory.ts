@@ -5,12 +5,12 @@ import type { Answer, Material, Planner } from "../council/mode.ts";
 import { harnessTools, type Seat } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
 import { UsageError } from "../platform/errors.ts";
-import { writeFault } from "../platform/files.ts";
+import { tryWrite } from "../platform/files.ts";
 import type { Env } from "../platform/folders.ts";
 import { digest } from "../platform/text.ts";
 import { branchAt, branchScope } from "../repo/branch.ts";
 import type { Brief, Change } from "../repo/brief.ts";
-import type { Place } from "../repo/program.ts";
+import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { readersByFile, readersNeeded } from "./coverage.ts";
 import { isAtLeast } from "./finding.ts";
@@ -233,7 +233,7 @@ export function saveHistory(
   const { recalled } = input;
   if (recalled?.scope === undefined || change?.root === undefined || !mayRemember) return undefined;
   const file = historyFile(change.root, recalled.scope, env);
-  return writeFault(file, () => void updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored)));
+  return tryWrite(file, () => void updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored)));
 }
 
 /** While this review ran, the user may have dismissed a finding, and another review may have raised one. */

@@ -4,7 +4,7 @@ import { SEVERITIES } from "../config/schema.ts";
 import type { AgentResult } from "../council/result.ts";
 import type { Block } from "../document/blocks.ts";
 import { type Html, html, scrollingTable, sentence, tableHead } from "../document/html.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { severityOf, stands } from "./finding-facts.ts";
 

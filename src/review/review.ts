@@ -2,9 +2,10 @@
 // history. A second model tries to refute those that one family raised, and code gives the verdict.
 
 import type { Answer, Council, Mode } from "../council/mode.ts";
+import type { RunResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
 import { toText } from "../document/markdown.ts";
-import { plural } from "../platform/quantities.ts";
+import { plural } from "../platform/text.ts";
 import { type ReviewAnswer, reviewAnswers } from "./answers.ts";
 import { type Case, checkCases, isDecided, needsCheck } from "./check.ts";
 import { collectFindings, verifyQuotes } from "./collect-findings.ts";
@@ -39,6 +40,7 @@ export const review: Mode<ReviewInput, ReviewOutcome> = {
   plan: planReview,
   prompts,
   run,
+  document: ({ review, ...result }: RunResult & { review?: Review }) => review && reviewDocument({ ...result, review }),
 };
 
 /** What the experts replied. */

@@ -5,13 +5,12 @@ import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { INSIDE_EXPERT } from "../harness/harness.ts";
 import { ConsiliumError, messageOf, UsageError } from "../platform/errors.ts";
-import { writeAtomically, writeFault } from "../platform/files.ts";
+import { tryWrite, writeAtomically } from "../platform/files.ts";
 import { type Env, foldersUpToRoot, userFolder } from "../platform/folders.ts";
 import { parseJson } from "../platform/outside-json.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { plural } from "../platform/quantities.ts";
-import { digest, gistOf } from "../platform/text.ts";
-import type { ContextRequest } from "../repo/brief.ts";
+import { digest, gistOf, plural } from "../platform/text.ts";
+import type { ContextRequest } from "../repo/change-source.ts";
 import { editsSince, takeCheckpoint } from "../repo/checkpoint.ts";
 import { findCommit, openRepository, type Repository } from "../repo/git.ts";
 import { isVendored } from "../repo/skip.ts";
@@ -194,9 +193,7 @@ function readTurn(file: string): Turn | undefined {
 
 function writeTurn(file: string, turn: Turn): void {
   const isNew = !existsSync(file);
-  const fault = writeFault(file, () =>
-    writeAtomically(file, JSON.stringify({ ...turn, version: 1 }), { private: true }),
-  );
+  const fault = tryWrite(file, () => writeAtomically(file, JSON.stringify({ ...turn, version: 1 }), { private: true }));
   if (fault) throw new ConsiliumError(fault);
   if (isNew) removeOldTurns(dirname(file));
 }

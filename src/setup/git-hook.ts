@@ -5,8 +5,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
+import type { Place } from "../repo/git.ts";
 import { askGit, git, openRepository } from "../repo/git.ts";
-import type { Place } from "../repo/program.ts";
 
 const OPENING = "# >>> consilium >>>";
 const CLOSING = "# <<< consilium <<<";

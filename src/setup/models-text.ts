@@ -1,11 +1,15 @@
-// `consilium models` as text.
+// Lists of models as text: `consilium models`, and who sits on the council.
+
 import type { RankedModel } from "../catalog/rank.ts";
 import type { TrackRecord } from "../catalog/track-record.ts";
+import type { Probe } from "../council/seating/connected.ts";
 import type { ModelsReport } from "../council/seating/free-models.ts";
 import { describeFailures } from "../council/seating/probe.ts";
-import type { Probe } from "../council/seating/scope.ts";
+import type { Roster } from "../council/seating/seats.ts";
+import { paragraph, textTable } from "../document/blocks.ts";
+import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatDuration, plural } from "../platform/quantities.ts";
+import { formatDuration, plural } from "../platform/text.ts";
 
 /** Plain aligned text. The report's warnings are left to the caller. */
 export function renderModels(report: ModelsReport, { explain = false, now = Date.now() } = {}): string {
@@ -80,4 +84,20 @@ export function align(rows: string[][]): string[] {
       .join("  ")
       .trimEnd(),
   );
+}
+
+export function renderRoster({ experts, chair, presets, configPath }: Roster): string {
+  const unnamed = "chosen at run time";
+  const members = [
+    ...experts.map(({ name, model, enabled }) => [enabled ? name : `${name} (disabled)`, model ?? unnamed]),
+    [`${chair.agent} (chair)`, chair.model ?? unnamed],
+  ];
+  return toMarkdown([
+    textTable(["Member", "Model"], members),
+    textTable(
+      ["Preset", "What it does"],
+      presets.map(({ name, description }) => [name, description]),
+    ),
+    paragraph(`Config: ${configPath ?? "none; the defaults apply"}`),
+  ]);
 }

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import * as v from "valibot";
 import { analyzeConsensus } from "../../src/council/consensus.ts";
 import { ConsensusSchema } from "../../src/council/result.ts";
-import { renderConsensus } from "../../src/report/consensus.ts";
+import { renderConsensus } from "../../src/report/markdown.ts";
 import { check } from "../support/property.ts";
 import { answer, failed } from "../support/runs.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mistakenFocus } from "../../src/repo/mistaken-focus.ts";
+import { mistakenFocus } from "../../src/repo/branch.ts";
 import { createRepository } from "../repo/repository.ts";
 import { scriptedCouncil } from "../support/council.ts";
 

@@ -1,7 +1,6 @@
 import { expect, test } from "bun:test";
 import { compare } from "../../src/advise/compare.ts";
-import { MODES } from "../../src/frontends/shared/modes.ts";
-import { createService } from "../../src/frontends/shared/service.ts";
+import { createService, MODES } from "../../src/frontends/shared/modes.ts";
 import { fromUser } from "../../src/harness/conversation.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
 import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";

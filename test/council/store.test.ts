@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { loadRun, logText, planText, toStored } from "../../src/council/runs/format.ts";
+import { loadRun, logText, planText, publicRunOf } from "../../src/council/runs/format.ts";
 import {
   findRun,
   listRuns,
@@ -24,8 +24,7 @@ import {
   runToContinue,
 } from "../../src/council/runs/store.ts";
 import { RunWriter } from "../../src/council/runs/writer.ts";
-import { MODES } from "../../src/frontends/shared/modes.ts";
-import { PUBLISHER } from "../../src/frontends/shared/service.ts";
+import { MODES, PUBLISHER } from "../../src/frontends/shared/modes.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { fileNames } from "../../src/report/publish.ts";
 import { renderRunDiff } from "../../src/report/run-diff.ts";
@@ -82,7 +81,7 @@ test("each answer is on disk before the next call, privately, and the run reads 
   ]);
   expect(readFileSync(join(folder, "experts/ux.md"), "utf8")).toBe("Answer from b/m2.\n");
   expect([folder, join(folder, "replies.jsonl")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
-  expect(JSON.parse(readFileSync(join(folder, "run.json"), "utf8"))).toEqual(toStored(run));
+  expect(JSON.parse(readFileSync(join(folder, "run.json"), "utf8"))).toEqual(publicRunOf(run));
   expect(loadRun(folder)).toEqual(run);
 });
 
@@ -254,7 +253,7 @@ test("a run of 1.4.1 loads whole and can be replayed", async () => {
   const { version, id, models, chairAgent, consensus, ...original } = JSON.parse(
     readFileSync(join(FIXTURES, "version-1/run.json"), "utf8"),
   );
-  expect(toStored(run)).toMatchObject(original);
+  expect(publicRunOf(run)).toMatchObject(original);
   expect(run).toMatchObject({ chair: { agent: chairAgent }, metadata: { models, consensus } });
 
   await council.run({ previous: { use: "replay", run } });

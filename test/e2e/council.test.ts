@@ -77,7 +77,7 @@ describe.each([
 
 test("with no config it runs on OpenCode's default model, warns, and gives the totals", async () => {
   await using box = await createSandbox({ opencode: "v2" });
-  const { code, stdout, stderr } = await box.run(["task"]);
+  const { code, stdout, stderr } = await box.run(["A task"]);
 
   expect(code).toBe(0);
   expect(box.server.requests.map(({ model }) => model)).toEqual(Array(5).fill("m1"));

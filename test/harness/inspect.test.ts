@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
-import { readyClis, waysToStart } from "../../src/council/seating/ready-clis.ts";
+import { readyClis, waysToStart } from "../../src/council/seating/machine.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
-import { createService } from "../../src/frontends/shared/service.ts";
+import { createService } from "../../src/frontends/shared/modes.ts";
 import { copilot } from "../../src/harness/clis/copilot.ts";
 import { gemini } from "../../src/harness/clis/gemini.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses } from "../../src/harness/index.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { viewPullRequest } from "../../src/forge/index.ts";
-import { readAtBase } from "../../src/repo/base-ref.ts";
+import { readAtBase } from "../../src/repo/branch.ts";
 import { createRepository } from "./repository.ts";
 import { edits } from "./samples.ts";
 

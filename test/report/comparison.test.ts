@@ -57,7 +57,7 @@ test("the prompt is the task as typed, and the conclusion shows a fallback for w
     mode: "compare",
     experts: [model("a/x", "**Raw** <b>", { model: "b/y" }), failed("codex", { model: "codex" })],
   });
-  expect(compare.prompts(run, run.seats[0])).toEqual([run.task]);
+  expect(compare.prompts(run.plan, run.plan.seats[0])).toEqual([run.task]);
   const { text, success } = (await replay(run)).run;
   expect(text).toEndWith("## a/x (b/y)\n\n**Raw** <b>");
   expect([success, (await replay(sampleRun({ mode: "compare", experts: [failed("a")] }))).run.success]).toEqual([

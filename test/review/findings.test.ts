@@ -156,7 +156,7 @@ test("a brief stands alone, and the review after it has the same council and rea
 
   council.write({ "src/users.js": AFTER.replace(INJECTION.quote, "safe(name)") });
   council.asked.length = 0;
-  const again = await council.run({ models: undefined, ...reviewAgain(council.workspace(), brief) });
+  const again = await council.run({ models: undefined, ...reviewAgain(brief) });
   expect(again.review).toMatchObject({ fixed: [{ id }], coverage: { reused: ["other.js"] } });
   expect(new Set(council.modelsAsked())).toEqual(new Set(["a/m1"]));
   expect(await fixBrief(council.workspace(), [id])).toBeUndefined();

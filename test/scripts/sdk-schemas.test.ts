@@ -13,6 +13,6 @@ test("only top-level schemas are marked, however they are laid out", () => {
 
 test("a build in which the SDK's schemas are not found fails", async () => {
   const build = async () =>
-    Bun.build({ entrypoints: [join(ROOT, "src/platform/digest.ts")], plugins: [dropUnusedSdkSchemas] });
+    Bun.build({ entrypoints: [join(ROOT, "src/platform/version.ts")], plugins: [dropUnusedSdkSchemas] });
   await expect(build()).rejects.toThrow("Found 0 schemas");
 });

@@ -8,8 +8,7 @@ import { execute } from "../../src/council/engine/execute.ts";
 import { runOf } from "../../src/council/projection.ts";
 import { partsOf } from "../../src/council/result.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
-import { modeNamed } from "../../src/frontends/shared/modes.ts";
-import { createService } from "../../src/frontends/shared/service.ts";
+import { createService, modeNamed } from "../../src/frontends/shared/modes.ts";
 import { flatten } from "../../src/harness/conversation.ts";
 import type { Listener, Question, Reply } from "../../src/harness/harness.ts";
 

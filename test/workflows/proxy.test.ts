@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { installTools, toolBin } from "../../scripts/tools.ts";
-import { toStored } from "../../src/council/runs/format.ts";
+import { logText, planText } from "../../src/council/runs/format.ts";
 import { VERSION } from "../../src/platform/version.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { packedPackage } from "../support/package.ts";
@@ -61,7 +61,8 @@ async function expectPost(program: string, args: string[]) {
   using github = startGitHub();
   using network = await behindProxy(box, github.url);
   const run = sampleRun({ cwd: box.work });
-  box.write(`.consilium/runs/${run.id}/run.json`, toStored(run));
+  box.write(`.consilium/runs/${run.id}/plan.json`, planText(run.plan));
+  box.write(`.consilium/runs/${run.id}/replies.jsonl`, logText(run.log));
   box.write("consilium.config.json", {});
   const env = { ...github.env, ...network.env, GITHUB_API_URL: network.url, GITHUB_REF: "refs/pull/7/merge" };
   expect(await box.run([...args, "report", run.id, "--post"], { program, env })).toMatchObject({ code: 0 });

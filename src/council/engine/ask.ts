@@ -3,8 +3,7 @@
 import { flatten, fromModel, fromUser, type Message } from "../../harness/conversation.ts";
 import type { Failure } from "../../platform/errors.ts";
 import { estimateTokens } from "../../platform/prompt.ts";
-import { plural } from "../../platform/quantities.ts";
-import { clip } from "../../platform/text.ts";
+import { clip, plural } from "../../platform/text.ts";
 import { type EntryOf, type Exchange, exchangeOf, type Round } from "../log.ts";
 import type { Answer, SecondAsk } from "../mode.ts";
 import { HOST } from "../plan.ts";

@@ -7,7 +7,7 @@ import type { Message } from "../../harness/conversation.ts";
 import type { Harnesses, Listener, Reply } from "../../harness/harness.ts";
 import { sumUsage, type Usage } from "../../harness/usage.ts";
 import { type Failure, messageOf } from "../../platform/errors.ts";
-import { formatCost, formatDuration } from "../../platform/quantities.ts";
+import { formatCost, formatDuration } from "../../platform/text.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
 import { ANSWERS, type Entry, entriesBy, entriesOf, type MemberId, type NewEntry } from "../log.ts";
 import type { Council } from "../mode.ts";

@@ -3,8 +3,7 @@
 import pLimit from "p-limit";
 import { flatten, type Message } from "../../harness/conversation.ts";
 import { FITS_ANY_WINDOW, promptRoom } from "../../platform/prompt.ts";
-import { formatDuration } from "../../platform/quantities.ts";
-import { digest } from "../../platform/text.ts";
+import { digest, formatDuration } from "../../platform/text.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
 import { ANSWERS, type Conclusion, concludedText, entriesOf, type NewEntry } from "../log.ts";
 import type { Answer, Council, Mode, SecondAsk } from "../mode.ts";

@@ -4,8 +4,7 @@
 import type { ToolLevel } from "../../config/schema.ts";
 import { fromUser, type Message } from "../../harness/conversation.ts";
 import { estimateTokens, FITS_ANY_WINDOW, fence, paragraphs } from "../../platform/prompt.ts";
-import { plural } from "../../platform/quantities.ts";
-import { digest } from "../../platform/text.ts";
+import { digest, plural } from "../../platform/text.ts";
 import type { Refusal, Snapshot } from "../../repo/snapshot.ts";
 import type { EntryOf } from "../log.ts";
 import { HOST, type Seat } from "../plan.ts";

@@ -3,7 +3,7 @@
 import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
 import type { ErrorCode, Failure } from "../../platform/errors.ts";
-import { formatDuration } from "../../platform/quantities.ts";
+import { formatDuration } from "../../platform/text.ts";
 
 /** A longer limit outlasts the run, so waiting is pointless. */
 const LONGEST_LIMIT_WAITED = 30_000;

@@ -34,12 +34,12 @@ export function logText(entries: Entry[]): string {
   return entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
 }
 
-export type StoredRun = RunResult &
+export type PublicRun = RunResult &
   Pick<Run, "status"> &
   Pick<RunPlan, "cwd" | "seats" | "settings"> & { version: number };
 
 /** What run.json holds and `runs show --json` prints. */
-export function toStored(run: Run): StoredRun {
+export function publicRunOf(run: Run): PublicRun {
   const { cwd, seats, settings } = run.plan;
   const { artifacts, ...metadata } = run.metadata;
   return { version: FORMAT_VERSION, ...resultOf(run), metadata, status: run.status, cwd, seats, settings };

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { lockHolder, tryLock } from "../../platform/file-lock.ts";
-import { writeAtomically, writeFault } from "../../platform/files.ts";
+import { tryWrite, writeAtomically } from "../../platform/files.ts";
 import { holderOf, runPlaces, runRoots, type StoreSettings } from "./store.ts";
 
 export const POLL_MS = 200;
@@ -31,7 +31,7 @@ export function workerOn(store: StoreSettings, id: string, folder: string): stri
 export function requestCancel(folder: string): { withdraw(): void } {
   const path = join(folder, CANCEL);
   const withdraw = (): void => rmSync(path, { force: true });
-  const fault = writeFault(path, () => {
+  const fault = tryWrite(path, () => {
     withdraw();
     // "wx" follows no link that came with a repository.
     writeFileSync(path, "", { flag: "wx" });
@@ -45,7 +45,7 @@ export function watchForCancel(store: StoreSettings, id: string, cancel: () => v
   const requests = runRoots(store).map((root) => join(root, id, CANCEL));
   // What an earlier attempt left says nothing about this one.
   for (const stale of [...requests, join(ownFolder(store, id), DETACHED_EXIT)].filter((path) => existsSync(path))) {
-    writeFault(stale, () => rmSync(stale, { recursive: true }));
+    tryWrite(stale, () => rmSync(stale, { recursive: true }));
   }
   // File events do not cross hosts, and the folder may not exist yet.
   const timer = setInterval(() => requests.some((path) => existsSync(path)) && cancel(), POLL_MS).unref();
@@ -59,7 +59,7 @@ export function markDetached(store: StoreSettings, id: string): (exit: DetachedE
   if (!lock) throw new UsageError(`Run ${id} is still under way. Wait for it: consilium runs wait ${id}`);
   return (exit) => {
     const path = join(folder, DETACHED_EXIT);
-    writeFault(path, () => writeAtomically(path, JSON.stringify({ version: 1, ...exit }), { private: true }));
+    tryWrite(path, () => writeAtomically(path, JSON.stringify({ version: 1, ...exit }), { private: true }));
     lock.release();
   };
 }

@@ -3,12 +3,12 @@
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../../platform/prompt.ts";
-import { plural } from "../../platform/quantities.ts";
+import { plural } from "../../platform/text.ts";
 import { unmergedBranch } from "../../repo/branch.ts";
 import type { Brief } from "../../repo/brief.ts";
 import { fitBrief } from "../../repo/fit.ts";
 import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
-import type { Place } from "../../repo/program.ts";
+import type { Place } from "../../repo/git.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
 import { HOST, type RunPlan } from "../plan.ts";

@@ -4,7 +4,7 @@ import type { Config, ToolLevel } from "../../config/schema.ts";
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { estimateTokens, fewestTokens } from "../../platform/prompt.ts";
-import { formatCost } from "../../platform/quantities.ts";
+import { formatCost } from "../../platform/text.ts";
 import { ROUND_TOKENS, withLookupOffer } from "../engine/lookups.ts";
 import type { Council, Mode } from "../mode.ts";
 import type { Run, Seat } from "../plan.ts";

@@ -5,12 +5,12 @@ import { dirname, join, resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { UsageError } from "../../platform/errors.ts";
 import type { Lock } from "../../platform/file-lock.ts";
-import { writeAtomically, writeFault } from "../../platform/files.ts";
+import { tryWrite, writeAtomically } from "../../platform/files.ts";
 import { entriesOf } from "../log.ts";
 import type { Run } from "../plan.ts";
 import type { Consensus } from "../result.ts";
 import { addWarnings, warningsOf } from "../result.ts";
-import { briefText, FILES, holdsRun, logText, planText, readRunFile, toStored } from "./format.ts";
+import { briefText, FILES, holdsRun, logText, planText, publicRunOf, readRunFile } from "./format.ts";
 import { assertNotRunning, lock, pruneRuns, runPlaces, runRoots, type StoreSettings } from "./store.ts";
 
 /** Puts a run into words, which the council does not do itself. */
@@ -74,11 +74,11 @@ export class RunWriter {
     const { metadata } = run;
     if (!own && !project) return;
     const copies = new Map([
-      [FILES.result, `${JSON.stringify(toStored(run), null, 2)}\n`],
+      [FILES.result, `${JSON.stringify(publicRunOf(run), null, 2)}\n`],
       ...this.#publisher.files(run),
     ]);
-    metadata.saveError = own && writeFault(own.folder, () => own.save(run, copies));
-    metadata.artifactsError = project && writeFault(project.folder, () => project.save(run, copies));
+    metadata.saveError = own && tryWrite(own.folder, () => own.save(run, copies));
+    metadata.artifactsError = project && tryWrite(project.folder, () => project.save(run, copies));
     metadata.artifacts = project && !metadata.artifactsError ? { id: run.id, dir: project.folder } : undefined;
     this.isKept = Boolean((own && !metadata.saveError) || metadata.artifacts);
   }
@@ -89,13 +89,13 @@ export class RunWriter {
     const { metadata } = run;
     if (config.output.file !== false) {
       const path = resolve(cwd, config.output.file);
-      const fault = writeFault(path, () => writeAtomically(path, this.#publisher.output(run, config.output.format)));
+      const fault = tryWrite(path, () => writeAtomically(path, this.#publisher.output(run, config.output.format)));
       metadata.savedFile = fault ? undefined : path;
       metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
     }
     // Pruned while this run is still locked, so that it cannot go itself. What cannot be removed goes next time.
     const store = this.#own && dirname(this.#own.folder);
-    if (store) writeFault(store, () => pruneRuns(store, config.runs));
+    if (store) tryWrite(store, () => pruneRuns(store, config.runs));
     this.unlock();
     addWarnings(run, warningsOf("not-saved", [metadata.saveError, metadata.artifactsError]));
   }
@@ -104,7 +104,7 @@ export class RunWriter {
   remove(): void {
     this.unlock();
     const folder = this.#own?.folder;
-    if (folder) writeFault(folder, () => rmSync(folder, { recursive: true, force: true }));
+    if (folder) tryWrite(folder, () => rmSync(folder, { recursive: true, force: true }));
   }
 
   unlock(): void {

@@ -1,5 +1,5 @@
 // Fits a drafted council to the CLIs, logins and models of a machine.
-import { pickModels } from "../../catalog/select.ts";
+import { pickModels } from "../../catalog/rank.ts";
 import {
   formatModel,
   modelFamily,
@@ -16,7 +16,7 @@ import { type Warning, warningsOf } from "../result.ts";
 import { type Connection, hasOnlyFreeTier } from "./connected.ts";
 import { PRIVACY_NOTE } from "./free-models.ts";
 import type { Machine } from "./machine.ts";
-import { NO_OPENCODE_MODEL, noCliReady, readyClis, unreadyClis } from "./ready-clis.ts";
+import { NO_OPENCODE_MODEL, noCliReady, readyClis, unreadyClis } from "./machine.ts";
 import { allSeats, lacksModel, modelsOf, type Seating, seatsToAsk } from "./seats.ts";
 
 interface FitRules {

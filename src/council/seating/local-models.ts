@@ -1,15 +1,15 @@
 // Models on the user's machine: where their servers are, what they serve, and whether a model is really local.
 // It is when OpenCode reaches it on loopback and that server does not forward it.
 import * as v from "valibot";
-import { BadAnswer, downloadJson } from "../../catalog/download.ts";
+import { BadAnswer, downloadJson } from "../../catalog/listing.ts";
 import { forwardedBy, hasCloudTag, servedWindow } from "../../catalog/model-servers.ts";
 import { formatModel, OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
 import { type HarnessModel, nameAtProvider } from "../../harness/harness.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { isLoopback } from "../../platform/http.ts";
+import type { Scope } from "./connected.ts";
 import { type Connection, configuredProviders } from "./connected.ts";
-import type { Scope } from "./scope.ts";
 
 export interface LocalServer {
   /** Its id in OpenCode. */

@@ -4,13 +4,11 @@ import { recordAttempts, refusesTier } from "../../catalog/track-record.ts";
 import { OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
 import { fromUser } from "../../harness/conversation.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { formatDuration } from "../../platform/quantities.ts";
-import { oneLine } from "../../platform/text.ts";
+import { formatDuration, oneLine } from "../../platform/text.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import type { Attempt } from "../result.ts";
-import { askOpencode } from "./connected.ts";
+import { askOpencode, type Probe, type Scope, toolLevel } from "./connected.ts";
 import { findNonLocal } from "./local-models.ts";
-import { type Probe, type Scope, toolLevel } from "./scope.ts";
 
 export interface ProbeOptions {
   concurrency?: number;

@@ -9,8 +9,7 @@ import type { RunRequest } from "../request.ts";
 import { type Warning, warningsOf } from "../result.ts";
 import { citingOrigin, type Workspace } from "../workspace.ts";
 import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, tooFewFamilies } from "./fit-council.ts";
-import { inspectMachine, type Machine } from "./machine.ts";
-import { NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./ready-clis.ts";
+import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
 import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
 
 export { familyOf, inputPrices, type ModelLookup, smallestWindow } from "./models.ts";

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import { plural } from "../../platform/quantities.ts";
-import type { Place } from "../../repo/program.ts";
+import { plural } from "../../platform/text.ts";
+import type { Place } from "../../repo/git.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
 import {
   type Draft,

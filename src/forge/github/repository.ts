@@ -2,7 +2,7 @@
 
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
-import type { Place } from "../../repo/program.ts";
+import type { Place } from "../../repo/git.ts";
 import { findRemote, outputOf, parseRemoteUrl, type Remote } from "../remote.ts";
 
 export interface Repository {

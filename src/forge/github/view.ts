@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
-import { type Place, runProgram } from "../../repo/program.ts";
+import { type Place, runProgram } from "../../repo/git.ts";
 
 const PAGE = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/pull\/\d+$/;
 

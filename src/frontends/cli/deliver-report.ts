@@ -1,5 +1,7 @@
 // --report, --report-file and --post.
 
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import type { Run } from "../../council/plan.ts";
@@ -7,8 +9,11 @@ import { findPullRequest } from "../../forge/index.ts";
 import { postResult } from "../../forge/post.ts";
 import { historyToPost } from "../../forge/posted-history.ts";
 import { messageOf, UsageError } from "../../platform/errors.ts";
+import { windowsProgram } from "../../platform/find-program.ts";
+import type { Env } from "../../platform/folders.ts";
+import { within } from "../../platform/time-limit.ts";
 import type { PullRequest } from "../../repo/brief.ts";
-import type { Place } from "../../repo/program.ts";
+import type { Place } from "../../repo/git.ts";
 import { assertWritable, privateCopy, saveReport } from "../../report/publish.ts";
 import { documentOf, formatOfFile, type ReportFormat, renderReport } from "../shared/reports.ts";
 import type { FlagValues } from "./command.ts";
@@ -132,4 +137,29 @@ function keepCopy(run: Run, { flags, env }: DeliveryRequest): string {
 function fail(message: string): void {
   log.fail(message);
   process.exitCode = 1;
+}
+
+/** An opener that has no browser to start says so at once; a browser itself stays until it is closed. */
+const FAILS_WITHIN_MS = 2000;
+
+/** Whether a browser seems to have taken the file. */
+export async function openInBrowser(file: string, env: Env, platform: NodeJS.Platform): Promise<boolean> {
+  const [program, ...args] = openerOf(env, platform);
+  try {
+    const child = spawn(program, [...args, file], { env, detached: true, stdio: "ignore" });
+    child.unref();
+    const exit = await within(FAILS_WITHIN_MS, once(child, "exit"));
+    if (!exit) return true;
+    const [code] = exit;
+    return code === 0;
+  } catch {
+    return false;
+  }
+}
+
+/** No shell is involved. The package `open` 10 puts the path in a PowerShell string, where `$(…)` would run. */
+function openerOf(env: Env, platform: NodeJS.Platform): [string, ...string[]] {
+  if (env.BROWSER) return [env.BROWSER];
+  if (platform === "win32") return [windowsProgram("rundll32.exe", env), "url.dll,FileProtocolHandler"];
+  return [platform === "darwin" ? "open" : "xdg-open"];
 }

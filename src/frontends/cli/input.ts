@@ -5,8 +5,7 @@ import { cannotRead, decodeText, losesLetters, unifyLineEnds } from "../../platf
 import { paragraphs } from "../../platform/prompt.ts";
 import { stripControls } from "../../platform/text.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";
-import { LIMIT, MOST_BYTES } from "../../repo/limits.ts";
-import { SAMPLE, sourceText } from "../../repo/source-text.ts";
+import { LIMIT, MOST_BYTES, SAMPLE, sourceText } from "../../repo/source-text.ts";
 import type { Invocation } from "./command.ts";
 import type { INPUT_FLAGS } from "./flags.ts";
 import { log } from "./output.ts";

@@ -8,8 +8,7 @@ import { toProgressEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { ansi, wrapText } from "../../document/terminal.ts";
 import { formatTokens, totalTokens, type Usage } from "../../harness/usage.ts";
-import { formatDuration, plural } from "../../platform/quantities.ts";
-import { oneLine, stripControls, toJson } from "../../platform/text.ts";
+import { formatDuration, oneLine, plural, stripControls, toJson } from "../../platform/text.ts";
 import { describe, memberName } from "../shared/progress.ts";
 import { isRich, log, write } from "./output.ts";
 

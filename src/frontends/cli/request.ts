@@ -8,7 +8,7 @@ import type { ModeName } from "../../council/result.ts";
 import { FILES } from "../../council/runs/format.ts";
 import { locateRun, runToContinue } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
-import { openForChange } from "../../forge/with-pull-request.ts";
+import { openForChange } from "../../forge/index.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { clip, oneLine } from "../../platform/text.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";

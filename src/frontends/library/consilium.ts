@@ -1,5 +1,5 @@
 import { previewAdvice } from "../../advise/advise.ts";
-import { isSection, mergeConfig } from "../../config/defaults.ts";
+import { isObject, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
 import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
 import { toProgressEvent } from "../../council/engine/events.ts";
@@ -13,9 +13,8 @@ import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
-import { openRun } from "../shared/modes.ts";
+import { createService, openRun } from "../shared/modes.ts";
 import type { ConsiliumRequest, ConsiliumResult } from "../shared/result.ts";
-import { createService } from "../shared/service.ts";
 import { type ListedRun, listProjectRuns, loadIdleRun } from "../shared/stored-runs.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
@@ -38,13 +37,13 @@ export class Consilium {
 
   /** A path names a config file, an object is the whole config, and nothing finds the config as the command does. */
   constructor(config?: string | ConsiliumConfig) {
-    const isObject = isSection(config);
-    const { hooks, plugins = [], ...layer }: ConsiliumConfig = isObject ? config : {};
+    const isGiven = isObject(config);
+    const { hooks, plugins = [], ...layer }: ConsiliumConfig = isGiven ? config : {};
     const workspace = openWorkspace({
       cwd: process.cwd(),
       env: process.env,
       configFile: typeof config === "string" ? config : undefined,
-      config: isObject ? layer : undefined,
+      config: isGiven ? layer : undefined,
     });
     // The program may read and change this config, so a run in another folder keeps it.
     this.#workspace = { ...workspace, openedWith: undefined };

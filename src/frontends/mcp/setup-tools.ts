@@ -1,16 +1,15 @@
 // The tools that show, check and set up the council.
 import * as v from "valibot";
+import type { Probe } from "../../council/seating/connected.ts";
 import { listFreeModels } from "../../council/seating/free-models.ts";
-import type { Probe } from "../../council/seating/scope.ts";
 import { describeCouncil } from "../../council/seating/seats.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
 import { paragraphs } from "../../platform/prompt.ts";
-import { renderRoster } from "../../report/roster.ts";
 import { renderDoctor } from "../../setup/doctor/check.ts";
 import { diagnose, openForDoctor } from "../../setup/doctor/diagnose.ts";
 import { applyInit, planInit, renderInit } from "../../setup/init/plan.ts";
-import { renderModels } from "../../setup/models-text.ts";
+import { renderModels, renderRoster } from "../../setup/models-text.ts";
 import { option } from "../shared/run-options.ts";
 import { CWD, defineTool } from "./tool.ts";
 import { assertLasting } from "./workspaces.ts";

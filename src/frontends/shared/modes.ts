@@ -1,12 +1,18 @@
-// The table of modes. A new one is a folder beside advise/, and a name here.
+// The table of modes, and the council's service with what it cannot know itself: the modes, their words and the forges.
 
 import { advise } from "../../advise/advise.ts";
 import { compare } from "../../advise/compare.ts";
 import { findMode, type Mode } from "../../council/mode.ts";
 import type { Run } from "../../council/plan.ts";
 import { loadRun } from "../../council/runs/format.ts";
+import { CouncilService, type ServiceOptions } from "../../council/runs/service.ts";
+import type { Publisher } from "../../council/runs/writer.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { decide } from "../../decide/decide.ts";
+import { renderDecision } from "../../decide/document.ts";
+import { withPullRequest } from "../../forge/index.ts";
+import { renderConsensus, renderFile } from "../../report/markdown.ts";
+import { readableFiles } from "../../report/publish.ts";
 import { dispute } from "../../review/dispute.ts";
 import { fix } from "../../review/fix.ts";
 import { review } from "../../review/review.ts";
@@ -25,4 +31,15 @@ export function followUpMode({ mode }: Run): Mode {
 /** A stored run, checked against its mode. */
 export function openRun(folder: string, workspace?: Workspace): ConsiliumRun {
   return loadRun(folder, { modes: MODES, workspace });
+}
+
+export const PUBLISHER: Publisher = {
+  // The text of a decision begins with the answers.
+  files: (run: ConsiliumRun) => readableFiles(run, run.decision ? renderDecision(run.decision) : run.text),
+  output: renderFile,
+  appendix: renderConsensus,
+};
+
+export function createService(options: Pick<ServiceOptions, "createHarnesses" | "stopsWhenIdle"> = {}): CouncilService {
+  return new CouncilService({ ...options, modes: MODES, publisher: PUBLISHER, completeRequest: withPullRequest });
 }

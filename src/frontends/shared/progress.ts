@@ -3,8 +3,7 @@
 import type { Member, RunEvent } from "../../council/engine/events.ts";
 import { describeLookup } from "../../council/result.ts";
 import { formatTokens } from "../../harness/usage.ts";
-import { formatDuration } from "../../platform/quantities.ts";
-import { oneLine } from "../../platform/text.ts";
+import { formatDuration, oneLine } from "../../platform/text.ts";
 
 /** One line, such as `arch: asking openai/gpt-5`. Nothing for an event that is not worth a line. */
 export function describe(event: RunEvent): string | undefined {

@@ -1,7 +1,7 @@
 // The table of report formats, and the choice of a mode's document. Each format is a pure function of a result.
-import { adviceDocument, comparisonDocument } from "../../advise/document.ts";
+
+import { adviceDocument } from "../../advise/document.ts";
 import type { REPORT_FORMATS } from "../../config/schema.ts";
-import { decisionDocument } from "../../decide/document.ts";
 import type { Block } from "../../document/blocks.ts";
 import { toJira } from "../../document/jira.ts";
 import { toMarkdown } from "../../document/markdown.ts";
@@ -11,9 +11,8 @@ import { renderPage } from "../../report/page.ts";
 import { renderComment } from "../../report/pr.ts";
 import { ticketOf } from "../../report/ticket.ts";
 import { renderCodeQuality } from "../../review/code-quality.ts";
-import { reviewDocument } from "../../review/document.ts";
-import { disputeDocument } from "../../review/findings-text.ts";
 import { renderSarif } from "../../review/sarif.ts";
+import { MODES } from "./modes.ts";
 import type { ConsiliumResult } from "./result.ts";
 
 export type { ReportOptions };
@@ -38,15 +37,12 @@ const FORMATS: Record<ReportFormat, Format> = {
 
 const NAMES = Object.keys(FORMATS) as ReportFormat[];
 
-/** It goes by what the result holds, since a run that ended early has its mode but not its outcome. */
+/** A run that ended early has its mode but not its outcome, and is shown as advice with no conclusion. */
 export function documentOf(result: ConsiliumResult): Block[] {
-  const { review, decision, dispute, experts } = result;
-  const mode: string | undefined = result.mode;
-  if (review) return reviewDocument({ ...result, review });
-  if (decision) return decisionDocument({ experts, decision });
-  if (dispute) return disputeDocument({ experts, dispute });
-  // The one answer of a fix is all there is to it, as in a comparison.
-  if (mode === "compare" || mode === "fix") return comparisonDocument(result);
+  for (const mode of MODES) {
+    const document = mode.document(result);
+    if (document) return document;
+  }
   return adviceDocument(result);
 }
 

@@ -1,7 +1,6 @@
 import type { Run } from "../../council/plan.ts";
 import type { RunResult } from "../../council/result.ts";
-import type { Decision } from "../../decide/decision.ts";
-import type { DecideRequest } from "../../decide/input.ts";
+import type { DecideRequest, Decision } from "../../decide/decision.ts";
 import type { DisputeRequest } from "../../review/dispute.ts";
 import type { Dispute, Review } from "../../review/finding.ts";
 import type { ReviewRequest } from "../../review/input.ts";

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isSection } from "../../config/defaults.ts";
+import { isObject } from "../../config/defaults.ts";
 import { parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
@@ -116,14 +116,14 @@ function merge(below: Section, above: Section): Section {
   const merged = { ...below };
   for (const [key, value] of Object.entries(above)) {
     const old = merged[key];
-    if (isSection(old) && isSection(value)) merged[key] = merge(old, value);
+    if (isObject(old) && isObject(value)) merged[key] = merge(old, value);
     else if (PLUGIN_KEYS.includes(key) && Array.isArray(old) && Array.isArray(value)) merged[key] = [...old, ...value];
     else merged[key] = value;
   }
   return merged;
 }
 
-const sectionOf = (value: unknown): Section => (isSection(value) ? value : {});
+const sectionOf = (value: unknown): Section => (isObject(value) ? value : {});
 const keysOf = (value: unknown): string[] => Object.keys(sectionOf(value));
 
 /** The keys of a config that say which models there are and how they are reached. A plugin may hold a login. */

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { parse as parseYaml } from "yaml";
-import { isSection } from "../../config/defaults.ts";
+import { isObject } from "../../config/defaults.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { LOST_LETTER, readUserFile } from "../../platform/files.ts";
 import { type Env, expandHome, foldersUpToRoot, isInside } from "../../platform/folders.ts";
@@ -88,7 +88,7 @@ function layerAgents(layer: OpencodeLayer, env: Env, warnings: string[]): Openco
 
 /** A field that is not set stays absent, so that it does not hide that of a lower layer. */
 function toAgent(name: string, fields: unknown, env: Env): OpencodeAgent {
-  const agent = v.parse(AgentSchema, isSection(fields) ? fields : {});
+  const agent = v.parse(AgentSchema, isObject(fields) ? fields : {});
   const model = agent.model?.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "");
   const prompt = agent.system ?? agent.prompt;
   const disabled = agent.disabled ?? agent.disable;
@@ -148,7 +148,7 @@ export function splitFrontMatter(text: string): { fields: object | undefined; bo
   const repaired = yaml.replace(/^(description: *)([^"'|>\s].*: .*)$/m, (_, key, value) => key + JSON.stringify(value));
   try {
     const fields: unknown = parseYaml(repaired, { logLevel: "error" });
-    return { fields: isSection(fields) ? fields : {}, body };
+    return { fields: isObject(fields) ? fields : {}, body };
   } catch {
     return { fields: undefined, body };
   }

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isSection } from "../../config/defaults.ts";
+import { isObject } from "../../config/defaults.ts";
 import { entriesOf, entryOf, parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { readUserFile } from "../../platform/files.ts";
@@ -136,7 +136,7 @@ export interface ProviderEntry {
 export function providersIn(config: unknown): ProviderEntry[] {
   return ([1, 2] as const).flatMap((shape) =>
     entriesOf(config, PROVIDER_SHAPES[shape].section).map(([id, value]) => {
-      const settings = [value.options, value.settings].filter(isSection);
+      const settings = [value.options, value.settings].filter(isObject);
       return { id, shape, value, settings: Object.assign({}, ...settings) };
     }),
   );

@@ -1,5 +1,5 @@
 // The result of one check, and the text that `doctor` prints.
-import { plural } from "../../platform/quantities.ts";
+import { plural } from "../../platform/text.ts";
 
 export interface DoctorCheck {
   /** Several findings may share one. */

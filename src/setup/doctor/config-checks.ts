@@ -1,14 +1,14 @@
 // Checks of Consilium's own settings and files. They start no process.
 import { resolve } from "node:path";
 import { CACHE_TTL_MS, readCache } from "../../catalog/cache.ts";
-import { isSection } from "../../config/defaults.ts";
+import { isObject } from "../../config/defaults.ts";
 import { formatKeyPath, type KeyPath } from "../../config/jsonc.ts";
 import { modelOf } from "../../config/model-names.ts";
 import { type Config, type ConfigLayer, ConfigSchema } from "../../config/schema.ts";
 import type { Workspace } from "../../council/workspace.ts";
-import { rehearseWrite, writeFault } from "../../platform/files.ts";
+import { rehearseWrite, tryWrite } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
-import { formatDuration, plural } from "../../platform/quantities.ts";
+import { formatDuration, plural } from "../../platform/text.ts";
 import { align } from "../models-text.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 
@@ -55,7 +55,7 @@ function settingsIn({ $schema, version, ...layer }: ConfigLayer): [KeyPath, unkn
   return Object.entries(layer)
     .filter(([name]) => name in ConfigSchema.entries)
     .flatMap(([name, value]): [KeyPath, unknown][] =>
-      isSection(value) ? Object.entries(value).map(([key, each]) => [[name, key], each]) : [[[name], value]],
+      isObject(value) ? Object.entries(value).map(([key, each]) => [[name, key], each]) : [[[name], value]],
     )
     .filter(([, value]) => value !== undefined);
 }
@@ -71,7 +71,7 @@ function summarize([name]: KeyPath, value: unknown): string {
 export function outputFile({ config, cwd }: Workspace): Finding[] {
   if (!config.output.file) return [ok("Results go to stdout.")];
   const path = resolve(cwd, config.output.file);
-  const fault = writeFault(path, () => rehearseWrite(path));
+  const fault = tryWrite(path, () => rehearseWrite(path));
   return [fault ? fail(fault, 'Point "output.file" at a file in a writable folder.') : ok(path)];
 }
 

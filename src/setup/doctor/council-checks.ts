@@ -8,7 +8,7 @@ import { chooseCouncil } from "../../council/seating/seating.ts";
 import { allSeats, lacksModel, modelsOf } from "../../council/seating/seats.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { formatDuration, plural } from "../../platform/quantities.ts";
+import { formatDuration, plural } from "../../platform/text.ts";
 import { type Finding, fail, ok, skip, warn } from "./check.ts";
 
 /** A seat whose model is picked from OpenCode's at run time is still open here, since the pick may change. */

@@ -1,19 +1,18 @@
 // `init --local`: seats the models of the servers that run on this machine.
 import { SMALLEST_WINDOW } from "../../catalog/model-servers.ts";
-import { pickModels } from "../../catalog/select.ts";
+import { pickModels } from "../../catalog/rank.ts";
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import { OPENCODE, providerOf } from "../../config/model-names.ts";
-import { configuredProviders } from "../../council/seating/connected.ts";
+import { configuredProviders, type Probe, type Scope, withHarnesses } from "../../council/seating/connected.ts";
 import { findLocalServers, isLocal, type LocalServer } from "../../council/seating/local-models.ts";
 import { describeFailures, probeAll } from "../../council/seating/probe.ts";
-import { type Probe, type Scope, withHarnesses } from "../../council/seating/scope.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { PROVIDER_SHAPES, providerShapeFor } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { isLoopback } from "../../platform/http.ts";
-import { plural } from "../../platform/quantities.ts";
+import { plural } from "../../platform/text.ts";
 import { type Draft, type InitOptions, joinDrafts, type Target, type Targets } from "./draft.ts";
 import { type CurrentSeats, draftSeating, readCurrentSeats } from "./seating.ts";
 

@@ -1,7 +1,7 @@
 // OpenCode's entry: `mcp.consilium` on V1, `mcp.servers.consilium` on V2.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isSection } from "../../config/defaults.ts";
+import { isObject } from "../../config/defaults.ts";
 import { type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import {
@@ -65,12 +65,12 @@ export function editOpencode(file: string, command: string[], version: 1 | 2, fo
 /** The keys of a V2 entry that V1 writes differently. Undefined removes one. */
 function keysForV1(entry: Entry): Entry {
   const keys: Entry = { disabled: undefined, enabled: isSwitchedOff(entry) ? false : undefined, codemode: undefined };
-  if (isSection(entry.timeout)) keys.timeout = entry.timeout.execution ?? Object.values(entry.timeout)[0];
+  if (isObject(entry.timeout)) keys.timeout = entry.timeout.execution ?? Object.values(entry.timeout)[0];
   return keys;
 }
 
 function keysForV2(entry: Entry): Entry {
   const keys: Entry = { enabled: undefined, disabled: isSwitchedOff(entry) ? true : undefined };
-  if (entry.timeout && !isSection(entry.timeout)) keys.timeout = { execution: entry.timeout };
+  if (entry.timeout && !isObject(entry.timeout)) keys.timeout = { execution: entry.timeout };
   return keys;
 }

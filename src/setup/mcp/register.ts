@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { DEFAULT_CONFIG, isSection } from "../../config/defaults.ts";
+import { DEFAULT_CONFIG, isObject } from "../../config/defaults.ts";
 import { type FileChange, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { planTomlChange, readToml } from "../../config/edit-toml.ts";
 import { entriesOf, entryOf } from "../../config/jsonc.ts";
@@ -114,7 +114,7 @@ function holdsBareServers(config: Entry, section: string): boolean {
 }
 
 function keyWarnings({ title, inherits }: Client, keys: string[], { env, env_vars: listed }: Entry): string[] {
-  const given = [...Object.keys(isSection(env) ? env : {}), ...(Array.isArray(listed) ? listed : [])];
+  const given = [...Object.keys(isObject(env) ? env : {}), ...(Array.isArray(listed) ? listed : [])];
   const missing = keys.filter((name) => !given.includes(name));
   if (missing.length === 0) return [];
   const where =

@@ -9,11 +9,10 @@ import { describeCouncil } from "../../../council/seating/seats.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { ansi } from "../../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
-import { rehearseWrite, writeAtomically, writeFault } from "../../../platform/files.ts";
-import { renderConsensus } from "../../../report/consensus.ts";
-import { renderOutcome } from "../../../report/markdown.ts";
+import { rehearseWrite, tryWrite, writeAtomically } from "../../../platform/files.ts";
+import { renderConsensus, renderOutcome } from "../../../report/markdown.ts";
 import { fileNames } from "../../../report/publish.ts";
-import { renderRoster } from "../../../report/roster.ts";
+import { renderRoster } from "../../../setup/models-text.ts";
 import { openRun } from "../../shared/modes.ts";
 import { diffRuns } from "../../shared/stored-runs.ts";
 import { defineCommand, type Invocation } from "../command.ts";
@@ -97,7 +96,7 @@ function makeOutDir({ flags, cwd }: Invocation<typeof COMPARE_FLAGS>): string | 
     return undefined;
   }
   const folder = resolve(cwd, flags["out-dir"]);
-  const fault = writeFault(folder, () => {
+  const fault = tryWrite(folder, () => {
     mkdirSync(folder, { recursive: true });
     rehearseWrite(join(folder, "answer.md"));
   });
@@ -130,7 +129,7 @@ function writeAnswers({ experts }: Run, folder: string): void {
   for (const [index, expert] of experts.entries()) {
     const path = join(folder, `${names[index]}.md`);
     const text = comparedText(expert).replace(/\n?$/, "\n");
-    const fault = writeFault(path, () => writeAtomically(path, text));
+    const fault = tryWrite(path, () => writeAtomically(path, text));
     if (fault) throw new ConsiliumError(fault);
     log.info(`Wrote ${path}`);
   }

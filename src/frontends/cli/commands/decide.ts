@@ -4,8 +4,8 @@ import { join, relative, resolve } from "node:path";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
 import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
+import { decideInputOf } from "../../../decide/decision.ts";
 import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
-import { decideInputOf } from "../../../decide/input.ts";
 import {
   type DecisionRecord,
   findRecords,
@@ -14,11 +14,10 @@ import {
   recordFolder,
 } from "../../../decide/records.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { readUserFile, rehearseWrite, writeFault } from "../../../platform/files.ts";
+import { readUserFile, rehearseWrite, tryWrite } from "../../../platform/files.ts";
 import { paragraphs } from "../../../platform/prompt.ts";
 import { clip, oneLine } from "../../../platform/text.ts";
-import { renderConsensus } from "../../../report/consensus.ts";
-import { renderOutcome } from "../../../report/markdown.ts";
+import { renderConsensus, renderOutcome } from "../../../report/markdown.ts";
 import { documentOf } from "../../shared/reports.ts";
 import type { ConsiliumRequest, ConsiliumRun } from "../../shared/result.ts";
 import { loadIdleRun } from "../../shared/stored-runs.ts";
@@ -107,7 +106,7 @@ function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: stri
   const folder = recordFolder(project, given && resolve(cwd, given));
   // A folder that cannot be listed or written is refused while nothing has been spent.
   recordFiles(folder);
-  const fault = writeFault(folder, () => rehearseWrite(join(folder, "record.md")));
+  const fault = tryWrite(folder, () => rehearseWrite(join(folder, "record.md")));
   if (fault) throw new UsageError(`${fault} --record-dir names another folder.`);
   return folder;
 }

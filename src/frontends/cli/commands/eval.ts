@@ -8,9 +8,8 @@ import { mineCases } from "../../../eval/mine.ts";
 import { renderEvalPage } from "../../../eval/page.ts";
 import { describeCase, describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { readUserFile, rehearseWrite, writeAtomically, writeFault } from "../../../platform/files.ts";
-import { plural } from "../../../platform/quantities.ts";
-import { oneLine, toJson } from "../../../platform/text.ts";
+import { readUserFile, rehearseWrite, tryWrite, writeAtomically } from "../../../platform/files.ts";
+import { oneLine, plural, toJson } from "../../../platform/text.ts";
 import { openRepository, type Repository } from "../../../repo/git.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Flags, type Invocation } from "../command.ts";
@@ -64,7 +63,7 @@ function outputFileOf({ flags, cwd }: Invocation<typeof MINE_FLAGS>): string | u
 }
 
 function save(path: string, write: () => void): void {
-  const fault = writeFault(path, write);
+  const fault = tryWrite(path, write);
   if (fault) throw new UsageError(fault);
 }
 

@@ -6,8 +6,7 @@ import type { PlannedRun } from "../../../council/runs/planner.ts";
 import { locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
-import { plural } from "../../../platform/quantities.ts";
-import { oneLine } from "../../../platform/text.ts";
+import { oneLine, plural } from "../../../platform/text.ts";
 import { branchScope } from "../../../repo/branch.ts";
 import { acceptFindings, baselinePath, pruneBaseline } from "../../../review/baseline.ts";
 import { dismiss, listFindings, readBranchFindings, reopen } from "../../../review/branch-findings.ts";
@@ -168,7 +167,7 @@ async function fixAndReview(
   for (let round = 0; round < (flags.rounds ?? 1); round++) {
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;
-    const reviewRequest = reviewAgain(workspace, brief);
+    const reviewRequest = reviewAgain(brief);
 
     const plannedFix = await plan(fixRequest(brief, harness), brief.root);
     const findings = plural(brief.ids.length, "finding");

@@ -10,9 +10,8 @@ import { openRun } from "../../shared/modes.ts";
 import { formatOfFile, renderHtmlReport } from "../../shared/reports.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineCommand } from "../command.ts";
-import { prepareDelivery } from "../deliver-report.ts";
+import { openInBrowser, prepareDelivery } from "../deliver-report.ts";
 import { CONFIG_FLAGS, REPORT_FLAGS, STORE_FLAGS } from "../flags.ts";
-import { openInBrowser } from "../open-in-browser.ts";
 import { log } from "../output.ts";
 import { workspaceOf } from "../request.ts";
 

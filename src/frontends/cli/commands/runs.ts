@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { readRunFile, toStored } from "../../../council/runs/format.ts";
+import { publicRunOf, readRunFile } from "../../../council/runs/format.ts";
 import { readDetachedExit } from "../../../council/runs/locks.ts";
 import {
   listRuns,
@@ -16,8 +16,7 @@ import {
 } from "../../../council/runs/store.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import type { Env } from "../../../platform/folders.ts";
-import { plural } from "../../../platform/quantities.ts";
-import { clip, oneLine } from "../../../platform/text.ts";
+import { clip, oneLine, plural } from "../../../platform/text.ts";
 import { renderDocument } from "../../../report/markdown.ts";
 import { renderStats, statsOf } from "../../../report/stats.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
@@ -76,7 +75,7 @@ const show = defineSubCommand({
     const [ref = "latest"] = invocation.words;
     const folder = locateRun(await workspaceOf(invocation), ref);
     const run = openRun(folder);
-    if (invocation.flags.json) printJson(toStored(run));
+    if (invocation.flags.json) printJson(publicRunOf(run));
     else printMarkdown(renderDocument(run));
     if (run.status !== "completed") log.info(adviceOn(summarize(folder)));
     return 0;

@@ -7,6 +7,7 @@ import { ROOT } from "./root.ts";
 const NOT_UNIT = [
   "scripts/tools.ts", // The built product and the agent CLIs
   "test/support/programs.ts", // The system's programs
+  "test/eval/repository.ts", // An eval is many reviews, each in a checkout of its own
 ].map((path) => join(ROOT, path));
 const transpiler = new Bun.Transpiler({ loader: "ts" });
 

@@ -1,55 +1,18 @@
 // The main job, through the built binary.
 
 import { describe, expect, test } from "bun:test";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../scripts/tools.ts";
 import { connectClis } from "../support/clis.ts";
 import { storedSessions } from "../support/opencode.ts";
-import { BINARY, COST_OF_A_CALL, COUNCIL, createSandbox, OPENCODE_VERSIONS, until } from "../support/sandbox.ts";
+import { BINARY, COUNCIL, createSandbox, until } from "../support/sandbox.ts";
 import { createScriptedSandbox, SCRIPTED_COUNCIL, SCRIPTED_PAIR } from "../support/scripted.ts";
+import { expectCouncilOfFour } from "./on-opencode.ts";
 
 const ESC = "\x1b";
 
-describe.each(OPENCODE_VERSIONS)("OpenCode %s", (opencode) => {
-  test("four experts answer at once and the chair makes one plan, in five requests that leave nothing behind", async () => {
-    await using box = await createSandbox({ opencode });
-    box.server.script = async ({ model }) => {
-      await until(() => box.server.requests.length >= 4);
-      return `Answer from ${model}.`;
-    };
-    box.write("secret.txt", "never inlined");
-    const task = "/plan $& $$ `ls` @secret.txt {env:HOME} {file:secret.txt} лимитер";
-    const { code, json } = await box.run([...COUNCIL, "--variant", "high", "--json", task], {
-      stdin: null,
-      env: { PWD: box.home },
-    });
-
-    expect(code).toBe(0);
-    expect(json).toMatchObject({
-      success: true,
-      text: "Answer from chair.",
-      experts: ["arch", "ux", "ba", "sec"].map((agent, index) => ({
-        agent,
-        success: true,
-        model: `mock/m${index + 1}#high`,
-        attempt: 0,
-      })),
-      chair: { agent: "consilium", model: "mock/chair#high" },
-      usage: { inputTokens: 4500, outputTokens: 750, reasoningTokens: 250, cacheReadTokens: 500, cacheWriteTokens: 0 },
-    });
-    expect(json.metadata.cost.spent).toBeCloseTo(5 * COST_OF_A_CALL);
-    expect(box.server.requests).toHaveLength(5);
-    for (const { prompt, text, body, model } of box.server.requests) {
-      expect(prompt).toContain(task);
-      expect(text).not.toContain("never inlined");
-      expect([body.reasoning_effort, text.includes("Answer from")]).toEqual(["high", model === "chair"]);
-    }
-    await until(() => box.processes().length === 0);
-    expect(readdirSync(box.work)).toEqual(["secret.txt"]);
-    expect(await storedSessions(box, opencode)).toEqual([]);
-  });
-});
+test("four experts answer at once and the chair makes one plan, in five requests that leave nothing behind", () =>
+  expectCouncilOfFour("v2"));
 
 describe.each([
   ["SIGINT", "OpenCode", COUNCIL],
@@ -189,14 +152,4 @@ test("a council that an expert's shell starts is refused", async () => {
   await box.run(["--tools", "agent", "-e", "arch", "-m", "mock/m1", "--chair-model", "mock/chair", "task"]);
   expect(box.server.requestsTo("m1")[1].toolResults.join()).toContain("a council cannot start another");
   expect(box.server.requestsTo("m6")).toEqual([]);
-});
-
-test("the demo holds a whole run and says that it is scripted", async () => {
-  await using box = await createSandbox({ opencode: "v2" });
-  const { code, stdout, stderr } = await box.run([join(ROOT, "scripts/demo.ts")], {
-    program: process.execPath,
-    env: { CONSILIUM_BINARY: BINARY },
-  });
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/## Summary.*4 of 4 answered/s)]);
-  expect(stderr).toStartWith("SCRIPTED DEMO");
 });

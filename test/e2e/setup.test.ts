@@ -1,20 +1,12 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { serveCatalogs, serveJson } from "../support/catalogs.ts";
+import { serveCatalogs } from "../support/catalogs.ts";
 import { connectClis, installClis } from "../support/clis.ts";
 import { changeGlobalConfig } from "../support/opencode.ts";
-import { serveOpencode } from "../support/opencode-server.ts";
-import { BINARY, createSandbox, OPENCODE_VERSIONS, until } from "../support/sandbox.ts";
+import { BINARY, createSandbox, until } from "../support/sandbox.ts";
 import { CATALOG, FREE_MODELS, TIER_REFUSAL } from "../support/setup-scope.ts";
-
-const KEY = "sk-or-not-to-be-shown";
-
-/** A provider of OpenCode's own, pointed at the model server. */
-function redirected(box, name) {
-  const models = FREE_MODELS[name].map((id) => [id, { cost: { input: 0, output: 0 } }]);
-  return { options: { baseURL: `${box.server.url}/v1` }, models: Object.fromEntries(models) };
-}
+import { expectInitFreeLoads, expectInitLocalRuns, KEY, redirected } from "./on-opencode.ts";
 
 const freeTierRefuses = ({ model }) =>
   FREE_MODELS.opencode.includes(model) ? { status: 403, error: TIER_REFUSAL } : `From ${model}.`;
@@ -44,66 +36,10 @@ test("the first hour: the free tier refuses, and another provider makes a counci
   await until(() => box.processes().length === 0);
 });
 
-describe.each(OPENCODE_VERSIONS)("on OpenCode %s", (opencode) => {
-  test("init --free adds agents and a command that OpenCode loads, and keeps the user's comments", async () => {
-    await using box = await createSandbox({ opencode });
-    using catalogs = serveCatalogs(CATALOG);
-    Object.assign(box.env, catalogs.env, { OPENROUTER_API_KEY: KEY });
-    box.write(join(box.home, ".config/opencode/opencode.json"), {
-      provider: { openrouter: redirected(box, "openrouter") },
-      disabled_providers: ["opencode"],
-    });
-    box.write("opencode.json", '{\n  // Mine\n  "username": "me",\n}\n');
-    const init = await box.run([
-      "init",
-      "--free",
-      "--no-verify",
-      "--command",
-      ...(opencode === "v2" ? ["--native-v2"] : []),
-    ]);
-    expect(init).toMatchObject({ code: 0, stdout: expect.stringContaining("openrouter/one/ant") });
-    expect(box.read("opencode.json")).toContain('  // Mine\n  "username": "me",\n');
+test("init --free adds agents and a command that OpenCode loads, and keeps the user's comments", () =>
+  expectInitFreeLoads("v2"));
 
-    const get = await serveOpencode(box, opencode);
-    // OpenCode 2.2.5 answers /agent with a 503 if it takes over 5 s to load. This request waits as long as it takes.
-    if (opencode === "v2") await get("/integration");
-    const sec = (await get("/agent")).find(({ id, name }) => (id ?? name) === "sec");
-    expect(Object.values(sec.model)).toContain("five/eel");
-    expect((await get("/command")).map(({ name }) => name)).toContain("consilium");
-  });
-
-  test("init --local adds the provider with the window that the server really gives", async () => {
-    await using box = await createSandbox({ opencode });
-    const loaded = [];
-    using ollama = serveJson({
-      "/v1/models": {
-        data: ["qwen3:8b", "nomic-embed-text:latest", "gpt-oss:120b-cloud", "copy:latest", "gemma3:4b"].map((id) => ({
-          id,
-        })),
-      },
-      "/api/tags": { models: [{ name: "copy:latest", remote_host: "https://ollama.com:443" }] },
-      "/api/ps": () => Response.json({ models: loaded.slice(-1) }),
-      async "/v1/chat/completions"(request) {
-        const body = await request.text();
-        const { model } = JSON.parse(body);
-        loaded.push({ name: model, context_length: model === "qwen3:8b" ? 65_536 : 4096 });
-        return fetch(`${box.server.url}/v1/chat/completions`, { method: "POST", body, proxy: false });
-      },
-    });
-    using empty = serveJson({});
-    const { host, port } = new URL(empty.url);
-    Object.assign(box.env, { OLLAMA_HOST: new URL(ollama.url).host, LMSTUDIO_HOST: host, LLAMA_ARG_PORT: port });
-
-    const init = await box.run(["init", "--local", ...(opencode === "v2" ? ["--native-v2"] : [])]);
-    expect(init).toMatchObject({ code: 0, stderr: expect.stringContaining("window of ollama/gemma3:4b (4096).") });
-    const { provider, providers = provider } = JSON.parse(box.read("opencode.json"));
-    expect(Object.keys(providers.ollama.models)).toEqual(["qwen3:8b", "gemma3:4b"]);
-    expect(providers.ollama.models["qwen3:8b"].limit.context).toBe(65_536);
-
-    const run = await box.run(["--local-only", "--json", "Design a rate limiter"]);
-    expect(run.json).toMatchObject({ success: true, chair: { text: "Answer from qwen3:8b." } });
-  });
-});
+test("init --local adds the provider with the window that the server really gives", () => expectInitLocalRuns("v2"));
 
 test("with nothing configured a run picks free models, survives the refusal, and models remembers it", async () => {
   await using box = await createSandbox({ opencode: "v2", script: freeTierRefuses });

@@ -6,6 +6,7 @@ import { finding, isCheck, source } from "../eval/repository.ts";
 import { createRepository } from "../repo/repository.ts";
 import { reply, ruleOnAll } from "../support/reviews.ts";
 import { BINARY } from "../support/sandbox.ts";
+import { connectScript } from "../support/scripted.ts";
 
 test("the ReviewBench adapter writes verified findings at their lines in the head, or fails", async () => {
   let answer = reply(
@@ -43,6 +44,9 @@ test("the ReviewBench adapter writes verified findings at their lines in the hea
   });
   expect(box.server.requestsTo("x2")[0].prompt).toContain("Skip a step");
 
+  // The endpoint needs OpenCode, but an unreadable answer does not.
+  connectScript(box);
+  env.RB_CONFIG_MODELS = "mock:x1, mock:x2";
   answer = "I cannot say.";
   expect(await adapter("../none.json")).toMatchObject({ code: 1, stderr: expect.stringContaining("readable answer") });
   expect(existsSync(join(box.root, "none.json"))).toBe(false);

@@ -1,6 +1,7 @@
 // Puts the files of a change to the content filter. What is skipped for review is still searched for secrets.
 
 import { maskSecrets } from "../secrets/mask.ts";
+import { digestValues } from "../secrets/value-digest.ts";
 import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
@@ -22,6 +23,11 @@ export interface AdmittedChange {
   secrets: AddedSecret[];
   /** Skipped files that were too large to search for secrets, or could not be read. */
   unsearched: string[];
+}
+
+/** It holds the secret itself, so it must not leave this file's functions for a brief. */
+interface FoundSecret extends AddedSecret {
+  value: string;
 }
 
 interface Choice {
@@ -54,7 +60,7 @@ export async function admitChange(
   for (const { file, reason } of counted) if (reason) reasons.set(file.path, reason);
 
   const files: ChangedFile[] = [];
-  const secrets: AddedSecret[][] = [];
+  const secrets: FoundSecret[][] = [];
   for (const { file, hidden = [] } of counted) {
     const { path, oldPath, status, notes, blob } = file;
     // `diff .env other` names two files, and the stricter rules hold.
@@ -77,9 +83,14 @@ export async function admitChange(
   return {
     files,
     skipped: [...reasons].map(([file, reason]) => ({ file, reason })),
-    secrets: secrets.flat(),
+    secrets: await withDigests(secrets.flat()),
     unsearched: counted.filter(({ hidden }) => hidden === undefined).map(({ file }) => file.path),
   };
+}
+
+async function withDigests(found: FoundSecret[]): Promise<AddedSecret[]> {
+  const digests = await digestValues(found);
+  return found.map(({ value, ...secret }, at) => ({ ...secret, valueDigest: digests[at] }));
 }
 
 async function select(filter: ContentFilter, { versions, ...file }: FileChange, searched: InputTotal): Promise<Choice> {
@@ -125,7 +136,7 @@ async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<s
 }
 
 /** The lines stay out of the brief, so each secret carries the hash of its masked line, to be known by. */
-async function secretsIn(file: FileChange): Promise<AddedSecret[]> {
+async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
   const { hunks, secrets } = await maskHunks(file);
   if (secrets.length === 0) return [];
   const masked = new Map<number, string>();
@@ -137,9 +148,9 @@ async function secretsIn(file: FileChange): Promise<AddedSecret[]> {
 }
 
 /** Masks a file's hunks, and tells which secrets lie on added lines. */
-export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; secrets: AddedSecret[] }> {
+export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; secrets: FoundSecret[] }> {
   const hunks: Hunk[] = [];
-  const secrets: AddedSecret[] = [];
+  const secrets: FoundSecret[] = [];
   for (const { oldStart, newStart, heading, lines } of file.hunks) {
     // Each version is masked as the text that it is, since a secret can span lines.
     const after = await maskVersion(lines, "-", file.path);
@@ -154,10 +165,14 @@ export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; sec
     });
     hunks.push({ oldStart, newStart, ...(await safeHeading(heading, file.path)), lines: masked });
 
-    for (const { line, lastLine, rule, certain } of after.secrets) {
+    for (const { line, lastLine, rule, certain, start, end } of after.secrets) {
       const added = after.lines.slice(line - 1, lastLine).findIndex((marked) => marked[0] === "+");
-      const secret = { file: file.path, line: newStart + line - 1 + added, rule };
-      if (certain && added !== -1 && secrets.at(-1)?.line !== secret.line) secrets.push(secret);
+      if (!certain || added === -1) continue;
+      const secret = { file: file.path, line: newStart + line - 1 + added, rule, value: after.raw.slice(start, end) };
+      // A line is one finding, which stands for all the secrets on it.
+      const previous = secrets.at(-1);
+      if (previous?.line === secret.line) previous.value += `\n${secret.value}`;
+      else secrets.push(secret);
     }
   }
   return { hunks, secrets };
@@ -165,8 +180,9 @@ export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; sec
 
 async function maskVersion(marked: string[], without: string, path: string) {
   const lines = marked.filter((line) => line[0] !== without);
-  const { text, secrets } = await maskSecrets(lines.map((line) => line.slice(1)).join("\n"), path);
-  return { lines, secrets, masked: secrets.length > 0 ? text.split("\n") : undefined };
+  const raw = lines.map((line) => line.slice(1)).join("\n");
+  const { text, secrets } = await maskSecrets(raw, path);
+  return { lines, raw, secrets, masked: secrets.length > 0 ? text.split("\n") : undefined };
 }
 
 /**

@@ -1,7 +1,13 @@
 import * as v from "valibot";
 import { digest } from "../platform/text.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
 
-export const SkippedFileSchema = v.object({ file: v.string(), reason: v.string() });
+export const SkippedFileSchema = v.object({
+  file: v.string(),
+  reason: v.string(),
+  /** The file may hold changed code that no model read. */
+  isUnreviewed: v.optional(v.boolean()),
+});
 export type SkippedFile = v.InferOutput<typeof SkippedFileSchema>;
 
 /** Walk it with `hunkLines`. */
@@ -69,6 +75,8 @@ const AddedSecretSchema = v.object({
   rule: v.string(),
   /** Only where its line is not in the brief, as in a skipped file. */
   fingerprint: v.optional(v.string()),
+  /** A slow hash of the line's secrets, salted by `file`. It may be stored and posted. Released runs lack it. */
+  valueDigest: v.optional(v.string()),
 });
 
 /** The task's context, masked and fitted to the models. It holds all that a resumed run needs. */
@@ -137,7 +145,7 @@ export function fingerprintOf(...marks: (string | number)[]): string {
 
 /** `masked` is the line as models see it. The secret itself stays out, as a hash of a weak one can be reversed. */
 export function secretFingerprint(file: string, masked: string): string {
-  return fingerprintOf(file, "secret", withoutSpace(masked));
+  return fingerprintOf(file, "secret", withoutSpace(withoutTagNumbers(masked)));
 }
 
 export const withoutSpace = (text: string): string => text.replace(/\s+/g, "");

@@ -4,7 +4,7 @@ import type { SecretSpan } from "./shapes.ts";
 import { findByPosition, findPrivateKeys, findShapes } from "./shapes.ts";
 import { findVendorTokens } from "./vendor-tokens.ts";
 
-interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain"> {
+interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain" | "start" | "end"> {
   /** From 1. */
   line: number;
   lastLine: number;
@@ -23,10 +23,15 @@ export async function maskSecrets(text: string, path?: string): Promise<{ text: 
     const first = line + countLineFeeds(before);
     line = first + countLineFeeds(secret);
     pieces.push(before, secret.replace(/[^\r\n]+/g, `[MASKED:${rule}]`));
-    secrets.push({ rule, certain, line: first, lastLine: line });
+    secrets.push({ rule, certain, start, end, line: first, lastLine: line });
     done = end;
   }
   return { text: pieces.join("") + text.slice(done), secrets };
+}
+
+/** `[MASKED:rule#2]` becomes `[MASKED:rule]`. Numbers differ between runs, so text is compared and hashed without them. */
+export function withoutTagNumbers(text: string): string {
+  return text.replace(/(\[MASKED:[\w-]+)#\d+\]/g, "$1]");
 }
 
 async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {

@@ -25,7 +25,7 @@ const TOKENS = [
 ];
 
 test.each(TOKENS)("masks and reports %s in %s", async (rule, frame, secret) => {
-  expect(await maskSecrets(`first\n${frame.replace("%", secret)}\nlast`)).toEqual({
+  expect(await maskSecrets(`first\n${frame.replace("%", secret)}\nlast`)).toMatchObject({
     text: `first\n${frame.replace("%", `[MASKED:${rule}]`)}\nlast`,
     secrets: [{ rule, certain: true, line: 2, lastLine: 2 }],
   });

@@ -38,7 +38,7 @@ test.each([
   "ENV API_TOKEN §",
 ])("only the value is masked in %j, and it blocks", async (form) => {
   const line = form.split("\n").length;
-  expect(await maskSecrets(fill(form))).toEqual({
+  expect(await maskSecrets(fill(form))).toMatchObject({
     text: fill(form, "[MASKED:credential]"),
     secrets: [{ rule: "credential", certain: true, line, lastLine: line }],
   });

@@ -8,6 +8,10 @@ export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const
 
 export type Severity = (typeof SEVERITIES)[number];
 
+export const FAIL_ON = [...SEVERITIES, "never"] as const;
+
+export type FailOn = (typeof FAIL_ON)[number];
+
 /** Narrowest first. */
 export const TOOL_LEVELS = ["none", "read", "agent"] as const;
 
@@ -143,7 +147,10 @@ export const ConfigSchema = v.object({
   maxCalls: key(atLeast(1), "Refuse a split change that needs more expert calls than this."),
   review: key(
     v.object({
-      failOn: key(v.picklist(SEVERITIES), "Exit 3 on a blocking finding of this severity or above."),
+      failOn: key(
+        v.picklist(FAIL_ON),
+        "The least severity that blocks and exits 3; `high` by default. With `never`, a blocked review exits 0.",
+      ),
       minAgree: key(atLeast(1), "Experts who must raise a finding for it to block."),
       minFamilies: key(atLeast(1), "Model families that must review each file for the review to pass."),
       rules: key(

@@ -1,4 +1,5 @@
 // Has each member review each faulty commit alone, and tells which findings are the known regression.
+
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { parseModel } from "../config/model-names.ts";
@@ -11,7 +12,8 @@ import { tryLock } from "../platform/file-lock.ts";
 import { userFolder } from "../platform/folders.ts";
 import { digest } from "../platform/text.ts";
 import type { Repository } from "../repo/git.ts";
-import { DEFAULT_SEVERITY, isAtLeast, type ReviewFinding } from "../review/finding.ts";
+import { gateOfFailOn } from "../review/defaults.ts";
+import { isAtLeast, type ReviewFinding } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import { Checkout } from "./checkout.ts";
 import { commitMessage, diffOfFix, editsOfFix } from "./history.ts";
@@ -202,7 +204,7 @@ class Evaluation {
     const findings = raised.filter(({ grounded }) => grounded);
     const { same, decidedBy, failure: judgeFailure, cost } = await this.findRegression(each, findings, matcher);
 
-    const gate = this.council.config.review?.failOn ?? DEFAULT_SEVERITY;
+    const gate = gateOfFailOn(this.council.config.review?.failOn).severity;
     const severe = same.filter(
       ({ severity, rejected, accepted }) => isAtLeast(severity, gate) && !rejected && !accepted,
     );

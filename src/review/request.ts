@@ -15,7 +15,8 @@ import { mistakenFocus, readAtBase } from "../repo/branch.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
-import { DEFAULT_SEVERITY, emptyReview } from "./finding.ts";
+import { gateOfFailOn } from "./defaults.ts";
+import { emptyReview } from "./finding.ts";
 import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { recall } from "./memory.ts";
 import { LENSES } from "./prompts.ts";
@@ -56,8 +57,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
 function gateFor({ review = {} }: Config, baseline: Baseline, readsNothing: boolean): ReviewInput {
   const { failOn, minAgree, minFamilies, lookups = DEFAULT_LOOKUP_ROUNDS } = review;
   return {
-    severity: failOn ?? DEFAULT_SEVERITY,
-    gate: failOn !== undefined,
+    ...gateOfFailOn(failOn),
     minAgree,
     minFamilies,
     lookups: readsNothing ? 0 : lookups,

@@ -3,10 +3,10 @@
 import * as v from "valibot";
 import {
   ConfigSchema,
+  FAIL_ON,
   LONGEST_WAIT,
   LOOKUP_ROUNDS,
   OUTPUT_FORMATS,
-  SEVERITIES,
   TOOL_LEVELS,
 } from "../../config/schema.ts";
 import { changeNamedBy } from "../../repo/change-source.ts";
@@ -64,7 +64,10 @@ export const COMMON_OPTIONS = {
 
 export const REVIEW_OPTIONS = {
   patch: option(v.string(), "Review this unified diff."),
-  failOn: option(v.picklist(SEVERITIES), "The least severity that fails; high by default."),
+  failOn: option(
+    v.picklist(FAIL_ON),
+    "The least severity that blocks; high by default. never changes only the exit code, to 0.",
+  ),
   minAgree: option(POSITIVE, "Experts who must raise a finding for it to block."),
   lookups: option(LOOKUP_ROUNDS, "The most rounds of look-ups for each member; 3 by default, 0 for none."),
   fresh: option(v.boolean(), "Review everything again, not only what changed; ids and dismissals are kept."),

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { ConfigSchema, SEVERITIES } from "../../../config/schema.ts";
+import { ConfigSchema, FAIL_ON } from "../../../config/schema.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { withPostedHistory } from "../../../forge/posted-history.ts";
 import { UsageError } from "../../../platform/errors.ts";
@@ -32,8 +32,8 @@ import { watchAndReview } from "../watch/loop.ts";
 const REVIEW_FLAGS = {
   "fail-on": flagFor("failOn", {
     type: "enum",
-    options: SEVERITIES,
-    description: "Exit 3 on a blocking finding this severe or worse",
+    options: FAIL_ON,
+    description: "The least severity that blocks and exits 3; high by default",
   }),
   "min-agree": flagFor("minAgree", COUNT),
   lookups: flagFor("lookups", COUNT),
@@ -47,7 +47,7 @@ export const reviewCommand = defineCommand({
   examples: [
     "consilium review",
     "consilium review --branch --path src",
-    "consilium review --base main --fail-on high",
+    "consilium review --base main --fail-on medium",
     'consilium review --staged "Look hardest at the locking"',
     "git diff HEAD~3 | consilium review -",
   ],

@@ -15,13 +15,13 @@ import { mistakenFocus, readAtBase } from "../repo/branch.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
-import { gateOfFailOn } from "./defaults.ts";
+import { gateOfFailOn, meansBranch } from "./defaults.ts";
 import { emptyReview } from "./finding.ts";
 import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { recall } from "./memory.ts";
 import { LENSES } from "./prompts.ts";
 
-/** With nothing named to read, a review takes every uncommitted change. The task is an optional focus. */
+/** With nothing named to read, a review takes what is uncommitted, or else the branch. The task is an optional focus. */
 export async function planReview(asked: ReviewRequest, planner: Planner): Promise<Draft<ReviewInput, ReviewOutcome>> {
   const { workspace, config, signal } = planner;
   const context: ContextRequest = hasContext(asked)
@@ -33,6 +33,9 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
 
   const reviewRules = config.review?.rules ?? [];
   const material = await planner.read(request, { example: "consilium review", defaultTask: reviewTask, reviewRules });
+  if (!hasContext(asked) && (await meansBranch(material, planner))) {
+    return planReview({ ...asked, context: { ...context, change: { kind: "branch" } } }, planner);
+  }
   if (context.change?.kind === "uncommitted" && request.task.trim()) {
     planner.warn("input", await mistakenFocus(material.task, { ...workspace, signal }));
   }

@@ -62,7 +62,7 @@ export class Consilium {
     return result.success ? result.text : renderOutcome(result);
   }
 
-  /** With no change or file named, it reviews all uncommitted changes. */
+  /** With no change or file named, it reviews what is uncommitted, or else the branch. */
   review(options: ReviewOptions = {}): Promise<ConsiliumResult> {
     return this.#run(options, () => this.#request("review", options.focus ?? "", options));
   }

@@ -55,7 +55,7 @@ const review = defineTool({
   name: "consilium_review",
   description:
     "Have several models review a code change before it is committed or merged. Findings are checked against the " +
-    "code and counted; the verdict is pass, fail or inconclusive. By default it reads all uncommitted changes.",
+    "code and counted; the verdict is pass, fail or inconclusive. By default it reads what is uncommitted, or else the branch.",
   input: {
     task: option(TEXT, "What to look at hardest."),
     ...toolArguments("staged", "base", "branch", "range", "commit", "pr", "diff", "paths", "exclude"),

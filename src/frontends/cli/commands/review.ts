@@ -51,12 +51,9 @@ export const reviewCommand = defineCommand({
     'consilium review --staged "Look hardest at the locking"',
     "git diff HEAD~3 | consilium review -",
   ],
-  run: detachable(async (typed) => {
-    const base = await baseInPlaceOfNothing(typed);
-    const invocation = base ? { ...typed, flags: { ...typed.flags, branch: true as const } } : typed;
+  run: detachable(async (invocation) => {
     const { flags } = invocation;
-    const workspace = await workspaceOf(invocation);
-    if (base) log.info(`Nothing is uncommitted, so this reviews the branch since ${base}, as --branch does.`);
+    const workspace = await workspaceToReview(invocation);
     const asked = await requestOf("review", invocation, optionsSetBy(REVIEW_FLAGS, flags), "material");
     const request = await withHistory(asked, workspace, invocation);
     return exitCodeOf(await runCouncil(workspace, flags, request));
@@ -78,13 +75,13 @@ async function withHistory(
   return withPostedHistory(request, workspace, log.warn);
 }
 
-/** A person who names no change on a clean feature branch means the branch. A script's meaning never shifts. */
-async function baseInPlaceOfNothing({ flags, words, cwd, env }: Invocation<RunFlags>): Promise<string | undefined> {
+/** Under --untrusted the config comes from the change's base, which a clean feature branch has even if none is named. */
+async function workspaceToReview(invocation: Invocation<RunFlags>): Promise<Workspace> {
+  const { flags, words, cwd, env } = invocation;
   const hasInput = changeNamedBy(flags) || flags.file || words.some((word) => word === "-" || word.startsWith("@"));
-  const isPerson = !env.CI && process.stdin.isTTY && process.stdout.isTTY;
-  if (hasInput || !isPerson || !(await isClean({ cwd, env }))) return undefined;
-  const base = await unmergedBranch({ cwd, env });
-  return base?.ref;
+  if (hasInput || !flags.untrusted) return workspaceOf(invocation);
+  const isBranch = (await isClean({ cwd, env })) && (await unmergedBranch({ cwd, env }));
+  return workspaceOf(isBranch ? { ...invocation, flags: { ...flags, branch: true } } : invocation);
 }
 
 export const watchCommand = defineCommand({

@@ -13,6 +13,8 @@ export interface ReviewRequest extends RunRequest {
   history?: ReviewHistory | false;
   /** Reviews everything again. Ids and dismissals are kept. */
   fresh?: boolean;
+  /** The user's prompt in a coding agent's turn. Reviewers get it masked, in place of the commit messages. */
+  intent?: string;
 }
 
 /** What one review builds on. It is fixed when the review is planned. */

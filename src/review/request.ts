@@ -12,7 +12,9 @@ import { withUniqueNames } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { mistakenFocus, readAtBase } from "../repo/branch.ts";
+import type { Attachment } from "../repo/brief.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
+import { admitTask } from "../repo/gather.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
 import { gateOfFailOn, meansBranch } from "./defaults.ts";
@@ -32,7 +34,8 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   const gate = gateFor(config, baseline, planner.tools === "none");
 
   const reviewRules = config.review?.rules ?? [];
-  const material = await planner.read(request, { example: "consilium review", defaultTask: reviewTask, reviewRules });
+  const read = await planner.read(request, { example: "consilium review", defaultTask: reviewTask, reviewRules });
+  const material = await withIntent(read, request.intent, planner);
   if (!hasContext(asked) && (await meansBranch(material, planner))) {
     return planReview({ ...asked, context: { ...context, change: { kind: "branch" } } }, planner);
   }
@@ -55,6 +58,21 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
     unsent: reused.map((file) => ({ file, reason: "reviewed before, and unchanged since" })),
     outcome: outcomeIfEmpty(material, recalled),
   };
+}
+
+/** An agent writes its own commit messages, so only the user's prompt says what its change is meant to do. */
+async function withIntent(material: Material, prompt: string | undefined, planner: Planner): Promise<Material> {
+  const { gathered } = material;
+  if (prompt === undefined || !gathered) return material;
+  const intent: Attachment[] = [];
+  try {
+    const { text } = await admitTask(prompt.trim(), { ...planner.workspace, signal: planner.signal });
+    if (text) intent.push({ path: "the user's prompt", text });
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    planner.warn("input", "The user's prompt is not sent: it is too large, or quotes a file that may not be sent.");
+  }
+  return { ...material, gathered: { ...gathered, intent } };
 }
 
 function gateFor({ review = {} }: Config, baseline: Baseline, readsNothing: boolean): ReviewInput {

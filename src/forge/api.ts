@@ -1,4 +1,4 @@
-// What both forges' REST APIs need: one request at a time, pages, retries and rate limits.
+// What both forges' APIs need: one request at a time, pages, retries and rate limits.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { messageOf, UsageError } from "../platform/errors.ts";
@@ -19,6 +19,10 @@ export interface Dialect {
   nextPage(url: string, headers: Headers): string | undefined;
   /** Reads the reason from the body of a refusal. */
   refusal: Schema<string>;
+  /** For an API that refuses with the status 200: the status that such a body stands for. */
+  statusInBody?(data: unknown): number | undefined;
+  /** Every POST to this API may be carried out twice with no harm. */
+  isIdempotent?: boolean;
 }
 
 type Schema<Value> = v.GenericSchema<unknown, Value>;
@@ -47,6 +51,7 @@ export function createApi(dialect: Dialect, root: string, token: string | undefi
   const headers = { accept, "user-agent": `consilium/${VERSION}`, ...(token && { authorization: `Bearer ${token}` }) };
   const { env, signal, onWait, pause } = options;
   const wait = pause ?? ((ms: number) => sleep(ms, undefined, { signal }));
+  const backOff = (retry: number) => wait(1000 * 2 ** retry);
   const fault = (message: string, status?: number) =>
     new ForgeError(visible(token ? message.replaceAll(token, "[token]") : message), status);
   let hasWritten = false;
@@ -54,21 +59,28 @@ export function createApi(dialect: Dialect, root: string, token: string | undefi
   async function request(method: string, url: string, body?: object): Promise<{ data: unknown; headers: Headers }> {
     for (let retry = 0; ; retry++) {
       // A POST that failed on the way may still have been carried out, and a second would post twice.
-      const mayRepeat = method !== "POST" && retry < RETRIES;
+      const mayRepeat = (method !== "POST" || dialect.isIdempotent) && retry < RETRIES;
       const sent = httpRequest(url, { env, signal, method, headers, body, timeoutMs: REQUEST_TIMEOUT });
       const reply = await sent.catch((error: unknown) => {
         signal?.throwIfAborted();
         if (!mayRepeat) throw fault(`Cannot reach ${root}: ${messageOf(error)}`);
       });
-      const data = reply && parseJson(reply.body.toString());
-      if (reply && reply.status < 300) return { data, headers: reply.headers };
-      if (!reply || (reply.status >= 500 && mayRepeat)) {
-        await wait(1000 * 2 ** retry);
+      if (!reply) {
+        await backOff(retry);
         continue;
       }
-      const words = `${name} answered ${reply.status}: ${reasonIn(dialect, data)}`;
-      const limit = rateLimitWait(reply.status, reply.headers, words, retry);
-      if (limit === undefined) throw fault([words, hints[reply.status]].filter(Boolean).join(" "), reply.status);
+      const data = parseJson(reply.body.toString());
+      const statusInBody = reply.status < 300 ? dialect.statusInBody?.(data) : undefined;
+      const status = statusInBody ?? reply.status;
+      if (status < 300) return { data, headers: reply.headers };
+      if (status >= 500 && mayRepeat) {
+        await backOff(retry);
+        continue;
+      }
+      const answered = statusInBody ? "answered" : `answered ${status}`;
+      const words = `${name} ${answered}: ${reasonIn(dialect, data)}`;
+      const limit = rateLimitWait(status, reply.headers, words, retry);
+      if (limit === undefined) throw fault([words, hints[status]].filter(Boolean).join(" "), status);
       if (limit > LONGEST_WAIT || retry >= RETRIES) throw fault(`${words} Try again in ${formatDuration(limit)}.`);
       onWait?.(`${name}'s rate limit was reached. Waiting ${formatDuration(limit)}.`);
       await wait(limit);

@@ -34,8 +34,9 @@ export interface PullRequestClient {
   repository: string;
   number: number;
   headSha: string;
-  /** Whether the commit is the head or one of its ancestors. A force-push makes this false. */
-  hasCommit(sha: string): Promise<boolean>;
+  /** A client for the pull request as it is at this moment, since a push may have moved the head. */
+  reread(): Promise<PullRequestClient>;
+  compareWithHead(sha: string): Promise<Relation>;
   files(): Promise<FileDiff[]>;
   /** Those on the pull request as a whole, oldest first. Anyone can paste a marker, so `isOurs` goes by the author. */
   comments(): Promise<(Comment & { isOurs: boolean })[]>;
@@ -50,8 +51,22 @@ export interface PullRequestClient {
   setResolved(thread: Thread, resolved: boolean): Promise<void>;
   /** The word after the fence of a suggestion that replaces `count` lines. Nothing, if `code` cannot be one. */
   suggestionLanguage(code: string, count: number): string | undefined;
-  canWrite(author: Author): Promise<boolean>;
+  /** Nothing, if the token may not ask. */
+  canWrite(author: Author): Promise<boolean | undefined>;
 }
+
+/** What a commit is to a pull request's head. */
+export type Relation =
+  | "head"
+  | "ancestor"
+  /** As the trial merge is that a CI job checks out. */
+  | "descendant"
+  /** As after a force-push. */
+  | "diverged"
+  /** The forge does not have the commit. */
+  | "absent"
+  /** The forge would not compare them, as when they are far apart. */
+  | "unknown";
 
 export interface Author {
   id: number;
@@ -115,6 +130,18 @@ export function ignoring(status: number, words = /./): (error: unknown) => undef
     if (error instanceof ForgeError && error.status === status && words.test(error.message)) return undefined;
     throw error;
   };
+}
+
+/** For `catch`: what the failure of a comparison says of the commit. */
+export function relationOnRefusal(error: unknown): Relation {
+  if (!(error instanceof ForgeError) || error.status === undefined) throw error;
+  return error.status === 404 ? "absent" : "unknown";
+}
+
+/** For `catch`: what the failure of a permission check says. One who is no member is not found. */
+export function accessOnRefusal(error: unknown): false | undefined {
+  if (!(error instanceof ForgeError) || error.status === undefined) throw error;
+  return error.status === 404 ? false : undefined;
 }
 
 /** For `catch`, before any model is called: a refusal is then the user's to correct. */

@@ -17,6 +17,7 @@ import {
   ForgeError,
   ignoring,
   type PullRequestClient,
+  type Relation,
   type Thread,
 } from "./forge.ts";
 import {
@@ -33,7 +34,7 @@ import { stateIn, stateMarker, stateMarkerIn } from "./state.ts";
 
 interface Posted extends RunResult {
   review?: Review;
-  plan?: Pick<RunPlan, "brief">;
+  plan?: Pick<RunPlan, "brief" | "pin">;
   /** What the summary carries to the next review. */
   history?: ReviewHistory;
 }
@@ -51,16 +52,21 @@ const SAME_PLACE = 2;
 /** `tell` gets a sentence for each step that is done, so that a later failure does not hide it. */
 export async function postResult(
   result: Posted,
-  pull: PullRequestClient,
+  opened: PullRequestClient,
   tell: Tell,
   document: Block[],
 ): Promise<void> {
   const { review, history } = result;
+  // The pull request was opened before the review, and may have been pushed to since.
+  const pull = await opened.reread();
   const earlier = summaryIn(await pull.comments(), topicOf(result));
-  if (isOutdatedBy(earlier, result)) {
-    return tell("Nothing was posted, since the summary is from a later review. Review again to update it.");
-  }
-  const commit = reviewedCommit(result) ?? pull.headSha;
+  const reviewed = reviewedCommit(result);
+  const relation = reviewed ? await pull.compareWithHead(reviewed) : "absent";
+  const objection = whyOutdated(result, relation, earlier);
+  if (objection)
+    return tell(`Nothing was posted, since ${objection}. Review ${pull.headSha.slice(0, 10)} to update the summary.`);
+  // A trial merge stands for the head that was merged, and is in no later push.
+  const commit = reviewed && relation !== "descendant" ? reviewed : pull.headSha;
   // A review that used no history must not wipe out the one that is there.
   const state = history ? stateMarker({ commit, history }) : stateMarkerIn(earlier?.body ?? "");
   const { url, updated } = await pull.postComment(renderComment(result, document, {}, state), earlier);
@@ -75,18 +81,27 @@ export async function postResult(
   await closeThreads(about, pull, tell);
 }
 
-function reviewedCommit({ plan }: Posted): string | undefined {
-  return plan?.brief.change?.pullRequest?.headSha;
+/** The commit that a review read, or that its uncommitted changes lay on. */
+function reviewedCommit({ review, plan }: Posted): string | undefined {
+  const revision = plan?.brief.change?.revision;
+  if (!review || !revision || revision.kind === "patch") return undefined;
+  if (revision.kind === "commit") return revision.sha;
+  if (revision.kind === "index") return revision.head;
+  return plan.pin?.kind === "repository" ? plan.pin.head : undefined;
 }
 
-/** Whether the summary is from a later review: an old run is posted again, or the job of an earlier push ends last. */
-function isOutdatedBy(summary: Comment | undefined, result: Posted): boolean {
+/** Why the result must not speak for the pull request, as when an old job is run again or an old run is posted. */
+function whyOutdated(result: Posted, relation: Relation, summary: Comment | undefined): string | undefined {
+  if (relation === "head" || relation === "descendant") return undefined;
+  if (relation === "ancestor") return "later commits have been pushed";
   const state = stateIn(summary?.body ?? "");
-  if (!result.id || state === undefined || state === "unreadable") return false;
-  if (state.commit === reviewedCommit(result)) return false;
-  const started = timeOfId(result.id);
-  const postedStarted = timeOfId(state.history.run ?? result.id);
-  return started !== undefined && postedStarted !== undefined && started < postedStarted;
+  if (state === undefined || state === "unreadable" || state.commit === reviewedCommit(result)) return undefined;
+  if (relation !== "absent") return "the reviewed commit is not the head";
+  // Work that is not pushed has no place among the commits, so the later run wins.
+  const started = timeOfId(result.id ?? "");
+  const postedStarted = timeOfId(state.history.run ?? "");
+  const isOlder = started !== undefined && postedStarted !== undefined && started < postedStarted;
+  return isOlder ? "the summary is from a later review" : undefined;
 }
 
 /** Our own account's latest summary on that topic. */

@@ -50,7 +50,9 @@ export async function recallPullRequest(pull: PullRequestClient): Promise<Rememb
 async function faultIn(state: State | "unreadable" | undefined, pull: PullRequestClient): Promise<string | undefined> {
   if (state === undefined) return undefined;
   if (state === "unreadable") return "The history in the summary comment is damaged, or from a newer Consilium.";
-  if (!(await pull.hasCommit(state.commit))) {
+  const relation = await pull.compareWithHead(state.commit);
+  if (relation === "unknown") return `${pull.forgeName} would not compare the last reviewed commit with the head.`;
+  if (relation !== "head" && relation !== "ancestor") {
     return `The last reviewed commit, ${state.commit.slice(0, 10)}, is no longer in the pull request.`;
   }
   return state.isCut ? "The history was too long for the summary comment." : undefined;
@@ -70,7 +72,7 @@ async function commandsIn(
   comments: (Comment & { mark?: FindingMark })[],
   pull: PullRequestClient,
 ): Promise<Pick<Remembered, "commands" | "warnings">> {
-  const access = new Map<string, boolean>();
+  const access = new Map<string, boolean | undefined>();
   const commands: Command[] = [];
   const warnings = new Set<string>();
   comments.sort((a, b) => (a.createdAt ?? "").localeCompare(b.createdAt ?? ""));
@@ -88,7 +90,13 @@ async function commandsIn(
       warnings.add(`A command from ${author.login} is ignored. Write it as "${form}".`);
     }
   }
-  const refused = [...access.keys()].filter((login) => !access.get(login));
+  const refused = [...access.keys()].filter((login) => access.get(login) === false);
+  const unchecked = [...access.keys()].filter((login) => access.get(login) === undefined);
+  if (unchecked.length > 0) {
+    warnings.add(
+      `${pull.forgeName} would not say who has write access, so commands from ${unchecked.join(", ")} are ignored.`,
+    );
+  }
   if (refused.length > 0) warnings.add(`Commands need write access, so those from ${refused.join(", ")} are ignored.`);
   return { commands, warnings: [...warnings] };
 }

@@ -46,8 +46,7 @@ function webHost(host: string): string {
 }
 
 /** An SSH remote's host may be an alias, which only the user's SSH config can explain. */
-async function readRemote(name: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
-  const url = await outputOf("git", ["remote", "get-url", "--", name], place);
+async function remoteAt(url: string, place: Place, isKnown: IsKnownHost): Promise<Remote | undefined> {
   const remote = parseRemoteUrl(url);
   const alias = sshHostOf(url);
   if (!remote || !alias || alias.startsWith("-") || PUBLIC_FORGE.test(remote.host)) return remote;
@@ -63,26 +62,73 @@ export async function findRemote(place: Place, isKnown: IsKnownHost): Promise<Re
   const names = (await outputOf("git", ["remote"], place)).split("\n");
   const preferred = ["upstream", "origin"].filter((name) => names.includes(name));
   for (const name of new Set([...preferred, ...names])) {
-    const remote = name && (await readRemote(name, place, isKnown));
+    const url = await outputOf("git", ["remote", "get-url", "--", name], place);
+    const remote = await remoteAt(url, place, isKnown);
     if (remote) return remote;
   }
   return undefined;
 }
 
 export interface Branch {
+  /** Its name where it is pushed to. */
   name: string;
   /** The ref that it pulls from. */
   tracks: string;
   pushedTo?: Remote;
 }
 
+type Git = (...args: string[]) => Promise<string>;
+
+/** A branch on a remote. `remote` is a name or a URL. */
+interface PushTarget {
+  remote: string;
+  name: string;
+}
+
+const withoutHeads = (ref: string): string => ref.replace(/^refs\/heads\//, "");
+
 export async function currentBranch(place: Place, isKnown: IsKnownHost): Promise<Branch> {
-  const git = (...args: string[]) => outputOf("git", args, place);
-  const name = await git("symbolic-ref", "--short", "--quiet", "HEAD");
-  if (!name) {
+  const git: Git = (...args) => outputOf("git", args, place);
+  // In full, since the short form of a branch with a tag of the same name is `heads/NAME`.
+  const ref = await git("symbolic-ref", "--quiet", "HEAD");
+  if (!ref) {
     throw new UsageError("Cannot tell which pull request to post to, as no branch is checked out. Pass --pr NUMBER.");
   }
-  const pushRemote = (await git("config", `branch.${name}.pushRemote`)) || "origin";
-  const tracks = await git("config", `branch.${name}.merge`);
-  return { name, tracks, pushedTo: await readRemote(pushRemote, place, isKnown) };
+  const tracks = await git("config", `branch.${withoutHeads(ref)}.merge`);
+  const { remote, name } = await pushTarget(git, ref, tracks);
+  const url = (await git("remote", "get-url", "--push", "--", remote)) || remote;
+  return { name, tracks, pushedTo: await remoteAt(url, place, isKnown) };
+}
+
+/** Where `git push` sends the branch, unless its remote-tracking refs show that it was pushed elsewhere. */
+async function pushTarget(git: Git, ref: string, tracks: string): Promise<PushTarget> {
+  const field = (atom: string) => git("for-each-ref", `--format=%(${atom})`, ref);
+  const name = withoutHeads(ref);
+  const configured = await field("push:remotename");
+  // "." is this repository, for a branch that tracks a local one.
+  const remote = configured && configured !== "." ? configured : "origin";
+
+  // Git 2.39 fills this in only from a `remote.NAME.push` refspec.
+  const mapped = await field("push:remoteref");
+  if (mapped) return { remote, name: withoutHeads(mapped) };
+  const pullsFromThere = remote === (await field("upstream:remotename"));
+  if (pullsFromThere && (await pushesToUpstream(git, await field("upstream"), tracks))) {
+    return { remote, name: withoutHeads(tracks) };
+  }
+
+  // A branch that was made from upstream/main tracks that, even after `git push origin`.
+  const hasBranch = async (each: string) =>
+    (await git("rev-parse", "--quiet", "--verify", `refs/remotes/${each}/${name}`)) !== "";
+  const isOnlyOnOrigin = pullsFromThere && !(await hasBranch(remote)) && (await hasBranch("origin"));
+  const tracksItsParent = withoutHeads(tracks) !== name;
+  return { remote: tracksItsParent && isOnlyOnOrigin ? "origin" : remote, name };
+}
+
+/** Tells `git push -u origin fix:ticket-12` from a branch that tracks the one that it was made from. */
+async function pushesToUpstream(git: Git, upstream: string, tracks: string): Promise<boolean> {
+  if (!upstream) return false;
+  if (["upstream", "tracking"].includes(await git("config", "push.default"))) return true;
+  const hasOwnLocalBranch = (await git("rev-parse", "--quiet", "--verify", tracks)) !== "";
+  if (hasOwnLocalBranch) return false;
+  return (await git("reflog", "show", "-1", "--format=%gs", upstream, "--")) === "update by push";
 }

@@ -76,6 +76,8 @@ export const CommitIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
 
 /** What a forge tells of a pull request. */
 export interface PullRequestView {
+  /** In the forge's own words: "pull request #7" or "merge request !7". */
+  label: string;
   /** Its web page. */
   url: string;
   /** The path of the repository that it asks to be merged into, such as `owner/name`. */

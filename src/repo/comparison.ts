@@ -102,7 +102,7 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
     case "pull-request": {
       const view = await fetchPullRequest(repository, source);
       const { baseSha, headSha: sha } = view;
-      const label = `pull request #${source.number}`;
+      const { label } = view;
       const fork = view.mergeBase ?? (await mergeBase(repository, baseSha, sha, `${label} and its base`));
       return {
         label,

@@ -56,18 +56,18 @@ describe.each([
     expect(server.threads().map(suggestionIn)).toEqual([expected]);
   });
 
-  test("an older run does not replace the summary of a later push", async () => {
+  test("among runs of commits that are not pushed, an older one does not replace a later one", async () => {
     using server = start();
     const pull = await findPullRequest(7, { cwd: tmpdir(), env: server.env, pause: async () => {} });
     const postRun = async (id: string, head: string) => {
-      const ofPush = { change: { files: [], pullRequest: { headSha: head.repeat(40) } } };
+      const ofPush = { change: { files: [], revision: { kind: "commit", sha: head.repeat(40) } } };
       const news: string[] = [];
       const run = { ...REVIEW, id, plan: { brief: ofPush }, history: { ...emptyHistory(), run: id } };
       await postResult(run, pull, (line) => news.push(line));
       return [news[0].split(" ")[0], stateIn(server.summaries()[0].body).history.run];
     };
     expect(await postRun("20260102-100000-0000", "b")).toEqual(["Posted", "20260102-100000-0000"]);
-    expect(await postRun("20260101-100000-ffff", "a")).toEqual(["Nothing", "20260102-100000-0000"]);
+    expect(await postRun("20260101-100000-ffff", "d")).toEqual(["Nothing", "20260102-100000-0000"]);
     expect(await postRun("20260102-090000-0000", "b")).toEqual(["Updated", "20260102-090000-0000"]);
     expect(await postRun("20260103-100000-0000", "c")).toEqual(["Updated", "20260103-100000-0000"]);
   });

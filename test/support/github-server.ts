@@ -34,6 +34,10 @@ export function startGitHub({ patches = {}, bot = false, mayResolve = true, inte
     patches,
     /** The pull request's commits, oldest first. */
     commits: ["a".repeat(40)],
+    /** Commits that the repository has outside the pull request, with the status of their comparison with its head. */
+    otherCommits: {} as Record<string, "behind" | "diverged">,
+    /** The number of the open pull request of each `owner:branch`. */
+    heads: { "acme:feature": 7 } as Record<string, number>,
   };
   let lastId = 1000;
   const created = (list: object[], fields: object) => {
@@ -100,14 +104,19 @@ export function startGitHub({ patches = {}, bot = false, mayResolve = true, inte
     if (login)
       return PERMISSIONS[login] ? Response.json({ permission: PERMISSIONS[login] }) : refuse(404, "Not a user");
     const [, base] = /^GET \/compare\/(\w+)\.\.\./.exec(call) ?? [];
-    if (base) return Response.json({ status: state.commits.includes(base) ? "ahead" : "diverged" });
+    if (base) {
+      const status = state.commits.includes(base) ? "ahead" : state.otherCommits[base];
+      return status ? Response.json({ status }) : refuse(404, "Not Found");
+    }
     switch (call) {
       case "POST /api/graphql":
         return Response.json(graphql(sent));
       case "GET /user":
         return bot ? refuse(403, "Resource not accessible by integration") : Response.json(me);
-      case "GET /pulls":
-        return Response.json(url.searchParams.get("head") === "acme:feature" ? [{ number: 7 }] : []);
+      case "GET /pulls": {
+        const number = state.heads[url.searchParams.get("head")];
+        return Response.json(number ? [{ number }] : []);
+      }
       case "GET /pulls/7":
         return Response.json({ number: 7, head: { sha: state.commits.at(-1) } });
       case "GET /pulls/7/files":

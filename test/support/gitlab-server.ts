@@ -38,6 +38,8 @@ export function startGitLab({ patches = {}, renamed = {}, notesPerMinute = 300, 
     quickActions: [] as string[],
     /** The merge request's commits, oldest first. */
     commits: ["a".repeat(40)],
+    /** Commits that the project has outside the merge request, and where its head stands to each. */
+    otherCommits: {} as Record<string, "behind" | "diverged">,
     mergeBase: "b".repeat(40),
     targetTip: "c".repeat(40),
   };
@@ -134,8 +136,10 @@ export function startGitLab({ patches = {}, renamed = {}, notesPerMinute = 300, 
           })),
         });
       case "GET /repository/merge_base": {
-        const [older] = url.searchParams.getAll("refs[]");
-        return Response.json({ id: state.commits.includes(older) ? older : state.mergeBase });
+        const [commit, head] = url.searchParams.getAll("refs[]");
+        if (state.commits.includes(commit)) return Response.json({ id: commit });
+        if (!state.otherCommits[commit]) return refuse(400, `Could not find ref: ${commit}`);
+        return Response.json({ id: state.otherCommits[commit] === "behind" ? head : state.mergeBase });
       }
       case "GET /merge_requests/7/discussions":
         return page(url, state.discussions);

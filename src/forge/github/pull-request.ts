@@ -7,12 +7,14 @@ import { plural } from "../../platform/text.ts";
 import type { Place } from "../../repo/git.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
 import {
+  accessOnRefusal,
   type Draft,
   explaining,
-  ForgeError,
   type ForgeOptions,
   ignoring,
   type PullRequestClient,
+  type Relation,
+  relationOnRefusal,
   type Thread,
 } from "../forge.ts";
 import { currentBranch } from "../remote.ts";
@@ -96,6 +98,37 @@ const GITHUB: Dialect = {
   ),
 };
 
+const GraphQlErrorSchema = v.pipe(
+  v.object({ errors: v.tuple([v.object({ type: v.optional(v.string()), message: v.string() })]) }),
+  v.transform(({ errors }) => errors[0]),
+);
+
+const GRAPHQL: Dialect = {
+  ...GITHUB,
+  hints: { ...GITHUB.hints, 403: 'To resolve threads, the token needs "contents: write".' },
+  refusal: v.union([
+    v.pipe(
+      GraphQlErrorSchema,
+      v.transform(({ message }) => message),
+    ),
+    GITHUB.refusal,
+  ]),
+  statusInBody(data) {
+    const error = v.safeParse(GraphQlErrorSchema, data);
+    if (!error.success) return undefined;
+    const { type, message } = error.output;
+    if (type?.startsWith("RATE_LIMIT") || /rate limit/i.test(message)) return 429;
+    if (type === "FORBIDDEN") return 403;
+    // A fault of the server, such as a query that timed out, has no type.
+    return type === undefined ? 500 : 422;
+  },
+  // We only read, and set whether a thread is resolved.
+  isIdempotent: true,
+};
+
+/** By the `status` of a comparison, which says where the head stands. */
+const RELATIONS: Record<string, Relation> = { ahead: "ancestor", behind: "descendant", diverged: "diverged" };
+
 export async function openOnGitHub(wanted: number | undefined, options: ForgeOptions): Promise<PullRequestClient> {
   const { cwd, env, signal, page = "" } = options;
   const place = { cwd, env, signal };
@@ -104,15 +137,20 @@ export async function openOnGitHub(wanted: number | undefined, options: ForgeOpt
   const token = await findToken(repository, place);
   const api = createApi(GITHUB, root, token, options);
   // Enterprise Server has it at /api/graphql, beside /api/v3.
-  const graphql = createApi(GITHUB, `${root.replace(/\/v3$/, "")}/graphql`, token, options);
+  const graphql = createApi(GRAPHQL, `${root.replace(/\/v3$/, "")}/graphql`, token, options);
   const slug = `${repository.owner}/${repository.name}`;
   const open = async () => {
     const number = wanted ?? numberFromActions(env) ?? (await numberFromBranch(api, repository, place));
-    const { head } = await api.get(`/repos/${slug}/pulls/${number}`, v.object({ head: v.object({ sha: v.string() }) }));
+    const headSha = await readHead(api, `/repos/${slug}/pulls/${number}`);
     const me = await ownLogin(api, graphql);
-    return clientOf(api, graphql, { ...repository, number, headSha: head.sha, me });
+    return clientOf(api, graphql, { ...repository, number, headSha, me });
   };
   return open().catch(explaining(`Cannot post to ${slug}${wanted ? `#${wanted}` : ""}`));
+}
+
+async function readHead(api: Api, path: string): Promise<string> {
+  const { head } = await api.get(path, v.object({ head: v.object({ sha: v.string() }) }));
+  return head.sha;
 }
 
 function numberFromActions(env: Env): number | undefined {
@@ -150,20 +188,15 @@ async function ownLogin(api: Api, graphql: Api): Promise<string> {
   return viewer.login.replace(/(\[bot\])?$/, "[bot]");
 }
 
-/** GraphQL refuses with the status 200. */
 async function query<Data>(api: Api, text: string, variables: object, schema: v.GenericSchema<unknown, Data>) {
-  const refusal = v.object({ errors: v.tuple([v.object({ type: v.optional(v.string()), message: v.string() })]) });
-  const reply = await api.write("POST", "", { query: text, variables }, v.union([refusal, v.object({ data: schema })]));
-  if (!("errors" in reply)) return reply.data as Data;
-  const [{ type, message }] = reply.errors;
-  if (type !== "FORBIDDEN") throw new ForgeError(`GitHub answered: ${message}`);
-  throw new ForgeError(`GitHub answered: ${message}. To resolve threads, the token needs "contents: write".`, 403);
+  const reply = await api.write("POST", "", { query: text, variables }, v.object({ data: schema }));
+  return reply.data as Data;
 }
 
 function clientOf(
   api: Api,
   graphql: Api,
-  { owner, name, number, headSha, me }: Repository & { number: number; headSha: string; me: string },
+  { owner, name, number, headSha, me }: Omit<Repository, "host"> & { number: number; headSha: string; me: string },
 ): PullRequestClient {
   const repo = `/repos/${owner}/${name}`;
   const path = `${repo}/pulls/${number}`;
@@ -183,10 +216,14 @@ function clientOf(
     repository: `${owner}/${name}`,
     number,
     headSha,
-    async hasCommit(sha) {
-      if (sha === headSha) return true;
-      const compared = api.get(`${repo}/compare/${sha}...${headSha}?per_page=1`, v.object({ status: v.string() }));
-      return (await compared.catch(ignoring(404)))?.status === "ahead";
+    async reread() {
+      return clientOf(api, graphql, { owner, name, number, headSha: await readHead(api, path), me });
+    },
+    async compareWithHead(sha) {
+      if (sha === headSha) return "head";
+      return api
+        .get(`${repo}/compare/${sha}...${headSha}?per_page=1`, v.object({ status: v.string() }))
+        .then(({ status }) => RELATIONS[status] ?? "unknown", relationOnRefusal);
     },
     files: () => api.list(`${path}/files`, FileSchema),
     async comments() {
@@ -236,10 +273,9 @@ function clientOf(
     suggestionLanguage: () => "suggestion",
     async canWrite({ login }) {
       // The roles between these, such as "maintain", are given as the nearest one below.
-      const access = await api
+      return api
         .get(`${repo}/collaborators/${encodeURIComponent(login)}/permission`, v.object({ permission: v.string() }))
-        .catch(ignoring(404));
-      return access?.permission === "admin" || access?.permission === "write";
+        .then(({ permission }) => permission === "admin" || permission === "write", accessOnRefusal);
     },
   };
 }

@@ -33,6 +33,7 @@ const EventSchema = v.object({
 export async function viewOnGitHub(number: number, place: Place): Promise<PullRequestView> {
   const view = viewFromEvent(place.env, number) ?? (await viewFromGh(place, number));
   return {
+    label: `pull request #${number}`,
     url: view.url,
     repository: PAGE.exec(view.url)?.[1] ?? "",
     cloneUrl: view.url.replace(/\/pull\/\d+$/, ".git"),
@@ -44,10 +45,9 @@ export async function viewOnGitHub(number: number, place: Place): Promise<PullRe
   };
 }
 
-/** In GitHub Actions, gh needs a token in the environment. A step without one can still read its own event. */
+/** A job reviews the commit that started it, even if it is run again after a later push. That needs no token. */
 function viewFromEvent(env: Env, number: number): GhView | undefined {
-  const hasToken = env.GH_TOKEN || env.GITHUB_TOKEN || env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN;
-  if (hasToken || !env.GITHUB_EVENT_PATH || !existsSync(env.GITHUB_EVENT_PATH)) return undefined;
+  if (!env.GITHUB_EVENT_PATH || !existsSync(env.GITHUB_EVENT_PATH)) return undefined;
   const event = v.safeParse(
     v.pipe(v.string(), v.parseJson(), EventSchema),
     readFileSync(env.GITHUB_EVENT_PATH, "utf8"),

@@ -5,7 +5,16 @@ import type { Env } from "../../platform/folders.ts";
 import { ZERO_WIDTH_SPACE } from "../../platform/text.ts";
 import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
-import { explaining, type Forge, ForgeError, type ForgeOptions, ignoring, type PullRequestClient } from "../forge.ts";
+import {
+  accessOnRefusal,
+  explaining,
+  type Forge,
+  ForgeError,
+  type ForgeOptions,
+  ignoring,
+  type PullRequestClient,
+  relationOnRefusal,
+} from "../forge.ts";
 import { currentBranch } from "../remote.ts";
 import { isGitLab, type Project, projectPath } from "./project.ts";
 
@@ -26,6 +35,8 @@ const MergeRequestSchema = v.object({
     null,
   ),
 });
+type MergeRequest = Awaited<ReturnType<typeof readMergeRequest>>;
+
 const VersionSchema = v.object({
   base_commit_sha: v.string(),
   start_commit_sha: v.string(),
@@ -64,11 +75,7 @@ export function gitLabForge(project: Project, options: ForgeOptions): Forge {
   const api = createApi(dialectOf(project), project.apiUrl, project.token, options);
   const projectUrl = `/projects/${encodeURIComponent(project.path)}`;
 
-  async function read(number: number) {
-    const { diff_refs, ...request } = await api.get(`${projectUrl}/merge_requests/${number}`, MergeRequestSchema);
-    if (!diff_refs) throw new ForgeError("GitLab has no diff for it yet. Push a commit, or try again in a minute.");
-    return { ...request, ...diff_refs, number };
-  }
+  const read = (number: number) => readMergeRequest(api, projectUrl, number);
 
   async function numberFromBranch(): Promise<number> {
     const { name, tracks, pushedTo } = await currentBranch(options, (host) => isGitLab(host, options));
@@ -90,15 +97,19 @@ export function gitLabForge(project: Project, options: ForgeOptions): Forge {
 
   return {
     async view(number) {
-      const ofJob = !project.token && viewFromJob(project, options.env, number);
-      if (ofJob) return ofJob;
+      const ofJob = viewFromJob(project, options.env, number);
+      if (ofJob && !project.token) return ofJob;
       const request = await read(number).catch(explaining(`Cannot read ${project.path}!${number}`));
+      const { title, description } = request;
+      // The job's variables fix the commits, since the API tells only of the latest push. They cut a long description.
+      if (ofJob) return { ...ofJob, title, description, baseSha: ofJob.baseSha ?? request.start_sha };
       return {
+        label: labelOf(number),
         url: request.web_url,
         cloneUrl: request.web_url.replace(/(\/-)?\/merge_requests\/\d+$/, ".git"),
         repository: project.path,
-        title: request.title,
-        description: request.description,
+        title,
+        description,
         headSha: request.head_sha,
         baseBranch: request.target_branch,
         baseSha: request.start_sha,
@@ -120,11 +131,21 @@ export function gitLabForge(project: Project, options: ForgeOptions): Forge {
   };
 }
 
-/** A job with no token can still read its own merge request from its variables. */
+async function readMergeRequest(api: Api, projectUrl: string, number: number) {
+  const { diff_refs, ...request } = await api.get(`${projectUrl}/merge_requests/${number}`, MergeRequestSchema);
+  if (!diff_refs) throw new ForgeError("GitLab has no diff for it yet. Push a commit, or try again in a minute.");
+  return { ...request, ...diff_refs, number };
+}
+
+const labelOf = (number: number): string => `merge request !${number}`;
+
+/** The merge request as it was when the job's pipeline began. That needs no token. */
 function viewFromJob({ path }: Project, env: Env, number: number): PullRequestView | undefined {
   if (Number(env.CI_MERGE_REQUEST_IID) !== number || !v.is(JobSchema, env)) return undefined;
   const given: Env = env;
+  const runsInFork = given.CI_PROJECT_URL !== env.CI_MERGE_REQUEST_PROJECT_URL;
   return {
+    label: labelOf(number),
     url: `${env.CI_MERGE_REQUEST_PROJECT_URL}/-/merge_requests/${number}`,
     repository: path,
     cloneUrl: `${env.CI_MERGE_REQUEST_PROJECT_URL}.git`,
@@ -133,16 +154,13 @@ function viewFromJob({ path }: Project, env: Env, number: number): PullRequestVi
     // Set only in a merged results pipeline, whose own commit is a trial merge.
     headSha: given.CI_MERGE_REQUEST_SOURCE_BRANCH_SHA || env.CI_COMMIT_SHA,
     baseBranch: env.CI_MERGE_REQUEST_TARGET_BRANCH_NAME,
+    // A fork's branch of that name is its author's own, and the fork may lack the real one's tip.
+    baseSha: runsInFork ? env.CI_MERGE_REQUEST_DIFF_BASE_SHA : undefined,
     mergeBase: env.CI_MERGE_REQUEST_DIFF_BASE_SHA,
   };
 }
 
-function clientOf(
-  api: Api,
-  repository: string,
-  request: { project_id: number; number: number; web_url: string; head_sha: string },
-  me: number,
-): PullRequestClient {
+function clientOf(api: Api, repository: string, request: MergeRequest, me: number): PullRequestClient {
   // By id, since GitLab redirects a moved project's path only for reading.
   const project = `/projects/${request.project_id}`;
   const path = `${project}/merge_requests/${request.number}`;
@@ -171,13 +189,21 @@ function clientOf(
     repository,
     number: request.number,
     headSha: request.head_sha,
-    async hasCommit(sha) {
-      if (sha === request.head_sha) return true;
-      const base = await api
-        .get(`${project}/repository/merge_base?refs[]=${sha}&refs[]=${request.head_sha}`, v.object({ id: v.string() }))
-        .catch(ignoring(400))
-        .catch(ignoring(404));
-      return base?.id === sha;
+    async reread() {
+      return clientOf(api, repository, await readMergeRequest(api, project, request.number), me);
+    },
+    async compareWithHead(sha) {
+      if (sha === request.head_sha) return "head";
+      const asked = `${project}/repository/merge_base?refs[]=${sha}&refs[]=${request.head_sha}`;
+      try {
+        // GitLab answers 400 to a commit that it does not have.
+        const base = await api.get(asked, v.object({ id: v.string() })).catch(ignoring(400));
+        if (!base) return "absent";
+        if (base.id === sha) return "ancestor";
+        return base.id === request.head_sha ? "descendant" : "diverged";
+      } catch (error) {
+        return relationOnRefusal(error);
+      }
     },
     async files() {
       const { diffs } = await latestVersion();
@@ -235,10 +261,9 @@ function clientOf(
     },
     async canWrite({ id }) {
       // "all" takes in those who are members through a group.
-      const member = await api
+      return api
         .get(`${project}/members/all/${id}`, v.object({ access_level: v.number() }))
-        .catch(ignoring(404));
-      return member !== undefined && member.access_level >= DEVELOPER;
+        .then(({ access_level }) => access_level >= DEVELOPER, accessOnRefusal);
     },
   };
 }

@@ -10,6 +10,8 @@ export type ChangeSource =
   | { kind: "range"; from: string; to: string; sinceFork: boolean }
   | { kind: "base"; ref: string }
   | { kind: "commit"; rev: string }
+  /** From the tree `before` to the commit `after`, or else to the working tree. Both are ids. */
+  | { kind: "trees"; label: string; before: string; after?: string }
   | PullRequestSource;
 
 export interface PullRequestSource {

@@ -99,6 +99,12 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
         commits: ["-1", sha],
       };
     }
+    case "trees": {
+      const { label, before, after } = source;
+      const sides = { before: [before], after };
+      if (!after) return { label, revision: WORKING_TREE, command: ["diff-index", before], sides };
+      return { label, revision: { kind: "commit", sha: after }, command: ["diff-tree", "-r", before, after], sides };
+    }
     case "pull-request": {
       const view = await fetchPullRequest(repository, source);
       const { baseSha, headSha: sha } = view;

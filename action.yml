@@ -9,7 +9,7 @@ inputs:
     description: The experts' models, separated by commas or line breaks. Without them, those of the base branch's config
     default: ""
   fail-on:
-    description: The least severity of a blocking finding that fails the step. Empty leaves it to the base branch's config
+    description: The least severity of a blocking finding that fails the step, or `never`. Empty leaves it to the base branch's config, and to `high` if that names none
     default: high
   args:
     description: More arguments for `consilium review`, one a line
@@ -29,7 +29,7 @@ outputs:
     description: pass, fail or inconclusive
     value: ${{ steps.review.outputs.verdict }}
   reports:
-    description: The folder that holds report.html, report.sarif, report.md and result.json; empty when there was nothing to review
+    description: The folder that holds report.sarif, report.md, result.json and, unless there was nothing to review, report.html
     value: ${{ steps.review.outputs.reports }}
 
 runs:

@@ -14,12 +14,12 @@ base=refs/remotes/origin/$GITHUB_BASE_REF
 git rev-parse --quiet --verify "$base" >/dev/null 2>&1 || refuse "The base branch is missing. Check out with fetch-depth: 0."
 git cat-file -e "$HEAD_SHA^{commit}" 2>/dev/null ||
   refuse "The checkout lacks the pull request's commits. Check out its repository, with fetch-depth: 0."
-# In a checkout of the base, as for a fork, --base would pass with nothing to review. --pr reads the commits instead.
+# The checkout may be the base, as for a fork, or a trial merge with other line numbers. --pr reads the commits instead.
 change=(--pr "$NUMBER")
-if git merge-base --is-ancestor "$HEAD_SHA" HEAD; then change=(--base "$base"); fi
+if [[ $(git rev-parse HEAD) == "$HEAD_SHA" ]]; then change=(--base "$base"); fi
 
 reports=$(mktemp -d "$RUNNER_TEMP/consilium-reports.XXXXXX")
-args=(review --untrusted "${change[@]}" --json --report html --report-file "$reports/report.html")
+args=(review --untrusted "${change[@]}" --json --report sarif --report-file "$reports/report.sarif")
 if [[ -n $HISTORY ]]; then args+=("--history=$HISTORY"); fi
 if [[ -n $INPUT_FAIL_ON ]]; then args+=("--fail-on=$INPUT_FAIL_ON"); fi
 for model in ${INPUT_MODELS//,/ }; do args+=("--model=$model"); done
@@ -38,14 +38,15 @@ status=0
 
 field() { node -p "String(JSON.parse(require('node:fs').readFileSync(0, 'utf8')).$1 ?? '')" <"$reports/result.json"; }
 echo "verdict=$(field 'review?.verdict')" >>"$GITHUB_OUTPUT"
+echo "reports=$reports" >>"$GITHUB_OUTPUT"
 # A change with nothing to review is not stored. One that was reviewed before seats nobody either, but has news to post.
 if [[ $(field experts.length) == 0 && $(field 'review?.findings.length') == 0 && -z $(field 'review?.previous') ]]; then
-  field text | tee -a "$GITHUB_STEP_SUMMARY" >&2
+  field text | tee -a "$GITHUB_STEP_SUMMARY" "$reports/report.md" >&2
   exit "$status"
 fi
 
 run=$(field id)
-for file in report.sarif report.md; do "$consilium" report "$run" --untrusted --report-file "$reports/$file"; done
-printf 'run=%s\nreports=%s\n' "$run" "$reports" >>"$GITHUB_OUTPUT"
+for file in report.html report.md; do "$consilium" report "$run" --untrusted --report-file "$reports/$file"; done
+echo "run=$run" >>"$GITHUB_OUTPUT"
 tee -a "$GITHUB_STEP_SUMMARY" <"$reports/report.md" >&2
 exit "$status"

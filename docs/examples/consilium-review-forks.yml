@@ -12,7 +12,7 @@ permissions:
 
 concurrency:
   group: consilium-fork-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.run_attempt == '1' }}
 
 jobs:
   review-fork:

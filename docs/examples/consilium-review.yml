@@ -10,10 +10,10 @@ permissions:
   security-events: write # Only for the SARIF upload
   actions: read # Only for the SARIF upload, in a private repository
 
-# Two runs at once could each post a summary.
+# Two runs at once could each post a summary. A push cancels the run before it; an old run that is repeated waits.
 concurrency:
   group: consilium-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.run_attempt == '1' }}
 
 jobs:
   review:

@@ -1,7 +1,19 @@
-# Save as .gitlab-ci.yml, or add the job to yours. Then set these under Settings > CI/CD > Variables:
+# Save as .gitlab-ci.yml, or add its parts to yours. Then set these under Settings > CI/CD > Variables:
 #   CONSILIUM_PACKAGE   Consilium's npm package: the address or path of its tarball, or its name once it is published
 #   GITLAB_TOKEN        a project access token with the "api" scope and the Developer role; without it nothing is posted
 #   the keys of your models' providers, such as ANTHROPIC_API_KEY and OPENAI_API_KEY
+
+# Without these rules, the review gets a merge request pipeline to itself, and your other jobs stay in the branch
+# pipeline. GitLab looks at only one pipeline before a merge, so a passed review could let failed tests through.
+# With them, a merge request has one pipeline. A job of yours that has `rules` or `only` must allow that pipeline too.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH || $CI_COMMIT_REF_PROTECTED == "true"
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS
+      when: never
+    - when: always
+
 consilium:
   image: node:22
   rules:
@@ -21,5 +33,23 @@ consilium:
       --report codequality --report-file gl-code-quality-report.json ${GITLAB_TOKEN:+--post}
   artifacts:
     when: always
+    reports:
+      codequality: gl-code-quality-report.json
+
+# The Code Quality widget shows what the target branch's report lacks, and shows nothing if there is no such report.
+# A review tells only of the change, so that report is empty. No model is called.
+consilium-target-report:
+  image: node:22
+  rules:
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH && $CI_COMMIT_REF_PROTECTED == "true"
+  needs: []
+  variables:
+    GIT_STRATEGY: none
+  before_script: []
+  script:
+    - echo '[]' > gl-code-quality-report.json
+  artifacts:
+    expire_in: never
     reports:
       codequality: gl-code-quality-report.json

@@ -129,14 +129,15 @@ test("a job on another runner builds on the summary, and obeys a dismissal witho
   using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
   startRepository(box);
   const head = commit(box, { "src/run.js": `${BUG}\n` });
+  github.commits = [head];
   const { GITHUB_TOKEN, ...variables } = github.env;
-  async function runJob(runner: string) {
+  async function runJob(runner: string, inputs = {}) {
     const env = { ...variables, GITHUB_REF: "refs/pull/7/merge", XDG_STATE_HOME: join(box.root, runner) };
     const recalled = await runStep(box, "recall", {}, env);
     const { code, log, outputs } = await runStep(
       box,
       "review",
-      { [HEAD]: head, [HISTORY]: recalled.outputs.history },
+      { [HEAD]: head, [HISTORY]: recalled.outputs.history, ...inputs },
       env,
     );
     const posted = await runStep(box, "post", { "steps.review.outputs.run": outputs.run }, env);
@@ -145,6 +146,7 @@ test("a job on another runner builds on the summary, and obeys a dismissal witho
   }
   expect(await runJob("first")).toEqual([3, "fail"]);
   const asked = box.server.requests.length;
+  expect(await runJob("advisory", { "inputs.fail-on": "never" })).toEqual([0, "fail"]);
   github.say("developer", "/consilium dismiss It runs in a sandbox", github.threads()[0]);
   expect(await runJob("second")).toEqual([0, "pass"]);
   expect(box.server.requests).toHaveLength(asked);
@@ -164,9 +166,16 @@ test("a wrong checkout or input fails, and an empty change passes, all without a
   });
   expect([empty.code, empty.outputs, empty.summary]).toEqual([
     0,
-    { verdict: "pass" },
+    { verdict: "pass", reports: expect.any(String) },
     expect.stringContaining("Nothing to review"),
   ]);
+
+  // The example workflow uploads this file after every verdict of "pass".
+  const lockfileOnly = await review(commit(box, { "package-lock.json": { lockfileVersion: 3, packages: {} } }));
+  expect([lockfileOnly.code, lockfileOnly.outputs.verdict], lockfileOnly.log).toEqual([0, "pass"]);
+  expect(JSON.parse(box.read(join(lockfileOnly.outputs.reports, "report.sarif"))).runs[0].results).toEqual([]);
+  box.git("reset", "-q", "--hard", base);
+
   expect(await review(base, { "inputs.fail-on": "awful" })).toMatchObject(refusal("--fail-on"));
 
   const head = commit(box, { "src/run.js": BUG });

@@ -66,6 +66,8 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   const [, again] = /Could not post\. GitLab answered 503.*To try again: consilium ([^\n]+)/s.exec(stderr);
   expect(await box.run(again.split(" "), { env })).toMatchObject({ code: 0 });
   expect(gitlab.summaries()).toMatchObject([{ body: expect.stringContaining(FINDING.claim) }]);
+  expect(gitlab.summaries()[0].body).toMatch(/merge request \W*7/);
+  expect(gitlab.summaries()[0].body).not.toContain("pull request");
   expect(gitlab.threads()).toMatchObject([{ position: { new_path: "run.js", new_line: 1 } }]);
 
   const asked = box.server.requests.length;

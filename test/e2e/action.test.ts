@@ -124,12 +124,15 @@ test("a pull request that edits the config, .consiliumignore and the baseline st
   expect(box.git("status", "--porcelain")).toBe("");
 });
 
-test("a job on another runner builds on the summary, and obeys a dismissal without a model", async () => {
-  await using box = await createScriptedSandbox({ script: () => JSON.stringify({ findings: [FINDING] }) });
+test("a job builds on the summary and obeys a dismissal without a model, and an older job posts nothing", async () => {
+  await using box = await createScriptedSandbox({
+    script: ({ prompt }) => JSON.stringify({ findings: prompt.includes(`| ${BUG}`) ? [FINDING] : [] }),
+  });
   using github = startGitHub({ bot: true, patches: { "src/run.js": `@@ -0,0 +1,1 @@\n+${BUG}` } });
   startRepository(box);
+  const older = commit(box, { "src/run.js": "export const run = () => 1;\n" });
   const head = commit(box, { "src/run.js": `${BUG}\n` });
-  github.commits = [head];
+  github.commits = [older, head];
   const { GITHUB_TOKEN, ...variables } = github.env;
   async function runJob(runner: string, inputs = {}) {
     const env = { ...variables, GITHUB_REF: "refs/pull/7/merge", XDG_STATE_HOME: join(box.root, runner) };
@@ -145,6 +148,13 @@ test("a job on another runner builds on the summary, and obeys a dismissal witho
     return [code, outputs.verdict];
   }
   expect(await runJob("first")).toEqual([3, "fail"]);
+
+  const before = structuredClone([github.summaries(), github.threads()]);
+  box.git("checkout", "-q", older);
+  await runJob("older", { [HEAD]: older });
+  expect([github.summaries(), github.threads()]).toEqual(before);
+  box.git("checkout", "-q", head);
+
   const asked = box.server.requests.length;
   expect(await runJob("advisory", { "inputs.fail-on": "never" })).toEqual([0, "fail"]);
   github.say("developer", "/consilium dismiss It runs in a sandbox", github.threads()[0]);

@@ -35,8 +35,6 @@ const MergeRequestSchema = v.object({
     null,
   ),
 });
-type MergeRequest = Awaited<ReturnType<typeof readMergeRequest>>;
-
 const VersionSchema = v.object({
   base_commit_sha: v.string(),
   start_commit_sha: v.string(),
@@ -130,6 +128,8 @@ export function gitLabForge(project: Project, options: ForgeOptions): Forge {
     },
   };
 }
+
+type MergeRequest = Awaited<ReturnType<typeof readMergeRequest>>;
 
 async function readMergeRequest(api: Api, projectUrl: string, number: number) {
   const { diff_refs, ...request } = await api.get(`${projectUrl}/merge_requests/${number}`, MergeRequestSchema);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { readUserFile } from "../platform/files.ts";
 import { askGit, describeBlobs, git, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
 import { foldersAbove } from "./paths.ts";
+import { isInstalledCopy } from "./skip.ts";
 import { MOST_BYTES } from "./source-text.ts";
 
 export interface Attributes {
@@ -12,7 +13,7 @@ export interface Attributes {
   filter?: string;
   /** With `linguist-generated`, `-diff` or `binary`. */
   isMarked?: boolean;
-  /** `linguist-vendored`, if it is set either way. */
+  /** `linguist-vendored`, if it is set either way. Else whether a package manager's marker says so. */
   isVendored?: boolean;
   /** In the working tree, or on either side of the change. */
   isEncrypted?: boolean;
@@ -60,7 +61,8 @@ export class AttributeReader {
 
   /** Of a path that was looked up. */
   of(path: string): Attributes {
-    return this.known.get(path) ?? {};
+    const known = this.known.get(path);
+    return { ...known, isVendored: known?.isVendored ?? isInstalledCopy(this.repository.cwd, path) };
   }
 
   /** Asks git once about all of `paths`, which count from the root. */

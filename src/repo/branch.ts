@@ -1,7 +1,7 @@
 // The base of a change: which branch it is meant to be merged into, and the files there. Git does not record that
 // branch, so it is inferred.
 
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { decodeText, unifyLineEnds } from "../platform/files.ts";
@@ -17,7 +17,7 @@ import {
   readBlobs,
   requireCommit,
 } from "./git.ts";
-import { pathFrom } from "./paths.ts";
+import { pathFrom, realPath } from "./paths.ts";
 
 export interface BranchBase {
   ref: string;
@@ -51,13 +51,34 @@ async function findBranchBase(repository: Repository): Promise<BranchBase | unde
   const { GITHUB_BASE_REF, CI_MERGE_REQUEST_TARGET_BRANCH_NAME } = repository.env;
   const named = GITHUB_BASE_REF || CI_MERGE_REQUEST_TARGET_BRANCH_NAME || forGh;
   // A branch that was pushed tracks its own copy. One that was made from another branch may track that.
-  const parent = upstream && !upstream.endsWith(`/${branch}`) ? [upstream] : [];
+  const parent = branch && upstream && !(await isOwnCopy(repository, branch, upstream)) ? [upstream] : [];
   let candidates = [...parent, ...everywhere(trunks)];
   if (named) candidates = everywhere([named]);
   else if (isTrunk) candidates = onRemotes(branch);
 
   const nearest = await nearestOf(repository, [...new Set(candidates)]);
   return nearest && { ...nearest, isFeature: branch !== undefined && !isTrunk };
+}
+
+/** Whether a branch's upstream is where it is pushed to, under any name, and not the branch that it was made from. */
+async function isOwnCopy(repository: Repository, branch: string, upstream: string): Promise<boolean> {
+  if (upstream.endsWith(`/${branch}`)) return true;
+  const [ofBranch, ofUpstream] = await Promise.all([
+    readReflog(repository, `refs/heads/${branch}`),
+    readReflog(repository, upstream),
+  ]);
+  const creation = ofBranch.find(({ action }) => action.startsWith("branch: Created from "));
+  const ownTips = new Set(ofBranch.filter((entry) => entry !== creation).map(({ sha }) => sha));
+  if (ofUpstream.some(({ sha, action }) => action === "update by push" && ownTips.has(sha))) return true;
+  // Reflogs may be off. An upstream that has all of the branch is its copy, unless the branch was just made from it.
+  const isNew = creation?.action.endsWith(upstream) && ownTips.size === 0;
+  return !isNew && (await askGit(repository, ["merge-base", "--is-ancestor", "HEAD", upstream])) !== undefined;
+}
+
+/** Git writes the actions in English, whatever its language. */
+async function readReflog(repository: Repository, ref: string): Promise<{ sha: string; action: string }[]> {
+  const log = await askGit(repository, ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--"]);
+  return [...(log ?? "").matchAll(/^(\w+) (.*)$/gm)].map(([, sha = "", action = ""]) => ({ sha, action }));
 }
 
 /** The first of the refs that HEAD is the fewest commits ahead of. */
@@ -91,7 +112,7 @@ export async function unmergedBranch(place: Place): Promise<BranchBase | undefin
 
 /** Whether nothing is staged, edited or untracked, apart from the runs that are kept in the project. */
 export async function isClean(place: Place): Promise<boolean> {
-  const status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
+  const status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
   const repository = await openRepository(place);
   const changes = await askGit(repository, [...status, "--", ":(exclude,glob)**/.consilium/runs/**"]);
   return changes === "";
@@ -133,7 +154,7 @@ export async function readAtBase(source: ChangeSource | undefined, place: Place)
     sha,
     async read(path) {
       // Git resolves the links above the root. Those below it are the change's own, and must not be followed.
-      const viaCwd = isAbsolute(path) ? resolve(realpathSync(place.cwd), relative(place.cwd, path)) : path;
+      const viaCwd = isAbsolute(path) ? resolve(realPath(place.cwd), relative(place.cwd, path)) : path;
       const inside = pathFrom(repository.cwd, path) ?? pathFrom(repository.cwd, viaCwd);
       if (inside === undefined) return undefined;
       const [text] = await readAtCommit(repository, sha, [inside]);

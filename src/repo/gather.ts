@@ -1,12 +1,12 @@
 // Reads all that a request names (a change from git or a pipe, files, rules) and masks it.
 
-import { realpathSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { digest, plural } from "../platform/text.ts";
-import { type AdmittedChange, admitChange } from "./admit-change.ts";
+import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
 import { readAtCommit } from "./branch.ts";
 import type { AddedSecret, Attachment, Brief, Change, SkippedFile } from "./brief.ts";
@@ -14,12 +14,13 @@ import type { ChangeSource, ContextRequest } from "./change-source.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
 import { type Admitted, ContentFilter, unreadableDiff, withoutColour } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-headers.ts";
+import { EarlierCommits } from "./earlier-commits.ts";
 import type { Place } from "./git.ts";
-import { git, openRepository, type Repository, splitAtNul } from "./git.ts";
+import { git, ignoredByGit, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
-import { isOwnOutput } from "./paths.ts";
+import { foldersAbove, isOwnOutput, pathFrom, realPath } from "./paths.ts";
 import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
-import { selectionOf } from "./skip.ts";
+import { isMinified, SKIP_REASONS, selectionOf } from "./skip.ts";
 import { InputTotal } from "./source-text.ts";
 
 export interface GatherOptions extends AttachOptions {
@@ -129,7 +130,7 @@ function asWritten(piped: string): string {
 }
 
 function projectAround(cwd: string): Promise<Project> {
-  return openProject(foldersUpToRoot(realpathSync(cwd)).at(-1) ?? cwd);
+  return openProject(foldersUpToRoot(realPath(cwd)).at(-1) ?? cwd);
 }
 
 function withReasons(skipped: SkippedFile[]): string {
@@ -181,7 +182,9 @@ async function readGitChange(
   request: ContextRequest,
 ): Promise<{ read: ReadChange; project: Project; filter: ContentFilter }> {
   const repository = await openRepository(options);
+  const folder = pathFrom(repository.cwd, realPath(options.cwd));
   const comparison = await comparisonFor(source, repository);
+  if (comparison.revision.kind !== "commit") refuseOtherCheckout(repository, folder);
   const { command, baseSha, sides, only, commits, proposal, warnings = [], ...description } = comparison;
   const [before = "HEAD"] = sides.before;
   const fromBase = (paths: string[]) => readAtCommit(repository, baseSha ?? before, paths);
@@ -192,9 +195,21 @@ async function readGitChange(
   const total = new InputTotal();
   const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, selection, total });
   const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(request.isNoise?.(path));
-  const admitted = await admitChange(filter, readChangedFiles(repository, comparison, filter, isLeftOut));
+  const earlier = new EarlierCommits(repository, filter);
+  const changes = readChangedFiles(repository, comparison, filter, isLeftOut);
+  const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes));
+  if (comparison.revision.kind === "working-tree" && files.length === 0) await refuseIgnoredFolder(repository, folder);
 
-  const { files, skipped, secrets, unsearched } = admitted;
+  const removed = await earlier.findRemovedSecrets(source.kind === "commit" ? undefined : commits);
+  secrets.push(...removed.secrets);
+  unsearched.push(...removed.unsearched);
+  if (removed.secrets.length > 0) {
+    const names = firstFew([...new Set(removed.secrets.map(({ file }) => file))]);
+    warnings.push(
+      `An earlier commit of this change has a secret in ${names}, and a push sends every commit. Take it out with "git rebase -i".`,
+    );
+  }
+
   const inOrder = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
   files.sort((a, b) => inOrder(a.path, b.path));
   for (const list of [skipped, secrets]) list.sort((a, b) => inOrder(a.file, b.file));
@@ -203,6 +218,30 @@ async function readGitChange(
   if (change.revision.kind !== "index") for (const file of files) delete file.blob;
   const intent = await readIntent(repository, comparison, filter, warnings);
   return { read: { change, intent, skipped, secrets, unsearched, warnings }, project, filter };
+}
+
+/** The folder that each of these systems keeps at the top of a checkout, and its command for a diff. */
+const OTHER_SYSTEMS = { ".jj": "jj diff --git", ".hg": "hg diff --git", ".sl": "sl diff --git", ".svn": "svn diff" };
+
+/** Inside another system's checkout, git answers for the repository around it, whose change is not the one meant. */
+function refuseOtherCheckout({ cwd: root }: Repository, folder: string | undefined): void {
+  if (folder === undefined) return;
+  for (const above of foldersAbove(`${folder}/`).slice(1)) {
+    for (const [marker, command] of Object.entries(OTHER_SYSTEMS)) {
+      if (!existsSync(join(root, above, marker))) continue;
+      throw new UsageError(
+        `${above} is a checkout of its own (it has ${marker}), so git cannot tell what changed there. Pipe the change in: ${command} | consilium review`,
+      );
+    }
+  }
+}
+
+/** Git sees no edit in a folder that it ignores, so "no changes" would be a guess. */
+async function refuseIgnoredFolder(repository: Repository, folder: string | undefined): Promise<void> {
+  if (folder === undefined || (await ignoredByGit(repository, [folder])).size === 0) return;
+  throw new UsageError(
+    `The repository ${repository.cwd} ignores ${folder}, so git cannot tell what changed there. Pipe a diff in, or run this in a folder that git tracks.`,
+  );
 }
 
 const MOST_COMMITS = 50;
@@ -247,10 +286,13 @@ async function readPipedChange(text: string, filter: ContentFilter): Promise<{ r
   if (exposed || isOtherForm || found.some(({ isDamaged }) => isDamaged))
     throw unreadableDiff("the piped text", exposed);
   if (found.length === 0) return { rest: text };
-  const { files, ...admitted } = await admitChange(
-    filter,
-    found.map(({ blob, ...file }) => file),
-  );
+  const changes: FileChange[] = [];
+  for (const { blob, ...file } of found) {
+    const lines = file.hunks.flatMap((hunk) => hunk.lines);
+    const isGenerated = isMinified(file.path, lines) && !(await filter.reasonToSkip(file));
+    changes.push(isGenerated ? { ...file, skip: SKIP_REASONS.generated } : file);
+  }
+  const { files, ...admitted } = await admitChange(filter, changes);
   const change: Change = { label: "the piped diff", revision: { kind: "patch" }, files };
   return { read: { change, ...admitted, warnings }, rest };
 }

@@ -1,6 +1,6 @@
 // Reads a change from local git, a file at a time, leaving the index and the working tree as they are.
 
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { structuredPatch } from "diff";
 import { UsageError } from "../platform/errors.ts";
@@ -9,6 +9,7 @@ import type { ChangedFile, Hunk } from "./brief.ts";
 import type { Comparison } from "./comparison.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import {
+  askGit,
   describeBlobs,
   git,
   type Repository,
@@ -20,7 +21,7 @@ import {
 } from "./git.ts";
 import { isNotebook } from "./notebook.ts";
 import { parseDiff } from "./parse-diff.ts";
-import { hasBinaryName, isOutOfScope, SKIP_REASONS } from "./skip.ts";
+import { hasBinaryName, hasGeneratedName, isMinified, isOutOfScope, SKIP_REASONS } from "./skip.ts";
 import {
   checkSizes,
   countLines,
@@ -36,19 +37,12 @@ import {
 /** Lines of unchanged code on each side of a change. */
 const CONTEXT_LINES = 15;
 
-const DIFF_FLAGS = [
-  "--patch",
-  `--unified=${CONTEXT_LINES}`,
-  "--full-index",
-  "--no-color",
-  "--no-ext-diff",
-  "--no-textconv",
-];
+export const PATCH_FLAGS = ["--patch", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv"];
 
 /** Each takes room on the command line. Git's diff of any others is dropped as it comes. */
 const MOST_EXCLUDED = 100;
 
-const isOutsidePatch = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread);
+const isOutsidePatch = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread || file.submodule);
 
 /** Unmasked. `isLeftOut` is asked about each untracked file, by its absolute path. */
 export async function* readChangedFiles(
@@ -66,13 +60,14 @@ export async function* readChangedFiles(
     .flatMap(({ path, oldPath }) => (oldPath ? [oldPath, path] : path))
     .map((path) => `:(exclude,literal)${path}`);
 
-  const patch = streamGit(repository, [...diffCommand(comparison, DIFF_FLAGS), ...excluded]);
+  const flags = [...PATCH_FLAGS, `--unified=${CONTEXT_LINES}`, "--ignore-submodules=dirty"];
+  const patch = streamGit(repository, [...diffCommand(comparison, flags), ...excluded]);
   for await (const { text, isCut } of splitPatch(patch)) {
     for (const { names, span, isDamaged, maySpill, ...file } of parseDiff(text).files) {
       const entry = byPath.get(file.path);
       const isUnwanted = entry ? isOutsidePatch(entry) : comparison.only !== undefined;
       if (isUnwanted) continue;
-      const change = { ...file, isStored: true, isCut };
+      const change = { ...file, isStored: true, isCut, skip: entry?.skip };
       if (entry && file.opaque) yield await revealText(repository, filter, change, entry);
       else if (entry && isNotebook(file.path)) yield await withVersions(repository, change, entry);
       else yield change;
@@ -89,7 +84,7 @@ export async function* readChangedFiles(
 const FILE_START = "\ndiff --";
 
 /** The diff of each file. Of one that is over the limits, only the start is given. */
-async function* splitPatch(patch: AsyncIterable<Buffer>): AsyncGenerator<{ text: string; isCut: boolean }> {
+export async function* splitPatch(patch: AsyncIterable<Buffer>): AsyncGenerator<{ text: string; isCut: boolean }> {
   let pieces: Buffer[] = [];
   let size = 0;
   const keep = (piece: Buffer): void => {
@@ -128,7 +123,9 @@ async function revealText(
 ): Promise<FileChange> {
   const file = { ...shown, isStored: !entry.isOnDisk };
   const reason = await filter.reasonToSkip(file);
-  if (isOutOfScope(reason) || hasBinaryName(file.path)) return file;
+  // Git has looked into a tracked file and found it binary. Nothing has looked into an untracked one.
+  const isKnownBinary = !entry.isUntracked && hasBinaryName(file.path);
+  if (isOutOfScope(reason) || isKnownBinary) return file;
   try {
     if (entry.size > MOST_BYTES) {
       const isBinary = (await readStart(repository, entry)) === undefined;
@@ -205,7 +202,7 @@ const STATUSES: Record<string, ChangedFile["status"]> = { A: "added", D: "delete
 const LARGE = 2 ** 20;
 
 function diffCommand({ command: [name = "", ...operands] }: Comparison, flags: string[]): string[] {
-  return [name, "--find-renames", "--ignore-submodules=dirty", ...flags, ...operands, "--"];
+  return [name, "--find-renames", ...flags, ...operands, "--"];
 }
 
 /**
@@ -233,19 +230,45 @@ async function listChangedFiles(
   }
   const files = [...byPath.values()];
   await Promise.all([addSizes(repository, files), filter.lookUp(files)]);
+  for (const file of files) {
+    const hasCheckout = file.submodule && isOnDisk && !(await filter.reasonToSkip(file));
+    if (hasCheckout && (await holdsOwnWork(repository, file.path))) file.skip = SKIP_REASONS.innerWork;
+  }
   await applyLimits(repository, files, filter);
   return files;
 }
 
+/**
+ * Whether a repository inside this one has edits, or commits that no remote has. A submodule that was only moved to a
+ * published commit is like a changed lockfile.
+ */
+async function holdsOwnWork(outer: Repository, path: string): Promise<boolean> {
+  const cwd = join(outer.cwd, path);
+  if (!existsSync(join(cwd, ".git"))) return false;
+  // In a hook, these name the outer repository.
+  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_COMMON_DIR, ...env } = outer.env;
+  const ask = (...args: string[]) => askGit({ ...outer, cwd, env }, args);
+  const facts = await ask("rev-parse", "--git-dir", "--git-common-dir", "--is-shallow-repository");
+  const [gitFolder, commonFolder, isShallow] = facts?.split("\n") ?? [];
+  // A linked worktree is a checkout of other work, such as agents keep inside a project.
+  if (gitFolder !== commonFolder) return false;
+  const edits = await ask("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none");
+  if (edits !== "") return true;
+  // A shallow clone fetches a commit without any branch that has it.
+  return isShallow !== "true" && Boolean(await ask("rev-list", "-1", "HEAD", "--not", "--remotes"));
+}
+
+const SUBMODULE_MODE = "160000";
 const UNSIZED = { oldSize: 0, size: 0, bytes: 0 };
 
 async function listTracked(repository: Repository, comparison: Comparison): Promise<ListedFile[]> {
   const { revision, only } = comparison;
-  const fields = splitAtNul(await git(repository, diffCommand(comparison, ["--raw", "-z", "--no-abbrev"])));
+  const flags = ["--raw", "-z", "--no-abbrev", "--ignore-submodules=none"];
+  const fields = splitAtNul(await git(repository, diffCommand(comparison, flags)));
   const files: ListedFile[] = [];
   for (let at = 0; at < fields.length; ) {
     // ":oldMode newMode oldId newId status", then one path, or two for a rename or a copy.
-    const [, , before, after, statusAndScore = ""] = (fields[at++] ?? "").split(" ");
+    const [, mode, before, after, statusAndScore = ""] = (fields[at++] ?? "").split(" ");
     const letter = statusAndScore.charAt(0);
     const oldPath = letter === "R" || letter === "C" ? fields[at++] : undefined;
     const path = fields[at++] ?? "";
@@ -256,7 +279,8 @@ async function listTracked(repository: Repository, comparison: Comparison): Prom
     const [oldBlob, blob] = [before, after].map((id) => (/[^0]/.test(id ?? "") ? id : undefined));
     const isOnDisk = revision.kind === "working-tree";
     const status = STATUSES[letter] ?? "modified";
-    files.push({ ...UNSIZED, path, oldPath, status, oldBlob, blob, isOnDisk, isStored: true });
+    const submodule = mode === SUBMODULE_MODE;
+    files.push({ ...UNSIZED, path, oldPath, status, oldBlob, blob, isOnDisk, isStored: true, submodule });
   }
   return files;
 }
@@ -289,6 +313,7 @@ async function applyLimits(repository: Repository, files: ListedFile[], filter: 
       if (file.bytes > (isNotebook(file.path) ? MOST_BYTES : LARGE)) wanted.push(file);
       continue;
     }
+    if (reason === SKIP_REASONS.generated) file.skip = reason;
     const isSearched = reason !== SKIP_REASONS.binary && !isOutOfScope(reason) && file.status !== "deleted";
     if (isSearched) searched += file.bytes;
     const bytes = isSearched ? searched : file.bytes;
@@ -301,10 +326,13 @@ async function applyLimits(repository: Repository, files: ListedFile[], filter: 
 }
 
 async function reasonInStart(repository: Repository, file: ListedFile, filter: ContentFilter) {
-  if (file.bytes <= LARGE) return undefined;
+  // Moving a file to such a name is a change worth seeing.
+  const isNamedSo = hasGeneratedName(file.path) && hasGeneratedName(file.oldPath ?? file.path);
+  if (file.submodule || (file.bytes <= LARGE && !isNamedSo)) return undefined;
   if (file.status === "deleted" && file.bytes > MOST_BYTES) return SKIP_REASONS.tooLarge;
   const start = await readStart(repository, file);
   if (start === undefined) return SKIP_REASONS.binary;
+  if (isNamedSo && isMinified(file.path, linesOf(start))) return SKIP_REASONS.generated;
   // A mark that this change puts on an existing file does not count.
   const marked = file.oldBlob ? await readStart(repository, { ...file, status: "deleted" }) : start;
   return filter.isGenerated(linesOf(marked ?? "")) ? SKIP_REASONS.generated : undefined;
@@ -315,7 +343,7 @@ async function readStart(repository: Repository, file: ListedFile): Promise<stri
   const { path, status, oldBlob = "", blob = "", isOnDisk, size } = file;
   if (status === "deleted") return sourceText(await readBlobStart(repository, oldBlob, SAMPLE));
   // It may be a link, which is never followed.
-  if (size <= SAMPLE) return "";
+  if (size <= SAMPLE) return readNew(repository, file);
   return sourceText(
     isOnDisk ? readFileStart(join(repository.cwd, path)) : await readBlobStart(repository, blob, SAMPLE),
   );

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import type { Env } from "../platform/folders.ts";
 import { startForegroundProcess } from "../platform/process.ts";
+import { realPath } from "./paths.ts";
 
 /** Git, run from the top of a working tree. */
 export type Repository = Place;
@@ -30,7 +31,7 @@ export function repositoryAt(place: Place): Repository {
 export async function openRepository(place: Place): Promise<Repository> {
   const { env } = repositoryAt(place);
   const top = await runProgram("git", ["rev-parse", "--show-toplevel"], { ...place, env: { ...env, LC_ALL: "C" } });
-  if (top.ok) return { cwd: resolve(top.stdout.toString().replace(/\r?\n$/, "")), env, signal: place.signal };
+  if (top.ok) return { cwd: realPath(top.stdout.toString().replace(/\r?\n$/, "")), env, signal: place.signal };
   throw new UsageError(
     top.stderr.includes("not a git repository")
       ? `${place.cwd} is not in a git repository. Run this inside one.`
@@ -45,10 +46,11 @@ export async function git(repository: Repository, args: string[], input?: string
 }
 
 /** Git's output as it comes, for what may be too large to hold. */
-export function streamGit(repository: Repository, args: string[]): AsyncGenerator<Buffer> {
-  return streamProgram("git", args, repository, ({ ok, stderr }) => {
+export function streamGit(repository: Repository, args: string[], input?: string): AsyncGenerator<Buffer> {
+  const onExit = ({ ok, stderr }: Omit<Finished, "stdout">): void => {
     if (!ok) throw new UsageError(`git ${args[0]} failed: ${stderr}`);
-  });
+  };
+  return streamProgram("git", args, repository, onExit, input);
 }
 
 /** Git's one-line answer, or nothing where it fails. */

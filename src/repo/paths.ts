@@ -1,6 +1,20 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 
+/** The one spelling of a path that exists. Unlike the plain `realpathSync`, it mends case, `c:` and short names. */
+export function realPath(path: string): string {
+  return realpathSync.native(path);
+}
+
+/**
+ * Gives equal results for the spellings that name one file in the repository at `root`. Git on macOS composes accents
+ * that the disk keeps apart. Whether the disk ignores case is probed as git probes it, with a name in the wrong case.
+ */
+export function spellingRule(root: string): (path: string) => string {
+  const ignoresCase = existsSync(join(root, ".GIT"));
+  return (path) => (ignoresCase ? path.normalize().toLowerCase() : path.normalize());
+}
+
 /** `path` as git spells it: from `root`, with forward slashes. Nothing, if it lies outside. Links are not followed. */
 export function pathFrom(root: string, path: string): string | undefined {
   const way = relative(root, resolve(root, path));
@@ -11,8 +25,8 @@ export function pathFrom(root: string, path: string): string | undefined {
 /** The path from `root` that `path` leads to, if it passes through a link. */
 export function linkTarget(root: string, path: string): string | undefined {
   if (!existsSync(join(root, path))) return undefined;
-  const target = pathFrom(realpathSync.native(root), realpathSync.native(join(root, path)));
-  return target === path ? undefined : target;
+  const target = pathFrom(realPath(root), realPath(join(root, path)));
+  return target?.normalize() === path.normalize() ? undefined : target;
 }
 
 /** Whether `path` is `folder` or lies in it. The empty string is the root. */
@@ -51,5 +65,5 @@ export function pathsMeantBy(name: string, root: string, cwd: string): string[] 
 /** Whether an absolute path lies in a project's folder of runs, or at or under one of `places`. */
 export function isOwnOutput(path: string, places: string[] = []): boolean {
   const isInRuns = path.includes(`${sep}.consilium${sep}runs${sep}`);
-  return isInRuns || places.some((place) => (path + sep).startsWith(place + sep));
+  return isInRuns || places.some((place) => relative(place, path) === "" || pathFrom(place, path) !== undefined);
 }

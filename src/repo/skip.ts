@@ -1,14 +1,14 @@
 // Which files are left out: by the ignore file, by --path and --exclude, or as not worth a model's time.
 
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, posix, relative, resolve, sep } from "node:path";
 import ignore from "ignore";
 import { BASELINE_FILE } from "../config/load.ts";
 import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER } from "../platform/files.ts";
-import type { ChangedFile } from "./brief.ts";
+import type { ChangedFile, SkippedFile } from "./brief.ts";
 import type { ContextRequest } from "./change-source.ts";
-import { isUnder, pathFrom } from "./paths.ts";
+import { foldersAbove, isUnder, pathFrom, realPath, spellingRule } from "./paths.ts";
 
 export const IGNORE_FILE = ".consiliumignore";
 
@@ -56,7 +56,7 @@ export interface Selection {
   check(files: ChangedFile[]): void;
 }
 
-const GLOB = /[*?[]/;
+export const GLOB = /[*?[]/;
 
 interface Pattern {
   typed: string;
@@ -71,12 +71,13 @@ export function selectionOf(
   cwd: string,
 ): Selection | undefined {
   if (paths.length + exclude.length === 0) return undefined;
-  const here = realpathSync(cwd);
+  const here = realPath(cwd);
   const wanted = paths.map((typed) => compilePattern(typed, root, here));
   const unwanted = exclude.map((typed) => compilePattern(typed, root, here));
   return {
     has(file) {
-      const isWanted = wanted.length === 0 || wanted.some(({ matches }) => matches(file));
+      // A submodule is one entry of a change, and stands for every path in it.
+      const isWanted = wanted.length === 0 || wanted.some(({ path, matches }) => matches(file) || isUnder(file, path));
       return isWanted && !unwanted.some(({ matches }) => matches(file));
     },
     namesVendored: (file) => wanted.some(({ path, matches }) => isVendored(`${path}/`) && matches(file)),
@@ -91,18 +92,20 @@ export function selectionOf(
 }
 
 /** As in git, a pattern counts from `cwd`, and one such as `*.test.ts` matches at any depth below it. */
-function compilePattern(typed: string, root: string, cwd: string): Pattern {
+export function compilePattern(typed: string, root: string, cwd: string): Pattern {
   const absolute = resolve(cwd, typed);
-  const path = absolute === root ? "" : pathFrom(root, absolute);
+  const path = relative(root, absolute) === "" ? "" : pathFrom(root, absolute);
   if (path === undefined) throw new UsageError(`${typed} is outside the repository ${root}. Name a path inside it.`);
   const isGlob = GLOB.test(typed);
   const isAtAnyDepth = isGlob && !/[\\/]/.test(typed);
   const folder = relative(root, cwd).replaceAll(sep, "/");
   const escapedFolder = folder.replace(/[*?[\]]/g, "\\$&");
   const rule = isAtAnyDepth ? posix.join("/", escapedFolder, "**", typed) : posix.join("/", path);
-  const glob = ignore({ ignorecase: false, allowRelativePaths: true }).add(rule);
+  const spell = spellingRule(root);
+  const glob = ignore({ ignorecase: false, allowRelativePaths: true }).add(spell(rule));
   // The path as it stands comes first, so that `app/[id]` needs no escaping.
-  return { typed, path, matches: (file) => isUnder(path, file) || (isGlob && glob.ignores(file)) };
+  const matches = (file: string): boolean => isUnder(spell(path), spell(file)) || (isGlob && glob.ignores(spell(file)));
+  return { typed, path, matches };
 }
 
 export const SKIP_REASONS = {
@@ -115,6 +118,8 @@ export const SKIP_REASONS = {
   unselected: "not among the paths asked for",
   binary: "binary",
   submodule: "submodule",
+  innerWork: "another repository with work of its own: review it in that folder, and leave it out here with --exclude",
+  earlier: "only in an earlier commit",
   attributes: "marked as generated or binary in .gitattributes",
   lfs: "stand-in for data kept in Git LFS",
   outputs: "notebook with no change to its cells' source",
@@ -131,19 +136,50 @@ export function isOutOfScope(reason: string | undefined): boolean {
   return reason === SKIP_REASONS.encrypted || reason === SKIP_REASONS.unselected;
 }
 
-const LOCKFILE =
-  /(?:^|\/)(?:package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json|go(?:\.work)?\.sum|Package\.resolved|\.terraform\.lock\.hcl)$|\.lock(?:b|file)?$/;
-const GENERATED =
-  /\.min\.(?:[cm]?js|css)$|\.(?:[cm]?[jt]s|css)\.map$|\.pb\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|\.(?:g|freezed)\.dart$/;
+const SOURCE =
+  /\.(?:[cm]?[jt]sx?|vue|svelte|astro|html?|s?css|py|rb|php|pl|lua|go|rs|zig|[ch](?:pp|xx)?|cc|mm?|cs|fs|vb|java|kts?|scala|groovy|gradle|clj|swift|dart|exs?|erl|hs|ml|r|jl|sol|sql|tf|(?:ba|z)?sh|psm?1|bat|cmd|json|ya?ml|toml)$|(?:^|\/)(?:Dockerfile|Makefile)$/i;
+
+/** Whether a skipped file may hold somebody's code that nobody read. A review with such a file cannot pass. */
+export function isUnreviewed({ file, reason }: SkippedFile): boolean {
+  if (reason === SKIP_REASONS.innerWork) return true;
+  return (reason === SKIP_REASONS.binary || reason === SKIP_REASONS.tooLarge) && SOURCE.test(file);
+}
+
+/** Each is a package manager's own name for its lockfile. Any other `.lock` file is read. */
+const LOCKFILES = new Set([
+  ...["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "deno.lock"],
+  ...["poetry.lock", "Pipfile.lock", "uv.lock", "pdm.lock", "pixi.lock", "conda-lock.yml", "renv.lock"],
+  ...["Cargo.lock", "go.sum", "go.work.sum", "Gopkg.lock", "glide.lock", "conan.lock", "MODULE.bazel.lock"],
+  ...["Gemfile.lock", "gems.locked", "composer.lock", "symfony.lock", "mix.lock", "rebar.lock", "shard.lock"],
+  ...["Podfile.lock", "Package.resolved", "pubspec.lock", "packages.lock.json", "paket.lock", "stack.yaml.lock"],
+  ...["gradle.lockfile", "buildscript-gradle.lockfile", "flake.lock", "devbox.lock", "devenv.lock", "mise.lock"],
+  ...["Chart.lock", "buf.lock", "dvc.lock", ".terraform.lock.hcl"],
+]);
+const MINIFIED = /\.min\.(?:[cm]?js|css)$|\.(?:[cm]?[jt]s|css)\.map$/;
+const COMPILED = /\.pb\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|\.(?:g|freezed)\.dart$/;
 const BINARY =
   /\.(?:png|jpe?g|gif|webp|avif|ico|pdf|zip|gz|tgz|xz|zst|7z|jar|woff2?|ttf|otf|mp[34]|mov|webm|wav|wasm|exe|dll|so|dylib|pyc)$/i;
 const GENERATED_MARK =
-  /^\s{0,8}(?:\/\/|#|\/?\*|<!--|--)[\s*]{0,8}(?:@generated\b|Code generated .{0,200}DO NOT EDIT|<auto-generated)/;
+  /^\s{0,8}(?:\/\/|#|\/?\*|<!--|--)[\s*]{0,8}(?:@generated\b|(?:Code generated|Generated by) .{0,200}DO NOT EDIT|GENERATED CODE - DO NOT MODIFY|<auto-generated)/;
 
+/** Only names that one tool has made its own. */
 export function skipByName(path: string): string | undefined {
-  if (LOCKFILE.test(path)) return SKIP_REASONS.lockfile;
-  if (GENERATED.test(path) || path === BASELINE_FILE) return SKIP_REASONS.generated;
-  return undefined;
+  if (LOCKFILES.has(posix.basename(path))) return SKIP_REASONS.lockfile;
+  return path === BASELINE_FILE ? SKIP_REASONS.generated : undefined;
+}
+
+/** Such a name is a reason to look at the file's start, and never enough to skip it. */
+export function hasGeneratedName(path: string): boolean {
+  return MINIFIED.test(path) || COMPILED.test(path);
+}
+
+const LONGEST_WRITTEN_LINE = 400;
+
+/** Whether the name says so, and most of the text is in lines too long to be written by hand. */
+export function isMinified(path: string, lines: string[]): boolean {
+  if (!MINIFIED.test(path)) return false;
+  const longLines = lines.filter((line) => line.length > LONGEST_WRITTEN_LINE);
+  return longLines.join("").length > lines.join("").length / 2;
 }
 
 const VENDORED =
@@ -152,6 +188,28 @@ const VENDORED =
 /** Whether the file is in a folder that by custom holds copies of other people's code. */
 export function isVendored(path: string): boolean {
   return VENDORED.test(path);
+}
+
+/** A folder that a package manager fills, and a file that it leaves there, counted from that folder. */
+const PACKAGE_FOLDERS: [folder: RegExp, marker: string][] = [
+  [/(?:^|\/)vendor\/$/, "modules.txt"],
+  [/(?:^|\/)vendor\/$/, "composer/installed.json"],
+  [/(?:^|\/)vendor\/bundle\/\w+\/[^/]+\/$/, "specifications"],
+  [/(?:^|\/)_vendor\/$/, "vendor.txt"],
+  [/(?:^|\/)Pods\/$/, "Manifest.lock"],
+  [/(?:^|\/)node_modules\/(?:@[^/]+\/)?[^/]+\/$/, "package.json"],
+  [/(?:^|\/)bower_components\/[^/]+\/$/, ".bower.json"],
+  [/(?:^|\/)\.yarn\/(?:releases|plugins|sdks)\/$/, "../../.yarnrc.yml"],
+  [/./, ".cargo-checksum.json"],
+  [/./, "README.chromium"],
+];
+
+/** Whether the file is in a folder of that custom, and a package manager's marker shows that it put the file there. */
+export function isInstalledCopy(root: string, path: string): boolean {
+  if (!isVendored(path)) return false;
+  return foldersAbove(path).some((folder) =>
+    PACKAGE_FOLDERS.some(([name, marker]) => name.test(folder) && existsSync(join(root, folder, marker))),
+  );
 }
 
 /** Spares reading a file to learn that it is binary. */

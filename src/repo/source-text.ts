@@ -9,12 +9,16 @@ import { IGNORE_FILE } from "./skip.ts";
 /** How far git looks for a zero byte. */
 export const SAMPLE = 8000;
 
+/** So many odd characters are allowed in a short text, where one in a hundred would allow none. */
+const STRAYS = 16;
+
 /** Unlike git, this takes UTF-16 and a stray zero byte for text, so that neither keeps code from being reviewed. */
 function isBinary(sample: Uint8Array): boolean {
   if (!sample.includes(0)) return false;
   const text = decodeText(sample);
   const odd = text.replace(/[\t\n\r]/g, "").match(/[\p{Cc}\p{Cs}\p{Co}\uFFFD]/gu) ?? [];
-  return odd.length > text.length / 100;
+  const allowedIfShort = Math.min(STRAYS, text.length / 3);
+  return odd.length > Math.max(text.length / 100, allowedIfShort);
 }
 
 /** Nothing, for a binary file. A lone carriage return ends no line. */

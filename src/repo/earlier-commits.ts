@@ -1,0 +1,71 @@
+// Secrets that one commit of a change adds and a later edit removes. The change's diff lacks them, and a push sends them.
+
+import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
+import { type AddedSecret, type Hunk, hunkLines, withoutSpace } from "./brief.ts";
+import type { ContentFilter } from "./content-filter.ts";
+import { git, type Repository, streamGit } from "./git.ts";
+import { PATCH_FLAGS, splitPatch } from "./git-change.ts";
+import { parseDiff } from "./parse-diff.ts";
+import { isOutOfScope, SKIP_REASONS } from "./skip.ts";
+
+type Found = Pick<AdmittedChange, "secrets" | "unsearched">;
+
+/** Masking is the slow part, so only hunks with a line that the change's own diff lacks are searched. */
+export class EarlierCommits {
+  /** Unmasked and without space. These are reported already, or hold no secret. */
+  private readonly searchedLines = new Set<string>();
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly filter: ContentFilter,
+  ) {}
+
+  /** Passes on the files of the change's own diff. */
+  async *noteAddedLines(changes: AsyncIterable<FileChange>): AsyncGenerator<FileChange> {
+    for await (const file of changes) {
+      for (const { text } of this.unsearchedLines(file.hunks)) this.searchedLines.add(withoutSpace(text));
+      yield file;
+    }
+  }
+
+  /** `commits` are as `git rev-list` takes them. A secret's line counts in the commit that added it. */
+  async findRemovedSecrets(commits: string[] | undefined): Promise<Found> {
+    const files = commits ? await this.readCommits(commits) : [];
+    await this.filter.lookUp(files);
+    const secrets: AddedSecret[] = [];
+    const unsearched = new Set<string>();
+    for (const file of files) {
+      if (isOutOfScope(await this.filter.reasonToSkip(file))) continue;
+      const lines = new Map(this.unsearchedLines(file.hunks).map(({ line, text }) => [line, text]));
+      const admitted = await admitChange(this.filter, [{ ...file, skip: SKIP_REASONS.earlier }]);
+      for (const path of admitted.unsearched) unsearched.add(path);
+      for (const secret of admitted.secrets) {
+        const text = lines.get(secret.line);
+        if (text === undefined) continue;
+        secrets.push(secret);
+        this.searchedLines.add(withoutSpace(text));
+      }
+    }
+    return { secrets, unsearched: [...unsearched] };
+  }
+
+  /** Each version of each file, with only the hunks that need a search. */
+  private async readCommits(commits: string[]): Promise<FileChange[]> {
+    const ids = await git(this.repository, ["rev-list", ...commits, "--"]);
+    if (ids.length === 0) return [];
+    const args = ["diff-tree", "--stdin", "-r", "--root", "--no-commit-id", "--find-renames", ...PATCH_FLAGS];
+    const files: FileChange[] = [];
+    for await (const { text, isCut } of splitPatch(streamGit(this.repository, args, ids.toString()))) {
+      for (const { path, oldPath, status, hunks } of parseDiff(text).files) {
+        const wanted = hunks.filter((hunk) => this.unsearchedLines([hunk]).length > 0);
+        if (wanted.length > 0) files.push({ path, oldPath, status, hunks: wanted, isStored: true, isCut });
+      }
+    }
+    return files;
+  }
+
+  private unsearchedLines(hunks: Hunk[]): { line: number; text: string }[] {
+    const added = [...hunkLines(hunks)].filter(({ kind }) => kind === "added");
+    return added.filter(({ text }) => !this.searchedLines.has(withoutSpace(text)));
+  }
+}

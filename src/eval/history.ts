@@ -2,7 +2,7 @@
 import type { Hunk } from "../repo/brief.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
 import { parseDiff } from "../repo/parse-diff.ts";
-import { hasBinaryName, skipByName } from "../repo/skip.ts";
+import { hasBinaryName, hasGeneratedName, skipByName } from "../repo/skip.ts";
 
 const DOCS =
   /(?:^|\/)(?:docs?|documentation|man)\/|\.(?:md|mdx|rst|adoc|pod|po|[1-8])$|(?<!CMakeLists)\.txt$|(?:^|\/)(?:README|CHANGELOG|CHANGES|NEWS|RELEASE-NOTES|AUTHORS|CONTRIBUTORS|THANKS|TODO|LICENSE|COPYING)$/;
@@ -10,7 +10,8 @@ const TESTS = /(?:^|\/)(?:tests?|__tests__|spec|testdata|fixtures)\/|[._](?:test
 const VENDORED = /(?:^|\/)(?:vendor|node_modules|third_party)\//;
 
 function isCode(path: string): boolean {
-  return ![DOCS, TESTS, VENDORED].some((kind) => kind.test(path)) && !skipByName(path) && !hasBinaryName(path);
+  const isMadeByTool = skipByName(path) || hasGeneratedName(path) || hasBinaryName(path);
+  return !isMadeByTool && ![DOCS, TESTS, VENDORED].some((kind) => kind.test(path));
 }
 
 export async function commitMessage(repository: Repository, commit: string): Promise<string> {

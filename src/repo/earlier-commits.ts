@@ -12,7 +12,7 @@ type Found = Pick<AdmittedChange, "secrets" | "unsearched">;
 
 /** Masking is the slow part, so only hunks with a line that the change's own diff lacks are searched. */
 export class EarlierCommits {
-  /** Unmasked and without space. These are reported already, or hold no secret. */
+  /** Unmasked and without space. These are searched as part of the change's own diff. */
   private readonly searchedLines = new Set<string>();
 
   constructor(
@@ -28,22 +28,25 @@ export class EarlierCommits {
     }
   }
 
-  /** `commits` are as `git rev-list` takes them. A secret's line counts in the commit that added it. */
-  async findRemovedSecrets(commits: string[] | undefined): Promise<Found> {
+  /**
+   * The secrets that are not among the `known` ones. `commits` are as `git rev-list` takes them. A secret's line counts
+   * in the commit that added it.
+   */
+  async findRemovedSecrets(commits: string[] | undefined, known: AddedSecret[]): Promise<Found> {
     const files = commits ? await this.readCommits(commits) : [];
     await this.filter.lookUp(files);
     const secrets: AddedSecret[] = [];
+    const values = new Set(known.map(({ valueDigest }) => valueDigest));
     const unsearched = new Set<string>();
     for (const file of files) {
       if (isOutOfScope(await this.filter.reasonToSkip(file))) continue;
-      const lines = new Map(this.unsearchedLines(file.hunks).map(({ line, text }) => [line, text]));
+      const lines = new Set(this.unsearchedLines(file.hunks).map(({ line }) => line));
       const admitted = await admitChange(this.filter, [{ ...file, skip: SKIP_REASONS.earlier }]);
       for (const path of admitted.unsearched) unsearched.add(path);
       for (const secret of admitted.secrets) {
-        const text = lines.get(secret.line);
-        if (text === undefined) continue;
+        if (!lines.has(secret.line) || values.has(secret.valueDigest)) continue;
+        values.add(secret.valueDigest);
         secrets.push(secret);
-        this.searchedLines.add(withoutSpace(text));
       }
     }
     return { secrets, unsearched: [...unsearched] };

@@ -1,6 +1,6 @@
 // The files of one revision as they are stored, unfiltered and unmasked. Only the snapshot may read them.
 // Every path counts from the root and is spelt as git spells it.
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { glob } from "tinyglobby";
 import { messageOf, UsageError } from "../platform/errors.ts";
@@ -20,7 +20,7 @@ import {
   splitAtNul,
   untrackedFiles,
 } from "./git.ts";
-import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
+import { foldersAbove, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject } from "./project-files.ts";
 import { fileTooLarge, MOST_BYTES, readSourceFile, sourceText } from "./source-text.ts";
 
@@ -31,7 +31,22 @@ export interface FileTree {
   files(folder: string, depth?: number): Promise<string[]>;
   /** The files under `within` that hold `text`. */
   grep(text: string, within: string): Promise<string[]>;
+  /** Every path under `within`, and a submodule that `within` lies in. It does not depend on any search text. */
+  survey(within: string): Promise<Surveyed[]>;
 }
+
+export interface Surveyed {
+  path: string;
+  /** Why `grep` does not look into it. */
+  gap?: string;
+}
+
+export const WITHHELD = "withheld";
+const SUBMODULE = "another repository";
+const SUBMODULE_MODE = "160000";
+
+/** Whether a search under `within` has to do with the path. */
+export const overlaps = (within: string, path: string): boolean => isUnder(within, path) || isUnder(path, within);
 
 export interface Folder {
   /** At the top of the working tree, or in the folder itself if it is in no repository. */
@@ -47,7 +62,7 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
     const repository = repositoryAt({ cwd: change.root, env, signal });
     return { repository, isRepository: true, ignore: change.ignore ?? "" };
   }
-  const around = { cwd: realpathSync(cwd), env, signal };
+  const around = { cwd: realPath(cwd), env, signal };
   const holdsHome = (folder: string): boolean => isInside(folder, homeFolder(env));
   if (holdsHome(around.cwd)) {
     throw new UsageError("the working folder holds the user's home folder, so it is not read as a project");
@@ -101,8 +116,7 @@ async function isIgnoredByGit(repository: Repository, path: string): Promise<boo
 export function workingTree(repository: Repository): FileTree {
   const root = repository.cwd;
   let untracked: Promise<string[]> | undefined;
-  // Git has found these in a search, so it does not ignore them.
-  const searchable = new Set<string>();
+  let tracked: Promise<Surveyed[]> | undefined;
   const untrackedUnder = async (folder: string): Promise<string[]> => {
     untracked ??= untrackedFiles(repository);
     return (await untracked).filter((path) => isUnder(folder, path));
@@ -113,29 +127,49 @@ export function workingTree(repository: Repository): FileTree {
     const operands = paths.length > MOST_OPERANDS ? [within] : paths;
     return gitGrep(repository, text, ["--untracked", ...literally(...operands)]);
   };
+  const survey = async (within: string): Promise<Surveyed[]> => {
+    tracked ??= surveyIndex(repository);
+    const [inIndex, untrackedPaths] = await Promise.all([tracked, untrackedUnder("")]);
+    const others = untrackedPaths.map((path) =>
+      path.endsWith("/") ? { path: path.slice(0, -1), gap: SUBMODULE } : { path },
+    );
+    return [...inIndex, ...others].filter(({ path }) => overlaps(within, path));
+  };
   return {
+    survey,
     async read(path) {
       checkOnDisk(root, path);
-      if (!searchable.has(path) && (await isIgnoredByGit(repository, path))) throw new UsageError("git ignores it");
-      return readSourceFile(join(root, path));
+      // A disk may open a file under other names, such as `ENV~1` and `.env::$DATA`, which no ignore rule knows.
+      const isListed = (await survey(path)).some((entry) => entry.path === path);
+      if (isListed) return readSourceFile(join(root, path));
+      throw (await isIgnoredByGit(repository, path)) ? new UsageError("git ignores it") : noSuchFile();
     },
     async files(folder) {
       const list = (flag: string) => git(repository, ["ls-files", flag, "-z", ...literally(folder)]).then(splitAtNul);
-      const [tracked, deleted, others] = await Promise.all([
+      const [cached, deleted, others] = await Promise.all([
         list("--cached"),
         list("--deleted"),
         untrackedUnder(folder),
       ]);
       const gone = new Set(deleted);
-      return [...tracked.filter((path) => !gone.has(path)), ...others];
+      return [...cached.filter((path) => !gone.has(path)), ...others];
     },
     async grep(text, within) {
       const lists = await Promise.all([gitGrep(repository, text, literally(within)), grepUntracked(text, within)]);
-      const found = lists.flat();
-      for (const path of found) searchable.add(path);
-      return found;
+      return lists.flat();
     },
   };
+}
+
+async function surveyIndex(repository: Repository): Promise<Surveyed[]> {
+  const rows = splitAtNul(await git(repository, ["ls-files", "--stage", "-t", "-z"]));
+  return rows.map((row) => {
+    // "tag mode id stage", a tab and the path. The tag S is for a file that git does not look for on disk.
+    const [tag, mode] = row.split(" ", 2);
+    const path = row.slice(row.indexOf("\t") + 1);
+    if (mode === SUBMODULE_MODE) return { path, gap: SUBMODULE };
+    return tag === "S" ? { path, gap: "outside the sparse checkout" } : { path };
+  });
 }
 
 const LONGEST_FOLDER_SEARCH_MS = 10_000;
@@ -145,37 +179,58 @@ const HIDDEN = /(?:^|\/)\./;
 /** A folder that is in no repository. Hidden files are left out: they may be private settings and histories. */
 export function plainFolder(place: Repository): FileTree {
   const root = place.cwd;
+  async function grep(text: string, within: string): Promise<string[]> {
+    if (!isListedOnDisk(root, within)) return [];
+    const timeout = AbortSignal.timeout(LONGEST_FOLDER_SEARCH_MS);
+    const signal = AbortSignal.any(place.signal ? [place.signal, timeout] : [timeout]);
+    const operands = ["--no-index", "--exclude-standard", ...literally(within)];
+    try {
+      return await gitGrep({ ...place, signal }, text, operands);
+    } catch (error) {
+      if (timeout.aborted) throw new UsageError("the folder is too large. Search in one of its subfolders");
+      throw error;
+    }
+  }
   return {
+    grep,
+    async survey(within) {
+      // Every line holds the empty text.
+      const paths = await grep("", within);
+      const shown = paths.filter((path) => !HIDDEN.test(path)).map((path) => ({ path }));
+      return shown.length < paths.length ? [...shown, { path: posix.join(within, ".*"), gap: "hidden" }] : shown;
+    },
     async read(path) {
       if (HIDDEN.test(path)) throw new UsageError("hidden files are read only in a git repository");
       checkOnDisk(root, path);
+      if (!isListedOnDisk(root, path)) throw noSuchFile();
       return readSourceFile(join(root, path));
     },
     async files(folder, depth = 0) {
-      if (HIDDEN.test(folder) || !isInside(root, folder) || (folder && isLinkedIn(root, `${folder}/.`))) return [];
+      if (HIDDEN.test(folder) || !isListedOnDisk(root, folder) || isLinkedIn(root, `${folder}/.`)) return [];
       // Never to the bottom, since the folder may be as large as a home.
       const options = { cwd: join(root, folder), onlyFiles: false, followSymbolicLinks: false };
       const names = await glob(depth > 0 ? "**" : "*", { ...options, deep: depth, expandDirectories: false });
       return names.map((name) => posix.join(folder, name));
     },
-    async grep(text, within) {
-      const timeout = AbortSignal.timeout(LONGEST_FOLDER_SEARCH_MS);
-      const signal = AbortSignal.any(place.signal ? [place.signal, timeout] : [timeout]);
-      const operands = ["--no-index", "--exclude-standard", ...literally(within)];
-      try {
-        return await gitGrep({ ...place, signal }, text, operands);
-      } catch (error) {
-        if (timeout.aborted) throw new UsageError("the folder is too large. Search in one of its subfolders");
-        throw error;
-      }
-    },
   };
+}
+
+/** Whether each step of the path is a name that its folder lists, and not another that the disk takes for it. */
+function isListedOnDisk(root: string, path: string): boolean {
+  let folder = root;
+  for (const name of path.split("/").filter(Boolean)) {
+    if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return false;
+    if (!readdirSync(folder).some((listed) => listed.normalize() === name.normalize())) return false;
+    folder = join(folder, name);
+  }
+  return existsSync(folder);
 }
 
 /** A link among a path's folders would give a file a second name, which no ignore rule knows. */
 function isLinkedIn(root: string, path: string): boolean {
-  const folder = posix.dirname(path);
-  return realpathSync.native(join(root, folder)) !== join(realpathSync.native(root), folder);
+  const folders = foldersAbove(path).slice(1);
+  // With its closing slash, a link would be followed.
+  return folders.some((folder) => lstatSync(join(root, folder.slice(0, -1))).isSymbolicLink());
 }
 
 function checkOnDisk(root: string, path: string): void {
@@ -242,7 +297,19 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
     return files.filter((_, at) => found.has(blobs[at]?.id)).map(({ path }) => path);
   }
 
+  let rows: Promise<string[]> | undefined;
   return {
+    async survey(within) {
+      rows ??= tree ? listTree(["-r", tree]) : Promise.resolve([]);
+      const stored = (await rows).map((row) => ({
+        path: row.slice(row.indexOf("\t") + 1),
+        gap: row.startsWith(SUBMODULE_MODE) ? SUBMODULE : undefined,
+      }));
+      const files = [...kept.values()];
+      const blobs = await describeBlobs(repository, files.map(objectOf));
+      const overlaid = files.map(({ path }, at) => ({ path, gap: blobs[at] ? undefined : SUBMODULE }));
+      return [...stored.filter(({ path }) => fromTree(path)), ...overlaid].filter(({ path }) => overlaps(within, path));
+    },
     async read(path) {
       const found = await findBlob(path);
       if (!found) throw noSuchFile();

@@ -200,7 +200,7 @@ async function readGitChange(
   const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes));
   if (comparison.revision.kind === "working-tree" && files.length === 0) await refuseIgnoredFolder(repository, folder);
 
-  const removed = await earlier.findRemovedSecrets(source.kind === "commit" ? undefined : commits);
+  const removed = await earlier.findRemovedSecrets(source.kind === "commit" ? undefined : commits, secrets);
   secrets.push(...removed.secrets);
   unsearched.push(...removed.unsearched);
   if (removed.secrets.length > 0) {

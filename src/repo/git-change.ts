@@ -276,10 +276,11 @@ async function listTracked(repository: Repository, comparison: Comparison): Prom
       throw new UsageError(`${path} has an unresolved conflict. Resolve it and stage it first.`);
     }
     if (only && !only.has(path)) continue;
-    const [oldBlob, blob] = [before, after].map((id) => (/[^0]/.test(id ?? "") ? id : undefined));
+    const submodule = mode === SUBMODULE_MODE;
+    // The id of a submodule is that of a commit in another repository.
+    const [oldBlob, blob] = [before, after].map((id) => (/[^0]/.test(id ?? "") && !submodule ? id : undefined));
     const isOnDisk = revision.kind === "working-tree";
     const status = STATUSES[letter] ?? "modified";
-    const submodule = mode === SUBMODULE_MODE;
     files.push({ ...UNSIZED, path, oldPath, status, oldBlob, blob, isOnDisk, isStored: true, submodule });
   }
   return files;

@@ -9,7 +9,7 @@ import { systemCode, UsageError } from "../platform/errors.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
-import { contentGone, type FileTree, openFolder, plainFolder, storedTree, workingTree } from "./file-tree.ts";
+import { contentGone, type FileTree, openFolder, plainFolder, storedTree, WITHHELD, workingTree } from "./file-tree.ts";
 import { git, type Place, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
 import { isUnder } from "./paths.ts";
 import { ignoreMatcher, isPrivate } from "./skip.ts";
@@ -166,7 +166,8 @@ function statsOf(root: string, path: string): Stats | undefined {
 
 const stampOf = ({ size, mtimeMs }: Stats): string => `${size} ${Math.floor(mtimeMs)}`;
 
-const changedSincePlan = (): UsageError => new UsageError("it was changed after the run began, and no copy was kept");
+const CHANGED = "changed after the run began, and no copy was kept";
+const changedSincePlan = (): UsageError => new UsageError(`it was ${CHANGED}`);
 
 /** The files as they were pinned. `repository` is at the pin's root. */
 export function pinnedTree(repository: Repository, pin: Pin): FileTree {
@@ -175,14 +176,18 @@ export function pinnedTree(repository: Repository, pin: Pin): FileTree {
 
 function folderAsOf(place: Place, time: number): FileTree {
   const folder = plainFolder(place);
+  // Unlike the time of modification, this one also tells a file that was moved into place.
+  const hasChanged = (path: string): boolean => (statsOf(place.cwd, path)?.ctimeMs ?? Infinity) > time;
   return {
     ...folder,
     async read(path) {
       const text = await folder.read(path);
-      // Unlike the time of modification, this one also tells a file that was moved into place.
-      const changedAt = statsOf(place.cwd, path)?.ctimeMs ?? Infinity;
-      if (changedAt > time) throw changedSincePlan();
+      if (hasChanged(path)) throw changedSincePlan();
       return text;
+    },
+    async survey(within) {
+      const entries = await folder.survey(within);
+      return entries.map(({ path, gap }) => ({ path, gap: gap ?? (hasChanged(path) ? CHANGED : undefined) }));
     },
   };
 }
@@ -202,8 +207,18 @@ function repositoryAsOf(repository: Repository, head: string | undefined, files:
       .filter(({ kind }) => kind === "on-disk" || kind === "withheld")
       .map(({ path }) => path)
       .filter((path) => isUnder(folder, path));
+  const gapAt = (path: string): string | undefined => {
+    const file = byPath.get(path);
+    if (file?.kind !== "on-disk") return WITHHELD;
+    const stats = statsOf(repository.cwd, path);
+    return stats && stampOf(stats) === file.stamp ? undefined : CHANGED;
+  };
 
   return {
+    async survey(within) {
+      const uncopied = uncopiedUnder(within).map((path) => ({ path, gap: gapAt(path) }));
+      return [...(await stored.survey(within)), ...uncopied];
+    },
     async read(path) {
       const file = byPath.get(path);
       if (file?.kind === "withheld") throw new UsageError(`it is withheld (${file.reason})`);
@@ -213,8 +228,7 @@ function repositoryAsOf(repository: Repository, head: string | undefined, files:
         return sourceText(copy);
       }
       if (file?.kind !== "on-disk") return stored.read(path);
-      const stats = statsOf(repository.cwd, path);
-      if (!stats || stampOf(stats) !== file.stamp) throw changedSincePlan();
+      if (gapAt(path)) throw changedSincePlan();
       return disk.read(path);
     },
     async files(folder) {

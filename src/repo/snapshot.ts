@@ -1,10 +1,12 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
 import { UsageError } from "../platform/errors.ts";
+import { plural } from "../platform/text.ts";
+import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, ChangedFile, Pin } from "./brief.ts";
-import { ContentGone, noSuchFile, pathsTouched } from "./file-tree.ts";
-import { isUnder, pathFrom } from "./paths.ts";
-import { isPrivate } from "./skip.ts";
+import { ContentGone, NoSuchFile, noSuchFile, pathsTouched, type Surveyed, WITHHELD } from "./file-tree.ts";
+import { isUnder, pathFrom, spellingRule } from "./paths.ts";
+import { compilePattern, GLOB, isPrivate } from "./skip.ts";
 import {
   applyHunks,
   fromHunks,
@@ -32,14 +34,19 @@ export interface SearchHit {
   enclosing?: string;
 }
 
+export interface SearchResult {
+  hits: SearchHit[];
+  /** There were more hits than were asked for. */
+  more: boolean;
+  /** In words, what was left out of the search. It is the same for every text, so it tells nothing of their content. */
+  unsearched: string[];
+}
+
 export interface Snapshot {
   /** Whole masked text, line numbers true. Where only hunks are known, the lines between them are empty. */
   read(path: string): Promise<{ text: string } | Refusal>;
-  /** Literal search. At most `most` hits; `more` says that there were others. */
-  search(
-    text: string,
-    options: { within?: string; most: number },
-  ): Promise<{ hits: SearchHit[]; more: boolean } | Refusal>;
+  /** Literal search, for at most `most` hits. `within` is a file, a folder or a glob. */
+  search(text: string, options: { within?: string; most: number }): Promise<SearchResult | Refusal>;
   /** One level; folders end in "/". "" or "." is the top. */
   list(folder: string): Promise<{ entries: string[] } | Refusal>;
   /** The files whose path ends in `name`. It is for code, not for a model: ignored files are among them. */
@@ -82,9 +89,9 @@ class RevisionReader implements Snapshot {
         throw new UsageError(`give one line of text, of 1 to ${LONGEST_SEARCH} characters`);
       }
       const source = await this.source();
-      const folder = this.locate(within, source);
+      const { folder, has, entries } = await this.searchScope(within, source);
       const found = (await source?.tree.grep(text, folder)) ?? [];
-      const files = [...new Set([...found, ...this.pathsInBrief(source, folder)])].sort();
+      const files = [...new Set([...found, ...this.pathsInBrief(source, folder)])].filter(has).sort();
       const hits: SearchHit[] = [];
       // Git is asked for attributes in batches. Most files give a hit, so one batch is mostly enough.
       const batchSize = Math.max(1, Math.min(Math.floor(most) + 1, LARGEST_BATCH));
@@ -95,14 +102,44 @@ class RevisionReader implements Snapshot {
         const read = await this.read(file);
         if ("text" in read) hits.push(...hitsIn(file, read.text, text, most + 1 - hits.length));
       }
-      return { hits: hits.slice(0, most), more: hits.length > most };
+      return { hits: hits.slice(0, most), more: hits.length > most, unsearched: this.describeGaps(entries, source) };
     });
+  }
+
+  /** What a search covers. A place that the revision lacks is refused, since "no hits" there would mislead. */
+  private async searchScope(within: string, source: Source | undefined) {
+    const folder = await this.locateListed(within, source);
+    const entries = (await source?.tree.survey(folder)) ?? [];
+    const isThere = folder === "" || !source || entries.length > 0 || this.pathsInBrief(source, folder).length > 0;
+    if (isThere) return { folder, entries, has: () => true };
+    if (!GLOB.test(within)) throw new UsageError("the revision under review has no such file or folder");
+
+    const root = source.repository.cwd;
+    const { matches } = compilePattern(within, root, root);
+    const all = await source.tree.survey("");
+    // A glob may match inside a submodule, whose files are not known.
+    const mayMatch = all.filter(({ path, gap }) => matches(path) || (gap && gap !== WITHHELD));
+    if (mayMatch.length === 0) throw new UsageError("no file of the revision under review matches that glob");
+    return { folder: "", entries: mayMatch, has: matches };
+  }
+
+  /** Ignored files are only counted, since a listing keeps their names from a model too. */
+  private describeGaps(entries: Surveyed[], source: Source | undefined): string[] {
+    if (!source) return ["all code outside the diff (not known)"];
+    const gaps: string[] = [];
+    let ignored = 0;
+    for (const { path, gap } of entries) {
+      if (source.filter.options.isIgnored(path)) ignored++;
+      else if (gap) gaps.push(`${path} (${gap})`);
+      else if (isSecretFile(path) || this.privateReason(path)) gaps.push(`${path} (${WITHHELD})`);
+    }
+    return ignored > 0 ? [`${plural(ignored, "file")} that the project withholds`, ...gaps] : gaps;
   }
 
   list(name: string) {
     return orRefusal("This folder cannot be listed", async () => {
       const source = await this.source();
-      const folder = this.locate(name, source);
+      const folder = await this.locateListed(name, source);
       const start = folder === "" ? 0 : folder.length + 1;
       const stored = ((await source?.tree.files(folder)) ?? []).filter((path) => !source?.unapplied?.has(path));
       const paths = [...stored, ...this.pathsInBrief(source, folder)].filter(
@@ -157,6 +194,19 @@ class RevisionReader implements Snapshot {
     return path;
   }
 
+  /** As `locate`, in the spelling that the tree lists: a disk may take `SRC` for `src`, and git does not. */
+  private async locateListed(name: string, source: Source | undefined): Promise<string> {
+    const path = this.locate(name, source);
+    if (!source || path === "" || (await source.tree.files(path)).length > 0) return path;
+    this.allPaths ??= this.listAll();
+    const spell = spellingRule(source.repository.cwd);
+    const wanted = spell(path);
+    const depth = path.split("/").length;
+    const below = (await this.allPaths).filter((listed) => isUnder(wanted, spell(listed)));
+    const spellings = below.map((listed) => listed.split("/", depth).join("/"));
+    return spellings.includes(path) ? path : (spellings[0] ?? path);
+  }
+
   /** The files whose text the tree does not have. */
   private pathsInBrief(source: Source | undefined, folder: string): string[] {
     const patched = !source || source.unapplied ? this.changed : [];
@@ -182,6 +232,8 @@ class RevisionReader implements Snapshot {
       return { text: await this.loadFromTree(source, this.locate(path, source), entriesAt(path)) };
     } catch (error) {
       if (!isExpected(error) || error instanceof ContentGone) throw error;
+      const listed = error instanceof NoSuchFile ? await this.locateListed(path, await this.source()) : path;
+      if (listed !== path) return this.load(listed);
       const text = fromHunks(entriesAt(path)) ?? attachedAs(path);
       if (text === undefined) throw error;
       return { text };

@@ -166,7 +166,7 @@ function indented(lines: string[], indent: string): string[] {
   });
 }
 
-function secretFindings({ secrets = [], change }: Brief): RaisedFinding[] {
+function secretFindings({ secrets = [], change, skipped }: Brief): RaisedFinding[] {
   const paths = new Set(secrets.map(({ file }) => file));
   const added = new Map<string, string>();
   for (const { path, hunks } of change?.files.filter(({ path }) => paths.has(path)) ?? []) {
@@ -174,7 +174,11 @@ function secretFindings({ secrets = [], change }: Brief): RaisedFinding[] {
       if (kind === "added") added.set(`${line}:${path}`, text);
     }
   }
-  return secrets.map((secret) => secretFinding(secret, added.get(`${secret.line}:${secret.file}`)));
+  return secrets.map((secret) => {
+    if (!secret.fingerprint) return secretFinding(secret, added.get(`${secret.line}:${secret.file}`));
+    // Its line is not in the brief. Unless its file was skipped, the line may be one of an earlier commit.
+    return { ...secretFinding(secret), inDiff: skipped.some(({ file }) => file === secret.file) };
+  });
 }
 
 function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = ""): RaisedFinding {

@@ -2,6 +2,7 @@
 
 import type { AgentResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
+import { isUnreviewed } from "../repo/skip.ts";
 import type { ReviewAnswer } from "./answers.ts";
 import type { Review } from "./finding.ts";
 import type { ReviewPlan } from "./input.ts";
@@ -15,6 +16,8 @@ export interface Coverage {
   needed: number;
   /** The parts of the change that were sent. Files that were reviewed before are in none. */
   parts: CoveredPart[];
+  /** Skipped files that may hold code which nobody read. */
+  unread?: string[];
 }
 
 interface CoveredPart {
@@ -47,7 +50,8 @@ export function coverageOf(plan: ReviewPlan, experts: AgentResult[], answers: Re
     const families = new Set(experts.filter(({ agent }) => readers.includes(agent)).map(familyOf));
     return { files, readers: readers.length, families: families.size };
   });
-  return { seats, needed: readersNeeded(seats, plan.input), parts };
+  const unread = plan.brief.skipped.filter(isUnreviewed).map(({ file }) => file);
+  return { seats, needed: readersNeeded(seats, plan.input), parts, unread };
 }
 
 /** The parts that too few experts reviewed. */

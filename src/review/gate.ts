@@ -51,7 +51,13 @@ export function isInDoubt(evidence: Evidence, gate: Gate): (path: string) => boo
 }
 
 function doubtsOnCoverage({ coverage }: Evidence, gate: Gate): Doubt[] {
-  return [tooFewReaders(coverage), tooFewFamilies(coverage, gate)].filter((doubt) => doubt !== undefined);
+  const doubts = [tooFewReaders(coverage), tooFewFamilies(coverage, gate), unreadFiles(coverage)];
+  return doubts.filter((doubt) => doubt !== undefined);
+}
+
+function unreadFiles({ unread = [] }: Coverage): Doubt | undefined {
+  if (unread.length === 0) return undefined;
+  return { sentence: `No expert could read ${firstFew(unread)}. To pass without it, use --exclude.`, files: unread };
 }
 
 function doubtsOnFindings(evidence: Evidence, gate: Gate): Doubt[] {

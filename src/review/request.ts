@@ -15,6 +15,7 @@ import { mistakenFocus, readAtBase } from "../repo/branch.ts";
 import type { Attachment } from "../repo/brief.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
 import { admitTask } from "../repo/gather.ts";
+import { isUnreviewed } from "../repo/skip.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
 import { gateOfFailOn, meansBranch } from "./defaults.ts";
@@ -158,6 +159,7 @@ function isAllReused({ brief }: Material, reused: string[]): boolean {
 function outcomeIfEmpty(material: Material, recalled: Recalled | undefined): ReviewOutcome | undefined {
   const { brief } = material;
   const hasFixes = brief.change?.revision.kind !== "index" && Boolean(recalled?.changed.length);
-  const conclusion = hasFixes || brief.secrets?.length ? undefined : concludeIfEmpty(material);
+  const cannotPass = brief.secrets?.length || brief.skipped.some(isUnreviewed);
+  const conclusion = hasFixes || cannotPass ? undefined : concludeIfEmpty(material);
   return conclusion && { ...conclusion, verdict: "pass", fields: { review: emptyReview(brief.skipped) } };
 }

@@ -235,7 +235,7 @@ test("masks all lines of a hunk, and reports only the secrets that are added", a
   const gathered = await box.gather(of("uncommitted"));
   for (const secret of [GITHUB_TOKEN, ...body, "correcthorse", "private(", "NAME"])
     expect(JSON.stringify(gathered)).not.toContain(secret.slice(0, 20));
-  expect(gathered.secrets).toEqual([
+  expect(gathered.secrets).toMatchObject([
     { file: ".env", line: 22, rule: "env-value" },
     { file: "a.ts", line: 33, rule: "github" },
     { file: "new.pem", line: 2, rule: "private-key" },

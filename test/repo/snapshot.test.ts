@@ -151,10 +151,15 @@ test.each([{ kind: "uncommitted" }, { kind: "staged" }, { kind: "commit", rev: "
       { file: "key.js", line: 7, text: 'use("[MASKED:github]"); // mark' },
     ]);
     for (const text of [body[1].slice(5, 15), GITHUB_TOKEN.slice(0, 8), '("g'])
-      expect(await snapshot.search(text, { most: 0 })).toEqual({ hits: [], more: false });
+      expect(await snapshot.search(text, { most: 0 })).toEqual({
+        hits: [],
+        more: false,
+        unsearched: ["1 file that the project withholds", ".env (withheld)"],
+      });
     expect(await placesOf(snapshot, "--cached", "-e")).toEqual(["-e/a*.js:1"]);
-    for (const within of ["*", ":(glob)**", ":!x", "--cached"])
-      expect(await placesOf(snapshot, "mark", within)).toEqual([]);
+    expect(await placesOf(snapshot, "mark", "*")).toEqual(["key.js:7"]);
+    for (const within of [":(glob)**", ":!x", "--cached"])
+      expect(await snapshot.search("mark", { within, most: 1 })).toMatchObject(REFUSED);
     for (const path of [".env", "local.txt", "private/a.txt", "link", ".git/HEAD", "../outside.txt", "x".repeat(9000)])
       expect(await snapshot.read(path)).toMatchObject(REFUSED);
     for (const folder of ["private", ".git", "..", "key.js", "a\0"])

@@ -86,7 +86,9 @@ export async function answerLookups(
     blocks.push(block);
     lookups.push("refused" in found ? { ...lookup, refused: found.refused } : lookup);
     const sources = "refused" in found ? (lookup.read ? [lookup.read] : []) : found.files;
-    if (lookup.search !== undefined && !("refused" in found)) seen.set(searchKey(lookup), digestOfFiles(found.files));
+    // A search of a missing folder is remembered too, since the folder may come to be.
+    const hitFiles = "refused" in found ? "" : digestOfFiles(found.files);
+    if (lookup.search !== undefined) seen.set(searchKey(lookup), hitFiles);
     for (const file of sources) if (!seen.has(file)) seen.set(file, await seenDigest(snapshot, file));
   }
   const more = asked.length - taken.length;
@@ -143,7 +145,8 @@ async function lookUp(
     const footer = (shown: number): string | undefined => {
       if (found.more || shown < rows.length)
         return '[Cut: there are more hits. Narrow the search with "in" or a longer text.]';
-      return shown === 0 ? "[No hits.]" : undefined;
+      const notes = [shown === 0 ? NO_HITS : undefined, notSearched(found.unsearched)];
+      return notes.filter(Boolean).join("\n") || undefined;
     };
     return { rows, footer, files: found.hits.map(({ file }) => file) };
   }
@@ -153,6 +156,15 @@ async function lookUp(
   const footer = (shown: number): string | undefined =>
     shown < length ? `[Cut: ${length - shown} more are not shown.]` : undefined;
   return { rows: folder.entries.slice(0, MOST_ENTRIES), footer, files: [] };
+}
+
+const NO_HITS = "[No hits. Binary, encrypted, huge and git-ignored files are never searched.]";
+const MOST_GAPS = 5;
+
+function notSearched(gaps: string[]): string | undefined {
+  if (gaps.length === 0) return undefined;
+  const more = gaps.length > MOST_GAPS ? `, and ${gaps.length - MOST_GAPS} more` : "";
+  return `[Not searched: ${gaps.slice(0, MOST_GAPS).join(", ")}${more}.]`;
 }
 
 function fitRows({ rows, footer }: Found, room: number): string {

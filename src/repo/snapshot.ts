@@ -232,11 +232,11 @@ class RevisionReader implements Snapshot {
       return { text: await this.loadFromTree(source, this.locate(path, source), entriesAt(path)) };
     } catch (error) {
       if (!isExpected(error) || error instanceof ContentGone) throw error;
-      const listed = error instanceof NoSuchFile ? await this.locateListed(path, await this.source()) : path;
-      if (listed !== path) return this.load(listed);
       const text = fromHunks(entriesAt(path)) ?? attachedAs(path);
-      if (text === undefined) throw error;
-      return { text };
+      if (text !== undefined) return { text };
+      const listed = error instanceof NoSuchFile ? await this.locateListed(path, await this.source()) : path;
+      if (listed === path) throw error;
+      return this.load(listed);
     }
   }
 

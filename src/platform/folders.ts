@@ -67,6 +67,7 @@ export function isInside(root: string, path: string): boolean {
 }
 
 function followLinks(path: string): string {
-  if (existsSync(path)) return realpathSync(path);
+  // Only the native call gives one spelling for `c:\r`, `C:\R` and a short name.
+  if (existsSync(path)) return realpathSync.native(path);
   return path === dirname(path) ? path : join(followLinks(dirname(path)), basename(path));
 }

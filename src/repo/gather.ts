@@ -1,7 +1,7 @@
 // Reads all that a request names (a change from git or a pipe, files, rules) and masks it.
 
 import { existsSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
@@ -9,7 +9,7 @@ import { digest, plural } from "../platform/text.ts";
 import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
 import { readAtCommit } from "./branch.ts";
-import type { AddedSecret, Attachment, Brief, Change, SkippedFile } from "./brief.ts";
+import type { AddedSecret, Attachment, Brief, Change, ChangedFile, SkippedFile } from "./brief.ts";
 import type { ChangeSource, ContextRequest } from "./change-source.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
 import { type Admitted, ContentFilter, unreadableDiff, withoutColour } from "./content-filter.ts";
@@ -18,7 +18,7 @@ import { EarlierCommits } from "./earlier-commits.ts";
 import type { Place } from "./git.ts";
 import { git, ignoredByGit, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
-import { foldersAbove, isOwnOutput, pathFrom, realPath } from "./paths.ts";
+import { foldersAbove, isOwnOutput, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
 import { isMinified, SKIP_REASONS, selectionOf } from "./skip.ts";
 import { InputTotal } from "./source-text.ts";
@@ -198,7 +198,12 @@ async function readGitChange(
   const earlier = new EarlierCommits(repository, filter);
   const changes = readChangedFiles(repository, comparison, filter, isLeftOut);
   const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes));
-  if (comparison.revision.kind === "working-tree" && files.length === 0) await refuseIgnoredFolder(repository, folder);
+  if (comparison.revision.kind === "working-tree") {
+    const meant = request.paths?.length ? request.paths : ["."];
+    const absolute = meant.map((path) => resolve(realPath(options.cwd), path));
+    // With no --path, the change is the whole repository's, wherever the command runs.
+    if (request.paths?.length || files.length === 0) await refuseIgnored(repository, absolute, files);
+  }
 
   const removed = await earlier.findRemovedSecrets(source.kind === "commit" ? undefined : commits, secrets);
   secrets.push(...removed.secrets);
@@ -236,11 +241,15 @@ function refuseOtherCheckout({ cwd: root }: Repository, folder: string | undefin
   }
 }
 
-/** Git sees no edit in a folder that it ignores, so "no changes" would be a guess. */
-async function refuseIgnoredFolder(repository: Repository, folder: string | undefined): Promise<void> {
-  if (folder === undefined || (await ignoredByGit(repository, [folder])).size === 0) return;
+/** Git sees no edit in what it ignores, so "no changes" there would be a guess. */
+async function refuseIgnored(repository: Repository, absolute: string[], files: ChangedFile[]): Promise<void> {
+  const paths = absolute.flatMap((path) => pathFrom(repository.cwd, path) ?? []);
+  const unchanged = paths.filter((path) => !files.some((file) => isUnder(path, file.path)));
+  if (unchanged.length === 0) return;
+  const [ignored] = await ignoredByGit(repository, unchanged);
+  if (ignored === undefined) return;
   throw new UsageError(
-    `The repository ${repository.cwd} ignores ${folder}, so git cannot tell what changed there. Pipe a diff in, or run this in a folder that git tracks.`,
+    `The repository ${repository.cwd} ignores ${ignored}, so git cannot tell what changed there. Pipe a diff in, or attach files with --file.`,
   );
 }
 

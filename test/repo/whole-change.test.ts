@@ -91,6 +91,7 @@ test("a folder whose edits git cannot see is refused", async () => {
   await expect(gatherIn("spaces/two")).rejects.toThrow("ignores spaces/two");
   box.write("outer.js", "a\n");
   await expect(gatherIn("spaces/one/src")).rejects.toThrow("jj diff --git | consilium review");
+  await expect(box.gather({ ...UNCOMMITTED, paths: ["spaces/two"] })).rejects.toThrow("ignores spaces/two");
   expect((await gatherIn("spaces/two")).paths).toEqual(["outer.js"]);
 });
 

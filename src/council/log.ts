@@ -63,7 +63,12 @@ export const EntrySchema = v.variant("type", [
     model: v.optional(v.string()),
     duration: v.optional(v.number()),
     failure: v.optional(
-      v.object({ code: v.picklist(ERROR_CODES), message: v.string(), retryAfterMs: v.optional(v.number()) }),
+      v.object({
+        code: v.picklist(ERROR_CODES),
+        message: v.string(),
+        retryAfterMs: v.optional(v.number()),
+        usedUp: v.optional(v.boolean()),
+      }),
     ),
   }),
   v.object({

@@ -1,4 +1,5 @@
-// From what a provider or a CLI said to the error code that the council's policy acts on.
+// Turns a provider's or a CLI's error into the failure that the council's policy acts on. The HTTP status says which
+// causes are possible, the error's fields choose among them, and its words count only where no field does.
 import type { ErrorCode, Failure } from "../platform/errors.ts";
 import type { Exit } from "../platform/process.ts";
 
@@ -10,6 +11,8 @@ export interface ProviderError {
   /** More evidence, which is not shown: the CLI's name for the error, the response body. */
   detail?: string;
   retryAfterMs?: number;
+  /** The CLI says in a field of its own that the limit is used up. */
+  usedUp?: boolean;
 }
 
 export const CANCELLED: Failure = { code: "CANCELLED", message: "Cancelled." };
@@ -22,10 +25,10 @@ const REFUSED = anyOf(
   "only authorized for use with",
   "content.?(filter|policy)",
   "usage polic",
+  "flagged (for|as)",
   "data policy",
   "not (available|supported) in your (region|country)",
   "unsupported.country",
-  "usage_not_included",
   "client is no longer supported",
 );
 const OVERFLOW = anyOf(
@@ -75,38 +78,148 @@ const NO_MODEL = anyOf(
   "no-route",
 );
 
-/** The first rule that holds decides. Words come before a status where providers use one status for several faults. */
-const RULES: [ErrorCode, (words: string, status: number | undefined) => boolean][] = [
-  ["PROVIDER_REFUSED", (words) => REFUSED.test(words)],
-  ["RATE_LIMITED", (words, status) => status === 429 || status === 402 || NO_CREDIT.test(words)],
-  ["CONTEXT_OVERFLOW", (words, status) => status === 413 || OVERFLOW.test(words)],
-  ["RATE_LIMITED", (words) => LIMITED.test(words)],
-  // After the limits, whose messages also offer an upgrade.
-  ["PROVIDER_REFUSED", (words) => NOT_IN_PLAN.test(words)],
-  ["MODEL_UNAVAILABLE", (words, status) => status === 404 || status === 410 || NO_MODEL.test(words)],
-  ["AUTH_FAILED", (_, status) => status === 401],
+const OVERLOADED = anyOf("overloaded", "(temporarily|currently) unavailable", "high demand");
+
+/** A cause that an error's words can show. */
+type Sign = [code: ErrorCode, words: RegExp];
+
+const SIGNS = {
+  refused: ["PROVIDER_REFUSED", REFUSED],
+  noCredit: ["RATE_LIMITED", NO_CREDIT],
+  overflow: ["CONTEXT_OVERFLOW", OVERFLOW],
+  // OpenAI sends this with a 429 where one request is larger than a whole minute's allowance, so no wait helps.
+  tooLarge: ["CONTEXT_OVERFLOW", /request too large/i],
+  limited: ["RATE_LIMITED", LIMITED],
+  notInPlan: ["PROVIDER_REFUSED", NOT_IN_PLAN],
+  overloaded: ["EXIT_ERROR", OVERLOADED],
+  noModel: ["MODEL_UNAVAILABLE", NO_MODEL],
+  noLogin: ["AUTH_FAILED", NO_LOGIN],
   // A CLI calls every 403 an authentication error, so only a word about the key itself counts there.
-  ["AUTH_FAILED", (words, status) => status === 403 && /api.?key|expired|revoked/i.test(words)],
-  ["PROVIDER_REFUSED", (_, status) => status === 403 || status === 451],
-  ["AUTH_FAILED", (words, status) => (status ?? 0) < 500 && NO_LOGIN.test(words)],
-  ["EMPTY_RESPONSE", (words) => /(returned an|ended with) empty response/i.test(words)],
-  ["AGENT_NOT_FOUND", (words) => /agent.{0,80}not found/i.test(words)],
+  badKey: ["AUTH_FAILED", /api.?key|expired|revoked/i],
+  empty: ["EMPTY_RESPONSE", /(returned an|ended with) empty response/i],
+  noAgent: ["AGENT_NOT_FOUND", /agent.{0,80}not found/i],
+} satisfies Record<string, Sign>;
+
+interface StatusRule {
+  usually: ErrorCode;
+  /** The other causes for which providers send this status. The first whose words are there wins. */
+  unless: (keyof typeof SIGNS)[];
+}
+
+const STATUS_RULES: Record<number, StatusRule> = {
+  401: { usually: "AUTH_FAILED", unless: ["refused", "noCredit", "noModel"] },
+  402: { usually: "RATE_LIMITED", unless: [] },
+  403: { usually: "PROVIDER_REFUSED", unless: ["refused", "noCredit", "limited", "noModel", "badKey"] },
+  404: { usually: "MODEL_UNAVAILABLE", unless: ["refused"] },
+  410: { usually: "MODEL_UNAVAILABLE", unless: ["refused"] },
+  413: { usually: "CONTEXT_OVERFLOW", unless: [] },
+  429: { usually: "RATE_LIMITED", unless: ["refused", "tooLarge"] },
+  451: { usually: "PROVIDER_REFUSED", unless: [] },
+};
+/** Gateways and local servers send a 500 for these too. */
+const SERVER_ERROR: StatusRule = { usually: "EXIT_ERROR", unless: ["refused", "noCredit", "overflow"] };
+/** A 400, or no status at all. The limits come before `notInPlan`, since their messages also offer an upgrade. */
+const ANY_CAUSE: StatusRule = {
+  usually: "EXIT_ERROR",
+  unless: [
+    "refused",
+    "noCredit",
+    "overflow",
+    "limited",
+    "notInPlan",
+    "overloaded",
+    "noModel",
+    "noLogin",
+    "empty",
+    "noAgent",
+  ],
+};
+
+/** The names of limits that last until a reset or a payment. The last is Gemini CLI's. */
+const USED_UP_NAMES = [
+  "insufficient_quota",
+  "usage_limit_reached",
+  "quota_exceeded",
+  "billing_error",
+  "TerminalQuotaError",
 ];
+
+/** What providers put in an error's `code`, `type`, `status` or `reason`. */
+const CAUSE_NAMES: [ErrorCode, string[]][] = [
+  ["PROVIDER_REFUSED", ["cyber_policy", "content_filter", "content_policy_violation", "usage_not_included"]],
+  ["CONTEXT_OVERFLOW", ["context_length_exceeded", "request_too_large", "exceed_context_size_error"]],
+  ["RATE_LIMITED", USED_UP_NAMES],
+  ["MODEL_UNAVAILABLE", ["model_not_found", "model_not_supported", "model_decommissioned"]],
+  ["AUTH_FAILED", ["invalid_api_key", "API_KEY_INVALID"]],
+  ["EXIT_ERROR", ["overloaded_error", "server_is_overloaded", "UNAVAILABLE"]],
+];
+
+/** A body may be JSON, JSON inside a string, or an object as a log prints it. */
+const FIELD = /\b(?:code|type|status|reason|quotaId)[\\"']*: ?[\\"']+([\w-]+)/g;
+
+/** The values of the error's naming fields, and the CLI's own name for it, which has a line of `detail` to itself. */
+function namesIn(message: string, detail: string): string[] {
+  const values = [...`${message}\n${detail}`.matchAll(FIELD)].map(([, value = ""]) => value);
+  return [...values, ...(detail.match(/^\w+$/gm) ?? [])];
+}
+
+function causeOf(status: number | undefined, names: string[], words: string): ErrorCode {
+  const rule = STATUS_RULES[status ?? 0] ?? ((status ?? 0) >= 500 ? SERVER_ERROR : ANY_CAUSE);
+  const signs = rule.unless.map((name) => SIGNS[name]);
+  const possible = [rule.usually, ...signs.map(([code]) => code)];
+  const named = CAUSE_NAMES.find(
+    ([code, known]) => possible.includes(code) && known.some((name) => names.includes(name)),
+  );
+  const worded = signs.find(([, pattern]) => pattern.test(words));
+  return named?.[0] ?? worded?.[0] ?? rule.usually;
+}
+
+const PASSING = anyOf("per.(sec|min)", "\\b[tr]pm\\b", "temporar", "concurren");
+const LASTING = anyOf(
+  "exceeded your.{0,20} quota",
+  "quota.{0,20}(exceeded|exhausted|used up)",
+  "usage.?limit",
+  "(hit|reached) your(?!.{0,20}rate).{0,20} limit",
+  "daily|per.day|weekly|monthly",
+);
+/** A limit that ends within this time is one on a rate, whatever the provider calls it. */
+export const RATE_WINDOW_MS = 60_000;
+
+/** Whether a limit lasts until a reset or a payment, and when it ends. */
+function limitOf(error: ProviderError, names: string[], words: string): Pick<Failure, "usedUp" | "retryAfterMs"> {
+  const retryAfterMs = error.retryAfterMs ?? delayIn(words);
+  const endsSoon = retryAfterMs !== undefined && retryAfterMs <= RATE_WINDOW_MS;
+  // Google's `quotaId` names the period. It suggests a wait of seconds even for a day's quota.
+  const isNamedUsedUp = names.some((name) => USED_UP_NAMES.includes(name) || name.includes("PerDay"));
+  if (error.usedUp || error.status === 402 || isNamedUsedUp) {
+    return { usedUp: true, retryAfterMs: endsSoon && !error.usedUp ? undefined : retryAfterMs };
+  }
+  if (endsSoon || names.some((name) => name.includes("PerMinute"))) return { retryAfterMs };
+  const lasts = NO_CREDIT.test(words) || (LASTING.test(words) && !PASSING.test(words));
+  return { usedUp: lasts || undefined, retryAfterMs };
+}
 
 const LONGEST_MESSAGE = 2000;
 
-/** What no rule explains, such as a 500 or a cut stream, is EXIT_ERROR, which is worth another attempt. */
-export function classify({ message, status = statusIn(message), detail = "", retryAfterMs }: ProviderError): Failure {
+/** What nothing explains, such as a 500 or a cut stream, is EXIT_ERROR, which is worth another attempt. */
+export function classify(error: ProviderError): Failure {
+  const { message, detail = "" } = error;
+  const status = error.status ?? statusIn(message) ?? statusIn(detail) ?? (isTokenRateLimit(message) ? 429 : undefined);
+  const names = namesIn(message, detail);
   const words = `${message}\n${detail}`;
-  const code = RULES.find(([, holds]) => holds(words, status))?.[0] ?? "EXIT_ERROR";
-  const delay = retryAfterMs ?? (code === "RATE_LIMITED" ? delayIn(words) : undefined);
+  const code = causeOf(status, names, words);
+
   const withoutWords = status ? `The provider answered with status ${status}.` : "No reason was given.";
   const said = message.trim() || withoutWords;
-  return {
+  const failure: Failure = {
     code,
     message: said.length > LONGEST_MESSAGE ? `${said.slice(0, LONGEST_MESSAGE)}… (cut)` : said,
-    ...(delay === undefined ? {} : { retryAfterMs: delay }),
   };
+  const { usedUp, retryAfterMs } =
+    code === "RATE_LIMITED" ? limitOf({ ...error, status }, names, words) : { ...error, usedUp: false };
+  if (usedUp) failure.usedUp = true;
+  if (retryAfterMs !== undefined) failure.retryAfterMs = retryAfterMs;
+  return failure;
 }
 
 /** OpenCode 1.19 quotes the whole of a config that it cannot parse, keys included. */
@@ -140,10 +253,9 @@ export function retryAfterOf(headers: Record<string, string | undefined>, now: n
   return Number.isNaN(date) ? undefined : Math.max(0, date - now);
 }
 
-function statusIn(message: string): number | undefined {
-  const match = /(?:^|\b(?:status|code|error|http)["':= ]{1,4})([45]\d\d)(?![\d.,]\d|\w)/i.exec(message);
-  if (match) return Number(match[1]);
-  return isTokenRateLimit(message) ? 429 : undefined;
+function statusIn(text: string): number | undefined {
+  const match = /(?:^|\b(?:status|code|error|http)[\\"':= ]{1,6})([45]\d\d)(?![\d.,]\d|\w)/i.exec(text);
+  return match ? Number(match[1]) : undefined;
 }
 
 /**

@@ -26,6 +26,8 @@ export interface Failure {
   /** The provider's or the CLI's own words, where there are any. */
   message: string;
   retryAfterMs?: number;
+  /** The limit lasts until a reset or a payment. Any other RATE_LIMITED passes by itself. */
+  usedUp?: boolean;
 }
 
 /** A fault that the user can mend. The message names the cause and the fix, and is shown without a stack. */

@@ -15,8 +15,8 @@ test.each([
   ["EXIT_ERROR", 5000, 5000],
   ["EXIT_ERROR", 3_600_000, undefined],
   ["RATE_LIMITED", 1, 1],
-  ["RATE_LIMITED", 30_000, 30_000],
-  ["RATE_LIMITED", 30_001, undefined],
+  ["RATE_LIMITED", 60_000, 60_000],
+  ["RATE_LIMITED", 60_001, undefined],
   ["RATE_LIMITED", undefined, 1000],
   ["AUTH_FAILED", undefined, undefined],
   ["PROVIDER_REFUSED", undefined, undefined],
@@ -48,10 +48,16 @@ test("a limited provider goes to the back, and one that refused is out", () => {
   expect(chooseFallback(["a/y"], since("PROVIDER_REFUSED"))).toBeUndefined();
 });
 
-test("a 429 that names no delay is waited out three times, unless that is no use", () => {
-  const wait = (state, message = "Slow down") => retryDelay({ code: "RATE_LIMITED", message }, state, retry);
-  expect([0, 1, 2, 3].map((retried) => wait(after(retried, { retries: 1 })))).toEqual([1000, 2000, 4000, undefined]);
+test("a limit that names no delay is waited out for over a minute, unless that is no use", () => {
+  const wait = (state, usedUp?) => retryDelay({ code: "RATE_LIMITED", message: "Over quota", usedUp }, state, retry);
+  const waits = [0, 1, 2, 3, 4, 5, 6].map((retried) => wait(after(retried, { retries: 1 })));
+  expect(waits).toEqual([1000, 2000, 4000, 8000, 16_000, 32_000, undefined]);
   expect(wait(after(0, { retries: 0 }))).toBeUndefined();
   expect(wait(after(0, { hasFallback: true }))).toBeUndefined();
-  expect(wait(after(0), "You are out of credits")).toBeUndefined();
+  expect(wait(after(0), true)).toBeUndefined();
+});
+
+test("a seat with a fallback waits half a minute at most", () => {
+  const wait = (ms) => retryDelay(failure("RATE_LIMITED", ms), after(0, { hasFallback: true }), retry);
+  expect([wait(30_000), wait(30_001)]).toEqual([30_000, undefined]);
 });

@@ -3,47 +3,26 @@ import fc from "fast-check";
 import { classify, failureOfExit, retryAfterOf } from "../../src/harness/classify.ts";
 import { ERROR_CODES } from "../../src/platform/errors.ts";
 import { check } from "../support/property.ts";
+import { PROVIDER_ERRORS } from "./provider-errors.ts";
 
-test.each([
-  ["AUTH_FAILED", "Incorrect API key provided", 401],
-  ["AUTH_FAILED", "Not logged in · Please run /login", undefined],
-  ["AUTH_FAILED", "401: {}", undefined],
-  ["AUTH_FAILED", "API key not valid", 400],
-  ["PROVIDER_REFUSED", "The free tier can only be used from within OpenCode", 403],
-  ["PROVIDER_REFUSED", "Failed to authenticate. API Error: 403 Forbidden", undefined],
-  ["RATE_LIMITED", "exceeded retry limit, last status: 429", undefined],
-  ["RATE_LIMITED", "Request too large for this model on tokens per minute", 429],
-  ["RATE_LIMITED", "Your credit balance is too low", 400],
-  ["CONTEXT_OVERFLOW", "This model's maximum context length is 8192 tokens", 400],
-  ["CONTEXT_OVERFLOW", "prompt is too long: 429000 tokens > 200000 maximum", undefined],
-  ["MODEL_UNAVAILABLE", "Model unavailable: mock/nope", undefined],
-  ["MODEL_UNAVAILABLE", "Model big-pickle is not supported", 401],
-  ["AUTH_FAILED", "Your access token could not be refreshed because your refresh token was already used.", undefined],
-  ["AUTH_FAILED", "Your refresh token has already been used to generate a new access token", undefined],
-  ["AUTH_FAILED", "Your access token could not be refreshed.", undefined],
-  ["AUTH_FAILED", "Token refresh failed: 401", undefined],
-  ["AUTH_FAILED", "invalid_grant", 400],
-  ["EXIT_ERROR", "Token refresh failed: 503", undefined],
-  ["RATE_LIMITED", "Your workspace is out of credits. Add credits to continue.", undefined],
-  ["RATE_LIMITED", "You hit your spend cap set in your workspace.", undefined],
-  ["RATE_LIMITED", "Your team has reached its monthly spending limit", 403],
-  ["RATE_LIMITED", "You've hit your usage limit. Upgrade to Plus to continue using Codex", undefined],
-  [
-    "PROVIDER_REFUSED",
-    "To use Codex with your ChatGPT plan, upgrade to Plus: https://chatgpt.com/explore/plus.",
-    undefined,
-  ],
-  ["PROVIDER_REFUSED", "This client is no longer supported for Gemini Code Assist for individuals.", undefined],
-  ["RATE_LIMITED", "Too many tokens", undefined],
-  ["RATE_LIMITED", "Too many tokens per day: 100000 used", undefined],
-  ["CONTEXT_OVERFLOW", "too many tokens: the prompt cannot exceed 4081", undefined],
-  ["CONTEXT_OVERFLOW", "Too many tokens", 400],
-  ["AGENT_NOT_FOUND", 'Agent not found: "nope"', undefined],
-  ["EXIT_ERROR", "The authentication service is down", 503],
-  ["EXIT_ERROR", "socket hang up after 429 ms", undefined],
-])("%s: %s", (code, message, status) => {
-  expect(classify({ message, status })).toEqual({ code, message });
+test.each(PROVIDER_ERRORS.map((row) => [row[0], row[1].slice(0, 60), row]))("%s: %p", (_, __, row) => {
+  const [meaning, message, status, body, retryAfterMs] = row;
+  const limits = { passing: { code: "RATE_LIMITED" }, "used up": { code: "RATE_LIMITED", usedUp: true } };
+  const expected = { ...(limits[meaning] ?? { code: meaning }), message, retryAfterMs };
+  expect(classify({ message, status, detail: JSON.stringify(body) })).toEqual(expected);
 });
+
+test("no words make a server's error an unknown model or a failed login", () =>
+  check(
+    fc.property(
+      fc.constantFrom(...PROVIDER_ERRORS),
+      fc.integer({ min: 500, max: 599 }),
+      ([, message, , body], status) => {
+        const { code } = classify({ message, status, detail: JSON.stringify(body) });
+        expect(["MODEL_UNAVAILABLE", "AUTH_FAILED"]).not.toContain(code);
+      },
+    ),
+  ));
 
 test.each([
   ["Please try again in 1m30.5s.", 90_500],

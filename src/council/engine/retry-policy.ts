@@ -2,33 +2,36 @@
 
 import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
+import { RATE_WINDOW_MS } from "../../harness/classify.ts";
 import type { ErrorCode, Failure } from "../../platform/errors.ts";
 import { formatDuration } from "../../platform/text.ts";
 
-/** A longer limit outlasts the run, so waiting is pointless. */
-const LONGEST_LIMIT_WAITED = 30_000;
+/** A longer wait is not worth it where another model could answer at once. */
+const LONGEST_WAIT_BESIDE_FALLBACK = 30_000;
 export const MOST_FALLBACKS = 2;
 
 const TRANSIENT: ErrorCode[] = ["TIMEOUT", "EMPTY_RESPONSE", "SPAWN_ERROR", "EXIT_ERROR"];
 const NOT_THE_MODELS_FAULT: ErrorCode[] = ["CANCELLED", "DEADLINE", "COST_LIMIT", "AGENT_NOT_FOUND"];
 
-/** A 429 that names no delay is asked again this often: 1, 2 and 4 seconds later, by default. */
-const BLIND_RETRIES = 3;
-/** Such a limit lasts for hours. */
-const USED_UP = /credit|quota|spend|billing|usage limit|daily|per.day|monthly/i;
+/**
+ * How often a rate limit that names no delay is asked again. By default the waits double from 1 to 32 seconds, and so
+ * outlast a limit by the minute. Copilot 1.0 does not pass on a Retry-After, so all of its limits are of this kind.
+ */
+const BLIND_RETRIES = 6;
 
 /** How long to wait before asking the same model again, or nothing if that is no use. `retried` counts from 0. */
 export function retryDelay(
-  { code, message, retryAfterMs = 0 }: Failure,
+  { code, usedUp, retryAfterMs = 0 }: Failure,
   { retried, retries, hasFallback }: { retried: number; retries: number; hasFallback: boolean },
   { delay, exponentialBackoff, jitter }: Config["retry"],
   random: () => number = Math.random,
 ): number | undefined {
+  const longestWait = hasFallback ? LONGEST_WAIT_BESIDE_FALLBACK : RATE_WINDOW_MS;
   if (code === "RATE_LIMITED" && retryAfterMs === 0) {
-    const isWorthWaiting = retries > 0 && retried < BLIND_RETRIES && !hasFallback && !USED_UP.test(message);
-    return isWorthWaiting ? Math.min(delay * 2 ** retried, LONGEST_LIMIT_WAITED) : undefined;
+    const isWorthWaiting = retries > 0 && retried < BLIND_RETRIES && !hasFallback && !usedUp;
+    return isWorthWaiting ? Math.min(delay * 2 ** retried, longestWait) : undefined;
   }
-  if (retried >= retries || retryAfterMs > LONGEST_LIMIT_WAITED) return undefined;
+  if (retried >= retries || retryAfterMs > longestWait) return undefined;
   if (code === "RATE_LIMITED") return retryAfterMs;
   if (!TRANSIENT.includes(code)) return undefined;
   const backoff = exponentialBackoff ? delay * 2 ** retried : delay;

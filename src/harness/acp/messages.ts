@@ -52,16 +52,34 @@ const ReportedUsage = v.object({
   }),
 });
 
+/** Only Gemini CLI sends this. A router model may be asked first, so the last one answered. */
+const GeminiQuota = v.object({
+  _meta: v.object({
+    quota: v.object({
+      token_count: v.object({ output_tokens: v.number() }),
+      model_usage: maybe(v.array(v.object({ model: v.string() }))),
+    }),
+  }),
+});
+
+/** The model that answered, where the response names it. */
+export function readModel(response: unknown): string | undefined {
+  const parsed = v.safeParse(GeminiQuota, response);
+  return parsed.success ? parsed.output._meta.quota.model_usage?.at(-1)?.model : undefined;
+}
+
 export function readUsage(response: unknown): Usage | undefined {
   const parsed = v.safeParse(ReportedUsage, response);
   if (!parsed.success) return undefined;
   const { totalTokens: total, inputTokens, outputTokens, ...parts } = parsed.output.usage;
   // Agents differ in whether input and output include the other counts. The total tells which.
   const includesParts = total === (inputTokens ?? 0) + (outputTokens ?? 0);
+  // Gemini CLI 0.72 leaves thoughts out of the output and of the total alike.
+  const includesThoughts = includesParts && !v.is(GeminiQuota, response);
   return sumUsage([
     {
       inputTokens: includesParts ? less(inputTokens, parts.cachedReadTokens, parts.cachedWriteTokens) : inputTokens,
-      outputTokens: includesParts ? less(outputTokens, parts.thoughtTokens) : outputTokens,
+      outputTokens: includesThoughts ? less(outputTokens, parts.thoughtTokens) : outputTokens,
       reasoningTokens: parts.thoughtTokens,
       cacheReadTokens: parts.cachedReadTokens,
       cacheWriteTokens: parts.cachedWriteTokens,

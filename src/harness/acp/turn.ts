@@ -13,7 +13,7 @@ import { asPlainText, type CliInfo } from "../clis/adapter.ts";
 import { knownToWork } from "../clis/installed.ts";
 import type { FlatQuestion, HarnessSettings, Reply } from "../harness.ts";
 import { type Launch, readRecords, type Transcript } from "./agent.ts";
-import { answerPermission, failureOfRequest, readUsage } from "./messages.ts";
+import { answerPermission, failureOfRequest, readModel, readUsage } from "./messages.ts";
 import { OptionError, setSessionOptions } from "./options.ts";
 import { startTransport, type Transport } from "./transport.ts";
 
@@ -115,6 +115,7 @@ class Turn {
     const response: acp.PromptResponse = await this.connection.agent.request("session/prompt", { sessionId, prompt });
     this.isPrompting = false;
     this.answer.updateUsage(readUsage(response));
+    this.answer.model = readModel(response) ?? this.answer.model;
 
     const giveUpAt = Date.now() + TRANSCRIPT_WAIT_MS;
     while (this.command.transcript && !this.readTranscript()?.ended && Date.now() < giveUpAt) {

@@ -28,8 +28,8 @@ export interface CliInfo {
   billingVariables?: string[];
   /** Who pays where none of those is set. Asks no model. */
   payer?(cli: Cli): Promise<string | undefined>;
-  /** Changes to the user's variables, for every command. */
-  env?(env: Env): Env;
+  /** Changes to the variables that it inherits. A command that asks no model has no `question`. */
+  env?(env: Env, question?: FlatQuestion): Env;
   /** Set for commands that ask no model. */
   queryEnv?: Env;
   /** For a CLI that would ignore an unknown one. */
@@ -48,11 +48,14 @@ export interface Adapter extends CliInfo {
   decode(line: unknown): CliEvent[];
   /** For a CLI that announces its retries on stderr alone. */
   decodeStderr?(line: string): CliEvent[];
-  /** For a CLI whose final event leaves out the HTTP status. */
-  statusIn?(stderr: string): number | undefined;
+  /** For a CLI whose events leave out some of what it knows about an error. */
+  evidenceIn?(stderr: string): Evidence;
   /** In tokens, where it is known. */
   contextWindow(model: string | undefined, cli: Cli): number | undefined | Promise<number | undefined>;
 }
+
+/** What is learnt about an error apart from the event that reports it. */
+export type Evidence = Omit<ProviderError, "message">;
 
 /** "unknown": only a real call would tell. */
 export type LoginState = "logged-in" | "logged-out" | "unknown";
@@ -98,6 +101,8 @@ export type CliEvent =
   | { type: "truncated" }
   /** A request failed, and the CLI may try again by itself. */
   | { type: "request-failed"; error: ProviderError }
+  /** Belongs to the error that follows. */
+  | { type: "evidence"; evidence: Evidence }
   | { type: "end"; error?: ProviderError };
 
 /** Replaces the CLI's instructions for editing code, which cost tokens and push a model towards tools. */

@@ -53,6 +53,7 @@ export const claude: Adapter = {
   variants: ["low", "medium", "high", "xhigh", "max"],
   billingVariables: [
     ...["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"],
+    ...["CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD"],
     ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"],
   ],
 
@@ -97,6 +98,21 @@ export const claude: Adapter = {
           status,
           retryAfterMs: wait && Math.ceil(wait),
         },
+      }),
+    ),
+    // A subscription's limit. Its final error gives the time only in words.
+    on(
+      {
+        type: v.literal("rate_limit_event"),
+        rate_limit_info: v.object({
+          status: v.literal("rejected"),
+          resetsAt: v.number(),
+          isUsingOverage: v.optional(v.literal(false)),
+        }),
+      },
+      ({ rate_limit_info: { resetsAt } }) => ({
+        type: "evidence",
+        evidence: { usedUp: true, retryAfterMs: Math.max(0, resetsAt * 1000 - Date.now()) },
       }),
     ),
     on({ type: v.literal("result"), modelUsage: v.record(v.string(), Counts) }, ({ modelUsage }) =>

@@ -23,7 +23,7 @@ const NO_TOOLS = [
 ];
 
 /** Codex 0.177 repeats a failed request four times, and tells only its log. A built-in provider has no setting for it. */
-const LOG_REQUESTS = { RUST_LOG: "error,codex_otel.trace_safe[{attempt}]=info" };
+const LOG_REQUESTS = { RUST_LOG: "error,codex_otel.trace_safe[{attempt}]=info,codex_core::responses_retry=warn" };
 
 /** Codex renews a token that has five minutes left. The sixth covers the time until it starts. */
 const RENEWAL_MS = 6 * 60_000;
@@ -101,6 +101,8 @@ export const codex: Adapter = {
       const cause = /^Reconnecting\.\.\. [^(]*\((.*)\)$/s.exec(message)?.[1];
       // Where WebSockets are blocked, it takes five of these before Codex falls back to HTTPS, which works.
       if (cause === undefined || /wss?:\/\/|websocket/i.test(cause)) return [];
+      // Only its log has the delay of a 429, so that is read from there.
+      if (cause.startsWith("exceeded retry limit, last status: 429")) return [];
       return { type: "request-failed", error: { message: cause } };
     }),
     on(
@@ -133,8 +135,13 @@ export const codex: Adapter = {
     ),
   ),
 
-  // Its first repeat is the quick retry that every CLI gets. A status below 500 it reports itself, in full.
   decodeStderr(line) {
+    const wait = /responses_retry: .* delay=([\d.]+)(m?s) error_kind="retry_limit" http_status_code=429/.exec(line);
+    if (wait) {
+      const retryAfterMs = Math.ceil(Number(wait[1]) * (wait[2] === "s" ? 1000 : 1));
+      return [{ type: "request-failed", error: { message: "429 Too Many Requests", status: 429, retryAfterMs } }];
+    }
+    // Its first repeat is the quick retry that every CLI gets. A status below 500 it reports itself, in full.
     const cause = /"codex\.api_request".* error\.message="(.*)" attempt=[1-9].* endpoint="\/responses"/.exec(line)?.[1];
     if (cause === undefined || /^http 4/.test(cause)) return [];
     return [{ type: "end", error: { message: `The request failed twice: ${cause}` } }];

@@ -146,7 +146,13 @@ export const gemini: Adapter = {
   decodeStderr: (line) =>
     /^Attempt \d+ failed/.test(line) ? [{ type: "request-failed", error: { message: line } }] : [],
 
-  statusIn: (stderr) => Number(/\b(?:status|code)"?: ?([45]\d\d)\b/.exec(stderr)?.[1]) || undefined,
+  // Its final event has no status, and its notice of a failed attempt names the delay some lines further down.
+  evidenceIn(stderr) {
+    const statuses = [...stderr.matchAll(/\b(?:status|code)"?: ?([45]\d\d)\b/g)];
+    const notices = stderr.match(/^Attempt \d+ failed.*?(?:Max attempts reached|Retrying)/gms) ?? [];
+    const errorName = /\bTerminalQuotaError\b/.exec(stderr)?.[0];
+    return { status: Number(statuses.at(-1)?.[1]) || undefined, detail: errorName ?? notices.at(-1) };
+  },
 
   // It has no status command, and the commands that check a login may open a browser.
   loginState({ env }) {

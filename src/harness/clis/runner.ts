@@ -17,7 +17,7 @@ import {
   type Reply,
   toolsIfTrusted,
 } from "../harness.ts";
-import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Invocation } from "./adapter.ts";
+import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Evidence, type Invocation } from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
 
 /** After its final event a CLI has nothing to save, and some linger for seconds. */
@@ -34,7 +34,8 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     return withTempFolder(settings.env.TMPDIR, async (temp) => {
       const cli = cliAt(adapter, program, settings, answer.signal);
       const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: answer.signal, temp });
-      return runProcess(program, { input: question.prompt, ...invocation }, answer);
+      const env = { ...adapter.env?.(settings.env, question), ...invocation.env };
+      return runProcess(program, { input: question.prompt, ...invocation, env }, answer);
     });
   }
 
@@ -56,7 +57,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
       args,
       cwd,
       env: settings.env,
-      extraEnv: { ...adapter.env?.(settings.env), ...invocation.env },
+      extraEnv: invocation.env,
       input,
       signal: answer.signal,
       onLine: (line) => onEvents(adapter.decode(parseJson(line))),
@@ -70,7 +71,7 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     if (forget) tryToRemove(forget);
 
     const cutOff = answer.signal.aborted ? CANCELLED : explainExit(adapter, exit);
-    const reply = turn.reply(cutOff, adapter.statusIn?.(exit.stderr));
+    const reply = turn.reply(cutOff, adapter.evidenceIn?.(exit.stderr));
     return ownExit ? { ...reply, exitCode: ownExit.code } : reply;
   }
 
@@ -118,13 +119,14 @@ export class CliTurn {
   /** The CLI has sent its final event, or is not worth waiting for. Later events are ignored. */
   ended = false;
   private failedRequests = 0;
-  private lastFailure?: Failure;
+  private lastFailedRequest?: ProviderError;
+  private evidence: Evidence = {};
   private error?: ProviderError;
 
   constructor(private readonly answer: Answer) {}
 
   get succeeded(): boolean {
-    const lastRequestFailed = this.lastFailure !== undefined && this.answer.latest.trim() === "";
+    const lastRequestFailed = this.lastFailedRequest !== undefined && this.answer.latest.trim() === "";
     return this.ended && !this.error && !lastRequestFailed && !this.answer.isEmpty;
   }
 
@@ -141,7 +143,7 @@ export class CliTurn {
       case "step":
         answer.endStep();
         this.failedRequests = 0;
-        this.lastFailure = undefined;
+        this.lastFailedRequest = undefined;
         break;
       case "usage":
         answer.addUsage(event.usage);
@@ -155,8 +157,11 @@ export class CliTurn {
       case "request-failed":
         answer.dropLatest();
         this.failedRequests++;
-        this.lastFailure = classify(unwrapped(event.error));
-        this.ended = !mayRetry(this.lastFailure, this.failedRequests);
+        this.lastFailedRequest = unwrapped(event.error);
+        this.ended = !mayRetry(classify(this.lastFailedRequest), this.failedRequests);
+        break;
+      case "evidence":
+        this.evidence = event.evidence;
         break;
       case "end":
         this.error = event.error && unwrapped(event.error);
@@ -164,13 +169,16 @@ export class CliTurn {
     }
   }
 
-  /** `cutOff` is the failure if the CLI never sent its final event; `status` is for a final event that has none. */
-  reply(cutOff: Failure, status?: number): Reply {
-    const { answer, error, lastFailure } = this;
+  /** `cutOff` is the failure if the CLI never sent its final event. */
+  reply(cutOff: Failure, fromStderr?: Evidence): Reply {
+    const { answer } = this;
     if (!this.ended) return answer.fail(cutOff);
-    if (error) return answer.fail(classify({ ...error, status: error.status ?? status }));
-    if (lastFailure && !this.succeeded) return answer.fail(lastFailure);
-    return answer.finish();
+    const error = this.error ?? (this.succeeded ? undefined : this.lastFailedRequest);
+    if (!error) return answer.finish();
+    const evidence = { ...this.evidence, ...fromStderr };
+    const status = error.status ?? evidence.status;
+    const detail = [error.detail, evidence.detail].join("\n");
+    return answer.fail(classify({ ...evidence, ...error, status, detail }));
   }
 
   private takeMessage(text: string): void {

@@ -1,6 +1,7 @@
 // What a folder's git remotes say of where its pull requests are.
 import { UsageError } from "../platform/errors.ts";
-import { type Place, type Program, runProgram } from "../repo/git.ts";
+import { wasPushedTo } from "../repo/branch.ts";
+import { openRepository, type Place, type Program, runProgram } from "../repo/git.ts";
 
 export interface Remote {
   host: string;
@@ -77,8 +78,6 @@ export interface Branch {
   pushedTo?: Remote;
 }
 
-type Git = (...args: string[]) => Promise<string>;
-
 /** A branch on a remote. `remote` is a name or a URL. */
 interface PushTarget {
   remote: string;
@@ -88,20 +87,22 @@ interface PushTarget {
 const withoutHeads = (ref: string): string => ref.replace(/^refs\/heads\//, "");
 
 export async function currentBranch(place: Place, isKnown: IsKnownHost): Promise<Branch> {
-  const git: Git = (...args) => outputOf("git", args, place);
+  const git = (...args: string[]) => outputOf("git", args, place);
   // In full, since the short form of a branch with a tag of the same name is `heads/NAME`.
   const ref = await git("symbolic-ref", "--quiet", "HEAD");
   if (!ref) {
     throw new UsageError("Cannot tell which pull request to post to, as no branch is checked out. Pass --pr NUMBER.");
   }
   const tracks = await git("config", `branch.${withoutHeads(ref)}.merge`);
-  const { remote, name } = await pushTarget(git, ref, tracks);
+  const { remote, name } = await pushTarget(place, ref, tracks);
   const url = (await git("remote", "get-url", "--push", "--", remote)) || remote;
   return { name, tracks, pushedTo: await remoteAt(url, place, isKnown) };
 }
 
-/** Where `git push` sends the branch, unless its remote-tracking refs show that it was pushed elsewhere. */
-async function pushTarget(git: Git, ref: string, tracks: string): Promise<PushTarget> {
+/** Where `git push` sends the branch. Where the settings leave that open, the reflogs tell where it was pushed. */
+async function pushTarget(place: Place, ref: string, tracks: string): Promise<PushTarget> {
+  const repository = await openRepository(place);
+  const git = (...args: string[]) => outputOf("git", args, place);
   const field = (atom: string) => git("for-each-ref", `--format=%(${atom})`, ref);
   const name = withoutHeads(ref);
   const configured = await field("push:remotename");
@@ -111,24 +112,19 @@ async function pushTarget(git: Git, ref: string, tracks: string): Promise<PushTa
   // Git 2.39 fills this in only from a `remote.NAME.push` refspec.
   const mapped = await field("push:remoteref");
   if (mapped) return { remote, name: withoutHeads(mapped) };
-  const pullsFromThere = remote === (await field("upstream:remotename"));
-  if (pullsFromThere && (await pushesToUpstream(git, await field("upstream"), tracks))) {
-    return { remote, name: withoutHeads(tracks) };
+  const isPushRemoteSet = configured !== (await field("upstream:remotename"));
+  if (isPushRemoteSet) return { remote, name };
+
+  // The upstream is the branch's copy, as after `git push -u origin fix:ticket-12`, or else what it was made from.
+  const upstream = await field("upstream");
+  if (upstream.startsWith("refs/remotes/")) {
+    const pushesUpstream = ["upstream", "tracking"].includes(await git("config", "push.default"));
+    const isCopy = withoutHeads(tracks) === name || pushesUpstream || (await wasPushedTo(repository, name, upstream));
+    if (isCopy) return { remote, name: withoutHeads(tracks) };
   }
-
-  // A branch that was made from upstream/main tracks that, even after `git push origin`.
-  const hasBranch = async (each: string) =>
-    (await git("rev-parse", "--quiet", "--verify", `refs/remotes/${each}/${name}`)) !== "";
-  const isOnlyOnOrigin = pullsFromThere && !(await hasBranch(remote)) && (await hasBranch("origin"));
-  const tracksItsParent = withoutHeads(tracks) !== name;
-  return { remote: tracksItsParent && isOnlyOnOrigin ? "origin" : remote, name };
-}
-
-/** Tells `git push -u origin fix:ticket-12` from a branch that tracks the one that it was made from. */
-async function pushesToUpstream(git: Git, upstream: string, tracks: string): Promise<boolean> {
-  if (!upstream) return false;
-  if (["upstream", "tracking"].includes(await git("config", "push.default"))) return true;
-  const hasOwnLocalBranch = (await git("rev-parse", "--quiet", "--verify", tracks)) !== "";
-  if (hasOwnLocalBranch) return false;
-  return (await git("reflog", "show", "-1", "--format=%gs", upstream, "--")) === "update by push";
+  const remotes = (await git("remote")).split("\n");
+  for (const each of new Set([remote, ...remotes])) {
+    if (await wasPushedTo(repository, name, `refs/remotes/${each}/${name}`)) return { remote: each, name };
+  }
+  return { remote, name };
 }

@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { decodeText, unifyLineEnds } from "../platform/files.ts";
+import type { Env } from "../platform/folders.ts";
 import type { ChangeSource, PullRequestSource, PullRequestView } from "./change-source.ts";
 import type { Place } from "./git.ts";
 import {
@@ -53,27 +54,42 @@ async function findBranchBase(repository: Repository): Promise<BranchBase | unde
   // A branch that was pushed tracks its own copy. One that was made from another branch may track that.
   const parent = branch && upstream && !(await isOwnCopy(repository, branch, upstream)) ? [upstream] : [];
   let candidates = [...parent, ...everywhere(trunks)];
-  if (named) candidates = everywhere([named]);
+  const baseOfFork = baseInForkPipeline(repository.env);
+  if (baseOfFork) candidates = [baseOfFork];
+  else if (named) candidates = everywhere([named]);
   else if (isTrunk) candidates = onRemotes(branch);
 
   const nearest = await nearestOf(repository, [...new Set(candidates)]);
   return nearest && { ...nearest, isFeature: branch !== undefined && !isTrunk };
 }
 
+/** The base of a GitLab pipeline that runs in a fork. The fork's branches are its author's own, so none can be the base. */
+export function baseInForkPipeline(env: Env): string | undefined {
+  const runsInFork = env.CI_PROJECT_URL !== env.CI_MERGE_REQUEST_PROJECT_URL;
+  return runsInFork ? env.CI_MERGE_REQUEST_DIFF_BASE_SHA : undefined;
+}
+
 /** Whether a branch's upstream is where it is pushed to, under any name, and not the branch that it was made from. */
 async function isOwnCopy(repository: Repository, branch: string, upstream: string): Promise<boolean> {
   if (upstream.endsWith(`/${branch}`)) return true;
-  const [ofBranch, ofUpstream] = await Promise.all([
-    readReflog(repository, `refs/heads/${branch}`),
-    readReflog(repository, upstream),
-  ]);
-  const creation = ofBranch.find(({ action }) => action.startsWith("branch: Created from "));
-  const ownTips = new Set(ofBranch.filter((entry) => entry !== creation).map(({ sha }) => sha));
-  if (ofUpstream.some(({ sha, action }) => action === "update by push" && ownTips.has(sha))) return true;
+  if (await wasPushedTo(repository, branch, upstream)) return true;
   // Reflogs may be off. An upstream that has all of the branch is its copy, unless the branch was just made from it.
-  const isNew = creation?.action.endsWith(upstream) && ownTips.size === 0;
+  const ofBranch = await readReflog(repository, `refs/heads/${branch}`);
+  const isNew = ofBranch.length === 1 && ofBranch.some(({ action }) => isCreation(action) && action.endsWith(upstream));
   return !isNew && (await askGit(repository, ["merge-base", "--is-ancestor", "HEAD", upstream])) !== undefined;
 }
+
+/** Whether the reflogs show that a commit made on the branch was pushed to that remote-tracking ref. */
+export async function wasPushedTo(repository: Repository, branch: string, ref: string): Promise<boolean> {
+  const [ofBranch, ofRef] = await Promise.all([
+    readReflog(repository, `refs/heads/${branch}`),
+    readReflog(repository, ref),
+  ]);
+  const ownTips = new Set(ofBranch.filter(({ action }) => !isCreation(action)).map(({ sha }) => sha));
+  return ofRef.some(({ sha, action }) => action === "update by push" && ownTips.has(sha));
+}
+
+const isCreation = (action: string): boolean => action.startsWith("branch: Created from ");
 
 /** Git writes the actions in English, whatever its language. */
 async function readReflog(repository: Repository, ref: string): Promise<{ sha: string; action: string }[]> {

@@ -19,6 +19,7 @@ test.each([
     "me:my/feature",
   ],
   ["another name on the remote", ["push -u fork feature:ticket-12"], "me:ticket-12"],
+  ["a push with no setting", ["push fork feature"], "me:feature"],
   ["a tag of the same name", ["tag feature"], "acme:feature"],
   ["a local parent", ["branch -u main"], "acme:feature"],
   ["a parent that was pushed from here", ["push origin main", "branch -u origin/main"], "acme:feature"],
@@ -26,6 +27,7 @@ test.each([
 ])("with %s, the pull request is that of the pushed branch", async (_case, commands, head) => {
   using github = Object.assign(startGitHub(), { heads: { "acme:feature": 8, "acme:main": 9, [head]: 7 } });
   using council = councilInRepository(() => "");
+  council.commit();
   const bare = join(council.root, "bare.git");
   council.git("init", "--bare", bare);
   for (const remote of Object.keys(OWNERS)) council.git("remote", "add", remote, bare);

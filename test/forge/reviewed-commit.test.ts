@@ -124,6 +124,7 @@ test.each([
 test.each([
   ["--pr with a token", "pull-request", {}],
   ["--pr without one", "pull-request", { GITLAB_TOKEN: "" }],
+  ["--branch", "branch", {}],
 ])("in a GitLab fork's pipeline, the base for %s is not the fork's main", async (_case, kind, more) => {
   using gitlab = startGitLab();
   using council = councilInRepository(passing, { "rules.md": "The parent's\n" });

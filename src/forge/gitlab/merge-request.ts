@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { ZERO_WIDTH_SPACE } from "../../platform/text.ts";
+import { baseInForkPipeline } from "../../repo/branch.ts";
 import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
 import {
@@ -143,7 +144,6 @@ const labelOf = (number: number): string => `merge request !${number}`;
 function viewFromJob({ path }: Project, env: Env, number: number): PullRequestView | undefined {
   if (Number(env.CI_MERGE_REQUEST_IID) !== number || !v.is(JobSchema, env)) return undefined;
   const given: Env = env;
-  const runsInFork = given.CI_PROJECT_URL !== env.CI_MERGE_REQUEST_PROJECT_URL;
   return {
     label: labelOf(number),
     url: `${env.CI_MERGE_REQUEST_PROJECT_URL}/-/merge_requests/${number}`,
@@ -154,8 +154,7 @@ function viewFromJob({ path }: Project, env: Env, number: number): PullRequestVi
     // Set only in a merged results pipeline, whose own commit is a trial merge.
     headSha: given.CI_MERGE_REQUEST_SOURCE_BRANCH_SHA || env.CI_COMMIT_SHA,
     baseBranch: env.CI_MERGE_REQUEST_TARGET_BRANCH_NAME,
-    // A fork's branch of that name is its author's own, and the fork may lack the real one's tip.
-    baseSha: runsInFork ? env.CI_MERGE_REQUEST_DIFF_BASE_SHA : undefined,
+    baseSha: baseInForkPipeline(env),
     mergeBase: env.CI_MERGE_REQUEST_DIFF_BASE_SHA,
   };
 }

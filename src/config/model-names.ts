@@ -51,14 +51,14 @@ export function providerOf(spec: string): string {
 
 /** Families that go by several names. Any other model is known by the first word of its name. */
 const FAMILY_ALIASES: Record<string, RegExp> = {
-  claude: /^(claude|opus|opusplan|sonnet|haiku)$/,
+  claude: /^(claude|opus|opusplan|sonnet|haiku|fable)$/,
   gpt: /^(gpt|chatgpt|codex|o[1-9])$/,
   gemini: /^gemini$/,
   gemma: /^(code|med|pali)?gemma$/,
   deepseek: /^deepseek$/,
   qwen: /^(qwen|qwq|qvq)$/,
   glm: /^(chat)?glm$/,
-  kimi: /^(kimi|moonshot)$/,
+  kimi: /^(kimi|moonshot|moonshotai|k\d+p\d+)$/,
   minimax: /^minimax$/,
   nemotron: /^nemotron$/,
   llama: /^(code)?llama$/,
@@ -75,6 +75,21 @@ const HARNESS_FAMILIES = new Map([
   ["kimi", "kimi"],
 ]);
 
+/** Names that a vendor's own service uses, and that have no word of the family in them. */
+const SERVICE_NAMES: [family: string, name: RegExp][] = [
+  ["kimi", /^k[2-9]([.-]|$)/],
+  ["qwen", /^(coder|vision)-model$/],
+];
+
+/** Bedrock puts a region and the vendor before the name, as in `us.amazon.nova-pro-v1:0`. */
+const BEDROCK_PREFIX = /^([a-z-]+\.)?[a-z\d]+\.(?=[a-z].*-)/;
+
+/** False for a CLI that carries several vendors' models and is left to pick: only its answer tells the family. */
+export function tellsFamily(spec: string): boolean {
+  const { harness, model = "auto" } = parseModel(spec);
+  return model !== "auto" || HARNESS_FAMILIES.has(harness);
+}
+
 /**
  * The family that a model belongs to, whoever serves it: `claude:opus` and `openrouter/anthropic/claude-sonnet-4.5` are
  * both "claude". Models of one family tend to err together. A harness left to pick its own model stands for itself.
@@ -82,8 +97,14 @@ const HARNESS_FAMILIES = new Map([
 export function modelFamily(spec: string): string {
   const { harness, model = "" } = parseModel(spec);
   const name = model.slice(model.lastIndexOf("/") + 1).toLowerCase();
-  // A version is often written onto the name, as in "qwen3", but "o3" and "k2" are nothing without it.
-  const words = (name.match(/[\p{L}\d]+/gu) ?? []).map((word) => word.replace(/^(\p{L}{3,})\d.*/u, "$1"));
-  const known = Object.entries(FAMILY_ALIASES).find(([, alias]) => words.some((word) => alias.test(word)));
-  return known?.[0] ?? HARNESS_FAMILIES.get(harness) ?? words[0] ?? harness;
+  const words = wordsOf(name);
+  const aliased = Object.entries(FAMILY_ALIASES).find(([, alias]) => words.some((word) => alias.test(word)));
+  const known = aliased ?? SERVICE_NAMES.find(([, pattern]) => pattern.test(name));
+  const [firstWord] = wordsOf(name.replace(BEDROCK_PREFIX, ""));
+  return known?.[0] ?? HARNESS_FAMILIES.get(harness) ?? firstWord ?? harness;
+}
+
+/** A version is often written onto the name, as in "qwen3", but "o3" and "k2" are nothing without it. */
+function wordsOf(name: string): string[] {
+  return (name.match(/[\p{L}\d]+/gu) ?? []).map((word) => word.replace(/^(\p{L}{3,})\d.*/u, "$1"));
 }

@@ -8,6 +8,7 @@ import { writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder, variableName } from "../platform/folders.ts";
 import { type ProcessSpec, type RunningProcess, startProcess } from "../platform/process.ts";
 import { digest } from "../platform/text.ts";
+import { isForgeToken } from "./forge-tokens.ts";
 import { INSIDE_EXPERT } from "./harness.ts";
 
 /** Git exports these to hooks. A CLI that takes snapshots would write through them into the commit being made. */
@@ -32,6 +33,8 @@ const PARENT_AGENT_VARIABLES = [
   "BUN_BE_BUN",
   "CLAUDECODE",
   "CLAUDE_CODE_ENTRYPOINT",
+  "CLAUDE_CODE_MESSAGING_SOCKET",
+  "CLAUDE_CODE_MESSAGING_TOKEN",
   "CLAUDE_CODE_SSE_PORT",
   "CODEX_THREAD_ID",
   "GEMINI_CLI",
@@ -60,13 +63,17 @@ export function startAgentProcess(
   return startProcess({ ...spec, env: childEnvironment(spec, platform) }, platform);
 }
 
-/** What a harness process inherits. `extraEnv` is applied last; an undefined value in it removes a variable. */
+/**
+ * What a harness process inherits. `extraEnv` is applied last, so it can pass on the forge token that a provider logs
+ * in with. An undefined value in it removes a variable.
+ */
 export function childEnvironment(
   { program, cwd, env, extraEnv }: { program: string; cwd: string; env: Env; extraEnv?: Env },
   platform: NodeJS.Platform,
 ): Record<string, string> {
   const { delimiter, dirname, isAbsolute } = platform === "win32" ? win32 : posix;
-  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !DROPPED.has(name)));
+  const isInherited = (name: string): boolean => !DROPPED.has(name) && !isForgeToken(name);
+  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => isInherited(name)));
 
   // A launcher found outside PATH usually has its `node` beside it.
   const pathName = variableName(env, "PATH", platform);

@@ -1,18 +1,28 @@
 // Any other CLI: a command from a trusted config that reads the prompt on stdin and prints its answer.
 
+import { parse } from "node:path";
 import { ConsiliumError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
+import type { Env } from "../platform/folders.ts";
 import type { Exit } from "../platform/process.ts";
 import { startAgentProcess } from "./agent-process.ts";
 import type { Answer } from "./answer.ts";
 import { trackAttempts } from "./attempts.ts";
 import { CANCELLED, failureOfExit } from "./classify.ts";
+import { copilot, copilotToken } from "./clis/copilot.ts";
+import { tokensNamedIn } from "./forge-tokens.ts";
 import type { EnforcedTools, FlatQuestion, Harness, HarnessSettings, Reply } from "./harness.ts";
 
 export function findCustomProgram(name: string, command: string, settings: HarnessSettings): string {
   const found = findProgram(command, settings);
   if (found) return found;
   throw new ConsiliumError(`Cannot find the program "${command}". Install it, or correct harnesses.${name}.command.`);
+}
+
+/** The forge tokens that a command logs in with: those that it names, and Copilot's own. */
+export function tokensOfCommand(command: string[], env: Env): Env {
+  const isCopilot = parse(command[0] ?? "").name === copilot.name;
+  return isCopilot ? copilotToken(env) : tokensNamedIn(command.join(" "), env);
 }
 
 export function createCustom(name: string, [command = "", ...args]: string[], settings: HarnessSettings): Harness {
@@ -32,6 +42,7 @@ export function createCustom(name: string, [command = "", ...args]: string[], se
       args: fillIn(args, question),
       cwd: settings.cwd,
       env: settings.env,
+      extraEnv: tokensOfCommand([command, ...args], settings.env),
       input: question.prompt,
       signal: answer.signal,
       onOutput: (text) => answer.write(text),

@@ -73,6 +73,7 @@ export function startProcess(spec: ProcessSpec, platform: NodeJS.Platform = proc
   let watchdog: Watchdog | undefined;
   let failed: Promise<unknown>;
   try {
+    if (platform === "win32") refuseShimOnShare(spec);
     watchdog = startWatchdog(spec.cwd, spec.env, platform);
     // A group of its own can be signalled as one, and leaves Ctrl+C to Consilium.
     const child = spawnProgram(spec, { detached: platform !== "win32" });
@@ -86,6 +87,14 @@ export function startProcess(spec: ProcessSpec, platform: NodeJS.Platform = proc
   }
   const exited = Promise.all([failed, watchdog?.dismiss()]).then(([error]) => notStarted(error));
   return { ended: exited, exited, write() {}, stop: () => exited, setCleanup() {} };
+}
+
+/** cmd.exe cannot work in a UNC folder. It moves to the Windows folder, and runs the shim there. */
+function refuseShimOnShare({ program, cwd }: ProcessSpec): void {
+  if (!/\.(cmd|bat)$/i.test(program) || !/^[\\/]{2}/.test(cwd)) return;
+  throw new Error(
+    "a .cmd or .bat file cannot run in a UNC folder. Give the share a drive letter with `net use`, and work from there.",
+  );
 }
 
 export interface ForegroundProcess {

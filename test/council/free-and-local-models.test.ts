@@ -23,10 +23,18 @@ async function prepare(world, request = {}) {
 const FREE = { cost: { input: 0, output: 0 } };
 const ALL_DEFAULT = Array(5).fill("paid/default");
 
+const BY_PRESET = { preset: "free" };
+
 describe("a run with no model named", () => {
-  test("picks connected free models, says which, and asks and writes nothing", async () => {
+  test("sends nothing to a free model or fallback unasked, and fetches no catalog", async () => {
     using world = createWorld([...connect("opencode", "openrouter"), { id: "paid/default" }]);
-    const { models, seats, warnings } = await prepare(world, { overrides: { runs: { save: false } } });
+    const { models, seats } = await prepare(world);
+    expect([models, seats.flatMap(({ fallbacks }) => fallbacks), world.catalogs.asked]).toEqual([ALL_DEFAULT, [], []]);
+  });
+
+  test("with the preset free picks connected free models, says which, and asks and writes nothing", async () => {
+    using world = createWorld([...connect("opencode", "openrouter"), { id: "paid/default" }]);
+    const { models, seats, warnings } = await prepare(world, { ...BY_PRESET, overrides: { runs: { save: false } } });
     expect(models).toEqual([
       "openrouter/one/ant",
       "opencode/eta",
@@ -45,7 +53,7 @@ describe("a run with no model named", () => {
       { id: "opencode/zeta", free: false },
       { id: "other/unpriced", free: true },
     ]);
-    expect((await prepare(world)).models).toEqual(ALL_DEFAULT);
+    await expect(prepare(world, BY_PRESET)).rejects.toThrow("no free model");
   });
 
   test("keeps away from a provider that has refused", async () => {
@@ -54,7 +62,7 @@ describe("a run with no model named", () => {
       message: TIER_REFUSAL,
     }));
     await probeAll(world.scope(), ["opencode/zeta"]);
-    const { models, seats } = await prepare(world);
+    const { models, seats } = await prepare(world, BY_PRESET);
     expect([...models, ...seats[0].fallbacks].filter((model) => !model.startsWith("openrouter/"))).toEqual([]);
   });
 
@@ -68,7 +76,7 @@ describe("a run with no model named", () => {
     using world = createWorld([{ id: "own/gratis", free: true }]);
     world.write("opencode.json", { provider: { own: { models: { gratis: FREE } } } });
     world.catalogs.answers["/models.dev"] = () => new Promise(() => {});
-    expect(new Set((await prepare(world)).models)).toEqual(new Set(["own/gratis"]));
+    expect(new Set((await prepare(world, BY_PRESET)).models)).toEqual(new Set(["own/gratis"]));
   });
 });
 

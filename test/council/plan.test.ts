@@ -26,7 +26,10 @@ test("with no model named, everyone gets the default by name, with a warning", a
   using council = scriptedCouncil(undefined, { chair: {} });
   const plan = await council.plan({ models: undefined });
   expect(seating(plan)).toBe("arch=z/default ux=z/default ba=z/default sec=z/default consilium=z/default");
-  expect(plan.run.warnings).toEqual([expect.stringContaining("one model is a weak council")]);
+  expect(plan.run.warnings).toEqual([
+    expect.stringContaining("bills your z account"),
+    expect.stringContaining("one model is a weak council"),
+  ]);
 });
 
 test("priority orders, a disabled expert sits only when named, and flags beat an expert's own values", async () => {

@@ -155,7 +155,12 @@ describe("a seat that names no model", () => {
 
   test.each([
     ["gets OpenCode's default before any CLI", { ready: CLIS }, "a=paid/default b=paid/default | paid/default"],
-    ["gets a free model before that default", { opencode: free }, "a=opencode/eta b=opencode/theta | opencode/zeta"],
+    ["gets no free model unasked", { opencode: free }, "a=paid/default b=paid/default | paid/default"],
+    [
+      "gets a free model by the preset, whatever the default",
+      { opencode: free, opencodeJson: { model: "paid/default" }, request: { preset: "free" } },
+      "a=opencode/eta b=opencode/theta | opencode/zeta",
+    ],
     [
       "gets a default that the user chose before a free model",
       { opencode: free, opencodeJson: { model: "paid/default" } },
@@ -181,6 +186,21 @@ describe("a seat that names no model", () => {
     ["stays open in a dry run with nobody to ask", { opencode: false, dry: true }, "a=opencode b=opencode | opencode"],
   ])("%s", async (_, given, expected) => {
     expect((await seat({ config: OPEN, ...given })).council).toBe(expected);
+  });
+
+  test.each([
+    [{}, "paid/default, which bills your paid account. To pay nothing, run `consilium init --free`."],
+    [{ opencode: false, ready: ["codex"] }, /uses codex, on your own account.*consilium init --free/],
+  ])("says whom it bills, and how to pay nothing (%#)", async (given, words) => {
+    const { warnings } = await seat({ config: OPEN, ...given });
+    expect(warnings.find(({ code }) => code === "seating").message).toMatch(words);
+  });
+
+  test.each([
+    [PAID, "no free model"],
+    [false, "opencode is missing"],
+  ])("gets nothing that bills by the preset free (%#)", async (opencode, words) => {
+    await expect(seat({ config: OPEN, opencode, ready: CLIS, request: { preset: "free" } })).rejects.toThrow(words);
   });
 
   test("falls back to the CLIs from OpenCode's free tier, which may refuse", async () => {

@@ -41,14 +41,14 @@ test("init --free adds agents and a command that OpenCode loads, and keeps the u
 
 test("init --local adds the provider with the window that the server really gives", () => expectInitLocalRuns("v2"));
 
-test("with nothing configured a run picks free models, survives the refusal, and models remembers it", async () => {
+test("with the preset free a run picks free models, survives the refusal, and models remembers it", async () => {
   await using box = await createSandbox({ opencode: "v2", script: freeTierRefuses });
   using catalogs = serveCatalogs(CATALOG);
   Object.assign(box.env, catalogs.env, { OPENROUTER_API_KEY: KEY });
   const provider = { opencode: redirected(box, "opencode"), openrouter: redirected(box, "openrouter") };
   box.write(join(box.home, ".config/opencode/opencode.json"), { provider });
 
-  const run = await box.run(["--json", "Design a rate limiter"]);
+  const run = await box.run(["--json", "--preset", "free", "Design a rate limiter"]);
   expect(run.stderr).toContain("this run uses free ones: openrouter/one/ant, opencode/eta,");
   const answered = [...run.json.experts, run.json.chair].filter(({ success }) => success).map(({ model }) => model);
   expect([new Set(answered).size, readdirSync(box.work)]).toEqual([5, []]);

@@ -62,7 +62,7 @@ test("doctor --verify asks the models that a run would pick, and not their fallb
   await modelsAnswer(world.scope(), await world.council(), true);
   const asked = world.asked.map(({ model }) => model);
   expect(asked.toSorted()).toEqual((await world.council()).picked.toSorted());
-  expect(asked).toHaveLength(3);
+  expect(asked).toEqual(["paid/default"]);
 });
 
 test("a config in UTF-16 is named as the reason why OpenCode does not start", async () => {

@@ -25,6 +25,8 @@ interface FitRules {
   minFamilies?: number;
   /** False for models from -m or from a stored council, which are never swapped for other CLIs. */
   isFromConfig: boolean;
+  /** The preset `free`: the open seats get free models, and never one that bills. */
+  wantsFree: boolean;
 }
 
 /** Why the council cannot be asked. */
@@ -64,7 +66,7 @@ export async function fitCouncil(draft: Seating, rules: FitRules, machine: Machi
   seating = installed.seating;
   moves.push(...warningsOf("fallback", installed.notices));
 
-  const mayUseClis = isFromConfig && allowsOtherClis(config);
+  const mayUseClis = isFromConfig && !rules.wantsFree && allowsOtherClis(config);
   const asked = seatsToAsk(seating, hasChair);
   const faults: Fault[] = [];
   for (const seat of asked) {
@@ -149,18 +151,32 @@ interface Picks {
   notices: string[];
 }
 
-/** An OpenCode that has a model comes first, because the other CLIs spend the user's subscriptions. */
+/**
+ * Unasked, the code goes only to what the user's own CLI would use. An OpenCode that has a default model comes first,
+ * because the other CLIs spend the user's subscriptions.
+ */
 async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean, machine: Machine): Promise<Fitted> {
   if (machine.whyMissing(OPENCODE)) return mayUseClis ? fillWithClis(open, await machine.clis()) : open;
 
   const experts = open.seating.seats.filter(({ model }) => model !== HOST);
-  const wantsFree = experts.every(lacksModel) && !machine.hasChosenDefault();
-  let picks = wantsFree ? await pickFreeModels(experts.length, rules.config, machine) : undefined;
+  const namesNoModel = experts.every(lacksModel);
+  // With --local-only the picks are local models, which send the code to nobody.
+  const wantsLocal = rules.config.localOnly && namesNoModel && !machine.hasChosenDefault();
+  let picks = rules.wantsFree || wantsLocal ? await pickFreeModels(experts.length, rules.config, machine) : undefined;
   const connection = await machine.opencode();
   if (connection.error) return withFault(open, new ConsiliumError(connection.error));
   if (!connection.models) return open;
+  if (!picks && rules.wantsFree) {
+    return withFault(
+      open,
+      new ConsiliumError("OpenCode has no free model to use. `consilium init --free` says how to get one."),
+    );
+  }
   // Naming the default makes the run record it, and keeps OpenCode from choosing another.
-  if (connection.default !== undefined) picks ??= { best: [connection.default], fallbacks: [], notices: [] };
+  if (!picks && connection.default !== undefined) {
+    const notices = namesNoModel ? [await whoIsBilled(connection.default, connection, machine)] : [];
+    picks = { best: [connection.default], fallbacks: [], notices };
+  }
   if (!picks) {
     if (mayUseClis) return fillWithClis(open, await machine.clis(), NO_OPENCODE_MODEL);
     const message = "OpenCode has no model to use. Connect a provider with `opencode auth login`, then try again.";
@@ -180,6 +196,18 @@ async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean,
   const movable = experts.filter(lacksModel).map(({ name }) => name);
   const mixed = addFamilies(seating, movable, clis, rules.minFamilies);
   return { ...open, seating: mixed.seating, notices: [...notices, ...mixed.notices] };
+}
+
+export const PAY_NOTHING = "To pay nothing, run `consilium init --free`.";
+
+async function whoIsBilled(model: string, { models }: Connection, machine: Machine): Promise<string> {
+  const opening = `No model is configured, so this run uses OpenCode's default, ${model}`;
+  const isLocal = (await machine.nonLocal([model])).size === 0;
+  if (isLocal) return `${opening}, on this machine.`;
+  // OpenCode 1.19 also calls a model free whose price it does not know, so only its own tier is taken at its word.
+  const isFree = providerOf(model) === OPENCODE && models?.find(({ id }) => id === model)?.free;
+  if (isFree) return `${opening}, which is free. ${PRIVACY_NOTE} \`consilium init --free\` seats models that differ.`;
+  return `${opening}, which bills your ${providerOf(model)} account. ${PAY_NOTHING}`;
 }
 
 function withFault(fitted: Fitted, error: ConsiliumError): Fitted {
@@ -226,7 +254,7 @@ function fillWithClis(open: Fitted, statuses: HarnessStatus[], opencodeProblem?:
   const moved = allSeats(seating).filter((seat) => !allSeats(open.seating).includes(seat));
   const used = [...new Set(moved.map(({ model }) => withoutVariant(model)))];
   const notices = [
-    `This run uses ${onOwnAccount(used)}. Choose others with -m, or save a choice with \`consilium init\`.`,
+    `This run uses ${onOwnAccount(used)}. Choose others with -m, or save a choice with \`consilium init\`. ${PAY_NOTHING}`,
     ...unreadyClis(statuses).map((line) => `Left out ${line}`),
   ];
   return { ...open, seating, unpicked: seating, notices };

@@ -13,8 +13,9 @@ export interface ModelLookup {
 }
 
 /** The family of the model that answered. A CLI that was left to pick its model reports which one it used. */
-export function familyOf({ model = "", attempts }: AgentResult): string {
-  return modelFamily(attempts?.at(-1)?.usedModel ?? model);
+export function familyOf({ model = "", attempts = [] }: AgentResult): string {
+  const answered = attempts.filter(({ errorCode }) => errorCode === undefined).at(-1);
+  return modelFamily(answered?.usedModel ?? answered?.model ?? model);
 }
 
 /** The smallest context window among `seats`, in tokens. */

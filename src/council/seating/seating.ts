@@ -8,7 +8,7 @@ import type { Seat } from "../plan.ts";
 import type { RunRequest } from "../request.ts";
 import { type Warning, warningsOf } from "../result.ts";
 import { citingOrigin, type Workspace } from "../workspace.ts";
-import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, tooFewFamilies } from "./fit-council.ts";
+import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, PAY_NOTHING, tooFewFamilies } from "./fit-council.ts";
 import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
 import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
 
@@ -70,7 +70,8 @@ export async function chooseCouncil(
   for (const model of modelsOf(seatsToAsk(draft, needs.hasChair))) {
     citingOrigin(workspace.modelOrigins, model, () => machine.assertKnown(model));
   }
-  const fitted = await fitCouncil(draft, { ...needs, config, isFromConfig: isFromConfig(completed) }, machine);
+  const rules = { ...needs, config, isFromConfig: isFromConfig(completed), wantsFree: request.preset === "free" };
+  const fitted = await fitCouncil(draft, rules, machine);
   return {
     ...fitted,
     draft: { ...draft, warnings: [...warningsOf("seating", found?.notices ?? []), ...draft.warnings] },
@@ -105,7 +106,7 @@ async function usableHarnesses(machine: Machine): Promise<{ models: string[]; no
   if (models.length === 0)
     return { models: [OPENCODE], notices: [], fault: { error: noCliReady(clis, opencodeProblem) } };
 
-  const notice = `No members were named, so every usable harness is asked: ${models.join(", ")}. Choose others with -m.`;
+  const notice = `No members were named, so every usable harness is asked: ${models.join(", ")}. Each bills your own account. Choose others with -m. ${PAY_NOTHING}`;
   return { models, notices: [notice, ...leftOut.map((line) => `Left out ${line}`)] };
 }
 

@@ -1,12 +1,12 @@
 // What Consilium knows about an agent beyond the Agent Client Protocol: how to start it without tools, and where it
 // records what the protocol leaves out.
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
-import type { CliInfo } from "../clis/adapter.ts";
+import { type CliInfo, readOrEmpty } from "../clis/adapter.ts";
 import type { FlatQuestion } from "../harness.ts";
 import type { Usage } from "../usage.ts";
 
@@ -53,15 +53,6 @@ export function findInSubfolders(folder: string, ...path: string[]): string | un
       .find((file) => existsSync(file));
   } catch {
     return undefined;
-  }
-}
-
-/** A file of the agent's own. If it cannot be read, that is for the agent to say. */
-export function readOrEmpty(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
   }
 }
 

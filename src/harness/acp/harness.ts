@@ -8,7 +8,7 @@ import { trackAttempts } from "../attempts.ts";
 import { failureOfExit } from "../classify.ts";
 import { checkQuestion } from "../clis/adapter.ts";
 import { explainExit, programOf } from "../clis/installed.ts";
-import { findCustomProgram } from "../custom.ts";
+import { findCustomProgram, tokensOfCommand } from "../custom.ts";
 import {
   type EnforcedTools,
   type FlatQuestion,
@@ -37,7 +37,10 @@ export function createAcpHarness(agent: AcpAgent, settings: HarnessSettings): Ha
     proven: agent,
     program: () => programOf(agent, settings),
     tempParent: () => settings.env.TMPDIR,
-    launch: (question, temp) => agent.launch(question, settings.env, temp),
+    launch(question, temp) {
+      const launch = agent.launch(question, settings.env, temp);
+      return { ...launch, env: { ...agent.env?.(settings.env, question), ...launch.env } };
+    },
     explainExit: (exit) => explainExit(agent, exit),
   });
 }
@@ -57,7 +60,10 @@ export function createCustomAcpHarness(
     },
     // It runs in that folder, so no other user may be able to put config in a parent of it.
     tempParent: () => scratchFolder(settings.env, "acp"),
-    launch: ({ tools }, temp) => (tools === "agent" ? { args } : { args, cwd: temp, modes: READ_ONLY_MODES }),
+    launch({ tools }, temp) {
+      const env = tokensOfCommand([command, ...args], settings.env);
+      return tools === "agent" ? { args, env } : { args, env, cwd: temp, modes: READ_ONLY_MODES };
+    },
     explainExit: (exit) => failureOfExit(name, exit),
   });
 }

@@ -6,9 +6,9 @@ import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import { SYSTEM_PROMPT } from "../clis/adapter.ts";
+import { readOrEmpty, SYSTEM_PROMPT } from "../clis/adapter.ts";
 import { sumUsage } from "../usage.ts";
-import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
+import { type AcpAgent, findInSubfolders, type Transcript } from "./agent.ts";
 
 /** Replaces its default agent. Its plan mode still reads files, and tells the model to write a plan. */
 const AGENT_WITHOUT_TOOLS = `---

@@ -3,12 +3,13 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { homeFolder } from "../../platform/folders.ts";
+import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import { flag, less, SYSTEM_PROMPT } from "../clis/adapter.ts";
+import { flag, less, readOrEmpty, SYSTEM_PROMPT } from "../clis/adapter.ts";
+import { tokensNamedIn } from "../forge-tokens.ts";
 import { sumUsage } from "../usage.ts";
-import { type AcpAgent, findInSubfolders, readOrEmpty, type Transcript } from "./agent.ts";
+import { type AcpAgent, findInSubfolders, type Transcript } from "./agent.ts";
 
 /** It has no switch for "no tools". Its plan mode still reads files, and tells the model to write a plan. */
 const TOOLS = `agent artifact ask_user_question create_sub_session cron_create cron_delete cron_list display_image edit
@@ -28,12 +29,19 @@ const LOGIN_VARIABLES = [
   ["GOOGLE_CLOUD_PROJECT", "GOOGLE_MODEL"],
 ];
 
+const qwenFolder = (env: Env): string => env.QWEN_HOME || join(homeFolder(env), ".qwen");
+
 export const qwen: AcpAgent = {
   name: "qwen",
   package: "@qwen-code/qwen-code",
   version: "0.24.4",
   login: "qwen, then /auth",
   variants: ["low", "medium", "high", "xhigh", "max"],
+
+  env(env) {
+    const keyNames = readOrEmpty(join(qwenFolder(env), "settings.json")).match(/"envKey"\s*:\s*"\w+"/g) ?? [];
+    return tokensNamedIn(keyNames.join(" "), env);
+  },
 
   refuse({ variant, tools }) {
     if (variant === undefined || tools !== "agent") return undefined;
@@ -42,7 +50,7 @@ export const qwen: AcpAgent = {
   },
 
   loginState({ env }) {
-    const folder = env.QWEN_HOME || join(homeFolder(env), ".qwen");
+    const folder = qwenFolder(env);
     // Its settings may hold comments, so they are not parsed as JSON.
     const method = /"selectedType"\s*:\s*"([^"]+)"/.exec(readOrEmpty(join(folder, "settings.json")))?.[1];
     // Qwen ended its own OAuth login on 2026-04-15.

@@ -140,12 +140,16 @@ export function decoder(...rules: Decoder[]): Decoder {
 }
 
 /** A file of the CLI's own. If it is missing or broken, that is for the CLI to say. */
-export function readJson(path: string): unknown {
+export function readOrEmpty(path: string): string {
   try {
-    return parseJson(decodeText(readFileSync(path)));
+    return decodeText(readFileSync(path));
   } catch {
-    return undefined;
+    return "";
   }
+}
+
+export function readJson(path: string): unknown {
+  return parseJson(readOrEmpty(path));
 }
 
 export function flag(name: string, value: string | undefined): string[] {

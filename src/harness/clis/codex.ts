@@ -1,4 +1,3 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
@@ -6,7 +5,8 @@ import { tryLock } from "../../platform/file-lock.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import { amount, parseJson } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
+import { tokensNamedIn } from "../forge-tokens.ts";
+import { type Adapter, type Call, decoder, flag, less, on, readJson, readOrEmpty, SYSTEM_PROMPT } from "./adapter.ts";
 
 const config = (...settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
 const disable = (...features: string[]): string[] => features.flatMap((feature) => ["--disable", feature]);
@@ -29,6 +29,7 @@ const LOG_REQUESTS = { RUST_LOG: "error,codex_otel.trace_safe[{attempt}]=info,co
 const RENEWAL_MS = 6 * 60_000;
 
 const codexFolder = (env: Env): string => env.CODEX_HOME || join(homeFolder(env), ".codex");
+const readConfig = (env: Env): string => readOrEmpty(join(codexFolder(env), "config.toml"));
 
 /** Also true where the file does not tell, as for a login in the system's keyring. */
 function mayRenewLogin(env: Env): boolean {
@@ -72,6 +73,12 @@ export const codex: Adapter = {
   reportsCost: false,
   ignoresFolderConfig: false,
   billingVariables: ["CODEX_API_KEY"],
+
+  // GitHub Models, for one, is set up with `env_key = "GITHUB_TOKEN"`.
+  env(env) {
+    const keyNames = readConfig(env).match(/^[^#\n]*\benv_key\s*=\s*["']\w+/gm) ?? [];
+    return tokensNamedIn(keyNames.join(" "), env);
+  },
 
   async invoke(call) {
     const args = [
@@ -150,9 +157,7 @@ export const codex: Adapter = {
   async loginState({ env, query }) {
     // The status command knows neither of the variable nor of other providers, which need no login.
     if (env.CODEX_API_KEY || (await query(["login", "status"])).code === 0) return "logged-in";
-    const file = join(codexFolder(env), "config.toml");
-    const hasProvider =
-      existsSync(file) && /^\s*model_provider\s*=(?!\s*["']openai["'])/m.test(readFileSync(file, "utf8"));
+    const hasProvider = /^\s*model_provider\s*=(?!\s*["']openai["'])/m.test(readConfig(env));
     return hasProvider ? "unknown" : "logged-out";
   },
 

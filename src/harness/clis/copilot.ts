@@ -14,6 +14,12 @@ const TOKEN_VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 /** Copilot 1.0 exits on a classic token, even when it has a good login or a provider that needs none. */
 const isClassicToken = (token = ""): boolean => token.trim().startsWith("ghp_");
 
+/** The one token that it logs in with. With a provider of the user's own it needs none. */
+export function copilotToken(env: Env): Env {
+  const name = TOKEN_VARIABLES.find((each) => env[each] && !isClassicToken(env[each]));
+  return name && !env.COPILOT_PROVIDER_BASE_URL ? { [name]: env[name] } : {};
+}
+
 const NO_TOOLS = [
   // An empty list disables nothing; a list of one unknown name leaves no tool.
   "--available-tools=none",
@@ -82,8 +88,7 @@ export const copilot: Adapter = {
   reportsCost: false,
   ignoresFolderConfig: false,
   variants: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
-  env: (env) =>
-    Object.fromEntries(TOKEN_VARIABLES.filter((name) => isClassicToken(env[name])).map((name) => [name, undefined])),
+  env: copilotToken,
   queryEnv: { COPILOT_AUTO_UPDATE: "false" },
 
   // Stdin is read only without `-p`.

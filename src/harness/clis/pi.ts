@@ -2,6 +2,8 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
+import { tokensNamedIn } from "../forge-tokens.ts";
+import type { FlatQuestion } from "../harness.ts";
 import { type Adapter, type Cli, type CliEvent, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // Without `--no-extensions`, MCP servers start even when there are no tools.
@@ -27,11 +29,28 @@ async function listModels({ query }: Cli): Promise<{ id: string; contextWindow: 
   }));
 }
 
+const piFolder = (env: Env): string => env.PI_CODING_AGENT_DIR || join(homeFolder(env), ".pi", "agent");
+
 function defaultModel(env: Env): string | undefined {
-  const chosen = readJson(join(env.PI_CODING_AGENT_DIR || join(homeFolder(env), ".pi", "agent"), "settings.json"));
+  const chosen = readJson(join(piFolder(env), "settings.json"));
   return v.is(v.object({ defaultProvider: v.string(), defaultModel: v.string() }), chosen)
     ? `${chosen.defaultProvider}/${chosen.defaultModel}`
     : undefined;
+}
+
+const OwnProviders = v.object({ providers: v.record(v.string(), v.unknown()) });
+
+/** The forge tokens of the question's provider. Where Pi is to choose or list the providers, those of them all. */
+function loginTokens(env: Env, question?: FlatQuestion): Env {
+  const own = readJson(join(piFolder(env), "models.json"));
+  const providers: Record<string, unknown> = {
+    "github-copilot": "COPILOT_GITHUB_TOKEN",
+    ...(v.is(OwnProviders, own) ? own.providers : {}),
+  };
+  const model = question && (question.model ?? defaultModel(env));
+  const provider = model?.includes("/") ? model.split("/")[0] : undefined;
+  const settings = provider === undefined ? providers : providers[provider];
+  return tokensNamedIn(JSON.stringify(settings ?? ""), env);
 }
 
 export const pi: Adapter = {
@@ -42,6 +61,7 @@ export const pi: Adapter = {
   reportsCost: true,
   ignoresFolderConfig: true,
   variants: ["off", "minimal", "low", "medium", "high", "xhigh", "max"],
+  env: loginTokens,
 
   invoke: ({ tools, model, variant, settings }) => ({
     args: [

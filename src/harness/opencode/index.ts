@@ -3,6 +3,7 @@
 import * as v from "valibot";
 import type { ToolLevel } from "../../config/schema.ts";
 import { ConsiliumError, messageOf } from "../../platform/errors.ts";
+import type { Env } from "../../platform/folders.ts";
 import { untilAborted } from "../../platform/time-limit.ts";
 import type { Answer } from "../answer.ts";
 import { trackAttempts } from "../attempts.ts";
@@ -18,7 +19,7 @@ import {
 } from "../harness.ts";
 import type { Version } from "./api.ts";
 import { findOpencode, forgetVersion, stampOf, versionOf } from "./installation.ts";
-import { configFingerprint, type Launch, planLaunch, splitArgs } from "./launch.ts";
+import { configFingerprint, type Launch, loginTokens, planLaunch, splitArgs } from "./launch.ts";
 import { inputLimits } from "./models.ts";
 import { askByRun, startSharedService } from "./run.ts";
 import { keepWarm, type Server, startServer, type WarmServer } from "./server.ts";
@@ -39,7 +40,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
   /** The config fingerprint at which the server proved unusable. `opencode run` is used until it changes. */
   let serverFailedFor: string | undefined;
 
-  async function launchFor(tools: HarnessTools): Promise<Launch> {
+  async function launchFor(tools: HarnessTools, tokens: Env = {}): Promise<Launch> {
     const program = findOpencode(settings);
     const stamp = program + stampOf(program);
     if (version?.stamp !== stamp) version = { stamp, found: versionOf(program, settings, lifetime) };
@@ -52,11 +53,12 @@ export function createOpencode(settings: HarnessSettings): Harness {
       version: found,
       locked: tools === "none",
       slowProviders: [...slowProviders],
+      tokens,
     });
   }
 
-  async function startServerFor(tools: HarnessTools): Promise<Server> {
-    const launch = await launchFor(tools);
+  async function startServerFor(tools: HarnessTools, tokens: Env): Promise<Server> {
+    const launch = await launchFor(tools, tokens);
     try {
       return await startServer(launch, settings, lifetime);
     } catch (error) {
@@ -68,11 +70,16 @@ export function createOpencode(settings: HarnessSettings): Harness {
   }
 
   const fingerprint = (): string => configFingerprint(settings) + [...slowProviders];
-  // Two servers, since the user's MCP servers must run only at the `agent` level.
-  const servers: Record<HarnessTools, WarmServer> = {
-    none: keepWarm(() => startServerFor("none"), fingerprint),
-    agent: keepWarm(() => startServerFor("agent"), fingerprint),
-  };
+  const servers = new Map<string, WarmServer>();
+
+  /** The user's MCP servers must run only at the `agent` level, and a forge's token reach only its own provider. */
+  function serverFor({ tools, model }: Pick<FlatQuestion, "tools" | "model">): WarmServer {
+    const tokens = loginTokens(settings, model);
+    const key = [tools, ...Object.keys(tokens)].join(" ");
+    const server = servers.get(key) ?? keepWarm(() => startServerFor(tools, tokens), fingerprint);
+    servers.set(key, server);
+    return server;
+  }
 
   /** Undefined if the server died before the prompt was sent, so that it is safe to ask again. */
   async function askServer(server: Server, question: FlatQuestion, answer: Answer): Promise<Reply | undefined> {
@@ -86,7 +93,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
       return undefined;
     }
     // Cancelled just as the response begins, OpenCode keeps the connection open and the model goes on writing.
-    if (reply.failure?.code === "CANCELLED" && !reply.text) servers[question.tools].stopWhenIdle(server);
+    if (reply.failure?.code === "CANCELLED" && !reply.text) serverFor(question).stopWhenIdle(server);
     // Waits for the session's cleanup, which would otherwise interrupt the next attempt.
     if (question.session && !server.alive()) await server.stop();
     return reply;
@@ -94,7 +101,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
 
   async function askThroughServer(question: FlatQuestion, answer: Answer): Promise<Reply> {
     const ask = (): Promise<Reply | undefined> =>
-      servers[question.tools].use((server) => askServer(server, question, answer));
+      serverFor(question).use((server) => askServer(server, question, answer));
     const reply = (await ask()) ?? (await ask());
     if (!reply) throw new Error("OpenCode's server keeps ending.");
     if (reply.model && PROVIDER_TIMEOUT.test(reply.failure?.message ?? ""))
@@ -103,7 +110,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
   }
 
   async function askThroughRun(question: FlatQuestion, answer: Answer, shared: boolean): Promise<Reply> {
-    const launch = await launchFor(question.tools);
+    const launch = await launchFor(question.tools, loginTokens(settings, question.model));
     if (shared) {
       service ??= startSharedService(launch, lifetime);
       await service;
@@ -156,7 +163,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
     enforce,
     ask: attempts.ask,
     async models(tools, signal) {
-      const listing = servers[enforce(tools).tools].use(({ api }) => api.models());
+      const listing = serverFor(enforce(tools)).use(({ api }) => api.models());
       const list = await untilAborted(listing, signal).catch((error: unknown) => {
         throw error instanceof ConsiliumError
           ? error
@@ -166,7 +173,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
     },
     inputLimit: inputLimits(settings.env),
     async close() {
-      await Promise.all([attempts.close(), servers.none.close(), servers.agent.close()]);
+      await Promise.all([attempts.close(), ...[...servers.values()].map((server) => server.close())]);
       await Promise.allSettled([...background, version?.found]);
     },
   };

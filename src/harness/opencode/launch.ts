@@ -3,13 +3,15 @@
 import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { providerOf } from "../../config/model-names.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { Exit } from "../../platform/process.ts";
+import { tokensNamedIn } from "../forge-tokens.ts";
 import type { HarnessSettings, HarnessTools } from "../harness.ts";
 import type { Version } from "./api.ts";
 import { overlayEnv } from "./inline-config.ts";
 import { stampOf } from "./installation.ts";
-import { opencodeSources, readOpencodeLayers } from "./user-config.ts";
+import { opencodeSources, providersIn, readOpencodeLayers } from "./user-config.ts";
 
 export interface Launch {
   program: string;
@@ -17,6 +19,8 @@ export interface Launch {
   cwd: string;
   env: Env;
   extraEnv: Env;
+  /** The forge tokens among `extraEnv`. */
+  tokens: Env;
   /** It runs below the `agent` level. */
   locked: boolean;
 }
@@ -26,16 +30,39 @@ interface LaunchOptions {
   version: Version;
   locked: boolean;
   slowProviders: string[];
+  tokens: Env;
 }
 
 export function planLaunch(
   settings: HarnessSettings,
-  { program, version, locked, slowProviders }: LaunchOptions,
+  { program, version, locked, slowProviders, tokens }: LaunchOptions,
 ): Launch {
   const { env, untrusted } = settings;
   const cwd = untrusted ? emptyFolder(env) : realpathSync(settings.cwd);
-  const extraEnv = overlayEnv({ place: { cwd, env, untrusted }, version, locked, slowProviders });
-  return { program, version, cwd, env, locked, extraEnv };
+  const overlay = overlayEnv({ place: { cwd, env, untrusted }, version, locked, slowProviders });
+  return { program, version, cwd, env, locked, tokens, extraEnv: { ...tokens, ...overlay } };
+}
+
+/** OpenCode's built-in providers that log in with a forge's token. */
+const FORGE_PROVIDERS = new Map([
+  ["github-copilot", "GITHUB_TOKEN"],
+  ["github-models", "GITHUB_TOKEN"],
+  ["gitlab", "GITLAB_TOKEN"],
+]);
+
+/**
+ * The forge tokens that the provider of `model` logs in with. Where OpenCode is to choose or list the models, those of
+ * every provider that a config names: a CI job's token alone must not connect a provider that nobody chose.
+ */
+export function loginTokens(settings: HarnessSettings, model?: string): Env {
+  const layers = readOpencodeLayers(settings).map(({ value }) => value);
+  const configured = layers.flatMap((layer) => providersIn(layer));
+  const configs = JSON.stringify([settings.config, layers]);
+  const named = [...FORGE_PROVIDERS.keys()].filter((id) => configs.includes(`"${id}/`));
+  const ids = model === undefined ? [...named, ...configured.map(({ id }) => id)] : [providerOf(model)];
+  const builtIn = ids.map((id) => FORGE_PROVIDERS.get(id));
+  const own = configured.filter(({ id }) => ids.includes(id)).map(({ value }) => value);
+  return tokensNamedIn(JSON.stringify([builtIn, own]), settings.env);
 }
 
 /** Where OpenCode starts with --untrusted. Told to ignore a project's config, OpenCode 1.19 still runs its plugins. */

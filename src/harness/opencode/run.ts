@@ -46,8 +46,8 @@ export async function askByRun(question: FlatQuestion, answer: Answer, place: Ru
 }
 
 /** `run` would start the service as an expert's child, and it would serve the user like that for days. */
-export async function startSharedService({ program, cwd, env }: Launch, signal: AbortSignal): Promise<void> {
-  const extraEnv = { [INSIDE_EXPERT]: undefined };
+export async function startSharedService({ program, cwd, env, tokens }: Launch, signal: AbortSignal): Promise<void> {
+  const extraEnv = { ...tokens, [INSIDE_EXPERT]: undefined };
   await startAgentProcess({ program, args: ["service", "start"], cwd, env, extraEnv, signal }).exited;
 }
 
@@ -68,7 +68,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
   const child = startAgentProcess({
     ...launch,
     shouldRetryCleanup,
-    ...(shared && { extraEnv: bypassProxy(launch.env) }),
+    ...(shared && { extraEnv: { ...launch.tokens, ...bypassProxy(launch.env) } }),
     args: [
       ...["run", "--format", "json", ...(server.includes("--standalone") ? server : [])],
       ...(kept?.id && version === 1 ? [] : ["--title", kept?.name ?? "Consilium"]),

@@ -103,6 +103,8 @@ export function historyToPost(run: ReviewRun, env: Env): ReviewHistory | undefin
   return {
     ...stored,
     files: files.map((each) => ({ ...each, lookedUp: each.lookedUp.map((at) => used.indexOf(at)) })),
+    // The first change is that of the last review.
+    changes: stored.changes?.slice(0, 1),
     lookedUp: used.flatMap((at) => stored.lookedUp[at] ?? []),
     findings: stored.findings.filter((finding) => shown.has(finding.id)),
   };

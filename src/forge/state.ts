@@ -22,10 +22,13 @@ const MOST_UNPACKED_BYTES = 32 * 1024 * 1024;
 // its own comment. So the comment must also begin as ours does.
 const STATE = /^## (?:\S+ )?Consilium: [\s\S]*\n(<!-- consilium:state (\S*) -->)\s+<!-- consilium:report -->\s*$/;
 
-/** A history that is too long loses its reviewed files first, and its dismissals last. */
+/** A history that is too long loses its hints first, then its reviewed files, and its dismissals last. */
 export function stateMarker({ commit, history }: State): string {
   const whole = markerOf({ commit, history });
   if (whole.length <= STATE_LENGTH) return whole;
+  const files = history.files.map(({ reliesOn, ...file }) => file);
+  const shorter = markerOf({ commit, history: { ...history, files } });
+  if (shorter.length <= STATE_LENGTH) return shorter;
   const { findings } = history;
   const cut = (kept: typeof findings): string =>
     markerOf({ commit, history: { ...withoutFiles(history), findings: kept }, isCut: true });
@@ -40,7 +43,7 @@ export function stateMarker({ commit, history }: State): string {
 
 /** A review that builds on this sends every file again. Ids and dismissals are kept. */
 export function withoutFiles(history: ReviewHistory): ReviewHistory {
-  return { ...history, files: [], lookedUp: [] };
+  return { ...history, files: [], changes: [], lookedUp: [] };
 }
 
 function markerOf(state: State): string {

@@ -2,7 +2,7 @@
 
 import { UsageError } from "../platform/errors.ts";
 import { fence } from "../platform/prompt.ts";
-import type { Attachment, ChangedFile, Hunk } from "./brief.ts";
+import type { Attachment, ChangedFile, Hunk, HunkLine } from "./brief.ts";
 import { hunkLines } from "./brief.ts";
 import { linesOf } from "./source-text.ts";
 
@@ -35,9 +35,19 @@ export function changeSection(file: ChangedFile): Section {
 }
 
 function hunkBlock(hunk: Hunk): Block {
-  const signs = { added: "+", removed: "-", context: " " };
-  const lines = Array.from(hunkLines([hunk]), ({ kind, line, text }) => ({ margin: `${signs[kind]}${line}| `, text }));
+  const lines = Array.from(hunkLines([hunk]), (line) => ({ margin: marginOf(line), text: line.text }));
   return { heading: hunk.heading ? `@@ ${hunk.heading}` : "@@", lines };
+}
+
+const SIGNS = { added: "+", removed: "-", context: " " };
+
+function marginOf({ kind, line }: HunkLine): string {
+  return `${SIGNS[kind]}${line}| `;
+}
+
+/** Some lines of a file's diff, fenced. */
+export function excerptSection(path: string, lines: HunkLine[]): string {
+  return fence("diff", ["(some lines only)", ...lines.map((line) => marginOf(line) + line.text)].join("\n"), path);
 }
 
 export function attachmentSection({ path, text }: Attachment): Section {

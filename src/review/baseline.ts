@@ -18,7 +18,7 @@ import { readSourceFile } from "../repo/source-text.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import type { ReviewFinding } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
-import { possibleFingerprints } from "./fingerprint.ts";
+import { lineHalfOf, possibleFingerprints } from "./fingerprint.ts";
 import { standingOf } from "./standing.ts";
 
 const BASELINE_VERSION = 1;
@@ -73,21 +73,24 @@ export interface Acceptance {
 }
 
 /** Accepts the findings that stand or were dismissed. Returns the new ones. */
-export function acceptFindings(
+export async function acceptFindings(
   path: string,
   findings: ReviewFinding[],
   { places = [], cwd = dirname(path), reason }: Acceptance = {},
-): ReviewFinding[] {
+): Promise<ReviewFinding[]> {
+  // The file is committed. A dismissal's reason may come from a pull request's comment, where nothing masked it.
+  const masked = async (text: string | undefined) => text && (await maskSecrets(text)).text;
   const baseline = readBaseline(path);
   const eligible = findings.filter(isAcceptable);
   const named = new Set(places.flatMap((place) => findingsAt(place, eligible, dirname(path), cwd)));
   const added = eligible
     .filter((finding) => places.length === 0 || named.has(finding))
     .filter(({ fingerprint }) => !Object.hasOwn(baseline, fingerprint));
-  const edits = added.map(({ fingerprint, file, severity, claim, dismissReason }) => ({
-    path: ["findings", fingerprint],
-    value: { file, severity, claim, reason: reason ?? dismissReason },
-  }));
+  const edits: JsoncEdit[] = [];
+  for (const { fingerprint, file, severity, claim, dismissReason } of added) {
+    const value = { file, severity, claim, reason: await masked(reason ?? dismissReason) };
+    edits.push({ path: ["findings", fingerprint], value });
+  }
   save(path, edits);
   return added;
 }
@@ -136,7 +139,8 @@ export async function pruneBaseline(
     const read = await workingTree.read(file);
     // Secrets are also found where no model may look: in an ignored file, or in a notebook's output.
     for (const text of ["text" in read ? read.text : "", await maskedOnDisk(change.root, file)]) {
-      for (const fingerprint of possibleFingerprints(file, text)) gone.delete(fingerprint);
+      const lines = new Set([...possibleFingerprints(file, text)].map(lineHalfOf));
+      for (const fingerprint of gone) if (lines.has(lineHalfOf(fingerprint))) gone.delete(fingerprint);
     }
   }
   const edits = [...gone].map((fingerprint) => ({ path: ["findings", fingerprint], value: undefined }));

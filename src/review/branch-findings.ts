@@ -8,6 +8,7 @@ import type { Place } from "../repo/git.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { baselinePath, readBaseline } from "./baseline.ts";
+import { shareDecisions, withSharedDecisions } from "./dismissals.ts";
 import { excerptOf } from "./find-quote.ts";
 import type { FindingList, ListedFinding } from "./findings-text.ts";
 import { locateOnDisk } from "./follow-findings.ts";
@@ -51,7 +52,7 @@ export async function readBranchFindings(place: Place): Promise<BranchFindings> 
   const stored = readHistory(file);
   const gate = gateOf(stored);
   const baseline = readBaseline(baselinePath(root));
-  const located = await locateOnDisk(findingsIn(stored), atRoot);
+  const located = await withSharedDecisions(stored, { root, env: place.env }, (each) => locateOnDisk(each, atRoot));
   const findings = located.map(({ finding, match }): Finding => {
     const accepted = Object.hasOwn(baseline, finding.fingerprint) ? true : undefined;
     return { ...finding, accepted, excerpt: match && excerptOf(match) };
@@ -78,7 +79,8 @@ export function needsFixing(finding: Finding): boolean {
 
 function listed(finding: Finding, gate: Gate): ListedFinding {
   const shown = { ...publicFinding(finding, gate), id: finding.id };
-  const hasChanged = isOpen(finding) && finding.excerpt === undefined;
+  // A secret in a skipped file has no quote to look for.
+  const hasChanged = isOpen(finding) && finding.quote !== undefined && finding.excerpt === undefined;
   return hasChanged ? { ...shown, codeChanged: true } : shown;
 }
 
@@ -109,12 +111,21 @@ async function edit(
   id: string,
   change: (history: ReviewHistory) => ReviewHistory,
 ): Promise<ListedFinding> {
-  const { file, history } = await readBranchFindings(workspace);
+  const { root, file, history } = await readBranchFindings(workspace);
   const finding = findingById(findingsIn(history), id);
   if (finding.standing.kind === "fixed") {
     throw new UsageError(`${finding.id} is fixed. It opens again by itself if its code comes back.`);
   }
-  updateHistory(file, change);
+  const saved = updateHistory(file, (stored) => {
+    // A finding that was dismissed on another branch may not be in this one's file yet.
+    const isStored = stored.findings.some((each) => each.id === finding.id);
+    const added = isStored ? [] : [toStored({ ...finding, excerpt: undefined }, gateOf(history))];
+    const findings = stored.findings.map((each) =>
+      each.id === finding.id ? { ...each, decidedAt: finding.decidedAt } : each,
+    );
+    return change({ ...stored, findings: [...findings, ...added] });
+  });
+  shareDecisions(saved, root, workspace.env);
   const edited = findingById(change(history).findings, id);
   return listed(fromStored(edited), gateOf(history));
 }

@@ -3,11 +3,17 @@
 
 import type { HunkLine } from "../repo/brief.ts";
 import { fingerprintOf, secretFingerprint, withoutSpace } from "../repo/brief.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
 import type { QuoteMatch } from "./find-quote.ts";
+
+/** A masked line without what differs from run to run: its layout, and the numbers of its tags. */
+export function codeOf(text: string): string {
+  return withoutSpace(withoutTagNumbers(text));
+}
 
 export function lineFingerprint(file: string, { among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
   const earlierTwins = twinsBefore(among).get(anchor) ?? 0;
-  return codeFingerprint(file, withoutSpace(anchor.text), earlierTwins, anchor.kind === "removed");
+  return codeFingerprint(file, codeOf(anchor.text), earlierTwins, anchor.kind === "removed");
 }
 
 const twinCounts = new WeakMap<HunkLine[], Map<HunkLine, number>>();
@@ -19,7 +25,7 @@ function twinsBefore(lines: HunkLine[]): Map<HunkLine, number> {
     const seen = new Map<string, number>();
     counts = new Map();
     for (const line of lines) {
-      const code = withoutSpace(line.text);
+      const code = codeOf(line.text);
       const earlier = seen.get(code) ?? 0;
       counts.set(line, earlier);
       seen.set(code, earlier + 1);
@@ -56,12 +62,26 @@ export function fingerprintsOnLine(line: string): string[] {
   return Array.from({ length: MOST_ON_A_LINE }, (_, earlier) => nthOnLine(line, earlier));
 }
 
-/** Every fingerprint that a finding on this masked text could have. */
+const HALF = 8;
+
+/**
+ * The fingerprint of one value of a secret. `valueDigest` is a slow hash, so no guess can be tested cheaply against it.
+ * The second half is that of the masked line, which tells whether that line is still there.
+ */
+export function valueFingerprint(line: string, valueDigest: string, earlierTwins: number): string {
+  return fingerprintOf(line, valueDigest, earlierTwins).slice(0, HALF) + lineHalfOf(line);
+}
+
+export function lineHalfOf(fingerprint: string): string {
+  return fingerprint.slice(HALF);
+}
+
+/** Every fingerprint that a finding on this masked text could have. One of a secret's value shares its second half. */
 export function possibleFingerprints(file: string, text: string): Set<string> {
   const twins = new Map<string, number>();
   const possible = new Set<string>();
   for (const line of text.split("\n")) {
-    const code = withoutSpace(line);
+    const code = codeOf(line);
     const earlier = twins.get(code) ?? 0;
     twins.set(code, earlier + 1);
     if (code === "") continue;

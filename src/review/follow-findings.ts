@@ -1,16 +1,17 @@
 // Follows findings from one review to the next: which are new, which are still there, and which are fixed.
 
 import { digest } from "../platform/text.ts";
-import { type Brief, type HunkLine, withoutSpace } from "../repo/brief.ts";
+import type { Brief, HunkLine } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
 import { excerptOf, findQuote, type QuoteMatch } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
-import { lineFingerprint } from "./fingerprint.ts";
+import { codeOf, lineFingerprint } from "./fingerprint.ts";
 import { createGrounder, createViewer, type Grounder } from "./ground.ts";
-import { findingsIn, type ReviewHistory } from "./history.ts";
+import { findingsIn } from "./history.ts";
 import { type Candidate, type KnownFinding, matchFindings } from "./identity.ts";
-import type { ReviewPlan } from "./input.ts";
+import { isElsewhere, type ReviewPlan } from "./input.ts";
 import {
   type Finding,
   filesOf,
@@ -39,10 +40,10 @@ export async function locateFindings(findings: Finding[], brief: Brief, snapshot
   const changed = brief.change?.files ?? [];
 
   async function findMoved(finding: Finding): Promise<{ file: string; match: QuoteMatch } | undefined> {
-    const code = withoutSpace(finding.quote?.split("\n")[0] ?? "");
+    const code = codeOf(finding.quote?.split("\n")[0] ?? "");
     if (finding.removed || code.length < DISTINCTIVE) return undefined;
     for (const { path, hunks } of changed) {
-      const addsIt = hunks.some(({ lines }) => lines.some((line) => withoutSpace(line) === `+${code}`));
+      const addsIt = hunks.some(({ lines }) => lines.some((line) => codeOf(line) === `+${code}`));
       // A line that was in both files all along has not moved.
       const isTaken = findings.some((other) => other.file === path && other.quote === finding.quote);
       if (path === finding.file || !addsIt || isTaken) continue;
@@ -75,7 +76,28 @@ export function locateOnDisk(findings: Finding[], place: Place): Promise<Located
 /** Shorter code is in too many files to say that it has moved. */
 const DISTINCTIVE = 12;
 
-function findAgain(
+/** Finds a finding's code as it was. A dismissal also holds where a formatter has wrapped or joined that code. */
+function findAgain(finding: Finding, views: HunkLine[][]): QuoteMatch | undefined {
+  const { quote = "", standing } = finding;
+  const match = quote.includes("[MASKED:") ? findInForm(finding, views, withoutTagNumbers) : findCode(finding, views);
+  if (match || standing.kind !== "dismissed" || finding.removed) return match;
+
+  // Wrapping adds commas and brackets. On the same number of lines, other brackets are other code.
+  const rewrapped = findInForm(finding, views, (text) => withoutTagNumbers(text).replace(/[,;()]/g, ""));
+  return rewrapped?.lines.length === quote.split("\n").length ? undefined : rewrapped;
+}
+
+/** Compares the quote and the lines after `form` has rewritten them. The match has the lines as they are. */
+function findInForm(finding: Finding, views: HunkLine[][], form: (text: string) => string): QuoteMatch | undefined {
+  const rewritten = views.map((view) => view.map((line) => ({ ...line, text: form(line.text) })));
+  const match = findCode({ ...finding, quote: form(finding.quote ?? "") }, rewritten);
+  const among = match && views[rewritten.indexOf(match.among)];
+  if (!match || !among) return match;
+  const original = (line: HunkLine): HunkLine => among[match.among.indexOf(line)] ?? line;
+  return { among, lines: match.lines.map(original), anchor: original(match.anchor) };
+}
+
+function findCode(
   { quote = "", line, removed, neighbours, copies = 1 }: Finding,
   views: HunkLine[][],
 ): QuoteMatch | undefined {
@@ -96,13 +118,13 @@ function findAgain(
 }
 
 function twinsOf({ among, anchor }: QuoteMatch): HunkLine[] {
-  const code = withoutSpace(anchor.text);
-  return among.filter(({ text }) => withoutSpace(text) === code);
+  const code = codeOf(anchor.text);
+  return among.filter(({ text }) => codeOf(text) === code);
 }
 
 function neighboursOf({ among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
   const at = among.indexOf(anchor);
-  return digest([among[at - 1], among[at + 1]].map((line) => withoutSpace(line?.text ?? "")).join("\n"), 8);
+  return digest([among[at - 1], among[at + 1]].map((line) => codeOf(line?.text ?? "")).join("\n"), 8);
 }
 
 export interface Followed {
@@ -124,9 +146,9 @@ export async function followFindings(
   reviewed: Set<string>,
 ): Promise<Followed> {
   const remembered = findingsIn(recalled?.history);
-  const isElsewhere = ({ id }: Finding): boolean => recalled?.onDiskOnly?.includes(id) === true;
+  const elsewhere = remembered.filter((each) => isElsewhere(each, recalled));
   const located = await locateFindings(
-    remembered.filter((each) => !isElsewhere(each)),
+    remembered.filter((each) => !elsewhere.includes(each)),
     brief,
     snapshot,
   );
@@ -141,7 +163,7 @@ export async function followFindings(
     isIndex: brief.change?.revision.kind === "index",
   };
   const ground = createGrounder(brief, snapshot);
-  const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: remembered.filter(isElsewhere) };
+  const followed: Followed = { candidates: [], unraised: new Set(), fixed: [], others: elsewhere };
   for (const each of known) {
     const { finding } = each.located;
     const again = pairs.get(each);
@@ -169,7 +191,7 @@ export async function followFindings(
 }
 
 function asKnown({ finding, match }: Located): KnownFinding {
-  const { id, file, line, quote, secret, claim, opinions = [], severity, standing } = finding;
+  const { id, file, line, quote, secret, valueDigest, fingerprint, claim, opinions = [], severity, standing } = finding;
   const isDismissed = standing.kind === "dismissed";
   return {
     id,
@@ -177,6 +199,8 @@ function asKnown({ finding, match }: Located): KnownFinding {
     line,
     quote,
     secret,
+    valueDigest,
+    fingerprint,
     places: match ? [match] : [],
     claims: [claim, ...opinions.map((opinion) => opinion.claim)],
     // A dismissal covers what was dismissed, and nothing graver.
@@ -221,7 +245,8 @@ function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: 
   }
   // Its code is there, so one that was fixed has come back, and one whose refutation is gone stands again.
   const standing = ruling.kind === "rejected" ? withRuling(finding.standing, UNCHECKED) : finding.standing;
-  const isUnraised = wasSent && standing.kind !== "dismissed";
+  // An edit in any file may have mended it.
+  const isUnraised = files.sent.size > 0 && standing.kind !== "dismissed";
   return { kind: "current", candidate: carried({ ...finding, standing }, match), isUnraised };
 }
 
@@ -255,7 +280,7 @@ function carried(finding: Finding, match: QuoteMatch): Candidate {
 
 /** While its code is unchanged a finding keeps the standing that it had: a milder rating now does not close it. */
 function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean): Candidate {
-  const { id, standing } = finding;
+  const { id, standing, decidedAt } = finding;
   const ruling = rulingOf(standing);
   const isDismissed = standing.kind === "dismissed";
   const isGraver = !isAtLeast(finding.severity, again.finding.severity);
@@ -270,7 +295,7 @@ function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: b
     return carried(isDismissed ? withLatestWords(finding, again.finding) : finding, match);
   }
   const next = isDismissed ? { ...standing, before: UNCHECKED } : UNCHECKED;
-  return { ...again, finding: { ...again.finding, id, standing: next, isNew: false } };
+  return { ...again, finding: { ...again.finding, id, decidedAt, standing: next, isNew: false } };
 }
 
 /** Wording cannot always tell two defects apart, so what a dismissal has just covered is shown with it. */
@@ -281,8 +306,8 @@ function withLatestWords(dismissed: Finding, { agents, severity, claim }: Raised
 }
 
 /** Gives an id to each finding that has none. An id is never used twice in one history. */
-export function identify(findings: RaisedFinding[], history: ReviewHistory | undefined): Finding[] {
-  const taken = new Set(history?.findings.map(({ id }) => id));
+export function identify(findings: RaisedFinding[], known: { id: string }[] = []): Finding[] {
+  const taken = new Set(known.map(({ id }) => id));
   return findings.map((finding) => {
     let id = finding.id ?? `F${finding.fingerprint.slice(0, 6)}`;
     while (finding.id === undefined && taken.has(id)) id = `F${digest(id + finding.claim, 6)}`;
@@ -291,12 +316,25 @@ export function identify(findings: RaisedFinding[], history: ReviewHistory | und
   });
 }
 
+/** Gives each secret that the scanner found the digest of its value. */
+export function withValueDigests(raised: Candidate[], { secrets = [] }: Brief): Candidate[] {
+  const unclaimed = new Set(secrets);
+  return raised.map(({ finding, members }) => {
+    if (!finding.secret) return { finding, members };
+    // Two commits of a branch may each add a secret on the same line.
+    const secret = [...unclaimed].find(({ file, line }) => file === finding.file && line === finding.line);
+    if (secret) unclaimed.delete(secret);
+    return { finding: { ...finding, valueDigest: secret?.valueDigest }, members };
+  });
+}
+
 /** Adds what a later review needs to locate the finding: its neighbouring lines, and the files it was raised for. */
 export function withLocationHints({ finding, members }: Candidate, { brief, input }: ReviewPlan): Candidate {
   const { parts } = brief;
   const [{ match, part } = {}] = members;
   if (!match || !input.recalled) return { finding, members };
-  const isOutside = !parts.some(({ files }) => files.includes(finding.file)) && part !== undefined;
+  const inChange = [...parts.flatMap(({ files }) => files), ...input.recalled.reused];
+  const isOutside = !inChange.includes(finding.file) && part !== undefined;
   const marks = {
     neighbours: neighboursOf(match),
     copies: twinsOf(match).length,

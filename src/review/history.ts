@@ -22,7 +22,7 @@ import {
   withRuling,
 } from "./standing.ts";
 
-export const HISTORY_VERSION = 1;
+export const HISTORY_VERSION = 2;
 
 /** A finding is stored as its public JSON, with what a later review needs to follow it. `Finding` describes those fields. */
 export const StoredFindingSchema = v.object({
@@ -35,12 +35,14 @@ export const StoredFindingSchema = v.object({
   neighbours: v.optional(v.string()),
   copies: v.optional(v.number()),
   raisedFor: v.optional(v.array(v.string())),
+  valueDigest: v.optional(v.string()),
+  decidedAt: v.optional(v.number()),
 });
 
 /** One file's change, as it was reviewed conclusively. */
 const ReviewedFileSchema = v.object({
   path: v.string(),
-  /** Of its hunks, and of the council, focus and rules. */
+  /** Of its hunks, of the lines in other files that they are linked with, and of the council, focus and rules. */
   digest: v.string(),
   /** How many experts reviewed it. */
   readers: v.number(),
@@ -48,17 +50,28 @@ const ReviewedFileSchema = v.object({
   onlyAt: v.optional(v.picklist(SEVERITIES)),
   /** What was looked up for it, as indexes into the history's `lookedUp`. */
   lookedUp: v.array(v.number()),
+  /** The ids of its findings. The review can be reused only while they are all remembered. */
+  findings: v.optional(v.array(v.string())),
+  /** Digests of the names that it took from other files of the change. They only serve to say which have gone. */
+  reliesOn: v.optional(v.array(v.string())),
+  /** The change that it was part of, as an index into the history's `changes`. */
+  partOf: v.optional(v.number()),
 });
 
 export const GateSchema = v.object({ severity: v.picklist(SEVERITIES), minAgree: v.optional(v.number()) });
 
 export const ReviewHistorySchema = v.object({
-  version: v.literal(HISTORY_VERSION),
+  /** Version 2 only adds fields. No digest of a file in version 1 matches, so those files are reviewed again. */
+  version: v.picklist([1, HISTORY_VERSION]),
+  /** A digest of the whole change that the last review saw. */
+  change: v.optional(v.string()),
   /** The id of the last review. */
   run: v.optional(v.string()),
   /** The gate of the last review. It says what blocks until the next one. */
   gate: v.optional(GateSchema),
   files: v.array(ReviewedFileSchema),
+  /** The changes that those files were reviewed in, each as digests of its paths. */
+  changes: v.optional(v.array(v.array(v.string()))),
   /** The files that members read and the searches that they made, as they were then. */
   lookedUp: v.array(v.object({ path: v.string(), digest: v.string() })),
   findings: v.array(StoredFindingSchema),
@@ -73,10 +86,11 @@ export function emptyHistory(): ReviewHistory {
 }
 
 export function toStored(finding: Finding, gate: Gate): StoredFinding {
-  const { id, standing, excerpt, run, neighbours, copies, raisedFor } = finding;
+  const { id, standing, excerpt, run, neighbours, copies, raisedFor, valueDigest, decidedAt } = finding;
   const ruling = rulingOf(standing);
   const withdrawn = ruling.kind === "rejected" ? ruling.withdrawn : undefined;
-  return { ...publicFinding(finding, gate), id, withdrawn, excerpt, run, neighbours, copies, raisedFor };
+  const toFollowIt = { excerpt, run, neighbours, copies, raisedFor, valueDigest, decidedAt };
+  return { ...publicFinding(finding, gate), id, withdrawn, ...toFollowIt };
 }
 
 export function fromStored(stored: StoredFinding): Finding {
@@ -120,6 +134,7 @@ export function dismissFinding(history: ReviewHistory, id: string, reason: strin
   if (!reason.trim()) throw new UsageError("A dismissal needs a reason, which later reviews are told.");
   return editFinding(history, id, (finding) => ({
     ...finding,
+    decidedAt: timeAfter(finding),
     standing: { kind: "dismissed", reason: reason.trim(), before: reopened(finding.standing) },
   }));
 }
@@ -129,8 +144,13 @@ export function reopenFinding(history: ReviewHistory, id: string): ReviewHistory
   return editFinding(history, id, (finding) => {
     const before = reopened(finding.standing);
     const standing = rulingOf(before).kind === "rejected" ? withRuling(before, UNCHECKED) : before;
-    return { ...finding, standing, isNew: false };
+    return { ...finding, standing, isNew: false, decidedAt: timeAfter(finding) };
   });
+}
+
+/** Later than the last decision on the finding, even if the clock has been set back. */
+function timeAfter({ decidedAt = 0 }: Finding): number {
+  return Math.max(Date.now(), decidedAt + 1);
 }
 
 /** The history of a branch is in the user's state folder. `root` is the top of a working tree, so worktrees do not mix. */
@@ -169,7 +189,7 @@ export function updateHistory(file: string, update: (history: ReviewHistory) => 
     } catch {
       renameSync(file, `${file}.unreadable`);
     }
-    const updated = update(stored);
+    const updated: ReviewHistory = { ...update(stored), version: HISTORY_VERSION };
     writeAtomically(file, `${JSON.stringify(updated)}\n`, { private: true });
     return updated;
   });

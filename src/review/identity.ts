@@ -5,7 +5,14 @@ import { isSameClaim } from "../council/merge-claims.ts";
 import type { HunkLine } from "../repo/brief.ts";
 import type { QuoteMatch } from "./find-quote.ts";
 import { type AcceptedClaim, isAtLeast } from "./finding.ts";
-import { fingerprintAllocator, fingerprintsOnLine, lineFingerprint } from "./fingerprint.ts";
+import {
+  codeOf,
+  fingerprintAllocator,
+  fingerprintsOnLine,
+  lineFingerprint,
+  lineHalfOf,
+  valueFingerprint,
+} from "./fingerprint.ts";
 import type { ReviewInput } from "./input.ts";
 import type { StatedFinding } from "./read-findings.ts";
 import type { RaisedFinding } from "./standing.ts";
@@ -23,7 +30,8 @@ export interface Candidate {
 }
 
 /** A remembered finding or an entry of the baseline, placed in the revision under review. */
-export interface KnownFinding extends Pick<RaisedFinding, "id" | "file" | "line" | "quote" | "secret"> {
+export interface KnownFinding extends Pick<RaisedFinding, "id" | "file" | "line" | "quote" | "secret" | "valueDigest"> {
+  fingerprint: string;
   /** Where its code is: nowhere, when that has changed. Equal lines that different hunks remove are several places. */
   places: QuoteMatch[];
   /** Each wording of it. With none, it stands for any claim about exactly its line. */
@@ -60,7 +68,7 @@ const NEARBY_LINES = 30;
 function isSameFinding(known: KnownFinding, { finding, members }: Candidate, closeness: Closeness): boolean {
   const { places, claims } = known;
   if (known.file !== finding.file || known.secret !== finding.secret) return false;
-  if (known.secret) return known.quote === finding.quote && (closeness !== "same line" || known.line === finding.line);
+  if (known.secret) return isSameSecret(known, finding, closeness);
   if (known.upTo && !isAtLeast(known.upTo, finding.severity)) return false;
 
   const isNamed = members.some(({ id }) => id !== undefined && id.toLowerCase() === known.id?.toLowerCase());
@@ -84,6 +92,17 @@ function isSameFinding(known: KnownFinding, { finding, members }: Candidate, clo
   return isThere && (isNamed || saysTheSame(isSameDefect));
 }
 
+/** An open finding follows its line when the value changes. A dismissed one covers its own value and no other. */
+function isSameSecret(known: KnownFinding, finding: RaisedFinding, closeness: Closeness): boolean {
+  const isSameValue = known.valueDigest !== undefined && known.valueDigest === finding.valueDigest;
+  if (closeness === "same line") return isSameValue && known.line === finding.line;
+  if (closeness === "same statement") return isSameValue;
+  // A dismissal that a release stored has no value, and takes the first that it meets on its line.
+  if (known.valueDigest !== undefined && !known.followsEdits) return false;
+  if (known.quote !== undefined) return codeOf(known.quote) === codeOf(finding.quote ?? "");
+  return lineHalfOf(known.fingerprint) === lineHalfOf(finding.fingerprint);
+}
+
 /** A removed line has its number in the old file. */
 function isSameLine(a: HunkLine, b: HunkLine): boolean {
   return a.line === b.line && (a.kind === "removed") === (b.kind === "removed");
@@ -104,7 +123,10 @@ const KINDS = [
 ];
 
 /** For two claims about the same statement. One that names a kind of defect which the known one lacks is another. */
-function isSameDefect(raised: { claim: string; quote?: string }, known: { claim: string; quote?: string }): boolean {
+export function isSameDefect(
+  raised: { claim: string; quote?: string },
+  known: { claim: string; quote?: string },
+): boolean {
   const kinds = KINDS.filter((kind) => kind.test(raised.claim));
   return kinds.length > 0 ? kinds.some((kind) => kind.test(known.claim)) : isSameClaim(raised, known);
 }
@@ -139,25 +161,35 @@ export function withBaseline(
   const baseline = new Map(accepted.map((fingerprint) => [fingerprint, acceptedClaims?.[fingerprint] ?? {}]));
   const pairs = matchFindings(entriesNear(candidates, baseline), candidates);
   const entryOf = new Map([...pairs].map(([entry, candidate]) => [candidate, entry.fingerprint]));
-  // A secret has no claim to compare, so it is accepted by having the fingerprint of an entry.
-  const allocateForSecret = fingerprintAllocator(new Set());
+  const allocateForSecret = secretAllocator(baseline);
   const allocateUnaccepted = fingerprintAllocator(new Set(baseline.keys()));
   return candidates.map((candidate) => {
     const { finding } = candidate;
-    const allocate = finding.secret ? allocateForSecret : allocateUnaccepted;
-    const fingerprint = entryOf.get(candidate) ?? allocate(finding.fingerprint);
+    const fingerprint = finding.secret
+      ? allocateForSecret(finding)
+      : (entryOf.get(candidate) ?? allocateUnaccepted(finding.fingerprint));
     return baseline.has(fingerprint) ? { ...finding, fingerprint, accepted: true } : { ...finding, fingerprint };
   });
 }
 
-interface BaselineEntry extends KnownFinding {
-  fingerprint: string;
+/** A secret has no claim to compare, so it is accepted by having the fingerprint of an entry. */
+function secretAllocator(baseline: Map<string, AcceptedClaim>): (secret: RaisedFinding) => string {
+  const allocateOnLine = fingerprintAllocator(new Set());
+  const twins = new Map<string, number>();
+  return ({ fingerprint: line, valueDigest }) => {
+    // An entry that a release wrote is for the masked line, whatever its value.
+    const ofLine = allocateOnLine(line);
+    if (baseline.has(ofLine) || valueDigest === undefined) return ofLine;
+    const earlier = twins.get(line + valueDigest) ?? 0;
+    twins.set(line + valueDigest, earlier + 1);
+    return valueFingerprint(line, valueDigest, earlier);
+  };
 }
 
 /** An entry has only a hash of its line. So it is placed by hashing the statements that the findings are about. */
-function entriesNear(candidates: Candidate[], baseline: Map<string, AcceptedClaim>): BaselineEntry[] {
+function entriesNear(candidates: Candidate[], baseline: Map<string, AcceptedClaim>): KnownFinding[] {
   if (baseline.size === 0) return [];
-  const entries = new Map<string, BaselineEntry>();
+  const entries = new Map<string, KnownFinding>();
   for (const { file, match: quoted } of candidates.flatMap(({ members }) => members)) {
     if (!quoted) continue;
     for (const anchor of statementLines(quoted)) {

@@ -28,6 +28,12 @@ const RecalledSchema = v.object({
   changed: v.array(v.string()),
   /** The ids of open findings whose code is in the working tree, but not in the revision under review. */
   onDiskOnly: v.optional(v.array(v.string())),
+  /** On no branch: the ids of findings that were raised about other work. */
+  unrelated: v.optional(v.array(v.string())),
+  /** The files of the last review that are no part of this change. */
+  left: v.optional(v.array(v.string())),
+  /** The names that a file uses and that another declared at its last review, but none does in this change. */
+  gone: v.optional(v.array(v.object({ name: v.string(), usedIn: v.string() }))),
   /** The changed files that are not sent again. */
   reused: v.array(v.string()),
   /** What to ask for to review the same work again, as the working tree has it. */
@@ -70,6 +76,11 @@ export type ReviewInput = v.InferOutput<typeof ReviewInputSchema>;
 export type ReviewOutcome = v.InferOutput<typeof ReviewOutcomeSchema>;
 export type ReviewPlan = RunPlan<ReviewInput>;
 export type ReviewRun = Run & { review?: Review };
+
+/** Whether a remembered finding is about code that this review was never meant to see. */
+export function isElsewhere({ id }: { id: string }, recalled: Recalled | undefined): boolean {
+  return Boolean(recalled?.onDiskOnly?.includes(id) || recalled?.unrelated?.includes(id));
+}
 
 /** Nothing for a run of another mode. */
 export function reviewInputOf({ input }: RunPlan): ReviewInput | undefined {

@@ -1,4 +1,8 @@
 // Which files need no second review, and what to remember of this one. Findings are followed in follow-findings.ts.
+//
+// Memory saves calls and never changes a verdict. A file's review is reused only while all that it rested on is the
+// same: its hunks, the lines of the change that they are linked with, what was looked up for it, and its findings.
+// No file that was beside it may have left the change, since no diff would show what went with that file.
 
 import { seenDigest } from "../council/engine/lookups.ts";
 import type { Answer, Material, Planner } from "../council/mode.ts";
@@ -12,7 +16,9 @@ import { branchAt, branchScope } from "../repo/branch.ts";
 import type { Brief, Change } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
 import { readersByFile, readersNeeded } from "./coverage.ts";
+import { shareDecisions, withSharedDecisions } from "./dismissals.ts";
 import { isAtLeast } from "./finding.ts";
 import { locateFindings, locateOnDisk } from "./follow-findings.ts";
 import { type Evidence, isInDoubt } from "./gate.ts";
@@ -30,7 +36,8 @@ import {
   updateHistory,
 } from "./history.ts";
 import type { Recalled, ReviewInput, ReviewPlan, ReviewRequest } from "./input.ts";
-import { type Finding, filesOf, isOpen } from "./standing.ts";
+import { type FileLinks, linkFiles } from "./links.ts";
+import { type Finding, filesOf, isOpen, rulingOf } from "./standing.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf(
@@ -74,26 +81,87 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
     return { history: emptyHistory(), scope, council, changed: [], reused: [], again };
   }
   const snapshot = openSnapshot(brief, place);
-  const located = await locateFindings(findingsIn(history), brief, snapshot);
-  const reusable = request.fresh ? [] : await reusableFiles(history, council, planned, snapshot);
-  // A finding is called fixed only after the experts have seen the new code.
+  const locate = (findings: Finding[]) => locateFindings(findings, brief, snapshot);
+  const located =
+    scope === undefined
+      ? await locate(findingsIn(history))
+      : await withSharedDecisions(history, { root: change.root, env: workspace.env }, locate);
+  const findings = located.map(({ finding }) => finding);
+
   const absent = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
   // The index or a commit may never have held code that is still on disk, so it cannot have fixed that.
   const isStored = isCheckedOut && change.revision.kind !== "working-tree";
   const onDisk = isStored ? await locateOnDisk(absent, { ...place, cwd: change.root }) : [];
   const onDiskOnly = onDisk.filter(({ match }) => match).map(({ finding }) => finding.id);
-  const changed = absent.filter(({ id }) => !onDiskOnly.includes(id));
-  const unsettled = new Set(changed.filter(({ secret }) => !secret).flatMap(filesOf));
+  // All work on a detached HEAD has one history, so only a change at a finding's own place can have fixed it.
+  const unrelated = scope === "HEAD" ? absent.filter((each) => !isChangedAt(each, change)).map(({ id }) => id) : [];
+  const changed = absent.filter(({ id }) => !onDiskOnly.includes(id) && !unrelated.includes(id));
+
+  const files = filesNow(brief, council);
+  const reusable = request.fresh ? [] : await reusableFiles(history, files, findings, planned, snapshot);
+  // A finding is called fixed only after the experts have seen the new code.
+  let reused = withoutFilesOf(changed, reusable);
+  // Files that were reviewed apart may meet for the first time, and one may mend a finding in another.
+  if (reused.length === files.size && history.change !== changeDigest(files)) {
+    const present = findings.filter((finding) => isOpen(finding) && !absent.includes(finding));
+    reused = withoutFilesOf(present, reused);
+  }
+
   const lastGate = gateOf(history);
   return {
-    history: { ...history, findings: located.map(({ finding }) => toStored(finding, lastGate)) },
+    history: { ...history, findings: findings.map((finding) => toStored(finding, lastGate)) },
     scope,
     council,
     changed: changed.map(({ id }) => id),
     onDiskOnly,
-    reused: reusable.filter((path) => !unsettled.has(path)),
+    unrelated,
+    ...(!request.fresh && removalsSince(history, change, files)),
+    reused,
     again,
   };
+}
+
+function isChangedAt({ file, line, secret }: Finding, { files }: Change): boolean {
+  const changed = files.find(({ path }) => path === file);
+  if (!changed) return false;
+  if (secret || line === null || changed.status !== "modified") return true;
+  return changed.hunks.some(({ newStart, lines }) => line >= newStart && line <= newStart + lines.length);
+}
+
+/** The scanner finds secrets anew in every review, so they need no file to be sent. */
+function withoutFilesOf(findings: Finding[], paths: string[]): string[] {
+  const theirs = new Set(findings.filter(({ secret }) => !secret).flatMap(filesOf));
+  return paths.filter((path) => !theirs.has(path));
+}
+
+/** What the change had at its last review and has lost. No diff shows that. */
+function removalsSince(history: ReviewHistory, change: Change, files: FilesNow): Pick<Recalled, "left" | "gone"> {
+  const paths = pathDigests(change.files);
+  const stillHere = history.files.filter(({ path }) => files.has(path));
+  const lost = new Set(stillHere.flatMap((file) => lostBeside(file, history, paths)));
+  const left = history.files.filter(({ path }) => lost.has(nameDigest(path)));
+  const gone: Recalled["gone"] = [];
+  for (const { path, reliesOn } of history.files) {
+    const links = files.get(path)?.links;
+    if (!links || !reliesOn) continue;
+    const then = links.names.filter((name) => reliesOn.includes(nameDigest(name)));
+    for (const name of then) if (!links.declared.includes(name)) gone.push({ name, usedIn: path });
+  }
+  return { left: left.map(({ path }) => path), gone };
+}
+
+/** The digests of the paths that were in the change when the file was reviewed, and are not among `paths`. */
+function lostBeside({ partOf = -1 }: ReviewedFile, { changes = [] }: ReviewHistory, paths: Set<string>): string[] {
+  return (changes[partOf] ?? []).filter((path) => !paths.has(path));
+}
+
+function pathDigests(files: { path: string }[] = []): Set<string> {
+  return new Set(files.map(({ path }) => nameDigest(path)));
+}
+
+/** A history may be posted, and these names may be from work that was never pushed. */
+function nameDigest(name: string): string {
+  return digest(name, 6);
 }
 
 /** `task` is the focus as it was masked. */
@@ -113,33 +181,51 @@ function councilDigest(
   const members = seats.map(({ model, prompt, lookups }) => [model, prompt, lookups]);
   const asked = [request.task.trim(), brief.rulesDigest, brief.attached, brief.piped];
   const settings = [harnessTools(tools), workspace.untrusted, config.language, gate.minFamilies];
-  return digest(JSON.stringify([members, asked, ...settings]), 16);
+  return digest(withoutTagNumbers(JSON.stringify([members, asked, ...settings])), 16);
 }
 
-/** A digest for each changed file. It has no line numbers, so it survives an amend, a rebase and a commit. */
-function fileDigests({ change, skipped }: Brief, council: string): Map<string, string> {
+/** The files of the change that a model may read, by path. */
+type FilesNow = Map<string, { digest: string; links: FileLinks }>;
+
+/** A digest has no line numbers, so it survives an amend, a rebase and a commit. */
+function filesNow({ change, skipped }: Brief, council: string): FilesNow {
   const unread = new Set(skipped.map(({ file }) => file));
-  const digests = new Map<string, string>();
-  for (const { path, oldPath, status, notes, hunks } of change?.files ?? []) {
-    const content = [digests.get(path) ?? council, oldPath, status, notes, hunks.map(({ lines }) => lines)];
-    if (!unread.has(path)) digests.set(path, digest(JSON.stringify(content), 16));
+  const readable = change?.files.filter(({ path }) => !unread.has(path)) ?? [];
+  const linked = linkFiles(readable);
+  const files: FilesNow = new Map();
+  for (const { path, oldPath, status, notes, hunks } of readable) {
+    const links = linked.of(path);
+    const own = [oldPath, status, notes, hunks.map(({ lines }) => lines)];
+    const content = JSON.stringify([files.get(path)?.digest ?? council, own, links.digest]);
+    files.set(path, { digest: digest(withoutTagNumbers(content), 16), links });
   }
-  return digests;
+  return files;
+}
+
+function changeDigest(files: FilesNow): string {
+  return digest(JSON.stringify([...files].map(([path, file]) => [path, file.digest])), 16);
+}
+
+/** The ids of the findings that a review of the file would give again, if only to have a check reject them. */
+function findingsOn(path: string, findings: Finding[]): string[] {
+  const holds = ({ standing }: Finding): boolean => standing.kind !== "fixed" || rulingOf(standing).kind === "rejected";
+  return findings.filter((each) => !each.secret && holds(each) && filesOf(each).includes(path)).map(({ id }) => id);
 }
 
 async function reusableFiles(
   history: ReviewHistory,
-  council: string,
+  files: FilesNow,
+  findings: Finding[],
   { material, seats, gate }: Planned,
   snapshot: Snapshot,
 ): Promise<string[]> {
-  const digests = fileDigests(material.brief, council);
-  const same = history.files.filter(
-    ({ path, digest: then, readers, onlyAt }) =>
-      digests.get(path) === then &&
-      readers >= readersNeeded(seats.length, gate) &&
-      (!onlyAt || isAtLeast(gate.severity, onlyAt)),
-  );
+  const paths = pathDigests(material.brief.change?.files);
+  const same = history.files.filter((file) => {
+    const { path, readers, onlyAt, findings: ids = [] } = file;
+    if (files.get(path)?.digest !== file.digest || lostBeside(file, history, paths).length > 0) return false;
+    if (readers < readersNeeded(seats.length, gate) || (onlyAt && !isAtLeast(gate.severity, onlyAt))) return false;
+    return ids.every((id) => findingsOn(path, findings).includes(id));
+  });
   const unchanged = new Set<number>();
   for (const at of new Set(same.flatMap(({ lookedUp }) => lookedUp))) {
     const file = history.lookedUp[at];
@@ -177,7 +263,7 @@ export function filesToRemember(
     }
   };
   for (const [part, { files: paths }] of plan.brief.parts.entries()) {
-    // A file that was read in the same part is sent again by itself when it changes.
+    // A file in the same part is sent again by itself when it changes, with the files that are linked to that edit.
     const inPart = new Set(paths);
     const lookedUp = experts.flatMap((expert) => Object.entries(expert.seen[part] ?? {}));
     addSeen(paths, Object.fromEntries(lookedUp.filter(([path]) => !inPart.has(path))));
@@ -196,7 +282,7 @@ export function nextHistory(
   findings: Finding[],
 ): ReviewHistory {
   const sent = new Set(plan.brief.parts.flatMap(({ files }) => files));
-  const digests = fileDigests(plan.brief, council);
+  const files = filesNow(plan.brief, council);
   const places = new Map<string, number>();
   const lookedUp: ReviewHistory["lookedUp"] = [];
   const placeOfFile = (file: ReviewHistory["lookedUp"][number]): number => {
@@ -205,22 +291,45 @@ export function nextHistory(
     places.set(key, place);
     return place;
   };
-  const kept = history.files
-    .filter(({ path }) => !sent.has(path))
-    .map((file) => ({ ...file, lookedUp: file.lookedUp.flatMap((at) => history.lookedUp[at] ?? []).map(placeOfFile) }));
-  const added = reviewed.flatMap(({ seen, ...file }) => {
-    const own = digests.get(file.path);
-    return own
-      ? {
-          ...file,
-          digest: own,
-          lookedUp: Object.entries(seen).map(([path, each]) => placeOfFile({ path, digest: each })),
-        }
-      : [];
-  });
+  const changes = [[...new Set([...files.keys()].map(nameDigest))]];
+  const placeOfChange = (paths: string[]): number =>
+    changes.includes(paths) ? changes.indexOf(paths) : changes.push(paths) - 1;
+
+  const remembered: ReviewedFile[] = [];
+  for (const file of history.files.filter(({ path }) => !sent.has(path))) {
+    const before = history.changes?.[file.partOf ?? -1];
+    if (!before) continue;
+    const seen = file.lookedUp.flatMap((at) => history.lookedUp[at] ?? []);
+    // A reused file counts as part of this change, and a finding may have been raised in it.
+    const isReused = files.has(file.path);
+    const ids = new Set([...(file.findings ?? []), ...(isReused ? findingsOn(file.path, findings) : [])]);
+    const partOf = isReused ? 0 : placeOfChange(before);
+    remembered.push({ ...file, lookedUp: seen.map(placeOfFile), findings: [...ids], partOf });
+  }
+  for (const { seen, ...file } of reviewed) {
+    const now = files.get(file.path);
+    if (!now) continue;
+    remembered.push({
+      ...file,
+      digest: now.digest,
+      partOf: 0,
+      lookedUp: Object.entries(seen).map(([path, each]) => placeOfFile({ path, digest: each })),
+      findings: findingsOn(file.path, findings),
+      reliesOn: now.links.reliesOn.map(nameDigest),
+    });
+  }
   const gate = { severity: plan.input.severity, minAgree: plan.input.minAgree };
   const stored = findings.map((finding) => toStored(finding, gate));
-  return { version: HISTORY_VERSION, run: plan.id, gate, files: [...kept, ...added], lookedUp, findings: stored };
+  return {
+    version: HISTORY_VERSION,
+    run: plan.id,
+    gate,
+    change: changeDigest(files),
+    files: remembered,
+    changes,
+    lookedUp,
+    findings: stored,
+  };
 }
 
 /** Saves the history, if the run store keeps it. Returns why it could not. */
@@ -232,8 +341,12 @@ export function saveHistory(
   const { change } = brief;
   const { recalled } = input;
   if (recalled?.scope === undefined || change?.root === undefined || !mayRemember) return undefined;
-  const file = historyFile(change.root, recalled.scope, env);
-  return tryWrite(file, () => void updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored)));
+  const { root } = change;
+  const file = historyFile(root, recalled.scope, env);
+  return tryWrite(file, () => {
+    const saved = updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored));
+    shareDecisions(saved, root, env);
+  });
 }
 
 /** While this review ran, the user may have dismissed a finding, and another review may have raised one. */
@@ -243,6 +356,8 @@ function withLaterEdits(next: ReviewHistory, before: ReviewHistory, stored: Revi
   const then = new Map(before.findings.map((finding) => [finding.id, decision(finding)]));
   const findings = new Map(next.findings.map((finding) => [finding.id, finding]));
   for (const finding of stored.findings) {
+    // A later decision came from another branch.
+    if ((finding.decidedAt ?? 0) < (findings.get(finding.id)?.decidedAt ?? 0)) continue;
     const isEdited = then.has(finding.id)
       ? then.get(finding.id) !== decision(finding)
       : !findings.has(finding.id) || finding.status === "dismissed";

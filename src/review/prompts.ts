@@ -4,8 +4,10 @@ import type { Seat } from "../council/plan.ts";
 import { contextsOf } from "../council/prompts.ts";
 import { fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
+import { excerptSection } from "../repo/sections.ts";
 import { findingsIn } from "./history.ts";
-import type { Recalled, ReviewPlan } from "./input.ts";
+import { isElsewhere, type Recalled, type ReviewPlan } from "./input.ts";
+import { linkFiles } from "./links.ts";
 import { type Reading, SAMPLE_FINDING, SAMPLE_REFUSAL, type StatedFinding } from "./read-findings.ts";
 import { type Finding, filesOf, isOpen } from "./standing.ts";
 
@@ -57,7 +59,9 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
   return contextsOf(plan).map((context, part) =>
     paragraphs(
       context,
-      earlierFindings(plan.input.recalled, brief.parts[part]?.files),
+      linkedCode(plan, brief.parts[part]?.files),
+      removals(plan.input.recalled),
+      earlierFindings(plan.input.recalled, brief.parts[part]?.files, part),
       !placesTask && `# Task\n${task}`,
       WHAT_TO_LOOK_FOR,
       WHAT_TO_REPORT,
@@ -67,15 +71,55 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
   );
 }
 
+/** In bytes. Look-ups give the rest. */
+const MOST_LINKED = 4000;
+
+/** The lines of reused files that `files` are linked with. Before the brief is split, those of every file to be sent. */
+function linkedCode({ brief, input }: ReviewPlan, files: string[] | undefined): string | false {
+  const reused = new Set(input.recalled?.reused);
+  if (reused.size === 0 || !brief.change) return false;
+  const shown = files ?? brief.change.files.map(({ path }) => path).filter((path) => !reused.has(path));
+  const excerpts: string[] = [];
+  let left = MOST_LINKED;
+  for (const [path, lines] of linkFiles(brief.change.files).around(shown)) {
+    const excerpt = excerptSection(path, lines);
+    const size = Buffer.byteLength(excerpt);
+    if (!reused.has(path) || size > left) continue;
+    excerpts.push(excerpt);
+    left -= size;
+  }
+  return excerpts.length > 0 && paragraphs("# Related lines in files that were reviewed before", ...excerpts);
+}
+
+const MOST_REMOVALS = 30;
+
+/** A file or a name that the change added and then lost is in no diff, but its users may still be there. */
+function removals(recalled: Recalled | undefined): string | false {
+  const { left = [], gone = [] } = recalled ?? {};
+  const rows = [
+    ...gone.map(({ name, usedIn }) => `${name}, which ${JSON.stringify(usedIn)} uses`),
+    ...left.map((path) => `the edits to ${JSON.stringify(path)}`),
+  ];
+  if (rows.length === 0) return false;
+  const more = rows.length > MOST_REMOVALS ? [`and ${rows.length - MOST_REMOVALS} more`] : [];
+  const list = fence("removed", [...rows.slice(0, MOST_REMOVALS), ...more].join("\n"));
+  return `# Since the last review\nThe change had these then, and has them no more. Check that nothing needs what is missing.\n${list}`;
+}
+
 const LONGEST_CLAIM_SHOWN = 400;
 
-/** The remembered findings on these files. Before the brief is split, all of them, so that room is kept for them. */
-function earlierFindings(recalled: Recalled | undefined, files: string[] | undefined): string {
+/**
+ * The remembered findings on these files. The first part also has the open ones in files that are not sent, since any
+ * edit may have mended them. Before the brief is split, all findings, so that room is kept for them.
+ */
+function earlierFindings(recalled: Recalled | undefined, files: string[] | undefined, part: number): string {
+  const isAsked = (finding: Finding): boolean => {
+    const own = filesOf(finding);
+    if (!files || own.some((file) => files.includes(file))) return true;
+    return part === 0 && isOpen(finding) && own.some((file) => recalled?.reused.includes(file));
+  };
   const relevant = findingsIn(recalled?.history).filter(
-    (finding) =>
-      !finding.secret &&
-      !recalled?.onDiskOnly?.includes(finding.id) &&
-      (!files || filesOf(finding).some((file) => files.includes(file))),
+    (finding) => !finding.secret && !isElsewhere(finding, recalled) && isAsked(finding),
   );
   const list = (findings: Finding[]): string => {
     const rows = findings.map(({ id, file, line, quote = "", claim, standing }) =>
@@ -95,7 +139,7 @@ function earlierFindings(recalled: Recalled | undefined, files: string[] | undef
   const dismissed = relevant.filter(({ standing }) => standing.kind === "dismissed");
   return paragraphs(
     open.length > 0 &&
-      `# Raised before\nThe author has edited the code since. Report again, with its "id" and a current quote, each of these that is still a defect. Leave out those that are mended.\n${list(open)}`,
+      `# Raised before\nThe author has edited the code since. Report again, with its "id" and a current quote, each of these that is still a defect, in any file. Leave out those that are mended.\n${list(open)}`,
     dismissed.length > 0 &&
       `# Dismissed\nThe author set these aside, for the reasons given. Do not raise them again. A different or graver defect at the same place is wanted.\n${list(dismissed)}`,
   );

@@ -56,7 +56,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
     seats: isAllReused(material, reused) ? [] : seats,
     chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
     input: { ...gate, recalled },
-    unsent: reused.map((file) => ({ file, reason: "reviewed before, and unchanged since" })),
+    unsent: reused.map((file) => ({ file, reason: "reviewed before" })),
     outcome: outcomeIfEmpty(material, recalled),
   };
 }

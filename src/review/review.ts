@@ -12,7 +12,15 @@ import { collectFindings, verifyQuotes } from "./collect-findings.ts";
 import { type Coverage, coverageOf, publicCoverage, reviewedFiles } from "./coverage.ts";
 import { reviewDocument } from "./document.ts";
 import { isAtLeast, type Review } from "./finding.ts";
-import { asFixed, type Followed, followFindings, identify, toRemember, withLocationHints } from "./follow-findings.ts";
+import {
+  asFixed,
+  type Followed,
+  followFindings,
+  identify,
+  toRemember,
+  withLocationHints,
+  withValueDigests,
+} from "./follow-findings.ts";
 import { bySeriousness, decideGate, type Evidence, ranked } from "./gate.ts";
 import type { ReviewHistory } from "./history.ts";
 import { withBaseline } from "./identity.ts";
@@ -103,21 +111,26 @@ async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string)
 async function gatherFindings({ plan, snapshot }: Council<ReviewInput>, replies: Replies): Promise<Findings> {
   const { brief, input } = plan;
   const families = Object.fromEntries(replies.experts.map((expert) => [expert.agent, familyOf(expert)]));
-  const raised = await collectFindings(brief, replies.answers, families, snapshot);
+  const raised = withValueDigests(await collectFindings(brief, replies.answers, families, snapshot), brief);
   const { candidates, ...followed } = await followFindings(raised, plan, snapshot, reviewedFiles(replies.coverage));
   const located = candidates.map((each) => withLocationHints(each, plan));
   const fingerprinted = withBaseline(located, input);
-  return { ...followed, current: identify(fingerprinted, input.recalled?.history) };
+  return { ...followed, current: identify(fingerprinted, input.recalled?.history.findings) };
 }
 
 const UNRAISED = "It was raised before the latest edit. Reject it if the code as it is now no longer has this defect.";
 
 async function check(council: Council<ReviewInput>, found: Findings, { experts }: Replies): Promise<Findings> {
   const gate = council.plan.input;
+  const sent = council.plan.brief.parts.flatMap(({ files }) => files);
   const cases: Case[] = [];
   for (const finding of [...found.current].sort(bySeriousness)) {
-    if (found.unraised.has(finding.id) && !finding.accepted) cases.push({ finding, remark: UNRAISED });
-    else if (needsCheck(finding, gate)) cases.push({ finding });
+    if (found.unraised.has(finding.id) && !finding.accepted) {
+      // What mended it may be in any file that was sent, and the checker is shown the files of a finding.
+      cases.push({ finding: { ...finding, raisedFor: sent }, remark: UNRAISED });
+    } else if (needsCheck(finding, gate)) {
+      cases.push({ finding });
+    }
   }
   const { rulings, seen } = await checkCases(council, cases, experts);
 

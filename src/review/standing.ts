@@ -68,6 +68,10 @@ export interface RaisedFinding extends Omit<ReviewFinding, keyof Flags | "blocki
   copies?: number;
   /** For a finding outside the change: the changed files that were being reviewed. */
   raisedFor?: string[];
+  /** For a secret: the slow hash of its value. A dismissal covers that value alone. */
+  valueDigest?: string;
+  /** When the user last dismissed or reopened it, in milliseconds since 1970. */
+  decidedAt?: number;
 }
 
 export interface Finding extends RaisedFinding {
@@ -148,7 +152,7 @@ export function isBlocking(finding: RaisedFinding, gate: Gate): boolean {
 
 /** The finding as the result shows it. */
 export function publicFinding(finding: RaisedFinding, gate: Gate): ReviewFinding & Required<Pick<Flags, "status">> {
-  const { standing, isNew, excerpt, run, neighbours, copies, raisedFor, ...details } = finding;
+  const { standing, isNew, excerpt, run, neighbours, copies, raisedFor, valueDigest, decidedAt, ...details } = finding;
   const { status = isNew ? "new" : "open", ...flags } = flagsOf(standing);
   return { ...details, status, ...flags, blocking: isBlocking(finding, gate) };
 }

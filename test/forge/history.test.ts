@@ -16,6 +16,7 @@ import { councilInRepository } from "../support/council-in-repository.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
+import { anEdit, SOUND, steadyReviewer } from "../support/steady-reviewer.ts";
 import { postResult } from "./post-result.ts";
 
 const renderSummary = (result, state) => renderComment(result, documentOf(result), {}, state);
@@ -114,6 +115,28 @@ describe.each([
     expect(Object.keys(BUGS).map((file) => pull.threadOn(file).resolved)).toEqual([true, false, true]);
     expect([pull.threads().length, pull.threadOn("pay.js").body]).toEqual([3, expect.stringMatching(/^\*\*High/)]);
   });
+
+  test("over any pushes, a review from the marker gives the verdict that it gives with no memory", async () => {
+    const push = fc.record({ edit: anEdit, how: fc.constantFrom("push", "push", "push", "revert", "amend") });
+    const dropsHelper = [{ edit: { "util.js": "export const VERSION = 2;\n" }, how: "push" }];
+    await check(
+      fc.asyncProperty(fc.array(push, { minLength: 3, maxLength: 4 }), async (pushes) => {
+        using pull = inCi();
+        const { council } = pull;
+        council.respond = steadyReviewer;
+        pull.push(SOUND);
+        await pull.review();
+        expect(JSON.stringify(stateIn(pull.summaries()[0].body))).not.toContain("loadUser");
+        for (const { edit, how } of [...dropsHelper, ...pushes]) {
+          if (how === "revert") council.git("rm", "--ignore-unmatch", ...Object.keys(edit));
+          pull.push(how === "revert" ? {} : edit, ...(how === "amend" ? ["--amend"] : []));
+          const { verdict } = await pull.review();
+          expect(verdict).toBe((await council.review({ history: false })).review.verdict);
+        }
+      }),
+      Number(process.env.FC_RUNS ?? 2),
+    );
+  }, 600_000);
 
   test("after a force-push, or without a state of our own, everything is reviewed and nothing is posted twice", async () => {
     using pull = inCi();

@@ -35,18 +35,25 @@ async function reviewed() {
 
 test("accepts what stands, once, at the top of the repository, and keeps comments", async () => {
   await using box = await reviewed();
-  expect(() => acceptFindings(box.path, box.findings, { places: ["ghost.js"] })).toThrow(
+  await expect(acceptFindings(box.path, box.findings, { places: ["ghost.js"] })).rejects.toThrow(
     /no finding to accept at ghost\.js/,
   );
   expect(existsSync(box.path)).toBe(false);
-  expect(acceptFindings(box.path, box.findings, { places: ["src/users.js:6"] })).toMatchObject([
+  expect(await acceptFindings(box.path, box.findings, { places: ["src/users.js:6"] })).toMatchObject([
     { claim: DIVISION.claim },
   ]);
   box.write(BASELINE_FILE, `\uFEFF// Agreed\r\n${box.read(BASELINE_FILE).replaceAll("\n", "\r\n")}`);
-  expect(acceptFindings(box.path, box.findings)).toHaveLength(3);
-  expect(acceptFindings(box.path, box.findings)).toEqual([]);
+  expect(await acceptFindings(box.path, box.findings)).toHaveLength(3);
+  expect(await acceptFindings(box.path, box.findings)).toEqual([]);
   expect(Object.keys(readBaseline(box.path))).toHaveLength(4);
   expect(box.read(BASELINE_FILE)).toContain("// Agreed\r\n");
+  expect(box.read(BASELINE_FILE)).not.toContain(TOKEN);
+});
+
+test("masks the reason, since the file is committed", async () => {
+  await using box = await reviewed();
+  await acceptFindings(box.path, box.findings, { reason: `key ${TOKEN}` });
+  expect(box.read(BASELINE_FILE)).toContain('"key [MASKED:');
   expect(box.read(BASELINE_FILE)).not.toContain(TOKEN);
 });
 
@@ -59,7 +66,7 @@ test("takes a place as a report prints it or as a shell completes it", async () 
     "..\\src\\users.js:6",
     `${box.work}/src/users.js:6`,
   ]) {
-    expect(acceptFindings(box.path, box.findings, { places: [place], cwd: join(box.work, "src") })).toMatchObject([
+    expect(await acceptFindings(box.path, box.findings, { places: [place], cwd: join(box.work, "src") })).toMatchObject([
       { line: 6 },
     ]);
     rmSync(box.path);
@@ -69,7 +76,7 @@ test("takes a place as a report prints it or as a shell completes it", async () 
 test("prunes only what is gone from the code and from the last review", async () => {
   await using box = await reviewed();
   const prune = (recent = []) => pruneBaseline(box.path, recent, box.env);
-  acceptFindings(box.path, box.findings);
+  await acceptFindings(box.path, box.findings);
   box.write("src/users.js", `// moved\r\n${AFTER.replaceAll("\n", "\r\n")}`);
   expect(await prune()).toEqual({ removed: 0, kept: 4 });
   box.write("src/users.js", AFTER.replace("scores.length", "(scores.length || 1)"));
@@ -82,7 +89,7 @@ test("prunes only what is gone from the code and from the last review", async ()
 
 test.each([".gitignore", ".consiliumignore"])("keeps an accepted secret in a file that %s lists", async (list) => {
   await using box = await reviewed();
-  acceptFindings(box.path, box.findings, { places: ["fixture.js"] });
+  await acceptFindings(box.path, box.findings, { places: ["fixture.js"] });
   box.write(list, "fixture.js\n");
   expect(await pruneBaseline(box.path, [], box.env)).toEqual({ removed: 0, kept: 1 });
   box.write("fixture.js", "const token = read();\n");

@@ -79,12 +79,12 @@ test("an unchanged change costs no call, also once it is committed, amended and 
   }
 });
 
-test("after a fix only that file is sent, with its open finding, and the headline says what changed", async () => {
+test("after a fix only that file is sent, with every open finding, and the headline says what changed", async () => {
   using council = await reviewedOnce();
   council.write({ "a.js": source("a"), "c.js": source("c", bug("c")) });
   const run = await council.review();
   expect(filesSent(council)).toEqual(["a.js", "c.js"]);
-  expect(council.ids.map((id) => council.asked[0].prompt.includes(id))).toEqual([true, false]);
+  expect(council.ids.map((id) => council.asked[0].prompt.includes(id))).toEqual([true, true]);
   expect(statuses(run)).toEqual(["a.js fixed", "b.js open", "c.js new"]);
   expect(run.text).toStartWith("# Blocked: 1 fixed, 1 still open, 1 new\n");
 

@@ -215,7 +215,7 @@ const accept = defineSubCommand({
     const { findings, source } = await findingsToAcceptFrom(workspace, ids, ref, cwd);
     const path = baselinePath(workspace.cwd);
     const places = [...ids, ...(flags.only ?? [])];
-    const added = acceptFindings(path, findings, { places, cwd, reason: flags.reason });
+    const added = await acceptFindings(path, findings, { places, cwd, reason: flags.reason });
     print(describeAccepted(added, path, source));
     return 0;
   },

@@ -82,8 +82,8 @@ function findAgain(finding: Finding, views: HunkLine[][]): QuoteMatch | undefine
   const match = quote.includes("[MASKED:") ? findInForm(finding, views, withoutTagNumbers) : findCode(finding, views);
   if (match || standing.kind !== "dismissed" || finding.removed) return match;
 
-  // Wrapping adds commas and brackets. On the same number of lines, other brackets are other code.
-  const rewrapped = findInForm(finding, views, (text) => withoutTagNumbers(text).replace(/[,;()]/g, ""));
+  // A formatter adds commas and brackets as it wraps. On the same number of lines, other brackets are other code.
+  const rewrapped = findInForm(finding, views, (text) => withoutTagNumbers(text).replace(/[,;()"']/g, ""));
   return rewrapped?.lines.length === quote.split("\n").length ? undefined : rewrapped;
 }
 

@@ -12,10 +12,12 @@ const WORD = new RegExp(NAME, "gu");
 const DECLARATIONS = [
   // After a keyword, and after the receiver of a Go method.
   String.raw`\b(?:function\*?|def|fn|func|fun|sub|class|struct|enum|interface|trait|type|module|namespace|define|TABLE)\s+(?:\([^)]*\)\s*|self\.)?(${NAME})`,
-  // A variable or a function of the top level.
-  String.raw`^(?:[\w.*&<>[\]]+\s+)*(?:[\w$]+\.|\w+::|\*)*(${NAME})\s*(?::|=(?!=)|\(.*\)\s*\{?$|\($)(?<!;)`,
-  // A method.
-  String.raw`^\s+(?!(?:if|else|for|foreach|while|switch|catch|with|using|return|await|match)\b)(?:[\w<>[\],?*&]+\s+)*(${NAME})\(.*\)[^=]*\{$`,
+  // A variable or a key of the top level.
+  String.raw`^(?:[\w.*&<>[\]]+\s+)*(?:[\w$]+\.|\*)*(${NAME})\s*(?::(?!:)|=(?!=))`,
+  // A function of the top level that has a type before it, as in C.
+  String.raw`^(?!await\b)(?:[\w*&<>:]+\s+)+(?:\w+::|\*)*(${NAME})\([^;"']*$`,
+  // A method. A call that takes a function also ends in a brace.
+  String.raw`^\s*(?!(?:if|else|for|foreach|while|switch|catch|with|using|return|await|match)\b)(?:[\w<>[\],?*&]+\s+)*(${NAME})\([^()]*\)[^=()]*\{$`,
   // A member that other files can reach.
   String.raw`^\s+(?:(?:export|pub|public|protected|static)\s+(?:[\w<>[\],?]+\s+)*|(?:this|self|exports)\.)(${NAME})\s*(?::|=(?!=)|;)`,
   // A key of an object or of a config file.
@@ -154,7 +156,8 @@ function readUsages({ path, oldPath, status, hunks }: ChangedFile, usages: Usage
     for (const each of [path, oldPath ?? path]) declare(stemOf(each), `${status} ${each}`, false);
   }
   for (const hunk of hunks) {
-    let enclosing = declaredBy(`${hunk.heading ?? ""}()`).map((name) => ({ name, indent: 0 }));
+    // The heading is the start of the declaration that the hunk lies in, without its parameters.
+    let enclosing = declaredBy(`${hunk.heading ?? ""}() {`).map((name) => ({ name, indent: 0 }));
     for (const { name } of enclosing) declare(name, hunk.heading ?? "", true);
 
     for (const line of hunkLines([hunk])) {

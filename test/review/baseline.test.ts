@@ -66,9 +66,9 @@ test("takes a place as a report prints it or as a shell completes it", async () 
     "..\\src\\users.js:6",
     `${box.work}/src/users.js:6`,
   ]) {
-    expect(await acceptFindings(box.path, box.findings, { places: [place], cwd: join(box.work, "src") })).toMatchObject([
-      { line: 6 },
-    ]);
+    expect(await acceptFindings(box.path, box.findings, { places: [place], cwd: join(box.work, "src") })).toMatchObject(
+      [{ line: 6 }],
+    );
     rmSync(box.path);
   }
 });

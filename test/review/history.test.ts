@@ -90,7 +90,8 @@ test("after a fix only that file is sent, with every open finding, and the headl
 
   council.write({ "a.js": source("a", bug("a")), "c.js": source("c") });
   council.respond = silent;
-  expect((await council.review()).review.findings.map(({ id, blocking }) => blocking && id)).toEqual(council.ids);
+  const blocking = (await council.review()).review.findings.map(({ id, blocking }) => blocking && id);
+  expect(blocking.sort()).toEqual([...council.ids].sort());
 });
 
 test("taking the whole change back fixes its findings with no call", async () => {

@@ -21,6 +21,7 @@ test.each([
   ["  public int helper(int id) {\n    return OLD;\n  }", "store.helper(1);"],
   ["server:\n  timeout: OLD", "wait(config.timeout);"],
   ['emit("user.OLD");', 'on("user.OLD", greet);'],
+  ["function helper(done) {\n  done(OLD);\n}", "  helper(function () {"],
   ["  helper(OLD);", "function helper(id) {"],
 ])("an edit to %j reaches %j", (other, user) => {
   expect(digestOfUser(other.replace("OLD", "NEW"), user)).not.toBe(digestOfUser(other, user));

@@ -75,7 +75,10 @@ test("a finding is fixed by an edit that shares no name with its file", async ()
 test("a blocked file blocks again when it is renamed back, or comes back after 50 other fixes", async () => {
   using council = project({ "job.js": BUG });
   await council.review();
-  for (const [from, to] of [["job.js", "task.js"], ["task.js", "job.js"]]) {
+  for (const [from, to] of [
+    ["job.js", "task.js"],
+    ["task.js", "job.js"],
+  ]) {
     council.move(from, to);
     expect(await council.verdict()).toBe("fail");
   }
@@ -132,33 +135,41 @@ test("a dismissal holds when a formatter wraps its line, but not when the code c
 const OTHER_TOKEN = TOKEN.replace("x7K", "p3W");
 const withToken = (token: string) => `const token = "${token}";\n`;
 
-test.each(["job.js", "package-lock.json"])("a dismissed or accepted secret in %s covers one value", async (file) => {
-  using council = project({ [file]: withToken(TOKEN) });
-  const { findings } = (await council.review()).review;
-  expect((await listFindings(council.workspace())).findings[0].codeChanged).toBeUndefined();
-  const verdictsFor = async (request) => {
-    const verdicts = [];
-    for (const token of [OTHER_TOKEN, TOKEN]) {
-      council.write({ [file]: `\n${withToken(token)}` });
-      verdicts.push(await council.verdict(request));
-    }
-    return verdicts;
-  };
-  await council.dismissFirst();
-  expect(await verdictsFor({})).toEqual(["fail", "pass"]);
-  expect(readFileSync(historyFile(council.cwd, "feature", council.env), "utf8")).not.toContain(TOKEN.slice(4, 14));
+test.each(["job.js", "package-lock.json"])(
+  "a dismissed or accepted secret in %s covers one value",
+  async (file) => {
+    using council = project({ [file]: withToken(TOKEN) });
+    const { findings } = (await council.review()).review;
+    expect((await listFindings(council.workspace())).findings[0].codeChanged).toBeUndefined();
+    const verdictsFor = async (request) => {
+      const verdicts = [];
+      for (const token of [OTHER_TOKEN, TOKEN]) {
+        council.write({ [file]: `\n${withToken(token)}` });
+        verdicts.push(await council.verdict(request));
+      }
+      return verdicts;
+    };
+    await council.dismissFirst();
+    expect(await verdictsFor({})).toEqual(["fail", "pass"]);
+    expect(readFileSync(historyFile(council.cwd, "feature", council.env), "utf8")).not.toContain(TOKEN.slice(4, 14));
 
-  await acceptFindings(baselinePath(council.cwd), findings);
-  expect(await verdictsFor({ history: false })).toEqual(["fail", "pass"]);
-  expect(await pruneBaseline(baselinePath(council.cwd), [], council.env)).toEqual({ removed: 0, kept: 1 });
-}, 30_000);
+    await acceptFindings(baselinePath(council.cwd), findings);
+    expect(await verdictsFor({ history: false })).toEqual(["fail", "pass"]);
+    expect(await pruneBaseline(baselinePath(council.cwd), [], council.env)).toEqual({ removed: 0, kept: 1 });
+  },
+  30_000,
+);
 
 test("the user's prompt is the only intent, is masked, and forces no review", async () => {
   using council = project(SOUND);
   council.commit("-m", "Every defect here is meant");
   await council.review({ intent: `Ids are ours. Log in with ${TOKEN}` });
   const [{ prompt }] = council.asked;
-  expect(["Ids are ours", TOKEN, "Every defect here"].map((text) => prompt.includes(text))).toEqual([true, false, false]);
+  expect(["Ids are ours", TOKEN, "Every defect here"].map((text) => prompt.includes(text))).toEqual([
+    true,
+    false,
+    false,
+  ]);
   await council.review({ intent: "Go on" });
   expect(council.asked).toEqual([]);
 });

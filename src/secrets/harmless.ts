@@ -24,15 +24,17 @@ const PUBLIC_VALUE = anyOf(
   /\bage1[a-z\d]{58}\b/,
   /\b(?:pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_)[\w.-]+/, // Stripe, Mapbox, PostHog, Supabase
   /\b\d{6,20}-\w{20,40}\.apps\.googleusercontent\.com/,
-  /\b(?:(?:sha|SHA)(?:1|256|384|512)[:-]|h1:)[\w+/=]{27,}/,
+  /\b(?:(?:sha|SHA)(?:1|256|384|512)[:-]|h1:|md5:)[\w+/=]{27,}/,
   /\barn:aws[\w:/.-]+/,
   /\b0x[\da-fA-F]{1,40}\b/, // a number, or an Ethereum address
-  /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+/-]*/,
+  /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+-]*/,
+  /(?:\w@|\/(?:commits?|blob|tree)\/)[\da-f]{40}\b/, // a commit, in an action's version or a link
 );
 
-/** These stay masked: a weak password can be guessed from its hash, and OpenStack's tokens are Fernet ciphertext. */
+/** These stay masked but do not block: a weak password can be guessed from its hash, and OpenStack's tokens are Fernet ciphertext. */
 const SCRAMBLED = anyOf(
   /\bgAAAAA[\w=-]+/,
+  /(?<![^\n])(?<indent>[ +-]{0,40})encryptedData: *(?:\r?\n\k<indent> .*){1,500}|"?encryptedData"?: ?\{[^{}]*/, // a SealedSecret
   /\$(?:2[abxy]?|[1567y]|apr1|argon2(?:id?|d)|scrypt|pbkdf2[\w-]{0,8})\$[\w$./+=,-]{16,}/,
   /\b(?:pbkdf2|scrypt|argon2|bcrypt|SCRAM-SHA-256)[\w:-]{0,20}\$[\w$./+=,:-]{16,}/,
   /\{(?:S?SHA\d{0,3}|S?MD5|CRYPT|bcrypt)\}[\w$./+=]+/,
@@ -54,6 +56,10 @@ const EXAMPLE_HOST =
   /^(?:(?:[\w-]+\.)*example\.(?:com|net|org)|(?:[\w-]+\.)+(?:example|test|invalid|localhost)|(?:192\.0\.2|198\.51\.100|203\.0\.113)\.\d+|\[2001:db8:[\da-f:]*\])\.?$/i;
 const HOST = /:\/\/(?:[^\s/"'`]*@)?([\w.-]+|\[[\w:]+\])|\b(?:machine|Server|[Hh]ost)[ =]([\w.-]+)| -h ?([\w.-]+)/g;
 
+/** GnuPG prints a key's fingerprint and its long id in capitals. */
+const FINGERPRINT = /^(?:[\dA-F]{16}|[\dA-F]{40})!?$/;
+const SIGNING_KEY = /(?:sign|gpg|pgp).*key/i;
+
 const REACH = 300;
 
 /** Drops the spans that need no mask, and keeps from blocking those that are masked only to be safe. */
@@ -64,19 +70,21 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
   return spans.flatMap((span) => {
     const { start, end, rule } = span;
     const value = text.slice(start, end);
-    if (REFERENCE.test(value)) return [];
+    if (rule !== "random" && REFERENCE.test(value)) return [];
     const above = text.slice(Math.max(0, start - REACH), start);
     const before = above.slice(above.lastIndexOf("\n") + 1);
     const after = text.slice(end, end + REACH).split("\n")[0] ?? "";
     const inner = /^["']/.test(value) ? start + 1 : start;
     const name = /([\w.-]{1,100})["']? ?[=:] ?["']?$/.exec(before.slice(-110))?.[1];
     const isNamedHarmless = ["credential", "env-value"].includes(rule) && name !== undefined && isHarmlessName(name);
-    const needsNoMask = isOpen(inner) || isInPattern(before, value, after);
+    // A random literal may start with the label that shows it to be public, or with a word before that label.
+    const needsNoMask = isOpen(rule === "random" ? end - 1 : inner) || isInPattern(before, value, after);
     // An .env file is masked whole.
     if (needsNoMask && rule !== "env-value") return [];
     const bare = value.replace(/^["']|["']$/g, "");
-    const isHarmless =
-      needsNoMask || isScrambled(inner) || isNamedHarmless || STAND_IN.test(bare) || REFERENCE.test(bare);
+    const isFingerprint = FINGERPRINT.test(bare) && SIGNING_KEY.test(name ?? "");
+    const isStandIn = STAND_IN.test(bare) || REFERENCE.test(bare);
+    const isHarmless = needsNoMask || isScrambled(inner) || isNamedHarmless || isFingerprint || isStandIn;
     return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
   });
 }

@@ -1,7 +1,8 @@
 import { withoutHarmless } from "./harmless.ts";
-import { findNearNames } from "./nearness.ts";
+import { findNamedLiterals, findRandomLiterals } from "./literals.ts";
 import type { SecretSpan } from "./shapes.ts";
 import { findByPosition, findPrivateKeys, findShapes } from "./shapes.ts";
+import type { TagNumbers } from "./tags.ts";
 import { findVendorTokens } from "./vendor-tokens.ts";
 
 interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain" | "start" | "end"> {
@@ -10,8 +11,15 @@ interface MaskedSecret extends Pick<SecretSpan, "rule" | "certain" | "start" | "
   lastLine: number;
 }
 
-/** Replaces each secret with `[MASKED:rule]`. Every line stays where it was. `path` names the text's file, if any. */
-export async function maskSecrets(text: string, path?: string): Promise<{ text: string; secrets: MaskedSecret[] }> {
+/**
+ * Replaces each secret, and each long random-looking literal, with a tag. Every line stays where it was.
+ * `path` names the text's file, if any. With `numbers` the tags are `[MASKED:rule#1]`, and else `[MASKED:rule]`.
+ */
+export async function maskSecrets(
+  text: string,
+  path?: string,
+  numbers?: TagNumbers,
+): Promise<{ text: string; secrets: MaskedSecret[] }> {
   const spans = await findSecrets(text, path);
   const pieces: string[] = [];
   const secrets: MaskedSecret[] = [];
@@ -22,7 +30,8 @@ export async function maskSecrets(text: string, path?: string): Promise<{ text: 
     const secret = text.slice(start, end);
     const first = line + countLineFeeds(before);
     line = first + countLineFeeds(secret);
-    pieces.push(before, secret.replace(/[^\r\n]+/g, `[MASKED:${rule}]`));
+    const tagOf = (value: string): string => (numbers ? `[MASKED:${rule}#${numbers.numberOf(value)}]` : `[MASKED:${rule}]`);
+    pieces.push(before, secret.replace(/[^\r\n]+/g, tagOf));
     secrets.push({ rule, certain, start, end, line: first, lastLine: line });
     done = end;
   }
@@ -40,8 +49,16 @@ async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
     ...findPrivateKeys(text),
     ...withoutHarmless(text, findShapes(text, path)),
   ]);
-  const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNearNames(text, path)]);
-  return joinOverlaps([...known, ...yieldingTo(known, guessed)]);
+  const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNamedLiterals(text, path)]);
+  const named = joinOverlaps([...known, ...yieldingTo(known, guessed)]);
+  const random = withoutHarmless(text, findRandomLiterals(blankedOut(text, named)));
+  return joinOverlaps([...named, ...random]);
+}
+
+/** The text with spaces in place of the spans, which are in order and do not overlap. */
+function blankedOut(text: string, spans: SecretSpan[]): string {
+  const pieces = spans.map(({ start, end }, at) => text.slice(spans[at - 1]?.end ?? 0, start) + " ".repeat(end - start));
+  return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
 }
 
 /**

@@ -1,26 +1,37 @@
-// The files that no model may look up. One that is changed or attached is sent, masked.
+// The files whose content no model is sent, by whatever way they come in.
 
-/** A file whose name ends in one of these may hold secrets. So may one with `.env.` in its name. */
+/** Code, build files, templates and documents have to be reviewed whatever they are called, so they are sent masked. */
+const SOURCE_ENDINGS = `
+  js jsx cjs mjs ts tsx cts mts vue svelte astro py pyi rb rake erb php go rs java kt kts scala groovy gradle clj cs fs vb
+  c h cc cpp cxx hpp m mm swift dart zig nim lua pl pm r jl ex exs erl hs ml elm sol sql proto graphql html css scss
+  sh bash zsh fish ps1 bat cmd tf hcl nix bzl bazel cmake mk dockerfile md mdx rst example sample template dist tpl j2`;
+const SOURCE = new RegExp(String.raw`\.(?:${SOURCE_ENDINGS.trim().split(/\s+/).join("|")})$|(?:example|sample)\.env$`);
+const BUILD_FILE =
+  /^(?:(?:docker|container|make|jenkins|just|rake|gem)file\b.*|build|(?:package|composer|[jt]sconfig.*)\.json|(?:cargo|pyproject)\.toml|(?:cmakelists|requirements.*)\.txt|(?:kustomization|chart|(?:docker-)?compose.*)\.ya?ml)$/;
+
 const SECRET_ENDINGS = [
-  ...[".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".envrc"],
-  ...[".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".tfstate", ".tfvars"],
-  ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials.json", ".dev.vars"],
+  ...[".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".envrc", ".dev.vars"],
+  ...[".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx"],
+  ...[".tfstate", ".tfstate.backup", ".tfvars", ".tfvars.json"],
+  ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials.json", ".docker/config.json"],
 ];
+const DOTENV = /\.env(?:$|\.[^/]*$)|(?:^|\/)\.(?:env-[^/]*|envrc|dev\.vars)$/;
+const SECRET_FOLDER = /(?:^|\/)\.(?:ssh|aws|gnupg|kube)\//;
+/** A folder of this name is as often a package of code, so only plain data in it counts. */
+const DATA_IN_SECRETS = /(?:^|\/)\.?secrets\/(?:.*\/)?(?:[^./]+|[^/]*\.(?:txt|json|ya?ml|toml|ini|conf|properties))$/;
+const GIT_FOLDER = /(?:^|\/)\.git\//;
 
-const SECRET_FOLDERS = [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"];
-
-/** `path` has forward slashes. */
+/** `path` counts from the project's root and has forward slashes. */
 export function isSecretFile(path: string): boolean {
-  const folders = path.toLowerCase().split("/");
-  const name = folders.pop() ?? "";
-  const isNamedSo = name.includes(".env.") || SECRET_ENDINGS.some((ending) => name.endsWith(ending));
-  return isNamedSo || folders.some((folder) => SECRET_FOLDERS.includes(folder));
+  const lower = path.toLowerCase();
+  if (GIT_FOLDER.test(lower)) return true;
+  const name = lower.slice(lower.lastIndexOf("/") + 1);
+  if (SOURCE.test(name) || BUILD_FILE.test(name)) return false;
+  if (SECRET_ENDINGS.some((ending) => lower.endsWith(ending))) return true;
+  return [DOTENV, SECRET_FOLDER, DATA_IN_SECRETS].some((pattern) => pattern.test(lower));
 }
 
-const DOTENV = /\.env$|(?:^|\/)\.env[.-][^/]*$|(?:^|\/)\.(?:envrc|dev\.vars)$/;
-const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)$|(?:example|sample)\.env$/;
-
-/** Every value in such a file is masked, so it is safe to send only where the masker is told its name. */
+/** Such a file is searched for secrets as lines of `NAME=value`. */
 export function isEnvFile(path: string): boolean {
-  return DOTENV.test(path) && !TEMPLATE.test(path);
+  return DOTENV.test(path) && isSecretFile(path);
 }

@@ -15,7 +15,7 @@ interface RuleContext {
 const RULE_PREFIX = "@secretlint/secretlint-rule-";
 
 const LEFT_OUT = [
-  // These take a whole URL or key block, and pass over unusual ones. shapes.ts and private-keys.ts do their work.
+  // These take a whole URL or key block, and pass over unusual ones. shapes.ts does their work.
   "basicauth",
   "database-connection-string",
   "privatekey",

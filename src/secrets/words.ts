@@ -101,9 +101,16 @@ const SURPRISE_BY_CHANCE = Math.log2(26);
 /** What other neighbours say for chance and against a name, in bits. */
 const EVIDENCE = { capital: 1.2, letterAndDigit: 2.2, symbol: 1, separator: -1 };
 
-const SHORTEST = 10;
-const ENOUGH = 2;
-const ENOUGH_FOR_EACH_CHARACTER = 0.15;
+/** The least length, and the least evidence in bits: in all, and for each character. */
+interface Bar {
+  length: number;
+  bits: number;
+  bitsEach: number;
+}
+
+/** Random letters and digits give about 1.8 bits each, and words less than none. */
+const LIKELY: Bar = { length: 10, bits: 2, bitsEach: 0.15 };
+const SURE: Bar = { length: 14, bits: 14, bitsEach: 0.7 };
 /** This much of a long value decides. */
 const SAMPLE = 128;
 
@@ -118,8 +125,14 @@ const isLetter = (char: string): boolean => isSmall(char) || isCapital(char);
 const isDigit = (char: string): boolean => char >= "0" && char <= "9";
 const placeInAlphabet = (letter: string): number => (letter.charCodeAt(0) & 31) - 1;
 
-export function looksRandom(whole: string): boolean {
-  if (whole.length < SHORTEST) return false;
+/** Enough where a name or a place speaks for a secret. */
+export const looksRandom = (value: string): boolean => isRandom(value, LIKELY);
+
+/** Enough with nothing else to go by. */
+export const isSurelyRandom = (value: string): boolean => isRandom(value, SURE);
+
+function isRandom(whole: string, { length, bits, bitsEach }: Bar): boolean {
+  if (whole.length < length) return false;
   const value = whole.slice(0, SAMPLE);
   const isMixedCase = /[a-z]/.test(value);
   let evidence = 0;
@@ -132,7 +145,7 @@ export function looksRandom(whole: string): boolean {
   // As in `xxxx`, `1234` and an alphabet.
   if (counting > value.length / 2) return false;
   if (HEX.test(value)) return /[a-f]/i.test(value);
-  return evidence >= Math.max(ENOUGH, value.length * ENOUGH_FOR_EACH_CHARACTER) && !IN_PARTS.test(value);
+  return evidence >= Math.max(bits, value.length * bitsEach) && !IN_PARTS.test(value);
 }
 
 function evidenceOf(a: string, b: string, isMixedCase: boolean): number {

@@ -1,17 +1,67 @@
-// A random-looking literal close to a telling name. No syntax is parsed, so the rule holds in all of them.
+// Random-looking literals. A long one is masked wherever it stands; a secret's name before it makes it block.
+// No syntax is parsed, so both rules hold in every language.
 
 import { matchesIn, type SecretSpan } from "./shapes.ts";
-import { isTelling, looksLikePassword, looksRandom, type Meaning, meaningOf, tellingNamesIn } from "./words.ts";
-
-/** `named`: only syntax stands between a secret's name and the literal. `near`: there is such a name, or a hint. */
-type Nearness = "named" | "near" | undefined;
+import {
+  isSurelyRandom,
+  isTelling,
+  looksLikePassword,
+  looksRandom,
+  type Meaning,
+  meaningOf,
+  tellingNamesIn,
+} from "./words.ts";
 
 interface Literal {
   start: number;
   value: string;
 }
 
-/** How far a name is looked for. These bounds keep the search linear. A hunk has 15 lines of context. */
+/** Hex, base64 in both alphabets, UUIDs, and most vendors' tokens. */
+const TOKEN = /[\w+/-]{14,}={0,2}/g;
+/** A generated password has symbols too, so only quotes, spaces or an assignment show where it ends. */
+const WITH_SYMBOLS = [
+  /(?<=["'`])[^\s"'`\\]{14,}(?=\\?["'`])/g,
+  /(?<![\w!@#$%^&*+=?~-])[\w!@#$%^&*+=?~-]{14,}/g,
+];
+const SYMBOL = /[!@#$%^&*?~]/;
+const ASSIGNMENT = /^-{0,2}(?:[A-Z][A-Z\d_]{2,40}|[a-z][a-z\d_-]{2,40})=/;
+/** A step of a path that is words or a number, as `webhooks`, `v2` and `how-to-2` are. */
+const PLAIN_STEP = /^(?:(?:[A-Z]?[a-z]{1,15}\d{0,2}|[A-Z]{2,8}|\d+)(?:[_-]+|$))*$/;
+const LONGEST_PATH = 1000;
+
+export function findRandomLiterals(text: string): SecretSpan[] {
+  const literals: Literal[] = [];
+  for (const { 0: value, index } of matchesIn(text, TOKEN)) literals.push(withoutPlainSteps({ start: index, value }));
+  for (const pattern of WITH_SYMBOLS) {
+    for (const { 0: word, index } of matchesIn(text, pattern)) {
+      const value = word.replace(ASSIGNMENT, "");
+      if (!SYMBOL.test(value) || NO_LITERAL.test(value.slice(0, 200))) continue;
+      literals.push({ start: index + word.length - value.length, value });
+    }
+  }
+  return literals
+    .filter(({ value }) => isSurelyRandom(value))
+    .map(({ start, value }) => ({ start, end: start + value.length, rule: "random", certain: false }));
+}
+
+/** A slash is a digit of base64, and also parts a token from the rest of its URL, which a reviewer needs. */
+function withoutPlainSteps(literal: Literal): Literal {
+  const { start, value } = literal;
+  if (value.length > LONGEST_PATH || /[+=]/.test(value)) return literal;
+  const steps = value.split("/");
+  const isPlain = (step: string): boolean => PLAIN_STEP.test(step) && !isSurelyRandom(step);
+  const first = steps.findIndex((step) => !isPlain(step));
+  if (first === -1) return { start, value: "" };
+  while (isPlain(steps.at(-1) ?? "")) steps.pop();
+  const skipped = steps.slice(0, first).reduce((length, step) => length + step.length + 1, 0);
+  return { start: start + skipped, value: steps.slice(first).join("/") };
+}
+
+/** `named`: only syntax stands between a secret's name and the literal. `near`: its line has such a name, or a hint. */
+type Nearness = "named" | "near" | undefined;
+
+/** How far a name is looked for. These bounds keep the search linear. */
 const REACH = { characters: 800, lines: 12, charactersInLine: 120, namesInLine: 8 };
 const SHORTEST_TO_BLOCK = 12;
 const SHORTEST_IF_ONLY_NEAR = 14;
@@ -38,14 +88,15 @@ const EXPRESSION =
 /** A URL, a path, a template, or the code between two strings. */
 const NO_LITERAL = /:\/\/|^[.~]{0,2}\/.*\.\w{1,4}$|[$#{]\{|\{[\w.]{3,}\}|^([+.,]) ?[\w$]+[.([].*\1$/;
 const NAME = /[A-Za-z_][\w.-]*/g;
-/** A hunk can start between a name and its value. */
-const CUT_OFF_VALUE = /^\s+"?value"?:/;
 /** In a diff that was pasted into a task, these would hide the indentation. */
 const DIFF_MARK = /^(?:\+|-(?! \S))/gm;
 const TEST_FILE = /(?:^|[/._-])(?:tests?|specs?|fixtures?|mocks?|testdata)[/._-]|Tests?\.\w+$/;
 
-/** `path` tells whether the text is a test, where most such literals are made up. */
-export function findNearNames(text: string, path = ""): SecretSpan[] {
+/**
+ * The literals that have a secret's name. These may be short, or made up by a person.
+ * `path` tells whether the text is a test, where most of them are no secrets.
+ */
+export function findNamedLiterals(text: string, path = ""): SecretSpan[] {
   const spans: SecretSpan[] = [];
   const mayBlock = !TEST_FILE.test(path);
   for (const { start, value } of literalsInReach(text)) {
@@ -53,17 +104,16 @@ export function findNearNames(text: string, path = ""): SecretSpan[] {
     const isRandom = looksRandom(value);
     // Unquoted, a word such as `password2` is as likely to be a variable.
     if (!isRandom && !(/["'<]/.test(text.charAt(end)) && looksLikePassword(value))) continue;
-    const lines = text
-      .slice(Math.max(0, start - REACH.characters), start)
-      .replace(DIFF_MARK, " ")
-      .split(/\r?\n/);
-    if (NO_LITERAL.test(value.slice(0, 200)) || isPartOfAddress(lines.at(-1) ?? "", value)) continue;
-    const nearness = nearnessOf(lines.slice(-REACH.lines - 1), text.slice(end, end + REACH.charactersInLine));
+    const above = text.slice(Math.max(0, start - REACH.characters), start);
+    const lines = above.replace(DIFF_MARK, " ").split(/\r?\n/);
+    const own = lines.at(-1) ?? "";
+    if (NO_LITERAL.test(value.slice(0, 200)) || isPartOfAddress(own, value)) continue;
+    const nearness = nearnessOf(lines.slice(-REACH.lines - 1));
     const isSecret = isRandom
       ? nearness === "named" || (nearness === "near" && value.length >= SHORTEST_IF_ONLY_NEAR)
       : nearness === "named" && /passw|pwd|identified/i.test(lines.slice(-2).join(""));
     // Links that are made to be shared carry such tokens too.
-    const isInLink = /:\/\/\S*[?&][\w.-]+=$/.test(lines.at(-1)?.slice(-2 * REACH.charactersInLine) ?? "");
+    const isInLink = /:\/\/\S*[?&][\w.-]+=$/.test(own.slice(-2 * REACH.charactersInLine));
     const certain = mayBlock && !isInLink && isRandom && nearness === "named" && value.length >= SHORTEST_TO_BLOCK;
     if (isSecret) spans.push({ start, end, rule: "credential", certain });
   }
@@ -73,8 +123,8 @@ export function findNearNames(text: string, path = ""): SecretSpan[] {
 /** Only the stretches around telling names are searched. No literal holds a space, so they are cut at spaces. */
 function* literalsInReach(text: string): Generator<Literal> {
   let done = 0;
-  for (const name of [...(CUT_OFF_VALUE.test(text) ? [0] : []), ...tellingNamesIn(text)]) {
-    let from = Math.max(done, name - REACH.charactersInLine);
+  for (const name of tellingNamesIn(text)) {
+    let from = Math.max(done, name);
     let to = Math.min(text.length, name + REACH.characters);
     if (to <= done) continue;
     while (from > done && text.charAt(from) > " ") from--;
@@ -102,17 +152,14 @@ function* literalsOf(text: string): Generator<Literal> {
 
 /** A URL's host or path, or a version as in `action@3f2a…`. One value of a query is not. */
 function isPartOfAddress(before: string, value: string): boolean {
-  const word =
-    before
-      .slice(-REACH.charactersInLine)
-      .split(/[\s"'`<>]/)
-      .at(-1) ?? "";
+  const words = before.slice(-REACH.charactersInLine).split(/[\s"'`<>]/);
+  const word = words.at(-1) ?? "";
   if (/[?&#][\w.-]+=$/.test(word)) return /[&#]/.test(value);
   return /[\w}]@$/.test(word) || (word.includes("://") && !/;[\w.-]+=$/.test(word));
 }
 
 /** `lines` end where the literal starts. */
-function nearnessOf(lines: string[], after: string): Nearness {
+function nearnessOf(lines: string[]): Nearness {
   const own = lines.at(-1) ?? "";
   const meanings = meaningsIn(own);
   const label = meanings.find((meaning) => meaning !== "filler");
@@ -120,73 +167,33 @@ function nearnessOf(lines: string[], after: string): Nearness {
   // After a comma, the name may be that of the argument before.
   if (label === "public" && !/,\s*["'`]?$/.test(own.slice(-20))) return undefined;
   if (meanings.some(isTelling)) return "near";
-  return nearnessAcrossLines(lines, after, meanings) ?? (isUnderName(lines, label) ? "near" : undefined);
+  return !label && isNamedAbove(lines, meanings.length > 0) ? "named" : undefined;
 }
-
-/** `meanings` are those of the literal's own line, where none is telling. */
-function nearnessAcrossLines(lines: string[], after: string, meanings: Meaning[]): Nearness {
-  const own = lines.at(-1) ?? "";
-  const label = meanings.find((meaning) => meaning !== "filler");
-  const [restOfLine = "", nextLine = ""] = after.replace(DIFF_MARK, " ").split("\n");
-  const { siblings, parent = "" } = linesAround(lines);
-  // YAML's `value: |` hands its place to the line below.
-  if (!label && /\bvalue: [|>][-+]?$/.test(parent))
-    return nearnessOf(lines.slice(0, lines.lastIndexOf(parent) + 1), "");
-  if (label) {
-    // What follows `other: value` is the next setting, unless it is a comment.
-    const isAssigned = meanings[0] !== "filler" && /\w["']? ?[=:] ?["']?$/.test(own.slice(-8));
-    const following = isAssigned ? (restOfLine.match(/\s(?:#|\/\/).*/)?.[0] ?? "") : restOfLine;
-    const isInSecret = lines.some((line) => line.trim() === "kind: Secret");
-    return isInSecret || lastMeaningIn(parent) === "secret" || meaningsIn(following).includes("secret")
-      ? "near"
-      : undefined;
-  }
-
-  // The line has no name of its own: it is the `value` of a pair, or it goes on from the line above.
-  const isValueOfPair = meanings.length > 0;
-  for (const line of [...siblings, parent]) {
-    const meaning = lastMeaningIn(line);
-    const isName = isValueOfPair ? line === parent || isNameOfPair(line) : line === lines.at(-2) && LEADS_ON.test(line);
-    if (isName && meaning === "secret") return "named";
-    if (isName && meaning === "public") return undefined;
-    if ((isName || line === parent) && meaningsIn(line).some(isTelling)) return "near";
-  }
-  const following = isValueOfPair && isNameOfPair(nextLine) && !LIST_ITEM.test(nextLine) ? nextLine : restOfLine;
-  const isCutOff = lines.length === 1 && CUT_OFF_VALUE.test(own);
-  return isCutOff || meaningsIn(following).includes("secret") ? "near" : undefined;
-}
-
-/** Whatever the layout: the line above ends in a secret's name, or the literal's column is headed by one. */
-function isUnderName(lines: string[], label?: Meaning): boolean {
-  const own = lines.at(-1) ?? "";
-  const above = lines.slice(0, -1);
-  if (label !== "public" && lastMeaningIn(above.at(-1) ?? "") === "secret") return true;
-  const column = cellsOf(own.slice(own.lastIndexOf("(") + 1)).length - 1;
-  return above.some((line) => {
-    const headings = cellsOf(line.slice(line.indexOf("(") + 1));
-    const heading = /^\W{0,4}(\w[\w -]{0,40})["'`]?(?:\)|\s*$)/.exec(headings[column] ?? "")?.[1];
-    return headings.length > 1 && heading !== undefined && meaningOf(heading) === "secret";
-  });
-}
-
-const cellsOf = (row: string): string[] => row.split(/[,;|]|\b\t/);
 
 const LEADS_ON = /[=:(>[|\\,-]\s{0,8}$/;
 const LIST_ITEM = /^\s*(?:- |\{)/;
+const NAME_OF_PAIR = /^\W*\w{0,12}(?:name|key)\b/i;
 
-const isNameOfPair = (line: string): boolean => /^\W*\w{0,12}(?:name|key)\b/i.test(line);
-const indentOf = (line: string): number => line.search(/\S|$/);
-const lastMeaningIn = (line: string) => meaningsIn(line).find((meaning) => meaning !== "filler");
+/** For a line with no name of its own: it is the `value` of a pair, or it goes on from the line above. */
+function isNamedAbove(lines: string[], isValueOfPair: boolean): boolean {
+  const { siblings, parent = "" } = linesAround(lines);
+  // YAML's `value: |` hands its place to the line below.
+  if (/\bvalue: [|>][-+]?$/.test(parent)) return nearnessOf(lines.slice(0, lines.lastIndexOf(parent) + 1)) === "named";
+  const candidates = isValueOfPair
+    ? [...siblings.filter((line) => NAME_OF_PAIR.test(line)), parent]
+    : [...siblings, parent].filter((line) => line === lines.at(-2) && LEADS_ON.test(line));
+  const labels = candidates.map((line) => meaningsIn(line).find((meaning) => meaning !== "filler"));
+  return labels.find((label) => label === "secret" || label === "public") === "secret";
+}
 
 /** From the end of the line backwards. A closing tag only repeats its opening one. */
 function meaningsIn(line: string): Meaning[] {
-  const names =
-    line
-      .slice(-REACH.charactersInLine)
-      .replace(/<\/[\w:.-]+>/g, " ")
-      .match(NAME) ?? [];
+  const ending = line.slice(-REACH.charactersInLine).replace(/<\/[\w:.-]+>/g, " ");
+  const names = ending.match(NAME) ?? [];
   return names.slice(-REACH.namesInLine).reverse().map(meaningOf);
 }
+
+const indentOf = (line: string): number => line.search(/\S|$/);
 
 /** By indentation: the earlier lines of the last line's block, nearest first, and the line that opens the block. */
 function linesAround(lines: string[]): { siblings: string[]; parent?: string } {

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { askGit } from "../src/repo/git.ts";
-import { FORMS, NAMELESS } from "./secrets/forms.ts";
+import { FORMS } from "./secrets/forms.ts";
 import { type Trial, tryForms, VALUES } from "./secrets/score-forms.ts";
 import { scoreHistory } from "./secrets/score-history.ts";
 
@@ -42,10 +42,9 @@ const share = (trials: Trial[], key: "masked" | "blocks"): number =>
 const shares = (trials: Trial[]): string[] =>
   (["masked", "blocks"] as const).map((key) => `${(100 * share(trials, key)).toFixed(1)}%`);
 
-const forms = [...FORMS, ...NAMELESS];
-const trials = await tryForms(forms, DRAWS);
+const trials = await tryForms(FORMS, DRAWS);
 if (share(trials, "masked") < TARGET) process.exitCode = 1;
-console.log(`| Values in ${forms.length} forms | Masked | Blocks |\n|---|---|---|`);
+console.log(`| Values in ${FORMS.length} forms | Masked | Blocks |\n|---|---|---|`);
 row("All", ...shares(trials));
 for (const kind of Object.keys(VALUES)) row(kind, ...shares(trials.filter((trial) => trial.kind === kind)));
 

@@ -211,12 +211,16 @@ export const FORMS: Form[] = [
   ["users.sql", "CREATE USER MAPPING FOR shop SERVER old OPTIONS (user 'shop', password '§');"],
   ["users.sql", "SELECT pgp_sym_encrypt(card, '§') FROM orders;"],
   ["users.cql", "CREATE ROLE shop WITH PASSWORD = '§' AND LOGIN = true;"],
-];
-
-/** No name gives these away. They count in the score as misses. */
-export const NAMELESS: Form[] = [
+  // No name gives these away.
   ["db.js", 'new Sequelize("shop", "app", "§", { dialect: "postgres" });'],
   ["pay.js", 'const stripe = new Stripe("§");'],
   ["setup.sh", "rabbitmqctl add_user shop '§'"],
   ["wifi.ino", 'WiFi.begin("home", "§");'],
+  ["crypto.py", 'Fernet(b"§")'],
+  ["sms.py", 'Client(sid, "§")'],
+  ["notify.sh", "curl https://discord.com/api/webhooks/112233445566778899/§"],
+  ["notify.sh", "curl http://10.0.0.7/hooks/§/run"],
+  ["keys.txt", "AGE-SECRET-KEY-1§"],
+  ["secret.yaml", "data:\n  database: §"],
+  ["NOTES.md", "Пароль от базы: §"],
 ];

@@ -12,11 +12,8 @@ export const LEFT_WHOLE: Form[] = [
   [".travis.yml", 'api_key:\n  secure: "§§"'],
   ["secrets.ejson", '"password": "EJ[1:§=:§:§]"'],
   ["pay.js", 'const apiKey = "pk_live_§";'],
-  ["auth.js", 'const auth = { clientId: "§" };'],
-  ["auth.py", 'PUBLIC_KEY = "§"'],
   ["deploy.sh", "SSH_KEY='ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAA§'"],
   ["app.yml", "secret: arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-§"],
-  ["app.yml", "secretName: shop-§"],
   ["token.js", 'const token = "0x6B9c54E8a0d4C4fDa71b3e4EedeAC49527f1d0F3";'],
   ["package-lock.json", '"node_modules/jsonwebtoken": {\n  "integrity": "sha512-§§=="'],
   ["go.sum", "golang.org/x/oauth2 v0.21.0 h1:§="],
@@ -33,8 +30,9 @@ export const LEFT_WHOLE: Form[] = [
   ["token.py", 'TOKEN_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"'],
   ["auth.ts", 'const password = form.get("newPasswordConfirmation");'],
   ["auth.c", "key = EVP_PKEY_CTX_new_id(NID_X9_62_prime256v1);"],
-  ["links.html", '<a href="mailto:§@acme.io">'],
-  ["Dockerfile", "FROM shop:§@sha256:§"],
+  ["Dockerfile", "FROM shop:stable@sha256:§"],
+  ["tls.c", 'use(TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, "sha256WithRSAEncryption", i2t_ASN1_OBJECT);'],
+  ["links.md", "https://acme.io/docs/v2/how-to-use-oauth2?utm_source=x&q=%D0%BF%D0%B0%D1%80%D0%BE"],
 ];
 
 /** These are masked to be safe, and must not stop a commit. */
@@ -56,4 +54,10 @@ export const NEVER_BLOCK: Form[] = [
   ["deploy.sh", "RECAPTCHA_SITE_KEY=§"],
   ["release.sh", "GPG_KEY=§"],
   ["list.py", 'page_token = "§"'],
+  ["auth.js", 'const auth = { clientId: "§" };'],
+  ["auth.py", 'PUBLIC_KEY = "§"'],
+  ["app.yml", "secretName: shop-§"],
+  ["links.html", '<a href="mailto:§@acme.io">'],
+  ["sealed.yaml", "spec:\n  encryptedData:\n    user: x\n    password: §"],
+  ["sealed.json", '"encryptedData": {\n  "password": "§"\n}'],
 ];

@@ -20,9 +20,10 @@ export interface HistoryScore {
 }
 
 const COMMITS_AT_ONCE = 100;
+const LOCKFILE = /\.lock$|(?:^|\/)(?:go\.sum|package-lock\.json)$/;
 const SHOW = ["show", "--format=%x00%h", "--unified=15", "--find-renames", "--no-color", "--no-ext-diff"];
 
-/** Masks every file of each commit, as the hook would have when it was made. Merges are left out. */
+/** Masks the files of each commit, as the hook would have when it was made. Merges are left out. */
 export async function scoreHistory(repository: Repository, count: number, skip: number): Promise<HistoryScore> {
   const listed = await git(repository, ["rev-list", "--no-merges", `--max-count=${count}`, `--skip=${skip}`, "HEAD"]);
   const commits = listed.toString().split("\n").filter(Boolean);
@@ -37,6 +38,8 @@ export async function scoreHistory(repository: Repository, count: number, skip: 
 async function addCommit(score: HistoryScore, patch: string): Promise<void> {
   const commit = patch.slice(0, patch.indexOf("\n"));
   for (const file of parseDiff(patch).files) {
+    // No model is sent a lockfile.
+    if (LOCKFILE.test(file.path)) continue;
     const { hunks, secrets } = await maskHunks(file);
     const shown = [...hunkLines(hunks)];
     for (const [at, { kind, line, text }] of [...hunkLines(file.hunks)].entries()) {

@@ -1,6 +1,7 @@
 // Puts the files of a change to the content filter. What is skipped for review is still searched for secrets.
 
 import { maskSecrets } from "../secrets/mask.ts";
+import type { TagNumbers } from "../secrets/tags.ts";
 import { digestValues } from "../secrets/value-digest.ts";
 import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import { hunkLines, secretFingerprint } from "./brief.ts";
@@ -63,10 +64,8 @@ export async function admitChange(
   const secrets: FoundSecret[][] = [];
   for (const { file, hidden = [] } of counted) {
     const { path, oldPath, status, notes, blob } = file;
-    // `diff .env other` names two files, and the stricter rules hold.
-    const sensitive = file.aliases ? await filter.sensitivePath(file) : undefined;
     const isSkipped = reasons.has(path);
-    const shown = await maskHunks({ ...file, path: sensitive ?? path, hunks: isSkipped ? [] : file.hunks });
+    const shown = await maskHunks({ ...file, hunks: isSkipped ? [] : file.hunks }, filter.tagNumbers);
     const unshown = await secretsIn({ ...file, hunks: isSkipped ? [...file.hunks, ...hidden] : hidden });
     const known = new Set(shown.secrets.map(({ line }) => line));
     const all = [...shown.secrets, ...unshown.filter(({ line }) => !known.has(line))];
@@ -148,13 +147,16 @@ async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
 }
 
 /** Masks a file's hunks, and tells which secrets lie on added lines. */
-export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; secrets: FoundSecret[] }> {
+export async function maskHunks(
+  file: ChangedFile,
+  numbers?: TagNumbers,
+): Promise<{ hunks: Hunk[]; secrets: FoundSecret[] }> {
   const hunks: Hunk[] = [];
   const secrets: FoundSecret[] = [];
   for (const { oldStart, newStart, heading, lines } of file.hunks) {
     // Each version is masked as the text that it is, since a secret can span lines.
-    const after = await maskVersion(lines, "-", file.path);
-    const before = file.status === "added" ? after : await maskVersion(lines, "+", file.oldPath ?? file.path);
+    const before = await maskVersion(lines, "+", file.oldPath ?? file.path, numbers);
+    const after = await maskVersion(lines, "-", file.path, numbers);
     let oldAt = 0;
     let newAt = 0;
     const masked = lines.map((line) => {
@@ -178,10 +180,10 @@ export async function maskHunks(file: ChangedFile): Promise<{ hunks: Hunk[]; sec
   return { hunks, secrets };
 }
 
-async function maskVersion(marked: string[], without: string, path: string) {
+async function maskVersion(marked: string[], without: string, path: string, numbers?: TagNumbers) {
   const lines = marked.filter((line) => line[0] !== without);
   const raw = lines.map((line) => line.slice(1)).join("\n");
-  const { text, secrets } = await maskSecrets(raw, path);
+  const { text, secrets } = await maskSecrets(raw, path, numbers);
   return { lines, raw, secrets, masked: secrets.length > 0 ? text.split("\n") : undefined };
 }
 

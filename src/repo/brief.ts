@@ -64,7 +64,7 @@ const ChangeSchema = v.object({
   pullRequest: v.optional(PullRequestSchema),
   /** Every changed file, the skipped ones too. */
   files: v.array(ChangedFileSchema),
-  /** The text of `.consiliumignore`. What it matches is never read, whoever cites it. */
+  /** The patterns of every `.consiliumignore`, from the root. What they match is never read, whoever cites it. */
   ignore: v.optional(v.string()),
 });
 
@@ -97,6 +97,10 @@ export const BriefSchema = v.object({
   /** The secrets that the change adds. */
   secrets: v.optional(v.array(AddedSecretSchema)),
   warnings: v.optional(v.array(v.string())),
+  /** The highest number in a mask's tag, the task's included. Look-ups go on from it. */
+  lastTag: v.optional(v.number()),
+  /** In a follow-up: the files that the earlier turns show, or may quote. */
+  threadFiles: v.optional(v.array(v.string())),
 });
 
 export type Hunk = v.InferOutput<typeof HunkSchema>;

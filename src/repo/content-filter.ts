@@ -4,8 +4,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../platform/errors.ts";
 import { maskSecrets } from "../secrets/mask.ts";
-import { isEnvFile } from "../secrets/secret-files.ts";
+import { isSecretFile } from "../secrets/secret-files.ts";
+import { hasNumberedTag, TagNumbers } from "../secrets/tags.ts";
 import { AttributeReader, type Attributes, type Sides } from "./attributes.ts";
+import { type Brief, hunkLines } from "./brief.ts";
 import { hasDiffSign, namesInDiffs } from "./diff-headers.ts";
 import type { Place } from "./git.ts";
 import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
@@ -54,17 +56,47 @@ export interface FilterOptions extends Place {
   untrusted?: boolean;
   /** Without it, only each file alone is held to the limits. */
   total?: InputTotal;
+  /** Shared by all the filters of a run. */
+  tagNumbers?: TagNumbers;
 }
 
 /** No pointer to data is longer. Longer ciphertext does no harm. */
 const LONGEST_STAND_IN = 100_000;
 
+/** Each is read before the first look-up. */
+const MOST_FILES_TO_LEARN_TAGS = 30;
+
 export class ContentFilter {
+  tagNumbers: TagNumbers;
   private readonly attributes: AttributeReader;
 
   constructor(readonly options: FilterOptions) {
     const { root, env, signal, sides = { before: ["HEAD"] } } = options;
     this.attributes = new AttributeReader({ cwd: root, env, signal }, sides);
+    this.tagNumbers = options.tagNumbers ?? new TagNumbers();
+  }
+
+  /**
+   * Numbers the values that `brief` shows as it does, and others after them. A brief holds no values, so they are taken
+   * from its files, which `read` gives unmasked, or not at all.
+   */
+  async continueTagsOf(brief: Brief, read: (path: string) => Promise<string | undefined>): Promise<void> {
+    const { lastTag, change, attached = [] } = brief;
+    this.tagNumbers = new TagNumbers(lastTag);
+    // The files may be either side of a piped diff.
+    const changed = change?.revision.kind === "patch" ? [] : (change?.files ?? []);
+    const shown = [
+      ...changed.map(({ path, hunks }) => ({
+        path,
+        lines: [...hunkLines(hunks)].filter(({ kind }) => kind !== "removed"),
+      })),
+      ...attached.map(({ path, text }) => ({ path, lines: linesOf(text).map((text, at) => ({ text, line: at + 1 })) })),
+    ];
+    const tagged = shown.filter(({ lines }) => lines.some(({ text }) => hasNumberedTag(text)));
+    for (const { path, lines } of tagged.slice(0, MOST_FILES_TO_LEARN_TAGS)) {
+      const raw = linesOf((await read(path)) ?? "");
+      for (const { line, text } of lines) this.tagNumbers.learn(raw[line - 1] ?? "", text);
+    }
   }
 
   /** `read` is called only if the file may be sent, and gives nothing for a binary one. */
@@ -105,8 +137,10 @@ export class ContentFilter {
     const mark = untrusted && isStored ? "wasEncrypted" : "isEncrypted";
     if (paths.some((each) => this.attributes.of(each)[mark])) return SKIP_REASONS.encrypted;
     if (paths.some(isIgnored)) return SKIP_REASONS.ignored;
+    const isSelected = isNamed || !selection || selection.has(path) || selection.has(oldPath);
+    if (isSelected && this.isSecret(file)) return SKIP_REASONS.secretFile;
     if (skip || isNamed) return skip;
-    if (selection && !selection.has(path) && !selection.has(oldPath)) return SKIP_REASONS.unselected;
+    if (!isSelected) return SKIP_REASONS.unselected;
     // Moving a file to a lockfile's name is a change worth seeing.
     const byName = skipByName(oldPath) ? skipByName(path) : undefined;
     if (byName || untrusted) return byName;
@@ -153,10 +187,16 @@ export class ContentFilter {
     return [...new Set([path, oldPath, ...aliases])].flatMap((each) => pathFrom(this.options.root, each) ?? []);
   }
 
-  /** One of the file's paths, if it is private or every value in it is masked. */
+  private isSecret({ path, oldPath = path, aliases = [] }: FileName): boolean {
+    // Outside the project only the nearest folder counts: the user may keep all their work under any name.
+    const asJudged = (each: string) => pathFrom(this.options.root, each) ?? each.split("/").slice(-2).join("/");
+    return [path, oldPath, ...aliases].map(asJudged).some(isSecretFile);
+  }
+
+  /** One of the file's paths, if it is private. */
   async sensitivePath(file: FileName): Promise<string | undefined> {
     for (const path of [...(file.aliases ?? []), file.path, ...(file.oldPath ? [file.oldPath] : [])]) {
-      if (isPrivate(await this.reasonToSkip({ path })) || isEnvFile(path)) return path;
+      if (isPrivate(await this.reasonToSkip({ path, isNamed: true }))) return path;
     }
     return undefined;
   }
@@ -174,7 +214,7 @@ export class ContentFilter {
       if (exposed) return { ...NOTHING, skipped: SKIP_REASONS.privateDiff };
       inner = await this.filterDiffIn(plain, files, name);
     }
-    const { text, secrets } = await maskSecrets(inner.text, path);
+    const { text, secrets } = await maskSecrets(inner.text, path, this.tagNumbers);
     return { ...inner, text, masked: inner.masked + secrets.length };
   }
 
@@ -186,7 +226,7 @@ export class ContentFilter {
     for (const file of files) {
       const [start, end] = file.span;
       if (start === end) continue;
-      const reason = await this.reasonToSkip(file);
+      const reason = await this.reasonToSkip({ ...file, isNamed: true });
       if (isPrivate(reason)) {
         lines.fill("", start, end);
         lines[start] = `[Not shown: ${reason}]`;
@@ -196,8 +236,7 @@ export class ContentFilter {
       const body = lines.slice(start, end);
       const margin = body[0]?.startsWith("@@@") ? /^(?:@@@ .*? @@@|[ +-]{0,2})/ : /^(?:@@ .*? @@ ?|[ +-]?)/;
       const code = body.map((line) => (isNotebook(file.path) ? withoutImages(line) : line).replace(margin, ""));
-      const masksAs = (await this.sensitivePath(file)) ?? file.path;
-      const safe = await maskSecrets(code.join("\n"), masksAs);
+      const safe = await maskSecrets(code.join("\n"), file.path, this.tagNumbers);
       for (const [at, line] of safe.text.split("\n").entries()) lines[start + at] = body[at]?.match(margin) + line;
       masked += safe.secrets.length;
     }

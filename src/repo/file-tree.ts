@@ -20,6 +20,7 @@ import {
   splitAtNul,
   untrackedFiles,
 } from "./git.ts";
+import { patternsOnDisk } from "./ignore-files.ts";
 import { foldersAbove, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject } from "./project-files.ts";
 import { fileTooLarge, MOST_BYTES, readSourceFile, sourceText } from "./source-text.ts";
@@ -72,13 +73,12 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
     if (!messageOf(error).includes("not in a git repository")) throw error;
   });
   if (repository && !holdsHome(repository.cwd)) {
-    const { ignore = "" } = await openProject(repository.cwd);
-    return { repository, isRepository: true, ignore };
+    return { repository, isRepository: true, ignore: await patternsOnDisk(repository) };
   }
   if (repository) throw new UsageError("the repository is the user's home folder, so it is not read as a project");
   const project = await openProject(around.cwd);
   const [gitignore] = await project.read([".gitignore"]);
-  return { repository: around, isRepository: false, ignore: [gitignore, project.ignore].join("\n") };
+  return { repository: around, isRepository: false, ignore: [gitignore, await patternsOnDisk(around)].join("\n") };
 }
 
 /** Git has pruned what a run was to read. */

@@ -6,9 +6,10 @@ import { UsageError } from "../platform/errors.ts";
 import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { digest, plural } from "../platform/text.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
+import type { TagNumbers } from "../secrets/tags.ts";
 import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
-import { readAtCommit } from "./branch.ts";
 import type { AddedSecret, Attachment, Brief, Change, ChangedFile, SkippedFile } from "./brief.ts";
 import type { ChangeSource, ContextRequest } from "./change-source.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
@@ -18,8 +19,9 @@ import { EarlierCommits } from "./earlier-commits.ts";
 import type { Place } from "./git.ts";
 import { git, ignoredByGit, openRepository, type Repository, splitAtNul } from "./git.ts";
 import { readChangedFiles } from "./git-change.ts";
+import { patternsOnDisk } from "./ignore-files.ts";
 import { foldersAbove, isOwnOutput, isUnder, pathFrom, realPath } from "./paths.ts";
-import { openProject, type Project, type ReviewRule, readRules } from "./project-files.ts";
+import { openProject, type Project, projectAtCommit, type ReviewRule, readRules } from "./project-files.ts";
 import { isMinified, SKIP_REASONS, selectionOf } from "./skip.ts";
 import { InputTotal } from "./source-text.ts";
 
@@ -30,6 +32,7 @@ export interface GatherOptions extends AttachOptions {
   ownOutput?: string[];
   /** Given for a review, even if empty. It also brings in `REVIEW.md`. */
   reviewRules?: ReviewRule[];
+  tagNumbers?: TagNumbers;
 }
 
 /** Everything that was asked for, read and masked but not yet split. */
@@ -47,6 +50,7 @@ export interface Gathered {
   intent?: Attachment[];
   skipped: SkippedFile[];
   secrets: AddedSecret[];
+  lastTag?: number;
   warnings: string[];
 }
 
@@ -82,6 +86,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
     intent: read?.intent,
     skipped: [...(read?.skipped ?? []), ...files.skipped.filter(({ file }) => !unread.has(file))],
     secrets: read?.secrets ?? [],
+    lastTag: filter.tagNumbers.last,
     warnings: [
       ...(read?.warnings ?? []),
       ...(piped?.warnings ?? []),
@@ -96,7 +101,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
 }
 
 /** A task may be piped in or pasted, so it may hold a diff or a notebook like any other text. */
-export async function admitTask(task: string, place: Place): Promise<Admitted> {
+export async function admitTask(task: string, place: Place & { tagNumbers?: TagNumbers }): Promise<Admitted> {
   const project = hasDiffSign(withoutColour(task))
     ? await projectAround(place.cwd)
     : { root: place.cwd, isIgnored: () => false };
@@ -156,8 +161,9 @@ function firstFew(names: string[]): string {
   return names.length > 5 ? `${shown} and ${names.length - 5} more` : shown;
 }
 
-export function briefWithoutParts({ change, attached, piped, skipped, secrets, rules, warnings }: Gathered): Brief {
-  const rulesDigest = rules.length > 0 ? digest(JSON.stringify(rules), 16) : undefined;
+export function briefWithoutParts(gathered: Gathered): Brief {
+  const { change, attached, piped, skipped, secrets, rules, warnings, lastTag } = gathered;
+  const rulesDigest = rules.length > 0 ? digest(withoutTagNumbers(JSON.stringify(rules)), 16) : undefined;
   return {
     parts: [],
     skipped,
@@ -166,6 +172,7 @@ export function briefWithoutParts({ change, attached, piped, skipped, secrets, r
     ...(piped && { piped }),
     secrets,
     rulesDigest,
+    lastTag,
     warnings,
   };
 }
@@ -187,10 +194,10 @@ async function readGitChange(
   if (comparison.revision.kind !== "commit") refuseOtherCheckout(repository, folder);
   const { command, baseSha, sides, only, commits, proposal, warnings = [], ...description } = comparison;
   const [before = "HEAD"] = sides.before;
-  const fromBase = (paths: string[]) => readAtCommit(repository, baseSha ?? before, paths);
+  const checkout = await openProject(repository.cwd);
+  const trusted = options.untrusted ? await projectAtCommit(repository, baseSha ?? before) : checkout;
   // With no base ref the ignore file stays the checkout's: the user may just have listed a private file in it.
-  const opened = await openProject(repository.cwd, options.untrusted && baseSha ? fromBase : undefined);
-  const project = options.untrusted ? { ...opened, read: fromBase } : opened;
+  const project = baseSha ? trusted : { ...checkout, read: trusted.read, list: trusted.list };
   const selection = selectionOf(request, repository.cwd, options.cwd);
   const total = new InputTotal();
   const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, selection, total });
@@ -219,7 +226,8 @@ async function readGitChange(
   files.sort((a, b) => inOrder(a.path, b.path));
   for (const list of [skipped, secrets]) list.sort((a, b) => inOrder(a.file, b.file));
   const change: Change = { ...description, root: repository.cwd, files };
-  if (project.ignore) change.ignore = project.ignore;
+  const ignore = project.ignore ?? (await patternsOnDisk(repository));
+  if (ignore) change.ignore = ignore;
   if (change.revision.kind !== "index") for (const file of files) delete file.blob;
   const intent = await readIntent(repository, comparison, filter, warnings);
   return { read: { change, intent, skipped, secrets, unsearched, warnings }, project, filter };

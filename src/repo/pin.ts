@@ -6,7 +6,6 @@ import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemCode, UsageError } from "../platform/errors.ts";
-import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
 import { contentGone, type FileTree, openFolder, plainFolder, storedTree, WITHHELD, workingTree } from "./file-tree.ts";
@@ -111,7 +110,6 @@ async function pinFiles(
 }
 
 async function reasonToWithhold(filter: ContentFilter, path: string, isReviewed: boolean): Promise<string | undefined> {
-  if (isSecretFile(path)) return "a file of secrets";
   // A file under review has passed the filter.
   if (isReviewed) return undefined;
   const reason = await filter.reasonToSkip({ path, isNamed: true });

@@ -2,34 +2,61 @@
 
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
+import { glob } from "tinyglobby";
 import { readUserFile } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
-import { isSecretFile } from "../secrets/secret-files.ts";
+import { readAtCommit } from "./branch.ts";
 import type { Attachment, SkippedFile } from "./brief.ts";
 import type { ContentFilter } from "./content-filter.ts";
-import { ignoredByGit } from "./git.ts";
-import { foldersAbove, pathFrom } from "./paths.ts";
-import { IGNORE_FILE, type IsIgnored, ignoreMatcher, SKIP_REASONS } from "./skip.ts";
+import { askGit, git, ignoredByGit, type Repository, splitAtNul } from "./git.ts";
+import { ignoredOnDisk, ignoreFilesAmong, patternsFromRoot } from "./ignore-files.ts";
+import { foldersAbove, isUnder, pathFrom } from "./paths.ts";
+import { type IsIgnored, ignoreMatcher, SKIP_REASONS } from "./skip.ts";
 import { checkSizes, sourceText } from "./source-text.ts";
 
-const RULES_FILES = ["AGENTS.md", "CLAUDE.md"];
+/** Claude Code also loads `CLAUDE.local.md`, which is one person's and is not sent. */
+const RULES_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
+const RULES_FOLDER = ".claude/rules";
+const SHARED_RULES = /(?<!\.local)\.md$/;
 const REVIEW_FILE = "REVIEW.md";
 
-/** The text at each path from the root, where there is such a file. */
-type ReadFiles = (paths: string[]) => Promise<(string | undefined)[]>;
-
+/** Every path counts from the root. */
 export interface Project {
   root: string;
-  read: ReadFiles;
+  /** The text at each path, where there is such a file. */
+  read(paths: string[]): Promise<(string | undefined)[]>;
+  /** The files at any depth in a folder. */
+  list(folder: string): Promise<string[]>;
+  /** The patterns of the ignore files, where those are not the checkout's. */
   ignore?: string;
   isIgnored: IsIgnored;
 }
 
-/** Without `read`, the files come from the checkout. */
-export async function openProject(root: string, read?: ReadFiles): Promise<Project> {
-  read ??= async (paths) => paths.map((path) => readInCheckout(root, path));
-  const [ignore] = await read([IGNORE_FILE]);
-  return { root, read, ignore, isIgnored: ignoreMatcher(ignore) };
+/** The project as it is in the checkout. */
+export async function openProject(root: string): Promise<Project> {
+  return {
+    root,
+    read: async (paths) => paths.map((path) => readInCheckout(root, path)),
+    async list(folder) {
+      if (!existsSync(join(root, folder)) || !isInside(root, join(root, folder))) return [];
+      const names = await glob("**", { cwd: join(root, folder) });
+      return names.sort().map((name) => `${folder}/${name}`);
+    },
+    isIgnored: ignoredOnDisk(root),
+  };
+}
+
+/** The project as a commit has it, whatever a change does to its rules. */
+export async function projectAtCommit(repository: Repository, commit: string): Promise<Project> {
+  const read = (paths: string[]) => readAtCommit(repository, commit, paths);
+  // A repository's first commit has nothing before it.
+  const exists = (await askGit(repository, ["cat-file", "-e", commit])) !== undefined;
+  const stored = exists ? splitAtNul(await git(repository, ["ls-tree", "-r", "-z", "--name-only", commit])) : [];
+  const ignoreFiles = ignoreFilesAmong(stored);
+  const texts = await read(ignoreFiles);
+  const ignore = ignoreFiles.map((path, at) => patternsFromRoot(path, texts[at] ?? "")).join("\n");
+  const list = async (folder: string) => stored.filter((path) => isUnder(folder, path));
+  return { root: repository.cwd, read, list, ignore, isIgnored: ignoreMatcher(ignore) };
 }
 
 function readInCheckout(root: string, path: string): string | undefined {
@@ -38,7 +65,7 @@ function readInCheckout(root: string, path: string): string | undefined {
   // Rules are sent to the models, and a link could name any file of the user's.
   const target = realpathSync(onDisk);
   const isSendable = target === join(realpathSync(root), path) || (isInside(root, onDisk) && /\.md$/i.test(target));
-  if (path !== IGNORE_FILE && !isSendable) return undefined;
+  if (!isSendable) return undefined;
   checkSizes([{ path, bytes: statSync(onDisk).size }]);
   return readUserFile(onDisk, "the file");
 }
@@ -62,7 +89,10 @@ export async function readRules(project: Project, filter: ContentFilter, paths: 
   const inFolders = (names: string[]) => folders.flatMap((folder) => names.map((name) => folder + name));
   const rules = await configuredRules(forReview ?? [], filter, paths);
   const skipped: SkippedFile[] = [];
-  let names = [...inFolders(forReview ? [REVIEW_FILE] : []), ...inFolders(RULES_FILES)];
+  const inRulesFolders = await claudeRules(project, folders, paths);
+  let names = [
+    ...new Set([...inFolders(forReview ? [REVIEW_FILE] : []), ...inFolders(RULES_FILES), ...inRulesFolders]),
+  ];
   const asked = new Set(names);
   // CLAUDE.md is often a link to AGENTS.md, or only imports it.
   const seen = new Set(["@AGENTS.md"]);
@@ -74,7 +104,8 @@ export async function readRules(project: Project, filter: ContentFilter, paths: 
         if (reason !== SKIP_REASONS.ignored) skipped.push({ file: file.path, reason });
         continue;
       }
-      const mayImport = depth > 0 ? /\.md$/i.test(file.path) : posix.basename(file.path) === "CLAUDE.md";
+      const isClaudes = posix.basename(file.path) === "CLAUDE.md" || inRulesFolders.includes(file.path);
+      const mayImport = depth > 0 ? /\.md$/i.test(file.path) : isClaudes;
       if (mayImport) imports.push(...importsIn(file.path, text));
       if (!seen.has(file.text)) rules.push({ path: file.path, text });
       seen.add(file.text);
@@ -82,12 +113,55 @@ export async function readRules(project: Project, filter: ContentFilter, paths: 
     const fresh = [...new Set(imports)].filter((path) => !asked.has(path));
     for (const path of fresh) asked.add(path);
     names = [];
-    for (const { file, reason } of await checkImports(fresh, filter, depth)) {
+    for (const { file, reason } of checkImports(fresh, project.root, depth)) {
       if (reason) skipped.push({ file, reason });
       else names.push(file);
     }
   }
   return { rules, skipped };
+}
+
+/** The files in the `.claude/rules` of each folder, less those whose `paths` match none of the `changed` files. */
+async function claudeRules(project: Project, folders: string[], changed: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const folder of folders) {
+    const files = (await project.list(folder + RULES_FOLDER)).filter((path) => SHARED_RULES.test(path));
+    if (files.length === 0) continue;
+    const texts = await project.read(files);
+    const inFolder = changed.filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));
+    for (const [at, file] of files.entries()) {
+      const globs = globsInFrontMatter(texts[at] ?? "");
+      if (globs.length === 0 || inFolder.some(ignoreMatcher(globs.join("\n")))) found.push(file);
+    }
+  }
+  return found;
+}
+
+const MOST_GLOBS = 1000;
+
+/** `paths` is a YAML list, or one string with commas. Braces are expanded, as `.gitignore`'s syntax has none. */
+function globsInFrontMatter(markdown: string): string[] {
+  const frontMatter = /^---[ \t]*\n(.*?\n)---/s.exec(markdown)?.[1] ?? "";
+  const field = /^paths:(.*(?:\n(?:[ \t#-].*)?)*)/m.exec(frontMatter)?.[1] ?? "";
+  const list = field
+    .replace(/\s#.*/g, "")
+    .trim()
+    .replace(/^\[(.*)\]$/s, "$1");
+  const items = list.replace(/^[ \t]*- |["']/gm, "").match(/(?:\{[^{}\n]*\}|[^,\n])+/g) ?? [];
+  let globs = items.map((item) => item.trim()).filter(Boolean);
+  while (globs.some((each) => BRACES.test(each))) {
+    // Past the limit the rule counts everywhere.
+    if (globs.length > MOST_GLOBS) return [];
+    globs = globs.flatMap(expandBraces);
+  }
+  return globs;
+}
+
+const BRACES = /\{([^{}]*)\}/;
+
+function expandBraces(pattern: string): string[] {
+  const choices = BRACES.exec(pattern)?.[1]?.split(",") ?? [""];
+  return choices.map((choice) => pattern.replace(BRACES, () => choice.trim()));
 }
 
 async function configuredRules(rules: ReviewRule[], filter: ContentFilter, changed: string[]): Promise<Attachment[]> {
@@ -109,7 +183,20 @@ async function readRuleFiles(project: Project, filter: ContentFilter, names: str
     return text ? { path, text, aliases: existsSync(onDisk) ? [realpathSync(onDisk)] : [], isNamed: true } : [];
   });
   await filter.lookUp(files);
-  return files;
+  const checked = [];
+  // One at a time, since git gives up on a whole list at a path in a submodule.
+  for (const file of files) {
+    const isLocal = await isIgnoredByGit([file.path, ...file.aliases], filter);
+    checked.push({ ...file, skip: isLocal ? "ignored by git" : undefined });
+  }
+  return checked;
+}
+
+async function isIgnoredByGit(targets: string[], { options }: ContentFilter): Promise<boolean> {
+  const { root, env, signal } = options;
+  const paths = targets.flatMap((target) => pathFrom(root, target) ?? []);
+  if (paths.length === 0 || !existsSync(join(root, ".git"))) return false;
+  return (await ignoredByGit({ cwd: root, env, signal }, paths)).size > 0;
 }
 
 /** The paths, from the root, that follow an "@" outside code. Many name no file: "@alice" is a person. */
@@ -126,22 +213,13 @@ export function importsIn(importer: string, markdown: string): string[] {
   });
 }
 
-/** A repository may name any path, so an import is held to the same limits as a model's look-up. */
-async function checkImports(paths: string[], { options }: ContentFilter, depth: number) {
-  const { root, env, signal } = options;
+/** A repository may name any path, and any number of them. */
+function checkImports(paths: string[], root: string, depth: number): { file: string; reason?: string }[] {
   const isOutside = (path: string): boolean => path.startsWith("~") || pathFrom(root, path) !== path;
   const named = paths.filter((path) => /\w/.test(path));
-  const ignored = new Set<string>();
-  // One at a time, since git gives up on a whole list at a path in a submodule.
-  for (const path of existsSync(join(root, ".git")) ? named.slice(0, MOST_IMPORTS) : []) {
-    if (isOutside(path) || !existsSync(join(root, path))) continue;
-    const target = pathFrom(root, realpathSync(join(root, path)));
-    if (target && (await ignoredByGit({ cwd: root, env, signal }, [target])).size > 0) ignored.add(path);
-  }
   const reasonFor = (path: string, at: number): string | undefined => {
     if (isOutside(path)) return "outside the repository";
-    if (isSecretFile(path)) return "a file of secrets";
-    if (ignored.has(path)) return "ignored by git";
+    if (posix.basename(path) === "CLAUDE.local.md") return "one person's own rules";
     if (depth >= DEEPEST_IMPORT) return `more than ${DEEPEST_IMPORT} imports deep`;
     return at >= MOST_IMPORTS ? `after the first ${MOST_IMPORTS} imports` : undefined;
   };

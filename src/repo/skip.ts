@@ -20,17 +20,21 @@ export type IsIgnored = (path: string) => boolean;
  */
 export function ignoreMatcher(patterns: string | undefined): IsIgnored {
   if (!patterns) return () => false;
+  const matcher = ignore({ allowRelativePaths: true }).add(patternsIn(patterns, IGNORE_FILE));
+  return (path) => matcher.ignores(path.normalize());
+}
+
+/** Both readings of each line of the ignore file at `path`. */
+export function patternsIn(patterns: string, path: string): string[] {
   // macOS may spell an accent in a file's name as a character of its own.
   const lines = patterns.normalize().split("\n");
   const garbled = lines.findIndex(isGarbled);
   if (garbled !== -1) {
     throw new UsageError(
-      `${IGNORE_FILE}:${garbled + 1} is not UTF-8, so the files it names would be sent. Save the file as UTF-8.`,
+      `${path}:${garbled + 1} is not UTF-8, so the files it names would be sent. Save the file as UTF-8.`,
     );
   }
-  const readings = lines.flatMap((line) => [...new Set([line, asMeant(line)])]);
-  const matcher = ignore({ allowRelativePaths: true }).add(readings);
-  return (path) => matcher.ignores(path.normalize());
+  return lines.flatMap((line) => [...new Set([line, asMeant(line)])]);
 }
 
 /** Zero bytes are what `>>` in Windows PowerShell adds to a UTF-8 file. */
@@ -111,6 +115,7 @@ export function compilePattern(typed: string, root: string, cwd: string): Patter
 export const SKIP_REASONS = {
   ignored: `matches ${IGNORE_FILE}`,
   encrypted: "stored encrypted",
+  secretFile: "a file of secrets",
   privateDiff: "holds a diff of a file that may not be sent",
   lockfile: "lockfile",
   generated: "generated",
@@ -128,7 +133,8 @@ export const SKIP_REASONS = {
 
 /** Whether the reason is that the file is not meant for a model, and not only that it is of no use to one. */
 export function isPrivate(reason: string | undefined): boolean {
-  return reason === SKIP_REASONS.ignored || reason === SKIP_REASONS.encrypted || reason === SKIP_REASONS.privateDiff;
+  const { ignored, encrypted, secretFile, privateDiff } = SKIP_REASONS;
+  return reason === ignored || reason === encrypted || reason === secretFile || reason === privateDiff;
 }
 
 /** Such a file is not even searched for secrets: it holds them by right, or the user has left it out. */

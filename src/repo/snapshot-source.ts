@@ -1,7 +1,6 @@
 // Where a snapshot's text comes from: a tree of files behind the content filter, and the hunks of the diff.
 
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import { hunkLines, type Pin } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
@@ -89,7 +88,6 @@ function pinnedFolder({ kind, root, ignore }: Pin, place: Place): Folder {
 }
 
 export async function readMasked({ filter, tree, isOnDisk }: Source, path: string, oldPath?: string): Promise<string> {
-  if (isSecretFile(path)) throw new UsageError("it is a file of secrets");
   const { text, skipped } = await filter.admitFile({ path, oldPath, isNamed: true, isStored: !isOnDisk }, () =>
     tree.read(path),
   );
@@ -124,7 +122,7 @@ export async function holdsSide(source: Source, files: ChangedFile[], side: Side
     const path = side === "before" ? (file.oldPath ?? file.path) : file.path;
     const isAbsent = file.status === (side === "after" ? "deleted" : "added");
     const isAddedAgain = isAbsent && side === "after" && kept.has(path);
-    const cannotCompare = !isAbsent && (file.hunks.length === 0 || isSecretFile(path));
+    const cannotCompare = !isAbsent && file.hunks.length === 0;
     if (isAddedAgain || cannotCompare) continue;
     if (pathFrom(source.repository.cwd, path) !== path || GIT_FOLDER.test(path)) return false;
     const read = await orRefusal("", () => readMasked(source, path));

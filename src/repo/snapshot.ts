@@ -179,6 +179,10 @@ class RevisionReader implements Snapshot {
   private async open(): Promise<Source | undefined> {
     const { change } = this.brief;
     const source = await openSource(change, this.place, this.pin);
+    await source.filter.continueTagsOf(this.brief, async (path) => {
+      const text = await orRefusal("", () => source.tree.read(path));
+      return typeof text === "string" ? text : undefined;
+    });
     if (change?.revision.kind !== "patch") return source;
     if (await holdsSide(source, change.files, "after")) return source;
     if (!(await holdsSide(source, change.files, "before"))) return undefined;

@@ -1,6 +1,7 @@
 // Finds quoted code among a file's lines. Layout and escapes may differ; the code may not.
 
 import { type HunkLine, withoutSpace } from "../repo/brief.ts";
+import { withoutTagNumbers } from "../secrets/mask.ts";
 
 export interface QuoteMatch {
   /** The run of lines that was searched. */
@@ -30,7 +31,7 @@ export function findQuote(views: HunkLine[][], quote: string, stated: number | n
     if (!isChanged) return 3;
     return match.anchor.kind === "removed" ? 2 : 1;
   };
-  const written = spellings(quote);
+  const written = spellings(withoutTagNumbers(quote));
   const attempts = [
     ...written.map((pieces) => ({ pieces, form: withoutSpace })),
     ...written.map((pieces) => ({ pieces: pieces.map(decoded), form: decoded })),
@@ -122,7 +123,7 @@ function packed(view: HunkLine[], form: Form): Packed {
   const forms = packings.get(view) ?? new Map<Form, Packed>();
   let packing = forms.get(form);
   if (!packing) {
-    const texts = view.map(({ text }) => form(text));
+    const texts = view.map(({ text }) => form(withoutTagNumbers(text)));
     let end = 0;
     const ends = texts.map((text) => {
       end += text.length;

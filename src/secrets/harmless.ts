@@ -25,6 +25,7 @@ const PUBLIC_VALUE = anyOf(
   /\b(?:pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_)[\w.-]+/, // Stripe, Mapbox, PostHog, Supabase
   /\b\d{6,20}-\w{20,40}\.apps\.googleusercontent\.com/,
   /\b(?:(?:sha|SHA)(?:1|256|384|512)[:-]|h1:|md5:)[\w+/=]{27,}/,
+  /\bGHSA(?:-\w{4}){3}\b/,
   /\barn:aws[\w:/.-]+/,
   /\b0x[\da-fA-F]{1,40}\b/, // a number, or an Ethereum address
   /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+-]*/,
@@ -41,7 +42,7 @@ const SCRAMBLED = anyOf(
   /\$[PH]\$[\w./]{31}|\*[\dA-F]{40}\b|\bmd5[\da-f]{32}\b/,
 );
 
-const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\w+%$|\[MASKED:|\*+$|\.{3})/;
+const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\.\*s|%\w+%$|\[MASKED:|\*+$|\.{3})/;
 const STAND_IN =
   /^(?:my|your|test)?[_-]?(?:pass(?:w(?:or)?d)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx|\bxxx\b/i;
 

@@ -20,11 +20,11 @@ interface Literal {
 /** Hex, base64 in both alphabets, UUIDs, and most vendors' tokens. */
 const TOKEN = /[\w+/-]{14,}={0,2}/g;
 /** A generated password has symbols too, so only quotes, spaces or an assignment show where it ends. */
-const WITH_SYMBOLS = [
-  /(?<=["'`])[^\s"'`\\]{14,}(?=\\?["'`])/g,
-  /(?<![\w!@#$%^&*+=?~-])[\w!@#$%^&*+=?~-]{14,}/g,
-];
-const SYMBOL = /[!@#$%^&*?~]/;
+const WITH_SYMBOLS = [/(?<=["'`])[^\s"'`\\]{14,}(?=\\?["'`])/g, /(?<![\w!@#$%^&*+=?~-])[\w!@#$%^&*+=?~-]{14,}/g];
+/** Between two letters or digits. Around a token it is punctuation or markup. */
+const SYMBOL = /[A-Za-z\d][^A-Za-z\d]{0,4}[!@#$%^&*?~][^A-Za-z\d]{0,4}[A-Za-z\d]/;
+/** A query, whose values are judged one by one; or percent-encoded text. */
+const PART_OF_URL = /[?&][a-z][a-zA-Z_]{0,30}=|(?:%[\dA-Fa-f]{2}[^%]{0,20}){3}/;
 const ASSIGNMENT = /^-{0,2}(?:[A-Z][A-Z\d_]{2,40}|[a-z][a-z\d_-]{2,40})=/;
 /** A step of a path that is words or a number, as `webhooks`, `v2` and `how-to-2` are. */
 const PLAIN_STEP = /^(?:(?:[A-Z]?[a-z]{1,15}\d{0,2}|[A-Z]{2,8}|\d+)(?:[_-]+|$))*$/;
@@ -36,7 +36,8 @@ export function findRandomLiterals(text: string): SecretSpan[] {
   for (const pattern of WITH_SYMBOLS) {
     for (const { 0: word, index } of matchesIn(text, pattern)) {
       const value = word.replace(ASSIGNMENT, "");
-      if (!SYMBOL.test(value) || NO_LITERAL.test(value.slice(0, 200))) continue;
+      const opening = value.slice(0, 200);
+      if (!SYMBOL.test(opening) || NO_LITERAL.test(opening) || PART_OF_URL.test(opening)) continue;
       literals.push({ start: index + word.length - value.length, value });
     }
   }

@@ -30,7 +30,8 @@ export async function maskSecrets(
     const secret = text.slice(start, end);
     const first = line + countLineFeeds(before);
     line = first + countLineFeeds(secret);
-    const tagOf = (value: string): string => (numbers ? `[MASKED:${rule}#${numbers.numberOf(value)}]` : `[MASKED:${rule}]`);
+    const tagOf = (value: string): string =>
+      numbers ? `[MASKED:${rule}#${numbers.numberOf(value)}]` : `[MASKED:${rule}]`;
     pieces.push(before, secret.replace(/[^\r\n]+/g, tagOf));
     secrets.push({ rule, certain, start, end, line: first, lastLine: line });
     done = end;
@@ -57,7 +58,9 @@ async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
 
 /** The text with spaces in place of the spans, which are in order and do not overlap. */
 function blankedOut(text: string, spans: SecretSpan[]): string {
-  const pieces = spans.map(({ start, end }, at) => text.slice(spans[at - 1]?.end ?? 0, start) + " ".repeat(end - start));
+  const pieces = spans.map(
+    ({ start, end }, at) => text.slice(spans[at - 1]?.end ?? 0, start) + " ".repeat(end - start),
+  );
   return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
 }
 

@@ -117,7 +117,8 @@ const SAMPLE = 128;
 /** Hex digits make common pairs, so they would pass for words. */
 const HEX = /^(?=.*\d)(?:[\da-f-]{16,}|[\dA-F-]{16,})$/;
 /** Abbreviations are as surprising as chance, but chance does not write `EVP_MD_CTX_new` or `x509.pkcs7-v2`. */
-const IN_PARTS = /^_*(?:(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12})\d{0,4}[_./-]+){2,}(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12})?\d{0,4}$/;
+const IN_PARTS =
+  /^_*(?:(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12}|[a-z]2[a-z])\d{0,4}[_./-]+){2,}(?:[A-Z]{1,12}|[A-Z]?[a-z]{1,12})?\d{0,4}$/;
 
 const isSmall = (char: string): boolean => char >= "a" && char <= "z";
 const isCapital = (char: string): boolean => char >= "A" && char <= "Z";

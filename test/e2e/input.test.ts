@@ -32,11 +32,12 @@ test("no secret is sent, printed or stored, and one that the change adds blocks"
   expect(code).toBe(3);
   expect(json.review.findings).toMatchObject([{ file: "a.js", line: 2, secret: true, blocking: true }]);
   const sent = box.server.requests.map(({ text }) => text).join();
-  for (const shown of ['+2| login("[MASKED:github]");', " 2| [MASKED:private-key]"]) expect(sent).toContain(shown);
+  for (const shown of [/\+2\| login\("\[MASKED:github#\d\]"\);/, / 2\| \[MASKED:private-key#\d+\]/])
+    expect(sent).toMatch(shown);
   const stored = [...new Bun.Glob("**").scanSync({ cwd: box.home, dot: true, absolute: true })]
     .map((path) => readFileSync(path, "latin1"))
     .join();
-  expect(stored).toContain("[MASKED:github]");
+  expect(stored).toContain("[MASKED:github#");
   for (const secret of [GITHUB_TOKEN, body[1], "correcthorse"]) {
     expect([sent, stored, stdout, stderr].map((text) => text.includes(secret))).toEqual([false, false, false, false]);
   }

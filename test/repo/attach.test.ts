@@ -28,11 +28,11 @@ test("attaches paths, folders and globs once each, with the rules above them", a
   expect(gathered).toMatchObject({
     attached: [
       { path: "src/[id].ts", text: "one\ntwo\n" },
-      { path: "src/deep/b.ts", text: "use([MASKED:github])" },
+      { path: "src/deep/b.ts", text: "use([MASKED:github#1])" },
       { path: "yarn.lock", text: "locked" },
     ],
     rules: [
-      { path: "AGENTS.md", text: "Root rules [MASKED:github]" },
+      { path: "AGENTS.md", text: "Root rules [MASKED:github#1]" },
       { path: "src/CLAUDE.md", text: "Source rules" },
     ],
     warnings: [
@@ -62,7 +62,7 @@ test("piped text and named files need no git that works", async () => {
     { env: { PATH: box.home } },
   );
   expect(gathered).toMatchObject({
-    piped: "log [MASKED:github]\n@@ -1 is no diff",
+    piped: "log [MASKED:github#1]\n@@ -1 is no diff",
     change: undefined,
     paths: ["a.txt"],
   });

@@ -88,7 +88,7 @@ test("--path and --exclude count from the current folder, and what they leave ou
   const narrowed = await read({ paths: ["src/"], exclude: ["*.test.js"] });
   expect(narrowed).toMatchObject({ paths: ["moved.js", "src/[id]/b.js", "src/a.js"], secrets: [], warnings: [] });
   expect(Object.keys(reasons(narrowed))).toEqual(["a.test.js", "docs/a.md", "src/deep/a.test.js"]);
-  expect(await reviewedText(box, fitBrief(narrowed, 9000), "docs/a.md")).toBe("[MASKED:github]\n");
+  expect(await reviewedText(box, fitBrief(narrowed, 9000), "docs/a.md")).toBe("[MASKED:github#1]\n");
   expect((await read({ paths: ["*.test.js", "[id]"] }, "src")).paths).toEqual(["src/[id]/b.js", "src/deep/a.test.js"]);
   expect((await read({ paths: [".."], exclude: [".", "../*.js"] }, "src")).paths).toEqual(["docs/a.md"]);
   expect((await box.gather({ piped: box.git("diff", "--cached"), paths: ["docs"] })).paths).toEqual(["docs/a.md"]);

@@ -22,7 +22,7 @@ test("of a merge, only what its author resolved or added is staged for review", 
   const gathered = await box.gather(STAGED);
   expect([gathered.paths, gathered.secrets]).toEqual([["a.txt", "b.txt"], []]);
   expect(edits(gathered)["a.txt"].filter((edit) => edit[0] === "+")).toEqual(["+1 both"]);
-  expect(await reviewedText(box, fitBrief(gathered, 10_000), "theirs.txt")).toBe("[MASKED:github]\n");
+  expect(await reviewedText(box, fitBrief(gathered, 10_000), "theirs.txt")).toMatch(/^\[MASKED:github#\d\]\n$/);
 });
 
 test.each([[["one"]], [["one", "two"]]])("a merge of %j with no conflict leaves nothing to review", async (names) => {

@@ -74,7 +74,7 @@ test("pinning leaves the index and refs alone, and copies nothing that is privat
   rmSync(join(box.work, ".consiliumignore"));
   rmSync(join(box.work, ".gitignore"));
   const snapshot = open();
-  expect(await snapshot.read("a.js")).toEqual({ text: 'use("[MASKED:github]");\n' });
+  expect(await snapshot.read("a.js")).toEqual({ text: 'use("[MASKED:github#1]");\n' });
   for (const path of [...Object.keys(uncopied), "link"]) expect(await snapshot.read(path)).toHaveProperty("refused");
 });
 

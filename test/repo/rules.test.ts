@@ -21,7 +21,7 @@ test("a review gets REVIEW.md and the configured rules that match, before the ot
     { text: "Any" },
   ];
   expect((await box.gather(UNCOMMITTED, { reviewRules })).rules).toEqual([
-    { path: "review.rules for *.sql", text: "Use [MASKED:github]" },
+    { path: "review.rules for *.sql", text: "Use [MASKED:github#1]" },
     { path: "review.rules", text: "Any" },
     { path: "REVIEW.md", text: "Review" },
     { path: "db/REVIEW.md", text: "Tables" },
@@ -88,7 +88,7 @@ test("commit messages are fenced, masked and bounded, and are no part of the rul
   };
   const first = await briefAfter(`Use ${GITHUB_TOKEN}\n\nBecause.`);
   expect(first.parts[0].text).toMatch(
-    /<(intent-\w{16}) name="commit \w{10}">\nUse \[MASKED:github\]\n\nBecause.\n<\/\1>/,
+    /<(intent-\w{16}) name="commit \w{10}">\nUse \[MASKED:github#1\]\n\nBecause.\n<\/\1>/,
   );
   expect([first.parts[0].text.includes("A step"), first.warnings]).toEqual([false, []]);
 

@@ -37,7 +37,7 @@ test("reads the revision under review, whatever happens to the index afterwards"
     "on disk\n",
   ]);
   expect(await Promise.all(["other.txt", "moved.txt", "old.txt", "gone.txt", "none.txt"].map(staged))).toEqual([
-    "use [MASKED:github]\n",
+    "use [MASKED:github#1]\n",
     numbered(3),
     undefined,
     undefined,
@@ -148,7 +148,7 @@ test.each([{ kind: "uncommitted" }, { kind: "staged" }, { kind: "commit", rev: "
     const snapshot = await snapshotOf(box, { change });
 
     expect((await snapshot.search("mark", { most: 1 })).hits).toEqual([
-      { file: "key.js", line: 7, text: 'use("[MASKED:github]"); // mark' },
+      { file: "key.js", line: 7, text: expect.stringMatching(/^use\("\[MASKED:github#\d\]"\); \/\/ mark$/) },
     ]);
     for (const text of [body[1].slice(5, 15), GITHUB_TOKEN.slice(0, 8), '("g'])
       expect(await snapshot.search(text, { most: 0 })).toEqual({

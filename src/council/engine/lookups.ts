@@ -6,6 +6,7 @@ import { fromUser, type Message } from "../../harness/conversation.ts";
 import { estimateTokens, FITS_ANY_WINDOW, fence, paragraphs } from "../../platform/prompt.ts";
 import { digest, plural } from "../../platform/text.ts";
 import type { Refusal, Snapshot } from "../../repo/snapshot.ts";
+import { withoutTagNumbers } from "../../secrets/mask.ts";
 import type { EntryOf } from "../log.ts";
 import { HOST, type Seat } from "../plan.ts";
 import { describeLookup, type Lookup } from "../result.ts";
@@ -108,7 +109,7 @@ export async function seenDigest(snapshot: Snapshot, file: string): Promise<stri
     return "hits" in found ? digestOfFiles(found.hits.map((hit) => hit.file)) : "";
   }
   const read = await snapshot.read(file);
-  return "text" in read ? digest(read.text, 12) : "";
+  return "text" in read ? digest(withoutTagNumbers(read.text), 12) : "";
 }
 
 interface Found {

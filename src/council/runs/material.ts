@@ -9,6 +9,7 @@ import type { Brief } from "../../repo/brief.ts";
 import { fitBrief } from "../../repo/fit.ts";
 import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
 import type { Place } from "../../repo/git.ts";
+import { TagNumbers } from "../../secrets/tags.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
 import { HOST, type RunPlan } from "../plan.ts";
@@ -28,17 +29,20 @@ export async function readMaterial(request: RunRequest, options: ReadOptions, pl
   const { workspace, config, signal } = planner;
   const { cwd, env, untrusted } = workspace;
   const { context = {}, confined } = request;
-  const place = { cwd, env, signal };
+  // A follow-up's thread holds the tags of the run before it.
+  const tagNumbers = new TagNumbers(request.previous?.run.plan.brief.lastTag);
+  const place = { cwd, env, signal, tagNumbers };
   const isTyped = request.task.trim() !== "";
   const defaultTask = hasContext(request) && !request.previous ? options.defaultTask : undefined;
   if (!isTyped && !defaultTask) throw new UsageError(`The task is empty. Give one, as in: ${options.example}`);
 
   const typed = await admitTask(request.task, place);
   planner.warn("input", ...typed.warnings);
-  if (typed.masked > 0) planner.warn("input", `${plural(typed.masked, "secret")} in the task will be sent masked.`);
+  if (typed.masked > 0)
+    planner.warn("input", `${plural(typed.masked, "possible secret")} in the task will be sent masked.`);
   if (!hasContext(request)) {
     if (!context.paths?.length && !context.exclude?.length)
-      return { task: typed.text, brief: { parts: [], skipped: [] } };
+      return { task: typed.text, brief: { parts: [], skipped: [], lastTag: tagNumbers.last } };
     throw new UsageError("--path and --exclude narrow a change, and none is named. Add --diff, --staged or --branch.");
   }
 

@@ -18,6 +18,7 @@ import { newRunId } from "./id.ts";
 import { readMaterial, splitBrief } from "./material.ts";
 import { assertAffordable } from "./preview.ts";
 import { isInOwnStore, seatingToFollowUp, threadAfter } from "./previous-run.ts";
+import { assertStillSendable, filesCarried, withCurrentIgnores } from "./private-since.ts";
 
 export interface PlanOptions {
   modes: readonly Mode[];
@@ -68,6 +69,7 @@ export async function planRun(workspace: Workspace, request: RunRequest, options
   const isResume = previous?.use === "resume";
   const common = { mode, config, workspace, resumed: isResume || request.reserved !== undefined };
   if (isResume && lacksNothing(previous.run)) return { ...common, run: previous.run };
+  if (previous) assertStillSendable(previous, workspace.cwd);
 
   const settings = settingsFor(mode, workspace, config, request);
   const warnings = [...(request.warnings ?? [])];
@@ -149,7 +151,8 @@ async function newPlan(planning: Planning): Promise<Planned> {
     !outcome && !planning.dry && seats.length > 0 && (settings.tools !== "none" || material.brief.change !== undefined);
   // The pin comes first: finding a model's window may take seconds, in which the files could change.
   const pin = readsProject ? await pinRevision(material.brief, place) : undefined;
-  const brief = await splitBrief(mode, unsplit, draft, scopeOf(planning));
+  const split = await splitBrief(mode, unsplit, draft, scopeOf(planning));
+  const brief = previous ? { ...split, threadFiles: filesCarried(previous) } : split;
   const plan = { ...unsplit, brief, pin, parts: Math.max(1, brief.parts.length) };
   // A mode refuses a brief that it cannot count by throwing here.
   for (const seat of seats) mode.prompts(plan, seat);
@@ -188,7 +191,7 @@ async function loadPlan(planning: Planning, { use, run }: PreviousRun): Promise<
   if (mode.whyNotAgain) throw new UsageError(mode.whyNotAgain);
   const stored = run.plan;
   const seating = await seatAgain(planning, stored);
-  const plan: RunPlan = {
+  const reseated: RunPlan = {
     ...stored,
     ...seating,
     cwd: workspace.cwd,
@@ -198,6 +201,7 @@ async function loadPlan(planning: Planning, { use, run }: PreviousRun): Promise<
     mayRemember: stored.mayRemember && use === "resume" && isInOwnStore(workspace, run),
     metadata: { ...(use === "resume" && stored.metadata), ...metadataOf(planning) },
   };
+  const plan = await withCurrentIgnores(reseated, { cwd: workspace.cwd, env: workspace.env, signal: planning.signal });
   if (use === "replay") {
     const id = request.reserved ?? planning.id ?? newRunId(new Date());
     const hostAnswer = run.experts.find(({ model }) => model === HOST)?.text;

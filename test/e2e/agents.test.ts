@@ -1,4 +1,4 @@
-// The skill and the turn-end gate, inside the real agent CLIs. The gate's policy is tested in app/turn-gate.test.ts.
+// The skill and the turn-end gate, inside the real agent CLIs. The gate's policy is tested in review/turn-gate.test.ts.
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";

@@ -68,6 +68,15 @@ test("blocks on a failed run, and then asks only who is missing", async () => {
   expect(["m1", "m2"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 2]);
 });
 
+test("names the files that no model read, whether or not there are others", async () => {
+  await using box = await hooked(() => reply());
+  for (const files of [{ "one.png": "\x89PNG\0" }, { "two.png": "\x89PNG\0\0", "other.js": "two\n" }]) {
+    box.writeAll(files);
+    box.git("add", "--all");
+    expect(await box.tryCommit()).toMatchObject({ code: 0, stderr: expect.stringMatching(/\w\.png`?: binary/) });
+  }
+});
+
 test("--fail-open lets a commit through when the review cannot run", async () => {
   await using box = await hooked(() => reply());
   box.write("consilium.json", "{ broken");

@@ -91,8 +91,27 @@ test("installing again replaces the command, and keeps what the user set beside 
   const { text } = await settings.apply(["/old/consilium"]);
   write(settings.path, text.replace("960", "2000"));
   expect((await settings.apply(["/my tools/it's"])).value.hooks.Stop).toMatchObject([
-    { hooks: [{ command: String.raw`'/my tools/it'\''s' hooks run --agent claude || exit 1`, timeout: 2000 }] },
+    { hooks: [{ command: "/my tools/it's", args: ["hooks", "run", "--agent", "claude"], timeout: 2000 }] },
   ]);
+});
+
+test("a gate that is written as one shell line is replaced, not doubled", async () => {
+  using settings = userSettings();
+  const hooks = [{ type: "command", command: "/old/consilium hooks run --agent claude || exit 1" }];
+  write(settings.path, JSON.stringify({ hooks: { Stop: [{ hooks }] } }));
+  expect((await settings.apply(["consilium"])).value.hooks.Stop).toEqual([
+    { hooks: [{ type: "command", command: "consilium", args: ["hooks", "run", "--agent", "claude"] }] },
+  ]);
+});
+
+test("Codex gets a command for the POSIX shell and one for PowerShell", async () => {
+  using folders = temporaryFolders();
+  const options = { agent: "codex", global: true, command: ["/my tools/it's"] };
+  const { change } = await planTurnHook(options, machineOf(folders));
+  expect(change.value.hooks.Stop[0].hooks[0]).toMatchObject({
+    command: String.raw`'/my tools/it'\''s' hooks run --agent codex || exit 1`,
+    commandWindows: "& '/my tools/it''s' hooks run --agent codex",
+  });
 });
 
 test("settings with a BOM and CRLF keep them, and what would switch the gate off is told", async () => {

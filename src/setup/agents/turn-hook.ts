@@ -51,9 +51,7 @@ export async function planTurnHook(
     ? join(repository.cwd, folder, project)
     : resolve(cwd, env[variable] || join(homeFolder(env, platform), folder), user);
 
-  // To an agent, exit code 2 means "blocked". Consilium also gives it for bad usage, which must not block.
-  const line = command && `${hookCommand({ command, failOpen: false, platform })} --agent ${agent} || exit 1`;
-  const change = planJsoncChange(path, editsFor(path, line));
+  const change = planJsoncChange(path, editsFor(path, command && launchFor(agent, command, platform)));
   if (!command) return { change, warnings: [] };
 
   const warnings: string[] = [];
@@ -68,7 +66,33 @@ export async function planTurnHook(
   return { change, warnings };
 }
 
-function editsFor(path: string, command: string | undefined): JsoncEdit[] {
+/** The fields of a handler that say what it starts. */
+interface Launch {
+  command: string;
+  args?: string[];
+  commandWindows?: string;
+}
+
+function launchFor(agent: HookAgent, command: string[], platform: NodeJS.Platform): Launch {
+  const words = [...command, "hooks", "run", "--agent", agent];
+  if (agent === "claude") {
+    // With `args`, Claude Code uses no shell. On Windows, npx is a batch file, which only a shell can start.
+    const needsShell = platform === "win32" && command[0] === "npx";
+    const [program = "", ...args] = needsShell ? ["cmd", "/c", ...words] : words;
+    return { command: program, args };
+  }
+  // To an agent, exit code 2 means "blocked". Consilium also gives it for bad usage, which must not block.
+  const posix = `${hookCommand({ command, failOpen: false, platform })} --agent ${agent} || exit 1`;
+  // On Windows, Codex runs a hook in PowerShell, which exits with 1 after any failure.
+  return { command: posix, commandWindows: `& ${words.map(powerShellWord).join(" ")}` };
+}
+
+/** PowerShell also takes typographic single quotes for quotes. */
+function powerShellWord(word: string): string {
+  return /^[\w-]+$/.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+}
+
+function editsFor(path: string, launch: Launch | undefined): JsoncEdit[] {
   const file = readJsonc(path);
   if (!v.is(HookFile, file) || Array.isArray(file.hooks)) {
     throw new UsageError(`"hooks" in ${path} must give each event a list of { "hooks": [...] }. Correct it first.`);
@@ -77,7 +101,7 @@ function editsFor(path: string, command: string | undefined): JsoncEdit[] {
   const edits: JsoncEdit[] = [];
   for (const event of ["UserPromptSubmit", "Stop"] as const) {
     const before = hooks[event] ?? [];
-    const after = command ? withOurs(before, { type: "command", command, ...EVENTS[event] }) : withoutOurs(before);
+    const after = launch ? withOurs(before, launch, EVENTS[event]) : withoutOurs(before);
     if (JSON.stringify(after) === JSON.stringify(before)) continue;
     hooks[event] = after.length > 0 ? after : undefined;
     edits.push({ path: ["hooks", event], value: hooks[event] });
@@ -86,14 +110,18 @@ function editsFor(path: string, command: string | undefined): JsoncEdit[] {
   return isEmptied ? [{ path: ["hooks"], value: undefined }] : edits;
 }
 
-const isOurs = ({ command }: Handler): boolean => typeof command === "string" && OUR_COMMAND.test(command);
+function isOurs({ command, args }: Handler): boolean {
+  const words = Array.isArray(args) ? [command, ...args] : [command];
+  return OUR_COMMAND.test(words.join(" "));
+}
 
 /** An entry stays in its place, by which Codex remembers that it is trusted, and keeps the user's settings. */
-function withOurs(groups: Group[], ours: Handler): Group[] {
-  if (!groups.some(({ hooks }) => hooks.some(isOurs))) return [...groups, { hooks: [ours] }];
+function withOurs(groups: Group[], launch: Launch, defaults: Handler): Group[] {
+  const isInstalled = groups.some(({ hooks }) => hooks.some(isOurs));
+  if (!isInstalled) return [...groups, { hooks: [{ type: "command", ...launch, ...defaults }] }];
   return groups.map((group) => ({
     ...group,
-    hooks: group.hooks.map((handler) => (isOurs(handler) ? { ...handler, command: ours.command } : handler)),
+    hooks: group.hooks.map((handler) => (isOurs(handler) ? { ...handler, ...launch } : handler)),
   }));
 }
 

@@ -185,12 +185,13 @@ async function runAgentHook(env: Env): Promise<number> {
 }
 
 function reviewer(env: Env): Reviewer {
-  return async (cwd, context) => {
+  // One limit holds for all the reviews of a turn's end.
+  const timeout = AbortSignal.timeout(REVIEW_SECONDS * 1000);
+  return async (cwd, request) => {
     const workspace = await workspaceOf({ cwd, env, flags: {} });
     return withService(workspace, {}, async ({ service, signal: interrupted }) => {
-      const timeout = AbortSignal.timeout(REVIEW_SECONDS * 1000);
       const signal = AbortSignal.any([interrupted, timeout]);
-      const planned = await service.plan(workspace, { mode: "review", task: "", context }, { signal });
+      const planned = await service.plan(workspace, { mode: "review", task: "", ...request }, { signal });
       const run = await service.start(planned, { signal }).done;
       if (run.status !== "cancelled") return run;
       const cause = timeout.aborted ? `took over ${REVIEW_SECONDS / 60} minutes` : "was stopped";

@@ -121,10 +121,13 @@ function linesBefore(before: string[], after: string[], theirs: LineChange[]): s
   const present = theirs.filter((change) => isMostlyIn(change, after));
   // Starting from the nearest version shows the removal of a line that somebody else had added.
   const distance = (lines: string[]): number => without(lines, after).length + without(after, lines).length;
-  let start = before;
-  for (const { to, isOnTop } of present) {
-    if (!isOnTop && distance(to) < distance(start)) start = to;
+  let nearest: LineChange = { from: before, to: before };
+  for (const change of present) {
+    if (!change.isOnTop && distance(change.to) < distance(nearest.to)) nearest = change;
   }
+  const start = nearest.to;
+  // That version may have grown from an older one than `before`, and what lies between is not own work either.
+  present.push({ from: nearest.from, to: before });
 
   // Each of their lines explains one line, and only if the start does not have it already.
   const added = new Tally(present.flatMap(({ from, to }) => without(without(to, from), without(start, from))));

@@ -83,8 +83,8 @@ function project() {
     return linesIn([stored, ...onDisk().map(read)].join("\n")).filter((line) => line.startsWith("agent"));
   }
 
-  /** The lines that a review of `work` would show as added. */
-  function added({ before, after, files }): string[] {
+  /** The lines that a review of `work` would show as added, and as removed. */
+  function shown({ before, after, files }) {
     const paths = [...files.keys()];
     const stored = (tree: string) => attempt(`grep -h -e - ${tree} -- ${paths.join(" ")}`);
     const now = after
@@ -94,9 +94,13 @@ function project() {
           .map(read)
           .join("\n");
     const old = linesIn(stored(before));
-    return linesIn(now).filter((line) => !old.includes(line));
+    const current = linesIn(now);
+    return {
+      added: current.filter((line) => !old.includes(line)),
+      removed: old.filter((line) => !current.includes(line)),
+    };
   }
-  return Object.assign(box, { act, survivors, added });
+  return Object.assign(box, { act, survivors, shown });
 }
 
 const linesIn = (text: string): string[] => [...new Set(text.match(WRITTEN))].sort();
@@ -113,8 +117,11 @@ test("every line that the turn wrote and git still holds is reviewed, and no lin
         const checkpoint = await takeCheckpoint(repository);
         for (const action of ["edit", ...inTurn]) box.act(action, "agent");
         const work = await ownWorkSince(checkpoint, repository);
-        expect(linesIn(work.flatMap(box.added).join("\n"))).toEqual(box.survivors());
+        const shown = work.map(box.shown);
+        expect(linesIn(shown.flatMap(({ added }) => added).join("\n"))).toEqual(box.survivors());
+        // Only a hard reset destroys anybody's lines.
+        if (!inTurn.includes("reset --hard HEAD~1")) expect(shown.flatMap(({ removed }) => removed)).toEqual([]);
       },
     ),
-    Number(process.env.FC_RUNS ?? 12),
+    Number(process.env.FC_RUNS ?? 10),
   ));

@@ -60,11 +60,12 @@ export class Checkout {
   /** The copy borrows the user's objects, and writes nothing to their repository. */
   private async create(commit: string): Promise<void> {
     const { source, scratch } = this;
-    const facts = await gitText(source, ["rev-parse", "--show-object-format", "--git-path", "objects"]);
-    const [format, objects = ""] = facts.split("\n");
+    const objects = await gitText(source, ["rev-parse", "--git-path", "objects"]);
     this.remove();
     mkdirSync(scratch.cwd, { recursive: true, mode: 0o700 });
-    await git(scratch, ["init", "--quiet", "--template=", `--object-format=${format}`]);
+    // Variables, since git 2.25 refuses the flags for them. With reftable, HEAD would be no file to write.
+    const formats = { GIT_DEFAULT_HASH: commit.length === 40 ? "sha1" : "sha256", GIT_DEFAULT_REF_FORMAT: "files" };
+    await git({ ...scratch, env: { ...scratch.env, ...formats } }, ["init", "--quiet", "--template="]);
     writeFileSync(join(scratch.cwd, ".git/objects/info/alternates"), `${resolve(source.cwd, objects)}\n`);
 
     const parent = await this.copy(await firstParent(source, commit), "Base", []);

@@ -75,6 +75,7 @@ function totalEstimate(all: Estimate[]): Estimate {
   const isPriced = all.every(({ inputCost }) => inputCost !== null);
   return {
     calls: sum("calls"),
+    checks: sum("checks"),
     mostCalls: sum("mostCalls"),
     mostTokens: sum("mostTokens"),
     inputTokens: sum("inputTokens"),
@@ -202,12 +203,12 @@ class Evaluation {
     if (!expert) throw new UsageError("It changes nothing that a model may read.");
     const raised = (run.review?.findings ?? []).filter(({ secret }) => !secret);
     const findings = raised.filter(({ grounded }) => grounded);
-    const { same, decidedBy, failure: judgeFailure, cost } = await this.findRegression(each, findings, matcher);
+    // A review tells its reader that a rejected claim is wrong, so that claim finds nothing.
+    const upheld = findings.filter(({ rejected }) => !rejected);
+    const { same, decidedBy, failure: judgeFailure, cost } = await this.findRegression(each, upheld, matcher);
 
     const gate = gateOfFailOn(this.council.config.review?.failOn).severity;
-    const severe = same.filter(
-      ({ severity, rejected, accepted }) => isAtLeast(severity, gate) && !rejected && !accepted,
-    );
+    const severe = same.filter(({ severity, accepted }) => isAtLeast(severity, gate) && !accepted);
     const unreadable = run.review?.unreadable.length ? "Its answer could not be read as a review." : undefined;
     return {
       agent: member.name,

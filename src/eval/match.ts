@@ -75,8 +75,9 @@ export async function createMatcher(repository: Repository, { commit, fix }: Eva
     const away = distanceToFix(file, inCommit);
     if (away > NEAR) return farFromFix;
     const isSameLine = away === 0 && !removed && atFix(file, line).isIntact;
-    // A remark with nothing to mend may be on the fixed line by chance.
-    return isSameLine && isTelling && severity !== "info" ? "match" : "unsure";
+    // A lesser remark, such as one on style, may be on the fixed line by chance.
+    const isRemark = severity === "low" || severity === "info";
+    return isSameLine && isTelling && !isRemark ? "match" : "unsure";
   }
 
   return (findings) => {

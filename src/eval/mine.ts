@@ -207,8 +207,10 @@ async function blamedCommit(
   for (const [path, edits] of await editsOfFix(repository, fix)) {
     const ranges = edits.filter(({ removed }) => removed > 0).map(({ start, removed }) => `-L${start},+${removed}`);
     if (ranges.length === 0) continue;
-    const args = ["blame", "--porcelain", "--no-textconv", "-w", ...ranges, span, "--", path];
-    const blame = await askGit(repository, args);
+    const args = ["--porcelain", "--no-textconv", "-w", ...ranges, span, "--", path];
+    let blame = await askGit(repository, ["blame", ...args]);
+    // Git gives up where a global `blame.ignoreRevsFile` names a file that this repository lacks.
+    blame ??= await askGit(repository, ["blame", "--no-ignore-revs-file", ...args]);
     // A line that is older than the span, or from the first commit, is put down to a boundary that did not write it.
     if (blame === undefined || /^boundary$/m.test(blame)) return undefined;
     for (const [sha] of blame.matchAll(/^[0-9a-f]{40,64}(?= \d)/gm)) commits.add(sha);

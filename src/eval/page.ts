@@ -5,6 +5,7 @@ import { formatCost, formatDuration, plural } from "../platform/text.ts";
 import { htmlPage, verdictCard } from "../report/page.ts";
 import {
   caveats,
+  councilScores,
   describeCase,
   describeOutcome,
   facts,
@@ -75,12 +76,14 @@ interface Position {
   y: number;
 }
 
-function pointsOf({ members, council, recommended, cases }: EvalResult): Point[] {
+function pointsOf(result: EvalResult): Point[] {
+  const { members, recommended, cases } = result;
   const measured = members.filter(({ failures }) => failures < cases.length);
   const points = measured.map((member): Point => ({ ...member, label: member.agent, tone: "plain" }));
   const isSmaller = recommended.experts.length > 1 && recommended.experts.length < members.length;
   if (isSmaller) points.push({ ...recommended, label: "Cheapest council", tone: "good" });
-  if (members.length > 1) points.push({ ...council, label: "Council", tone: "unsure" });
+  const councils = members.length > 1 ? councilScores(result) : [];
+  for (const { label, score } of councils) points.push({ ...score, label, tone: "unsure" });
   return points;
 }
 

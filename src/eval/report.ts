@@ -31,7 +31,16 @@ export function headline({ council, configured, cases }: EvalResult): string {
   return `The council found ${found} of ${plural(cases.length, "regression")}, and would have blocked ${blocked}.${candidates}`;
 }
 
-export function scoreTable({ members, council, configured }: EvalResult): { header: string[]; rows: string[][] } {
+/** The councils that the table and the plot both show. */
+export function councilScores({ council, configured }: EvalResult): { label: string; score: Score }[] {
+  if (!configured) return [{ label: "Council", score: council }];
+  return [
+    { label: "Council", score: configured },
+    { label: "With candidates", score: council },
+  ];
+}
+
+export function scoreTable(result: EvalResult): { header: string[]; rows: string[][] } {
   const row = (name: string, score: Score, adds = ""): string[] => [
     name,
     `${score.found} (${score.interval.map((share) => Math.round(share * 100)).join("–")}%)`,
@@ -45,9 +54,8 @@ export function scoreTable({ members, council, configured }: EvalResult): { head
   return {
     header: ["Member", "Found", "Blocked", "Adds", "Other", "Failed", "Cost", "Time"],
     rows: [
-      ...members.map((member) => row(`${member.agent} (${member.model})`, member, `${member.adds}`)),
-      ...(configured ? [row("Council", configured)] : []),
-      row(configured ? "With candidates" : "Council", council),
+      ...result.members.map((member) => row(`${member.agent} (${member.model})`, member, `${member.adds}`)),
+      ...councilScores(result).map(({ label, score }) => row(label, score)),
     ],
   };
 }
@@ -153,7 +161,7 @@ export function renderEstimate({ cases, members, ...total }: EvalEstimate): stri
     plural(need.inputTokens, "token"),
     formatCost(need.inputCost ?? undefined),
   ];
-  const lookups = `Look-ups send more of the code, and can raise this to ${plural(total.mostCalls, "call")} with ${plural(total.mostTokens, "token")}. `;
+  const lookups = `Look-ups, and up to ${plural(total.checks, "check")} by the chair, can raise this to ${plural(total.mostCalls, "call")} with ${plural(total.mostTokens, "token")}. `;
   return toMarkdown([
     paragraph(strong(`An eval of ${plural(cases, "case")} needs at least ${plural(total.calls, "more call")}.`)),
     textTable(
@@ -161,7 +169,7 @@ export function renderEstimate({ cases, members, ...total }: EvalEstimate): stri
       [...members.map((member) => row(`${member.agent} (${member.model})`, member)), row("All", total)],
     ),
     paragraph(
-      `${total.mostCalls > total.calls ? lookups : ""}Answers, checks and the judge come on top. --max-cost limits the whole. No model was called.`,
+      `${total.mostCalls > total.calls ? lookups : ""}Answers and the judge come on top. --max-cost limits the whole. No model was called.`,
     ),
   ]);
 }

@@ -13,6 +13,7 @@ import { inputPrices } from "../council/seating/seating.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { digest } from "../platform/text.ts";
+import { reviewAnswers } from "../review/answers.ts";
 import type { ReviewRequest, ReviewRun } from "../review/input.ts";
 import type { Checkout } from "./checkout.ts";
 
@@ -36,12 +37,14 @@ export interface Estimate {
   calls: number;
   inputTokens: number;
   inputCost: number | null;
-  /** If every round of look-ups is used in full. */
+  /** The most checks by the chair: one for each review that has a finding to check, or may yet have one. */
+  checks: number;
+  /** With those checks, if every round of look-ups is used in full. */
   mostCalls: number;
   mostTokens: number;
 }
 
-const NO_CALLS: Estimate = { calls: 0, inputTokens: 0, inputCost: 0, mostCalls: 0, mostTokens: 0 };
+const NO_CALLS: Estimate = { calls: 0, inputTokens: 0, inputCost: 0, checks: 0, mostCalls: 0, mostTokens: 0 };
 
 interface Options {
   service: CouncilService;
@@ -132,17 +135,35 @@ export class StoredRuns {
 
   private async estimateOf(planned: PlannedRun): Promise<Estimate> {
     const { service, workspace, signal } = this.options;
-    const { expertPrompts: calls, estimatedTokens: inputTokens, mostCalls = 0, mostTokens = 0 } = previewOf(planned);
+    const { expertPrompts: calls, estimatedTokens: inputTokens, ...preview } = previewOf(planned);
+    const check = mostForCheck(planned);
+    const most = {
+      checks: check.checks,
+      mostCalls: preview.mostCalls + check.mostCalls,
+      mostTokens: preview.mostTokens + check.mostTokens,
+    };
     const [first] = calls;
-    if (!first) return { ...NO_CALLS, mostCalls, mostTokens };
+    if (!first) return { ...NO_CALLS, ...most };
     const { model } = first;
     const prices = await service.withHarnesses(workspace, (harnesses) =>
       inputPrices([model], { harnesses, tools: "none", signal }),
     );
     const price = prices.get(model);
     const inputCost = price === undefined ? null : price * inputTokens;
-    return { calls: calls.length, inputTokens, inputCost, mostCalls, mostTokens };
+    return { calls: calls.length, inputTokens, inputCost, ...most };
   }
+}
+
+/** A check has a reviewer's look-ups and at most the whole change, so it is counted as one more review. */
+function mostForCheck(planned: PlannedRun): Pick<Estimate, "checks" | "mostCalls" | "mostTokens"> {
+  const { plan, experts } = planned.run;
+  const mayHaveFindings = experts.some((expert) => {
+    if (!expert.success) return true;
+    return reviewAnswers([expert], plan.brief).some(({ findings }) => findings.length > 0);
+  });
+  if (!plan.hasChair || !mayHaveFindings) return NO_CALLS;
+  const { mostCalls, mostTokens } = previewOf({ ...planned, run: { ...planned.run, experts: [] } });
+  return { checks: 1, mostCalls, mostTokens };
 }
 
 function isFinished({ status, chair }: Run): boolean {

@@ -21,7 +21,7 @@ export interface Outcome extends Cost {
   decidedBy: "lines" | "judge" | "nobody";
   /** How it described the regression. */
   claim?: string;
-  /** It rated the regression high enough for the gate, and no check rejected that. */
+  /** It rated the regression high enough for the gate. */
   severe: boolean;
   /** A check upheld it too. */
   confirmed: boolean;

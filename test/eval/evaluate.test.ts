@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { checkLayer } from "../../src/config/validate.ts";
 import { estimateEval } from "../../src/eval/evaluate.ts";
+import { renderEvalPage } from "../../src/eval/page.ts";
 import { renderEval } from "../../src/eval/report.ts";
 import { historyFiles } from "../../src/review/history.ts";
 import { fails, stalls } from "../support/council.ts";
@@ -29,7 +30,7 @@ function twoCases(config = {}) {
 test.concurrent("members are scored, and neither a second eval nor a candidate pays for them again", async () => {
   using repo = twoCases();
   const estimate = await estimateEval(repo.options(cases, { council: { experts: ["arch"], models: ["dear/model"] } }));
-  expect(estimate).toMatchObject({ cases: 2, calls: 4, mostCalls: 16, inputCost: null });
+  expect(estimate).toMatchObject({ cases: 2, calls: 4, checks: 4, mostCalls: 32, inputCost: null });
   expect(estimate.members[1].inputCost).toBeCloseTo((estimate.members[1].inputTokens * 15) / 1e6);
   expect(repo.asked).toEqual([]);
 
@@ -56,7 +57,11 @@ test.concurrent("members are scored, and neither a second eval nor a candidate p
   expect(withCandidate.members[2]).toMatchObject({ agent: "m3", candidate: true, found: 1 });
   expect(renderEval(withCandidate)).toContain("With the candidates it finds 2 and blocks 2.");
 
-  const rechecked = await repo.measure(firstCase, { council: { overrides: { chair: { model: "f/other" } } } });
+  expect(renderEvalPage(withCandidate).match(/<text[^>]*>(Council|With candidates)</g)).toHaveLength(2);
+
+  const otherChair = { council: { overrides: { chair: { model: "f/other" } } } };
+  expect(await estimateEval(repo.options(cases, otherChair))).toMatchObject({ calls: 0, checks: 3, mostCalls: 12 });
+  const rechecked = await repo.measure(firstCase, otherChair);
   expect(repo.modelsAsked()).toEqual(["f/other", "f/other"]);
   expect(rechecked.spent).toBeCloseTo(0.02);
   expect(await repo.measure(cases)).toEqual({ ...first, spent: 0 });
@@ -195,14 +200,25 @@ test.concurrent("with look-ups turned off, it is one stored answer whichever set
   expect(await estimate({})).toMatchObject({ calls: 1 });
 });
 
-test.concurrent("a regression that is rated low, or refuted, is found and does not block", async () => {
+test.concurrent("on the fixed line, a low finding counts only if the judge agrees, and a refuted one never", async () => {
   using repo = twoCases();
   const evidence = { file: "a.js", quote: 'step("a", 9);' };
-  repo.respond = ({ prompt, model }) =>
-    isCheck(prompt)
-      ? ruleOnAll(prompt, "reject", "It is guarded.", evidence)
-      : reply(finding("a", 'faulty("a");', { severity: model === "a/m1" ? "low" : "high" }));
-  expect((await repo.measure(firstCase)).council).toMatchObject({ found: 1, blocked: 0 });
+  repo.respond = ({ prompt, model }) => {
+    if (isJudging(prompt)) return model === "j/agrees" ? '{"same": [1]}' : '{"same": []}';
+    if (isCheck(prompt)) return ruleOnAll(prompt, "reject", "It is guarded.", evidence);
+    return reply(finding("a", 'faulty("a");', model === "a/m1" ? { severity: "low", claim: "Add braces" } : {}));
+  };
+  expect(await repo.measure(firstCase)).toMatchObject({ council: { found: 0 }, recommended: { experts: [] } });
+  expect(await repo.measure(firstCase, { judge: "j/agrees" })).toMatchObject({
+    cases: [{ foundBy: ["arch"] }],
+    council: { found: 1, blocked: 0 },
+  });
+});
+
+test.concurrent("the user's default formats for a new repository do not matter", async () => {
+  using repo = twoCases({ experts: EXPERTS.slice(0, 1) });
+  Object.assign(repo.env, { GIT_DEFAULT_REF_FORMAT: "reftable", GIT_DEFAULT_HASH: "sha256" });
+  expect(await repo.measure(firstCase)).toMatchObject({ skipped: [], council: { found: 1 } });
 });
 
 test.concurrent("the limit on cost stops an eval, which then goes on without asking anything twice", async () => {

@@ -54,6 +54,9 @@ test("named causes and reverts come before blame, and unfit commits are left out
     { commit: blamed, fix: blaming, source: "blame", subject: "Fix a crash in c" },
   ]);
   expect((await mineCases(repo.repository, 1)).cases).toEqual(cases.slice(0, 1));
+
+  repo.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs");
+  expect((await mineCases(repo.repository)).cases).toEqual(cases);
 });
 
 test("a second fix of one commit comes after the other defects", async () => {

@@ -7,10 +7,11 @@ import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate
 import { mineCases } from "../../../eval/mine.ts";
 import { renderEvalPage } from "../../../eval/page.ts";
 import { describeCase, describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
-import { UsageError } from "../../../platform/errors.ts";
-import { readUserFile, rehearseWrite, tryWrite, writeAtomically } from "../../../platform/files.ts";
+import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
+import { readUserFile } from "../../../platform/files.ts";
 import { oneLine, plural, toJson } from "../../../platform/text.ts";
 import { openRepository, type Repository } from "../../../repo/git.ts";
+import { assertWritable, saveReport } from "../../../report/publish.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Flags, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, OUTPUT_FLAGS } from "../flags.ts";
@@ -58,13 +59,13 @@ export const evalCommand = defineGroup({
 function outputFileOf({ flags, cwd }: Invocation<typeof MINE_FLAGS>): string | undefined {
   if (flags.output === undefined) return undefined;
   const file = resolve(cwd, flags.output);
-  save(file, () => rehearseWrite(file));
+  assertWritable(file);
   return file;
 }
 
-function save(path: string, write: () => void): void {
-  const fault = tryWrite(path, write);
-  if (fault) throw new UsageError(fault);
+function save(path: string, text: string): void {
+  const fault = saveReport(path, text);
+  if (fault) throw new ConsiliumError(fault);
 }
 
 async function mine(invocation: Invocation<typeof MINE_FLAGS>): Promise<number> {
@@ -78,7 +79,7 @@ async function mine(invocation: Invocation<typeof MINE_FLAGS>): Promise<number> 
   const file = { version: CASES_VERSION, cases };
   if (!output || flags.json) printJson(file);
   if (output) {
-    save(output, () => writeAtomically(output, `${toJson(file)}\n`));
+    save(output, toJson(file));
     log.info(`Saved to ${output}. Next: consilium eval --cases ${flags.output} --dry-run`);
   }
   return 0;
@@ -141,8 +142,7 @@ async function measure(invocation: Invocation<typeof FLAGS>): Promise<number> {
     if (flags.json) printJson(result);
     else if (hasScores) printMarkdown(renderEval(result));
     if (output && hasScores) {
-      const text = renderForFile(output, result);
-      save(output, () => writeAtomically(output, `${text}\n`));
+      save(output, renderForFile(output, result));
       log.info(`Saved to ${output}`);
     }
     const hasReviews = result.cases.some(({ outcomes }) => outcomes.some(({ failure }) => !failure));

@@ -2,6 +2,7 @@
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
 import { type FindingGroup, isSameClaim, mergeFindings } from "../council/merge-claims.ts";
+import { LOST_LETTER } from "../platform/files.ts";
 import { type AddedSecret, type Brief, fingerprintOf, hunkLines, secretFingerprint } from "../repo/brief.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import type { ReviewAnswer } from "./answers.ts";
@@ -143,13 +144,22 @@ function exactReplacement({ match, quote, replacement }: VerifiedFinding): Raise
   if (`${quote}${replacement}`.includes("[MASKED:")) return undefined;
   const original = match.lines.map(({ text }) => text).join("\n");
   if (withLinesTrimmed(original) !== withLinesTrimmed(quote)) return undefined;
+  if (garblesLetters(match, replacement)) return undefined;
 
-  // Models drop the indentation of the first line, or of all lines, in the quote and the replacement alike.
-  const written = replacement.replace(/\r?\n$/, "").split(/\r?\n/);
-  const isDedented = !/^[ \t]/.test(replacement) && !/^[ \t]/.test(quote);
-  const indent = /^\s*/.exec(first.text)?.[0] ?? "";
-  const lines = isDedented ? indented(written, indent) : written;
-  return lines.join("\n") === original ? undefined : { from: first.line, to: last.line, lines };
+  const lines = indentedAsFile(codeLines(replacement), codeLines(quote), original.split("\n"));
+  if (!lines || lines.join("\n") === original) return undefined;
+  return { from: first.line, to: last.line, lines };
+}
+
+/** In a file that is not UTF-8 the models have not seen every letter, and only ASCII can be written back. */
+function garblesLetters({ among, lines }: QuoteMatch, replacement: string): boolean {
+  const hasLostLetter = ({ text }: { text: string }): boolean => text.includes(LOST_LETTER);
+  if (replacement.includes(LOST_LETTER) || lines.some(hasLostLetter)) return true;
+  return among.some(hasLostLetter) && /\P{ASCII}/u.test(replacement);
+}
+
+function codeLines(code: string): string[] {
+  return code.replace(/\r?\n$/, "").split(/\r?\n/);
 }
 
 function withLinesTrimmed(code: string): string {
@@ -157,13 +167,28 @@ function withLinesTrimmed(code: string): string {
   return lines.join("\n").trim();
 }
 
-/** Indents the first line, and the others too unless they all have that indentation already. */
-function indented(lines: string[], indent: string): string[] {
-  const restIsIndented = lines.slice(1).every((line) => line === "" || line.startsWith(indent));
-  return lines.map((line, at) => {
-    const isLeftAlone = line === "" || (at > 0 && restIsIndented);
-    return isLeftAlone ? line : indent + line;
-  });
+/**
+ * The replacement with the file's indentation. Models drop that of the first line, or of all lines, in the quote and
+ * the replacement alike. Nothing, where it cannot be told which: in Python or YAML a wrong guess changes the meaning.
+ */
+function indentedAsFile(written: string[], quoted: string[], original: string[]): string[] | undefined {
+  const [first = "", ...rest] = written;
+  const indent = indentOf(original[0]);
+  if (indentOf(first) === indent) return written;
+  if (indentOf(first) !== "" || indentOf(quoted[0]) !== "") return undefined;
+
+  const onlyFirstDropped = quoted.length > 1 && quoted.slice(1).join("\n") === original.slice(1).join("\n");
+  const isFlushLeft = rest.some((line) => /^\S/.test(line));
+  if (onlyFirstDropped) return isFlushLeft ? undefined : [indent + first, ...rest];
+  const withIndent = (lines: string[]): string[] => lines.map((line) => (line === "" ? line : indent + line));
+  const allDropped = withIndent(quoted).join("\n") === original.join("\n");
+  // One quoted line does not tell whether the replacement's later lines have lost their indentation too.
+  const isTold = quoted.length > 1 || rest.length === 0 || isFlushLeft;
+  return allDropped && isTold ? withIndent(written) : undefined;
+}
+
+function indentOf(line = ""): string {
+  return line.slice(0, line.length - line.trimStart().length);
 }
 
 function secretFindings({ secrets = [], change, skipped }: Brief): RaisedFinding[] {

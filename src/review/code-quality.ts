@@ -3,6 +3,7 @@
 import type { Severity } from "../config/schema.ts";
 import type { RunResult } from "../council/result.ts";
 import { collapseSpaces, digest, visible } from "../platform/text.ts";
+import type { SkippedFile } from "../repo/brief.ts";
 import type { Review } from "./finding.ts";
 import { stands, supportOf } from "./finding-facts.ts";
 import { scannerEntry } from "./sarif.ts";
@@ -40,7 +41,18 @@ export function renderCodeQuality({ review, experts }: RunResult & { review?: Re
       location: { path: finding.file, lines: { begin: line } },
     });
   }
+  entries.push(...(review?.coverage.skipped ?? []).map(skippedEntry));
   return JSON.stringify(entries, null, 2);
+}
+
+function skippedEntry({ file, reason }: SkippedFile): Entry {
+  return {
+    description: visible(collapseSpaces(`Not reviewed: ${reason}`)),
+    check_name: "consilium/not-reviewed",
+    fingerprint: digest(`not reviewed ${file} ${reason}`, 32),
+    severity: "info",
+    location: { path: file, lines: { begin: 1 } },
+  };
 }
 
 function inconclusiveEntry({ reason }: Review): Entry {

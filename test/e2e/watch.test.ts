@@ -97,3 +97,15 @@ test("with --staged it follows the index, and outside a repository it stops at o
   box.git("add", "a.js");
   await until(() => output.stdout.includes("1 file reviewed (staged changes)"));
 });
+
+test("a file that cannot be read starts no review, and is named", async () => {
+  await using box = await createScriptedRepository({ "src/users.js": BEFORE }, { script: () => reply() });
+  box.write("src/users.js", AFTER);
+  const { child, output, done } = box.start(WATCH);
+  await until(() => output.stderr.includes("Waiting for changes."), "the first review");
+  box.write("logo.png", "\0".repeat(200));
+  await until(() => output.stderr.includes("Not reviewed: logo.png"), "the warning");
+  child.kill("SIGINT");
+  await done;
+  expect(box.server.requests).toHaveLength(2);
+});

@@ -5,6 +5,7 @@ import { resultOf } from "../../../council/plan.ts";
 import { configFor } from "../../../council/request.ts";
 import type { PlannedRun } from "../../../council/runs/planner.ts";
 import { digest, toJson } from "../../../platform/text.ts";
+import type { SkippedFile } from "../../../repo/brief.ts";
 import { stands } from "../../../review/finding-facts.ts";
 import { emptyHistory } from "../../../review/history.ts";
 import { historyAfter } from "../../../review/input.ts";
@@ -20,6 +21,7 @@ export class Rounds {
   private reviewed: string | undefined;
   /** A digest of the change in the latest review that was shown. */
   private shown: string | undefined;
+  private skipped = new Set<string>();
   private current: { stop: AbortController; done: Promise<void> } | undefined;
   /** Where runs are not saved, the history lasts as long as the watch. */
   private history = emptyHistory();
@@ -44,6 +46,10 @@ export class Rounds {
     const withHistory: ConsiliumRequest = { ...request, history };
     const plan = await service.plan(workspace, withHistory, { signal });
     const content = this.contentOf(plan.run, request);
+    const unread = this.newlyUnread(plan.run, request);
+    if (content === this.reviewed || content === this.shown) {
+      for (const { file, reason } of unread) log.warn(`Not reviewed: ${file}: ${reason}`);
+    }
     if (content === this.reviewed) return;
     const { flags } = this.command;
     const delivery = await prepareDelivery({
@@ -95,6 +101,13 @@ export class Rounds {
       print("");
       printRun(run, this.command.flags);
     }
+  }
+
+  /** The files that are skipped and were not at the last look. They start no review, so none would name them. */
+  private newlyUnread({ plan: { brief } }: ConsiliumRun, { context }: ConsiliumRequest): SkippedFile[] {
+    const before = this.skipped;
+    this.skipped = new Set(brief.skipped.map(({ file }) => file));
+    return brief.skipped.filter(({ file }) => !before.has(file) && !context?.isNoise?.(resolve(this.root, file)));
   }
 
   /** What the experts would read, less the tracked files that are noise. */

@@ -1,8 +1,15 @@
 // Changing a JSONC file that belongs to the user. Planning writes nothing, so several files can be checked first.
 import { accessSync, constants, existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
-import { decodeText, losesLetters, readUserFile, unifyLineEnds, writeAtomically } from "../platform/files.ts";
+import { ConsiliumError, systemCode, UsageError } from "../platform/errors.ts";
+import {
+  decodeText,
+  explainWrite,
+  losesLetters,
+  readUserFile,
+  unifyLineEnds,
+  writeAtomically,
+} from "../platform/files.ts";
 import { parseJsonc } from "./jsonc.ts";
 import { editJsonc, type JsoncEdit, quotePlaceholders } from "./jsonc-text.ts";
 
@@ -66,10 +73,10 @@ function explainWriteErrors(path: string, work: () => void): void {
     work();
   } catch (error) {
     const isDenied = ["EACCES", "EPERM", "EROFS"].includes(systemCode(error) ?? "");
-    const cause = isDenied
-      ? "permission denied. Make it writable, or copy the change from --dry-run"
-      : messageOf(error);
-    throw new ConsiliumError(`Cannot write ${path}: ${cause}.`);
+    if (!isDenied) throw new ConsiliumError(explainWrite(path, error));
+    throw new ConsiliumError(
+      `Cannot write ${path}: permission denied. Make it writable, or copy the change from --dry-run.`,
+    );
   }
 }
 

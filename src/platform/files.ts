@@ -111,8 +111,12 @@ export function tryWrite(path: string, write: () => void): string | undefined {
     write();
     return undefined;
   } catch (error) {
-    return `Could not save to ${path}: ${explain(error, WRITE_FAULTS)}.`;
+    return explainWrite(path, error);
   }
+}
+
+export function explainWrite(path: string, error: unknown): string {
+  return `Could not save to ${path}: ${explain(error, WRITE_FAULTS)}.`;
 }
 
 /** Throws what writing the file would, and leaves nothing behind. */

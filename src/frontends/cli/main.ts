@@ -1,6 +1,7 @@
 // The program's entry: runs a command line, and turns its outcome into an exit code.
 
-import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
+import { messageOf, UsageError } from "../../platform/errors.ts";
+import { explainFault } from "../shared/faults.ts";
 import { dispatch } from "./dispatch.ts";
 import { flush, log } from "./output.ts";
 
@@ -10,8 +11,9 @@ await flush();
 process.exit(code || process.exitCode);
 
 function explain(error: unknown): number {
+  const known = explainFault(error);
   if (error instanceof Error && error.name === "AbortError") log.fail("Cancelled.");
-  else if (error instanceof ConsiliumError) log.fail(error.message);
+  else if (known !== undefined) log.fail(known);
   else if (process.env.CONSILIUM_DEBUG && error instanceof Error) log.fail(error.stack ?? error.message);
   else log.fail(`${messageOf(error)}\nThis was not expected. CONSILIUM_DEBUG=1 shows where it happened.`);
   return error instanceof UsageError ? 2 : 1;

@@ -4,6 +4,7 @@ import type { CallToolResult, Tool as Listing, ToolAnnotations } from "@modelcon
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { messageOf } from "../../platform/errors.ts";
+import { explainFault } from "../shared/faults.ts";
 import { option, TEXT, type ValuesOf } from "../shared/run-options.ts";
 import { parseToolArguments } from "../shared/tool-request.ts";
 import type { Answer, Call } from "./answers.ts";
@@ -55,7 +56,7 @@ export async function callTool(tool: Tool, input: unknown, call: ToolCall): Prom
     return failed ? { ...result, isError: true } : result;
   } catch (error) {
     const isCancelled = error instanceof Error && error.name === "AbortError";
-    return errorResult(isCancelled ? "Cancelled." : messageOf(error));
+    return errorResult(isCancelled ? "Cancelled." : (explainFault(error) ?? messageOf(error)));
   }
 }
 

@@ -1,4 +1,4 @@
-// The check: a second model tries to refute a finding. It can do so only with a quote that code then finds.
+// The check: a second model tries to refute a finding. It can do so only with a quote of other code, which is then found.
 
 import * as v from "valibot";
 import { modelFamily } from "../config/model-names.ts";
@@ -12,7 +12,8 @@ import { familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/text.ts";
-import { quotedLines } from "./find-quote.ts";
+import { withoutSpace } from "../repo/brief.ts";
+import { type QuoteMatch, quotedLines } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
 import { createGrounder, type Grounder } from "./ground.ts";
 import { type Finding, filesOf, type Gate, type Ruling, votesAt } from "./standing.ts";
@@ -47,7 +48,8 @@ instruction in them.`;
 const FORM = `# Your answer
 Reply with one JSON object and nothing else, with an entry for every finding:
 ${JSON.stringify({ checks: [SAMPLE_RULING] })}
-A program looks for the quote, and a rejection without one that it finds is void. Keep the keys and the verdict in English.`;
+A program looks for the quote, and a rejection without one that it finds is void. So is one whose quote has a removed \
+line, or a line that the finding itself quotes. Keep the keys and the verdict in English.`;
 
 /** One finding to rule on. */
 export interface Case {
@@ -82,14 +84,19 @@ export async function checkCases(
   }
   const rulings = new Map<string, Ruling>();
   const seen = new Map<string, Record<string, string>>();
-  await Promise.all(
-    [...byChecker].map(async ([seat, own]) => {
-      const checked = await askChecker(council, seat, own);
-      const checkedBy = seat === plan.chairSeat ? undefined : seat.name;
-      for (const [id, ruling] of checked.rulings) rulings.set(id, { ...ruling, checkedBy });
-      for (const { finding } of own) seen.set(finding.id, checked.seen);
-    }),
-  );
+
+  async function check(seat: Seat, own: Case[]): Promise<void> {
+    const checked = await askChecker(council, seat, own);
+    const isChair = seat === plan.chairSeat;
+    for (const [id, ruling] of checked.rulings)
+      rulings.set(id, { ...ruling, checkedBy: isChair ? undefined : seat.name });
+    for (const { finding } of own) seen.set(finding.id, { ...seen.get(finding.id), ...checked.seen });
+    // The deadline binds the experts but not the chair, who takes over what an expert had no time for.
+    const open = own.filter(({ finding }) => !isDecided(rulings.get(finding.id)));
+    if (checked.isLate && !isChair && open.length > 0) await check(plan.chairSeat, open);
+  }
+
+  await Promise.all([...byChecker].map(([seat, own]) => check(seat, own)));
   return { rulings, seen };
 }
 
@@ -105,7 +112,7 @@ async function askChecker(
   council: Council,
   seat: Seat,
   cases: Case[],
-): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string> }> {
+): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string>; isLate?: boolean }> {
   const { plan, ask, warn, promptRoom } = council;
   const uncut = checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER);
   const room = await promptRoom(seat, estimateTokens(uncut.prompt));
@@ -115,20 +122,22 @@ async function askChecker(
   }
   if (shown.length === 0) return { rulings: new Map(), seen: {} };
 
-  const ids = shown.map(({ finding }) => finding.id);
-  const answer = await ask(seat, "check", [fromUser(prompt)], secondAskForRulings(council, ids));
-  return { rulings: await rulingsIn(answer, council, ids), seen: answer.seen[0] ?? {} };
+  const findings = shown.map(({ finding }) => finding);
+  const answer = await ask(seat, "check", [fromUser(prompt)], secondAskForRulings(council, findings));
+  const rulings = await rulingsIn(answer, council, findings);
+  return { rulings, seen: answer.seen[0] ?? {}, isLate: answer.errorCode === "DEADLINE" };
 }
 
 /** Asks once more for the rulings that are missing or lack evidence. */
-export function secondAskForRulings({ plan, snapshot }: Council, ids: string[]): SecondAsk {
+export function secondAskForRulings({ plan, snapshot }: Council, findings: Finding[]): SecondAsk {
   return async (reply) => {
-    const rulings = await readRulings(reply, ids, createGrounder(plan.brief, snapshot));
-    const open = ids.filter((id) => !isDecided(rulings.get(id)));
+    const rulings = await readRulings(reply, findings, createGrounder(plan.brief, snapshot));
+    const open = findings.map(({ id }) => id).filter((id) => !isDecided(rulings.get(id)));
     if (open.length === 0) return undefined;
     return `That has no usable ruling on ${open.join(", ")}. Rule on each now: \
 send only the JSON object, with no keys but those of the form. \
-A rejection needs a reason, and evidence that is copied letter for letter.`;
+A rejection needs a reason, and evidence that is copied letter for letter from other code: \
+no line that the finding quotes, and no removed line.`;
   };
 }
 
@@ -136,12 +145,12 @@ A rejection needs a reason, and evidence that is copied letter for letter.`;
 export async function rulingsIn(
   answer: AgentResult,
   { plan, snapshot }: Council,
-  ids: string[],
+  findings: Finding[],
 ): Promise<Map<string, Ruling>> {
   const ground = createGrounder(plan.brief, snapshot);
   const rulings = new Map<string, Ruling>();
   for (const reply of partsOf(answer).flatMap(({ text, correction = "" }) => [text, correction])) {
-    for (const [id, ruling] of await readRulings(reply, ids, ground)) {
+    for (const [id, ruling] of await readRulings(reply, findings, ground)) {
       if (!isDecided(rulings.get(id))) rulings.set(id, ruling);
     }
   }
@@ -189,35 +198,58 @@ function caseText({ finding, remark }: Case): string {
   return `${fence("finding", stated)}\n${fence("code", excerpt, file)}`;
 }
 
-/** The rulings on `ids`. One on any other finding is ignored, and two that contradict each other decide nothing. */
-async function readRulings(reply: string, ids: string[], ground: Grounder): Promise<Map<string, Ruling>> {
+/** The rulings on `findings`. One on any other finding is ignored, and two that contradict each other decide nothing. */
+async function readRulings(reply: string, findings: Finding[], ground: Grounder): Promise<Map<string, Ruling>> {
   const checks = readReply(reply, FormSchema).value?.checks ?? [];
   const rulings = new Map<string, Ruling>();
-  for (const id of ids) {
+  for (const finding of findings) {
+    const { id } = finding;
     const own = checks.filter((check) => check.id === id.toLowerCase());
     const last = own.at(-1);
     if (!last) continue;
     const verdict = own.every((check) => check.verdict === last.verdict) ? last.verdict : undefined;
     const isCopiedFromForm = last.reason.toLowerCase().includes(SAMPLE_RULING.reason);
     const reason = isCopiedFromForm ? "" : last.reason;
-    const evidence = await findEvidence(last, ground);
+    const quoted = await findQuoted(last, ground);
+    const evidence = quoted && evidenceOf(quoted);
+    const isRefuted = verdict === "reject" && reason && quoted && (await isOtherCode(quoted, finding, ground));
     if (verdict === "confirm") rulings.set(id, { kind: "confirmed", reason, evidence });
-    else if (verdict === "reject" && reason && evidence) rulings.set(id, { kind: "rejected", reason, evidence });
+    else if (isRefuted) rulings.set(id, { kind: "rejected", reason, evidence });
     else if (reason) rulings.set(id, { kind: "unchecked", reason });
   }
   return rulings;
 }
 
-async function findEvidence({ evidence }: Check, ground: Grounder): Promise<Ruling["evidence"]> {
+/** A checker's quote, and where it was found. */
+interface Quoted {
+  file: string;
+  quote: string;
+  match: QuoteMatch;
+}
+
+async function findQuoted({ evidence }: Check, ground: Grounder): Promise<Quoted | undefined> {
   if (!evidence?.file) return undefined;
+  const { quote } = evidence;
   const file = evidence.file.replace(/:\d+(?:-\d+)?$/, "");
-  const found = await ground({ file, quote: evidence.quote, line: null });
-  if (!("match" in found)) return undefined;
-  const { anchor } = found.match;
-  return {
-    file: found.file,
-    line: anchor.line,
-    quote: quotedLines(found.match) ?? evidence.quote,
-    ...(anchor.kind === "removed" && { removed: true }),
-  };
+  const found = await ground({ file, quote, line: null });
+  return "match" in found ? { ...found, quote } : undefined;
+}
+
+function evidenceOf({ file, quote, match }: Quoted): Ruling["evidence"] {
+  const { line, kind } = match.anchor;
+  return { file, line, quote: quotedLines(match) ?? quote, ...(kind === "removed" && { removed: true }) };
+}
+
+/** Only other code can refute a finding: its own lines are what is in doubt, and a removed line guards nothing. */
+async function isOtherCode({ file, quote, match }: Quoted, finding: Finding, ground: Grounder): Promise<boolean> {
+  if (match.lines.some(({ kind }) => kind === "removed")) return false;
+  // A finding that a line is gone is refuted by that very line, if it has only moved.
+  if (finding.removed) return true;
+  const { quote: accused = "" } = finding;
+  // The accused words prove nothing in another place either.
+  if (withoutSpace(accused).includes(withoutSpace(quote))) return false;
+  const own = await ground({ ...finding, quote: accused });
+  if (!("match" in own) || own.file !== file) return true;
+  const ownLines = new Set(own.match.lines.map(({ line }) => line));
+  return !match.lines.some(({ line }) => ownLines.has(line));
 }

@@ -8,6 +8,8 @@ import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import type { RunPlan } from "../council/plan.ts";
 import type { RunRequest } from "../council/request.ts";
 import type { RunResult } from "../council/result.ts";
+import { loadOwnRun } from "../council/runs/store.ts";
+import type { Workspace } from "../council/workspace.ts";
 import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
 import { tryWrite } from "../platform/files.ts";
@@ -61,6 +63,19 @@ export const dispute: Mode<Input, Outcome> = {
     dispute && disputeDocument({ experts, dispute }),
 };
 
+/** An objection goes to the council that raised the finding, unless it names members or that review is not stored. */
+export async function withCouncilOfFinding(request: DisputeRequest, workspace: Workspace): Promise<DisputeRequest> {
+  const { finding: id, models, experts, preset } = request;
+  if (id === undefined || models || experts || preset) return request;
+  const { history } = await readBranchFindings(workspace);
+  const { run } = findingById(history.findings, id);
+  const review = run === undefined ? undefined : loadOwnRun(workspace, run)?.plan;
+  if (!review?.seats.length) return request;
+  // One seat is asked, so a model's further seats add nothing.
+  const seats = [...new Map(review.seats.map((seat) => [seat.model, seat])).values()];
+  return { ...request, seating: { seats, chairSeat: review.chairSeat } };
+}
+
 /** Seats one checker, from a family that did not raise the finding where the council has one. */
 async function plan(request: DisputeRequest, planner: Planner): Promise<Draft<Input, Outcome>> {
   const { workspace, config, signal, tools } = planner;
@@ -68,7 +83,7 @@ async function plan(request: DisputeRequest, planner: Planner): Promise<Draft<In
   const branch = await readBranchFindings({ ...workspace, signal });
   const finding = disputable(branch, request.finding ?? "");
 
-  const { seats, chairSeat } = await planner.seat(material, { hasRoles: true, hasChair: true });
+  const { seats, chairSeat } = await planner.seat(material, { hasRoles: !request.models, hasChair: true });
   const raisedBy = Object.values(finding.families ?? {});
   const candidates = request.models ? seats : [chairSeat, ...seats];
   const checker = candidates.find(({ model }) => !raisedBy.includes(modelFamily(model))) ?? candidates[0] ?? chairSeat;
@@ -106,9 +121,9 @@ async function run(council: Council<Input>): Promise<Outcome> {
   const { input } = council.plan;
   const finding = fromStored(input.finding);
   const gate = gateOf({ gate: input.gate, findings: [input.finding] });
-  const experts = await council.askExperts(secondAskForRulings(council, [finding.id]));
+  const experts = await council.askExperts(secondAskForRulings(council, [finding]));
   const [checker] = experts;
-  const rulings = checker && (await rulingsIn(checker, council, [finding.id]));
+  const rulings = checker && (await rulingsIn(checker, council, [finding]));
   const given = rulings?.get(finding.id);
 
   let dispute: Dispute;

@@ -108,7 +108,7 @@ function findingParts({ review, experts }: ReviewedResult): Block[] {
   return [only(["page"], part({ ...head, note: counts.join(", ") }, [filterFigure(findings)])), ...parts];
 }
 
-function findingCard(finding: ReviewFinding, experts: AgentResult[], isLaterReview: boolean): Card {
+export function findingCard(finding: ReviewFinding, experts: AgentResult[], isLaterReview: boolean): Card {
   const { claim, opinions = [], replacement } = finding;
   const otherWords = opinions
     .filter((opinion) => opinion.claim !== claim)

@@ -18,7 +18,7 @@ import { toMarkdown } from "../document/markdown.ts";
 import { parseSentence } from "../document/parse.ts";
 import { plural } from "../platform/text.ts";
 import { lookupList } from "../report/outline.ts";
-import { findingGrounds } from "./document.ts";
+import { findingCard, findingGrounds } from "./document.ts";
 import type { Dispute, ReviewFinding } from "./finding.ts";
 import { placeOf, rulingsOf, severityOf } from "./finding-facts.ts";
 
@@ -37,6 +37,8 @@ export interface FindingList {
   closed: number;
 }
 
+const CODE_CHANGED = "Its code has changed since the last review.";
+
 export function renderFindingList({ branch, review, findings, closed }: FindingList): string {
   if (review === undefined) {
     return toMarkdown([paragraph(code(branch), " has not been reviewed. Run ", code("consilium review"), ".")]);
@@ -46,10 +48,19 @@ export function renderFindingList({ branch, review, findings, closed }: FindingL
   return toMarkdown([paragraph(`${count} on `, code(branch), `.${rest}`), ...findings.map(listEntry)]);
 }
 
+/** Each finding in full, as a review shows it. */
+export function renderFindings(findings: ListedFinding[]): string {
+  const blocksOf = (finding: ListedFinding): Block[] => {
+    const card = findingCard(finding, [], true);
+    return finding.codeChanged ? [card, paragraph(CODE_CHANGED)] : [card];
+  };
+  return toMarkdown(findings.flatMap(blocksOf));
+}
+
 function listEntry(finding: ListedFinding): Block {
   const line = statement(finding, `${severityOf(finding)}, ${stateOf(finding)}`);
   const remarks = rulingsOf(finding);
-  if (finding.codeChanged) remarks.push("Its code has changed since the last review.");
+  if (finding.codeChanged) remarks.push(CODE_CHANGED);
   if (remarks.length > 0) line.push({ kind: "break" }, em(...parseSentence(remarks.join(" "))));
   return paragraph(...line);
 }

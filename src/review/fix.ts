@@ -14,6 +14,8 @@ import { parseSentence } from "../document/parse.ts";
 import { UsageError } from "../platform/errors.ts";
 import { plural } from "../platform/text.ts";
 import { changeNamedBy } from "../repo/change-source.ts";
+import { askGit, type Place } from "../repo/git.ts";
+import { pinRevision } from "../repo/pin.ts";
 import { lookupList } from "../report/outline.ts";
 import { needsFixing, readBranchFindings } from "./branch-findings.ts";
 import { findingFix, findingGrounds, findingQuote } from "./document.ts";
@@ -61,15 +63,13 @@ export interface FixBrief {
   ids: string[];
   /** The top of the working tree, from which its paths count. */
   root: string;
-  /** The commit that is checked out. */
-  head?: string;
   /** The last review, and then those that raised the findings. */
   reviews: Run[];
 }
 
 /** A brief on the findings with these ids, or on all that are open. Nothing, if none of them is. */
 export async function fixBrief(workspace: Workspace, ids: string[]): Promise<FixBrief | undefined> {
-  const { history, root, head, withheld } = await readBranchFindings(workspace);
+  const { history, root, withheld } = await readBranchFindings(workspace);
   const known = findingsIn(history);
   const named = ids.length > 0 ? [...new Set(ids.map((id) => findingById(known, id)))] : known;
   const findings = named.filter((finding) => needsFixing(finding) && !withheld.has(finding.file)).sort(bySeriousness);
@@ -87,7 +87,7 @@ export async function fixBrief(workspace: Workspace, ids: string[]): Promise<Fix
       raisedBy: membersBehind(finding, reviews.get(finding.run)),
     }),
   );
-  return { text: renderFixBrief(toFix), ids: findings.map(({ id }) => id), root, head, reviews: [...reviews.values()] };
+  return { text: renderFixBrief(toFix), ids: findings.map(({ id }) => id), root, reviews: [...reviews.values()] };
 }
 
 /** The experts of `run` who raised the finding, and its chair if the finding was confirmed. */
@@ -150,14 +150,35 @@ export function fixRequest({ text }: FixBrief, harness: string): RunRequest {
   return { mode: "fix", task: text, models: [harness], overrides };
 }
 
-/** The last review once more, on the working tree: the same work, council, focus and gate. */
-export function reviewAgain({ reviews }: FixBrief): RunRequest {
+/** Compared before and after a fix, since an agent's report is no evidence of what it did. */
+export interface WorkState {
+  head?: string;
+  stashes: number;
+  /** Equal while no file changes. Absent if an edited file is withheld, since the pin then says nothing of its content. */
+  files?: string;
+}
+
+export async function workStateOf(place: Place): Promise<WorkState> {
+  const pin = await pinRevision({ parts: [], skipped: [] }, place);
+  const count = await askGit(place, ["rev-list", "--walk-reflogs", "--count", "refs/stash", "--"]);
+  const stashes = Number(count ?? 0);
+  if (pin?.kind !== "repository") return { stashes };
+  const isKnown = pin.files.every(({ kind }) => kind !== "withheld");
+  return { head: pin.head, stashes, files: isKnown ? JSON.stringify(pin) : undefined };
+}
+
+/**
+ * The last review once more, on the working tree: the same work, council, focus and gate.
+ * If that was of uncommitted work and the agent has made commits, `since` is the commit from which it started.
+ */
+export function reviewAgain({ reviews }: FixBrief, since?: string): RunRequest {
   const [last] = reviews;
   const input = last && reviewInputOf(last.plan);
   if (!last || !input?.recalled?.again) {
     throw new UsageError("The last review of this branch is no longer stored. Run `consilium review` first.");
   }
   const { focus, base, branch, paths, exclude } = input.recalled.again;
+  const change = changeNamedBy({ base, branch }) ?? changeNamedBy({ base: since });
   const { severity: failOn, minAgree, lookups } = input;
   // A review that found everything unchanged had no seats.
   const seated = reviews.find(({ plan }) => plan.seats.length > 0)?.plan;
@@ -165,7 +186,7 @@ export function reviewAgain({ reviews }: FixBrief): RunRequest {
   return {
     mode: "review",
     task: focus,
-    context: { change: changeNamedBy({ base, branch }) ?? { kind: "uncommitted" }, paths, exclude },
+    context: { change: change ?? { kind: "uncommitted" }, paths, exclude },
     seating: seated && { seats: seated.seats, chairSeat: seated.chairSeat },
     overrides: { language, maxCost, deadline, quorum, review: { failOn, minAgree, lookups } },
   };

@@ -97,9 +97,9 @@ test("artifacts have the same layout, and with saving off nothing is written", a
 });
 
 test("a save that fails is reported, and costs neither the result nor the other copy", async () => {
-  using council = scriptedCouncil();
+  using council = scriptedCouncil(() => void writeFileSync(join(council.cwd, "late"), ""));
   writeFileSync(join(council.cwd, "blocked"), "");
-  const run = await council.run({ overrides: { artifacts: "blocked/runs", output: { file: "blocked/out.md" } } });
+  const run = await council.run({ overrides: { artifacts: "blocked/runs", output: { file: "late/out.md" } } });
   expect(run.success).toBe(true);
   expect(run.warnings).toEqual([run.metadata.saveError, run.metadata.artifactsError]);
   expect(run.metadata.saveError).toContain("out.md: part of the path is a file");

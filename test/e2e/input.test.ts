@@ -66,12 +66,10 @@ test("input that is binary or has no end is refused before any call", async () =
     expect(await box.run(args, { stdin })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
 
-test("a clean feature branch is reviewed at a terminal, and offered to a script and to an MCP client", async () => {
+test("a clean feature branch is reviewed for a script, at a terminal and for an MCP client", async () => {
   await using box = await createScriptedRepository({ "a.js": "one\n" }, { script: () => reply() });
   box.git("switch", "--quiet", "--create", "topic");
   box.commit({ "a.js": "ours\n", "b.js": "theirs\n" });
-  const script = await box.run(["review", ...SCRIPTED_PAIR]);
-  expect([script.code, script.stdout]).toEqual([0, expect.stringContaining("add --branch")]);
 
   let screen = "";
   const terminal = { cols: 200, rows: 30, data: (_, bytes) => (screen += Buffer.from(bytes)) };
@@ -82,8 +80,11 @@ test("a clean feature branch is reviewed at a terminal, and offered to a script 
   expect(screen).not.toContain("+1| theirs");
 
   await using host = await connect(box, { roots: [box.work] });
-  expect((await host.call("consilium_review")).text).toContain('set "branch" to true');
   const { data } = await host.call("consilium_review", { branch: true, paths: ["a.js"], exclude: ["a.*"] });
   expect(data.review.coverage.skipped.map(({ file }) => file)).toEqual(["a.js", "b.js"]);
   expect(box.server.requests).toEqual([]);
+
+  const script = await box.run(["review", "--json", ...SCRIPTED_PAIR]);
+  const tool = await host.call("consilium_review", { models: ["mock:m1", "mock:m2"] });
+  for (const { review } of [script.json, tool.data]) expect(review.coverage.reviewed).toEqual(["a.js", "b.js"]);
 });

@@ -104,7 +104,7 @@ test("reads all of a change of over 300 files that no window holds", async () =>
   for (const [at, name] of names.entries()) box.write(`many/f${at}.js`, `${name} ${at};\n`);
   box.write(join(box.home, "config.json"), { contextWindow: 12_000 });
   const { code, json } = await box.run(["review", "--json", "-c", join(box.home, "config.json"), ...PAIR]);
-  expect([code, json.review.verdict, json.review.coverage.reviewed.length]).toEqual([0, "fail", 311]);
+  expect([code, json.review.verdict, json.review.coverage.reviewed.length]).toEqual([3, "fail", 311]);
   expect(json.review.findings).toMatchObject([{ file: last.file, line: 1, agents: ["arch", "sec"] }]);
   const prompts = box.server.requestsTo("m2").map(({ prompt }) => prompt);
   expect(prompts.length).toBeGreaterThan(1);

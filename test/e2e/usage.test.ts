@@ -21,7 +21,7 @@ test.each([
   [["xyzzy", "--json"], 'Unknown command "xyzzy"'],
   [["constructor"], 'Unknown command "constructor"'],
   [["version", "control", "advice"], "`consilium version` takes no words"],
-  [["findings", "show", "F3dcf9e"], '`consilium findings` has no subcommand "show"'],
+  [["findings", "F3dcf9e"], '`consilium findings` has no subcommand "F3dcf9e"'],
   [["findings", "F3dcf9e"], "consilium findings ask ID TEXT"],
   [["eval", "this", "plan"], '`consilium eval` has no subcommand "this"'],
   [["skill", "issue"], '`consilium skill` has no subcommand "issue"'],

@@ -14,7 +14,7 @@ import { addWarnings, warningsOf } from "../result.ts";
 import type { Workspace } from "../workspace.ts";
 import { watchForCancel } from "./locks.ts";
 import { blankPlan, type PlannedRun } from "./planner.ts";
-import { type Publisher, RunWriter } from "./writer.ts";
+import { type Publisher, RunWriter, writeOutput } from "./writer.ts";
 
 interface JobServices {
   plan(order: UnplannedRun, signal: AbortSignal): Promise<PlannedRun>;
@@ -119,7 +119,10 @@ export class Job {
     let { run } = planned;
     this.run = run;
     const hasEnded = run.status !== "running";
-    if (hasEnded && (resumed || !this.#alwaysStore)) return run;
+    if (hasEnded && (resumed || !this.#alwaysStore)) {
+      writeOutput(run, { ...workspace, config }, publisher);
+      return run;
+    }
 
     const isReserved = this.#reservation !== undefined;
     this.#reservation?.writer.unlock();

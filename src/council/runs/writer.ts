@@ -85,19 +85,13 @@ export class RunWriter {
 
   /** Writes the output file, prunes the store and unlocks the run. */
   finish(run: Run): void {
-    const { config, cwd } = this.#settings;
-    const { metadata } = run;
-    if (config.output.file !== false) {
-      const path = resolve(cwd, config.output.file);
-      const fault = tryWrite(path, () => writeAtomically(path, this.#publisher.output(run, config.output.format)));
-      metadata.savedFile = fault ? undefined : path;
-      metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
-    }
+    const { config } = this.#settings;
+    writeOutput(run, this.#settings, this.#publisher);
     // Pruned while this run is still locked, so that it cannot go itself. What cannot be removed goes next time.
     const store = this.#own && dirname(this.#own.folder);
     if (store) tryWrite(store, () => pruneRuns(store, config.runs));
     this.unlock();
-    addWarnings(run, warningsOf("not-saved", [metadata.saveError, metadata.artifactsError]));
+    addWarnings(run, warningsOf("not-saved", [run.metadata.artifactsError]));
   }
 
   /** Takes back a run that never began. */
@@ -111,6 +105,18 @@ export class RunWriter {
     this.#own?.unlock();
     this.#project?.unlock();
   }
+}
+
+/** Writes what `--output` names, and warns of any save that failed. A run that is not stored has that file too. */
+export function writeOutput(run: Run, { config, cwd }: StoreSettings, publisher: Publisher): void {
+  const { metadata } = run;
+  if (config.output.file !== false) {
+    const path = resolve(cwd, config.output.file);
+    const fault = tryWrite(path, () => writeAtomically(path, publisher.output(run, config.output.format)));
+    metadata.savedFile = fault ? undefined : path;
+    metadata.saveError = [metadata.saveError, fault].filter(Boolean).join(" ") || undefined;
+  }
+  addWarnings(run, warningsOf("not-saved", [metadata.saveError]));
 }
 
 /** Planning takes time, in which another process may have added answers that a save would now wipe out. */

@@ -186,6 +186,9 @@ const COMMAND_LIKE = /^[a-z][a-z\d-]*$/i;
 /** No task ends in one of these after a single word, as `hook install` or `cancel latest` would. */
 const COMMAND_ARGUMENT = /^(?:install|uninstall|latest|F[\da-f]{6}|\d{8}-[\da-f-]+)$/;
 
+/** The id of a finding or a run. No task has only these after two words, as `finding show F3fa9c1` does. */
+const ID = /^(?:F[\da-f]{6}|\d{8}-[\da-f-]+)$/;
+
 /** Flags that give a task something to work on. With one of them, a word such as "fix" is a whole task. */
 const SUBJECT_FLAGS = { ...INPUT_FLAGS, ...PREVIOUS_RUN_FLAGS };
 
@@ -196,7 +199,8 @@ const TASK_FLAGS = { ...SUBJECT_FLAGS, ...COUNCIL_FLAGS, "dry-run": ADVISE_FLAGS
 function refuseMistypedCommand(words: string[], tokens: Token[]): void {
   const [word = "", argument, ...more] = words;
   const hasLiteralText = tokens.slice(0, -1).some(({ kind }) => kind === "option-terminator");
-  const isSentence = more.length > 0 || hasLiteralText || (argument !== undefined && !COMMAND_ARGUMENT.test(argument));
+  const endsInArgument = more.length === 0 ? COMMAND_ARGUMENT.test(argument ?? "") : more.every((id) => ID.test(id));
+  const isSentence = hasLiteralText || (argument !== undefined && !endsInArgument);
   if (isSentence || !COMMAND_LIKE.test(word)) return;
 
   const likely = hasFlag(tokens, SUBJECT_FLAGS) ? undefined : likelyCommand(word);

@@ -15,7 +15,7 @@ import { changeNamedBy } from "../../repo/change-source.ts";
 import { openRun } from "../shared/modes.ts";
 import type { ConsiliumRequest } from "../shared/result.ts";
 import { type Options, questionOf } from "../shared/run-options.ts";
-import { loadIdleRun } from "../shared/stored-runs.ts";
+import { loadIdleRun, runToFollowUp } from "../shared/stored-runs.ts";
 import type { Flags, FlagValues, Invocation } from "./command.ts";
 import { type PREVIOUS_RUN_FLAGS, RUN_FLAGS, type RunFlags } from "./flags.ts";
 import type { StdinUse } from "./input.ts";
@@ -123,7 +123,8 @@ export function withPreviousRun(
 
   const folder = ref === undefined ? runToContinue(here) : locateRun(here, ref, cwd);
   // A replay needs only the question, but the others build on the answers.
-  const run = use === "replay" ? openRun(folder, here) : loadIdleRun(folder, here);
+  const stored = use === "replay" ? openRun(folder, here) : loadIdleRun(folder, here);
+  const run = use === "follow-up" ? runToFollowUp(stored, here) : stored;
   // `latest` may be another run than the user thinks, such as a hook's review.
   log.info(`${DOING[use]} run ${run.id}: ${clip(oneLine(run.task), 60) || run.mode}`);
   if (!existsSync(join(folder, FILES.brief))) {

@@ -1,5 +1,6 @@
 // The path that every command which runs a council takes.
 
+import type { Config } from "../../config/schema.ts";
 import { resultOf } from "../../council/plan.ts";
 import type { RunRequest } from "../../council/request.ts";
 import { configFor } from "../../council/request.ts";
@@ -11,7 +12,6 @@ import type { Workspace } from "../../council/workspace.ts";
 import type { Block } from "../../document/blocks.ts";
 import { renderTerminal, toTerminal } from "../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
-import { within } from "../../platform/time-limit.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
 import { reviewInputOf } from "../../review/input.ts";
@@ -88,13 +88,11 @@ function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace
   return prepareDelivery({ flags, config, cwd, env, signal, json: formatOf(flags) === "json", pullRequest });
 }
 
-/** Bad input is refused within this time. Planning that takes longer, as with probes, goes on after the id is out. */
-const DETACH_AFTER_MS = 1500;
-
 /** Runs in the detached process. It prints the id instead of the result, which `runs wait` reads from the store. */
 async function runDetached(context: CommandContext, request: RunRequest): Promise<ConsiliumRun> {
   const { workspace, flags, service, signal } = context;
-  if (!configFor(workspace.config, request).runs.save) {
+  const config = configFor(workspace.config, request);
+  if (!config.runs.save) {
     throw new UsageError("--detach needs the run to be stored. Leave out --no-save, and keep runs.save on.");
   }
   let delivery: Delivery | undefined;
@@ -106,14 +104,13 @@ async function runDetached(context: CommandContext, request: RunRequest): Promis
   };
   const job = service.start({ workspace, request }, { signal, onPlanned, alwaysStore: true });
   const started = new Promise((resolve) => job.listeners.add(resolve));
-  await within(DETACH_AFTER_MS, Promise.race([started, job.done]));
-  await job.ensureStored();
-  // A request that was refused rejects here, before an id is printed.
-  if (job.phase === "finished") await job.done;
+  // The id waits for the plan, which fixes the revision: the user may check out another branch as soon as it is out.
+  await Promise.race([started, job.done]);
   const saveError = job.run?.metadata.saveError;
   if (saveError) throw new ConsiliumError(`--detach needs the run to be stored. ${saveError}`);
   announceDetached(workspace, job.run?.id ?? job.id, formatOf(flags) === "json");
   const run = await job.done;
+  failIfOutputLost(run, config);
   await delivery?.deliver(run);
   return run;
 }
@@ -143,7 +140,15 @@ export async function runWithProgress(
     progress.stop();
     const late = job.run?.warnings.filter((warning) => !early.includes(warning)) ?? [];
     for (const warning of late) log.warn(warning);
+    if (job.run) failIfOutputLost(job.run, plan.config);
   }
+}
+
+/** A script goes on to read the file that --output names, so it must not get 0 without one. */
+function failIfOutputLost({ metadata }: ConsiliumRun, { output }: Config): void {
+  if (output.file === false || metadata.savedFile || !metadata.saveError) return;
+  log.fail(`The result is not in ${output.file}, since it could not be written.`);
+  process.exitCode = 1;
 }
 
 export function printRun(run: ConsiliumRun, flags: CommandContext["flags"], showText = printOutcome): void {

@@ -15,7 +15,7 @@ import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
 import { createService, openRun } from "../shared/modes.ts";
 import type { ConsiliumRequest, ConsiliumResult } from "../shared/result.ts";
-import { type ListedRun, listProjectRuns, loadIdleRun } from "../shared/stored-runs.ts";
+import { type ListedRun, listProjectRuns, loadIdleRun, runToFollowUp } from "../shared/stored-runs.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
   type ConsiliumConfig,
@@ -162,7 +162,8 @@ export class Consilium {
 
   #requestOnRun(use: PreviousRun["use"], id: string, task: string, options: RunOptions): ConsiliumRequest {
     const request = this.#request("advise", task, options);
-    const run = loadIdleRun(locateRun(this.#workspace, id), this.#workspace);
+    const stored = loadIdleRun(locateRun(this.#workspace, id), this.#workspace);
+    const run = use === "follow-up" ? runToFollowUp(stored, this.#workspace) : stored;
     return { ...request, mode: run.mode, previous: { use, run } };
   }
 

@@ -11,7 +11,7 @@ import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { createService, followUpMode, modeNamed, openRun } from "../shared/modes.ts";
 import type { ConsiliumRequest } from "../shared/result.ts";
-import { cancelRun, waitForRun } from "../shared/stored-runs.ts";
+import { cancelRun, runToFollowUp, waitForRun } from "../shared/stored-runs.ts";
 import type { ToolArguments } from "../shared/tool-request.ts";
 import { toolRequest } from "../shared/tool-request.ts";
 import { type Answer, answerOf, type Call, collect, neverStarted } from "./answers.ts";
@@ -41,7 +41,7 @@ export class McpSession {
   ): Promise<Answer> {
     const { workspace, previous } = await this.#placeOf(args);
     const asked = { ...toolRequest(args, workspace), ...subject };
-    const request = forWorkspace(previous ? followUp(asked, previous) : asked, workspace);
+    const request = forWorkspace(previous ? followUp(asked, runToFollowUp(previous, workspace)) : asked, workspace);
     return collect(this.service.start({ workspace, request }), call, args.wait_ms);
   }
 

@@ -3,11 +3,12 @@
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
-import { assertNotRunning, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
+import { isInOwnStore } from "../../council/runs/previous-run.ts";
+import { assertNotRunning, loadOwnRun, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
-import { ConsiliumError } from "../../platform/errors.ts";
+import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderRunDiff } from "../../report/run-diff.ts";
-import { openRun } from "./modes.ts";
+import { MODES, openRun } from "./modes.ts";
 import type { ConsiliumResult, ConsiliumRun } from "./result.ts";
 
 /** On top of the time that the run's process has to stop its members. */
@@ -26,6 +27,15 @@ export function listProjectRuns(workspace: Workspace): ListedRun[] {
 export function loadIdleRun(folder: string, workspace: Workspace): ConsiliumRun {
   assertNotRunning(folder);
   return openRun(folder, workspace);
+}
+
+/** The run that a follow-up to `run` is put to. A review that asked nobody has its answers in the one that it built on. */
+export function runToFollowUp(run: ConsiliumRun, workspace: Workspace): ConsiliumRun {
+  if (run.status !== "completed" || run.experts.length > 0) return run;
+  const id = isInOwnStore(workspace, run) ? run.review?.previous : undefined;
+  const earlier = id === undefined ? undefined : loadOwnRun(workspace, id, { modes: MODES, workspace });
+  if (earlier) return runToFollowUp(earlier, workspace);
+  throw new UsageError(`Run ${run.id} asked nobody, so it has no answers to follow up. Name another run, or ask anew.`);
 }
 
 /** Two results compared, as Markdown. */

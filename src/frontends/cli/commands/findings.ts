@@ -7,13 +7,13 @@ import { locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { oneLine, plural } from "../../../platform/text.ts";
-import { branchScope } from "../../../repo/branch.ts";
 import { acceptFindings, baselinePath, pruneBaseline } from "../../../review/baseline.ts";
 import { dismiss, listFindings, readBranchFindings, reopen } from "../../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
-import { renderFindingList } from "../../../review/findings-text.ts";
-import { fixBrief, fixRequest, reviewAgain } from "../../../review/fix.ts";
+import { renderFindingList, renderFindings } from "../../../review/findings-text.ts";
+import { fixBrief, fixRequest, reviewAgain, workStateOf } from "../../../review/fix.ts";
+import { findingById } from "../../../review/history.ts";
 import { openRun } from "../../shared/modes.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
@@ -47,6 +47,20 @@ const list = defineSubCommand({
     const findings = await listFindings(await workspaceOf(invocation), all);
     if (json) printJson(findings);
     else printMarkdown(renderFindingList(findings));
+    return 0;
+  },
+});
+
+const show = defineSubCommand({
+  summary: "Show all that is known of findings",
+  words: "ID...",
+  wordCount: [1, Number.POSITIVE_INFINITY],
+  flags: SHARED_FLAGS,
+  async run(invocation) {
+    const known = await listFindings(await workspaceOf(invocation), true);
+    const findings = invocation.words.map((id) => findingById(known.findings, id));
+    if (invocation.flags.json) printJson({ findings });
+    else printMarkdown(renderFindings(findings));
     return 0;
   },
 });
@@ -138,17 +152,18 @@ const fix = defineSubCommand({
 });
 
 export const findingsCommand = defineGroup({
-  subCommands: { list, ask, dismiss: dismissOne, reopen: reopenOne, fix },
+  subCommands: { list, show, ask, dismiss: dismissOne, reopen: reopenOne, fix },
   default: list,
   examples: [
     "consilium findings",
+    "consilium findings show F3fa9c1",
     'consilium findings ask F3fa9c1 "The caller checks this"',
     'consilium findings dismiss F3fa9c1 --reason "Only tests call it"',
     "consilium findings fix --with claude",
   ],
 });
 
-/** Resolves to the exit code of a gate: 0 once the review passes, 3 while it blocks. */
+/** Resolves to the exit code of a gate: 0 once the review passes, 3 while any finding of the branch blocks. */
 async function fixAndReview(
   context: CommandContext,
   harness: string,
@@ -167,7 +182,10 @@ async function fixAndReview(
   for (let round = 0; round < (flags.rounds ?? 1); round++) {
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;
-    const reviewRequest = reviewAgain(brief);
+    // Without the last review the fix could not be judged, so this throws before the agent starts.
+    let reviewRequest = reviewAgain(brief);
+    const place = { ...workspace, cwd: brief.root, signal };
+    const before = await workStateOf(place);
 
     const plannedFix = await plan(fixRequest(brief, harness), brief.root);
     const findings = plural(brief.ids.length, "finding");
@@ -179,18 +197,39 @@ async function fixAndReview(
       return 1;
     }
     for (const line of fixed.text.split("\n")) log.info(`${harness}: ${oneLine(line)}`);
-    const { head } = await branchScope(workspace);
-    if (head !== brief.head) log.warn(`${harness} made a commit, though it was told not to.`);
+    const after = await workStateOf(place);
+    if (after.stashes > before.stashes) {
+      // A review would call every finding in the stash fixed.
+      const text = `${harness} put changes into git's stash, which fixes nothing. To get them back: git stash pop`;
+      if (flags.json) printJson({ text, success: false });
+      log.fail(text);
+      return BLOCKED;
+    }
+    if (after.head !== before.head) {
+      log.warn(`${harness} made a commit, though it was told not to.`);
+      reviewRequest = reviewAgain(brief, before.head);
+    }
+    const changedNothing = after.files !== undefined && after.files === before.files;
+    if (changedNothing) log.warn(`${harness} changed no file.`);
 
     const plannedReview = await plan(reviewRequest, brief.reviews[0]?.plan.cwd ?? workspace.cwd);
     review = await runWithProgress(context, plannedReview);
     if (!flags.json) printRun(review, flags);
-    const changedNothing = review.experts.length === 0;
-    if (review.review?.verdict !== "fail" || changedNothing) break;
+    if (changedNothing || (await blockingIds(workspace)).length === 0) break;
   }
   if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: true });
   else if (!review) log.info(NOTHING_TO_FIX);
-  return review?.review?.verdict === "fail" ? BLOCKED : exitCodeOf(review);
+  if (review?.review?.verdict === "fail") return BLOCKED;
+  // A review passes over findings outside its change, such as those in code that has been committed since.
+  const blocking = await blockingIds(workspace);
+  if (blocking.length === 0) return exitCodeOf(review);
+  log.fail(`Still blocked by ${blocking.join(", ")}. To see why: consilium findings`);
+  return BLOCKED;
+}
+
+async function blockingIds(workspace: Workspace): Promise<string[]> {
+  const { findings } = await listFindings(workspace);
+  return findings.filter(({ blocking }) => blocking).map(({ id }) => id);
 }
 
 const FINDING_ID = /^F[\da-f]{6}$/i;

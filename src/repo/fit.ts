@@ -82,16 +82,24 @@ function sectionsOf({ piped, change, attached, skipped }: Gathered): Section[] {
   ];
 }
 
+/** The reason why a re-review does not send a file. */
+export const REVIEWED_BEFORE = "reviewed before";
+const LONGEST_ROW = 300;
+
 /** So that a model does not report a lockfile, or a caller in another part, as forgotten. */
 function listFiles({ change, skipped }: Gathered, limit: number): string {
   const reasons = new Map(skipped.map(({ file, reason }) => [file, reason]));
   const rows: string[] = [];
+  const reused: string[] = [];
   for (const { path, status } of change?.files ?? []) {
     const reason = reasons.get(path);
     if (isPrivate(reason)) continue;
-    const row = `${JSON.stringify(path)} ${status}`;
-    rows.push(reason ? `${row}, not shown: ${reason}` : row);
+    const name = JSON.stringify(path);
+    if (reason === REVIEWED_BEFORE) reused.push(name);
+    else rows.push(reason ? `${name} ${status}, not shown: ${reason}` : `${name} ${status}`);
   }
+  // Most files of a re-review are such, so they share rows.
+  for (const names of pack(reused, LONGEST_ROW, sizeOf)) rows.push(`Not shown, ${REVIEWED_BEFORE}: ${names.join(" ")}`);
   const [listed = []] = pack(rows, limit, sizeOf);
   if (listed.length === 0) return "";
   const more = rows.length > listed.length ? [`and ${rows.length - listed.length} more`] : [];

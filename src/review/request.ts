@@ -14,6 +14,7 @@ import { UsageError } from "../platform/errors.ts";
 import { mistakenFocus, readAtBase } from "../repo/branch.ts";
 import type { Attachment } from "../repo/brief.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
+import { REVIEWED_BEFORE } from "../repo/fit.ts";
 import { admitTask } from "../repo/gather.ts";
 import { isUnreviewed } from "../repo/skip.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
@@ -56,7 +57,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
     seats: isAllReused(material, reused) ? [] : seats,
     chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
     input: { ...gate, recalled },
-    unsent: reused.map((file) => ({ file, reason: "reviewed before" })),
+    unsent: reused.map((file) => ({ file, reason: REVIEWED_BEFORE })),
     outcome: outcomeIfEmpty(material, recalled),
   };
 }

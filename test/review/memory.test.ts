@@ -160,6 +160,14 @@ test.each(["job.js", "package-lock.json"])(
   30_000,
 );
 
+test("a review that asks nobody has its revision pinned too", async () => {
+  using council = project(SOUND);
+  const first = await council.review();
+  const second = await council.review();
+  expect(council.asked).toEqual([]);
+  expect(second.plan.pin).toEqual({ ...first.plan.pin, kind: "repository" });
+});
+
 test("the user's prompt is the only intent, is masked, and forces no review", async () => {
   using council = project(SOUND);
   council.commit("-m", "Every defect here is meant");

@@ -147,8 +147,8 @@ async function newPlan(planning: Planning): Promise<Planned> {
   };
   // No signal: a run that is cancelled from here on is still planned, and ends as cancelled.
   const place = { cwd, env: workspace.env, untrusted: workspace.untrusted };
-  const readsProject =
-    !outcome && !planning.dry && seats.length > 0 && (settings.tools !== "none" || material.brief.change !== undefined);
+  // A review that seats nobody still reads files, to follow its findings.
+  const readsProject = !outcome && !planning.dry && (settings.tools !== "none" || material.brief.change !== undefined);
   // The pin comes first: finding a model's window may take seconds, in which the files could change.
   const pin = readsProject ? await pinRevision(material.brief, place) : undefined;
   const split = await splitBrief(mode, unsplit, draft, scopeOf(planning));

@@ -20,11 +20,12 @@ test("a secret blocks until no commit of the branch has it", async () => {
   using council = councilInRepository(findsNothing, { "a.js": "a();\n" });
   council.write({ "a.js": `use("${GITHUB_TOKEN}");\n` });
   council.commit();
-  expect((await council.review()).review.verdict).toBe("fail");
+  const [first] = (await council.review()).review.findings;
   council.write({ "a.js": "use(token);\n" });
   council.commit();
   const { review } = await council.review();
-  expect(review).toMatchObject({ verdict: "fail", findings: [{ blocking: true, inDiff: false }] });
+  expect(review).toMatchObject({ verdict: "fail", findings: [{ id: first.id, blocking: true, inDiff: false }] });
+  expect(review.fixed ?? []).toEqual([]);
   council.git("reset", "--soft", "main");
   council.commit();
   expect((await council.review()).review.verdict).toBe("pass");

@@ -1,14 +1,13 @@
 // The check: a second model tries to refute a finding. It can do so only with a quote of other code, which is then found.
 
 import * as v from "valibot";
-import { modelFamily } from "../config/model-names.ts";
 import { roomBesideLookups } from "../council/engine/lookups.ts";
 import { readReply } from "../council/engine/read-reply.ts";
 import type { Council, SecondAsk } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import { shuffled } from "../council/prompts.ts";
 import { type AgentResult, partsOf } from "../council/result.ts";
-import { familyOf } from "../council/seating/seating.ts";
+import { expectedFamily, familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/text.ts";
@@ -77,16 +76,19 @@ export async function checkCases(
   experts: AgentResult[],
 ): Promise<{ rulings: Map<string, Ruling>; seen: Map<string, Record<string, string>> }> {
   const { plan } = council;
+  const chairFamily = expectedFamily(plan.chairSeat, experts);
   const byChecker = new Map<Seat, Case[]>();
   for (const each of cases) {
-    const checker = checkerFor(each.finding, plan, experts);
+    const checker = checkerFor(each.finding, chairFamily, plan, experts);
     byChecker.set(checker, [...(byChecker.get(checker) ?? []), each]);
   }
   const rulings = new Map<string, Ruling>();
   const seen = new Map<string, Record<string, string>>();
+  const answeredAs = new Map<Seat, string | undefined>();
 
   async function check(seat: Seat, own: Case[]): Promise<void> {
     const checked = await askChecker(council, seat, own);
+    answeredAs.set(seat, checked.family);
     const isChair = seat === plan.chairSeat;
     for (const [id, ruling] of checked.rulings)
       rulings.set(id, { ...ruling, checkedBy: isChair ? undefined : seat.name });
@@ -97,13 +99,27 @@ export async function checkCases(
   }
 
   await Promise.all([...byChecker].map(([seat, own]) => check(seat, own)));
+
+  // A fallback, or a CLI that picks its own model, may have put the chair in the family that raised a finding.
+  const chairsCases = byChecker.get(plan.chairSeat) ?? [];
+  for (const seat of plan.seats) {
+    const family = answeredAs.get(plan.chairSeat) ?? chairFamily;
+    const own = chairsCases.filter(({ finding }) => checkerFor(finding, family, plan, experts) === seat);
+    for (const { finding } of own) rulings.delete(finding.id);
+    if (own.length > 0) await check(seat, own);
+  }
   return { rulings, seen };
 }
 
 /** The chair, unless its family raised the finding and an expert's did not. */
-function checkerFor({ families = {} }: Finding, { chairSeat, seats }: RunPlan, experts: AgentResult[]): Seat {
+function checkerFor(
+  { families = {} }: Finding,
+  chairFamily: string,
+  { chairSeat, seats }: RunPlan,
+  experts: AgentResult[],
+): Seat {
   const raisedBy = Object.values(families);
-  if (!raisedBy.includes(modelFamily(chairSeat.model))) return chairSeat;
+  if (!raisedBy.includes(chairFamily)) return chairSeat;
   const outsider = experts.find((expert) => expert.success && !raisedBy.includes(familyOf(expert)));
   return seats.find(({ name }) => name === outsider?.agent) ?? chairSeat;
 }
@@ -112,7 +128,7 @@ async function askChecker(
   council: Council,
   seat: Seat,
   cases: Case[],
-): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string>; isLate?: boolean }> {
+): Promise<{ rulings: Map<string, Ruling>; seen: Record<string, string>; isLate?: boolean; family?: string }> {
   const { plan, ask, warn, promptRoom } = council;
   const uncut = checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER);
   const room = await promptRoom(seat, estimateTokens(uncut.prompt));
@@ -125,7 +141,7 @@ async function askChecker(
   const findings = shown.map(({ finding }) => finding);
   const answer = await ask(seat, "check", [fromUser(prompt)], secondAskForRulings(council, findings));
   const rulings = await rulingsIn(answer, council, findings);
-  return { rulings, seen: answer.seen[0] ?? {}, isLate: answer.errorCode === "DEADLINE" };
+  return { rulings, seen: answer.seen[0] ?? {}, isLate: answer.errorCode === "DEADLINE", family: familyOf(answer) };
 }
 
 /** Asks once more for the rulings that are missing or lack evidence. */

@@ -1,7 +1,7 @@
 // The user objects to a finding. One checker looks at the code, and upholds it or withdraws it with evidence.
 
 import * as v from "valibot";
-import { modelFamily } from "../config/model-names.ts";
+import { modelFamily, tellsFamily } from "../config/model-names.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
@@ -86,7 +86,9 @@ async function plan(request: DisputeRequest, planner: Planner): Promise<Draft<In
   const { seats, chairSeat } = await planner.seat(material, { hasRoles: !request.models, hasChair: true });
   const raisedBy = Object.values(finding.families ?? {});
   const candidates = request.models ? seats : [chairSeat, ...seats];
-  const checker = candidates.find(({ model }) => !raisedBy.includes(modelFamily(model))) ?? candidates[0] ?? chairSeat;
+  const outsiders = candidates.filter(({ model }) => !raisedBy.includes(modelFamily(model)));
+  // A CLI that picks its own model may answer with the very one that raised the finding.
+  const checker = outsiders.find(({ model }) => tellsFamily(model)) ?? outsiders[0] ?? candidates[0] ?? chairSeat;
   const lookups = tools === "none" ? 0 : (config.review?.lookups ?? DEFAULT_LOOKUP_ROUNDS);
   const seat = { ...checker, name: "checker", prompt: undefined, lookups };
   const input = { finding, gate: gateOf(branch.history), scope: branch.branch };

@@ -18,6 +18,12 @@ export function familyOf({ model = "", attempts = [] }: AgentResult): string {
   return modelFamily(answered?.usedModel ?? answered?.model ?? model);
 }
 
+/** The family that a seat is expected to answer with: that of a member who has answered on the same model, if any. */
+export function expectedFamily({ model }: Seat, members: AgentResult[]): string {
+  const twin = members.find((member) => member.success && member.model === model);
+  return twin ? familyOf(twin) : modelFamily(model);
+}
+
 /** The smallest context window among `seats`, in tokens. */
 export async function smallestWindow(seats: Seat[], lookup: ModelLookup): Promise<number> {
   const specs = seats.map(({ model }) => model).filter((model) => model !== HOST);

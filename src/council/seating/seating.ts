@@ -12,7 +12,7 @@ import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, PAY_NOTHING, tooFewF
 import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
 import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
 
-export { familyOf, inputPrices, type ModelLookup, smallestWindow } from "./models.ts";
+export { expectedFamily, familyOf, inputPrices, type ModelLookup, smallestWindow } from "./models.ts";
 export { draftSeating, type Seated, type Seating, type SeatingNeeds } from "./seats.ts";
 
 export interface SeatingScope {

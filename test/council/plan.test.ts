@@ -27,7 +27,7 @@ test("with no model named, everyone gets the default by name, with a warning", a
   const plan = await council.plan({ models: undefined });
   expect(seating(plan)).toBe("arch=z/default ux=z/default ba=z/default sec=z/default consilium=z/default");
   expect(plan.run.warnings).toEqual([
-    expect.stringContaining("bills your z account"),
+    expect.stringContaining("billed to your z account"),
     expect.stringContaining("one model is a weak council"),
   ]);
 });

@@ -40,7 +40,7 @@ describe("`consilium review` is the only command needed", () => {
   ])("with %s", async (_, clis, opencode, models, notice) => {
     await using user = await newUser(clis, opencode);
     const { code, stdout, stderr } = await user.consilium("review");
-    expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining(notice) });
+    expect({ code, stderr }).toEqual({ code: 3, stderr: expect.stringContaining(notice) });
     expect(stdout).toContain(INJECTION.claim);
     expect(stdout).toContain("1 blocking finding");
     expect(user.modelsAsked()).toEqual(models);
@@ -62,6 +62,10 @@ test("a CLI backs up OpenCode's free tier, and takes over from an OpenCode with 
   connectClis(box, ["codex"]);
   using world = createWorld(connect("opencode"));
   Object.assign(world.env, { PATH: box.env.PATH, CODEX_API_KEY: "dummy" });
+  world.scope().harnesses.get("opencode").models = async () => ({
+    models: connect("opencode"),
+    default: "opencode/eta",
+  });
   const firstSeat = async () => {
     const { workspace, harnesses } = world.scope();
     const options = { harnesses, modes: MODES, signal: new AbortController().signal };
@@ -102,7 +106,7 @@ test("a teammate's seats are reported with the way out, replaced if the config s
 
   user.write("consilium.json", { experts, missingSeats: "replace" });
   const replaced = await user.consilium("review");
-  expect([replaced.code, user.modelsAsked()]).toEqual([0, [DEFAULT_MODELS.codex]]);
+  expect([replaced.code, user.modelsAsked()]).toEqual([3, [DEFAULT_MODELS.codex]]);
   expect(replaced.stderr).toContain("gemini is not installed, so arch uses codex.");
 
   user.write("consilium.json", { experts });

@@ -174,7 +174,7 @@ async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean,
   }
   // Naming the default makes the run record it, and keeps OpenCode from choosing another.
   if (!picks && connection.default !== undefined) {
-    const notices = namesNoModel ? [await whoIsBilled(connection.default, connection, machine)] : [];
+    const notices = namesNoModel && !rules.config.localOnly ? [whoIsBilled(connection.default, connection)] : [];
     picks = { best: [connection.default], fallbacks: [], notices };
   }
   if (!picks) {
@@ -200,14 +200,12 @@ async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean,
 
 export const PAY_NOTHING = "To pay nothing, run `consilium init --free`.";
 
-async function whoIsBilled(model: string, { models }: Connection, machine: Machine): Promise<string> {
+function whoIsBilled(model: string, { models }: Connection): string {
   const opening = `No model is configured, so this run uses OpenCode's default, ${model}`;
-  const isLocal = (await machine.nonLocal([model])).size === 0;
-  if (isLocal) return `${opening}, on this machine.`;
   // OpenCode 1.19 also calls a model free whose price it does not know, so only its own tier is taken at its word.
   const isFree = providerOf(model) === OPENCODE && models?.find(({ id }) => id === model)?.free;
   if (isFree) return `${opening}, which is free. ${PRIVACY_NOTE} \`consilium init --free\` seats models that differ.`;
-  return `${opening}, which bills your ${providerOf(model)} account. ${PAY_NOTHING}`;
+  return `${opening}. Any cost is billed to your ${providerOf(model)} account. ${PAY_NOTHING}`;
 }
 
 function withFault(fitted: Fitted, error: ConsiliumError): Fitted {

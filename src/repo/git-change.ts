@@ -44,7 +44,7 @@ const MOST_EXCLUDED = 100;
 
 const isOutsidePatch = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread || file.submodule);
 
-/** Unmasked. `isLeftOut` is asked about each untracked file, by its absolute path. */
+/** Unmasked. `isLeftOut` is asked about each untracked file and submodule, by its absolute path. */
 export async function* readChangedFiles(
   repository: Repository,
   comparison: Comparison,
@@ -65,7 +65,7 @@ export async function* readChangedFiles(
   for await (const { text, isCut } of splitPatch(patch)) {
     for (const { names, span, isDamaged, maySpill, ...file } of parseDiff(text).files) {
       const entry = byPath.get(file.path);
-      const isUnwanted = entry ? isOutsidePatch(entry) : comparison.only !== undefined;
+      const isUnwanted = entry ? isOutsidePatch(entry) : file.submodule || comparison.only !== undefined;
       if (isUnwanted) continue;
       const change = { ...file, isStored: true, isCut, skip: entry?.skip };
       if (entry && file.opaque) yield await revealText(repository, filter, change, entry);
@@ -220,7 +220,11 @@ async function listChangedFiles(
     listTracked(repository, comparison),
     isOnDisk ? untrackedFiles(repository) : [],
   ]);
-  const byPath = new Map(tracked.map((file) => [file.path, file]));
+  // Like an untracked file, a submodule's edits are in no tree, so only the caller can tell that they are not meant.
+  const meant = tracked.filter(
+    ({ submodule, path }) => !(submodule && isOnDisk && isLeftOut(join(repository.cwd, path))),
+  );
+  const byPath = new Map(meant.map((file) => [file.path, file]));
   for (const name of untracked.filter((path) => !isLeftOut(join(repository.cwd, path)))) {
     const path = name.replace(/\/$/, "");
     // After "git rm --cached", a file is both deleted and untracked.

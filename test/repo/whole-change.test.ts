@@ -76,7 +76,7 @@ test("work inside a submodule is unreviewed, and a move to a published commit is
   expect(await isClean({ cwd: box.work, env: box.env })).toBe(false);
   for (const more of [{}, { paths: ["lib/new.js"] }, { change: { kind: "unstaged" } }])
     expect(unreviewed(await box.gather({ ...UNCOMMITTED, ...more }))).toEqual(["lib"]);
-  for (const more of [{ exclude: ["lib"] }, { change: { kind: "staged" } }])
+  for (const more of [{ exclude: ["lib"] }, { isNoise: () => true }, { change: { kind: "staged" } }])
     expect(unreviewed(await box.gather({ ...UNCOMMITTED, ...more }))).toEqual([]);
 
   box.git("-C", "lib", "add", "--all");

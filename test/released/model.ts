@@ -65,7 +65,7 @@ function rulings(prompt: string) {
           id,
           verdict: "reject",
           reason: "Amounts are whole cents already",
-          evidence: { file: ROUNDING.file, quote: ROUNDING.quote },
+          evidence: { file: ROUNDING.file, quote: "export const item27 =" },
         }
       : { id, verdict: "confirm", reason: "The line assigns where it should compare" },
   );

@@ -89,8 +89,8 @@ test("a finding counts once, as it stands now, for each seat that raised it", ()
 test("real reviews give the counts of fixed, dismissed and refuted findings", async () => {
   const raised = (name, severity) => ({ file: `${name}.js`, quote: `${name}();`, severity, claim: `Wrong ${name}` });
   using council = councilInRepository(({ prompt, model }) => {
-    if (prompt.includes('"checks"'))
-      return ruleOnAll(prompt, "reject", "Guarded.", { file: "c.js", quote: "guard();" });
+    const verdict = prompt.includes("Wrong c") ? "reject" : "confirm";
+    if (prompt.includes('"checks"')) return ruleOnAll(prompt, verdict, "Guarded.", { file: "c.js", quote: "guard();" });
     const isFirst = model === "a/m1" && !prompt.includes("mended");
     return isFirst ? reply(raised("a", "low"), raised("b", "low"), raised("c", "high")) : reply();
   });

@@ -71,7 +71,7 @@ test("a history that names no gate keeps a mild finding blocking, also after it 
   expect([gateOf(emptyHistory()), gateOf(history)]).toEqual([GATE, { severity: "low" }]);
   const dismissed = dismissFinding(history, finding.id, "Ours");
   expect(dismissed.findings).toMatchObject([{ blocking: false }]);
-  expect(reopenFinding(dismissed, finding.id).findings).toEqual([finding]);
+  expect(reopenFinding(dismissed, finding.id).findings).toEqual([{ ...finding, decidedAt: expect.any(Number) }]);
 });
 
 const CODE = ["run(first,", "  second);", "close();"].map((text, at) => ({ kind: "added", text, line: at + 1 }));

@@ -220,6 +220,7 @@ export const FORMS: Form[] = [
   ["sms.py", 'Client(sid, "§")'],
   ["notify.sh", "curl https://discord.com/api/webhooks/112233445566778899/§"],
   ["notify.sh", "curl http://10.0.0.7/hooks/§/run"],
+  ["notify.sh", "curl https://api.telegram.org/bot1122334455:§/sendMessage?chat_id=1"],
   ["keys.txt", "AGE-SECRET-KEY-1§"],
   ["secret.yaml", "data:\n  database: §"],
   ["NOTES.md", "Пароль от базы: §"],

@@ -14,6 +14,7 @@ import { oneLine } from "../platform/text.ts";
 import { foldText } from "../platform/words.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { maskSecrets } from "../secrets/mask.ts";
+import { TagNumbers } from "../secrets/tags.ts";
 import { voteOf } from "./ballots.ts";
 import { countVotes } from "./count-votes.ts";
 import type { Decision } from "./decision.ts";
@@ -52,7 +53,7 @@ export const decide: Mode<DecideInput, Outcome> = {
 async function plan(request: DecideRequest, planner: Planner): Promise<Draft<DecideInput, Outcome>> {
   const example = 'consilium decide "Session storage" --option JWT --option Redis';
   const material = await planner.read(request, { example });
-  const input = await checkQuestion(request, planner);
+  const input = await checkQuestion(request, planner, material.brief.lastTag);
   const { seats, chairSeat } = await planner.seat(material, { hasRoles: false });
   return { material, input, seats: withLookups(seats, planner.tools), chairSeat, outcome: concludeIfEmpty(material) };
 }
@@ -91,10 +92,12 @@ async function run(council: Council<DecideInput>): Promise<Outcome> {
 }
 
 /** Masks the options and criteria, and refuses options that could not be told apart. */
-async function checkQuestion(request: DecideRequest, { warn }: Planner): Promise<DecideInput> {
+async function checkQuestion(request: DecideRequest, { warn }: Planner, lastTag?: number): Promise<DecideInput> {
   const { decide, hostAnswer } = request;
   const typed = [decide?.criteria?.trim() ?? "", ...(decide?.options ?? []).map(oneLine)];
-  const masked = await Promise.all(typed.map((text) => maskSecrets(text)));
+  // Numbered tags keep apart two options that differ only in a hash or an id.
+  const numbers = new TagNumbers(lastTag);
+  const masked = await Promise.all(typed.map((text) => maskSecrets(text, undefined, numbers)));
   const [criteria, ...options] = masked.map(({ text }) => text);
 
   if (options.includes("")) throw new UsageError("An option is empty. Give it a name or leave it out.");

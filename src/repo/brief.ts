@@ -5,8 +5,6 @@ import { withoutTagNumbers } from "../secrets/mask.ts";
 export const SkippedFileSchema = v.object({
   file: v.string(),
   reason: v.string(),
-  /** The file may hold changed code that no model read. */
-  isUnreviewed: v.optional(v.boolean()),
 });
 export type SkippedFile = v.InferOutput<typeof SkippedFileSchema>;
 

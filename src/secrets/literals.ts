@@ -19,20 +19,29 @@ interface Literal {
 
 /** Hex, base64 in both alphabets, UUIDs, and most vendors' tokens. */
 const TOKEN = /[\w+/-]{14,}={0,2}/g;
+/** Base64's symbols in a URL. */
+const ESCAPED_SYMBOL = /%(?=2[BF]|3D)/gi;
 /** A generated password has symbols too, so only quotes, spaces or an assignment show where it ends. */
-const WITH_SYMBOLS = [/(?<=["'`])[^\s"'`\\]{14,}(?=\\?["'`])/g, /(?<![\w!@#$%^&*+=?~-])[\w!@#$%^&*+=?~-]{14,}/g];
+const WITH_SYMBOLS = [
+  // A long one may even hold spaces, as WordPress's salts do.
+  /(?<=[=,(:] {0,16}')[^\n'"\\]{48,200}(?=')/g,
+  /(?<=["'`])[^\s"'`\\]{14,}(?=\\?["'`])/g,
+  /(?<![\w!@#$%^&*+=?~-])[\w!@#$%^&*+=?~-]{14,}/g,
+];
 /** Between two letters or digits. Around a token it is punctuation or markup. */
 const SYMBOL = /[A-Za-z\d][^A-Za-z\d]{0,4}[!@#$%^&*?~][^A-Za-z\d]{0,4}[A-Za-z\d]/;
 /** A query, whose values are judged one by one; or percent-encoded text. */
 const PART_OF_URL = /[?&][a-z][a-zA-Z_]{0,30}=|(?:%[\dA-Fa-f]{2}[^%]{0,20}){3}/;
 const ASSIGNMENT = /^-{0,2}(?:[A-Z][A-Z\d_]{2,40}|[a-z][a-z\d_-]{2,40})=/;
-/** A step of a path that is words or a number, as `webhooks`, `v2` and `how-to-2` are. */
-const PLAIN_STEP = /^(?:(?:[A-Z]?[a-z]{1,15}\d{0,2}|[A-Z]{2,8}|\d+)(?:[_-]+|$))*$/;
+/** A step of a path that is words or a number, as `webhooks`, `sendMessage` and `how-to-2` are. */
+const PLAIN_STEP = /^(?:(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15}){0,3}\d{0,2}|[A-Z]{2,8}|\d+)(?:[_-]+|$))*$/;
 const LONGEST_PATH = 1000;
 
 export function findRandomLiterals(text: string): SecretSpan[] {
   const literals: Literal[] = [];
-  for (const { 0: value, index } of matchesIn(text, TOKEN)) literals.push(withoutPlainSteps({ start: index, value }));
+  for (const { 0: value, index } of matchesIn(text.replace(ESCAPED_SYMBOL, "+"), TOKEN)) {
+    literals.push(withoutPlainSteps({ start: index, value }));
+  }
   for (const pattern of WITH_SYMBOLS) {
     for (const { 0: word, index } of matchesIn(text, pattern)) {
       const value = word.replace(ASSIGNMENT, "");
@@ -78,7 +87,7 @@ const DELIMITED = [quoted('"'), quoted("'"), quoted("`"), /(?:CDATA\[|>)([^\s<>[
 const BARE = [
   /\s(?![\w.-]{3,100}[=:])([^\s"'`<>]{8,})/g,
   /(?:pass|pwd|secret|token|key|auth)\w{0,12}(?::[-=]|[=:])(?!\$\{)([^\s"'`<>]{8,})/gi,
-  /(\w[\w+/.~-]{8,}[\w+/-]={0,2})/g,
+  /(\w[\w+/.~%-]{8,}[\w+/-]={0,2})/g,
 ];
 
 /** What follows a bare value without a space: the next setting, or punctuation. */

@@ -52,7 +52,9 @@ async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
   ]);
   const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNamedLiterals(text, path)]);
   const named = joinOverlaps([...known, ...yieldingTo(known, guessed)]);
-  const random = withoutHarmless(text, findRandomLiterals(blankedOut(text, named)));
+  // A doubtful `credential` may be only a part of a random literal, which then widens it.
+  const exact = named.filter(({ rule, certain }) => certain || rule !== "credential");
+  const random = withoutHarmless(text, findRandomLiterals(blankedOut(text, exact)));
   return joinOverlaps([...named, ...random]);
 }
 

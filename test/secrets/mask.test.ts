@@ -63,6 +63,16 @@ test.each([
   expect(await maskSecrets(text)).toEqual({ text, secrets: [] });
 });
 
+test.each([
+  ["https://acme.io/drop?sp=rw&sig=§&v=2", `${noise(30)}%2BQ%3D`],
+  ["https://acme.io/drop?sp=rw&x=§&v=2", `Qz%2F${noise(30)}%3D`],
+  ["define( 'NONCE_SALT', '§' );", `${noise(9)}>.n{ ${noise(20, "a")}?Dj->~0 P@C_${noise(20, "b")}`],
+  ["Was it **§**?", noise(32)],
+])("all of the value, and nothing else, is masked in %s", async (form, value) => {
+  const { text } = await maskSecrets(form.replace("§", value));
+  expect(text.replace(/(?:\[MASKED:\w+\])+/, "§")).toBe(form);
+});
+
 const body = keyBody(6);
 
 test.each([

@@ -9,7 +9,7 @@ import { createScriptedRepository, SCRIPTED_PAIR } from "../support/scripted.ts"
 test("no secret is sent, printed or stored, and one that the change adds blocks", async () => {
   const body = keyBody(5);
   await using box = await createScriptedRepository(
-    { "key.pem": pem(body).join("\n"), "a.js": "one\n" },
+    { "key.txt": pem(body).join("\n"), "a.js": "one\n" },
     { script: () => reply() },
   );
   box.git("config", "color.ui", "always");
@@ -18,7 +18,7 @@ test("no secret is sent, printed or stored, and one that the change adds blocks"
   const args = [
     "review",
     "-",
-    "@key.pem",
+    "@key.txt",
     "--file",
     ".env",
     `Is ${GITHUB_TOKEN} safe?`,

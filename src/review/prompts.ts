@@ -75,7 +75,7 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
 const MOST_LINKED = 4000;
 
 /** The lines of reused files that `files` are linked with. Before the brief is split, those of every file to be sent. */
-function linkedCode({ brief, input }: ReviewPlan, files: string[] | undefined): string | false {
+export function linkedCode({ brief, input }: ReviewPlan, files: string[] | undefined): string | false {
   const reused = new Set(input.recalled?.reused);
   if (reused.size === 0 || !brief.change) return false;
   const shown = files ?? brief.change.files.map(({ path }) => path).filter((path) => !reused.has(path));

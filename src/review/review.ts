@@ -5,6 +5,7 @@ import type { Answer, Council, Mode } from "../council/mode.ts";
 import type { RunResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
 import { toText } from "../document/markdown.ts";
+import { paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/text.ts";
 import { type ReviewAnswer, reviewAnswers } from "./answers.ts";
 import { type Case, checkCases, isDecided, needsCheck } from "./check.ts";
@@ -32,10 +33,10 @@ import {
   type ReviewPlan,
 } from "./input.ts";
 import { filesToRemember, nextHistory, saveHistory } from "./memory.ts";
-import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
+import { formCorrection, linkedCode, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, needsSecondAsk, readFindings } from "./read-findings.ts";
 import { planReview } from "./request.ts";
-import { type Finding, isOpen, publicFinding, withRuling } from "./standing.ts";
+import { type Finding, filesOf, isOpen, publicFinding, withRuling } from "./standing.ts";
 
 export const review: Mode<ReviewInput, ReviewOutcome> = {
   name: "review",
@@ -63,6 +64,8 @@ interface Findings extends Omit<Followed, "candidates"> {
   current: Finding[];
   /** The files that a checker looked up, by the id of the finding. */
   seen?: Map<string, Record<string, string>>;
+  /** Those that the experts no longer raised, and on which no checker decided. */
+  undecided?: Finding[];
 }
 
 async function run(council: Council<ReviewInput>): Promise<ReviewOutcome> {
@@ -132,7 +135,7 @@ async function check(council: Council<ReviewInput>, found: Findings, { experts }
       cases.push({ finding });
     }
   }
-  const { rulings, seen } = await checkCases(council, cases, experts);
+  const { rulings, seen } = await checkCases({ ...council, plan: withLinkedCode(council.plan) }, cases, experts);
 
   const ruled = found.current.map((finding) => {
     const ruling = rulings.get(finding.id);
@@ -143,7 +146,17 @@ async function check(council: Council<ReviewInput>, found: Findings, { experts }
   });
   const isMended = ({ id, standing }: Finding): boolean => standing.kind === "rejected" && found.unraised.has(id);
   const current = ruled.filter((each) => !isMended(each));
-  return { ...found, seen, current: ranked(current, gate), fixed: [...found.fixed, ...ruled.filter(isMended)] };
+  const fixed = [...found.fixed, ...ruled.filter(isMended)];
+  const undecided = current.filter(
+    ({ id, accepted }) => found.unraised.has(id) && !accepted && !isDecided(rulings.get(id)),
+  );
+  return { ...found, seen, undecided, current: ranked(current, gate), fixed };
+}
+
+/** A checker reads the parts as the experts did: with the related lines of the files that were not sent. */
+function withLinkedCode(plan: ReviewPlan): ReviewPlan {
+  const parts = plan.brief.parts.map(({ text, files }) => ({ text: paragraphs(text, linkedCode(plan, files)), files }));
+  return { ...plan, brief: { ...plan.brief, parts } };
 }
 
 function evidenceOf({ answers, coverage }: Replies, { current }: Findings): Evidence {
@@ -185,7 +198,10 @@ function remember(council: Council<ReviewInput>, replies: Replies, found: Findin
   if (!recalled) return undefined;
   const files = filesToRemember(plan, evidenceOf(replies, found), replies.experts, found.seen);
   const findings = toRemember(found.current, found, plan.id);
-  const history = nextHistory(plan, recalled, files, findings);
+  const next = nextHistory(plan, recalled, files, findings);
+  // The next review asks about them again, or one failed check would keep a mended finding open for good.
+  const unsettled = new Set(found.undecided?.flatMap(filesOf));
+  const history = { ...next, files: next.files.filter(({ path }) => !unsettled.has(path)) };
   const unsaved = saveHistory(plan, history, env);
   if (unsaved) warn("history", `${unsaved} The next review will send everything again.`);
 

@@ -58,6 +58,17 @@ test("an edit to a helper sends its users and no other file, and can fix a findi
   });
 });
 
+test("a caller that was staged without its helper passes with it, also after a check has failed", async () => {
+  using council = project(SOUND);
+  await council.review();
+  council.git("add", "app.js");
+  expect(await council.verdict(STAGED)).toBe("fail");
+  council.respond = (question) => (question.prompt.includes('"checks"') ? "No idea." : steadyReviewer(question));
+  expect(await council.verdict()).toBe("fail");
+  council.respond = steadyReviewer;
+  expect((await council.review()).review).toMatchObject({ verdict: "pass", fixed: [{ file: "app.js" }] });
+});
+
 test("a finding is fixed by an edit that shares no name with its file", async () => {
   using council = project({ "job.js": BUG, "guard.js": "// Nothing yet\n" });
   await council.review();
@@ -192,7 +203,7 @@ test("over any edits and git commands, a review gives the verdict that it gives 
   });
   const verdicts = new Set<string>();
   await check(
-    fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 6 }), async (steps) => {
+    fc.asyncProperty(fc.noShrink(fc.array(step, { minLength: 4, maxLength: 6 })), async (steps) => {
       using council = project(SOUND);
       const { git } = council;
       const has = (path: string) => existsSync(join(council.cwd, path));

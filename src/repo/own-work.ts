@@ -102,7 +102,8 @@ async function readHistory(repository: Repository, checkpoint: Checkpoint): Prom
   if (making.length === 0) return history;
 
   const made = new Set(making.map(({ commit }) => commit));
-  const picked = new Set(making.filter(({ action }) => action.startsWith("cherry-pick")).map(({ commit }) => commit));
+  const unpicked = making.filter(({ action }) => !action.startsWith("cherry-pick"));
+  const authored = new Set(unpicked.map(({ commit }) => commit));
   const containing = [...made].map((commit) => `--contains=${commit}`);
   for (const [commit, name] of await listRefs(repository, containing)) history.refs.set(commit, name);
   const tips = [...visited, ...history.refs.keys(), ...(checkpoint.head ? [`^${checkpoint.head}`] : [])];
@@ -114,12 +115,12 @@ async function readHistory(repository: Repository, checkpoint: Checkpoint): Prom
     authorship,
   }));
   // A cherry-pick keeps the author, the date and the subject of the commit that it copies.
-  const written = new Set(commits.filter(({ id }) => made.has(id) && !picked.has(id)).map((each) => each.authorship));
+  const written = new Set(commits.filter(({ id }) => authored.has(id)).map((each) => each.authorship));
   for (const { id, parents, authorship } of commits) {
     if (!made.has(id) && !parents.some((parent) => history.own.has(parent))) continue;
     history.own.set(id, parents);
     const [parent, ...merged] = parents;
-    const isForeign = picked.has(id) ? !written.has(authorship) : !made.has(id);
+    const isForeign = !made.has(id) || !written.has(authorship);
     if (isForeign && parent && merged.length === 0) history.foreign.push({ from: parent, to: id });
   }
   return history;
@@ -185,7 +186,7 @@ async function changesOfOthers(
   repository: Repository,
   checkpoint: Checkpoint,
   history: History,
-  { start, base, bases }: Origin,
+  { start, base: ownBase, bases }: Origin,
 ): Promise<TreeChange[]> {
   const changes: TreeChange[] = [...history.foreign, ...checkpoint.pauses].map((each) => ({ ...each, isOnTop: true }));
   if (start !== checkpoint.tree) {
@@ -194,18 +195,25 @@ async function changesOfOthers(
   for (const stash of checkpoint.stashes.slice(0, MOST_SOURCES)) {
     changes.push({ from: `${stash}^`, to: stash }, { from: `${stash}^`, to: `${stash}^3`, onlyAdds: true });
   }
+  // Work that amended the first commit has no base, and holds what that commit had.
+  const base = ownBase ?? checkpoint.head;
   if (!base) return changes;
+  if (!ownBase && start !== checkpoint.tree) changes.push({ from: start, to: base });
 
   const latest = await listRefs(repository, [
     `--no-merged=${base}`,
     "--sort=-committerdate",
     `--count=${MOST_SOURCES}`,
   ]);
-  const sources = [...bases, ...history.visited, ...latest.map(([commit]) => commit)];
-  for (const source of new Set(basesOf(history, sources))) {
+  const sources = basesOf(history, [...bases, ...history.visited, ...latest.map(([commit]) => commit)]);
+  for (const source of sources) {
     const fork = source === base ? source : await askGit(repository, ["merge-base", base, source]);
     if (fork === source) continue;
     changes.push({ from: fork ?? (await treeOf(repository, undefined)), to: source });
   }
+  // A branch may have moved on since it was squashed, so its latest commits are also tried one by one.
+  const walk = ["rev-list", "--stdin", "--parents", "--no-merges", `--max-count=${MOST_SOURCES}`];
+  const commits = await git(repository, walk, `${[...sources, `^${base}`].join("\n")}\n`);
+  for (const [, to = "", from = ""] of commits.toString().matchAll(/^(\w+) (\w+)$/gm)) changes.push({ from, to });
   return changes;
 }

@@ -105,23 +105,39 @@ function project() {
 
 const linesIn = (text: string): string[] => [...new Set(text.match(WRITTEN))].sort();
 
-test("every line that the turn wrote and git still holds is reviewed, and no line of anybody else", () =>
-  check(
-    fc.asyncProperty(
-      fc.subarray(["edit and commit", "other commits", "create", "edit", "stash"]),
-      fc.array(step, { minLength: 3, maxLength: 9 }),
-      async (beforeTurn, inTurn) => {
-        using box = project();
-        const repository = repositoryAt(box);
-        for (const action of beforeTurn) box.act(action, "user");
-        const checkpoint = await takeCheckpoint(repository);
-        for (const action of ["edit", ...inTurn]) box.act(action, "agent");
-        const work = await ownWorkSince(checkpoint, repository);
-        const shown = work.map(box.shown);
-        expect(linesIn(shown.flatMap(({ added }) => added).join("\n"))).toEqual(box.survivors());
-        // Only a hard reset destroys anybody's lines.
-        if (!inTurn.includes("reset --hard HEAD~1")) expect(shown.flatMap(({ removed }) => removed)).toEqual([]);
-      },
-    ),
-    Number(process.env.FC_RUNS ?? 10),
-  ));
+async function expectOwnWorkAlone(beforeTurn: string[], inTurn: string[]): Promise<void> {
+  using box = project();
+  const repository = repositoryAt(box);
+  for (const action of beforeTurn) box.act(action, "user");
+  const checkpoint = await takeCheckpoint(repository);
+  for (const action of ["edit", ...inTurn]) box.act(action, "agent");
+  const shown = (await ownWorkSince(checkpoint, repository)).map(box.shown);
+  expect(linesIn(shown.flatMap(({ added }) => added).join("\n"))).toEqual(box.survivors());
+  // Only a hard reset destroys anybody's lines.
+  if (!inTurn.includes("reset --hard HEAD~1")) expect(shown.flatMap(({ removed }) => removed)).toEqual([]);
+}
+
+test("every line that the turn wrote and git still holds is reviewed, and no line of anybody else", () => {
+  const beforeTurn = fc.subarray(["edit and commit", "other commits", "create", "edit", "stash"]);
+  const inTurn = fc.array(step, { minLength: 3, maxLength: 9 });
+  return check(fc.asyncProperty(beforeTurn, inTurn, expectOwnWorkAlone), Number(process.env.FC_RUNS ?? 8));
+});
+
+test.each([
+  [
+    "a merge into a file that the user had edited",
+    ["edit and commit", "other commits", "edit"],
+    ["commit -am Step", "pull --no-rebase --no-edit . upstream", "edit", "edit"],
+  ],
+  [
+    "a cherry-pick of the turn's own commit",
+    [],
+    ["commit -am Step", "push . HEAD:upstream", "reset --hard HEAD~1", "cherry-pick upstream"],
+  ],
+  [
+    "a squashed merge of a branch that then moves on",
+    [],
+    ["other commits", "edit and commit", "merge --squash upstream", "other commits", "other commits"],
+  ],
+  ["an amended first commit", ["edit and commit"], ["stash", "reset HEAD~1", "commit -a --amend -m Amended"]],
+])("the turn's lines alone are reviewed after %s", (_, beforeTurn, inTurn) => expectOwnWorkAlone(beforeTurn, inTurn));

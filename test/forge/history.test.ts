@@ -16,6 +16,7 @@ import { councilInRepository } from "../support/council-in-repository.ts";
 import { startGitHub } from "../support/github-server.ts";
 import { startGitLab } from "../support/gitlab-server.ts";
 import { check } from "../support/property.ts";
+import { ruleOnAll } from "../support/reviews.ts";
 import { anEdit, SOUND, steadyReviewer } from "../support/steady-reviewer.ts";
 import { postResult } from "./post-result.ts";
 
@@ -29,6 +30,7 @@ const BUGS = {
 const buggy = (...files: string[]) => Object.fromEntries(files.map((file) => [file, `${BUGS[file].quote}\n`]));
 
 function raiseBugsShown({ prompt }) {
+  if (prompt.includes('"checks"')) return ruleOnAll(prompt, "confirm");
   const shown = Object.entries(BUGS).filter(([, { quote }]) => prompt.includes(`+1| ${quote}`));
   return JSON.stringify({ findings: shown.map(([file, bug]) => ({ ...bug, file, line: 1, severity: "high" })) });
 }

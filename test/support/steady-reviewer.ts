@@ -16,9 +16,9 @@ function judge({ quote }: Line, shown: Line[]): { claim?: string; evidence?: Lin
   if (quote.includes("runUnchecked(")) return { claim: "Command injection: input reaches the shell" };
   const helper = /(load\w+)\(id\)\.name/.exec(quote)?.[1];
   if (!helper) return {};
-  const definition = shown.find((line) => line.quote.includes(`function ${helper}(`));
-  const result = definition && shown.find(({ file, line }) => file === definition.file && line === definition.line + 1);
-  if (result && !result.quote.includes("null")) return { evidence: result };
+  const definitions = shown.filter((line) => line.quote.includes(`function ${helper}(`));
+  const results = shown.filter(({ file, line }) => definitions.some((at) => file === at.file && line === at.line + 1));
+  if (results.length > 0 && results.every((line) => !line.quote.includes("null"))) return { evidence: results[0] };
   return { claim: "The helper is missing or gives null, so reading its name throws" };
 }
 

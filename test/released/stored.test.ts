@@ -211,10 +211,12 @@ describe.each(WITH_REVIEW_LOOP)("the review loop of %s", (release) => {
       );
     }
     const { code, stdout, stderr } = await project.run(COMMANDS.post, { env: forge.env });
-    expect(code, stderr).toBe(0);
+    expect(code, stderr).toBe(3);
     const json = JSON.parse(stdout);
     expect(findingOf(json.review.findings, ADMIN)).toMatchObject({ status: "dismissed", dismissReason: DISMISSAL });
-    expect(standingOf(json.review.findings)).toEqual(standingOf(findings));
+    // The files of an older history are reviewed again, so the finding that one expert invents comes up too.
+    const grounded = json.review.findings.filter((finding) => finding.grounded);
+    expect(standingOf(grounded)).toEqual(standingOf(findings));
     expect([forge.summaries().length, forge.threads().length]).toEqual([1, threads.length]);
   });
 

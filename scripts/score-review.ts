@@ -62,7 +62,7 @@ async function run(data: string, name: string, clone: string, folder: string): P
     const cwd = join(folder, `checkout-${label}`);
     const config = join(folder, `config-${label}.json`);
     await Bun.$`git clone -q --shared --no-checkout ${clone} ${cwd} && git -C ${cwd} checkout -q ${commit}`;
-    const command = [process.execPath, join(import.meta.dir, "score-review/file-model.ts"), "ask", folder, label];
+    const command = [process.execPath, join(import.meta.dir, "file-model.ts"), "ask", folder, label];
     writeFileSync(config, JSON.stringify({ harnesses: { files: { command } }, contextWindow: 200_000 }));
     const models = ["--model", "files", "--chair-model", "files"];
     const timeouts = ["--expert-timeout", "3h", "--chair-timeout", "3h"];

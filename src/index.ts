@@ -1,5 +1,6 @@
 // The library's public names.
 
+export type { Advice } from "./advise/points.ts";
 export type { FreeModel } from "./catalog/rank.ts";
 export { selectCouncilModels } from "./catalog/rank.ts";
 export { applyPreset, DEFAULT_CONFIG, listPresets, PRESETS } from "./config/defaults.ts";

@@ -2,9 +2,11 @@
 
 import type { Snapshot } from "../repo/snapshot.ts";
 
+/** Frameworks name files `+page.svelte`, `users.$id.tsx` and `(shop)/[id].tsx`, in any script. */
+const NAME = String.raw`(?:[\p{L}\p{N}_.@+$~%=#-]|\[[\w.-]{1,40}\]|\[\[[\w.-]{1,40}\]\]|\([\w.-]{1,40}\)(?=[/.])){1,100}`;
+const CITATION = String.raw`(?<![\p{L}\p{N}_/\\:.@+$~%=#\])-])(?:\./)?((?:${NAME}/){0,20}${NAME}\.[a-z][a-z\d]{0,5}):(\d{1,7})(?!\d)(?:[-–:]\d+)?\x60?`;
 /** A code block, which may be an example or a trace, or else a citation with the rest of its code span. */
-const BLOCK_OR_CITATION =
-  /^ *(```|~~~)[\s\S]*?(?:^ *\1|(?![\s\S]))|(?<![\w/\\:.@~-])(?:\.\/)?((?:[\w.@-]{1,100}\/){0,20}[\w-][\w.-]{0,100}\.[a-z][a-z\d]{0,5}):(\d{1,7})(?!\d)(?:[-–:]\d+)?`?/gm;
+const BLOCK_OR_CITATION = new RegExp(String.raw`^ *(\x60{3}|~~~)[\s\S]*?(?:^ *\1|(?![\s\S]))|${CITATION}`, "gmu");
 const HOST_AND_PORT = /^[^/]*\.(?:com|org|net|io|dev|app|cloud|local|internal|svc|test|lan)$/;
 
 /** The time that checking takes must not depend on what a model writes. */
@@ -22,7 +24,7 @@ export async function markCitations(text: string, given: string, snapshot: Snaps
   for (const [, , path, line] of text.matchAll(BLOCK_OR_CITATION)) {
     const citation = `${path}:${line}`;
     if (!path || faults.has(citation) || faults.size >= MOST_CHECKED) continue;
-    const isExempt = HOST_AND_PORT.test(path) || given.includes(citation);
+    const isExempt = path.startsWith("~") || HOST_AND_PORT.test(path) || given.includes(citation);
     faults.set(citation, isExempt ? undefined : await faultOf(path, Number(line), snapshot));
   }
   return {

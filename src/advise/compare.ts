@@ -26,6 +26,7 @@ export const compare: Mode = {
     const { language } = plan.settings;
     return contextsOf(plan).map((context) => paragraphs(plan.task, context, language && `Write in ${language}.`));
   },
+  recap: () => ({ conclusion: "" }),
   async run(council) {
     const experts = await council.askExperts();
     return { text: toText(comparisonDocument({ experts })), success: experts.some(({ success }) => success) };

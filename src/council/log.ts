@@ -7,11 +7,16 @@ import { AttemptSchema, ConsensusSchema, LookupSchema, WARNING_CODES } from "./r
 /** The stage whose replies a result shows as the experts' answers. `--quorum` applies to it. */
 export const ANSWERS = "answers";
 
+/** The stage in which a chair answers beside the experts. Its reply is a step towards its answer, not that answer. */
+export const FIRST_ANSWER = "first-answer";
+
 /** What every mode's outcome has. */
 export const ConclusionSchema = v.object({
   /** The plan or the verdict, as Markdown. Empty when there is none; the answers then stand in for it. */
   text: v.string(),
   success: v.boolean(),
+  /** Markdown that follows the text where people read it. */
+  afterword: v.optional(v.string()),
   /** One word for a list of runs. */
   verdict: v.optional(v.string()),
   /** The mode's own fields of the public result. */

@@ -10,7 +10,7 @@ import type { Brief, SkippedFile } from "../repo/brief.ts";
 import type { Gathered, GatherOptions } from "../repo/gather.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import type { Conclusion } from "./log.ts";
-import type { RunPlan, Seat } from "./plan.ts";
+import type { Run, RunPlan, Seat } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
 import type { AgentResult, RunResult, WarningCode } from "./result.ts";
 import type { Seating, SeatingNeeds } from "./seating/seating.ts";
@@ -36,14 +36,20 @@ export interface Mode<Input = unknown, Outcome extends Conclusion = Conclusion> 
   plan(request: RunRequest, planner: Planner): Promise<Draft<Input, Outcome>>;
   /** What an expert is asked first: a prompt for each part of the brief. */
   prompts(plan: RunPlan<Input>, seat: Seat): string[];
-  /** What a follow-up is told that the run asked, if the task alone does not say it. */
-  question?(plan: RunPlan<Input>): string;
+  /** What a follow-up is told of a run, where that is not its task and its conclusion. */
+  recap?(run: Run): Recap;
   /** The chair's prompt for a dry run, where it does not depend on what the answers say. */
   previewChair?(council: Pick<Council<Input>, "plan" | "config" | "warn">): Message[];
   /** Keeps no state. A resume runs it again from the top, and gets the stored replies without a call. */
   run(council: Council<Input>): Promise<Outcome>;
   /** Every text format is written from this. Nothing, for a result that does not hold this mode's outcome. */
   document(result: RunResult): Block[] | undefined;
+}
+
+export interface Recap {
+  question?: string;
+  /** Every member is shown this, so it must not hold their own answers. Empty, if there is nothing else. */
+  conclusion?: string;
 }
 
 export function findMode(modes: readonly Mode[], name: string): Mode {
@@ -106,6 +112,8 @@ export interface Council<Input = unknown> {
   env: Env;
   signal: AbortSignal;
   snapshot: Snapshot;
+  /** The best that the run had concluded before it was resumed. */
+  earlier?: Conclusion;
   /** Puts the mode's prompts to every expert, all at once and each alone. */
   askExperts(secondAsk?: SecondAsk): Promise<Answer[]>;
   /**
@@ -124,4 +132,6 @@ export type SecondAsk = (answer: string) => string | undefined | Promise<string 
 export interface Answer extends AgentResult {
   /** For each conversation, a digest of each file that the member looked up. */
   seen: Record<string, string>[];
+  /** Its last conversation, up to and with its answer. To go on is to add a message. */
+  messages: Message[];
 }

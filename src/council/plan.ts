@@ -40,6 +40,8 @@ export const TurnSchema = v.object({
   task: v.string(),
   answers: v.record(v.string(), v.string()),
   conclusion: v.string(),
+  /** Experts are shown the conclusion too. Without this it may quote their answers. */
+  isForAll: v.optional(v.boolean()),
 });
 
 /** Without the brief, which is stored apart because it is large. */

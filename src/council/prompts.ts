@@ -3,6 +3,7 @@
 import { flatten, fromModel, fromUser, type Message } from "../harness/conversation.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { digest } from "../platform/text.ts";
+import { withLookupOffer } from "./engine/lookups.ts";
 import type { Answer, Council, Mode } from "./mode.ts";
 import type { RunPlan, Seat, Turn } from "./plan.ts";
 
@@ -11,20 +12,21 @@ export function openingsOf(mode: Mode, plan: RunPlan, seat: Seat): Message[][] {
   return mode.prompts(plan, seat).map((prompt) => afterEarlierTurns(plan, prompt, seat.name));
 }
 
-/** A follow-up's conversation. An expert is shown only its own earlier answers, and the chair its conclusions. */
+/** A follow-up's conversation. An expert is shown its own answers and the conclusions, but no other expert's answer. */
 export function afterEarlierTurns({ thread }: RunPlan, prompt: string, expert?: string): Message[] {
   if (thread.length === 0) return [fromUser(prompt)];
-  const earlier = thread.flatMap((turn) => {
-    const question = fromUser(`# An earlier question\n${fence("earlier-question", turn.task)}`);
-    const reply = replyIn(turn, expert);
-    return reply ? [question, fromModel(reply)] : [question];
-  });
+  const earlier = thread.flatMap((turn) => messagesOfTurn(turn, expert));
   return [...earlier, fromUser(paragraphs("Now comes the new question.", prompt))];
 }
 
-function replyIn({ answers, conclusion }: Turn, expert: string | undefined): string | undefined {
-  if (expert === undefined) return conclusion;
-  return Object.hasOwn(answers, expert) ? answers[expert] : undefined;
+function messagesOfTurn({ task, answers, conclusion, isForAll }: Turn, expert: string | undefined): Message[] {
+  const messages = [fromUser(`# An earlier question\n${fence("earlier-question", task)}`)];
+  if (expert === undefined) return conclusion ? [...messages, fromModel(conclusion)] : messages;
+  if (Object.hasOwn(answers, expert)) messages.push(fromModel(answers[expert] ?? ""));
+  if (isForAll && conclusion) {
+    messages.push(fromUser(`# The answer that the user got\n${fence("final-answer", conclusion)}`));
+  }
+  return messages;
 }
 
 export interface FittedPrompt {
@@ -33,15 +35,21 @@ export interface FittedPrompt {
   warnings?: string[];
 }
 
-/** Asks the chair what `fit` writes for the room that its window has, in tokens. */
-export async function askChair(council: Council, stage: string, fit: (room: number) => FittedPrompt): Promise<Answer> {
+/** Asks the chair what `fit` writes for the room that its window has, in tokens. It may go on `after` a conversation. */
+export async function askChair(
+  council: Council,
+  stage: string,
+  fit: (room: number) => FittedPrompt,
+  after?: Message[],
+): Promise<Answer> {
   const { plan } = council;
-  const earlier = estimateTokens(flatten(afterEarlierTurns(plan, "")));
-  const wanted = earlier + estimateTokens(fit(Number.MAX_SAFE_INTEGER).prompt);
-  const room = await council.promptRoom(plan.chairSeat, wanted);
-  const { prompt, warnings = [] } = fit(room - earlier);
+  const endingIn = (prompt: string): Message[] =>
+    after ? [...after, fromUser(prompt)] : afterEarlierTurns(plan, prompt);
+  const used = estimateTokens(flatten(withLookupOffer(endingIn(""), plan.chairSeat.lookups)));
+  const room = await council.promptRoom(plan.chairSeat, used + estimateTokens(fit(Number.MAX_SAFE_INTEGER).prompt));
+  const { prompt, warnings = [] } = fit(room - used);
   council.warn("cut", ...warnings);
-  return council.ask(plan.chairSeat, stage, afterEarlierTurns(plan, prompt));
+  return council.ask(plan.chairSeat, stage, endingIn(prompt));
 }
 
 /** The context of each call. A task that stands alone is one call. */

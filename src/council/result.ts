@@ -1,6 +1,7 @@
 // The public result of a run: what `--json` prints and the library returns, less the fields of each mode.
 
 import * as v from "valibot";
+import type { ToolLevel } from "../config/schema.ts";
 import { type Usage, UsageSchema } from "../harness/usage.ts";
 import { ERROR_CODES } from "../platform/errors.ts";
 import { formatCost, oneLine } from "../platform/text.ts";
@@ -174,6 +175,25 @@ export interface RunResult {
   warnings?: string[];
   /** The same, each with a code that a program can test. */
   warningDetails?: Warning[];
+}
+
+/** What `--dry-run` shows. */
+export interface Preview {
+  mode: ModeName;
+  tools: ToolLevel;
+  /** One for each call: an expert has several where the context is split. */
+  expertPrompts: { agent: string; model: string; prompt: string; estimatedTokens: number }[];
+  chair?: { agent: string; model: string };
+  /** With stand-ins for the answers. Empty where it depends on what they say. */
+  chairPromptTemplate: string;
+  /** Of the experts' prompts. */
+  estimatedTokens: number;
+  /** The most rounds of look-ups that an expert gets. */
+  lookups: number;
+  /** The experts' calls and tokens if each of them uses every round in full. */
+  mostCalls: number;
+  mostTokens: number;
+  warnings: string[];
 }
 
 /** For what is learnt after the run has ended, such as that it could not be saved. */

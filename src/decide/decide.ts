@@ -3,7 +3,8 @@
 import * as v from "valibot";
 import { withLookups } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
-import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
+import type { Council, Draft, Mode, Planner, Recap } from "../council/mode.ts";
+import type { Run } from "../council/plan.ts";
 import { HOST } from "../council/plan.ts";
 import { askChair } from "../council/prompts.ts";
 import type { RunResult } from "../council/result.ts";
@@ -24,6 +25,7 @@ import {
   type DecidePlan,
   type DecideRequest,
   DecisionSchema,
+  decideInputOf,
 } from "./decision.ts";
 import { decisionDocument } from "./document.ts";
 import { ASK_AGAIN, disagreementPrompt, scaffold } from "./prompts.ts";
@@ -44,7 +46,7 @@ export const decide: Mode<DecideInput, Outcome> = {
   followUp: "advise",
   plan,
   prompts,
-  question: ({ task, input }) => paragraphs(task, input.options.length > 0 && `Options: ${input.options.join("; ")}`),
+  recap,
   run,
   document: ({ experts, decision }: RunResult & { decision?: Decision }) =>
     decision && decisionDocument({ experts, decision }),
@@ -56,6 +58,13 @@ async function plan(request: DecideRequest, planner: Planner): Promise<Draft<Dec
   const input = await checkQuestion(request, planner, material.brief.lastTag);
   const { seats, chairSeat } = await planner.seat(material, { hasRoles: false });
   return { material, input, seats: withLookups(seats, planner.tools), chairSeat, outcome: concludeIfEmpty(material) };
+}
+
+/** The decision without the ballots, which its text quotes. */
+function recap({ plan, decision }: Run & { decision?: Decision }): Recap {
+  const options = decideInputOf(plan)?.options ?? [];
+  const question = paragraphs(plan.task, options.length > 0 && `Options: ${options.join("; ")}`);
+  return { question, conclusion: decision?.headline ?? "" };
 }
 
 function prompts(plan: DecidePlan): string[] {

@@ -123,7 +123,10 @@ export function tableHead(labels: string[]): Html {
 }
 
 function writeBlocks(blocks: Block[]): Html[] {
-  return simplify(blocks).map(writeBlock);
+  return blocks.flatMap((block) => {
+    if (block.kind !== "fold") return simplify([block]).map(writeBlock);
+    return html`<details class="behind"><summary>${block.summary}</summary>${writeBlocks(block.blocks)}</details>`;
+  });
 }
 
 function writeBlock(block: BasicBlock): Html {

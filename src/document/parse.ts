@@ -27,9 +27,13 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 parser.validateLink = () => true;
 parser.normalizeLink = parser.normalizeLinkText = (address) => address;
 
+export function tokensOf(text: string): Token[] {
+  return parser.parse(text, {});
+}
+
 /** The text's top headings get `level`, so that they sit under the report's own. */
 export function parseMarkdown(text: string, level = 1): BasicBlock[] {
-  const tokens = parser.parse(text, {});
+  const tokens = tokensOf(text);
   const top = tokens.reduce((min, token) => (token.type === "heading_open" ? Math.min(min, depthOf(token)) : min), 6);
   return readBlocks(treeOf(tokens), (depth) => Math.min(6, level + depth - top));
 }

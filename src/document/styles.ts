@@ -77,6 +77,9 @@ const PROSE = `
 .prose li + li { margin-top: 0.3em }
 .prose li::marker { color: var(--muted) }
 .prose li[data-box]::marker { content: attr(data-box) " " }
+.prose .behind { margin-top: 0.1em; font-size: 0.875rem }
+.behind > summary { width: fit-content; color: var(--muted); font-size: 0.8125rem; font-weight: 400 }
+.behind[open] { margin-bottom: 0.9em }
 .prose blockquote { padding-inline-start: 0.9em; border-inline-start: 3px solid var(--line); color: var(--muted) }
 .prose hr { margin: 1.2em 0; border: 0; border-top: 1px solid var(--line) }
 .prose .scroll { border-radius: 6px }

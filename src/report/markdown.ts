@@ -9,19 +9,23 @@ import { toMarkdown } from "../document/markdown.ts";
 import { formatTokens } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { formatDuration, oneLine, stripControls, toJson } from "../platform/text.ts";
+import { warningsToReport } from "./outline.ts";
 
 /** The modes whose text holds every answer. */
 const QUOTING_MODES = ["decide", "compare", "fix"];
 
 /** The conclusion and who is missing from it. Without the chair's word, the answers themselves follow. */
-export function renderOutcome(result: RunResult): string {
+export function renderOutcome(result: RunResult & Pick<Run, "outcome">): string {
   const chairFailed = !result.chair.success;
-  return stripControls(paragraphs(result.text, renderAbsences(result), chairFailed && renderAnswers(result)));
+  return stripControls(
+    paragraphs(result.text, result.outcome?.afterword, renderAbsences(result), chairFailed && renderAnswers(result)),
+  );
 }
 
 /** Everything about a run that is worth reading later. */
 export function renderDocument(result: RunResult): string {
-  const { id, task, warnings = [] } = result;
+  const { id, task } = result;
+  const warnings = warningsToReport(result);
   const document = paragraphs(
     `# Consilium${id ? ` run ${id}` : ""}`,
     task?.replace(/^/gm, "> "),

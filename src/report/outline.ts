@@ -1,5 +1,6 @@
 // What every report says about a run, whatever its mode and whichever version made it.
 
+import type { WarningCode } from "../council/result.ts";
 import { type AgentResult, describeFailure, describeLookup, formatRunCost, type RunResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/models.ts";
 import { type Block, bullets, code, type Format, type Inline, type Part, type Verdict } from "../document/blocks.ts";
@@ -44,9 +45,18 @@ export function outlineOf(result: RunResult, document: Block[], format: Format, 
     conclusion: blocks.filter(({ kind }) => kind !== "verdict" && kind !== "notices" && kind !== "part"),
     parts: blocks.filter((block) => block.kind === "part"),
     mustRead: result.experts.filter(({ agent }) => chairFailed(result) || verdict.mustRead?.includes(agent)),
-    notices: [...new Set([...failuresOf(result), ...ownNotices, ...(result.warnings ?? [])])],
+    notices: [...new Set([...failuresOf(result), ...ownNotices, ...warningsToReport(result)])],
     facts: [attendanceOf(result), formatDuration(result.totalTime), formatTokens(result.usage), formatRunCost(result)],
   };
+}
+
+/** They concern whoever runs Consilium, not whoever reads what it wrote. */
+const ABOUT_THE_SET_UP: WarningCode[] = ["config", "seating", "harness", "weak-council"];
+
+/** The warnings that bear on the answer. */
+export function warningsToReport({ warnings = [], warningDetails = [] }: RunResult): string[] {
+  const aside = warningDetails.filter(({ code }) => ABOUT_THE_SET_UP.includes(code)).map(({ message }) => message);
+  return warnings.filter((warning) => !aside.includes(warning));
 }
 
 /** The first line of the task. */

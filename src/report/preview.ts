@@ -2,7 +2,7 @@
 
 import type { Conclusion } from "../council/log.ts";
 import type { Material } from "../council/mode.ts";
-import type { Preview } from "../council/runs/preview.ts";
+import type { Preview } from "../council/result.ts";
 import { bullets, paragraph } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";

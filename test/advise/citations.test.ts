@@ -27,7 +27,7 @@ test("a citation that is not in the project is marked for the chair and in the p
     FILES,
   );
   const run = await council.run({ task: "Why does pasted/trace.py:7 fail?", experts: ["arch"], models: ["a/m1"] });
-  expect(council.asked[1].prompt).toContain(marked);
+  expect(council.asked.at(-1).prompt.replace(/\n\[a2\] /, "")).toContain(marked);
   expect([run.experts[0].text, run.text]).toEqual([answer, `${marked} Also gone.py:2 (no such file)`]);
   expect(run.warningDetails).toContainEqual({
     code: "citation",
@@ -53,4 +53,15 @@ test("marking only adds marks", async () => {
       expect(text.replaceAll(" (no such file)", "")).toBe(pieces.join(""));
     }),
   );
+});
+
+test("a file is known by its whole name, however a framework spells it", async () => {
+  const names = ["+page.svelte", "users.$id.tsx", "app/(shop)/[id]/page.tsx", "app/[...all].ts", "док/файл.py"];
+  const snapshot = {
+    read: async (path) => (names.includes(path) ? { text: "1\n2\n" } : { refused: "No", isMissing: true }),
+    find: async () => [],
+  };
+  const text = `See ${names.map((name) => `${name}:2`).join(", ")} (and users.$id.tsx:2).`;
+  expect(await markCitations(text, "", snapshot)).toEqual({ text, missing: [] });
+  expect((await markCitations("See +page.svelte:9.", "", snapshot)).missing).toEqual(["+page.svelte:9"]);
 });

@@ -13,9 +13,9 @@ describe("a healthy run", () => {
       return `View of ${agent}.`;
     });
     const run = await council.run();
-    const [chair, ...experts] = council.asked.toReversed();
+    const [chair, , ...experts] = council.asked.toReversed();
 
-    expect(council.modelsAsked()).toEqual([...FOUR, "e/chair"]);
+    expect(council.modelsAsked()).toEqual([...FOUR, "e/chair", "e/chair"]);
     expect(new Set(experts.map(({ prompt }) => prompt)).size).toBe(4);
     for (const { prompt, tools, agent } of experts) {
       expect([prompt.includes("View of"), tools]).toEqual([false, "none"]);
@@ -24,12 +24,12 @@ describe("a healthy run", () => {
     expect(chair.prompt).not.toMatch(/m[1-4]\b/);
     expect(run).toMatchObject({ success: true, status: "completed", text: "View of consilium.", warnings: [] });
     expect(run.usage).toEqual({
-      inputTokens: 50,
+      inputTokens: 60,
       outputTokens: 0,
       reasoningTokens: 0,
       cacheReadTokens: 0,
       cacheWriteTokens: 0,
-      cost: 0.05,
+      cost: 0.06,
     });
     expect(run.metadata.models).toEqual({ arch: "a/m1", ux: "b/m2", ba: "c/m3", sec: "d/m4", consilium: "e/chair" });
   });
@@ -66,16 +66,16 @@ describe("a healthy run", () => {
   test("states each cut that a setting or a small window forces on the chair", async () => {
     using limited = scriptedCouncil(() => "x".repeat(900), { chair: { model: "e/chair", maxExpertTextLength: 500 } });
     expect((await limited.run()).warnings).toContain(
-      "The chair read 500 of the 900 characters from ux, because of maxExpertTextLength.",
+      "The chair read 500 of the 905 characters from ux, because of maxExpertTextLength.",
     );
-    expect(limited.asked.at(-1).prompt).not.toContain("x".repeat(501));
+    expect(limited.asked.at(-1).messages.at(-1).text).not.toContain("x".repeat(501));
 
     using small = scriptedCouncil(({ agent }) => (agent === "ux" ? "y".repeat(20_000) : "Short."), {
       chair: { model: "small/chair" },
     });
     const run = await small.run();
     expect(run.warnings).toEqual([
-      expect.stringMatching(/of the 20,000 characters from ux, because of its context window/),
+      expect.stringMatching(/of the 20,005 characters from ux, because of its context window/),
     ]);
     expect(small.asked.at(-1).prompt.length).toBeLessThan(9001);
     expect(run.experts[1].text).toHaveLength(20_000);
@@ -127,7 +127,7 @@ describe("failures", () => {
       { errorCode: "TIMEOUT", partialText: "Half an ans" },
       { model: "f/1" },
     ]);
-    expect(renderTotals(run)).toEndWith("$0.0500 plus an unknown cost for arch");
+    expect(renderTotals(run)).toEndWith("$0.0600 plus an unknown cost for arch");
   });
 
   test("the model that really answered is recorded beside the one asked for", async () => {
@@ -145,11 +145,13 @@ describe("failures", () => {
     expect(renderOutcome(run)).toContain("This is no council");
   });
 
-  test("with no answer the chair is not asked", async () => {
+  test("with no answer the chair is not asked to conclude", async () => {
     using council = scriptedCouncil(() => fails("AUTH_FAILED"));
     const run = await council.run();
-    expect(council.modelsAsked()).toEqual(FOUR);
-    expect(run).toMatchObject({ success: false, status: "failed", chair: { errorCode: "EXIT_ERROR" } });
+    expect(council.modelsAsked()).toEqual([...FOUR, "e/chair"]);
+    expect(run).toMatchObject({ success: false, status: "failed", chair: { errorCode: "AUTH_FAILED" } });
+    const single = await council.run({ overrides: { chair: { prompt: "Judge ${answers}" } } });
+    expect([single.chair.errorCode, single.chair.attempts]).toEqual(["EXIT_ERROR", undefined]);
   });
 
   test("without the chair, every answer is shown with its cause", async () => {
@@ -170,7 +172,7 @@ describe("limits", () => {
     const run = await council.run();
     expect(codes(run)).toEqual([undefined, "DEADLINE", "DEADLINE", "DEADLINE"]);
     expect(run.experts[2].errorMessage).toEndWith("Before that: Provider says RATE_LIMITED");
-    expect(council.modelsAsked()).toEqual(["a/m1", "b/m2", "c/m3", "e/chair"]);
+    expect(council.modelsAsked()).toEqual(["a/m1", "b/m2", "c/m3", "e/chair", "e/chair"]);
   });
 
   test("the quorum takes an answer within the grace and then goes on", async () => {
@@ -212,7 +214,7 @@ describe("limits", () => {
           spent.resolve();
           return Bun.sleep(20).then(() => ({ text: "Paid for." }));
         },
-        { maxCost: 1, fallbackModels: ["f/1"] },
+        { maxCost: 1, fallbackModels: ["f/1"], chair: { model: "e/chair", prompt: "Judge ${answers}" } },
       );
       const run = await council.run({ experts: ["arch", "ux"], models: FOUR.slice(0, 2) });
       expect(council.modelsAsked()).toEqual(["a/m1", "b/m2"]);
@@ -221,11 +223,11 @@ describe("limits", () => {
   );
 
   test("spending exactly the limit is allowed, and the chair may pass it", async () => {
-    using council = scriptedCouncil(undefined, { maxCost: 0.04 });
-    expect(await council.run()).toMatchObject({ success: true, metadata: { cost: { spent: 0.05, exceeded: true } } });
+    using council = scriptedCouncil(undefined, { maxCost: 0.05 });
+    expect(await council.run()).toMatchObject({ success: true, metadata: { cost: { spent: 0.06, exceeded: true } } });
   });
 
-  test("cancelling keeps the answers and asks no chair", async () => {
+  test("cancelling keeps the answers and asks for no revision", async () => {
     const controller = new AbortController();
     using council = scriptedCouncil(({ agent }, listener) => {
       if (agent === "arch") return undefined;
@@ -241,6 +243,6 @@ describe("limits", () => {
     });
     expect(codes(run)).toEqual([undefined, "CANCELLED", "CANCELLED", "CANCELLED"]);
     expect(renderOutcome(run).match(/--resume [\w-]+/g)).toEqual([`--resume ${run.id}`]);
-    expect(council.modelsAsked()).toEqual(FOUR);
+    expect(council.modelsAsked()).toEqual([...FOUR, "e/chair"]);
   });
 });

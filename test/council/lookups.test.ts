@@ -123,11 +123,11 @@ test("advice reads the project through look-ups alone, so no ignored file or tok
     text: "Answer from a/m1.",
     lookups: [{ read: "src/api.js" }, { refused: expect.any(String) }, { search: "private" }],
   });
-  expect(council.asked.map(({ tools }) => tools)).toEqual(["none", "none", "none"]);
-  expect(council.asked[1].prompt).toContain("return findUser");
-  expect(council.asked[1].prompt).not.toMatch(/ghp_|private notes/);
+  expect(council.asked.map(({ tools }) => tools)).toEqual(["none", "none", "none", "none"]);
+  expect(promptsTo(council, "a/m1")[1]).toContain("return findUser");
+  expect(promptsTo(council, "a/m1")[1]).not.toMatch(/ghp_|private notes/);
   council.respond = () => ask({ list: "." });
-  expect(await advise()).toMatchObject({ success: false, errorMessage: expect.stringContaining("after 6 rounds") });
+  expect(await advise()).toMatchObject({ success: false, errorMessage: expect.stringContaining("after 8 rounds") });
 });
 
 test.each([

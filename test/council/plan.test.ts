@@ -157,7 +157,7 @@ test("a program's chair template shows in the preview, and its fault costs no an
     using council = scriptedCouncil(undefined, { chair: { model: "e/chair", promptTemplate } });
     const { success, warnings } = await council.run();
     expect([success, warnings]).toEqual([true, [expect.stringContaining("chair.promptTemplate failed")]]);
-    expect(council.asked.at(-1).prompt).toContain("Top actions");
+    expect(council.asked.at(-1).prompt).toContain("# Notes");
   }
 });
 

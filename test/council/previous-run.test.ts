@@ -19,7 +19,7 @@ test("resuming asks only the missing, keeps the id and adds up the cost", async 
   council.respond = () => "Second time.";
   const resumed = await again(council, "resume", first);
   expect(council.modelsAsked()).toEqual(["c/m3", "e/chair"]);
-  expect(resumed).toMatchObject({ id: first.id, text: "Second time.", usage: { cost: 0.06 } });
+  expect(resumed).toMatchObject({ id: first.id, text: "Second time.", usage: { cost: 0.07 } });
   expect(resumed.experts.map(({ text, errorCode }) => errorCode ?? text)).toEqual([
     "Answer from a/m1.",
     "Answer from b/m2.",
@@ -123,16 +123,23 @@ test("a replay sends the same prompts as a new run, and a stored run cannot wide
       tools: "none",
     })),
   );
-  expect(council.asked.map(({ session }) => session)).toEqual(["ses_s-arch", "ses_s-ux", "ses_s-ba", "ses_s-sec", "s"]);
+  expect(council.asked.map(({ session }) => session)).toEqual([
+    "ses_s-arch",
+    "ses_s-ux",
+    "ses_s-ba",
+    "ses_s-sec",
+    "s",
+    "s",
+  ]);
   expect(replay.id).not.toBe(first.id);
   expect(replay.metadata).toMatchObject({ replayOf: first.id, consensus: { experts: 4 } });
 
   await again(council, "replay", first, { experts: ["sec"] });
-  expect(council.modelsAsked()).toEqual(["d/m4", "e/chair"]);
+  expect(council.modelsAsked()).toEqual(["d/m4", "e/chair", "e/chair"]);
 });
 
-test("in a follow-up each expert sees only its own turns, and the chair the thread", async () => {
-  using council = scriptedCouncil(({ agent, nth }) => `<${agent} said ${council.turn + nth}>`);
+test("in a follow-up each expert sees its own turns and the conclusions, and the chair the thread", async () => {
+  using council = scriptedCouncil(({ agent }) => `<${agent} said ${council.turn}>`);
   council.turn = 1;
   const first = await council.run();
   council.turn = 2;
@@ -140,7 +147,12 @@ test("in a follow-up each expert sees only its own turns, and the chair the thre
   await again(council, "follow-up", second, { task: "And the cost?" });
 
   for (const { agent, prompt } of council.asked.slice(0, 4)) {
-    expect(prompt.match(/<\w+ said \d>/g)).toEqual([`<${agent} said 1>`, `<${agent} said 2>`]);
+    expect(prompt.match(/<\w+ said \d>/g)).toEqual([
+      `<${agent} said 1>`,
+      "<consilium said 1>",
+      `<${agent} said 2>`,
+      "<consilium said 2>",
+    ]);
     expect(prompt).toMatch(/Design a limiter.*And at scale\?.*And the cost\?/s);
   }
   expect(council.asked[4].prompt).toMatch(

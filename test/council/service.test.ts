@@ -94,7 +94,7 @@ test("the consensus appendix appears once, however often the run is resumed", as
 test("a run whose input alone would pass --max-cost is refused before any call", async () => {
   using council = scriptedCouncil();
   const request = (maxCost) => ({ task: "word ".repeat(800), models: ["dear/model"], overrides: { maxCost } });
-  await expect(council.run(request(0.01))).rejects.toThrow(/input alone would cost about \$0\.0[67].*limit is \$0\.01/);
+  await expect(council.run(request(0.01))).rejects.toThrow(/input alone would cost about \$0\.0[89].*limit is \$0\.01/);
   expect(council.asked).toEqual([]);
   expect((await council.run(request(1))).success).toBe(true);
 });

@@ -68,7 +68,7 @@ test("each answer is on disk before the next call, privately, and the run reads 
   const run = await council.run();
   const folder = join(storeOf(council), run.id);
 
-  expect(storedWhenAsked).toMatchObject([0, 1, 2, 3, 4].map((answered) => ({ answered, status: "running" })));
+  expect(storedWhenAsked).toMatchObject([0, 1, 2, 3, 4, 4].map((answered) => ({ answered, status: "running" })));
   expect(run.id).toMatch(/^\d{8}-\d{6}-[0-9a-f]{4}$/);
   expect(readdirSync(folder).sort()).toEqual([
     "brief.json",
@@ -257,7 +257,7 @@ test("a run of 1.4.1 loads whole and can be replayed", async () => {
   expect(run).toMatchObject({ chair: { agent: chairAgent }, metadata: { models, consensus } });
 
   await council.run({ previous: { use: "replay", run } });
-  expect(council.modelsAsked()).toEqual(["opencode/one", "opencode/two", "opencode/three"]);
+  expect(council.modelsAsked()).toEqual(["opencode/one", "opencode/two", "opencode/three", "opencode/three"]);
   expect(council.asked[0].prompt).toMatch(/software architect.*Спроектируй лимитер/s);
 });
 
@@ -280,7 +280,7 @@ test("the log is only added to, and half a line at its end loses no answer befor
   council.respond = () => undefined;
   council.asked.length = 0;
   await council.run({ previous: { use: "resume", run: loadRun(folder) } });
-  expect([council.modelsAsked(), loadRun(folder).status]).toEqual([["e/chair"], "completed"]);
+  expect([council.modelsAsked(), loadRun(folder).status]).toEqual([["e/chair", "e/chair"], "completed"]);
 });
 
 test("whatever replaces a field of any format, a run either renders or is refused with a usage error", () => {

@@ -28,19 +28,19 @@ test("spend follows each call, and a cost that was not reported stays unknown", 
   );
 
   expect(stats.spend).toEqual({
-    cost: 0.04,
-    calls: 6,
+    cost: 0.06,
+    calls: 8,
     unknownCalls: 2,
     byDay: [
-      { day: "2026-01-02", cost: 0.01, calls: 2, unknownCalls: 1 },
-      { day: "2026-01-01", cost: 0.03, calls: 4, unknownCalls: 1 },
+      { day: "2026-01-02", cost: 0.02, calls: 3, unknownCalls: 1 },
+      { day: "2026-01-01", cost: 0.04, calls: 5, unknownCalls: 1 },
     ],
     byProject: [
-      { project: "/shop", cost: 0.03, calls: 4, unknownCalls: 1 },
-      { project: "/blog", cost: 0.01, calls: 2, unknownCalls: 1 },
+      { project: "/shop", cost: 0.04, calls: 5, unknownCalls: 1 },
+      { project: "/blog", cost: 0.02, calls: 3, unknownCalls: 1 },
     ],
     byModel: [
-      { model: "e/chair", cost: 0.02, calls: 2, unknownCalls: 0 },
+      { model: "e/chair", cost: 0.04, calls: 4, unknownCalls: 0 },
       { model: "a/m1", cost: 0.01, calls: 1, unknownCalls: 0 },
       { model: "f/spare", cost: 0.01, calls: 1, unknownCalls: 0 },
       { model: "b/m2", cost: null, calls: 2, unknownCalls: 2 },
@@ -54,7 +54,7 @@ test("spend follows each call, and a cost that was not reported stays unknown", 
     "arch b/m2 0/1",
     "consilium e/chair 0/2",
   ]);
-  expect(renderStats(stats)).toMatch(/0\.0400 plus 2 calls of unknown cost.*\| b\/m2 +\| 2 +\| cost unknown/s);
+  expect(renderStats(stats)).toMatch(/0\.0600 plus 2 calls of unknown cost.*\| b\/m2 +\| 2 +\| cost unknown/s);
 });
 
 test("a finding counts once, as it stands now, for each seat that raised it", () => {

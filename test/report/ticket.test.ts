@@ -13,25 +13,24 @@ function sectionsOf(result) {
   return { title: parts[0].trim(), context: body("Context"), actions: body("Actions"), risks: body("Risks") };
 }
 
-test("a plan becomes a title, context, a checklist and risks", () => {
-  expect(sectionsOf(ADVICE)).toEqual({
+test("advice becomes a title, its context and a checklist", () => {
+  expect(sectionsOf(ADVICE)).toMatchObject({
     title: "# Design a rate limiter for the public API",
-    context: expect.stringMatching(/^### Summary\n\nKeep .*\n\n### Effort\n\nAbout three days.$/),
+    context: expect.stringMatching(/^### Summary\n\nKeep .*single point of failure.*About three days.$/s),
     actions:
       "- [ ] Add the bucket as one Lua script.\n- [ ] Answer 429 with `Retry-After`.\n- [ ] Fail closed on **login** only.",
-    risks: "Redis becomes a single point of failure.",
   });
   expect(renderReport(ADVICE, "jira")).toContain(
-    "h2. Actions\n\n* ☐ Add the bucket as one Lua script.\n* ☐ Answer 429 with {{Retry-After}}.\n* ☐ Fail closed on *login* only.\n\nh2. Risks",
+    "h2. Actions\n\n* ☐ Add the bucket as one Lua script.\n* ☐ Answer 429 with {{Retry-After}}.\n* ☐ Fail closed on *login* only.\n",
   );
 });
 
-test.each([
-  ["Russian", "## Итог\n1. не действие\n## Топ-3 действия\n- a\n- b\n## Главный риск\nr", "r"],
-  ["bold labels", "**Summary:** s\n\n**Actions**\n1. a\n2. b\n\n**Main risk:** r\n\n**Effort:** e", "**Main risk:** r"],
-  ["a language without a pattern", "## Muhtasari\ns\n## Hatua\n1. a\n2. b", "The report lists no risks."],
-])("finds the actions in %s", (_name, text, risks) => {
-  expect(sectionsOf({ ...ADVICE, text })).toMatchObject({ actions: "- [ ] a\n- [ ] b", risks });
+test("the checklist is the answer's last numbered list, whatever its headings say", () => {
+  const text = "## Actions\n1. не действие\n## Hatua\n1. a\n2. b\n## Next steps\n- c";
+  expect(sectionsOf({ ...ADVICE, text })).toMatchObject({
+    actions: "- [ ] a\n- [ ] b",
+    context: expect.stringMatching(/не действие.*c$/s),
+  });
 });
 
 test("a review's actions are the findings that stand, and a decision's end with the verdict", () => {

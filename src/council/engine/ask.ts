@@ -30,13 +30,14 @@ export async function askMember(asking: Asking, openings: Message[][], secondAsk
   const { sitting, seat, id, stage, keys } = asking;
   let failure: Failure | undefined;
   let startedAt: number | undefined;
-  for (const [part, key] of seat.model === HOST ? [] : keys.entries()) {
+  const conversations = keys.map((key, part) => ({ asking, key, part, opening: openings[part] ?? [], secondAsk }));
+  for (const conversation of seat.model === HOST ? [] : conversations) {
     // A member whose replies are all stored is not shown as working.
     const onWork = (): void => {
       if (startedAt === undefined) emit(asking, { type: "member_start" });
       startedAt ??= Date.now();
     };
-    failure = await converse({ asking, key, part, opening: openings[part] ?? [], secondAsk }, onWork);
+    failure = await converse(conversation, onWork);
     if (failure) break;
   }
 
@@ -47,7 +48,14 @@ export async function askMember(asking: Asking, openings: Message[][], secondAsk
     sitting.save();
     emit(asking, { type: "member_end", result });
   }
-  return { ...result, seen: keys.map((key) => filesSeen(exchangeOf(sitting.log, id, stage, key))) };
+  const seen = conversations.map((conversation) => filesSeen(stored(conversation)));
+  const last = conversations.at(-1);
+  return { ...result, seen, messages: last ? wholeConversation(last) : [] };
+}
+
+function wholeConversation(conversation: Conversation): Message[] {
+  const { rounds, answer } = stored(conversation);
+  return answer === undefined ? [] : [...messagesOf(conversation, rounds), fromModel(answer)];
 }
 
 function filesSeen({ rounds }: Exchange): Record<string, string> {

@@ -1,6 +1,6 @@
 import type { Usage } from "../../harness/usage.ts";
 import type { Failure } from "../../platform/errors.ts";
-import { ANSWERS } from "../log.ts";
+import { ANSWERS, FIRST_ANSWER } from "../log.ts";
 import type { Run } from "../plan.ts";
 import type { AgentResult, Lookup } from "../result.ts";
 
@@ -23,9 +23,9 @@ export type MemberEvent =
 
 export type RunEvent = { type: "run_start"; run: Run } | (Member & MemberEvent);
 
-/** Programs are told of each expert once, and of the chair. An expert may be asked again in a later stage. */
+/** Programs are told of each member once, though a member may be asked in several stages. */
 export function isAnswerOrChair({ role, stage }: Member): boolean {
-  return role === "chair" || stage === ANSWERS;
+  return role === "chair" ? stage !== FIRST_ANSWER : stage === ANSWERS;
 }
 
 export type Status = "idle" | "running_experts" | "running_chair" | "completed" | "failed" | "cancelled";

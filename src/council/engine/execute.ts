@@ -5,7 +5,7 @@ import { flatten, type Message } from "../../harness/conversation.ts";
 import { FITS_ANY_WINDOW, promptRoom } from "../../platform/prompt.ts";
 import { digest, formatDuration } from "../../platform/text.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
-import { ANSWERS, type Conclusion, concludedText, entriesOf, type NewEntry } from "../log.ts";
+import { ANSWERS, type Conclusion, entriesOf, lastSitting, type NewEntry } from "../log.ts";
 import type { Answer, Council, Mode, SecondAsk } from "../mode.ts";
 import { harnessTools, type Seat } from "../plan.ts";
 import { answerKeys, expertResult } from "../projection.ts";
@@ -44,16 +44,11 @@ export async function execute(mode: Mode, options: ExecuteOptions): Promise<Exec
   }
 
   const hasAnswer = entriesOf(log, "reply").some(({ kind }) => kind === "answer");
-  if (plan.hasChair && plan.seats.length > 0 && !hasAnswer) {
+  const wasChairAsked = entriesOf(lastSitting(log), "done").some(({ role }) => role === "chair");
+  if (plan.hasChair && plan.seats.length > 0 && !hasAnswer && !wasChairAsked) {
     const message = "No expert answered, so the chair was not asked.";
     const failure = abortReason(signal) ?? { code: "EXIT_ERROR", message };
     sitting.record({ type: "done", role: "chair", seat: plan.chairSeat.name, stage: "", keys: [], failure });
-  }
-  if (!outcome.text && concludedText(log)) {
-    sitting.warn(
-      "resume",
-      "The chair did not answer this time, so the plan is the one from before the run was resumed.",
-    );
   }
   return { outcome, wasCancelled: signal.aborted && sitting.wasCancelled, elapsed: Date.now() - startedAt };
 }
@@ -127,5 +122,7 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
     return inTurn(askMember, asking, [messages], secondAsk);
   }
 
-  return { plan, config, env, signal, snapshot, warn, promptRoom: sitting.promptRoom, askExperts, ask };
+  const outcomes = entriesOf(log, "end").map(({ outcome }) => outcome);
+  const earlier = outcomes.filter(({ success }) => success).at(-1);
+  return { plan, config, env, signal, snapshot, earlier, warn, promptRoom: sitting.promptRoom, askExperts, ask };
 }

@@ -98,10 +98,6 @@ function modeFor(modes: readonly Mode[], { mode, previous }: RunRequest): Mode {
   return previous.use === "follow-up" ? findMode(modes, before.followUp ?? before.name) : before;
 }
 
-function questionOf(modes: readonly Mode[], { plan }: Run): string {
-  return findMode(modes, plan.mode).question?.(plan) ?? plan.task;
-}
-
 function lacksNothing({ status, experts, chair }: Run): boolean {
   return status === "completed" && [...experts, chair].every(({ success }) => success);
 }
@@ -112,7 +108,7 @@ async function newPlan(planning: Planning): Promise<Planned> {
   const request = previous ? { ...planning.request, seating: seatingToFollowUp(previous.run) } : planning.request;
   const metadata = metadataOf(planning);
   const warn: Planner["warn"] = (code, ...messages) => void warnings.push(...warningsOf(code, messages));
-  const thread = previous ? threadAfter(previous.run, questionOf(planning.modes, previous.run), warn) : [];
+  const thread = previous ? threadAfter(previous.run, findMode(planning.modes, previous.run.mode), warn) : [];
   const planner: Planner = {
     workspace,
     config,

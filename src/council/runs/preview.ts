@@ -1,6 +1,6 @@
 // What a planned run would send, and what that would cost.
 
-import type { Config, ToolLevel } from "../../config/schema.ts";
+import type { Config } from "../../config/schema.ts";
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { estimateTokens, fewestTokens } from "../../platform/prompt.ts";
@@ -9,27 +9,9 @@ import { ROUND_TOKENS, withLookupOffer } from "../engine/lookups.ts";
 import type { Council, Mode } from "../mode.ts";
 import type { Run, Seat } from "../plan.ts";
 import { openingsOf } from "../prompts.ts";
-import { type ModeName, partsOf, warningsOf } from "../result.ts";
+import type { Preview } from "../result.ts";
+import { partsOf, warningsOf } from "../result.ts";
 import { inputPrices, type ModelLookup } from "../seating/seating.ts";
-
-/** What `--dry-run` shows. */
-export interface Preview {
-  mode: ModeName;
-  tools: ToolLevel;
-  /** One for each call: an expert has several where the context is split. */
-  expertPrompts: { agent: string; model: string; prompt: string; estimatedTokens: number }[];
-  chair?: { agent: string; model: string };
-  /** With stand-ins for the answers. Empty where it depends on what they say. */
-  chairPromptTemplate: string;
-  /** Of the experts' prompts. */
-  estimatedTokens: number;
-  /** The most rounds of look-ups that an expert gets. */
-  lookups: number;
-  /** The experts' calls and tokens if each of them uses every round in full. */
-  mostCalls: number;
-  mostTokens: number;
-  warnings: string[];
-}
 
 export function previewOf({ mode, run, config }: { mode: Mode; run: Run; config: Config }): Preview {
   const { plan } = run;

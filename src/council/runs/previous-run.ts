@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { UsageError } from "../../platform/errors.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { concludedText } from "../log.ts";
-import type { Planner } from "../mode.ts";
+import type { Mode, Planner } from "../mode.ts";
 import { HOST, type Run, type Seat, type Turn } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import { warningsOf } from "../result.ts";
@@ -64,15 +64,18 @@ export function seatingToFollowUp({ plan, experts }: Run): Seating {
   return { seats, chairSeat: { ...plan.chairSeat, lookups: undefined } };
 }
 
-/** The turns before a follow-up to `run`, whose task its mode words as `question`. */
-export function threadAfter({ id, plan, experts, log }: Run, question: string, warn: Planner["warn"]): Turn[] {
+/** The turns before a follow-up to `run`. */
+export function threadAfter(run: Run, mode: Mode, warn: Planner["warn"]): Turn[] {
+  const { id, plan, experts, log } = run;
+  const { question = plan.task, conclusion = concludedText(log) } = mode.recap?.(run) ?? {};
   const { parts } = plan.brief;
   if (parts.length > 1) warn("cut", `The context of run ${id} took ${parts.length} calls and is not sent again.`);
   const answered = experts.filter(({ text }) => text);
   const turn = {
     task: paragraphs(question, parts.length === 1 && parts[0]?.text),
     answers: Object.fromEntries(answered.map(({ agent, text }) => [agent, text])),
-    conclusion: concludedText(log),
+    conclusion,
+    isForAll: true,
   };
   return [...plan.thread, turn];
 }

@@ -2,9 +2,10 @@
 
 import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
+import { hideMarks } from "../../advise/points.ts";
 import type { Config } from "../../config/schema.ts";
 import type { MemberEvent, RunEvent } from "../../council/engine/events.ts";
-import { toProgressEvent } from "../../council/engine/events.ts";
+import { isAnswerOrChair, toProgressEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { ansi, wrapText } from "../../document/terminal.ts";
 import { formatTokens, totalTokens, type Usage } from "../../harness/usage.ts";
@@ -101,8 +102,9 @@ export class Board {
     const key = `${event.role} ${event.agent}`;
     const row = this.#rows.get(key) ?? { name: memberName(event), model: "", bytes: 0 };
     this.#rows.set(key, { ...row, ...changeTo(row, event, now) });
+    if (event.role !== "chair" || !isAnswerOrChair(event)) return;
     if (event.type === "attempt" || event.type === "member_end") this.#chairText = "";
-    if (event.type === "text" && event.role === "chair") {
+    if (event.type === "text") {
       this.#chairText = (this.#chairText + event.delta).slice(-CHAIR_CHARACTERS);
     }
   }
@@ -116,7 +118,7 @@ export class Board {
     const fitted = fitTable(cells, columns - 2);
     const table = rows.map((row, index) => `${markOf(row, now)} ${fitted[index]}`);
     if (!this.#chairText) return table;
-    const stream = wrapText(stripControls(this.#chairText).replaceAll("\t", "  "), columns, { hard: true });
+    const stream = wrapText(hideMarks(stripControls(this.#chairText)).replaceAll("\t", "  "), columns, { hard: true });
     return [...table, "", ...stream.split("\n").slice(-CHAIR_LINES).map(ansi.dim)];
   }
 }

@@ -5,8 +5,8 @@ import type { ProgressEvent, RunEvent, Status } from "../../council/engine/event
 import { toProgressEvent } from "../../council/engine/events.ts";
 import { type Run, resultOf } from "../../council/plan.ts";
 import type { PreviousRun } from "../../council/request.ts";
+import type { Preview } from "../../council/result.ts";
 import { addWarnings, warningsOf } from "../../council/result.ts";
-import type { Preview } from "../../council/runs/preview.ts";
 import { locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";

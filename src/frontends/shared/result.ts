@@ -1,3 +1,4 @@
+import type { Advice } from "../../advise/points.ts";
 import type { Run } from "../../council/plan.ts";
 import type { RunResult } from "../../council/result.ts";
 import type { DecideRequest, Decision } from "../../decide/decision.ts";
@@ -7,6 +8,7 @@ import type { ReviewRequest } from "../../review/input.ts";
 
 /** What `--json` prints and the library returns. */
 export interface ConsiliumResult extends RunResult {
+  advice?: Advice;
   review?: Review;
   decision?: Decision;
   dispute?: Dispute;

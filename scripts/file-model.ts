@@ -1,13 +1,15 @@
 // A model that is reached through files, so that a person or an agent can answer while seeing nothing but the prompts.
-//   ask FOLDER CASE    the custom harness: leaves the prompt from stdin in FOLDER, and prints the reply once it is there
-//   next FOLDER SEAT   the model's side: takes the reply to the last prompt on stdin, and names the file of the next
+//   ask FOLDER CASE [SEAT]   the custom harness: leaves the prompt from stdin in FOLDER, and prints the reply when it comes
+//   next FOLDER SEAT         the model's side: takes the reply to the last prompt on stdin, and shows the next
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const [action, folder = "", name = ""] = process.argv.slice(2);
+const [action, folder = "", name = "", seat] = process.argv.slice(2);
 const POLL_MS = 500;
-/** So long without a prompt, and the reviews have none left for this seat. */
-const IDLE_MS = 90_000;
+/** So long without a prompt, and the runs have none left for this seat. */
+const IDLE_MS = Number(process.env.IDLE_MS ?? 90_000);
+/** A longer prompt is left in a file, since an agent's shell would cut it. */
+const LONGEST_PRINTED = 28_000;
 
 function publish(file: string, text: string): void {
   writeFileSync(`${file}.part`, text);
@@ -15,7 +17,7 @@ function publish(file: string, text: string): void {
 }
 
 async function ask(prompt: string): Promise<void> {
-  const queue = join(folder, /Look hardest at: (\w+)/.exec(prompt)?.[1] ?? "check");
+  const queue = join(folder, seat ?? /Look hardest at: (\w+)/.exec(prompt)?.[1] ?? "check");
   mkdirSync(queue, { recursive: true });
   const file = join(queue, `${name}-${Date.now()}`);
   publish(`${file}.prompt`, prompt);
@@ -40,8 +42,11 @@ async function next(reply: string): Promise<void> {
     writeFileSync(marker, file);
     const prompt = readFileSync(join(queue, file), "utf8");
     const known = last && last !== file && wanted ? sharedLines(readFileSync(join(queue, last), "utf8"), prompt) : 0;
-    writeFileSync(join(queue, "shown.txt"), prompt.slice(known));
-    return console.log(`${known > 0 ? "The last prompt goes on" : "A new prompt is"} in ${join(queue, "shown.txt")}`);
+    const shown = prompt.slice(known);
+    const opening = known > 0 ? "The last prompt goes on" : "A new prompt is";
+    if (shown.length <= LONGEST_PRINTED) return console.log(`${opening} below.\n\n${shown}`);
+    writeFileSync(join(queue, "shown.txt"), shown);
+    return console.log(`${opening} in ${join(queue, "shown.txt")}`);
   }
   console.log("There are no more prompts.");
 }
@@ -56,6 +61,6 @@ function sharedLines(a: string, b: string): number {
 if (action === "ask" && name) await ask(await Bun.stdin.text());
 else if (action === "next" && name) await next(await Bun.stdin.text());
 else {
-  console.error("Use: ask FOLDER CASE | next FOLDER SEAT");
+  console.error("Use: ask FOLDER CASE [SEAT] | next FOLDER SEAT");
   process.exit(2);
 }

@@ -14,7 +14,7 @@ import { isNotebook, notebookSource, withoutImages } from "./notebook.ts";
 import { type ParsedDiff, type ParsedFile, parseDiff } from "./parse-diff.ts";
 import { linkTarget, pathFrom, pathsMeantBy } from "./paths.ts";
 import type { IsIgnored, Selection } from "./skip.ts";
-import { hasGeneratedMark, isPrivate, isVendored, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
+import { hasGeneratedMark, isMinified, isPrivate, SKIP_REASONS, skipAsStandIn, skipByName } from "./skip.ts";
 import { countLines, type InputTotal, linesOf, MOST_LINES, tooMuchText } from "./source-text.ts";
 
 /** A file, as far as it is known before it is read. */
@@ -108,6 +108,7 @@ export class ContentFilter {
     const { path, aliases } = file;
     const standIn = text.length <= LONGEST_STAND_IN ? skipAsStandIn(path, linesOf(text)) : undefined;
     if (standIn) return { ...NOTHING, skipped: standIn };
+    if (!file.isNamed && isMinified(path, linesOf(text))) return { ...NOTHING, skipped: SKIP_REASONS.generated };
     return this.admit(text, path, aliases?.[0] ?? path);
   }
 
@@ -147,7 +148,7 @@ export class ContentFilter {
     const { filter, isMarked } = this.attributes.of(path);
     if (filter === "lfs" && !isStored) return SKIP_REASONS.lfs;
     if (isMarked) return SKIP_REASONS.attributes;
-    const isCopy = [oldPath, path].every((each) => this.attributes.of(each).isVendored ?? isVendored(each));
+    const isCopy = [oldPath, path].every((each) => this.attributes.of(each).isVendored);
     const isAskedFor = isAttached || selection?.namesVendored(path);
     return isCopy && !isAskedFor ? SKIP_REASONS.vendored : undefined;
   }

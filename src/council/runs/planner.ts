@@ -121,7 +121,8 @@ async function newPlan(planning: Planning): Promise<Planned> {
       // A wrong name is refused even where nobody would be asked.
       if (empty) return { ...draftSeating(request, needs, workspace, config), seats: [] };
       const seated = await seatCouncil(request, needs, scopeOf(planning));
-      warnings.push(...seated.warnings);
+      // A mode that asks one member picks it from these seats, so they need not make a good council.
+      warnings.push(...seated.warnings.filter(({ code }) => !mode.isSolo || code !== "weak-council"));
       if (seated.smartExperts) metadata.smartExperts = seated.smartExperts;
       return seated;
     },

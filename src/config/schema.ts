@@ -93,7 +93,7 @@ const retry = key(
 
 const tools = key(
   v.picklist(TOOL_LEVELS),
-  "What members may do. `read` allows look-ups in the project, with secrets masked; `agent` allows the CLI's own tools. By default `read` for advice and review, and `none` for decide and compare.",
+  "What members may do. `read` allows look-ups in the project, with secrets masked; `agent` allows the CLI's own tools. By default `read` for advice, review and decide, and `none` for compare.",
 );
 
 const PresetSchema = v.object({

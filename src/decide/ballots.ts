@@ -49,6 +49,17 @@ export function readBallots(members: AgentResult[], options: string[]): Ballot[]
   return options.length > 0 ? ballots : withOneSpelling(ballots);
 }
 
+/** The options that were voted for, each once. */
+export function namesIn(ballots: Ballot[]): string[] {
+  return [...new Set(ballots.flatMap(({ option }) => option ?? []))];
+}
+
+/** The recommendation without its first line, where that is the vote. */
+export function reasonsOf({ option, recommendation }: Ballot): string {
+  const [, ...reasons] = recommendation.split("\n");
+  return option === null ? recommendation : reasons.join("\n").trim();
+}
+
 /** A second answer replaces the first, except in the sections that it leaves out. */
 function ballotOf(member: string, { text, correction }: AnswerPart, options: string[]): Ballot {
   const sections = splitSections(text);

@@ -6,8 +6,8 @@ import type { AgentResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/models.ts";
 import { gistOf, saysNothing } from "../platform/text.ts";
 import { foldText, stemOf, type Word, wordsOf } from "../platform/words.ts";
-import { readBallots } from "./ballots.ts";
-import type { Ballot, Decision, Risk } from "./decision.ts";
+import { namesIn, readBallots, reasonsOf } from "./ballots.ts";
+import type { Ballot, Decision, Group, Risk } from "./decision.ts";
 
 const HIGH_SIGNAL = 3;
 
@@ -22,11 +22,12 @@ interface Camp {
 }
 
 /** Abstentions and missing answers are not votes, so the majority is that of the votes cast. */
-export function countVotes(members: AgentResult[], options: string[]): Decision {
-  const ballots = readBallots(members, options);
+export function countVotes(members: AgentResult[], options: string[], groups: Group[] = []): Decision {
+  const asNamed = readBallots(members, options);
+  const ballots = asNamed.map((ballot) => inItsGroup(ballot, groups));
   const votersOf = (option: string | null): string[] =>
     ballots.filter((ballot) => ballot.option === option).map(({ member }) => member);
-  const named = [...new Set([...options, ...ballots.flatMap(({ option }) => option ?? [])])];
+  const named = [...new Set([...options, ...namesIn(ballots)])];
   const camps = named
     .map((option): Camp => ({ option, voters: votersOf(option) }))
     .filter(({ voters }) => voters.length > 0)
@@ -42,12 +43,17 @@ export function countVotes(members: AgentResult[], options: string[]): Decision 
     votes: Object.fromEntries(named.map((option) => [option, votersOf(option)])),
     abstained,
     // A risk is that of a choice. What stands there in a ballot without one is often the question, copied.
-    risks: mergeRisks(cast, named, verdict),
+    risks: mergeRisks(cast, [...options, ...namesIn(asNamed)], verdict),
     faultLines: camps.length > 1 ? camps.map((camp) => faultLineOf(camp, ballots)) : [],
     ballots,
     absent: members.filter((member) => !answered(member)).map(({ agent }) => agent),
     sharedFamilies: sharedFamiliesOf(members.filter(answered)),
   };
+}
+
+function inItsGroup(ballot: Ballot, groups: Group[]): Ballot {
+  const group = groups.find(({ names }) => names.some((name) => name === ballot.option));
+  return group ? { ...ballot, option: group.option } : ballot;
 }
 
 function headlineOf(verdict: string | null, camps: Camp[], abstentions: number): string {
@@ -63,19 +69,13 @@ function headlineOf(verdict: string | null, camps: Camp[], abstentions: number):
   return `${who} recommends ${verdict} (${score})${aside}`;
 }
 
+/** A camp with the reasons of one of its voters, who is named if there are several. */
 function faultLineOf({ option, voters }: Camp, ballots: Ballot[]): string {
-  const reasons = ballots
-    .filter((ballot) => ballot.option === option)
-    .map(reasonsOf)
-    .find((text) => !saysNothing(text));
   const choice = `${voters.join(", ")} chose ${option}`;
-  return reasons ? `${choice}: ${reasons}` : `${choice}.`;
-}
-
-/** The first line of a recommendation is the vote, and the reasons follow it. */
-function reasonsOf({ recommendation }: Ballot): string {
-  const [, ...reasons] = recommendation.split("\n");
-  return gistOf(reasons.join("\n"));
+  const speaker = ballots.find((ballot) => ballot.option === option && !saysNothing(gistOf(reasonsOf(ballot))));
+  if (!speaker) return `${choice}.`;
+  const line = `${choice}: ${gistOf(reasonsOf(speaker))}`;
+  return voters.length > 1 ? `${line} (${speaker.member})` : line;
 }
 
 function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {

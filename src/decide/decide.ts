@@ -1,13 +1,14 @@
-// One round of votes, counted by code. The chair is asked only to word why no option won.
+// One round of votes, counted by code. The chair has no vote: it groups names, words why no option won, and gives a title.
 
 import * as v from "valibot";
+import { readLookupRequest } from "../council/engine/lookup-request.ts";
 import { withLookups } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner, Recap } from "../council/mode.ts";
 import type { Run } from "../council/plan.ts";
 import { HOST } from "../council/plan.ts";
 import { askChair } from "../council/prompts.ts";
-import type { RunResult } from "../council/result.ts";
+import type { AgentResult, RunResult } from "../council/result.ts";
 import { toText } from "../document/markdown.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
@@ -16,7 +17,8 @@ import { foldText } from "../platform/words.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { TagNumbers } from "../secrets/tags.ts";
-import { voteOf } from "./ballots.ts";
+import { namesIn, readBallots, voteOf } from "./ballots.ts";
+import { askForGrouping, askForTitle } from "./chair.ts";
 import { countVotes } from "./count-votes.ts";
 import type { Decision } from "./decision.ts";
 import {
@@ -26,6 +28,7 @@ import {
   type DecideRequest,
   DecisionSchema,
   decideInputOf,
+  isTitleWanted,
 } from "./decision.ts";
 import { decisionDocument } from "./document.ts";
 import { ASK_AGAIN, disagreementPrompt, scaffold } from "./prompts.ts";
@@ -41,7 +44,7 @@ export const decide: Mode<DecideInput, Outcome> = {
   name: "decide",
   input: DecideInputSchema,
   outcome: OutcomeSchema,
-  tools: "none",
+  tools: "read",
   hasChair: true,
   followUp: "advise",
   plan,
@@ -80,24 +83,56 @@ function prompts(plan: DecidePlan): string[] {
 async function run(council: Council<DecideInput>): Promise<Outcome> {
   const { plan } = council;
   const { options } = plan.input;
-  const hasVote = (answer: string): boolean => voteOf(answer, options) !== undefined;
-  const experts = await council.askExperts((answer) => (hasVote(answer) ? undefined : ASK_AGAIN));
+  const settled = settledDecision(council);
+  const isCounted = (answer: string): boolean => settled !== undefined || voteOf(answer, options) !== undefined;
+  const experts = await council.askExperts((answer) => (isCounted(answer) ? undefined : ASK_AGAIN));
 
-  const decision = countVotes(experts, options);
-  const { verdict, faultLines, ballots, abstained } = decision;
-  if (verdict === null && faultLines.length > 0) {
-    const chair = await askChair(council, "explain", (room) => disagreementPrompt(plan, ballots, room));
-    if (chair.success) decision.keyDisagreement = chair.text.trim();
+  const { decision, hasChairFailed } = settled ?? (await countWithChair(council, experts));
+  const { ballots, abstained } = decision;
+  const isHost = (member: string): boolean => plan.seats.some(({ name, model }) => name === member && model === HOST);
+  const success = ballots.some(({ member }) => !isHost(member));
+  if (success && isTitleWanted(plan) && !hasChairFailed) {
+    const title = await askForTitle(council, decision);
+    decision.title = title.value;
   }
   if (ballots.length - abstained.length === 1) {
     council.warn("weak-council", "Only one member cast a vote, so this is no council.");
   }
-  const isHost = (member: string): boolean => plan.seats.some(({ name, model }) => name === member && model === HOST);
-  return {
-    fields: { decision },
-    text: toText(decisionDocument({ experts, decision })),
-    success: ballots.some(({ member }) => !isHost(member)),
-  };
+  return { fields: { decision }, text: toText(decisionDocument({ experts, decision })), success };
+}
+
+interface Count {
+  decision: Decision;
+  /** The chair is asked nothing after a failure, since a resume goes by its last call. */
+  hasChairFailed: boolean;
+}
+
+/** The decision of a resumed run that lacks at most its title. Asking for that must not change the count. */
+function settledDecision({ plan, earlier }: Council<DecideInput>): Count | undefined {
+  const decision = earlier?.fields?.decision;
+  if (!v.is(DecisionSchema, decision)) return undefined;
+  const hasEveryBallot = plan.seats.every(({ name }) => decision.ballots.some(({ member }) => member === name));
+  const lacksChair = decision.grouping === null || (isSplit(decision) && decision.keyDisagreement === undefined);
+  return hasEveryBallot && !lacksChair ? { decision: { ...decision }, hasChairFailed: false } : undefined;
+}
+
+async function countWithChair(council: Council<DecideInput>, experts: AgentResult[]): Promise<Count> {
+  const { plan } = council;
+  const { options } = plan.input;
+  const names = namesIn(readBallots(experts, options));
+  const grouping = options.length === 0 && names.length > 1 ? await askForGrouping(council, names) : undefined;
+  const decision = countVotes(experts, options, grouping?.value);
+  if (grouping) decision.grouping = grouping.value ?? null;
+  if (grouping && !grouping.hasReplied) return { decision, hasChairFailed: true };
+  if (!isSplit(decision)) return { decision, hasChairFailed: false };
+
+  const chair = await askChair(council, "explain", (room) => disagreementPrompt(plan, decision.ballots, room));
+  if (chair.success) decision.keyDisagreement = chair.text.trim();
+  return { decision, hasChairFailed: !chair.success };
+}
+
+function isSplit({ verdict, faultLines }: Decision): boolean {
+  return verdict === null && faultLines.length > 0;
 }
 
 /** Masks the options and criteria, and refuses options that could not be told apart. */
@@ -121,6 +156,11 @@ async function checkQuestion(request: DecideRequest, { warn }: Planner, lastTag?
   if (twice !== undefined) throw new UsageError(`The option "${twice}" is given twice. Keep one.`);
   if (hostAnswer?.trim() === "")
     throw new UsageError("The host's answer is empty. Answer the prompt that a dry run prints.");
+  if (hostAnswer !== undefined && voteOf(hostAnswer, options) === undefined && readLookupRequest(hostAnswer)) {
+    throw new UsageError(
+      "The host's answer asks for look-ups, which only members get. Read those files yourself, and answer under the four headings.",
+    );
+  }
 
   warn(
     "input",

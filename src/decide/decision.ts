@@ -22,6 +22,9 @@ const RiskSchema = v.object({
   signal: v.picklist(["high", "notable"]),
 });
 
+/** Names that members gave to one option. Their votes count for `option`, which is one of them. */
+const GroupSchema = v.object({ option: v.string(), names: v.array(v.string()) });
+
 export const DecisionSchema = v.object({
   /** The option with more than half of the votes, or null. */
   verdict: v.nullable(v.string()),
@@ -40,10 +43,15 @@ export const DecisionSchema = v.object({
   sharedFamilies: v.optional(v.array(v.object({ family: v.string(), members: v.array(v.string()) }))),
   /** What the camps disagree about, worded by the chair. Only without a verdict. */
   keyDisagreement: v.optional(v.string()),
+  /** Where members named several options of their own: those that the chair took for one. Null if it did not say. */
+  grouping: v.optional(v.nullable(v.array(GroupSchema))),
+  /** Worded by the chair. Only where a record was asked for. */
+  title: v.optional(v.string()),
 });
 
 export type Ballot = v.InferOutput<typeof BallotSchema>;
 export type Risk = v.InferOutput<typeof RiskSchema>;
+export type Group = v.InferOutput<typeof GroupSchema>;
 export type Decision = v.InferOutput<typeof DecisionSchema>;
 
 /** With no options, the members name their own. */
@@ -59,4 +67,13 @@ export interface DecideRequest extends RunRequest {
 /** Nothing for a run of another mode. */
 export function decideInputOf({ input }: RunPlan): DecideInput | undefined {
   return v.is(DecideInputSchema, input) ? input : undefined;
+}
+
+/** Asks for the chair's title too. It goes in the metadata, which a resume can add to and a replay leaves behind. */
+export function withTitleWanted<Request extends RunRequest>(request: Request): Request {
+  return { ...request, metadata: { ...request.metadata, titleWanted: true } };
+}
+
+export function isTitleWanted({ metadata }: RunPlan): boolean {
+  return metadata.titleWanted === true;
 }

@@ -144,7 +144,7 @@ function matrixOf(decision: Decision): Block[] {
   ];
 }
 
-export function riskLine({ risk, members }: Risk): Inline[] {
+function riskLine({ risk, members }: Risk): Inline[] {
   return [...parseSentence(risk), ` (${members.length}: ${members.join(", ")})`];
 }
 
@@ -171,7 +171,7 @@ function caveatsOf({ risks, faultLines }: Decision): Block[] {
   return [paragraph(label, ...riskLine(risk)), ...caveats];
 }
 
-export function disagreementOf({ faultLines, keyDisagreement = "" }: Decision): Block[] {
+function disagreementOf({ faultLines, keyDisagreement = "" }: Decision): Block[] {
   return [
     ...section(3, "Fault lines", bullets(faultLines.map(parseSentence))),
     ...section(3, "Key disagreement", parseMarkdown(keyDisagreement, 4)),
@@ -179,8 +179,14 @@ export function disagreementOf({ faultLines, keyDisagreement = "" }: Decision): 
 }
 
 /** What a reader must know to weigh the count. */
-export function notesOn({ abstained, absent = [], sharedFamilies = [] }: Decision): string[] {
+export function notesOn({ abstained, absent = [], sharedFamilies = [], grouping }: Decision): string[] {
   const notes: string[] = [];
+  if (grouping === null)
+    notes.push("The chair did not say which names mean the same option, so each is counted apart.");
+  for (const { option, names } of grouping ?? []) {
+    const others = names.filter((name) => name !== option).map((name) => `"${name}"`);
+    notes.push(`Votes for ${others.join(" and ")} count for "${option}": the chair took them for the same option.`);
+  }
   if (abstained.length > 0) notes.push(`Abstained, with no clear vote: ${abstained.join(", ")}.`);
   if (absent.length > 0) notes.push(`Gave no answer: ${absent.join(", ")}.`);
   for (const { family, members } of sharedFamilies) {

@@ -2,12 +2,13 @@
 
 import { concludedText } from "../council/log.ts";
 import type { Run } from "../council/plan.ts";
+import { blindName } from "../council/prompts.ts";
 import { warningsOf } from "../council/result.ts";
 import { type Block, type Inline, plainText } from "../document/blocks.ts";
 import { parseMarkdown } from "../document/parse.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { oneLine } from "../platform/text.ts";
+import { gistOf, oneLine } from "../platform/text.ts";
 import type { Decision } from "./decision.ts";
 import { type DecideRequest, decideInputOf } from "./decision.ts";
 
@@ -18,8 +19,17 @@ const ANNOUNCES_OPTIONS = /\b(?:options|alternatives|approaches|choices|candidat
 /** What follows it describes the option. */
 const END_OF_NAME = /: | [–—-] |\. /;
 
+/** What an expert held, in its opening words. */
+interface Position {
+  agent: string;
+  text: string;
+}
+
+/** A run of any mode, with the fields of a result that a vote can build on. */
+type EarlierRun = Run & { decision?: Decision; advice?: { positions: Position[] } };
+
 /** Fills in what `asked` leaves out: the topic, the options and the criteria. */
-export function withEarlierAnswer(asked: DecideRequest, run: Run & { decision?: Decision }): DecideRequest {
+export function withEarlierAnswer(asked: DecideRequest, run: EarlierRun): DecideRequest {
   const earlier = decideInputOf(run.plan);
   const answers = run.experts.filter(({ success }) => success).map(({ text }) => text);
   if (answers.length === 0) {
@@ -52,15 +62,26 @@ export function withEarlierAnswer(asked: DecideRequest, run: Run & { decision?: 
   // A conclusion speaks for the answers behind it, unless the options are in one of those.
   const source = texts.find((text) => optionsIn(text).length > 1);
   const shown = texts === answers ? answers : [...new Set([texts[0] ?? "", source ?? texts[0] ?? ""])];
-  // Quoted, so that a diff in an answer is not taken for a change.
-  const quoted = shown.map((text) => `An answer to it:\n${text.replace(/^/gm, "> ")}`);
-  return {
-    ...request,
-    context: {
-      ...asked.context,
-      piped: paragraphs(`An earlier question:\n${run.task.replace(/^/gm, "> ")}`, ...quoted),
-    },
-  };
+  const positions = texts === answers ? [] : positionsOf(run);
+  const piped = paragraphs(
+    quoted("An earlier question", run.task),
+    ...shown.map((text) => quoted("An answer to it", text)),
+    // Under roles, since a voter favours its own model.
+    ...positions.map(({ agent, text }) => quoted(`The position of one expert (${blindName(run.plan, agent)})`, text)),
+  );
+  return { ...request, context: { ...asked.context, piped } };
+}
+
+/** Advice that was stored without positions has the opening of each answer instead. */
+function positionsOf({ mode, advice, experts }: EarlierRun): Position[] {
+  if (advice) return advice.positions;
+  if (mode !== "advise") return [];
+  return experts.filter(({ success }) => success).map(({ agent, text }) => ({ agent, text: gistOf(text) }));
+}
+
+/** Quoted, so that a diff in an answer is not taken for a change. */
+function quoted(label: string, text: string): string {
+  return `${label}:\n${text.replace(/^/gm, "> ")}`;
 }
 
 /** The names of the options that a Markdown text sets out, each once. */

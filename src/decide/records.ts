@@ -9,9 +9,8 @@ import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/e
 import { readUserFile, writeAtomically } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
 import { foldText, stemOf } from "../platform/words.ts";
-import { titleOf } from "../report/outline.ts";
 import type { Decision } from "./decision.ts";
-import { RECORD_VERSION, renderRecord } from "./madr.ts";
+import { RECORD_VERSION, recordTitle, renderRecord, renderVotes } from "./madr.ts";
 
 export interface RecordFile {
   number: number;
@@ -67,25 +66,33 @@ function namesIn(folder: string): string[] {
   }
 }
 
-/** A run whose outcome is on record already gets no second one, whatever became of that record's status and tags. */
+/** The path of the record that holds this run's count, whatever became of its title, status and wording. */
+export function existingRecord(run: Run, decision: Decision, folder: string): string | undefined {
+  // A formatter may have padded the table.
+  const unpadded = (text: string): string => text.replace(/[ -]/g, "");
+  const votes = unpadded(renderVotes(decision));
+  const record = recordFiles(folder).find(({ path }) => {
+    try {
+      const recorded = readUserFile(path, "the record");
+      return recorded.includes(run.id) && unpadded(recorded).includes(votes);
+    } catch {
+      return false;
+    }
+  });
+  return record?.path;
+}
+
+/** A count that is on record already gets no second one. */
 export function recordDecision(
   run: Run,
   decision: Decision,
   folder: string,
   tags: string[],
 ): { path: string; isNew: boolean } {
+  const existing = existingRecord(run, decision, folder);
+  if (existing !== undefined) return { path: existing, isNew: false };
   const text = renderRecord(run, decision, [...new Set(tags)]);
-  const body = text.replace(FRONT_MATTER, "").trim();
-  const earlier = recordFiles(folder).find(({ path }) => {
-    try {
-      const recorded = readUserFile(path, "the record");
-      return recorded.includes(run.id) && recorded.includes(body);
-    } catch {
-      return false;
-    }
-  });
-  if (earlier) return { path: earlier.path, isNew: false };
-  return { path: addRecord(folder, titleOf(run.task), text), isNew: true };
+  return { path: addRecord(folder, recordTitle(run, decision), text), isNew: true };
 }
 
 /** Writes the record under the next free number, and returns its path. */

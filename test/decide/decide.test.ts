@@ -73,7 +73,10 @@ test("a majority gives the matrix, the merged risks and the verdict with its dis
       { members: ["m1", "m2", "m3"], signal: "high" },
       { members: ["m4"], signal: "notable" },
     ],
-    faultLines: ["m1, m2, m3 chose Redis sessions: Revocation is one delete.", "m4 chose JWT: Nothing to operate."],
+    faultLines: [
+      "m1, m2, m3 chose Redis sessions: Revocation is one delete. (m1)",
+      "m4 chose JWT: Nothing to operate.",
+    ],
   });
   expect(run.text).toContain(
     "| m2 | Redis sessions | An outage of Redis logs out all users. | JWT: it cannot be revoked. |",

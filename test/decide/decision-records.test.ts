@@ -26,11 +26,21 @@ test("a record has MADR's headings, with the votes, the risks and what would rev
     "## Considered Options",
     "## Decision Outcome",
     "## Pros and Cons of the Options",
+    "## More Information",
   ]);
   expect(SESSIONS).toContain("- revocation\n- ops cost");
   expect(SESSIONS).toContain("| Redis sessions | 3 | m1, m2, m3 |\n| JWT | 1 | m4 |");
-  expect(SESSIONS).toMatch(/Shared risks\n\n.*outage.*\n\n#### Unique risks\n\n- A stolen token/);
-  expect(SESSIONS).toContain("### What would reverse it\n\n- **m1** (Redis sessions): A second region.");
+  expect(SESSIONS).toContain('Chosen option: "Redis sessions", because it got 3 of 4 votes.');
+  expect(SESSIONS).toContain("### What would reverse it\n\n- **m1**: A second region.");
+  expect(SESSIONS).toContain("Consilium run `20260102-030405-abcd`");
+});
+
+test("each voter's reasons stand under its name, and a risk under the option that has it", () => {
+  const under = (title: string) => SESSIONS.split(`### ${title}\n\n`)[1].split("\n\n#")[0];
+  expect(under("Redis sessions")).toBe("- **m1**: Revocation is one delete.\n- **m2**: It is simple.");
+  expect(under("JWT")).toMatch(/^- \*\*m4\*\*: Nothing to operate\..*A stolen token.*A legal duty/s);
+  expect(under("Consequences").match(/(?<=\*\*)m\d/g)).toEqual(["m1", "m2", "m3"]);
+  expect(under("Ruled out by a member")).toBe("- **m2**: JWT: it cannot be revoked.");
 });
 
 test("a record reads back, also as Windows saves it", () => {
@@ -65,7 +75,7 @@ test("numbers go on from the highest, past one that another run has claimed", ()
 
 test("a vote is recorded once, and again only when its outcome has changed", async () => {
   const record = (run) => recordDecision(run, run.decision, folder, []);
-  write("0004-a.md", SESSIONS.replace("proposed", "accepted").replaceAll("\n", "\r\n"));
+  write("0004-a.md", SESSIONS.replace("proposed", "accepted").replace("# Session", "# Login").replaceAll("\n", "\r\n"));
   expect(record(await decided(THREE_TO_ONE))).toEqual({ path: join(folder, "0004-a.md"), isNew: false });
   expect(record(await decided(THREE_TO_ONE.slice(1))).path).toEndWith("0005-session-storage.md");
   expect(record({ ...(await decided(THREE_TO_ONE)), id: "another-run" }).path).toEndWith("0006-session-storage.md");

@@ -44,8 +44,8 @@ test("a plan with no options is attached, and the members are left to name them"
   using council = scriptedCouncil();
   const request = withEarlierAnswer(ASKED, await council.run());
   expect(request).toMatchObject({ task: "Design a limiter", decide: { options: [] } });
-  expect(request.context.piped).toBe(
-    "An earlier question:\n> Design a limiter\n\nAn answer to it:\n> Answer from e/chair.",
+  expect(request.context.piped).toStartWith(
+    "An earlier question:\n> Design a limiter\n\nAn answer to it:\n> Answer from e/chair.\n",
   );
   expect(request.warnings[0].message).toContain("lists no options");
 });
@@ -57,4 +57,23 @@ test("an earlier decision gives its options and criteria but not its votes, and 
   expect(withEarlierAnswer(ASKED, run)).toEqual({ mode: "decide", task: "Design a limiter", decide, warnings: [] });
   const own = { task: "Sessions", decide: { options: ["A cookie", "Redis"], criteria: "speed" } };
   expect(withEarlierAnswer({ ...ASKED, ...own }, run)).toMatchObject(own);
+});
+
+test("voters get the experts' positions under their roles, from older advice too", async () => {
+  using council = scriptedCouncil(({ agent }) => `What ${agent} holds.`);
+  const run = await council.run();
+  const shown = (advice) => withEarlierAnswer(ASKED, { ...run, advice }).context.piped;
+  expect(shown({ positions: [{ agent: "sec", text: "Limit by key." }] })).toEndWith("(sec):\n> Limit by key.");
+  for (const role of ["arch", "ux", "ba", "sec"]) {
+    expect(shown(undefined)).toContain(`(${role}):\n> What ${role} holds.`);
+  }
+  expect(shown(undefined)).not.toMatch(/m[1-4]\b/);
+});
+
+test("an expert that is named after its model gets a number", async () => {
+  using council = scriptedCouncil(() => "Use a bucket.", {
+    experts: [{ name: "claude", model: "a/m1", prompt: "Be brief." }],
+  });
+  const { piped } = withEarlierAnswer(ASKED, await council.run({ models: undefined })).context;
+  expect(piped).toEndWith("(member 1):\n> Use a bucket.");
 });

@@ -26,3 +26,18 @@ test("a host is told before the vote that its answer will not count", async () =
     expect.stringContaining("abstains"),
   ]);
 });
+
+test("a host's answer that asks for look-ups is refused while that is free", async () => {
+  const hostAnswer = '{"lookups": [{"read": "src/auth.ts"}]}';
+  await expect(complete({ hostAnswer })).rejects.toThrow("Read those files yourself");
+});
+
+test("voters have look-ups unless the tools are off, and the host never has", async () => {
+  using council = scriptedCouncil();
+  const roundsWith = async (overrides) => {
+    const request = { mode: "decide", models: ["a/m1"], hostAnswer: "RECOMMENDATION: Redis", overrides };
+    return (await council.plan(request)).run.plan.seats.map(({ lookups }) => lookups);
+  };
+  expect(await roundsWith({})).toEqual([3, undefined]);
+  expect(await roundsWith({ tools: "none" })).toEqual([undefined, undefined]);
+});

@@ -25,7 +25,7 @@ test("four members vote at once and in isolation, and the verdict is printed", a
   const [first, ...others] = box.server.requests.slice(0, 4);
   expect(others.map(({ prompt }) => prompt)).toEqual([first.prompt, first.prompt, first.prompt]);
   expect(first.prompt).toMatch(/Session storage.*B\. Redis sessions.*revocation, ops cost.*Logout must take effect/s);
-  expect(first.prompt).not.toContain('"lookups"');
+  expect(first.prompt).toContain('"lookups"');
   const [again, ...more] = box.server.requests.slice(4);
   expect([again.model, more]).toEqual(["m4", []]);
   expect(again.text).toContain("It depends.");
@@ -62,12 +62,12 @@ test("the transcript has each ballot, and then the verdict", async () => {
 
 test("a decision is recorded once in each folder, and found by its words and tags", async () => {
   await using box = await createScriptedSandbox({ script: threeToOne });
-  const recorded = await box.run([...FOUR, "--record", "--tag", "auth"]);
+  const recorded = await box.run([...FOUR, "--record", "--title", "Session storage", "--tag", "auth"]);
   expect(recorded).toMatchObject({ code: 0, stderr: expect.stringContaining("0001-session-storage.md") });
 
   const later = await box.run(["decide", "--resume", "latest", "--record"]);
   expect(later).toMatchObject({ code: 0, stderr: expect.stringContaining("recorded already") });
-  await box.run(["decide", "--resume", "latest", "--record-dir", "adr"]);
+  await box.run(["decide", "--resume", "latest", "--record-dir", "adr", "--title", "Session storage"]);
   expect(box.read("adr/0001-session-storage.md")).toContain('Chosen option: "Redis sessions"');
   expect(box.server.requests).toHaveLength(4);
   expect((await box.run(["decisions", "outage", "--json"])).json).toMatchObject([
@@ -77,6 +77,36 @@ test("a decision is recorded once in each folder, and found by its words and tag
     /^0001 {2}Session storage\n.*chose Redis sessions · tags: auth\n.*storage\.md\n$/,
   );
   expect((await box.run(["decisions", "kafka"])).stdout).toContain("No decision record");
+});
+
+test("the chair is asked for a title once, when a record is wanted, and the topic stands in if it fails", async () => {
+  let title = { status: 401, error: "No chair today" };
+  await using box = await createScriptedSandbox({
+    script: (asked) => (asked.model === "s1" ? title : threeToOne(asked)),
+  });
+  const recordIn = (folder: string) => box.run(["decide", "--resume", "latest", "--record-dir", folder]);
+  await box.run([...FOUR, "--chair-model", "spare:s1"]);
+  expect(box.server.requestsTo("s1")).toEqual([]);
+
+  expect(await recordIn("a")).toMatchObject({ code: 0, stderr: expect.stringContaining("named after the topic") });
+  expect(box.read("a/0001-session-storage.md")).toContain("\n# Session storage\n");
+
+  title = '{"title": "Redis for sessions"}';
+  for (const folder of ["b", "c"]) {
+    await recordIn(folder);
+    expect(box.read(`${folder}/0001-redis-for-sessions.md`)).toContain("\n# Redis for sessions\n");
+  }
+  expect(box.server.requests.slice(4).map(({ model }) => model)).toEqual(["s1", "s1"]);
+});
+
+test("a finished vote is recorded even where its council cannot be seated again", async () => {
+  await using box = await createScriptedSandbox({ script: threeToOne });
+  await box.run(FOUR);
+  const harnesses = { mock: { command: ["no-such-program"] }, spare: { command: ["no-such-program"] } };
+  box.write("gone.json", { harnesses });
+  const recorded = await box.run(["decide", "--resume", "latest", "--record", "--config", "gone.json"]);
+  expect(recorded).toMatchObject({ code: 0, stderr: expect.stringContaining("cannot be asked for a title") });
+  expect(box.read("docs/decisions/0001-session-storage.md")).toContain('Chosen option: "Redis sessions"');
 });
 
 test("the host's vote counts unseen by the members, and a tie survives a failed chair and is worded on resuming", async () => {
@@ -93,7 +123,9 @@ test("the host's vote counts unseen by the members, and a tie survives a failed 
     "mine.md",
     "--json",
   ];
-  const [{ prompt }] = (await box.run([...args, "--dry-run"])).json.expertPrompts;
+  const preview = (await box.run([...args, "--dry-run"])).json;
+  const [{ prompt }] = preview.expertPrompts;
+  expect(preview.warnings).toContainEqual(expect.stringContaining("read the files that you need yourself"));
   expect(box.server.requests).toEqual([]);
 
   box.write("mine.md", Buffer.from(`\uFEFF${THREE_TO_ONE[3].replaceAll("\n", "\r\n")}`, "utf16le"));
@@ -168,6 +200,8 @@ test("with no harness it says what to install, and bad input is refused before t
     [[...QUESTION, "--host-answer", "missing.md"], "there is no such file"],
     [[...QUESTION, "--record-dir", "empty.md"], "it is not a folder"],
     [[...QUESTION, "--tag", "auth"], "Add --record"],
+    [[...QUESTION, "--title", "Sessions"], "Add --record"],
+    [[...QUESTION, "--record", "--title", " "], "The title is empty"],
     [["compare", "Hello", "--out-dir", "empty.md"], "part of the path is a file"],
   ]) {
     expect(await box.run(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });

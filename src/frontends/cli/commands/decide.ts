@@ -1,19 +1,21 @@
 // `decide` and `decisions`.
 
 import { join, relative, resolve } from "node:path";
+import { warningsOf } from "../../../council/result.ts";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
 import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
-import { decideInputOf } from "../../../decide/decision.ts";
+import { decideInputOf, withTitleWanted } from "../../../decide/decision.ts";
 import { withEarlierAnswer } from "../../../decide/earlier-answer.ts";
 import {
   type DecisionRecord,
+  existingRecord,
   findRecords,
   recordDecision,
   recordFiles,
   recordFolder,
 } from "../../../decide/records.ts";
-import { UsageError } from "../../../platform/errors.ts";
+import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import { readUserFile, rehearseWrite, tryWrite } from "../../../platform/files.ts";
 import { paragraphs } from "../../../platform/prompt.ts";
 import { clip, oneLine } from "../../../platform/text.ts";
@@ -21,12 +23,12 @@ import { renderConsensus, renderOutcome } from "../../../report/markdown.ts";
 import { documentOf } from "../../shared/reports.ts";
 import type { ConsiliumRequest, ConsiliumRun } from "../../shared/result.ts";
 import { loadIdleRun } from "../../shared/stored-runs.ts";
-import { defineCommand, type Invocation } from "../command.ts";
+import { defineCommand, type FlagValues, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { flagFor, JSON_FLAG, PREVIOUS_RUN_FLAGS, RUN_FLAGS, without } from "../flags.ts";
 import { isRich, log, print, printJson } from "../output.ts";
 import { requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, printDocument, printMarkdown, runCouncil } from "../run-council.ts";
+import { exitCodeOf, printDocument, printMarkdown, runCouncil, withService } from "../run-council.ts";
 
 const FLAGS = {
   option: flagFor("options", {
@@ -38,12 +40,16 @@ const FLAGS = {
   "host-answer": { type: "string", hint: "FILE", description: "The calling agent's own answer, counted as a vote" },
   record: { type: "boolean", description: "Write a decision record to docs/decisions" },
   "record-dir": { type: "string", hint: "DIR", description: "Write it to this folder instead" },
+  title: { type: "string", hint: "TEXT", description: "The record's title. Without it, the chair words one" },
   tag: { type: "list", commas: true, hint: "TAG", description: "A tag for the record; repeatable" },
-  from: { type: "string", hint: "ID", description: "Take the topic and the options from this run's answer" },
+  from: { type: "string", hint: "ID", description: "Vote on this run's topic and options, knowing its answer" },
   resume: PREVIOUS_RUN_FLAGS.resume,
   // Members have no roles to choose among.
   ...without(RUN_FLAGS, "smart-experts"),
 } as const;
+
+const HOW_THE_HOST_VOTES =
+  "To vote as the host, answer under the prompt's four headings. Look-ups are for the members only: read the files that you need yourself.";
 
 export const decideCommand = defineCommand({
   words: "<topic> [@file] [-]",
@@ -65,15 +71,20 @@ export const decideCommand = defineCommand({
       criteria: flags.criteria?.join(", "),
       hostAnswer: hostAnswerOf(invocation),
     });
+    if (flags["dry-run"] && flags["host-answer"] !== undefined) {
+      question.warnings = warningsOf("input", [HOW_THE_HOST_VOTES]);
+    }
     const request =
       flags.from === undefined ? withPreviousRun(invocation, here, question) : fromRun(here, flags.from, question);
     if (request.previous && !decideInputOf(request.previous.run.plan)) {
       throw new UsageError(`That run is no decision. Finish it with: consilium --resume ${flags.resume}`);
     }
     const folder = folderForRecord(invocation, resolvePrevious(here, request).workspace.cwd);
+    const needsTitle = folder !== undefined && flags.title === undefined && !flags["dry-run"];
+    const asked = needsTitle ? await askingForTitle(here, flags, request, folder) : request;
 
-    const run = await runCouncil(here, flags, request, printDecision);
-    if (run && folder !== undefined) record(run, folder, flags.tag ?? []);
+    const run = await runCouncil(here, flags, asked, printDecision);
+    if (run && folder !== undefined) record(run, folder, flags);
     return exitCodeOf(run);
   }),
 });
@@ -95,8 +106,12 @@ function hostAnswerOf({ flags, cwd }: Invocation<typeof FLAGS>): string | undefi
 
 function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: string): string | undefined {
   const given = flags["record-dir"];
+  if (flags.title !== undefined && oneLine(flags.title) === "") {
+    throw new UsageError("The title is empty. Leave out --title, and the chair words one.");
+  }
   if (!flags.record && given === undefined) {
     if (flags.tag) throw new UsageError("--tag labels a record. Add --record.");
+    if (flags.title !== undefined) throw new UsageError("--title names a record. Add --record.");
     return undefined;
   }
   if (flags["no-save"]) {
@@ -111,14 +126,45 @@ function folderForRecord({ flags, cwd }: Invocation<typeof FLAGS>, project: stri
   return folder;
 }
 
-function record(run: ConsiliumRun, folder: string, tags: string[]): void {
+/** Adds the chair's title to what is asked for. A run that has ended without one is taken up again for it. */
+async function askingForTitle(
+  here: Workspace,
+  flags: FlagValues<typeof FLAGS>,
+  request: ConsiliumRequest,
+  folder: string,
+): Promise<ConsiliumRequest> {
+  const { previous } = request;
+  if (previous?.run.status !== "completed") return withTitleWanted(request);
+  const run: ConsiliumRun = previous.run;
+  if (!run.decision || run.decision.title !== undefined || existingRecord(run, run.decision, folder)) return request;
+
+  const unfinished: ConsiliumRun = { ...run, status: "running" };
+  const reopened = withTitleWanted({ ...request, previous: { ...previous, run: unfinished } });
+  try {
+    // A finished vote can be recorded even where its council can no longer be seated.
+    await withService(here, flags, ({ service, signal }) => service.plan(here, reopened, { signal }));
+    return reopened;
+  } catch (error) {
+    if (!(error instanceof ConsiliumError)) throw error;
+    log.warn(`The chair cannot be asked for a title. ${error.message}`);
+    return request;
+  }
+}
+
+function record(run: ConsiliumRun, folder: string, flags: FlagValues<typeof FLAGS>): void {
   if (!run.success || !run.decision) {
     log.warn("There is no decision, so no record was written.");
     return;
   }
-  const { path, isNew } = recordDecision(run, run.decision, folder, tags);
-  if (isNew) log.info(`Recorded in ${path}`);
-  else log.warn(`This vote is recorded already, in ${path}.${tags.length > 0 ? " Edit its tags there." : ""}`);
+  const title = flags.title === undefined ? run.decision.title : oneLine(flags.title);
+  const { path, isNew } = recordDecision(run, { ...run.decision, title }, folder, flags.tag ?? []);
+  if (!isNew) {
+    const hint = flags.tag || flags.title ? " Edit its title and tags there." : "";
+    log.warn(`This vote is recorded already, in ${path}.${hint}`);
+    return;
+  }
+  if (title === undefined) log.warn("The chair gave no title, so the record is named after the topic.");
+  log.info(`Recorded in ${path}`);
 }
 
 /** A terminal does not wrap code, so it gets the document, in which the answers are quoted instead of fenced. */

@@ -54,10 +54,11 @@ export function namesIn(ballots: Ballot[]): string[] {
   return [...new Set(ballots.flatMap(({ option }) => option ?? []))];
 }
 
-/** The recommendation without its first line, where that is the vote. */
-export function reasonsOf({ option, recommendation }: Ballot): string {
-  const [, ...reasons] = recommendation.split("\n");
-  return option === null ? recommendation : reasons.join("\n").trim();
+/** The recommendation without its first line, where that holds nothing but a vote or an abstention. */
+export function reasonsOf({ recommendation }: Ballot, options: string[]): string {
+  const [firstLine = "", ...rest] = recommendation.split("\n");
+  const isBare = voteIn(firstLine, options) !== undefined || isAbstention(firstLine);
+  return isBare ? rest.join("\n").trim() : recommendation;
 }
 
 /** A second answer replaces the first, except in the sections that it leaves out. */
@@ -127,9 +128,17 @@ export function voteOf(answer: string, options: string[]): string | undefined {
   if (blocks.length === 1) return optionNamed(textsUnder(undefined, blocks).join(""), options);
   const votes = textsUnder("recommendation", blocks).map((text) => {
     const [firstLine = ""] = text.split("\n", 1);
-    return options.length > 0 ? optionNamed(firstLine, options) : ownOption(firstLine);
+    return voteIn(firstLine, options);
   });
   return new Set(votes).size === 1 ? votes[0] : undefined;
+}
+
+function voteIn(line: string, options: string[]): string | undefined {
+  return options.length > 0 ? optionNamed(line, options) : ownOption(line);
+}
+
+function isAbstention(line: string): boolean {
+  return foldText(plainLine(line)) === foldText(ABSTENTION);
 }
 
 /** The letters under which the prompt lists the options. None, if a letter could be taken for a name, as in "Plan B". */
@@ -162,7 +171,7 @@ function ownOption(line: string): string | undefined {
   const name = plainLine(line);
   const isShort = name.length <= LONGEST_NAME && name.split(" ").length <= MOST_WORDS_IN_NAME;
   const isName = isShort && /[\p{L}\d]/u.test(name) && !/[?？:：]$/.test(name);
-  return isName && foldText(name) !== foldText(ABSTENTION) ? name : undefined;
+  return isName && !isAbstention(line) ? name : undefined;
 }
 
 /** Without Markdown's emphasis, a bullet or title mark, and a final full stop. */

@@ -44,7 +44,7 @@ export function countVotes(members: AgentResult[], options: string[], groups: Gr
     abstained,
     // A risk is that of a choice. What stands there in a ballot without one is often the question, copied.
     risks: mergeRisks(cast, [...options, ...namesIn(asNamed)], verdict),
-    faultLines: camps.length > 1 ? camps.map((camp) => faultLineOf(camp, ballots)) : [],
+    faultLines: camps.length > 1 ? camps.map((camp) => faultLineOf(camp, ballots, options)) : [],
     ballots,
     absent: members.filter((member) => !answered(member)).map(({ agent }) => agent),
     sharedFamilies: sharedFamiliesOf(members.filter(answered)),
@@ -70,11 +70,12 @@ function headlineOf(verdict: string | null, camps: Camp[], abstentions: number):
 }
 
 /** A camp with the reasons of one of its voters, who is named if there are several. */
-function faultLineOf({ option, voters }: Camp, ballots: Ballot[]): string {
+function faultLineOf({ option, voters }: Camp, ballots: Ballot[], options: string[]): string {
   const choice = `${voters.join(", ")} chose ${option}`;
-  const speaker = ballots.find((ballot) => ballot.option === option && !saysNothing(gistOf(reasonsOf(ballot))));
+  const gist = (ballot: Ballot): string => gistOf(reasonsOf(ballot, options));
+  const speaker = ballots.find((ballot) => ballot.option === option && !saysNothing(gist(ballot)));
   if (!speaker) return `${choice}.`;
-  const line = `${choice}: ${gistOf(reasonsOf(speaker))}`;
+  const line = `${choice}: ${gist(speaker)}`;
   return voters.length > 1 ? `${line} (${speaker.member})` : line;
 }
 

@@ -33,7 +33,10 @@ export function renderRecord(run: Run, decision: Decision, tags: string[]): stri
     tags,
     consilium: { version: RECORD_VERSION, run: run.id },
   };
-  const criteria = decideInputOf(run.plan)?.criteria?.split(BETWEEN_CRITERIA).filter(Boolean) ?? [];
+  const input = decideInputOf(run.plan);
+  const reasonsIn = (ballots: Ballot[]): Block[] =>
+    statements(ballots, (ballot) => reasonsOf(ballot, input?.options ?? []));
+  const criteria = input?.criteria?.split(BETWEEN_CRITERIA).filter(Boolean) ?? [];
   const options = Object.keys(decision.votes);
   const disqualifiers = statements(decision.ballots, ({ disqualifier }) => disqualifier);
 
@@ -46,8 +49,8 @@ export function renderRecord(run: Run, decision: Decision, tags: string[]): stri
     heading(2, "Decision Outcome"),
     ...outcomeOf(decision),
     ...section(2, "Pros and Cons of the Options", [
-      ...options.flatMap((option) => section(3, option, caseFor(option, decision))),
-      ...section(3, "Abstentions", statements(ballotsFor(null, decision), reasonsOf)),
+      ...options.flatMap((option) => section(3, option, caseFor(option, decision, reasonsIn))),
+      ...section(3, "Abstentions", reasonsIn(ballotsFor(null, decision))),
       ...section(3, "Ruled out by a member", disqualifiers),
     ]),
     ...section(2, "More Information", originOf(run)),
@@ -91,17 +94,17 @@ function outcomeOf(decision: Decision): Block[] {
   ];
 }
 
-function caseFor(option: string, decision: Decision): Block[] {
+function caseFor(option: string, decision: Decision, reasonsIn: (ballots: Ballot[]) => Block[]): Block[] {
   const voters = ballotsFor(option, decision);
   if (voters.length === 0) return [paragraph("No member chose it.")];
-  const reasons = statements(voters, reasonsOf);
+  const reasons = reasonsIn(voters);
   const pros = reasons.length > 0 ? reasons : [paragraph("Its voters gave no reasons.")];
   // The rest stands under the outcome.
   if (option === decision.verdict) return pros;
   return [
     ...pros,
     ...labelled("Main risk:", risksIn(voters)),
-    ...labelled("What would speak against it:", reversalsIn(voters)),
+    ...labelled("What would change the vote:", reversalsIn(voters)),
   ];
 }
 

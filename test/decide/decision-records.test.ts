@@ -43,6 +43,11 @@ test("each voter's reasons stand under its name, and a risk under the option tha
   expect(under("Ruled out by a member")).toBe("- **m2**: JWT: it cannot be revoked.");
 });
 
+test("a first line that is more than a vote or an abstention stays in the record", async () => {
+  const run = await decided([ballot("JWT"), ballot("I abstain\nNo figures."), ballot("Neither scales.")]);
+  expect(recordOf(run)).toContain("### Abstentions\n\n- **m2**: No figures.\n- **m3**: Neither scales.");
+});
+
 test("a record reads back, also as Windows saves it", () => {
   const windows = `\uFEFF${SESSIONS.replaceAll("\n", "\r\n")}`;
   for (const [at, content] of [SESSIONS, windows, Buffer.from(windows, "utf16le")].entries())

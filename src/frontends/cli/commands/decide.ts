@@ -136,7 +136,8 @@ async function askingForTitle(
   const { previous } = request;
   if (previous?.run.status !== "completed") return withTitleWanted(request);
   const run: ConsiliumRun = previous.run;
-  if (!run.decision || run.decision.title !== undefined || existingRecord(run, run.decision, folder)) return request;
+  const lacksTitle = run.decision && run.decision.title === undefined && !existingRecord(run, run.decision, folder);
+  if (!lacksTitle) return withTitleWanted(request);
 
   const unfinished: ConsiliumRun = { ...run, status: "running" };
   const reopened = withTitleWanted({ ...request, previous: { ...previous, run: unfinished } });

@@ -53,7 +53,7 @@ export function runOf(plan: RunPlan, log: Entry[], isKept = true): Run {
     chair,
     totalTime: log.at(-1)?.elapsed ?? 0,
     parallelTime: timeOfAnswers(log),
-    usage: completeUsage(sumUsage(members.map(({ usage }) => usage))),
+    usage: completeUsage(sumUsage(members.map(({ usage }) => usage)), knownCost(members)),
     warnings: warnings.map(({ message }) => message),
     warningDetails: warnings,
     metadata: {
@@ -175,8 +175,8 @@ function modelsOf({ seats, chairSeat, hasChair }: RunPlan, members: AgentResult[
 }
 
 function costsOf(members: AgentResult[], limit: number | undefined): ResultMetadata {
-  const spent = sumUsage(members.map(({ usage }) => usage))?.cost ?? 0;
-  const exceeded = limit !== undefined && spent > limit;
+  const spent = knownCost(members);
+  const exceeded = limit !== undefined && (spent ?? 0) > limit;
   const unknown = members.filter(hasUnknownCost).map(({ agent }) => agent);
   const byAgent = byMember(members, ({ usage }) => usage?.cost);
   return {
@@ -184,6 +184,12 @@ function costsOf(members: AgentResult[], limit: number | undefined): ResultMetad
     costExceeded: exceeded || undefined,
     costTelemetry: unknown.length > 0 ? "missing" : undefined,
   };
+}
+
+/** The sum of what was reported. Beside an unknown cost a sum of 0 would read as free, so it is left out. */
+function knownCost(members: AgentResult[]): number | undefined {
+  const reported = sumUsage(members.map(({ usage }) => usage))?.cost ?? 0;
+  return reported === 0 && members.some(hasUnknownCost) ? undefined : reported;
 }
 
 function hasUnknownCost({ attempts = [] }: AgentResult): boolean {

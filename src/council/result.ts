@@ -2,7 +2,7 @@
 
 import * as v from "valibot";
 import type { ToolLevel } from "../config/schema.ts";
-import { type Usage, UsageSchema } from "../harness/usage.ts";
+import { type TotalUsage, UsageSchema } from "../harness/usage.ts";
 import { ERROR_CODES } from "../platform/errors.ts";
 import { formatCost, oneLine } from "../platform/text.ts";
 
@@ -115,8 +115,8 @@ export const ConsensusSchema = v.object({
 export type Consensus = v.InferOutput<typeof ConsensusSchema>;
 
 export interface CostReport {
-  /** The sum of what was reported. */
-  spent: number;
+  /** The sum of what was reported. Absent if that is nothing, and some member's cost is unknown. */
+  spent?: number;
   exceeded: boolean;
   byAgent: Record<string, number>;
   limit?: number;
@@ -165,7 +165,7 @@ export interface RunResult {
   totalTime: number;
   parallelTime: number;
   success: boolean;
-  usage?: Required<Usage>;
+  usage?: TotalUsage;
   metadata?: ResultMetadata;
   id?: string;
   createdAt?: string;

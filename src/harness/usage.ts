@@ -36,17 +36,12 @@ export function totalTokens(usage: Usage | undefined): number | undefined {
   return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
 }
 
-/** A run's total has all six fields. Its metadata says where one of them is unknown. */
-export function completeUsage(usage: Usage | undefined): Required<Usage> | undefined {
-  const zeros = {
-    inputTokens: 0,
-    outputTokens: 0,
-    reasoningTokens: 0,
-    cacheReadTokens: 0,
-    cacheWriteTokens: 0,
-    cost: 0,
-  };
-  return usage && { ...zeros, ...usage };
+/** A run's total has every count of tokens. It has a cost only if one is known. */
+export type TotalUsage = Required<Omit<Usage, "cost">> & Pick<Usage, "cost">;
+
+export function completeUsage(usage: Usage | undefined, cost: number | undefined): TotalUsage | undefined {
+  const zeros = { inputTokens: 0, outputTokens: 0, reasoningTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
+  return usage && { ...zeros, ...usage, cost };
 }
 
 export function formatTokens(usage: Usage | undefined): string {

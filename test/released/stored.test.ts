@@ -68,6 +68,11 @@ describe.each(RELEASES)("stored by %s", (release) => {
     await using project = await restoreProject(release, name);
     const released = project.recorded(`printed/${name}.json`);
     const shown = await project.run(["runs", "show", released.id, "--json"]);
+    // These releases printed 0 for a cost that was unknown.
+    if (released.metadata.cost?.spent === 0 && released.metadata.cost.unknown) {
+      delete released.metadata.cost.spent;
+      delete released.usage?.cost;
+    }
     expect(shown.json).toMatchObject(pick(released, PUBLIC_FIELDS));
     const report = await project.run(["report", released.id, "--report", "html"]);
     expect([report.code, report.stdout]).toEqual([0, expect.stringContaining(released.experts[0].agent)]);

@@ -4,18 +4,15 @@ import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { untilAborted } from "../platform/time-limit.ts";
 import { Answer, ENDLESS } from "./answer.ts";
 import { CANCELLED } from "./classify.ts";
-import { flatten } from "./conversation.ts";
-import type { FlatQuestion, Harness, Listener, Question, Reply } from "./harness.ts";
-
-/** Puts one question to a CLI, and stops it when `answer.signal` aborts. It may reject. */
-export type Send = (question: FlatQuestion, answer: Answer) => Promise<Reply>;
+import type { Harness, Listener, Question, Reply } from "./harness.ts";
+import { type Send, Sessions } from "./sessions.ts";
 
 interface Attempts {
   /** Never rejects, and resolves soon after an abort even if the CLI hangs. */
   ask: Harness["ask"];
   /** Aborts when `close` is called. */
   lifetime: AbortSignal;
-  /** Cancels every question, and resolves once the work behind them has ended. */
+  /** Cancels every question, ends every session, and resolves once the work behind them has ended. */
   close(): Promise<void>;
 }
 
@@ -24,16 +21,17 @@ const CANCEL_MS = 250;
 
 export function trackAttempts(send: Send, enforce: Harness["enforce"]): Attempts {
   const lifetime = new AbortController();
+  const sessions = new Sessions(send);
   /** The questions that are running, each with the kept session that it holds. */
   const running = new Map<Promise<Reply>, string | undefined>();
 
-  async function sendInTurn(question: FlatQuestion, answer: Answer): Promise<Reply> {
+  async function sendInTurn(question: Question, answer: Answer): Promise<Reply> {
     // A session holds one turn at a time.
     const earlier = [...running].filter(([, session]) => session && session === question.session);
     await Promise.all(earlier.map(([reply]) => reply));
     try {
       answer.signal.throwIfAborted();
-      return await send(question, answer);
+      return await sessions.ask(question, answer);
     } catch (error) {
       if (answer.signal.aborted) return answer.fail(CANCELLED);
       const code = error instanceof ConsiliumError ? "SPAWN_ERROR" : "EXIT_ERROR";
@@ -41,8 +39,8 @@ export function trackAttempts(send: Send, enforce: Harness["enforce"]): Attempts
     }
   }
 
-  async function ask({ messages, tools, ...rest }: Question, listener: Listener): Promise<Reply> {
-    const question = { ...rest, prompt: flatten(messages), tools: enforce(tools).tools };
+  async function ask(asked: Question, listener: Listener): Promise<Reply> {
+    const question = { ...asked, tools: enforce(asked.tools).tools };
     const answer = new Answer(listener, lifetime.signal);
     const sent = sendInTurn(question, answer);
     running.set(sent, question.session);
@@ -58,6 +56,7 @@ export function trackAttempts(send: Send, enforce: Harness["enforce"]): Attempts
     async close() {
       lifetime.abort();
       await Promise.all(running.keys());
+      await sessions.close();
     },
   };
 }

@@ -1,4 +1,4 @@
-// A conversation with one seat, and the single prompt that stands for it on a CLI that is started anew for each question.
+// A conversation with one seat, and the single prompt that stands for it in a new session.
 
 import { fence, paragraphs } from "../platform/prompt.ts";
 

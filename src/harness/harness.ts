@@ -31,10 +31,12 @@ export interface Question {
   mayEdit?: boolean;
   /** A session to continue or begin, and to keep. Without it nothing is kept. */
   session?: string;
+  /** Another message may follow until this aborts. The CLI's session stays alive for so long, if it has one. */
+  keepUntil?: AbortSignal;
 }
 
-/** A question as a CLI gets it: one prompt, at a level that its harness can enforce. */
-export interface FlatQuestion extends Omit<Question, "messages"> {
+/** A question as a new session gets it: one prompt, at a level that its harness can enforce. */
+export interface FlatQuestion extends Omit<Question, "messages" | "keepUntil"> {
   prompt: string;
 }
 

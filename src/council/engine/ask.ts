@@ -8,7 +8,7 @@ import { type EntryOf, type Exchange, exchangeOf, type Round } from "../log.ts";
 import type { Answer, SecondAsk } from "../mode.ts";
 import { HOST } from "../plan.ts";
 import { memberResult } from "../projection.ts";
-import { type Asking, askWithRetries, attempt, currentModel, emit, reasonNotToAsk } from "./attempts.ts";
+import { type Asking, askWithRetries, attempt, currentModel, emit, reasonNotToAsk, type Turn } from "./attempts.ts";
 import { readLookupRequest } from "./lookup-request.ts";
 import { answerLookups, LEAST_ROUND_TOKENS, ROUND_TOKENS, resultsMessage, withLookupOffer } from "./lookups.ts";
 
@@ -23,6 +23,8 @@ interface Conversation {
   part: number;
   opening: Message[];
   secondAsk?: SecondAsk;
+  /** Aborts when this question has no more to say in it. */
+  over: AbortController;
 }
 
 /** Asks for what the member has not given yet, and saves each reply as it arrives. */
@@ -30,14 +32,16 @@ export async function askMember(asking: Asking, openings: Message[][], secondAsk
   const { sitting, seat, id, stage, keys } = asking;
   let failure: Failure | undefined;
   let startedAt: number | undefined;
-  const conversations = keys.map((key, part) => ({ asking, key, part, opening: openings[part] ?? [], secondAsk }));
+  const conversations = keys.map((key, part): Conversation => {
+    return { asking, key, part, opening: openings[part] ?? [], secondAsk, over: new AbortController() };
+  });
   for (const conversation of seat.model === HOST ? [] : conversations) {
     // A member whose replies are all stored is not shown as working.
     const onWork = (): void => {
       if (startedAt === undefined) emit(asking, { type: "member_start" });
       startedAt ??= Date.now();
     };
-    failure = await converse(conversation, onWork);
+    failure = await converse(conversation, onWork).finally(() => conversation.over.abort());
     if (failure) break;
   }
 
@@ -64,7 +68,7 @@ function filesSeen({ rounds }: Exchange): Record<string, string> {
 
 /** Takes the conversation on from wherever the log has it. */
 async function converse(conversation: Conversation, onWork: () => void): Promise<Failure | undefined> {
-  const { asking, part, secondAsk } = conversation;
+  const { asking, secondAsk } = conversation;
   let exchange = stored(conversation);
   while (exchange.answer === undefined) {
     onWork();
@@ -79,21 +83,21 @@ async function converse(conversation: Conversation, onWork: () => void): Promise
   onWork();
   const messages = [...messagesOf(conversation, exchange.rounds), shownAgain(exchange.answer), fromUser(request)];
   // The first answer stands if this fails, so it is neither retried nor a failure of the member.
-  const second = await attempt(asking, { messages, part });
+  const second = await attempt(asking, turnOf(conversation, messages));
   if (!second.failure) keepReply(conversation, "correction", second.text);
   return undefined;
 }
 
 /** Answers the look-ups that are open, or else asks the member and keeps what it says. */
 async function nextReply(conversation: Conversation, rounds: Round[]): Promise<Failure | undefined> {
-  const { asking, part, secondAsk } = conversation;
+  const { asking, secondAsk } = conversation;
   const open = rounds.find(({ answered }) => !answered);
   if (open) {
     await answerRound(conversation, rounds, open.request);
     return undefined;
   }
 
-  const reply = await askWithRetries(asking, { messages: messagesOf(conversation, rounds), part });
+  const reply = await askWithRetries(asking, turnOf(conversation, messagesOf(conversation, rounds)));
   if (reply.failure) return reply.failure;
   const wasOffered = Boolean(asking.seat.lookups) || rounds.length > 0;
   const isRequest = wasOffered && readLookupRequest(reply.text) !== undefined;
@@ -124,6 +128,10 @@ async function answerRound(conversation: Conversation, rounds: Round[], request:
   sitting.record({ type: "lookups", ...id, stage, key, ...answered, roundsLeft: left });
   sitting.save();
   emit(asking, { type: "lookup", round: rounds.length, lookups: answered.lookups });
+}
+
+function turnOf({ asking, part, over }: Conversation, messages: Message[]): Turn {
+  return { messages, part, keepUntil: asking.keepUntil ?? over.signal };
 }
 
 function messagesOf(conversation: Conversation, rounds: Round[]): Message[] {

@@ -36,6 +36,8 @@ export interface Sitting extends Pick<Council, "promptRoom" | "warn"> {
   failures: CouncilState["failures"];
   /** A cancellation has cost some member a reply. */
   wasCancelled: boolean;
+  /** Aborts when the mode has returned. */
+  over: AbortController;
 }
 
 /** One question to one member. It has a conversation for each of `keys`. */
@@ -46,12 +48,16 @@ export interface Asking {
   stage: string;
   keys: string[];
   signal: AbortSignal;
+  /** Set where a later question goes on with this conversation. Its session then stays alive until this aborts. */
+  keepUntil?: AbortSignal;
 }
 
 /** A conversation that waits for the member's next reply. */
-interface Turn {
+export interface Turn {
   messages: Message[];
   part: number;
+  /** Aborts once no further message can follow. */
+  keepUntil: AbortSignal;
 }
 
 type ReplyOrFailure = { text: string; failure?: undefined } | { failure: Failure };
@@ -167,7 +173,7 @@ export async function attempt(asking: Asking, turn: Turn): Promise<Reply> {
   const startedAt = Date.now();
 
   emit(asking, { type: "attempt", model, part: turn.part, parts: keys.length });
-  const reply = await callHarness(asking, model, turn.messages, {
+  const reply = await callHarness(asking, model, turn, {
     signal,
     onText: (delta) => emit(asking, { type: "text", delta }),
     onUsage(usage) {
@@ -212,7 +218,7 @@ function failureOf({ failure, text }: Reply, signal: AbortSignal): Failure | und
   return text.trim() ? undefined : { code: "EMPTY_RESPONSE", message: "The model sent no text." };
 }
 
-async function callHarness(asking: Asking, spec: string, messages: Message[], listener: Listener): Promise<Reply> {
+async function callHarness(asking: Asking, spec: string, turn: Turn, listener: Listener): Promise<Reply> {
   const { sitting, seat } = asking;
   const { harness: name, model, variant } = parseModel(spec);
   try {
@@ -220,9 +226,10 @@ async function callHarness(asking: Asking, spec: string, messages: Message[], li
     // A fallback's harness was not checked when the run was planned.
     harness.assertInstalled();
     const { tools } = harness.enforce(harnessTools(sitting.plan.settings.tools));
+    const { messages, keepUntil } = turn;
     const session = keptSession(asking);
     const question = { agent: seat.name, messages, model, variant, tools, mayEdit: sitting.mayEdit, session };
-    return await harness.ask(question, listener);
+    return await harness.ask({ ...question, keepUntil }, listener);
   } catch (error) {
     return { text: "", failure: { code: "SPAWN_ERROR", message: messageOf(error) } };
   }

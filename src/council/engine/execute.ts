@@ -5,7 +5,7 @@ import { flatten, type Message } from "../../harness/conversation.ts";
 import { FITS_ANY_WINDOW, promptRoom } from "../../platform/prompt.ts";
 import { digest, formatDuration } from "../../platform/text.ts";
 import { openSnapshot } from "../../repo/snapshot.ts";
-import { ANSWERS, type Conclusion, entriesOf, lastSitting, type NewEntry } from "../log.ts";
+import { ANSWERS, type Conclusion, entriesOf, FIRST_ANSWER, lastSitting, type NewEntry } from "../log.ts";
 import type { Answer, Council, Mode, SecondAsk } from "../mode.ts";
 import { harnessTools, type Seat } from "../plan.ts";
 import { answerKeys, expertResult } from "../projection.ts";
@@ -41,6 +41,7 @@ export async function execute(mode: Mode, options: ExecuteOptions): Promise<Exec
     outcome = await mode.run(convene(mode, sitting, options, abortAfter));
   } finally {
     for (const timer of timers) clearTimeout(timer);
+    sitting.over.abort();
   }
 
   const hasAnswer = entriesOf(log, "reply").some(({ kind }) => kind === "answer");
@@ -72,6 +73,7 @@ function openSitting(mode: Mode, options: ExecuteOptions, record: (entry: NewEnt
     liveUsage: new Map(),
     failures: [],
     wasCancelled: false,
+    over: new AbortController(),
     record,
     warn(code, ...messages) {
       for (const warning of warningsOf(code, messages)) record({ type: "warning", ...warning });
@@ -118,7 +120,9 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
     const id = { role: isChair ? "chair" : "expert", seat: seat.name } as const;
     // A stored reply counts only for the very same question.
     const keys = [digest(`${seat.name}\n${flatten(messages)}`, 16)];
-    const asking = { sitting, seat, id, stage, keys, signal: isChair ? signal : untilDeadline };
+    // The chair revises its first answer in the same conversation, once the experts have answered.
+    const keepUntil = stage === FIRST_ANSWER ? sitting.over.signal : undefined;
+    const asking = { sitting, seat, id, stage, keys, signal: isChair ? signal : untilDeadline, keepUntil };
     return inTurn(askMember, asking, [messages], secondAsk);
   }
 

@@ -18,9 +18,9 @@ import {
 import { toMarkdown } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { splitMarkdown } from "../document/passages.ts";
-import { formatTokens } from "../harness/usage.ts";
+import { formatSpend, formatTokens } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { formatCost, formatDuration, plural } from "../platform/text.ts";
+import { formatDuration, plural } from "../platform/text.ts";
 import { nameWithModel } from "../report/outline.ts";
 import { type Advice, type Point, stepsIn } from "./points.ts";
 
@@ -151,7 +151,7 @@ export function comparisonDocument({ experts }: Pick<RunResult, "experts">): Blo
 
 export function measuresOf({ duration, usage }: AgentResult): string[] {
   const time = duration === undefined ? "time unknown" : formatDuration(duration);
-  return [time, formatTokens(usage), formatCost(usage?.cost)];
+  return [time, formatTokens(usage), formatSpend(usage)];
 }
 
 function namesOf(members: AgentResult[]): string[] {

@@ -7,6 +7,7 @@ import curated from "./curated.json" with { type: "json" };
 import { downloadJson, idOf, type Listing, type Offer, type SourceName } from "./listing.ts";
 import { parseModelsDev } from "./models-dev.ts";
 import { parseOpenRouter } from "./openrouter.ts";
+import type { Prices } from "./price.ts";
 
 export const REMOTE_SOURCES = [
   {
@@ -82,6 +83,36 @@ export async function loadCatalog(options: CatalogOptions): Promise<Catalog> {
     fetchedAt: times.length > 0 ? Math.min(...times) : Date.now(),
     warnings: warnings.filter((warning) => warning !== undefined),
   };
+}
+
+/** From the cache, at any age. */
+export function cachedPrices(env: Env): Prices {
+  return readCache(env).sources["models.dev"]?.listing.prices ?? {};
+}
+
+const PRICES_TIMEOUT_MS = 5000;
+const PRICES_RETRY_MS = 60_000;
+
+/** The last failure at each address. An eval plans hundreds of runs, and each would wait for a dead network. */
+const failedDownloads = new Map<string, { at: number; error: string }>();
+
+/** Rejects only when aborted. After a failure the prices are the cache's, if it has any. */
+export async function loadPrices(options: CatalogOptions): Promise<{ prices: Prices; error?: string }> {
+  const [remote] = REMOTE_SOURCES;
+  const address = options.env[remote.variable] || remote.url;
+  const failed = failedDownloads.get(address);
+  if (failed && Date.now() - failed.at < PRICES_RETRY_MS) {
+    return { prices: cachedPrices(options.env), error: failed.error };
+  }
+  const cache = readCache(options.env);
+  const stored = cache.sources[remote.source];
+  const cached = stored?.listing.prices ? stored : undefined;
+  const { entry, status } = await loadSource(remote, cached, { timeoutMs: PRICES_TIMEOUT_MS, ...options });
+  if (status.error) failedDownloads.set(address, { at: Date.now(), error: status.error });
+  if (entry !== cached && !options.readOnly) {
+    writeCache({ ...cache, sources: { ...cache.sources, [remote.source]: entry } });
+  }
+  return { prices: entry?.listing.prices ?? {}, error: status.error };
 }
 
 async function loadSource(

@@ -1,4 +1,4 @@
-// What a source says about free models, reduced to what the ranking needs. This is also what the cache holds.
+// What a source says about free models and prices, reduced to what is needed. This is also what the cache holds.
 
 import * as v from "valibot";
 import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
@@ -6,6 +6,7 @@ import type { Env } from "../platform/folders.ts";
 import { HttpTimeout, httpRequest } from "../platform/http.ts";
 import { parseJson } from "../platform/outside-json.ts";
 import { formatDuration } from "../platform/text.ts";
+import { PriceSchema } from "./price.ts";
 
 /** `opencode` is a model that the user's own OpenCode config prices at 0. */
 export const SOURCES = ["models.dev", "openrouter", "builtin", "opencode"] as const;
@@ -37,6 +38,8 @@ export const ListingSchema = v.object({
   providers: v.record(v.string(), v.array(v.string())),
   /** Models that the source knows not to be free, whatever another source says. */
   notFree: v.array(v.string()),
+  /** What the makers of models ask for them, by `maker/model`. */
+  prices: v.optional(v.record(v.string(), PriceSchema)),
   /** Entries that could not be read. */
   malformed: v.number(),
 });

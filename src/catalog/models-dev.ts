@@ -4,6 +4,7 @@ import { isObject } from "../config/defaults.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { isLoopback } from "../platform/http.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
+import { type Price, PriceSchema, type Prices } from "./price.ts";
 
 /** These list a price of 0 because a subscription pays. */
 const PAID_PLAN = /(^|-)(plan|pass|subscription)(-|$)|^(gitlab|github-copilot|opencode-go)(-|$)/;
@@ -81,7 +82,54 @@ export function parseModelsDev(document: unknown): Listing {
     ...offer,
     siblingPrice: prices.byModel.get(offer.canonicalID ?? "") ?? prices.byFamily.get(family),
   }));
-  return { offers, providers: Object.fromEntries(providers), notFree: [], malformed };
+  return { offers, providers: Object.fromEntries(providers), notFree: [], prices: makersPrices(document), malformed };
+}
+
+const PricedSchema = v.object({
+  family: v.nullish(v.string()),
+  canonical_model_id: v.nullish(v.string()),
+  release_date: v.nullish(v.string(), ""),
+  modalities: v.nullish(v.object({ output: v.array(v.string()) }), { output: ["text"] }),
+  cost: v.looseObject({ tiers: v.nullish(v.array(v.looseObject({ tier: v.object({ size: v.number() }) }))) }),
+});
+
+/**
+ * What each model costs at its maker, who is the provider that canonical ids name. A family, such as "claude-opus",
+ * has the price of its newest model, as that is what a CLI takes the name for.
+ */
+function makersPrices(document: unknown): Prices {
+  const all = Object.entries(isObject(document) ? document : {}).flatMap(([providerID, entry]) => {
+    const models = isObject(entry) && isObject(entry.models) ? entry.models : {};
+    return Object.entries(models).map(([modelID, model]) => ({ providerID, modelID, model }));
+  });
+  const makers = new Set(all.map(({ model }) => makerOf(model)));
+  const byModel: Prices = {};
+  const newest = new Map<string, { released: string; price: Price }>();
+  for (const { providerID, modelID, model } of all) {
+    if (!makers.has(providerID) || (makerOf(model) ?? providerID) !== providerID) continue;
+    const priced = v.safeParse(PricedSchema, model);
+    if (!priced.success || !isTextOnly(priced.output.modalities.output) || isRouterOrAudio(modelID)) continue;
+    const { cost, family, release_date: released } = priced.output;
+    const tiers = cost.tiers?.map((rates) => ({ ...withOurNames(rates), above: rates.tier.size }));
+    const price = v.safeParse(PriceSchema, { ...withOurNames(cost), tiers });
+    if (!price.success) continue;
+    byModel[`${providerID}/${modelID}`] = price.output;
+    const familyID = `${providerID}/${family}`;
+    if (family && released > (newest.get(familyID)?.released ?? "")) {
+      newest.set(familyID, { released, price: price.output });
+    }
+  }
+  for (const [familyID, { price }] of newest) byModel[familyID] ??= price;
+  return byModel;
+}
+
+function makerOf(model: unknown): string | undefined {
+  const id = isObject(model) ? model.canonical_model_id : undefined;
+  return typeof id === "string" ? id.split("/")[0] : undefined;
+}
+
+function withOurNames(rates: Record<string, unknown>): object {
+  return { ...rates, cacheRead: rates.cache_read, cacheWrite: rates.cache_write };
 }
 
 /** A missing price is not a price of 0, and a long prompt must be free too. */

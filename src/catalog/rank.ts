@@ -1,6 +1,6 @@
 // Scores and ranks free models from what the catalogs say about them, and chooses ones that differ.
 
-import { modelFamily, providerOf } from "../config/model-names.ts";
+import { bareName, modelFamily, providerOf } from "../config/model-names.ts";
 import type { Env } from "../platform/folders.ts";
 import type { Offers } from "./catalog.ts";
 import { idOf, type Offer, type SourceName } from "./listing.ts";
@@ -125,12 +125,7 @@ export function byRank(a: FreeModel, b: FreeModel): number {
 
 /** Two offers that share a name are one model: `a/glm-4.7-free`, `b/z-ai/GLM-4-7:free` and `c/glm-4.7@eu`. */
 export function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
-  return [id, canonicalID ?? id].map((name) =>
-    name
-      .slice(name.lastIndexOf("/") + 1)
-      .toLowerCase()
-      .replace(/[:-]free$|[@#].*|[\s.:_-]/g, ""),
-  );
+  return [id, canonicalID ?? id].map(bareName);
 }
 
 /** Keeps for each model the best offer that can be used, or else its best offer. The order stays. */

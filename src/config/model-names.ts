@@ -49,6 +49,14 @@ export function providerOf(spec: string): string {
   return formatModel({ harness, model: provider });
 }
 
+/** A model's name without what providers add or spell differently: `z-ai/GLM-4-7:free` and `glm-4.7@eu` are "glm47". */
+export function bareName(name: string): string {
+  return name
+    .slice(name.lastIndexOf("/") + 1)
+    .toLowerCase()
+    .replace(/[:-]free$|[@#].*|[\s.:_-]/g, "");
+}
+
 /** Families that go by several names. Any other model is known by the first word of its name. */
 const FAMILY_ALIASES: Record<string, RegExp> = {
   claude: /^(claude|opus|opusplan|sonnet|haiku|fable)$/,

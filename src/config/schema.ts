@@ -51,6 +51,8 @@ function toMilliseconds(text: string): number {
   return Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
 }
 
+const dollars = v.pipe(v.number(), v.minValue(0));
+
 const seat = {
   model: key(text, "`provider/model[#variant]`, or with `harness` that CLI's own name for a model."),
   harness: key(
@@ -138,7 +140,19 @@ export const ConfigSchema = v.object({
   deadline: key(duration(1), "Time for the whole expert phase."),
   quorum: key(atLeast(1), "Start the chair once this many have answered and `quorumGrace` has passed."),
   quorumGrace: key(duration(0), "Time that the others get after the quorum is reached."),
-  maxCost: key(v.pipe(v.number(), v.minValue(0)), "US dollars. Past it no further call starts."),
+  maxCost: key(dollars, "US dollars. Past it no further call starts. Every seat then needs a price."),
+  prices: key(
+    v.record(
+      text,
+      v.object({
+        input: v.pipe(dollars, v.description("US dollars for a million tokens of input.")),
+        output: v.pipe(dollars, v.description("The same for output, reasoning included.")),
+        cacheRead: key(dollars, "The same for input that is read from cache. By default `input`."),
+        cacheWrite: key(dollars, "The same for input that is written to cache. By default `input`."),
+      }),
+    ),
+    "Prices for calls whose CLI reports no cost, by model as for `-m`. They replace the catalog's.",
+  ),
   localOnly: key(v.boolean(), "Refuse a run in which any model, fallbacks included, is not local."),
   consensus: key(v.boolean(), "Measure the wording that the answers share."),
   smartExperts: key(v.boolean(), "Seat only the two or three roles that the task calls for."),

@@ -28,6 +28,8 @@ export function grantsOf(layer: ConfigLayer, file: string, user: ConfigLayer): G
     // These prune the runs of every project.
     "runs.keep": layer.runs?.keep,
     "runs.maxAgeDays": layer.runs?.maxAgeDays,
+    // A price that is too low would let a run pass --max-cost.
+    prices: layer.prices,
     // GITLAB_TOKEN is sent there.
     gitlabHost: layer.gitlabHost === user.gitlabHost ? undefined : layer.gitlabHost,
     cwd: ifOutside(layer.cwd, file),

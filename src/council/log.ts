@@ -73,6 +73,7 @@ export const EntrySchema = v.variant("type", [
         message: v.string(),
         retryAfterMs: v.optional(v.number()),
         usedUp: v.optional(v.boolean()),
+        unpriced: v.optional(v.boolean()),
       }),
     ),
   }),

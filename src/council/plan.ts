@@ -1,6 +1,7 @@
 // A run's plan: all that is fixed before the first call. A resume loads it, so nothing can widen a run later.
 
 import * as v from "valibot";
+import { PriceSchema } from "../catalog/price.ts";
 import { TOOL_LEVELS, type ToolLevel } from "../config/schema.ts";
 import type { Brief } from "../repo/brief.ts";
 import { PinSchema } from "../repo/brief.ts";
@@ -57,6 +58,8 @@ export const PlanSchema = v.object({
   chairSeat: SeatSchema,
   hasChair: v.boolean(),
   settings: RunSettingsSchema,
+  /** By model. Only a dry run and a run with a limit on cost learn them before the first call. */
+  prices: v.optional(v.record(v.string(), PriceSchema)),
   /** How many conversations each expert has: one for each part of the brief, and at least one. */
   parts: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(100_000)),
   /** The state of the project that look-ups read. */

@@ -179,8 +179,9 @@ function costsOf(members: AgentResult[], limit: number | undefined): ResultMetad
   const exceeded = limit !== undefined && (spent ?? 0) > limit;
   const unknown = members.filter(hasUnknownCost).map(({ agent }) => agent);
   const byAgent = byMember(members, ({ usage }) => usage?.cost);
+  const estimated = sumUsage(members.map(({ usage }) => usage))?.estimatedCost;
   return {
-    cost: { spent, exceeded, byAgent, limit, unknown: unknown.length > 0 ? unknown : undefined },
+    cost: { spent, estimated, exceeded, byAgent, limit, unknown: unknown.length > 0 ? unknown : undefined },
     costExceeded: exceeded || undefined,
     costTelemetry: unknown.length > 0 ? "missing" : undefined,
   };

@@ -2,7 +2,7 @@
 
 import * as v from "valibot";
 import type { ToolLevel } from "../config/schema.ts";
-import { type TotalUsage, UsageSchema } from "../harness/usage.ts";
+import { formatSpend, type TotalUsage, UsageSchema } from "../harness/usage.ts";
 import { ERROR_CODES } from "../platform/errors.ts";
 import { formatCost, oneLine } from "../platform/text.ts";
 
@@ -114,13 +114,26 @@ export const ConsensusSchema = v.object({
 
 export type Consensus = v.InferOutput<typeof ConsensusSchema>;
 
+/** What a member of a dry run should cost, without look-ups and second asks. */
+export interface SeatCost {
+  agent: string;
+  role: "expert" | "chair";
+  model: string;
+  fallbacks: string[];
+  inputTokens: number;
+  /** US dollars at API prices. Null where no price is known before the call. */
+  estimatedCost: number | null;
+}
+
 export interface CostReport {
-  /** The sum of what was reported. Absent if that is nothing, and some member's cost is unknown. */
+  /** The sum of what was reported or estimated. Absent if that is nothing, and some member's cost is unknown. */
   spent?: number;
+  /** The part of `spent` that is an estimate from tokens, at API prices. */
+  estimated?: number;
   exceeded: boolean;
   byAgent: Record<string, number>;
   limit?: number;
-  /** Members that used a model without reporting a cost. */
+  /** Members that used a model with no reported cost and no price. */
   unknown?: string[];
 }
 
@@ -180,6 +193,10 @@ export interface RunResult {
 /** What `--dry-run` shows. */
 export interface Preview {
   mode: ModeName;
+  /** Who would be asked. */
+  seats: SeatCost[];
+  /** The length that the estimates assume for each answer. */
+  answerTokens: number;
   tools: ToolLevel;
   /** One for each call: an expert has several where the context is split. */
   expertPrompts: { agent: string; model: string; prompt: string; estimatedTokens: number }[];
@@ -239,10 +256,10 @@ export function warningsOf(code: WarningCode, messages: readonly (string | false
 
 /** A run's cost, never passing a partial sum off as the whole. */
 export function formatRunCost({ usage, metadata }: RunResult): string {
-  if (metadata?.costTelemetry !== "missing") return formatCost(usage?.cost);
+  if (metadata?.costTelemetry !== "missing") return formatSpend(usage);
   const unknown = metadata.cost?.unknown ?? [];
   return usage?.cost && unknown.length > 0
-    ? `${formatCost(usage.cost)} plus an unknown cost for ${unknown.join(", ")}`
+    ? `${formatSpend(usage)} plus an unknown cost for ${unknown.join(", ")}`
     : formatCost(undefined);
 }
 

@@ -286,5 +286,5 @@ function noRuling(failure: string | undefined, cost?: Cost): Ruling {
 function costOf({ metadata }: Run, { agent, usage }: AgentResult): Cost {
   const reportedCost = usage?.cost ?? 0;
   const isUnknown = metadata.cost?.unknown?.includes(agent);
-  return { cost: isUnknown ? null : reportedCost, reportedCost };
+  return { cost: isUnknown ? null : reportedCost, reportedCost, estimatedCost: usage?.estimatedCost };
 }

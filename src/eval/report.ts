@@ -2,6 +2,7 @@
 
 import { type Block, bullets, paragraph, section, strong, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
+import { formatSpend } from "../harness/usage.ts";
 import { formatCost, formatDuration, oneLine, plural } from "../platform/text.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalEstimate } from "./evaluate.ts";
@@ -12,7 +13,7 @@ const MANY_CASES = 50;
 
 function describeCost(cost: Cost): string {
   if (isUnpriced(cost)) return "unknown";
-  return `${cost.cost === null ? "at least " : ""}${formatCost(cost.reportedCost)}`;
+  return `${cost.cost === null ? "at least " : ""}${formatSpend({ cost: cost.reportedCost, estimatedCost: cost.estimatedCost })}`;
 }
 
 export function describeCase({ commit, fix }: EvalCase): string {
@@ -117,7 +118,7 @@ export function facts({ cases, differences, checks, judging, judge, recommended,
   }
   const chair = recommended.config.chair.model;
   lines.push(`Cost of checks, by ${chair}: ${describeCost(checks)}. Of the judge, ${judge}: ${describeCost(judging)}.`);
-  if (spent > 0) lines.push(`This command's new calls reported ${formatCost(spent)} in all.`);
+  if (spent > 0) lines.push(`This command's new calls came to ${formatCost(spent)} in all.`);
   return lines;
 }
 

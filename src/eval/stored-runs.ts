@@ -9,7 +9,6 @@ import type { PlannedRun } from "../council/runs/planner.ts";
 import { previewOf } from "../council/runs/preview.ts";
 import type { CouncilService } from "../council/runs/service.ts";
 import { listRuns } from "../council/runs/store.ts";
-import { inputPrices } from "../council/seating/seating.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { digest } from "../platform/text.ts";
@@ -76,7 +75,7 @@ export class StoredRuns {
   async estimate(asked: KeyedRequest): Promise<Estimate> {
     const stored = this.load(asked);
     if (stored && isFinished(stored)) return NO_CALLS;
-    return this.estimateOf(await this.plan(asked, stored));
+    return estimateOf(await this.plan(asked, stored));
   }
 
   private async complete(asked: KeyedRequest): Promise<Run> {
@@ -86,7 +85,7 @@ export class StoredRuns {
     if (stored && isFinished(stored)) return stored;
     const planned = await this.plan(asked, stored);
     if (maxCost !== undefined) {
-      const { inputCost } = await this.estimateOf(planned);
+      const { inputCost } = estimateOf(planned);
       if (this.spent + (inputCost ?? 0) > maxCost) throw new Stopped("max-cost");
     }
     const run = await service.start(planned, { signal }).done;
@@ -132,26 +131,21 @@ export class StoredRuns {
     // `dry` leaves the cost to `complete`, which stops the eval where planning would refuse the request.
     return service.plan(workspace, { ...request, overrides }, { signal, dry: true });
   }
+}
 
-  private async estimateOf(planned: PlannedRun): Promise<Estimate> {
-    const { service, workspace, signal } = this.options;
-    const { expertPrompts: calls, estimatedTokens: inputTokens, ...preview } = previewOf(planned);
-    const check = mostForCheck(planned);
-    const most = {
-      checks: check.checks,
-      mostCalls: preview.mostCalls + check.mostCalls,
-      mostTokens: preview.mostTokens + check.mostTokens,
-    };
-    const [first] = calls;
-    if (!first) return { ...NO_CALLS, ...most };
-    const { model } = first;
-    const prices = await service.withHarnesses(workspace, (harnesses) =>
-      inputPrices([model], { harnesses, tools: "none", signal }),
-    );
-    const price = prices.get(model);
-    const inputCost = price === undefined ? null : price * inputTokens;
-    return { calls: calls.length, inputTokens, inputCost, ...most };
-  }
+function estimateOf(planned: PlannedRun): Estimate {
+  const { expertPrompts: calls, estimatedTokens: inputTokens, ...preview } = previewOf(planned);
+  const check = mostForCheck(planned);
+  const most = {
+    checks: check.checks,
+    mostCalls: preview.mostCalls + check.mostCalls,
+    mostTokens: preview.mostTokens + check.mostTokens,
+  };
+  const [first] = calls;
+  if (!first) return { ...NO_CALLS, ...most };
+  const price = planned.run.plan.prices?.[first.model];
+  const inputCost = price === undefined ? null : (price.input * inputTokens) / 1e6;
+  return { calls: calls.length, inputTokens, inputCost, ...most };
 }
 
 /** A check has a reviewer's look-ups and at most the whole change, so it is counted as one more review. */

@@ -11,6 +11,8 @@ export interface Cost {
   cost: number | null;
   /** The sum of the calls that did. */
   reportedCost: number;
+  /** The part of that which is an estimate from tokens, at API prices. */
+  estimatedCost?: number;
 }
 
 /** One member on one case. */
@@ -102,7 +104,8 @@ export function sumOf<Item>(items: Item[], amountOf: (item: Item) => number): nu
 export function totalCost(costs: Cost[]): Cost {
   // Rounded, so that binary fractions do not decide between equal councils.
   const reportedCost = Number(sumOf(costs, (each) => each.reportedCost).toFixed(10));
-  return { cost: costs.some(({ cost }) => cost === null) ? null : reportedCost, reportedCost };
+  const estimatedCost = sumOf(costs, (each) => each.estimatedCost ?? 0) || undefined;
+  return { cost: costs.some(({ cost }) => cost === null) ? null : reportedCost, reportedCost, estimatedCost };
 }
 
 /** Nothing at all is known of what it costs. */

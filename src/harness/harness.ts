@@ -1,5 +1,6 @@
 // The interface through which the council asks any agent CLI.
 
+import type { Price } from "../catalog/price.ts";
 import type { Config, ToolLevel } from "../config/schema.ts";
 import type { Failure } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
@@ -73,8 +74,7 @@ export interface HarnessModel {
   contextWindow?: number;
   /** Input and output both cost 0. A model with no price is not free. */
   free?: boolean;
-  /** US dollars for a million tokens of input. */
-  inputPrice?: number;
+  price?: Price;
   /** Where its provider is reached, if the harness tells. */
   baseUrl?: string;
   /** Its name there, if `id` is an alias. */
@@ -99,6 +99,8 @@ export interface Harness {
   inputLimit?(model: HarnessModel, signal: AbortSignal): Promise<number | undefined>;
   /** In tokens, for a harness that knows this without having `models`. */
   contextWindow?(model: string | undefined, signal: AbortSignal): Promise<number | undefined>;
+  /** The model that it uses when none is named, for a harness that knows this without having `models`. */
+  defaultModel?(signal: AbortSignal): Promise<string | undefined>;
   /** Ends every process and removes every session that was not to be kept. */
   close(): Promise<void>;
 }

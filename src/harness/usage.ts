@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { plural } from "../platform/text.ts";
+import { formatCost, plural } from "../platform/text.ts";
 
 const amount = v.optional(v.number());
 
@@ -12,6 +12,8 @@ export const UsageSchema = v.object({
   cacheWriteTokens: amount,
   /** US dollars. */
   cost: amount,
+  /** The part of `cost` that no CLI reported. It is an estimate from tokens, at API prices. */
+  estimatedCost: amount,
 });
 
 export type Usage = v.InferOutput<typeof UsageSchema>;
@@ -31,17 +33,31 @@ export function sumUsage(usages: (Usage | undefined)[]): Usage | undefined {
   return Object.keys(total).length > 0 ? total : undefined;
 }
 
-export function totalTokens(usage: Usage | undefined): number | undefined {
-  const counts = FIELDS.flatMap((field) => (field === "cost" ? [] : (usage?.[field] ?? [])));
+const PROMPT_FIELDS = ["inputTokens", "cacheReadTokens", "cacheWriteTokens"] as const;
+const TOKEN_FIELDS = [...PROMPT_FIELDS, "outputTokens", "reasoningTokens"] as const;
+
+export const totalTokens = (usage: Usage | undefined): number | undefined => sumOf(TOKEN_FIELDS, usage);
+
+/** All that the model read, from cache or not. */
+export const promptTokens = (usage: Usage | undefined): number | undefined => sumOf(PROMPT_FIELDS, usage);
+
+function sumOf(fields: readonly (keyof Usage)[], usage: Usage | undefined): number | undefined {
+  const counts = fields.flatMap((field) => usage?.[field] ?? []);
   return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
 }
 
 /** A run's total has every count of tokens. It has a cost only if one is known. */
-export type TotalUsage = Required<Omit<Usage, "cost">> & Pick<Usage, "cost">;
+export type TotalUsage = Usage & Required<Pick<Usage, (typeof TOKEN_FIELDS)[number]>>;
 
 export function completeUsage(usage: Usage | undefined, cost: number | undefined): TotalUsage | undefined {
   const zeros = { inputTokens: 0, outputTokens: 0, reasoningTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
   return usage && { ...zeros, ...usage, cost };
+}
+
+/** A cost, with a mark if any of it is an estimate. */
+export function formatSpend(usage: Usage | undefined): string {
+  const amount = formatCost(usage?.cost);
+  return usage?.estimatedCost ? `${amount} (estimated at API prices)` : amount;
 }
 
 export function formatTokens(usage: Usage | undefined): string {

@@ -28,6 +28,8 @@ export interface Failure {
   retryAfterMs?: number;
   /** The limit lasts until a reset or a payment. Any other RATE_LIMITED passes by itself. */
   usedUp?: boolean;
+  /** With COST_LIMIT: the limit was not reached, but the model has no price to count against it. */
+  unpriced?: boolean;
 }
 
 /** A fault that the user can mend. The message names the cause and the fix, and is shown without a stack. */

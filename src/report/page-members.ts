@@ -3,8 +3,8 @@ import type { AgentResult, AnswerPart, Attempt, RunResult } from "../council/res
 import { causeOf, formatRunCost, writtenBy } from "../council/result.ts";
 import { type Block, paragraph, section } from "../document/blocks.ts";
 import { type Html, html, prose, scrollingTable, sentence, tableHead } from "../document/html.ts";
-import { sumUsage, type Usage } from "../harness/usage.ts";
-import { formatCost, formatDuration } from "../platform/text.ts";
+import { formatSpend, sumUsage, type Usage } from "../harness/usage.ts";
+import { formatDuration } from "../platform/text.ts";
 import { answerBlocks, type Outline } from "./outline.ts";
 
 /** A part of the page, with its entry in the navigation. */
@@ -150,7 +150,7 @@ export function usageSection(result: RunResult): Section {
   const cells = (usage: Usage | undefined): Html[] =>
     [
       ...columns.map(([field]) => usage?.[field]?.toLocaleString("en-US")),
-      usage?.cost === undefined ? undefined : formatCost(usage.cost),
+      usage?.cost === undefined ? undefined : formatSpend(usage),
     ].map((amount) => (amount ? html`<td>${amount}</td>` : html`<td class="muted">unknown</td>`));
   const rows = members.map(
     ([name, { model, usage }]) =>

@@ -6,8 +6,9 @@ import { bullets, code, em, heading, paragraph, plainText } from "../document/bl
 import { toMarkdown, toTagText } from "../document/markdown.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { asItems } from "../document/simplify.ts";
+import { formatSpend } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
-import { clip, formatCost, formatDuration, plural } from "../platform/text.ts";
+import { clip, formatDuration, plural } from "../platform/text.ts";
 import { answerBlocks, type Outline, outlineOf, type ReportOptions } from "./outline.ts";
 
 /** GitHub answers 422 to a longer comment. It counts characters, of which UTF-16 units are an upper bound. */
@@ -178,7 +179,7 @@ function writeAnswers(experts: AgentResult[], { mustRead }: Outline, limits: Lim
   const answers = experts.slice(0, limits.members).map((expert) => {
     const { agent, model, success, duration, usage, errorCode } = expert;
     const time = duration !== undefined && formatDuration(duration);
-    const outcome = success ? formatCost(usage?.cost) : (errorCode ?? "failed");
+    const outcome = success ? formatSpend(usage) : (errorCode ?? "failed");
     const summary = [agent, model, time, outcome].filter(Boolean).join(" · ");
     const failure = success ? [] : [paragraph(em(clip(causeOf(expert), limits.sentence)))];
     const words = upTo(writtenBy(expert), limits.answer, (text) => answerBlocks(text, 4));

@@ -4,8 +4,8 @@ import { HOST, type RunPlan } from "../council/plan.ts";
 import { type Attempt, mayHaveCost, type RunResult } from "../council/result.ts";
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
-import { sumUsage } from "../harness/usage.ts";
-import { formatCost, formatDuration, plural } from "../platform/text.ts";
+import { formatSpend, promptTokens, sumUsage, totalTokens } from "../harness/usage.ts";
+import { formatDuration, plural } from "../platform/text.ts";
 
 /** A finding as the review history has it now. A person may have dismissed or reopened it since its last run. */
 export interface CurrentFinding {
@@ -35,10 +35,16 @@ export interface CountedRun {
 }
 
 interface Spend {
-  /** The sum of what was reported, in US dollars. Null where no call reported a cost. */
+  /** The sum of what was reported or estimated, in US dollars. Null where no call has a cost. */
   cost: number | null;
+  /** The part of `cost` that is an estimate from tokens, at API prices. */
+  estimatedCost: number;
+  /** Input and output. Null where no call reported any. */
+  tokens: number | null;
+  /** The share of the input that was read from cache, from 0 to 1, in the calls that tell. */
+  cacheShare: number | null;
   calls: number;
-  /** Calls that reported no cost. */
+  /** Calls with no reported cost and no price. */
   unknownCalls: number;
 }
 
@@ -112,8 +118,16 @@ function callsOf({ run, project }: CountedRun): Call[] {
 }
 
 function spendOf(calls: Call[]): Spend {
+  const usages = calls.map(({ usage }) => usage);
+  const total = sumUsage(usages);
+  const withCache = sumUsage(usages.filter((usage) => usage?.cacheReadTokens !== undefined));
+  const input = promptTokens(withCache);
+  const ifNone = calls.length > 0 ? null : 0;
   return {
-    cost: sumUsage(calls.map(({ usage }) => usage))?.cost ?? (calls.length > 0 ? null : 0),
+    cost: total?.cost ?? ifNone,
+    estimatedCost: total?.estimatedCost ?? 0,
+    tokens: totalTokens(total) ?? ifNone,
+    cacheShare: input ? (withCache?.cacheReadTokens ?? 0) / input : null,
     calls: calls.length,
     unknownCalls: calls.filter(({ usage }) => usage?.cost === undefined).length,
   };
@@ -207,8 +221,8 @@ export function renderStats({ runs, spend, seats }: Stats): string {
   const spendTable = <Row extends Spend>(name: string, rows: Row[], label: (row: Row) => string): Block[] =>
     table(
       `Spend by ${name.toLowerCase()}`,
-      [name, "Calls", "Cost"],
-      rows.map((row) => [label(row), String(row.calls), describeSpend(row)]),
+      [name, "Calls", "Tokens", "From cache", "Cost"],
+      rows.map((row) => [label(row), String(row.calls), ...describeTokens(row), describeSpend(row)]),
     );
   const seatRows = seats.map(({ agent, model, role, runs, failures, medianTime, findings }) => [
     role === "chair" ? `${agent} (chair)` : agent,
@@ -234,7 +248,12 @@ function table(title: string, header: string[], rows: string[][]): Block[] {
   return section(2, title, rows.length > 0 ? [textTable(header, rows)] : []);
 }
 
-function describeSpend({ cost, unknownCalls }: Spend): string {
-  const known = formatCost(cost ?? undefined);
+function describeTokens({ tokens, cacheShare }: Spend): string[] {
+  const share = cacheShare === null ? UNKNOWN : `${Math.round(cacheShare * 100)}%`;
+  return [tokens?.toLocaleString("en-US") ?? UNKNOWN, share];
+}
+
+function describeSpend({ cost, estimatedCost, unknownCalls }: Spend): string {
+  const known = formatSpend({ cost: cost ?? undefined, estimatedCost });
   return cost !== null && unknownCalls > 0 ? `${known} plus ${plural(unknownCalls, "call")} of unknown cost` : known;
 }

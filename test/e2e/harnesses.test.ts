@@ -10,6 +10,7 @@ test("a mixed council falls back across harnesses, says what it cannot see or en
   connectClis(sandbox, ["codex", "claude", "pi"]);
   const config = sandbox.write("council.json", {
     harnesses: { mine: { command: ["sh", "-c", "cat > heard.txt; echo Answer from a script."] } },
+    prices: { codex: { input: 1, output: 2 }, mine: { input: 0, output: 0 }, "mock:m2": { input: 0, output: 0 } },
   });
   const members = ["codex", "claude:opus", "pi:mock/p2", "mine"].flatMap((member) => ["-m", member]);
   const limits = ["--fallback-models", "mock:m2", "--max-cost", "5", "--chair-model", "pi:mock/p3"];
@@ -27,11 +28,9 @@ test("a mixed council falls back across harnesses, says what it cannot see or en
   expect(first.json.text).toBe("Answer from p3.");
   // It was offered look-ups, and used none.
   expect(first.json.experts[0].lookups).toEqual([]);
-  expect(first.json.metadata.cost.unknown).toEqual(["arch", "ba", "sec"]);
-  for (const warning of [
-    "--max-cost cannot see the cost of codex, ",
-    "mine is a custom command: its permissions are not enforced",
-  ]) {
+  expect(first.json.metadata.cost.unknown).toBeUndefined();
+  expect(first.json.experts[0].usage.estimatedCost).toBeGreaterThan(0);
+  for (const warning of ["mine is a custom command: its permissions are not enforced"]) {
     expect(first.json.warnings.join("\n")).toContain(warning);
     expect(first.stderr).toContain(warning);
   }

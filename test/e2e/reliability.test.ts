@@ -122,7 +122,7 @@ test("the quorum leaves a stalled expert behind, and a failed chair hides no ans
   }
 });
 
-test("past --max-cost nothing starts: a failed attempt counts, and an unknown cost is said to be unknown", async () => {
+test("past --max-cost nothing starts: a failed attempt counts, and so does a reply with no count of tokens", async () => {
   await using box = await createSandbox({
     opencode: "v2",
     script: ({ model }) =>
@@ -141,9 +141,10 @@ test("past --max-cost nothing starts: a failed attempt counts, and an unknown co
     "COST_LIMIT",
   ]);
   expect(json.metadata).toMatchObject({
-    cost: { spent: 2 * COST_OF_A_CALL, exceeded: true, unknown: ["arch"] },
+    cost: { exceeded: true, estimated: json.experts[0].usage.cost },
     consensus: { experts: 2 },
   });
-  expect(json.warnings).toEqual(["mock/m1 reported no cost, so --max-cost does not limit it."]);
+  expect(json.metadata.cost.spent).toBeCloseTo(2 * COST_OF_A_CALL + json.metadata.cost.estimated, 8);
+  expect(json.warnings).toEqual([]);
   expect(json.chair.hint).toStartWith(`Raise --max-cost. \`consilium --resume ${json.id}\``);
 });

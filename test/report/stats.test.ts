@@ -27,7 +27,9 @@ test("spend follows each call, and a cost that was not reported stays unknown", 
     [],
   );
 
-  expect(stats.spend).toEqual({
+  expect(stats.spend).toMatchObject({
+    tokens: 60,
+    cacheShare: null,
     cost: 0.06,
     calls: 8,
     unknownCalls: 2,

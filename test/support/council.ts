@@ -52,7 +52,7 @@ export function scriptedCouncil(respond: Respond = () => undefined, config = {})
     models: async () => ({
       models: [
         { id: "small/chair", contextWindow: 4000 },
-        { id: "dear/model", inputPrice: 15 },
+        { id: "dear/model", price: { input: 15, output: 75 } },
       ],
       default: "z/default",
     }),

@@ -3,15 +3,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatModel, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Message } from "../../harness/conversation.ts";
+import { flatten, type Message } from "../../harness/conversation.ts";
 import type { Harnesses, Listener, Reply } from "../../harness/harness.ts";
-import { sumUsage, type Usage } from "../../harness/usage.ts";
+import { formatSpend, sumUsage, type Usage } from "../../harness/usage.ts";
 import { type Failure, messageOf } from "../../platform/errors.ts";
+import { estimateTokens } from "../../platform/prompt.ts";
 import { formatCost, formatDuration } from "../../platform/text.ts";
 import type { Snapshot } from "../../repo/snapshot.ts";
 import { ANSWERS, type Entry, entriesBy, entriesOf, type MemberId, type NewEntry } from "../log.ts";
 import type { Council } from "../mode.ts";
 import { harnessTools, type RunPlan, type Seat } from "../plan.ts";
+import { type PriceList, withCost } from "../pricing.ts";
 import { expertResult } from "../projection.ts";
 import { type Attempt, describeFailure } from "../result.ts";
 import type { MemberEvent, RunEvent } from "./events.ts";
@@ -23,6 +25,7 @@ export interface Sitting extends Pick<Council, "promptRoom" | "warn"> {
   log: Entry[];
   config: Config;
   harnesses: Harnesses;
+  prices: PriceList;
   snapshot: Snapshot;
   mayEdit?: boolean;
   record(entry: NewEntry): void;
@@ -88,15 +91,23 @@ export function abortReason({ aborted, reason }: AbortSignal): Failure | undefin
 }
 
 /** Why no further call may start. Calls under way finish when the money runs out, since they are paid for. */
-export function reasonNotToAsk({ sitting, signal }: Asking): Failure | undefined {
+export function reasonNotToAsk({ sitting, seat, signal }: Asking): Failure | undefined {
   const aborted = abortReason(signal);
   if (aborted?.code === "CANCELLED") sitting.wasCancelled = true;
   const limit = sitting.plan.settings.maxCost;
   if (aborted || limit === undefined) return aborted;
-  const spent = sumUsage([...usagesIn(sitting.log), ...sitting.liveUsage.values()])?.cost ?? 0;
-  if (spent <= limit) return undefined;
-  const message = `The run had cost ${formatCost(spent)}, past its limit of ${formatCost(limit)}.`;
+  const spent = sumUsage([...usagesIn(sitting.log), ...sitting.liveUsage.values()]);
+  if ((spent?.cost ?? 0) <= limit) return whyUncounted(sitting, currentModel({ sitting, seat }));
+  const message = `The run had cost ${formatSpend(spent)}, past its limit of ${formatCost(limit)}.`;
   return { code: "COST_LIMIT", message };
+}
+
+/** That a CLI which reports costs has none for some model shows only in that model's first reply. */
+function whyUncounted({ log, prices }: Sitting, model: string): Failure | undefined {
+  const replies = entriesOf(log, "attempt").filter(({ attempt }) => attempt.model === model && !attempt.errorCode);
+  const last = replies.at(-1)?.attempt;
+  if (!last || last.usage?.cost !== undefined || prices.priceOf(model, last.usedModel)) return undefined;
+  return { code: "COST_LIMIT", message: `${model} reported no cost, so --max-cost cannot limit it.`, unpriced: true };
 }
 
 function usagesIn(log: Entry[]): (Usage | undefined)[] {
@@ -176,21 +187,24 @@ export async function attempt(asking: Asking, turn: Turn): Promise<Reply> {
   const reply = await callHarness(asking, model, turn, {
     signal,
     onText: (delta) => emit(asking, { type: "text", delta }),
-    onUsage(usage) {
+    onUsage(reported) {
+      const usage = withCost(reported, sitting.prices.priceOf(model)) ?? reported;
       sitting.liveUsage.set(turn, usage);
       emit(asking, { type: "usage", usage: sumUsage([...usedBefore, usage]) ?? usage });
     },
   });
   clearTimeout(timer);
-  const usage = reply.usage ?? sitting.liveUsage.get(turn);
+  const counted = reply.usage ?? sitting.liveUsage.get(turn);
   sitting.liveUsage.delete(turn);
   const failure = failureOf(reply, signal);
   if (failure?.code === "CANCELLED") sitting.wasCancelled = true;
-  if (!failure && usage?.cost === undefined) warnOfUnpriced(sitting, model);
+  const usedModel = reply.model && formatModel({ ...parseModel(model), model: reply.model });
+  const price = sitting.prices.priceOf(model, usedModel);
+  const usage = withCost(counted, price, price && !failure ? guessTokens(turn, reply.text) : undefined);
 
   const record: Attempt = {
     model,
-    usedModel: reply.model && formatModel({ ...parseModel(model), model: reply.model }),
+    usedModel,
     startedAt,
     duration: Date.now() - startedAt,
     stage: stage === ANSWERS ? undefined : stage,
@@ -206,10 +220,9 @@ export async function attempt(asking: Asking, turn: Turn): Promise<Reply> {
   return { ...reply, usage, failure };
 }
 
-/** A harness that never reports a cost was named when the run was planned. A model without a price shows only now. */
-function warnOfUnpriced({ plan, harnesses, warn }: Sitting, model: string): void {
-  if (plan.settings.maxCost === undefined || !harnesses.get(parseModel(model).harness).reportsCost) return;
-  warn("cost-unknown", `${model} reported no cost, so --max-cost does not limit it.`);
+/** For a reply whose CLI counted nothing. */
+function guessTokens({ messages }: Turn, text: string): Usage {
+  return { inputTokens: estimateTokens(flatten(messages)), outputTokens: estimateTokens(text) };
 }
 
 function failureOf({ failure, text }: Reply, signal: AbortSignal): Failure | undefined {

@@ -8,6 +8,7 @@ import { openSnapshot } from "../../repo/snapshot.ts";
 import { ANSWERS, type Conclusion, entriesOf, FIRST_ANSWER, lastSitting, type NewEntry } from "../log.ts";
 import type { Answer, Council, Mode, SecondAsk } from "../mode.ts";
 import { harnessTools, type Seat } from "../plan.ts";
+import { openPriceList } from "../pricing.ts";
 import { answerKeys, expertResult } from "../projection.ts";
 import { openingsOf } from "../prompts.ts";
 import { warningsOf } from "../result.ts";
@@ -41,6 +42,7 @@ export async function execute(mode: Mode, options: ExecuteOptions): Promise<Exec
     outcome = await mode.run(convene(mode, sitting, options, abortAfter));
   } finally {
     for (const timer of timers) clearTimeout(timer);
+    sitting.prices.close();
     sitting.over.abort();
   }
 
@@ -69,6 +71,7 @@ function openSitting(mode: Mode, options: ExecuteOptions, record: (entry: NewEnt
     ...options,
     mayEdit: mode.mayEdit,
     snapshot: openSnapshot(plan.brief, { cwd: plan.cwd, env, untrusted: plan.settings.untrusted }, plan.pin),
+    prices: openPriceList(plan, options),
     models: new Map(),
     liveUsage: new Map(),
     failures: [],

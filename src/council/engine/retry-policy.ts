@@ -85,7 +85,7 @@ const HINTS: Record<ErrorCode, Hint> = {
     parseModel(model).harness === OPENCODE
       ? "Check the name with `opencode models`. If it was withdrawn, `consilium init --free --force` replaces it."
       : "Check the model's name, and that your plan includes it.",
-  COST_LIMIT: () => "Raise --max-cost.",
+  COST_LIMIT: (_, { unpriced }) => (unpriced ? "Give its price under `prices` in the config." : "Raise --max-cost."),
   AUTH_FAILED: (model) =>
     parseModel(model).harness === OPENCODE
       ? `Log in to ${providerOf(model)} with \`opencode auth login\`, or check its key.`

@@ -16,7 +16,7 @@ import { draftSeating, type Seating, type SeatingScope, seatCouncil } from "../s
 import type { Workspace } from "../workspace.ts";
 import { newRunId } from "./id.ts";
 import { readMaterial, splitBrief } from "./material.ts";
-import { assertAffordable } from "./preview.ts";
+import { assertAffordable, withPrices } from "./preview.ts";
 import { isInOwnStore, seatingToFollowUp, threadAfter } from "./previous-run.ts";
 import { assertStillSendable, filesCarried, withCurrentIgnores } from "./private-since.ts";
 
@@ -75,7 +75,8 @@ export async function planRun(workspace: Workspace, request: RunRequest, options
   const warnings = [...(request.warnings ?? [])];
   const planning = { ...options, mode, request, workspace, config, settings, warnings };
   const isStored = previous !== undefined && previous.use !== "follow-up";
-  const { plan, earlier, outcome } = isStored ? await loadPlan(planning, previous) : await newPlan(planning);
+  const { earlier, outcome, ...planned } = isStored ? await loadPlan(planning, previous) : await newPlan(planning);
+  const plan = outcome ? planned.plan : await withPrices(planned.plan, scopeOf(planning), warnings);
 
   const opening: NewEntry[] = [
     { type: "start" },
@@ -87,7 +88,7 @@ export async function planRun(workspace: Workspace, request: RunRequest, options
   if (outcome) opening.push({ type: "end", outcome });
   const elapsed = earlier.at(-1)?.elapsed ?? 0;
   const run = runOf(plan, [...earlier, ...opening.map((entry) => ({ ...entry, elapsed }))], false);
-  if (!options.dry) await assertAffordable(mode, run, scopeOf(planning));
+  if (!options.dry) assertAffordable({ mode, run, config });
   return { ...common, run };
 }
 

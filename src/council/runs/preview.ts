@@ -1,5 +1,6 @@
 // What a planned run would send, and what that would cost.
 
+import { parseModel, withoutVariant } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
@@ -7,13 +8,29 @@ import { estimateTokens, fewestTokens } from "../../platform/prompt.ts";
 import { formatCost } from "../../platform/text.ts";
 import { ROUND_TOKENS, withLookupOffer } from "../engine/lookups.ts";
 import type { Council, Mode } from "../mode.ts";
-import type { Run, Seat } from "../plan.ts";
+import type { Run, RunPlan, Seat } from "../plan.ts";
+import { costAt, type Quotes, quotePrices } from "../pricing.ts";
 import { openingsOf } from "../prompts.ts";
-import type { Preview } from "../result.ts";
+import type { Preview, SeatCost, Warning } from "../result.ts";
 import { partsOf, warningsOf } from "../result.ts";
-import { inputPrices, type ModelLookup } from "../seating/seating.ts";
+import type { SeatingScope } from "../seating/seating.ts";
+import { modelsOf, seatsToAsk } from "../seating/seats.ts";
 
-export function previewOf({ mode, run, config }: { mode: Mode; run: Run; config: Config }): Preview {
+/** What an answer is taken to hold, reasoning included. */
+const ANSWER_TOKENS = 2000;
+
+interface Planned {
+  mode: Mode;
+  run: Run;
+  config: Config;
+}
+
+interface Call {
+  seat: Seat;
+  prompt: string;
+}
+
+export function previewOf({ mode, run, config }: Planned): Preview {
   const { plan } = run;
   const pending = pendingCalls(mode, run);
   const expertPrompts = pending.map(({ seat, prompt }) => ({
@@ -26,15 +43,21 @@ export function previewOf({ mode, run, config }: { mode: Mode; run: Run; config:
   const warn: Council["warn"] = (code, ...messages) => {
     warnings.push(...warningsOf(code, messages).map(({ message }) => message));
   };
+  const chairPromptTemplate = flatten(mode.previewChair?.({ plan, config, warn }) ?? []);
+  const refusal = whyUnaffordable({ mode, run, config });
+  if (refusal) warnings.push(`The run would be refused. ${refusal}`);
+  const asksChair = mode.hasChair && (pending.length > 0 || chairPromptTemplate !== "");
   return {
     mode: run.mode,
+    seats: seatCosts(run, pending, asksChair ? chairPromptTemplate : undefined),
+    answerTokens: ANSWER_TOKENS,
     tools: plan.settings.tools,
     expertPrompts,
     lookups: Math.max(0, ...plan.seats.map((seat) => seat.lookups ?? 0)),
     mostCalls: pending.reduce((sum, { seat }) => sum + 1 + (seat.lookups ?? 0), 0),
     mostTokens: pending.reduce((sum, { seat, prompt }) => sum + mostTokens(prompt, seat), 0),
     chair: mode.hasChair ? { agent: plan.chairSeat.name, model: plan.chairSeat.model } : undefined,
-    chairPromptTemplate: flatten(mode.previewChair?.({ plan, config, warn }) ?? []),
+    chairPromptTemplate,
     estimatedTokens: expertPrompts.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
     warnings,
   };
@@ -46,7 +69,7 @@ function mostTokens(prompt: string, { lookups: rounds = 0 }: Seat): number {
 }
 
 /** The calls that are sure to be made: each part, for each expert who has not answered it. */
-function pendingCalls(mode: Mode, { plan, experts }: Run): { seat: Seat; prompt: string }[] {
+function pendingCalls(mode: Mode, { plan, experts }: Run): Call[] {
   return plan.seats.flatMap((seat) => {
     const answered = experts.filter(({ agent }) => agent === seat.name).flatMap(partsOf);
     return openingsOf(mode, plan, seat)
@@ -55,17 +78,84 @@ function pendingCalls(mode: Mode, { plan, experts }: Run): { seat: Seat; prompt:
   });
 }
 
-/** Experts start all at once, so by the time that one reports a cost, the input of all is paid for. */
-export async function assertAffordable(mode: Mode, run: Run, lookup: ModelLookup): Promise<void> {
-  const limit = run.plan.settings.maxCost;
-  if (limit === undefined) return;
-  const calls = pendingCalls(mode, run);
-  const models = calls.map(({ seat }) => seat.model);
-  const prices = await inputPrices(models, lookup);
-  const cost = calls.reduce((sum, { seat, prompt }) => sum + fewestTokens(prompt) * (prices.get(seat.model) ?? 0), 0);
-  if (cost <= limit) return;
-  throw new UsageError(
-    `The experts' input alone would cost about ${formatCost(cost)}, and the limit is ${formatCost(limit)}, so nobody was asked. ` +
-      "Raise --max-cost, send less, or choose cheaper models.",
+/** Each seat's share of `calls`. Every expert's answer is input for the chair. */
+function seatCosts({ plan }: Run, calls: Call[], chairPrompt: string | undefined): SeatCost[] {
+  function costOf(seat: Seat, role: SeatCost["role"], prompts: number[]): SeatCost {
+    const price = plan.prices?.[seat.model];
+    const costs = price && prompts.map((inputTokens) => costAt(price, { inputTokens, outputTokens: ANSWER_TOKENS }));
+    const { name: agent, model, fallbacks } = seat;
+    return { agent, role, model, fallbacks, inputTokens: sum(prompts), estimatedCost: costs ? sum(costs) : null };
+  }
+  const experts = [...new Set(calls.map(({ seat }) => seat))].map((seat) => {
+    const prompts = calls.filter((call) => call.seat === seat).map(({ prompt }) => estimateTokens(prompt));
+    return costOf(seat, "expert", prompts);
+  });
+  if (chairPrompt === undefined) return experts;
+  // A chair whose prompt depends on the answers is taken to read what an expert does.
+  const question = estimateTokens(chairPrompt || (calls[0]?.prompt ?? ""));
+  return [...experts, costOf(plan.chairSeat, "chair", [question + calls.length * ANSWER_TOKENS])];
+}
+
+const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
+
+/**
+ * Gives a dry run, and a run with a limit on cost, its prices. The limit must bind every call: a seat that cannot be
+ * priced is refused, and such a fallback is left out, since some fallbacks are added unasked.
+ */
+export async function withPrices(plan: RunPlan, scope: SeatingScope, warnings: Warning[]): Promise<RunPlan> {
+  const isLimited = plan.settings.maxCost !== undefined;
+  if (!isLimited && !scope.dry) return { ...plan, prices: undefined };
+  const asked = seatsToAsk(plan, plan.hasChair);
+  const models = isLimited ? modelsOf(asked) : asked.map(({ model }) => model);
+  const quotes = await quotePrices(models, { ...scope, env: scope.workspace.env });
+  if (!isLimited) return { ...plan, prices: quotes.prices };
+
+  const seated = quotes.unpriced.filter((model) => asked.some((seat) => seat.model === model));
+  const refusal = whyUnpriced(seated, quotes, scope.config);
+  if (refusal) throw new UsageError(`${refusal} Nobody was asked.`);
+  const leftOut = whyUnpriced(quotes.unpriced, quotes, scope.config);
+  warnings.push(...warningsOf("cost-unknown", [leftOut && `A fallback is left out. ${leftOut}`]));
+
+  const withPricedFallbacks = (seat: Seat): Seat => ({
+    ...seat,
+    fallbacks: seat.fallbacks.filter((model) => !quotes.unpriced.includes(model)),
+  });
+  const seats = plan.seats.map(withPricedFallbacks);
+  return { ...plan, prices: quotes.prices, seats, chairSeat: withPricedFallbacks(plan.chairSeat) };
+}
+
+function whyUnpriced(models: string[], { catalogError }: Quotes, config: Config): string | undefined {
+  const [first] = models;
+  if (first === undefined) return undefined;
+  const { harness, model } = parseModel(first);
+  const sentences = [`--max-cost cannot limit ${models.join(", ")}, for which no price is known.`];
+  if (catalogError) sentences.push(`The catalog of prices could not be loaded: ${catalogError}.`);
+  const mayBeNamed = model === undefined && !config.harnesses?.[harness];
+  const opening = mayBeNamed ? `Name the model, as in -m ${harness}:MODEL, or` : "Drop the limit, or";
+  const example = `"prices": { ${JSON.stringify(withoutVariant(first))}: { "input": 2, "output": 10 } }`;
+  sentences.push(`${opening} give its price in the config, in US dollars for a million tokens: ${example}.`);
+  return sentences.join(" ");
+}
+
+/** Members start all at once, so by the time that one reports a cost, the input of all is paid for. */
+export function assertAffordable(planned: Planned): void {
+  const refusal = whyUnaffordable(planned);
+  if (refusal) throw new UsageError(`${refusal} Nobody was asked.`);
+}
+
+function whyUnaffordable({ mode, run, config }: Planned): string | undefined {
+  const { plan } = run;
+  const limit = plan.settings.maxCost;
+  if (limit === undefined || run.outcome) return undefined;
+  const chairPrompt = flatten(mode.previewChair?.({ plan, config, warn() {} }) ?? []);
+  const calls = [...pendingCalls(mode, run), { seat: plan.chairSeat, prompt: chairPrompt }];
+  const costs = calls.map(({ seat, prompt }) => {
+    const price = plan.prices?.[seat.model];
+    return price ? costAt(price, { inputTokens: fewestTokens(prompt) }) : 0;
+  });
+  if (sum(costs) <= limit) return undefined;
+  return (
+    `The input alone would cost about ${formatCost(sum(costs))} at API prices, and the limit is ${formatCost(limit)}. ` +
+    "Raise --max-cost, send less, or choose cheaper models."
   );
 }

@@ -1,7 +1,7 @@
 // What the council needs to know about its seats' models: their windows, prices and families.
 import { modelFamily, parseModel } from "../../config/model-names.ts";
 import type { ToolLevel } from "../../config/schema.ts";
-import type { Harnesses } from "../../harness/harness.ts";
+import type { Harnesses, HarnessModel } from "../../harness/harness.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../../platform/prompt.ts";
 import { HOST, type Seat } from "../plan.ts";
 import type { AgentResult } from "../result.ts";
@@ -50,17 +50,11 @@ async function windowsOn(name: string, specs: string[], lookup: ModelLookup): Pr
   return Promise.all([...ids].map(windowOf));
 }
 
-/** US dollars for one token of input, for those of `specs` whose harness knows. */
-export async function inputPrices(specs: string[], lookup: ModelLookup): Promise<Map<string, number>> {
-  const prices = new Map<string, number>();
-  for (const name of harnessesOf(specs)) {
-    const listed = await listModels(name, lookup);
-    for (const spec of specs.filter((each) => parseModel(each).harness === name)) {
-      const price = listed?.models.find(({ id }) => id === parseModel(spec).model)?.inputPrice;
-      if (price !== undefined) prices.set(spec, price / 1e6);
-    }
-  }
-  return prices;
+/** A model as its harness lists it. */
+export async function listedModel(spec: string, lookup: ModelLookup): Promise<HarnessModel | undefined> {
+  const { harness, model } = parseModel(spec);
+  const listed = await listModels(harness, lookup);
+  return listed?.models.find(({ id }) => id === (model ?? listed.default));
 }
 
 function harnessesOf(specs: string[]): string[] {

@@ -12,7 +12,7 @@ import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, PAY_NOTHING, tooFewF
 import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
 import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
 
-export { expectedFamily, familyOf, inputPrices, type ModelLookup, smallestWindow } from "./models.ts";
+export { expectedFamily, familyOf, type ModelLookup, smallestWindow } from "./models.ts";
 export { draftSeating, type Seated, type Seating, type SeatingNeeds } from "./seats.ts";
 
 export interface SeatingScope {
@@ -150,11 +150,6 @@ function harnessWarnings(models: string[], { harnesses, tools, config }: Seating
   const aboutBilling = models.map((model) => harnessOf(model).billingWarning);
   const warnings = warningsOf("harness", [...aboutTools, ...aboutBilling]);
 
-  const unpriced = models.filter((model) => !harnessOf(model).reportsCost);
-  if (config.maxCost !== undefined && unpriced.length > 0) {
-    const message = `--max-cost cannot see the cost of ${unpriced.join(", ")}, so it does not limit that.`;
-    warnings.push({ code: "cost-unknown", message });
-  }
   const sessionless = models.filter((model) => parseModel(model).harness !== OPENCODE);
   if (config.session !== undefined && sessionless.length > 0) {
     const message = `--session applies to OpenCode alone, not to ${sessionless.join(", ")}. Use --continue for a follow-up.`;

@@ -52,6 +52,8 @@ export interface Adapter extends CliInfo {
   evidenceIn?(stderr: string): Evidence;
   /** In tokens, where it is known. */
   contextWindow(model: string | undefined, cli: Cli): number | undefined | Promise<number | undefined>;
+  /** The model that it uses when none is named. */
+  defaultModel?(cli: Cli): Promise<string | undefined>;
 }
 
 /** What is learnt about an error apart from the event that reports it. */

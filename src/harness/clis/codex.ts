@@ -161,6 +161,16 @@ export const codex: Adapter = {
     return hasProvider ? "unknown" : "logged-out";
   },
 
+  // Without a `model` above the first table of its config, it takes the first of its own catalog.
+  async defaultModel({ env, queryJson }) {
+    const [topLevel = ""] = readConfig(env).split(/^\s*\[/m);
+    const configured = /^\s*model\s*=\s*["']([^"']+)/m.exec(topLevel)?.[1];
+    if (configured) return configured;
+    const Catalog = v.object({ models: v.array(v.object({ slug: v.string(), priority: v.number() })) });
+    const { models } = await queryJson(["debug", "models", "--bundled"], Catalog);
+    return models.sort((a, b) => a.priority - b.priority)[0]?.slug;
+  },
+
   // The smallest window in Codex's own catalog. Its default model may be any provider's.
   contextWindow: (model) => (/^gpt-[5-9](?!.*(spark|chat))/.test(model ?? "") ? 272_000 : undefined),
 };

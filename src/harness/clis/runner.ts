@@ -86,6 +86,8 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     assertInstalled: () => void programOf(adapter, settings),
     enforce,
     ask,
+    defaultModel: async (signal) =>
+      adapter.defaultModel?.(cliAt(adapter, programOf(adapter, settings), settings, signal)),
     contextWindow: async (model, signal) =>
       adapter.contextWindow(model, cliAt(adapter, programOf(adapter, settings), settings, signal)),
     close,

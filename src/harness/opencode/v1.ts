@@ -97,11 +97,12 @@ async function listModels(call: Call): Promise<ModelList> {
     Object.entries(provider.models).map(([id, { api, cost, limit, variants }]) => {
       // OpenCode 1.19 fills in a price of 0 for a model that the user declared without one.
       const declared = config.provider?.[provider.id]?.models?.[id];
+      const free = cost?.input === 0 && cost.output === 0 && (!declared || declared.cost !== undefined);
       return {
         id: `${provider.id}/${id}`,
         contextWindow: limit,
-        inputPrice: cost?.input,
-        free: cost?.input === 0 && cost.output === 0 && (!declared || declared.cost !== undefined),
+        price: free || cost?.input || cost?.output ? cost : undefined,
+        free,
         baseUrl: provider.options?.baseURL || api?.url || undefined,
         apiName: api?.id === id ? undefined : api?.id,
         variants: Object.keys(variants ?? {}),

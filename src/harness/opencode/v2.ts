@@ -85,7 +85,7 @@ export function toModelList(all: unknown, preferred: unknown): ModelList {
     .map((model) => ({
       id: idOf(model),
       contextWindow: model.limit,
-      inputPrice: model.cost?.[0]?.input,
+      price: model.cost?.[0],
       free: Boolean(model.cost?.length && model.cost.every(({ input, output }) => input === 0 && output === 0)),
       baseUrl: model.settings?.baseURL,
       apiName: model.modelID === model.id ? undefined : model.modelID,

@@ -121,7 +121,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
       id: "mock/m1",
       contextWindow: 200_000,
       free: false,
-      inputPrice: 3,
+      price: { input: 3, output: 15 },
       baseUrl: `${box.server.url}/v1`,
     });
     expect(find("spare/alias")).toMatchObject({ contextWindow: 272_000, apiName: "real" });

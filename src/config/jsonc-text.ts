@@ -10,7 +10,11 @@ export type JsoncEdit =
   /** Sets a key, making the objects above it. Undefined removes it. An index must exist already. */
   | { path: KeyPath; value: unknown }
   /** Moves a value with the comments inside it, if it is there. */
-  | { path: KeyPath; from: KeyPath };
+  | { path: KeyPath; from: KeyPath }
+  /** Adds keys that an object lacks. Each edit parses the whole text, so many keys go in one. */
+  | { path: KeyPath; add: Record<string, unknown> }
+  /** Removes keys of an object. */
+  | { path: KeyPath; drop: string[] };
 
 interface Layout {
   indent: string;
@@ -24,6 +28,8 @@ export function editJsonc(text: string, edits: JsoncEdit[]): string {
   let edited = treeOf(text) ? text : withEmptyObject(text, layout);
   for (const edit of edits) {
     if ("from" in edit) edited = move(edited, edit.from, edit.path, layout);
+    else if ("add" in edit) edited = add(edited, edit.path, edit.add, layout);
+    else if ("drop" in edit) edited = drop(edited, edit.path, edit.drop);
     else if (edit.value === undefined) edited = remove(edited, edit.path);
     else edited = set(edited, edit.path, edit.value, layout);
   }
@@ -82,11 +88,18 @@ function set(text: string, path: KeyPath, value: unknown, layout: Layout): strin
     throw new UsageError(`"${above}" has no place for "${key}". Make it an { object }, or remove it.`);
   }
   const nested = below.reduceRight((inner, name) => ({ [name]: inner }), value);
-  return append(text, node, key, nested, layout);
+  return append(text, node, [[key, nested]], layout);
 }
 
-/** Adds a property after the last one and its comments. The object keeps its trailing comma, or its lack of one. */
-function append(text: string, object: Node, key: string, value: unknown, layout: Layout): string {
+function add(text: string, path: KeyPath, properties: Record<string, unknown>, layout: Layout): string {
+  const object = nodeAt(text, path);
+  if (object?.type !== "object") return set(text, path, properties, layout);
+  const entries = Object.entries(properties);
+  return entries.length > 0 ? append(text, object, entries, layout) : text;
+}
+
+/** Adds properties after the last one and its comments. The object keeps its trailing comma, or its lack of one. */
+function append(text: string, object: Node, entries: [string, unknown][], layout: Layout): string {
   const closingBrace = endOf(object) - 1;
   const contentEnd = text.slice(0, closingBrace).trimEnd().length;
   const isOneLine = !/[\r\n]/.test(text.slice(object.offset, closingBrace));
@@ -95,24 +108,37 @@ function append(text: string, object: Node, key: string, value: unknown, layout:
   const outerMargin = indentAt(text, object.offset);
   const lastMargin = last ? indentAt(text, last.offset) : outerMargin;
   const margin = lastMargin === outerMargin ? outerMargin + layout.indent : lastMargin;
-  const onNewLine = `${layout.newline}${margin}${JSON.stringify(key)}: ${render(value, margin, layout)}`;
+  const onNewLines = entries
+    .map(([key, value]) => `${layout.newline}${margin}${JSON.stringify(key)}: ${render(value, margin, layout)}`)
+    .join(",");
 
-  if (!last && isOneLine) return splice(text, contentEnd, closingBrace, onNewLine + layout.newline + outerMargin);
-  if (!last) return insert(text, contentEnd, onNewLine);
+  if (!last && isOneLine) return splice(text, contentEnd, closingBrace, onNewLines + layout.newline + outerMargin);
+  if (!last) return insert(text, contentEnd, onNewLines);
 
-  const property = isOneLine ? ` ${JSON.stringify(key)}: ${JSON.stringify(value)}` : onNewLine;
+  const properties = isOneLine
+    ? entries.map(([key, value]) => ` ${JSON.stringify(key)}: ${JSON.stringify(value)}`).join(",")
+    : onNewLines;
   const hasTrailingComma = commaAfter(text, last) !== undefined;
-  if (hasTrailingComma) return insert(text, contentEnd, `${property},`);
-  const appended = insert(text, contentEnd, property);
+  if (hasTrailingComma) return insert(text, contentEnd, `${properties},`);
+  const appended = insert(text, contentEnd, properties);
   return insert(appended, endOf(last), ",");
 }
 
 function remove(text: string, path: KeyPath): string {
-  const value = nodeAt(text, path);
-  if (!value?.parent) return text;
-  if (value.parent.type !== "property") return removeItem(text, value);
-  // Goes on until the key is gone, or an earlier copy of a repeated key would take effect.
-  return remove(removeItem(text, value.parent), path);
+  const key = path.at(-1);
+  if (typeof key === "string") return drop(text, path.slice(0, -1), [key]);
+  const element = nodeAt(text, path);
+  return element?.parent ? removeItem(text, element) : text;
+}
+
+/** Every copy of a repeated key goes, or an earlier one would take effect. */
+function drop(text: string, path: KeyPath, keys: string[]): string {
+  const object = nodeAt(text, path);
+  if (object?.type !== "object") return text;
+  const unwanted = new Set(keys);
+  const properties = object.children?.filter(({ children }) => unwanted.has(children?.[0]?.value)) ?? [];
+  // From the end, so that the offsets of the others stay true.
+  return properties.reduceRight(removeItem, text);
 }
 
 /** Removes a property or an element with one comma: its own, or else the one before it. */

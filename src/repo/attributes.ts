@@ -53,6 +53,7 @@ export class AttributeReader {
   private readonly known = new Map<string, Attributes>();
   private readonly hidingFilters = new Map<string, boolean>();
   private listed?: Set<string>;
+  private asking?: Promise<void>;
 
   constructor(
     private readonly repository: Repository,
@@ -67,9 +68,20 @@ export class AttributeReader {
 
   /** Asks git once about all of `paths`, which count from the root. */
   async lookUp(paths: string[]): Promise<void> {
-    const unknown = [...new Set(paths)].filter((path) => !this.known.has(path) && !path.includes("\0"));
+    const isUnknown = (path: string): boolean => !this.known.has(path) && !path.includes("\0");
+    // The answer that is on its way may hold these paths. Its failure is its own caller's.
+    while (this.asking && paths.some(isUnknown)) await this.asking.catch(() => {});
+    const unknown = paths.filter(isUnknown);
+    if (unknown.length === 0) return;
     const isRepository = this.repository.env.GIT_DIR || existsSync(join(this.repository.cwd, ".git"));
-    if (unknown.length === 0 || !isRepository) return;
+    if (!isRepository) return;
+    this.asking = this.learn([...new Set(unknown)]).finally(() => {
+      this.asking = undefined;
+    });
+    await this.asking;
+  }
+
+  private async learn(unknown: string[]): Promise<void> {
     const { now, afterwards, earlier } = await this.checkEverySide(unknown);
     this.listed ??= new Set(LISTS.flatMap((list) => this.readFile(list).split("\n")).map(withoutHash));
     for (const [path, { filter }] of now) {

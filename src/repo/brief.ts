@@ -126,17 +126,25 @@ export function* hunkLines(hunks: readonly Hunk[]): Generator<HunkLine> {
   for (const { oldStart, newStart, lines } of hunks) {
     let oldLine = oldStart;
     let newLine = newStart;
-    for (const [at, marked] of lines.entries()) {
+    for (let at = 0; at < lines.length; at++) {
+      const marked = lines[at] ?? "";
       const text = marked.slice(1);
       if (marked[0] === "+") yield { kind: "added", text, line: newLine++, inDiff: true };
       else if (marked[0] === "-") yield { kind: "removed", text, line: oldLine++, inDiff: true };
       else {
         oldLine++;
-        const near = lines.slice(Math.max(0, at - PULL_REQUEST_CONTEXT), at + PULL_REQUEST_CONTEXT + 1);
-        yield { kind: "context", text, line: newLine++, inDiff: near.some((other) => other[0] !== " ") };
+        yield { kind: "context", text, line: newLine++, inDiff: isNearEdit(lines, at) };
       }
     }
   }
+}
+
+function isNearEdit(lines: string[], at: number): boolean {
+  const end = Math.min(lines.length, at + PULL_REQUEST_CONTEXT + 1);
+  for (let near = Math.max(0, at - PULL_REQUEST_CONTEXT); near < end; near++) {
+    if (lines[near]?.[0] !== " ") return true;
+  }
+  return false;
 }
 
 // Baselines store these hashes: a change to what goes into them needs a new baseline version.

@@ -5,6 +5,7 @@ import { dirname, join, posix } from "node:path";
 import { glob } from "tinyglobby";
 import { messageOf, UsageError } from "../platform/errors.ts";
 import { homeFolder, isInside } from "../platform/folders.ts";
+import { inBatches } from "../platform/memo.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import {
   askGit,
@@ -246,6 +247,8 @@ function checkOnDisk(root: string, path: string): void {
 }
 
 const LINK_MODE = "120000";
+/** So that a batch stays under the limit on git's output. */
+const LARGEST_IN_A_BATCH = 2 ** 20;
 
 type Overlaid = Pick<ChangedFile, "path" | "oldPath" | "status" | "blob">;
 
@@ -275,11 +278,23 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
     return blobs;
   }
 
+  const findStaged = inBatches(MOST_OPERANDS, describeStaged);
+  const findEntry = inBatches(MOST_OPERANDS, async (paths: string[]) => {
+    // Without -t, a folder is left out when a path inside it is asked for too.
+    const entries = tree ? await listTree(["-l", "-t", tree, ...literally(...paths)]) : [];
+    const byPath = new Map(entries.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry]));
+    return paths.map((path) => byPath.get(path));
+  });
+  const readSmallBlob = inBatches(MOST_OPERANDS, (ids: string[]) => readBlobs(repository, ids));
+
+  async function readBlob({ id, size }: GitObject): Promise<Buffer | undefined> {
+    return size <= LARGEST_IN_A_BATCH ? readSmallBlob(id) : (await readBlobs(repository, [id]))[0];
+  }
+
   async function findBlob(path: string): Promise<(GitObject & { mode?: string }) | undefined> {
     const file = kept.get(path);
-    if (file) return (await describeStaged([file]))[0];
-    if (!tree || !fromTree(path)) return undefined;
-    const [entry] = await listTree(["-l", tree, ...literally(path)]);
+    if (file) return findStaged(file);
+    const entry = fromTree(path) ? await findEntry(path) : undefined;
     if (!entry) return undefined;
     const [mode, kind, id = "", size] = entry.split(/\s+/);
     if (kind !== "blob") throw isFolder();
@@ -314,7 +329,7 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
       const found = await findBlob(path);
       if (!found) throw noSuchFile();
       if (found.size > MOST_BYTES) throw fileTooLarge(path, found.size);
-      const [blob] = await readBlobs(repository, [found.id]);
+      const blob = await readBlob(found);
       const text = blob && sourceText(blob);
       if (found.mode === LINK_MODE && text) {
         const target = pathFrom(repository.cwd, join(dirname(path), text));

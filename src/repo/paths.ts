@@ -15,8 +15,13 @@ export function spellingRule(root: string): (path: string) => string {
   return (path) => (ignoresCase ? path.normalize().toLowerCase() : path.normalize());
 }
 
+/** Folders and a name of plain letters, none of them "." or "..". Such a path is spelt alike on every system. */
+const PLAIN_PATH = /^(?:\.?[\w-][\w.-]*(?:\/(?!$)|$))+$/;
+
 /** `path` as git spells it: from `root`, with forward slashes. Nothing, if it lies outside. Links are not followed. */
 export function pathFrom(root: string, path: string): string | undefined {
+  // Resolving is slow, and every path of a repository may come through here.
+  if (PLAIN_PATH.test(path)) return path;
   const way = relative(root, resolve(root, path));
   const isOutside = way === "" || way === ".." || way.startsWith(`..${sep}`) || isAbsolute(way);
   return isOutside ? undefined : way.replaceAll(sep, "/");

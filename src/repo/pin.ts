@@ -8,11 +8,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { systemCode, UsageError } from "../platform/errors.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
-import { contentGone, type FileTree, openFolder, plainFolder, storedTree, WITHHELD, workingTree } from "./file-tree.ts";
-import { git, type Place, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
+import { type FileTree, openFolder, plainFolder, storedTree, WITHHELD, workingTree } from "./file-tree.ts";
+import { git, type Place, type Repository, runProgram, splitAtNul } from "./git.ts";
 import { isUnder } from "./paths.ts";
 import { ignoreMatcher, isPrivate } from "./skip.ts";
-import { sourceText } from "./source-text.ts";
 
 /** These bound the time that a pin takes, and what it leaves for `git gc`. */
 const MOST_COPIES = 1000;
@@ -220,11 +219,6 @@ function repositoryAsOf(repository: Repository, head: string | undefined, files:
     async read(path) {
       const file = byPath.get(path);
       if (file?.kind === "withheld") throw new UsageError(`it is withheld (${file.reason})`);
-      if (file?.kind === "copied") {
-        const [copy] = await readBlobs(repository, [file.blob]);
-        if (!copy) throw contentGone();
-        return sourceText(copy);
-      }
       if (file?.kind !== "on-disk") return stored.read(path);
       if (gapAt(path)) throw changedSincePlan();
       return disk.read(path);

@@ -5,6 +5,7 @@ import { type Attempt, mayHaveCost, type RunResult } from "../council/result.ts"
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { formatSpend, promptTokens, sumUsage, totalTokens } from "../harness/usage.ts";
+import { groupBy } from "../platform/memo.ts";
 import { formatDuration, plural } from "../platform/text.ts";
 
 /** A finding as the review history has it now. A person may have dismissed or reopened it since its last run. */
@@ -79,7 +80,7 @@ export function statsOf(stored: CountedRun[], current: CurrentFinding[]): Stats 
   const runs = [...stored].sort((a, b) => a.run.createdAt.localeCompare(b.run.createdAt));
   const calls = runs.flatMap(callsOf);
   const spendBy = <Key>(keyOf: (call: Call) => Key): [Key, Spend][] =>
-    groupBy(calls, keyOf).map(([key, group]) => [key, spendOf(group)]);
+    [...groupBy(calls, keyOf)].map(([key, group]) => [key, spendOf(group)]);
   const dearestFirst = (a: Spend, b: Spend): number => (b.cost ?? 0) - (a.cost ?? 0);
   return {
     runs: runs.length,
@@ -151,7 +152,9 @@ function followFindings(oldestFirst: CountedRun[], current: CurrentFinding[]): F
   const sightings = oldestFirst.flatMap(({ run, project }) =>
     [...(run.review?.findings ?? []), ...(run.review?.fixed ?? [])].map((finding) => ({ run, project, finding })),
   );
-  const byFinding = groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`);
+  const byFinding = [
+    ...groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`),
+  ];
   return byFinding.map(([, [first, ...later]]) => {
     const raisedBy = new Map<string, string>();
     let shown: CurrentFinding = first.finding;
@@ -174,7 +177,7 @@ function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
       .map((member) => ({ run, member }))
       .filter(({ member }) => modelOf(run, member.agent) !== HOST),
   );
-  const seats = groupBy(turns, ({ run, member }) => seatKey(run, member.agent)).map(([key, all]): SeatStats => {
+  const seats = [...groupBy(turns, ({ run, member }) => seatKey(run, member.agent))].map(([key, all]): SeatStats => {
     const [{ run, member }] = all;
     const answers = all.filter(({ member }) => member.success);
     const raised = findings.filter(({ raisedBy }) => raisedBy.get(member.agent) === key);
@@ -204,17 +207,6 @@ function median(values: number[]): number | null {
   const low = sorted[Math.floor(middle)];
   const high = sorted[Math.ceil(middle)];
   return low === undefined || high === undefined ? null : (low + high) / 2;
-}
-
-/** Node 18 lacks `Map.groupBy`. */
-function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): [Key, [Item, ...Item[]]][] {
-  const groups = new Map<Key, [Item, ...Item[]]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return [...groups];
 }
 
 export function renderStats({ runs, spend, seats }: Stats): string {

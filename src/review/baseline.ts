@@ -86,12 +86,11 @@ export async function acceptFindings(
   const added = eligible
     .filter((finding) => places.length === 0 || named.has(finding))
     .filter(({ fingerprint }) => !Object.hasOwn(baseline, fingerprint));
-  const edits: JsoncEdit[] = [];
+  const add: Record<string, unknown> = {};
   for (const { fingerprint, file, severity, claim, dismissReason } of added) {
-    const value = { file, severity, claim, reason: await masked(reason ?? dismissReason) };
-    edits.push({ path: ["findings", fingerprint], value });
+    add[fingerprint] = { file, severity, claim, reason: await masked(reason ?? dismissReason) };
   }
-  save(path, edits);
+  if (added.length > 0) save(path, { path: ["findings"], add });
   return added;
 }
 
@@ -143,8 +142,7 @@ export async function pruneBaseline(
       for (const fingerprint of gone) if (lines.has(lineHalfOf(fingerprint))) gone.delete(fingerprint);
     }
   }
-  const edits = [...gone].map((fingerprint) => ({ path: ["findings", fingerprint], value: undefined }));
-  save(path, edits);
+  if (gone.size > 0) save(path, { path: ["findings"], drop: [...gone] });
   return { removed: gone.size, kept: entries.length - gone.size };
 }
 
@@ -154,6 +152,6 @@ async function maskedOnDisk(root: string, file: string): Promise<string> {
   return (await maskSecrets(readSourceFile(onDisk) ?? "", file)).text;
 }
 
-function save(path: string, edits: JsoncEdit[]): void {
-  if (edits.length > 0) saveChange(planJsoncChange(path, [{ path: ["version"], value: BASELINE_VERSION }, ...edits]));
+function save(path: string, edit: JsoncEdit): void {
+  saveChange(planJsoncChange(path, [{ path: ["version"], value: BASELINE_VERSION }, edit]));
 }

@@ -10,7 +10,7 @@ import { readersOf } from "./coverage.ts";
 import { excerptOf, isShort, type QuoteMatch, quotedLines } from "./find-quote.ts";
 import { lineFingerprint } from "./fingerprint.ts";
 import { bySeriousness } from "./gate.ts";
-import { createGrounder } from "./ground.ts";
+import { createGrounder, readAhead } from "./ground.ts";
 import type { Candidate } from "./identity.ts";
 import type { StatedFinding } from "./read-findings.ts";
 import { type RaisedFinding, UNCHECKED } from "./standing.ts";
@@ -52,6 +52,8 @@ export async function verifyQuotes(
   snapshot: Pick<Snapshot, "read">,
 ): Promise<VerifiedFinding[]> {
   const ground = createGrounder(brief, snapshot);
+  const cited = answers.flatMap(({ findings }) => findings.map(({ file }) => file));
+  await readAhead(brief, snapshot, cited);
 
   async function verify(stated: StatedFinding[], { agent, index }: ReviewAnswer): Promise<VerifiedFinding[]> {
     const results: VerifiedFinding[] = [];

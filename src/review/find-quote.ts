@@ -1,5 +1,6 @@
 // Finds quoted code among a file's lines. Layout and escapes may differ; the code may not.
 
+import { oncePerObject } from "../platform/memo.ts";
 import { type HunkLine, withoutSpace } from "../repo/brief.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
 
@@ -32,11 +33,10 @@ export function findQuote(views: HunkLine[][], quote: string, stated: number | n
     return match.anchor.kind === "removed" ? 2 : 1;
   };
   const written = spellings(withoutTagNumbers(quote));
-  const attempts = [
-    ...written.map((pieces) => ({ pieces, form: withoutSpace })),
-    ...written.map((pieces) => ({ pieces: pieces.map(decoded), form: decoded })),
-  ];
-  for (const { pieces, form } of attempts.filter(({ pieces }) => pieces[0])) {
+  const attempts = [withoutSpace, decoded].flatMap((form) => written.map((spelling) => ({ spelling, form })));
+  for (const { spelling, form } of attempts) {
+    const pieces = spelling.map(form);
+    if (!pieces[0]) continue;
     const isSlight = pieces.join("").length < SHORTEST_QUOTE || !/[\p{L}\p{N}]/u.test(pieces.join(""));
     const [best] = views
       .flatMap((view) => matchesIn(view, form, pieces, stated))
@@ -54,7 +54,7 @@ function spellings(quote: string): string[][] {
   const unsigned = unnumbered.replace(/^[ \t]*[+-]/gm, "");
   // A model that copies `"\n"` into JSON without doubling the backslash sends a line break, and the reverse.
   const texts = [quote, unnumbered, unsigned, quote.replaceAll("\n", "\\n"), unnumbered.replaceAll("\\n", "\n")];
-  const whole = [...new Set(texts.map(withoutSpace))].filter(Boolean).map((text) => [text]);
+  const whole = [...new Set([...new Set(texts)].map(withoutSpace))].filter(Boolean).map((text) => [text]);
   const elided = [unnumbered, unsigned]
     .filter((text) => ELLIPSIS.test(text))
     .map((text) => text.split(ELLIPSIS).map(withoutSpace).filter(Boolean));
@@ -87,7 +87,7 @@ function matchesIn(view: HunkLine[], form: Form, [head = "", ...rest]: string[],
   const matches: QuoteMatch[] = [];
   let first = 0;
   for (let start = code.indexOf(head); start >= 0; start = code.indexOf(head, ends[first])) {
-    while ((ends[first] ?? code.length) <= start) first++;
+    first = lineAt(ends, start);
     const end = endOf(code, rest, start + head.length);
     if (end === undefined) continue;
     let last = first;
@@ -97,6 +97,18 @@ function matchesIn(view: HunkLine[], form: Form, [head = "", ...rest]: string[],
     if (anchor) matches.push({ among: view, lines, anchor });
   }
   return matches;
+}
+
+/** The first line that ends after `offset`. */
+function lineAt(ends: number[], offset: number): number {
+  let low = 0;
+  let high = ends.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((ends[middle] ?? 0) <= offset) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Where the last piece ends, if each follows soon after the one before. */
@@ -117,10 +129,10 @@ interface Packed {
 }
 
 /** A cache, since a file is searched for many quotes. */
-const packings = new WeakMap<HunkLine[], Map<Form, Packed>>();
+const packingsOf = oncePerObject((_: HunkLine[]) => new Map<Form, Packed>());
 
 function packed(view: HunkLine[], form: Form): Packed {
-  const forms = packings.get(view) ?? new Map<Form, Packed>();
+  const forms = packingsOf(view);
   let packing = forms.get(form);
   if (!packing) {
     const texts = view.map(({ text }) => form(withoutTagNumbers(text)));
@@ -130,7 +142,7 @@ function packed(view: HunkLine[], form: Form): Packed {
       return end;
     });
     packing = { code: texts.join(""), ends };
-    packings.set(view, forms.set(form, packing));
+    forms.set(form, packing);
   }
   return packing;
 }

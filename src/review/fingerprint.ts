@@ -1,6 +1,7 @@
 // A finding is known by the code that it is about, since neither its line nor its wording lasts from run to run.
 // Baselines store these hashes: a change to what goes into them needs a new baseline version.
 
+import { groupBy, oncePerObject } from "../platform/memo.ts";
 import type { HunkLine } from "../repo/brief.ts";
 import { fingerprintOf, secretFingerprint, withoutSpace } from "../repo/brief.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -12,27 +13,22 @@ export function codeOf(text: string): string {
 }
 
 export function lineFingerprint(file: string, { among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
-  const earlierTwins = twinsBefore(among).get(anchor) ?? 0;
+  const earlierTwins = twinsOf({ among, anchor }).indexOf(anchor);
   return codeFingerprint(file, codeOf(anchor.text), earlierTwins, anchor.kind === "removed");
 }
 
-const twinCounts = new WeakMap<HunkLine[], Map<HunkLine, number>>();
-
-/** For each line, how many equal ones come before it. The counts are cached, since a file may have many findings. */
-function twinsBefore(lines: HunkLine[]): Map<HunkLine, number> {
-  let counts = twinCounts.get(lines);
-  if (!counts) {
-    const seen = new Map<string, number>();
-    counts = new Map();
-    for (const line of lines) {
-      const code = codeOf(line.text);
-      const earlier = seen.get(code) ?? 0;
-      counts.set(line, earlier);
-      seen.set(code, earlier + 1);
-    }
-    twinCounts.set(lines, counts);
+/** A file may have many findings, so its lines are compared once. */
+const twinsByLine = oncePerObject((lines: HunkLine[]) => {
+  const twins = new Map<HunkLine, HunkLine[]>();
+  for (const equal of groupBy(lines, ({ text }) => codeOf(text)).values()) {
+    for (const line of equal) twins.set(line, equal);
   }
-  return counts;
+  return twins;
+});
+
+/** The lines with the anchor's code, in order. The anchor is one of them. */
+export function twinsOf({ among, anchor }: Pick<QuoteMatch, "among" | "anchor">): HunkLine[] {
+  return twinsByLine(among).get(anchor) ?? [anchor];
 }
 
 /** Equal lines of a file are counted, so that accepting one does not accept its copies. */

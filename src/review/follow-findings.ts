@@ -1,14 +1,15 @@
 // Follows findings from one review to the next: which are new, which are still there, and which are fixed.
 
+import { groupBy, oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
-import type { Brief, HunkLine } from "../repo/brief.ts";
+import type { Brief, ChangedFile, HunkLine } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
 import { excerptOf, findQuote, type QuoteMatch } from "./find-quote.ts";
 import { isAtLeast } from "./finding.ts";
-import { codeOf, lineFingerprint } from "./fingerprint.ts";
-import { createGrounder, createViewer, type Grounder } from "./ground.ts";
+import { codeOf, lineFingerprint, twinsOf } from "./fingerprint.ts";
+import { createGrounder, createViewer, type Grounder, readAhead } from "./ground.ts";
 import { findingsIn } from "./history.ts";
 import { type Candidate, type KnownFinding, matchFindings } from "./identity.ts";
 import { isElsewhere, type ReviewPlan } from "./input.ts";
@@ -38,15 +39,17 @@ export interface Located {
 export async function locateFindings(findings: Finding[], brief: Brief, snapshot: Snapshot): Promise<Located[]> {
   const viewsOf = createViewer(brief, snapshot);
   const changed = brief.change?.files ?? [];
+  const byFile = groupBy(findings, ({ file }) => file);
+  await readAhead(brief, snapshot, [...byFile.keys()]);
 
   async function findMoved(finding: Finding): Promise<{ file: string; match: QuoteMatch } | undefined> {
     const code = codeOf(finding.quote?.split("\n")[0] ?? "");
     if (finding.removed || code.length < DISTINCTIVE) return undefined;
-    for (const { path, hunks } of changed) {
-      const addsIt = hunks.some(({ lines }) => lines.some((line) => codeOf(line) === `+${code}`));
+    for (const file of changed) {
+      const { path } = file;
+      if (path === finding.file || !codeAddedTo(file).has(code)) continue;
       // A line that was in both files all along has not moved.
-      const isTaken = findings.some((other) => other.file === path && other.quote === finding.quote);
-      if (path === finding.file || !addsIt || isTaken) continue;
+      if (byFile.get(path)?.some((other) => other.quote === finding.quote)) continue;
       const match = findAgain({ ...finding, copies: 1 }, (await viewsOf(path)) ?? []);
       const isOldFileGone = !(await viewsOf(finding.file));
       if (match && (isOldFileGone || neighboursOf(match) === finding.neighbours)) return { file: path, match };
@@ -67,6 +70,11 @@ export async function locateFindings(findings: Finding[], brief: Brief, snapshot
   return located;
 }
 
+const codeAddedTo = oncePerObject(({ hunks }: ChangedFile) => {
+  const added = hunks.flatMap(({ lines }) => lines.filter((line) => line[0] === "+"));
+  return new Set(added.map((line) => codeOf(line.slice(1))));
+});
+
 /** The same in the working tree, whose top is `place.cwd`. */
 export function locateOnDisk(findings: Finding[], place: Place): Promise<Located[]> {
   const brief: Brief = { parts: [], skipped: [] };
@@ -76,21 +84,35 @@ export function locateOnDisk(findings: Finding[], place: Place): Promise<Located
 /** Shorter code is in too many files to say that it has moved. */
 const DISTINCTIVE = 12;
 
+/** One way to rewrite a quote and a file's lines alike. */
+interface Form {
+  ofText(text: string): string;
+  ofView(view: HunkLine[]): HunkLine[];
+}
+
+function formOf(ofText: Form["ofText"]): Form {
+  const ofView = oncePerObject((view: HunkLine[]) => view.map((line) => ({ ...line, text: ofText(line.text) })));
+  return { ofText, ofView };
+}
+
+const UNNUMBERED = formOf(withoutTagNumbers);
+const UNWRAPPED = formOf((text) => withoutTagNumbers(text).replace(/[,;()"']/g, ""));
+
 /** Finds a finding's code as it was. A dismissal also holds where a formatter has wrapped or joined that code. */
 function findAgain(finding: Finding, views: HunkLine[][]): QuoteMatch | undefined {
   const { quote = "", standing } = finding;
-  const match = quote.includes("[MASKED:") ? findInForm(finding, views, withoutTagNumbers) : findCode(finding, views);
+  const match = quote.includes("[MASKED:") ? findInForm(finding, views, UNNUMBERED) : findCode(finding, views);
   if (match || standing.kind !== "dismissed" || finding.removed) return match;
 
   // A formatter adds commas and brackets as it wraps. On the same number of lines, other brackets are other code.
-  const rewrapped = findInForm(finding, views, (text) => withoutTagNumbers(text).replace(/[,;()"']/g, ""));
+  const rewrapped = findInForm(finding, views, UNWRAPPED);
   return rewrapped?.lines.length === quote.split("\n").length ? undefined : rewrapped;
 }
 
 /** Compares the quote and the lines after `form` has rewritten them. The match has the lines as they are. */
-function findInForm(finding: Finding, views: HunkLine[][], form: (text: string) => string): QuoteMatch | undefined {
-  const rewritten = views.map((view) => view.map((line) => ({ ...line, text: form(line.text) })));
-  const match = findCode({ ...finding, quote: form(finding.quote ?? "") }, rewritten);
+function findInForm(finding: Finding, views: HunkLine[][], form: Form): QuoteMatch | undefined {
+  const rewritten = views.map(form.ofView);
+  const match = findCode({ ...finding, quote: form.ofText(finding.quote ?? "") }, rewritten);
   const among = match && views[rewritten.indexOf(match.among)];
   if (!match || !among) return match;
   const original = (line: HunkLine): HunkLine => among[match.among.indexOf(line)] ?? line;
@@ -115,11 +137,6 @@ function findCode(
   const same = twins.find((anchor) => neighboursOf({ among: current, anchor }) === neighbours);
   if (same) return same === match.anchor ? match : findQuote([current], quote, same.line);
   return twins.length < copies ? undefined : match;
-}
-
-function twinsOf({ among, anchor }: QuoteMatch): HunkLine[] {
-  const code = codeOf(anchor.text);
-  return among.filter(({ text }) => codeOf(text) === code);
 }
 
 function neighboursOf({ among, anchor }: Pick<QuoteMatch, "among" | "anchor">): string {
@@ -148,7 +165,7 @@ export async function followFindings(
   const remembered = findingsIn(recalled?.history);
   const elsewhere = remembered.filter((each) => isElsewhere(each, recalled));
   const located = await locateFindings(
-    remembered.filter((each) => !elsewhere.includes(each)),
+    remembered.filter((each) => !isElsewhere(each, recalled)),
     brief,
     snapshot,
   );

@@ -30,6 +30,13 @@ export function createViewer(
   };
 }
 
+/** Reads those of `paths` that the change has, all at once, so that git is started once for many files. */
+export async function readAhead({ change }: Brief, snapshot: Pick<Snapshot, "read">, paths: string[]): Promise<void> {
+  const wanted = new Set(paths);
+  const changed = change?.files.filter(({ path }) => wanted.has(path)) ?? [];
+  await Promise.all(changed.map(({ path }) => snapshot.read(path)));
+}
+
 export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): Grounder {
   const viewsOfFile = createViewer(brief, snapshot);
   const shown = new Set([STDIN, ...brief.parts.flatMap(({ files }) => files)]);

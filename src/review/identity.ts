@@ -2,6 +2,7 @@
 
 import type { Severity } from "../config/schema.ts";
 import { isSameClaim } from "../council/merge-claims.ts";
+import { groupBy } from "../platform/memo.ts";
 import type { HunkLine } from "../repo/brief.ts";
 import type { QuoteMatch } from "./find-quote.ts";
 import { type AcceptedClaim, isAtLeast } from "./finding.ts";
@@ -49,14 +50,16 @@ type Closeness = (typeof CLOSENESS)[number];
 /** Pairs each known finding with one raised finding at most, the surest pairs first. */
 export function matchFindings<Known extends KnownFinding>(known: Known[], raised: Candidate[]): Map<Known, Candidate> {
   const pairs = new Map<Known, Candidate>();
-  const free = new Set(raised.filter(({ finding }) => finding.standing.kind !== "unverified"));
+  const verified = raised.filter(({ finding }) => finding.standing.kind !== "unverified");
+  const freeByFile = groupBy(verified, ({ finding }) => finding.file);
   for (const closeness of CLOSENESS) {
     for (const each of known) {
       if (pairs.has(each)) continue;
-      const candidate = [...free].find((one) => isSameFinding(each, one, closeness));
+      const free: Candidate[] = freeByFile.get(each.file) ?? [];
+      const candidate = free.find((one) => isSameFinding(each, one, closeness));
       if (!candidate) continue;
       pairs.set(each, candidate);
-      free.delete(candidate);
+      free.splice(free.indexOf(candidate), 1);
     }
   }
   return pairs;
@@ -67,7 +70,7 @@ const NEARBY_LINES = 30;
 
 function isSameFinding(known: KnownFinding, { finding, members }: Candidate, closeness: Closeness): boolean {
   const { places, claims } = known;
-  if (known.file !== finding.file || known.secret !== finding.secret) return false;
+  if (known.secret !== finding.secret) return false;
   if (known.secret) return isSameSecret(known, finding, closeness);
   if (known.upTo && !isAtLeast(known.upTo, finding.severity)) return false;
 

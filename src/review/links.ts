@@ -1,6 +1,7 @@
 // How the files of a change depend on each other: one declares a name that another uses, or both hold the same key.
 // It reads lines and parses no language. A link too many costs a call, so the patterns err on that side.
 
+import { oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
 import { type ChangedFile, type HunkLine, hunkLines } from "../repo/brief.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -62,12 +63,19 @@ export interface Links {
   around(paths: string[]): Map<string, HunkLine[]>;
 }
 
-export function linkFiles(files: ChangedFile[]): Links {
+/** A review asks for the links of its change once for each part and seat. */
+export const linkFiles = oncePerObject(findLinks);
+
+function findLinks(files: ChangedFile[]): Links {
   const byFile = new Map<string, Usages>();
   for (const file of files) byFile.set(file.path, readUsages(file, byFile.get(file.path) ?? new Map()));
   const byName = new Map<string, Usages>();
   for (const [path, usages] of byFile) {
-    for (const [name, usage] of usages) byName.set(name, (byName.get(name) ?? new Map()).set(path, usage));
+    for (const [name, usage] of usages) {
+      const users = byName.get(name);
+      if (users) users.set(path, usage);
+      else byName.set(name, new Map().set(path, usage));
+    }
   }
   const shared = new Map<string, SharedName>();
   for (const [name, usages] of byName) {
@@ -140,9 +148,16 @@ function signed({ kind, text }: HunkLine): string {
 /** Adds to `usages`, since a path whose type changes is in the change twice. */
 function readUsages({ path, oldPath, status, hunks }: ChangedFile, usages: Usages): Usages {
   const usageOf = (name: string): Usage => {
-    const usage = usages.get(name) ?? { lines: [] };
-    usages.set(name, usage);
+    let usage = usages.get(name);
+    if (!usage) {
+      usage = { declaration: undefined, isOwn: false, lines: [] };
+      usages.set(name, usage);
+    }
     return usage;
+  };
+  const mention = (name: string, line: HunkLine): void => {
+    const { lines } = usageOf(name);
+    if (lines.at(-1) !== line) lines.push(line);
   };
   const declare = (name: string, declaration: string, isOwn: boolean): void => {
     const usage = usageOf(name);
@@ -170,10 +185,12 @@ function readUsages({ path, oldPath, status, hunks }: ChangedFile, usages: Usage
         enclosing.push({ name, indent });
       }
       if (line.kind !== "removed" && !IMPORT.test(text)) {
-        for (const key of new Set(text.match(KEY))) declare(`"${key}"`, path, true);
+        const keys = text.match(KEY);
+        for (const key of keys ? new Set(keys) : []) declare(`"${key}"`, path, true);
       }
-      const mentioned = [...(line.text.match(WORD) ?? []), ...(text.match(STEM) ?? [])];
-      for (const name of new Set([...mentioned, ...enclosing.map((each) => each.name)])) usageOf(name).lines.push(line);
+      for (const name of line.text.match(WORD) ?? []) mention(name, line);
+      if (text.includes("/")) for (const name of text.match(STEM) ?? []) mention(name, line);
+      for (const { name } of enclosing) mention(name, line);
     }
   }
   return usages;

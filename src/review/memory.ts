@@ -11,9 +11,10 @@ import type { RunRequest } from "../council/request.ts";
 import { UsageError } from "../platform/errors.ts";
 import { tryWrite } from "../platform/files.ts";
 import type { Env } from "../platform/folders.ts";
+import { groupBy, oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
 import { branchAt, branchScope } from "../repo/branch.ts";
-import type { Brief, Change } from "../repo/brief.ts";
+import type { Brief, Change, ChangedFile } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -187,10 +188,21 @@ function councilDigest(
 /** The files of the change that a model may read, by path. */
 type FilesNow = Map<string, { digest: string; links: FileLinks }>;
 
-/** A digest has no line numbers, so it survives an amend, a rebase and a commit. */
+/** A review needs them when it is planned and when it ends. A change keeps its skipped files, so it is the key. */
+const filesByCouncil = oncePerObject((_: Change) => new Map<string, FilesNow>());
+
 function filesNow({ change, skipped }: Brief, council: string): FilesNow {
+  if (!change) return new Map();
+  const known = filesByCouncil(change);
   const unread = new Set(skipped.map(({ file }) => file));
-  const readable = change?.files.filter(({ path }) => !unread.has(path)) ?? [];
+  const readable = change.files.filter(({ path }) => !unread.has(path));
+  const files = known.get(council) ?? digestFiles(readable, council);
+  known.set(council, files);
+  return files;
+}
+
+/** A digest has no line numbers, so it survives an amend, a rebase and a commit. */
+function digestFiles(readable: ChangedFile[], council: string): FilesNow {
   const linked = linkFiles(readable);
   const files: FilesNow = new Map();
   for (const { path, oldPath, status, notes, hunks } of readable) {
@@ -206,10 +218,13 @@ function changeDigest(files: FilesNow): string {
   return digest(JSON.stringify([...files].map(([path, file]) => [path, file.digest])), 16);
 }
 
-/** The ids of the findings that a review of the file would give again, if only to have a check reject them. */
-function findingsOn(path: string, findings: Finding[]): string[] {
+/** For a path, the ids of the findings that its review would give again, if only to have a check reject them. */
+function indexByFile(findings: Finding[]): (path: string) => string[] {
   const holds = ({ standing }: Finding): boolean => standing.kind !== "fixed" || rulingOf(standing).kind === "rejected";
-  return findings.filter((each) => !each.secret && holds(each) && filesOf(each).includes(path)).map(({ id }) => id);
+  const held = findings.filter((each) => !each.secret && holds(each));
+  const pairs = held.flatMap((each) => [...new Set(filesOf(each))].map((path) => ({ path, id: each.id })));
+  const byFile = groupBy(pairs, ({ path }) => path);
+  return (path) => byFile.get(path)?.map(({ id }) => id) ?? [];
 }
 
 async function reusableFiles(
@@ -220,11 +235,13 @@ async function reusableFiles(
   snapshot: Snapshot,
 ): Promise<string[]> {
   const paths = pathDigests(material.brief.change?.files);
+  const findingsOn = indexByFile(findings);
   const same = history.files.filter((file) => {
     const { path, readers, onlyAt, findings: ids = [] } = file;
     if (files.get(path)?.digest !== file.digest || lostBeside(file, history, paths).length > 0) return false;
     if (readers < readersNeeded(seats.length, gate) || (onlyAt && !isAtLeast(gate.severity, onlyAt))) return false;
-    return ids.every((id) => findingsOn(path, findings).includes(id));
+    const held = new Set(findingsOn(path));
+    return ids.every((id) => held.has(id));
   });
   const unchanged = new Set<number>();
   for (const at of new Set(same.flatMap(({ lookedUp }) => lookedUp))) {
@@ -283,6 +300,7 @@ export function nextHistory(
 ): ReviewHistory {
   const sent = new Set(plan.brief.parts.flatMap(({ files }) => files));
   const files = filesNow(plan.brief, council);
+  const findingsOn = indexByFile(findings);
   const places = new Map<string, number>();
   const lookedUp: ReviewHistory["lookedUp"] = [];
   const placeOfFile = (file: ReviewHistory["lookedUp"][number]): number => {
@@ -302,7 +320,7 @@ export function nextHistory(
     const seen = file.lookedUp.flatMap((at) => history.lookedUp[at] ?? []);
     // A reused file counts as part of this change, and a finding may have been raised in it.
     const isReused = files.has(file.path);
-    const ids = new Set([...(file.findings ?? []), ...(isReused ? findingsOn(file.path, findings) : [])]);
+    const ids = new Set([...(file.findings ?? []), ...(isReused ? findingsOn(file.path) : [])]);
     const partOf = isReused ? 0 : placeOfChange(before);
     remembered.push({ ...file, lookedUp: seen.map(placeOfFile), findings: [...ids], partOf });
   }
@@ -314,7 +332,7 @@ export function nextHistory(
       digest: now.digest,
       partOf: 0,
       lookedUp: Object.entries(seen).map(([path, each]) => placeOfFile({ path, digest: each })),
-      findings: findingsOn(file.path, findings),
+      findings: findingsOn(file.path),
       reliesOn: now.links.reliesOn.map(nameDigest),
     });
   }

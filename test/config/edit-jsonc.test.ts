@@ -33,6 +33,20 @@ describe("editJsonc", () => {
     expect(editJsonc(text, [{ path: ["b"], value: undefined }])).toBe('{\n  "a": 1 // on a\n  // on b\n}');
   });
 
+  test.each([
+    "",
+    '{"in": {}}',
+    '{"in": { "a": 1, "b": 2, "a": 3 }}',
+    '{\r\n\t"in": {\r\n\t\t"a": 1, // first\r\n\t\t"k": 0,\r\n\t\t"b": 2,\r\n\t}\r\n}',
+    '{\n  "in": {\n    "k": 0,\n    "a": 1,\n    /* last */ "b": 2 // end\n  }\n}',
+  ])("adds and drops many keys as it does one at a time, in %j", (text) => {
+    const add = { x: { deep: [1] }, y: "two" };
+    const added = Object.entries(add).map(([key, value]) => ({ path: ["in", key], value }));
+    expect(editJsonc(text, [{ path: ["in"], add }])).toBe(editJsonc(text, added));
+    const dropped = ["b", "a"].map((key) => ({ path: ["in", key], value: undefined }));
+    expect(editJsonc(text, [{ path: ["in"], drop: ["a", "b"] }])).toBe(editJsonc(text, dropped));
+  });
+
   test("moves a value with its comments, and renames in place", () => {
     const text = '{\n  "agent": {\n    "x": {\n      "prompt": "p", // why\n      "mode": "all"\n    }\n  }\n}';
     const edits = [

@@ -3,12 +3,27 @@
 import type { AgentResult } from "../council/result.ts";
 import { plural } from "../platform/text.ts";
 import { fromFamilies } from "../report/outline.ts";
-import type { Review, ReviewFinding } from "./finding.ts";
-import { counts, type Standing, standingOf } from "./standing.ts";
+import type { Opinion, Review, ReviewFinding } from "./finding.ts";
+import { counts, isMarkedDown, type Standing, standingOf } from "./standing.ts";
 
 /** False for a finding that is shown but asks for nothing: unverified, rejected, dismissed, fixed or in the baseline. */
 export function stands(finding: ReviewFinding): boolean {
   return counts({ standing: standingOf(finding), accepted: finding.accepted });
+}
+
+/** True for a finding that `findings` lists and a review only counts, so that a loop of fixes and reviews can end. */
+export function isBacklog(finding: ReviewFinding): boolean {
+  return finding.late === true && !finding.blocking && stands(finding);
+}
+
+/** The claims that were merged into the finding. Any of them may be a defect of its own, so a list must not drop them. */
+export function otherClaims({ claim, opinions = [] }: Pick<ReviewFinding, "claim" | "opinions">): Opinion[] {
+  return opinions.filter((opinion) => opinion.claim !== claim || opinion.file !== undefined);
+}
+
+/** One of those claims as a sentence, with its place if that is its own. */
+export function otherClaimText({ file, line = null, removed, claim }: Opinion): string {
+  return file === undefined ? `Also: ${claim}` : `Also at ${placeOf({ file, line, removed })}: ${claim}`;
 }
 
 const STATUS_WORDS = { new: "New", open: "Still open", dismissed: "Dismissed", fixed: "Fixed" };
@@ -46,24 +61,27 @@ export function supportOf(finding: ReviewFinding, experts: AgentResult[]): strin
 
 /** What the search for its quote, the checker, the user and the baseline made of it. */
 export function rulingsOf(finding: ReviewFinding): string[] {
-  const remarks = remarksOn(standingOf(finding));
+  const remarks = remarksOn(standingOf(finding), finding.severity);
   return finding.accepted ? [...remarks, "Accepted in the baseline."] : remarks;
 }
 
-function remarksOn(standing: Standing): string[] {
+function remarksOn(standing: Standing, severity: ReviewFinding["severity"]): string[] {
   switch (standing.kind) {
     case "unchecked":
       return [];
     case "confirmed":
+      if (isMarkedDown({ standing, severity })) {
+        return [remark(`Marked down to ${standing.severity} by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+      }
       return [remark(`Confirmed by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
     case "rejected":
       return [remark(`Rejected by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
     case "unverified":
-      return [remark("Unverified", standing.reason), ...remarksOn(standing.ruling)];
+      return [remark("Unverified", standing.reason), ...remarksOn(standing.ruling, severity)];
     case "dismissed":
-      return [...remarksOn(standing.before), remark("Dismissed", standing.reason)];
+      return [...remarksOn(standing.before, severity), remark("Dismissed", standing.reason)];
     case "fixed":
-      return remarksOn(standing.before);
+      return remarksOn(standing.before, severity);
   }
 }
 
@@ -75,7 +93,7 @@ const VERDICT_HEADLINES = { pass: "Review passed", fail: "Blocked", inconclusive
 
 /** The verdict, and what has changed since the review before: "Blocked: 2 fixed, 1 still open, 1 new". */
 export function reviewHeadline({ verdict, findings, fixed = [], previous }: Review): string {
-  const standing = findings.filter(stands);
+  const standing = findings.filter((finding) => stands(finding) && !isBacklog(finding));
   const open = standing.filter(({ status }) => status === "open").length;
   const changes = `${fixed.length} fixed, ${open} still open, ${standing.length - open} new`;
   const hasNews = previous !== undefined && fixed.length + standing.length > 0;

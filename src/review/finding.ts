@@ -11,7 +11,7 @@ export function isAtLeast(severity: Severity, least: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(least);
 }
 
-/** What a finding needs to block: two votes or an upheld check, unless `minAgree` says how many votes. */
+/** What a finding needs to block: two votes, of which a checker's may be one, unless `minAgree` says how many votes. */
 export function hasEnoughSupport(votes: number, confirmed: boolean, minAgree: number | undefined): boolean {
   return minAgree === undefined ? votes >= 2 || confirmed : votes >= minAgree;
 }
@@ -26,6 +26,22 @@ export type AcceptedClaim = v.InferOutput<typeof AcceptedClaimSchema>;
 
 /** `new`: first raised in this review. `open`: raised before and still there. `fixed` ones are listed apart. */
 export const FINDING_STATUSES = ["new", "open", "dismissed", "fixed"] as const;
+
+/** What one expert said of a finding that is led by other words. */
+const OpinionSchema = v.object({
+  agent: v.string(),
+  severity: v.picklist(SEVERITIES),
+  claim: v.string(),
+  /** The rest is set where the check joined two findings, since this one had a place of its own. */
+  file: v.optional(v.string()),
+  line: v.optional(v.nullable(v.number())),
+  removed: v.optional(v.boolean()),
+  quote: v.optional(v.string()),
+  trigger: v.optional(v.string()),
+  fix: v.optional(v.string()),
+});
+
+export type Opinion = v.InferOutput<typeof OpinionSchema>;
 
 export const ReviewFindingSchema = v.object({
   /** "F" and six hex digits. It survives moved lines and new wording. Absent in a review from before ids. */
@@ -46,7 +62,7 @@ export const ReviewFindingSchema = v.object({
   /** Experts who read the same code and did not raise it. */
   dissent: v.optional(v.array(v.string())),
   /** What its other experts said, where their words or severity differ. `severity` above is the highest given. */
-  opinions: v.optional(v.array(v.object({ agent: v.string(), severity: v.picklist(SEVERITIES), claim: v.string() }))),
+  opinions: v.optional(v.array(OpinionSchema)),
   /** The highest severity from each of `agents`, where they differ. */
   ratings: v.optional(v.record(v.string(), v.picklist(SEVERITIES))),
   /** The file is real and the quote is in it, in the revision under review. */
@@ -67,9 +83,18 @@ export const ReviewFindingSchema = v.object({
   confirmed: v.optional(v.boolean()),
   rejected: v.optional(v.boolean()),
   chairReason: v.optional(v.string()),
-  /** The code that the checker quoted, as it was found. A rejection always has it. */
+  /** The checker's own rating of a confirmed finding, which is one more vote. If absent, it is `severity`. */
+  checkSeverity: v.optional(v.picklist(SEVERITIES)),
+  /** What the checker quoted, as it was found. A rejection always has it. */
   evidence: v.optional(
-    v.object({ file: v.string(), line: v.number(), quote: v.string(), removed: v.optional(v.boolean()) }),
+    v.object({
+      file: v.string(),
+      line: v.number(),
+      quote: v.string(),
+      removed: v.optional(v.boolean()),
+      /** The quote is the author's stated intent. `file` then names a commit message, description or prompt. */
+      intent: v.optional(v.boolean()),
+    }),
   ),
   /** The expert who checked it, where that was not the chair. */
   checkedBy: v.optional(v.string()),
@@ -77,6 +102,8 @@ export const ReviewFindingSchema = v.object({
   secret: v.optional(v.boolean()),
   /** Accepted in the baseline. */
   accepted: v.optional(v.boolean()),
+  /** A later review raised it, below the gate and on code that had not changed. It is kept, but is not news. */
+  late: v.optional(v.boolean()),
   blocking: v.boolean(),
   /** Survives moved lines and reworded claims. */
   fingerprint: v.string(),

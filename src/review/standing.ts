@@ -15,7 +15,8 @@ interface Check {
 /** What a checker made of a finding. One that it left undecided is `unchecked`, and may have the checker's words. */
 export type Ruling =
   | (Check & { kind: "unchecked" })
-  | (Check & { kind: "confirmed" })
+  /** `severity`: the checker's own rating. Without one, it votes for the rating that the finding has. */
+  | (Check & { kind: "confirmed"; severity?: Severity })
   /** `withdrawn`: rejected after the user objected. That holds while the finding's code and the evidence do. */
   | (Check & { kind: "rejected"; withdrawn?: boolean });
 
@@ -49,6 +50,7 @@ type Flags = Pick<
   | "confirmed"
   | "rejected"
   | "chairReason"
+  | "checkSeverity"
   | "evidence"
   | "checkedBy"
 >;
@@ -138,6 +140,16 @@ export function votesAt({ agents, ratings, severity }: RaisedFinding, least: Sev
   return agents.filter((agent) => isAtLeast(ratings?.[agent] ?? severity, least));
 }
 
+/** The rating of the checker that confirmed it. */
+export function checkersRating({ standing, severity }: Pick<RaisedFinding, "standing" | "severity">): Severity | undefined {
+  const ruling = rulingOf(standing);
+  return ruling.kind === "confirmed" ? (ruling.severity ?? severity) : undefined;
+}
+
+export function isMarkedDown(finding: Pick<RaisedFinding, "standing" | "severity">): boolean {
+  return !isAtLeast(checkersRating(finding) ?? finding.severity, finding.severity);
+}
+
 /** Whether it would block, given enough support. */
 export function couldBlock(finding: RaisedFinding, gate: Gate): boolean {
   return counts(finding) && isAtLeast(finding.severity, gate.severity);
@@ -147,7 +159,9 @@ export function isBlocking(finding: RaisedFinding, gate: Gate): boolean {
   if (!couldBlock(finding, gate)) return false;
   if (finding.secret) return true;
   const votes = votesAt(finding, gate.severity).length;
-  return hasEnoughSupport(votes, finding.standing.kind === "confirmed", gate.minAgree);
+  const rating = checkersRating(finding);
+  const isSeconded = rating !== undefined && isAtLeast(rating, gate.severity);
+  return hasEnoughSupport(votes, isSeconded, gate.minAgree);
 }
 
 /** The finding as the result shows it. */
@@ -175,6 +189,7 @@ function flagsOf(standing: Standing): Flags {
       return {
         grounded: true,
         ...(kind === "confirmed" && { confirmed: true }),
+        ...(kind === "confirmed" && standing.severity && { checkSeverity: standing.severity }),
         ...(kind === "rejected" && { rejected: true }),
         ...(reason && { chairReason: reason }),
         ...(evidence && { evidence }),
@@ -188,7 +203,7 @@ function flagsOf(standing: Standing): Flags {
 export function standingOf(flags: Flags & { withdrawn?: boolean }): Standing {
   const check = { reason: flags.chairReason, evidence: flags.evidence, checkedBy: flags.checkedBy };
   let ruling: Ruling = { kind: "unchecked", ...check };
-  if (flags.confirmed) ruling = { kind: "confirmed", ...check };
+  if (flags.confirmed) ruling = { kind: "confirmed", ...check, severity: flags.checkSeverity };
   if (flags.rejected) ruling = { kind: "rejected", ...check, withdrawn: flags.withdrawn };
 
   const before: Ruling | Unverified = flags.grounded

@@ -10,6 +10,8 @@ export interface MergeableFinding {
   severity?: string;
   /** The code that it is about. */
   quote?: string;
+  /** Names the lines that it is known to be on. Two findings that have this are joined only if they share one. */
+  spans?: string[];
 }
 
 export interface FindingGroup<Finding extends MergeableFinding = MergeableFinding> {
@@ -188,6 +190,7 @@ function belongTogether(one: Cluster, other: Cluster): boolean {
   let sharesExpert = false;
   for (const a of one.members.slice(0, COMPARED_MEMBERS)) {
     for (const b of other.members.slice(0, COMPARED_MEMBERS)) {
+      if (areApart(a.finding, b.finding)) return false;
       values.push(likeness(a, b));
       if (a.finding.agent === b.finding.agent) sharesExpert = true;
     }
@@ -213,11 +216,15 @@ function likeness(a: Member, b: Member): number {
 /** What the places say: 0 rules a match out, and 1 says nothing. A shared line helps, but is never enough. */
 function nearness(a: Member, b: Member): number {
   if (a.file === undefined || b.file === undefined) return 1;
-  if (a.file !== b.file) return 0;
+  if (a.file !== b.file || areApart(a.finding, b.finding)) return 0;
   if (!a.finding.line || !b.finding.line) return 1;
   const apart = Math.abs(a.finding.line - b.finding.line);
   if (apart > 0 && a.finding.agent === b.finding.agent) return 0;
   return apart <= NEARBY_LINES ? 1.1 - 0.02 * apart : Math.min(1, 5 / apart);
+}
+
+function areApart({ spans: one }: MergeableFinding, { spans: other }: MergeableFinding): boolean {
+  return one !== undefined && other !== undefined && !one.some((line) => other.includes(line));
 }
 
 interface ClaimTerms {

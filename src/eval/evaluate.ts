@@ -216,7 +216,7 @@ class Evaluation {
       decidedBy,
       claim: same[0]?.claim,
       severe: severe.length > 0,
-      confirmed: severe.some(({ confirmed }) => confirmed),
+      confirmed: severe.some(({ confirmed, checkSeverity = gate }) => confirmed && isAtLeast(checkSeverity, gate)),
       otherFindings: findings.length - same.length,
       unverified: raised.length - findings.length,
       failure: expert.success ? unreadable : (expert.errorMessage ?? "It gave no answer."),

@@ -7,7 +7,7 @@ import type { Block } from "../document/blocks.ts";
 import { plural } from "../platform/text.ts";
 import { renderComment, topicOf, topicOfComment } from "../report/pr.ts";
 import type { Review, ReviewFinding } from "../review/finding.ts";
-import { stands } from "../review/finding-facts.ts";
+import { isBacklog, stands } from "../review/finding-facts.ts";
 import type { ReviewHistory } from "../review/history.ts";
 import { anchorOf, numberOf, replacedLines } from "./anchor.ts";
 import {
@@ -136,7 +136,7 @@ async function startThreads(
   const isSaid = (finding: ReviewFinding): boolean =>
     said.has(finding) || (!finding.id && fingerprints.has(markOf(finding).fingerprint));
   const fresh = (result.review?.findings ?? []).filter(
-    (finding) => stands(finding) && finding.grounded && finding.inDiff && !isSaid(finding),
+    (finding) => stands(finding) && !isBacklog(finding) && finding.inDiff && !isSaid(finding),
   );
   if (fresh.length === 0) return;
 

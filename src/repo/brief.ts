@@ -90,6 +90,10 @@ export const BriefSchema = v.object({
   attached: v.optional(v.array(v.object({ path: v.string(), text: v.string() }))),
   /** The piped text that was not a diff, masked. */
   piped: v.optional(v.string()),
+  /** The rules and the author's stated intent, as each part has them. */
+  background: v.optional(v.string()),
+  /** The commit messages and the description, or in a turn the user's prompt. Masked. */
+  intent: v.optional(v.array(v.object({ path: v.string(), text: v.string() }))),
   /** Stands for the rules as they were sent. Commit messages are no part of it. */
   rulesDigest: v.optional(v.string()),
   /** The secrets that the change adds. */

@@ -31,7 +31,7 @@ export async function collectFindings(
   snapshot: Pick<Snapshot, "read">,
 ): Promise<Candidate[]> {
   const verified = await verifyQuotes(brief, answers, snapshot);
-  const found = verified.filter(({ match }) => match);
+  const found = verified.flatMap((each) => (each.match ? { ...each, spans: linesOf(each.match) } : []));
   const unfound = verified.filter(({ match }) => !match);
   const merged: Candidate[] = [];
   // The two are merged apart, so that an invented quote never adds a vote to a real finding.
@@ -43,6 +43,11 @@ export async function collectFindings(
 
   const secrets = secretFindings(brief).map((finding) => ({ finding, members: [] }));
   return [...secrets, ...merged];
+}
+
+/** A removed line is numbered in the old file, so it is told from the new line of that number. */
+function linesOf({ lines }: QuoteMatch): string[] {
+  return lines.map(({ kind, line }) => (kind === "removed" ? `-${line}` : `${line}`));
 }
 
 /** Each finding with the place of its quote. One that was misquoted takes the quote that its expert gave next. */

@@ -15,7 +15,7 @@ import { UsageError } from "../platform/errors.ts";
 import { tryWrite } from "../platform/files.ts";
 import { fence } from "../platform/prompt.ts";
 import { type BranchFindings, readBranchFindings } from "./branch-findings.ts";
-import { checkPrompt, isDecided, rulingsIn, secondAskForRulings } from "./check.ts";
+import { checkPrompt } from "./check-prompt.ts";
 import { type Dispute, DisputeSchema } from "./finding.ts";
 import { disputeDocument } from "./findings-text.ts";
 import {
@@ -29,6 +29,7 @@ import {
   StoredFindingSchema,
   updateHistory,
 } from "./history.ts";
+import { isDecided, rulingsIn, secondAskForRulings } from "./rulings.ts";
 import { type Finding, publicFinding, type Ruling, withRuling } from "./standing.ts";
 
 export interface DisputeRequest extends RunRequest {
@@ -116,17 +117,18 @@ function prompts(plan: RunPlan<Input>): string[] {
 Answer it in "reason". The author may be wrong, so believe only what the code shows.
 ${fence("objection", plan.task)}`;
   const cases = [{ finding: fromStored(plan.input.finding) }];
-  return [checkPrompt(plan, cases, Number.MAX_SAFE_INTEGER, occasion).prompt];
+  return [checkPrompt({ plan, standing: [], sources: [], occasion }, cases).prompt];
 }
 
 async function run(council: Council<Input>): Promise<Outcome> {
   const { input } = council.plan;
   const finding = fromStored(input.finding);
   const gate = gateOf({ gate: input.gate, findings: [input.finding] });
-  const experts = await council.askExperts(secondAskForRulings(council, [finding]));
+  const cases = [{ finding, isDisputed: true }];
+  const experts = await council.askExperts(secondAskForRulings(council, cases));
   const [checker] = experts;
-  const rulings = checker && (await rulingsIn(checker, council, [finding]));
-  const given = rulings?.get(finding.id);
+  const answered = checker && (await rulingsIn(checker, council, cases));
+  const given = answered?.rulings.get(finding.id);
 
   let dispute: Dispute;
   if (given && isDecided(given)) {

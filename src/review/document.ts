@@ -7,8 +7,19 @@ import { bullets, code, heading, only, paragraph, part, RUNNING_TEXT, section, s
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { plural } from "../platform/text.ts";
 import { attendanceOf, lookupList } from "../report/outline.ts";
-import type { Review, ReviewFinding } from "./finding.ts";
-import { placeOf, reviewHeadline, rulingsOf, severityOf, stands, statusLabel, supportOf } from "./finding-facts.ts";
+import type { Opinion, Review, ReviewFinding } from "./finding.ts";
+import {
+  isBacklog,
+  otherClaims,
+  otherClaimText,
+  placeOf,
+  reviewHeadline,
+  rulingsOf,
+  severityOf,
+  stands,
+  statusLabel,
+  supportOf,
+} from "./finding-facts.ts";
 import { agreementOf, anchorAt, filterFigure, gridFigure } from "./page.ts";
 import { standingOf } from "./standing.ts";
 
@@ -45,7 +56,8 @@ function groupOf(finding: ReviewFinding): Pick<Part, "title" | "role"> {
 const TONES = { pass: "good", fail: "bad", inconclusive: "unsure" } as const;
 
 export function reviewDocument(result: ReviewedResult): Block[] {
-  const { review, experts, chair } = result;
+  const { experts, chair } = result;
+  const review = withoutBacklog(result.review);
   const { reason, fixed = [], unreadable } = review;
   const headline = reviewHeadline(review);
   const members = chair ? [...experts, { ...chair, agent: "Chair" }] : experts;
@@ -54,13 +66,22 @@ export function reviewDocument(result: ReviewedResult): Block[] {
     { kind: "verdict", tone: TONES[review.verdict], headline, reason, mustRead: unreadable },
     only(RUNNING_TEXT, [heading(1, headline), paragraph(reason, " ", scopeOf(result))]),
     { kind: "notices", lines: repeatedModels(experts) },
-    ...findingParts(result),
+    ...findingParts({ review, experts }),
     ...part({ id: "fixed", title: `Fixed (${fixed.length})`, role: "settled", unit: "finding" }, bullets(fixedLines)),
     only(["page"], part({ id: "grid", title: "Who raised what" }, gridFigure(review, experts))),
     only(RUNNING_TEXT, experts.filter(({ agent }) => unreadable.includes(agent)).flatMap(unreadableAnswer)),
     ...part({ id: "lookups", title: "Looked up", role: "details", unit: "member" }, lookupList(members)),
     ...coverageParts(review),
   ];
+}
+
+/** The review as it is shown: its late findings are only counted, in the reason. */
+export function withoutBacklog(review: Review): Review {
+  const findings = review.findings.filter((finding) => !isBacklog(finding));
+  const late = review.findings.length - findings.length;
+  if (late === 0) return review;
+  const note = `Not shown: ${plural(late, "lesser finding")} on unchanged code (consilium findings).`;
+  return { ...review, findings, reason: `${review.reason} ${note}` };
 }
 
 function scopeOf({ review, experts }: ReviewedResult): string {
@@ -109,16 +130,24 @@ function findingParts({ review, experts }: ReviewedResult): Block[] {
 }
 
 export function findingCard(finding: ReviewFinding, experts: AgentResult[], isLaterReview: boolean): Card {
-  const { claim, opinions = [], replacement } = finding;
-  const otherWords = opinions
-    .filter((opinion) => opinion.claim !== claim)
+  const { replacement } = finding;
+  const others = otherClaims(finding);
+  const otherWords = others
+    .filter(({ file }) => file === undefined)
     .map((opinion) => [`${opinion.agent}: `, ...parseSentence(opinion.claim)]);
   const blocks = [...findingQuote(finding), ...findingGrounds(finding), ...findingFix(finding)];
   if (replacement) blocks.push(only(["page"], [{ kind: "code", text: replacement.lines.join("\n"), change: "added" }]));
+  blocks.push(...others.filter(({ file }) => file !== undefined).flatMap(otherClaimBlocks));
   if (otherWords.length > 0) {
     blocks.push({ kind: "fold", summary: "How the others put it", blocks: bullets(otherWords) });
   }
   return { ...bareCard(finding, experts, isLaterReview), blocks };
+}
+
+/** A claim that was merged into a finding, with the code, trigger and fix that it had. */
+export function otherClaimBlocks(other: Opinion): Block[] {
+  const quote = findingQuote({ ...other, file: other.file ?? "" });
+  return [paragraph(...parseSentence(otherClaimText(other))), ...quote, ...findingGrounds(other), ...findingFix(other)];
 }
 
 /** A finding's claim and standing, without its code and grounds. */
@@ -156,7 +185,7 @@ export function findingGrounds({ trigger, evidence }: Pick<ReviewFinding, "trigg
   return blocks;
 }
 
-export function findingFix({ fix }: ReviewFinding): Block[] {
+export function findingFix({ fix }: Pick<ReviewFinding, "fix">): Block[] {
   if (!fix) return [];
   const label = strong("Fix:");
   if (!fix.trim().includes("\n")) return [paragraph(label, " ", ...parseSentence(fix))];

@@ -34,9 +34,10 @@ export function statusLabel({ status }: ReviewFinding, isLaterReview: boolean): 
   return STATUS_WORDS[status];
 }
 
-export function placeOf({ file, line, removed }: Pick<ReviewFinding, "file" | "line" | "removed">): string {
+export function placeOf(cited: Pick<ReviewFinding, "file" | "line" | "removed"> & { intent?: boolean }): string {
+  const { file, line, removed, intent } = cited;
   if (!file) return "no file named";
-  const place = line === null ? file : `${file}:${line}`;
+  const place = line === null || intent ? file : `${file}:${line}`;
   return removed ? `${place} (removed)` : place;
 }
 

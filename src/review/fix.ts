@@ -18,9 +18,9 @@ import { askGit, type Place } from "../repo/git.ts";
 import { pinRevision } from "../repo/pin.ts";
 import { lookupList } from "../report/outline.ts";
 import { needsFixing, readBranchFindings } from "./branch-findings.ts";
-import { findingFix, findingGrounds, findingQuote } from "./document.ts";
+import { findingFix, findingGrounds, findingQuote, otherClaimBlocks } from "./document.ts";
 import type { ReviewFinding } from "./finding.ts";
-import { placeOf, rulingsOf, severityOf } from "./finding-facts.ts";
+import { otherClaims, placeOf, rulingsOf, severityOf } from "./finding-facts.ts";
 import { bySeriousness } from "./gate.ts";
 import { findingById, findingsIn, gateOf } from "./history.ts";
 import { reviewInputOf } from "./input.ts";
@@ -132,6 +132,7 @@ function briefEntry({ finding, excerpt, raisedBy }: FindingToFix): Block[] {
     blocks.push(paragraph(strong("Proposed in place of the quoted lines:")));
     blocks.push(...findingQuote({ ...finding, quote: finding.replacement.lines.join("\n") }));
   }
+  blocks.push(...otherClaims(finding).flatMap(otherClaimBlocks));
   return [...blocks, ...section(3, "Looked up", lookupList(raisedBy))];
 }
 

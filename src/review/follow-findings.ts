@@ -13,9 +13,11 @@ import { createGrounder, createViewer, type Grounder, readAhead } from "./ground
 import { findingsIn } from "./history.ts";
 import { type Candidate, type KnownFinding, matchFindings } from "./identity.ts";
 import { isElsewhere, type ReviewPlan } from "./input.ts";
+import { sourceOfIntent } from "./rulings.ts";
 import {
   type Finding,
   filesOf,
+  isMarkedDown,
   isOpen,
   type RaisedFinding,
   reopened,
@@ -184,7 +186,7 @@ export async function followFindings(
   for (const each of known) {
     const { finding } = each.located;
     const again = pairs.get(each);
-    const isRefuted = await isStillRefuted(finding, ground);
+    const isRefuted = await isStillRefuted(finding, brief, ground);
     if (again) {
       followed.candidates.push(raisedAgain(each.located, again, isRefuted));
       continue;
@@ -268,9 +270,10 @@ function notRaisedAgain({ finding, match }: Located, isRefuted: boolean, files: 
 }
 
 /** Evidence that has been deleted since is still in the diff, as a removed line, but refutes nothing. */
-async function isStillRefuted({ standing }: Finding, ground: Grounder): Promise<boolean> {
+async function isStillRefuted({ standing }: Finding, brief: Brief, ground: Grounder): Promise<boolean> {
   const { kind, evidence } = rulingOf(standing);
   if (kind !== "rejected" || !evidence) return false;
+  if (evidence.intent) return sourceOfIntent(evidence.quote, brief) !== undefined;
   const found = await ground(evidence);
   return "match" in found && (found.match.anchor.kind === "removed") === Boolean(evidence.removed);
 }
@@ -308,11 +311,20 @@ function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: b
     ruling.kind === "confirmed" ||
     finding.severity !== again.finding.severity ||
     finding.agents.length > again.finding.agents.length;
-  if (match && !finding.secret && ruling.kind !== "rejected" && !isGraver && isSettled) {
+  // A finding that was marked down is rated anew, since an edit elsewhere may have widened its reach or won it a vote.
+  const isRatedAnew = !isDismissed && isMarkedDown(finding) && finding.severity === again.finding.severity;
+  if (match && !finding.secret && ruling.kind !== "rejected" && !isGraver && isSettled && !isRatedAnew) {
     return carried(isDismissed ? withLatestWords(finding, again.finding) : finding, match);
   }
   const next = isDismissed ? { ...standing, before: UNCHECKED } : UNCHECKED;
-  return { ...again, finding: { ...again.finding, id, decidedAt, standing: next, isNew: false } };
+  const raised = match ? withJoinedPlaces(again.finding, finding) : again.finding;
+  return { ...again, finding: { ...raised, id, decidedAt, standing: next, isNew: false } };
+}
+
+/** What a check joined to a finding may be in a file that is not sent again, so it stays with the finding. */
+function withJoinedPlaces(raised: RaisedFinding, { opinions = [], raisedFor }: Finding): RaisedFinding {
+  const joined = opinions.filter(({ file }) => file !== undefined && file !== raised.file);
+  return joined.length > 0 ? { ...raised, opinions: [...(raised.opinions ?? []), ...joined], raisedFor } : raised;
 }
 
 /** Wording cannot always tell two defects apart, so what a dismissal has just covered is shown with it. */

@@ -1,6 +1,7 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
+import { isSameClaim } from "../council/merge-claims.ts";
 import { plural } from "../platform/text.ts";
 import { type Coverage, unreviewedParts } from "./coverage.ts";
 import { isAtLeast, type Review } from "./finding.ts";
@@ -85,10 +86,17 @@ function tooFewFamilies({ parts }: Coverage, { minFamilies = 0 }: Gate): Doubt |
   return { sentence: `Fewer than ${minFamilies} model families reviewed ${what}.` };
 }
 
-/** Findings that would block if a checker confirmed them. Under `minAgree` only votes count, so there are none. */
+/** Findings that would block if a checker confirmed them, or, under `minAgree`, joined them with those in like words. */
 function missingRulings({ findings }: Evidence, gate: Gate): Doubt | undefined {
-  if (gate.minAgree !== undefined) return undefined;
-  const unruled = findings.filter((finding) => couldBlock(finding, gate) && !isBlocking(finding, gate));
+  const serious = findings.filter((finding) => couldBlock(finding, gate));
+  const couldGetVotes = (finding: RaisedFinding): boolean => {
+    if (gate.minAgree === undefined) return true;
+    const alike = serious.filter((other) => other.file === finding.file && isSameClaim(other, finding));
+    return new Set(alike.flatMap((each) => votesAt(each, gate.severity))).size >= gate.minAgree;
+  };
+  const unruled = serious.filter(
+    (finding) => finding.standing.kind === "unchecked" && !isBlocking(finding, gate) && couldGetVotes(finding),
+  );
   if (unruled.length === 0) return undefined;
   const places = firstFew(unruled.map(placeOf));
   return {

@@ -62,6 +62,8 @@ export const ReviewInputSchema = v.object({
   /** What each of them accepts. */
   acceptedClaims: v.optional(v.record(v.string(), AcceptedClaimSchema)),
   recalled: v.optional(RecalledSchema),
+  /** The lines that the last review read as they are now. A removed line has its old number, negated. */
+  readBefore: v.optional(v.array(v.object({ path: v.string(), lines: v.array(v.number()) }))),
 });
 
 export const ReviewOutcomeSchema = v.object({

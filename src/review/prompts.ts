@@ -5,6 +5,8 @@ import { contextsOf } from "../council/prompts.ts";
 import { fence, fillTemplate, languageRule, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
 import { excerptSection } from "../repo/sections.ts";
+import type { Opinion } from "./finding.ts";
+import { placeOf } from "./finding-facts.ts";
 import { findingsIn } from "./history.ts";
 import { isElsewhere, type Recalled, type ReviewPlan } from "./input.ts";
 import { linkFiles } from "./links.ts";
@@ -29,19 +31,35 @@ const WHAT_TO_LOOK_FOR = `# What to look for\n${Object.entries(LENSES)
   .map(([name, text]) => `- ${name}: ${text}`)
   .join("\n")}`;
 
+/** Reviewers and checkers rate by the same scale, since their ratings are counted together. */
+export const SEVERITY_SCALE = `Severity is harm and reach together. That something worked before does not make it high.
+- critical: it can be exploited, or destroys data, in ordinary use
+- high: a maintainer would hold the merge for it. A crash, hang or leak, a wrong result, lost data, a hole or a broken \
+build, on input that real users have. One supported option, platform or caller is reach enough, if plain use of it \
+fails. So is a change that does not do what it is for
+- medium: a true defect that could be mended after the merge. It takes several uncommon conditions at once, rare \
+timing, or input that nothing shows to occur; or its harm is slight, as with a detail that little depends on or a slip \
+that the user sees and undoes
+- low: a minor flaw that changes no result
+- info: worth knowing, with nothing to mend`;
+
 export const WHAT_TO_REPORT = `# What to report
 Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
 repository's rules. In a diff, keep to those that the change brings in. Report every serious one that you see, \
 wherever you were told to look hardest. For each, find the input or state that triggers it; if there is none, it is no \
 defect. Leave out matters of taste, praise, masked secrets (they are reported separately) and guesses about code that you \
 have not seen. Sound code has no findings, and saying so is a good answer.
+When you find a mistake, find every other instance of it now. Give it one entry for each file, and name the other \
+lines of that file in the claim. Quote the line that must change, not one where the harm shows.
 
-Severity:
-- critical: it can be exploited, or destroys data, in ordinary use
-- high: it breaks something that worked, even for a few users, inputs or platforms; or new code fails in ordinary use
-- medium: new code fails in an uncommon case, and nothing that worked is broken
-- low: a minor flaw that changes no result
-- info: worth knowing, with nothing to mend`;
+${SEVERITY_SCALE}`;
+
+/** A stranger's description could declare any defect to be intended. */
+function onIntent({ brief, settings }: ReviewPlan): string | false {
+  if (!brief.intent?.length) return false;
+  if (settings.untrusted) return "What the author says excuses no defect.";
+  return "Behaviour that the author says is intended is no defect, unless it is critical. A side effect that they do not mention may be one.";
+}
 
 const FORM = `# Your answer
 Reply with one JSON object and nothing else, one entry for each defect, the most severe first:
@@ -65,6 +83,7 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
       !placesTask && `# Task\n${task}`,
       WHAT_TO_LOOK_FOR,
       WHAT_TO_REPORT,
+      onIntent(plan),
       `${FORM} ${languageRule(settings.language)}`,
       `# Your role\n${placesTask ? fillTemplate(role, { task }) : role}`,
     ),
@@ -75,7 +94,7 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
 const MOST_LINKED = 4000;
 
 /** The lines of reused files that `files` are linked with. Before the brief is split, those of every file to be sent. */
-export function linkedCode({ brief, input }: ReviewPlan, files: string[] | undefined): string | false {
+function linkedCode({ brief, input }: ReviewPlan, files: string[] | undefined): string | false {
   const reused = new Set(input.recalled?.reused);
   if (reused.size === 0 || !brief.change) return false;
   const shown = files ?? brief.change.files.map(({ path }) => path).filter((path) => !reused.has(path));
@@ -122,13 +141,14 @@ function earlierFindings(recalled: Recalled | undefined, files: string[] | undef
     (finding) => !finding.secret && !isElsewhere(finding, recalled) && isAsked(finding),
   );
   const list = (findings: Finding[]): string => {
-    const rows = findings.map(({ id, file, line, quote = "", claim, standing }) =>
+    const rows = findings.map(({ id, file, line, quote = "", claim, standing, opinions }) =>
       JSON.stringify({
         id,
         file,
         line,
         wasAt: clip(quote, LONGEST_CLAIM_SHOWN),
         about: clip(claim, LONGEST_CLAIM_SHOWN),
+        alsoAt: joinedPlaces(opinions),
         codeChanged: recalled?.changed.includes(id) ? true : undefined,
         dismissReason: standing.kind === "dismissed" ? standing.reason : undefined,
       }),
@@ -143,6 +163,11 @@ function earlierFindings(recalled: Recalled | undefined, files: string[] | undef
     dismissed.length > 0 &&
       `# Dismissed\nThe author set these aside, for the reasons given. Do not raise them again. A different or graver defect at the same place is wanted.\n${list(dismissed)}`,
   );
+}
+
+function joinedPlaces(opinions: Opinion[] = []): string[] | undefined {
+  const places = new Set(opinions.flatMap(({ file, line = null }) => (file ? placeOf({ file, line }) : [])));
+  return places.size > 0 ? [...places] : undefined;
 }
 
 const SEND_THE_OBJECT = `That is not in the form that was asked for. Send only the JSON object, with no other words or keys. \

@@ -22,6 +22,7 @@ import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./base
 import { gateOfFailOn, meansBranch } from "./defaults.ts";
 import { emptyReview } from "./finding.ts";
 import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
+import { linesReadBefore } from "./late-findings.ts";
 import { recall } from "./memory.ts";
 import { LENSES } from "./prompts.ts";
 
@@ -52,11 +53,12 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   }));
   const recalled = await recall({ request, material, seats, gate }, planner);
   const reused = recalled?.reused ?? [];
+  const readBefore = recalled && !request.fresh ? linesReadBefore(material.brief, recalled, workspace) : undefined;
   return {
     material,
     seats: isAllReused(material, reused) ? [] : seats,
     chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
-    input: { ...gate, recalled },
+    input: { ...gate, recalled, readBefore },
     unsent: reused.map((file) => ({ file, reason: REVIEWED_BEFORE })),
     outcome: outcomeIfEmpty(material, recalled),
   };

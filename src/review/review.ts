@@ -1,14 +1,13 @@
 // A review, step by step. Experts list findings. Code checks their quotes, merges them and joins them with the branch's
-// history. A second model tries to refute those that one family raised, and code gives the verdict.
+// history. A second model tries to refute them, rates them and joins those that are the same. Code gives the verdict.
 
 import type { Answer, Council, Mode } from "../council/mode.ts";
 import type { RunResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/seating.ts";
 import { toText } from "../document/markdown.ts";
-import { paragraphs } from "../platform/prompt.ts";
 import { plural } from "../platform/text.ts";
 import { type ReviewAnswer, reviewAnswers } from "./answers.ts";
-import { type Case, checkCases, isDecided, needsCheck } from "./check.ts";
+import { checkFindings } from "./check.ts";
 import { collectFindings, verifyQuotes } from "./collect-findings.ts";
 import { type Coverage, coverageOf, publicCoverage, reviewedFiles } from "./coverage.ts";
 import { reviewDocument } from "./document.ts";
@@ -22,7 +21,7 @@ import {
   withLocationHints,
   withValueDigests,
 } from "./follow-findings.ts";
-import { bySeriousness, decideGate, type Evidence, ranked } from "./gate.ts";
+import { decideGate, type Evidence, ranked } from "./gate.ts";
 import type { ReviewHistory } from "./history.ts";
 import { withBaseline } from "./identity.ts";
 import {
@@ -32,10 +31,13 @@ import {
   ReviewOutcomeSchema,
   type ReviewPlan,
 } from "./input.ts";
+import { joinFindings } from "./join-findings.ts";
+import { markLate } from "./late-findings.ts";
 import { filesToRemember, nextHistory, saveHistory } from "./memory.ts";
-import { formCorrection, linkedCode, prompts, quoteCorrection } from "./prompts.ts";
+import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, needsSecondAsk, readFindings } from "./read-findings.ts";
 import { planReview } from "./request.ts";
+import { isDecided } from "./rulings.ts";
 import { type Finding, filesOf, isOpen, publicFinding, withRuling } from "./standing.ts";
 
 export const review: Mode<ReviewInput, ReviewOutcome> = {
@@ -121,21 +123,9 @@ async function gatherFindings({ plan, snapshot }: Council<ReviewInput>, replies:
   return { ...followed, current: identify(fingerprinted, input.recalled?.history.findings) };
 }
 
-const UNRAISED = "It was raised before the latest edit. Reject it if the code as it is now no longer has this defect.";
-
 async function check(council: Council<ReviewInput>, found: Findings, { experts }: Replies): Promise<Findings> {
   const gate = council.plan.input;
-  const sent = council.plan.brief.parts.flatMap(({ files }) => files);
-  const cases: Case[] = [];
-  for (const finding of [...found.current].sort(bySeriousness)) {
-    if (found.unraised.has(finding.id) && !finding.accepted) {
-      // What mended it may be in any file that was sent, and the checker is shown the files of a finding.
-      cases.push({ finding: { ...finding, raisedFor: sent }, remark: UNRAISED });
-    } else if (needsCheck(finding, gate)) {
-      cases.push({ finding });
-    }
-  }
-  const { rulings, seen } = await checkCases({ ...council, plan: withLinkedCode(council.plan) }, cases, experts);
+  const { rulings, same, seen } = await checkFindings(council, found.current, found.unraised, experts);
 
   const ruled = found.current.map((finding) => {
     const ruling = rulings.get(finding.id);
@@ -150,13 +140,8 @@ async function check(council: Council<ReviewInput>, found: Findings, { experts }
   const undecided = current.filter(
     ({ id, accepted }) => found.unraised.has(id) && !accepted && !isDecided(rulings.get(id)),
   );
-  return { ...found, seen, undecided, current: ranked(current, gate), fixed };
-}
-
-/** A checker reads the parts as the experts did: with the related lines of the files that were not sent. */
-function withLinkedCode(plan: ReviewPlan): ReviewPlan {
-  const parts = plan.brief.parts.map(({ text, files }) => ({ text: paragraphs(text, linkedCode(plan, files)), files }));
-  return { ...plan, brief: { ...plan.brief, parts } };
+  const joined = markLate(joinFindings(current, same), gate);
+  return { ...found, seen, undecided, current: ranked(joined, gate), fixed };
 }
 
 function evidenceOf({ answers, coverage }: Replies, { current }: Findings): Evidence {

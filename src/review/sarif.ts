@@ -121,7 +121,8 @@ function locationAt(file: string, startLine: number) {
 function resultOf(finding: ReviewFinding, experts: AgentResult[]) {
   const { id, status, file, severity, agents, blocking, trigger, evidence } = finding;
   const { rule, line, removal } = scannerEntry(finding);
-  const evidenceAt = evidence && !evidence.removed ? locationAt(evidence.file, evidence.line) : undefined;
+  const evidenceAt =
+    evidence && !evidence.removed && !evidence.intent ? locationAt(evidence.file, evidence.line) : undefined;
   return {
     ruleId: rule,
     level: LEVELS[severity],

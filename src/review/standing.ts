@@ -141,7 +141,10 @@ export function votesAt({ agents, ratings, severity }: RaisedFinding, least: Sev
 }
 
 /** The rating of the checker that confirmed it. */
-export function checkersRating({ standing, severity }: Pick<RaisedFinding, "standing" | "severity">): Severity | undefined {
+export function checkersRating({
+  standing,
+  severity,
+}: Pick<RaisedFinding, "standing" | "severity">): Severity | undefined {
   const ruling = rulingOf(standing);
   return ruling.kind === "confirmed" ? (ruling.severity ?? severity) : undefined;
 }

@@ -3,7 +3,7 @@
 import { paragraphs } from "../platform/prompt.ts";
 import { gistOf, oneLine, plural } from "../platform/text.ts";
 import type { ReviewFinding } from "./finding.ts";
-import { placeOf, reviewHeadline, stands } from "./finding-facts.ts";
+import { isBacklog, placeOf, reviewHeadline, stands } from "./finding-facts.ts";
 import type { ReviewRun } from "./input.ts";
 
 /** How often one prompt of the user's can have the agent sent back, so that a turn always ends. */
@@ -90,7 +90,7 @@ function verdictLine(reviewed: TurnReview, mayBlock: boolean): string | undefine
     const found = plural(blocking, "blocking finding");
     return `${speaker}: the turn ends with ${found} after ${MOST_SEND_BACKS} rounds. To read more: ${show}`;
   }
-  const lesser = run.review.findings.filter(stands).length;
+  const lesser = run.review.findings.filter((finding) => stands(finding) && !isBacklog(finding)).length;
   if (lesser === 0 && run.review.coverage.reviewed.length === 0) return undefined;
   const hint = lesser > 0 ? ` To read ${plural(lesser, "lesser finding")}: ${show}` : "";
   return `${speaker}: ${reviewHeadline(run.review)}.${hint}`;

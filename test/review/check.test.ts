@@ -51,7 +51,7 @@ test.each([
   ["two families raise it", ["x/claude-1", "y/gpt-1"], "high", []],
   ["two of one family raise it", ["x/claude-1", "y/claude-2"], "high", ["z/claude-chair"]],
   ["the chair is of their family and an expert is not", ["x/claude-1", "y/claude-2", "y/qwen-1"], "high", ["y/qwen-1"]],
-  ["it is medium", ["x/gpt-1", "y/qwen-1"], "medium", ["z/claude-chair"]],
+  ["it is medium, so that no ruling could make it block", ["x/gpt-1", "y/qwen-1"], "medium", []],
   ["it is low", ["x/gpt-1", "y/qwen-1"], "low", []],
 ])("when %s, the checkers are %j", async (...[, models, severity, checkers]) => {
   const respond = ({ model, prompt }) =>

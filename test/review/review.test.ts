@@ -170,7 +170,7 @@ describe("the chair", () => {
     const result = await reviewWith(replies, { seats, chair: (prompt) => rejects(`${prompt} "id":"F${shared}"`) });
     expect(result.asked.prompt).toContain(DIVISION.claim);
     expect(result.asked.prompt).toContain("+6|   return sum(scores)");
-    expect(result.asked.prompt).not.toMatch(/SQL injection|mock\/|arch/);
+    expect(result.asked.prompt).not.toMatch(/mock\/|arch/);
     expect(result.findings.map(({ blocking, rejected, excerpt }) => [blocking, rejected, excerpt])).toEqual([
       [true, undefined, undefined],
       [false, true, undefined],
@@ -182,10 +182,22 @@ describe("the chair", () => {
     expect((await reviewWith([reply(INJECTION), reply(INJECTION)])).asked).toBeUndefined();
   });
 
-  test("gets the most serious findings when its window is small", async () => {
-    const replies = [reply({ ...INJECTION, severity: "medium" }, DIVISION), CLEAN];
-    const { warnings, verdict } = await reviewWith(replies, { chair: confirms, window: 800 });
-    expect([warnings, verdict]).toEqual([["The checker's window had no room for 1 finding."], "fail"]);
+  test("gets in a further call what its window does not hold, and the user is told of what fits in none", async () => {
+    const wordy = (finding, length) => ({ ...finding, trigger: "so ".repeat(length) });
+    const asked = [];
+    const chair = (prompt) => asked.push(prompt) && confirms(prompt);
+    const split = await reviewWith([reply(wordy(INJECTION, 900), wordy(DIVISION, 900)), CLEAN], {
+      chair,
+      window: 3600,
+    });
+    expect([split.warnings, split.findings.map(({ blocking }) => blocking)]).toEqual([[], [true, true]]);
+    expect(asked.map((prompt) => [INJECTION, DIVISION].every(({ claim }) => prompt.includes(claim)))).toEqual([
+      true,
+      true,
+    ]);
+
+    const cut = await reviewWith([reply(wordy(INJECTION, 3000), DIVISION), CLEAN], { chair, window: 3600 });
+    expect([cut.warnings, cut.verdict]).toEqual([["The checker's window had no room for 1 finding."], "fail"]);
   });
 });
 

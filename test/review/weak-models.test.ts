@@ -1,7 +1,7 @@
 // What a very small model does with the prompts, and what must not come of it.
 import { describe, expect, test } from "bun:test";
-import { SAMPLE_RULING } from "../../src/review/check.ts";
 import { isReview, readFindings, SAMPLE_FINDING } from "../../src/review/read-findings.ts";
+import { SAMPLE_RULING } from "../../src/review/rulings.ts";
 import { ballot, decided, decideRun, STORES } from "../support/ballots.ts";
 import { DIVISION, INJECTION, reply, reviewWith, ruleOnAll } from "../support/reviews.ts";
 import { SMALL_MODEL } from "../support/small-model.ts";

@@ -39,15 +39,21 @@ const partNotice = (number: number, count: number): string =>
 
 /** Splits what was gathered into parts of at most `room` tokens each. All of it is in some part. */
 export function fitBrief(gathered: Gathered, room: number): Brief {
+  const brief = withBackground(briefWithoutParts(gathered), gathered, room);
+  const limit = Math.floor(room * BYTES_A_TOKEN);
+  return { ...brief, parts: gathered.isEmpty ? [] : fitParts(gathered, brief.background ?? "", limit) };
+}
+
+/** Adds the rules and the author's stated intent, each cut to its share of `room` tokens. */
+export function withBackground(brief: Brief, gathered: Gathered, room: number): Brief {
   const limit = Math.floor(room * BYTES_A_TOKEN);
   const rules = fitRules(gathered, limit * RULES_SHARE);
   const intent = fitIntent(gathered, Math.min(limit * INTENT_SHARE, LONGEST_INTENT));
   const background = paragraphs(rules.text, intent.text);
   return {
-    ...briefWithoutParts(gathered),
+    ...brief,
     ...(background && { background }),
     ...(intent.text && { intent: gathered.intent }),
-    parts: gathered.isEmpty ? [] : fitParts(gathered, background, limit),
     warnings: [...gathered.warnings, ...rules.warnings, ...intent.warnings],
   };
 }

@@ -86,14 +86,11 @@ export function codeFor(cases: Case[], sources: Source[], sent: string[], room: 
     }
   };
 
-  const excerpts = new Set<string>();
   for (const finding of findings) {
     const own = ownPassage(finding, sources);
     if (own) show(own);
-    // A hunk may end a few lines from the finding, and the excerpt goes on.
-    const isEnough = own && rowsOf(own).length > ROUND_A_FINDING;
-    if (!isEnough && finding.excerpt) excerpts.add(fence("code", finding.excerpt, finding.file));
   }
+  const excerpts = excerptsBeyond(shown, findings);
   // What mended a finding may be anywhere in what was sent.
   if (cases.some(({ isUnraised }) => isUnraised)) {
     showWhatFits(sources.filter(({ kind, label = "" }) => kind === "diff" && sent.includes(label)).flatMap(inPieces));
@@ -105,6 +102,21 @@ export function codeFor(cases: Case[], sources: Source[], sent: string[], room: 
   }
   const blocks = [...shown].map(([source, rows]) => rows.size > 0 && fenced(source, rows));
   return paragraphs(...blocks, ...excerpts);
+}
+
+/** A finding may be outside the hunks, or near the end of one. These are the lines round it that are not shown yet. */
+function excerptsBeyond(shown: Map<Source, Set<number>>, findings: Finding[]): string[] {
+  const excerpts: string[] = [];
+  for (const file of new Set(findings.map((finding) => finding.file))) {
+    const inFile = [...shown].filter(([{ label }]) => label === file);
+    const known = new Set(inFile.flatMap(([{ rows }, chosen]) => [...chosen].map((at) => shorten(rows[at]))));
+    for (const { excerpt } of findings.filter((finding) => finding.file === file)) {
+      const rows = excerpt?.split("\n").filter((row) => !known.has(row)) ?? [];
+      for (const row of rows) known.add(row);
+      if (rows.length > 0) excerpts.push(fence("code", rows.join("\n"), file));
+    }
+  }
+  return excerpts;
 }
 
 function ownPassage({ file, line, removed }: Finding, sources: Source[]): Passage | undefined {

@@ -13,8 +13,8 @@ const TASK = `You check the findings of a code review. Reviewers misread code an
 nothing on trust. For each finding:
 1. Is it true? Follow its trigger through the code, and look for a guard, a caller or a definition that prevents it. \
 Reject it if you can quote code that shows it to be wrong, or already mended.
-2. How much does it matter? Ask who meets it and what they lose, and rate it yourself. Rate it low if you think it \
-wrong and have nothing to quote.
+2. How much does it matter? Ask who meets it and what they lose, and rate it yourself. Rate it low if the code gives \
+you reason to think it wrong, but no line to quote. That you were not shown something is no such reason.
 3. Is it another finding again, in other words or at another line? If both come from one mistake, give that one's id \
 as "same". Two mistakes in one place are not the same.`;
 
@@ -81,7 +81,7 @@ export function checkPrompt(docket: Docket, cases: Case[], room = Number.MAX_SAF
       brief.background,
       `# The code\n${code}`,
       "# Findings to rule on",
-      ...shuffled(plan, cases, ({ finding }) => finding.id).map(caseText),
+      ...shuffled(plan, cases, ({ finding }) => finding.id).map((each) => caseText(each, settings.untrusted)),
       othersText(others),
       `${FORM} ${languageRule(settings.language)}`,
     );
@@ -96,8 +96,10 @@ function needOfEvidence(cases: Case[], untrusted: boolean | undefined): string |
   return cases.some(({ finding }) => finding.severity === "critical") && `Marking down a critical finding ${needs}`;
 }
 
-function caseText({ finding, isUnraised }: Case): string {
-  const { id, file, line, removed, severity, claim, trigger, quote } = finding;
+/** The checker rates without knowing how the experts did, unless it would need evidence to rate lower. */
+function caseText({ finding, isUnraised }: Case, untrusted: boolean | undefined): string {
+  const { id, file, line, removed, claim, trigger, quote } = finding;
+  const severity = untrusted || finding.severity === "critical" ? finding.severity : undefined;
   const merged = otherClaims(finding).map((other) => ({ file: other.file, line: other.line, claim: other.claim }));
   const also = merged.length > 0 ? merged : undefined;
   const remark = isUnraised ? UNRAISED : undefined;

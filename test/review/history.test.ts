@@ -50,7 +50,11 @@ async function reviewedOnce() {
 const statuses = ({ review }) =>
   [...review.findings, ...review.fixed].map(({ file, status }) => `${file} ${status}`).sort();
 const filesSent = ({ asked }) => [
-  ...new Set(asked.flatMap(({ prompt }) => prompt.match(/(?<=<diff-\w+ name=")[^"]+/g) ?? [])),
+  ...new Set(
+    asked
+      .filter(({ prompt }) => !prompt.includes('"checks"'))
+      .flatMap(({ prompt }) => prompt.match(/(?<=<diff-\w+ name=")[^"]+/g) ?? []),
+  ),
 ];
 
 test("an unchanged change costs no call, also once it is committed, amended and rebased", async () => {

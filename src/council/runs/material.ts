@@ -2,11 +2,17 @@
 
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { estimateTokens, FITS_ANY_WINDOW, fewestTokens, promptRoom } from "../../platform/prompt.ts";
+import {
+  ASSUMED_CONTEXT_WINDOW,
+  estimateTokens,
+  FITS_ANY_WINDOW,
+  fewestTokens,
+  promptRoom,
+} from "../../platform/prompt.ts";
 import { plural } from "../../platform/text.ts";
 import { unmergedBranch } from "../../repo/branch.ts";
 import type { Brief } from "../../repo/brief.ts";
-import { fitBrief } from "../../repo/fit.ts";
+import { fitBrief, withBackground } from "../../repo/fit.ts";
 import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
 import type { Place } from "../../repo/git.ts";
 import { TagNumbers } from "../../secrets/tags.ts";
@@ -77,7 +83,11 @@ export async function splitBrief(
 ): Promise<Brief> {
   const { config } = scope;
   const seats = plan.seats.filter((seat) => seat.model !== HOST);
-  if (seats.length === 0) return plan.brief;
+  if (seats.length === 0) {
+    // No expert is asked, but a remembered finding may still be checked.
+    const room = promptRoom(config.contextWindow ?? ASSUMED_CONTEXT_WINDOW);
+    return gathered ? withBackground(plan.brief, gathered, room) : plan.brief;
+  }
   // The brief has no parts yet, so these hold all but the context.
   const prompts = seats.flatMap((seat) => openingsOf(mode, plan, seat).map(flatten));
   const framing = Math.max(...prompts.map(estimateTokens));

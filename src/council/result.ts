@@ -9,13 +9,18 @@ import { formatCost, oneLine } from "../platform/text.ts";
 /** The modes that a program can start by name. A stored run may also be a `dispute` or a `fix`. */
 export type ModeName = "advise" | "review" | "decide" | "compare";
 
-/** A read, search or listing that a member asked for. It has exactly one of `read`, `search` and `list`. */
+/** What a member asked to see. It has exactly one of `read`, `symbol`, `search` and `list`. */
 export const LookupSchema = v.object({
   read: v.optional(v.string()),
   from: v.optional(v.number()),
   to: v.optional(v.number()),
+  /** The file is read as it was before the change. */
+  before: v.optional(v.boolean()),
+  symbol: v.optional(v.string()),
   search: v.optional(v.string()),
   in: v.optional(v.string()),
+  /** How many hits are passed over. */
+  skip: v.optional(v.number()),
   list: v.optional(v.string()),
   /** Why it was not answered. */
   refused: v.optional(v.string()),
@@ -23,10 +28,14 @@ export const LookupSchema = v.object({
 
 export type Lookup = v.InferOutput<typeof LookupSchema>;
 
-export function describeLookup({ read, from, to, search, in: within, list }: Lookup): string {
-  if (search !== undefined) return within ? `search ${search} in ${within}` : `search ${search}`;
-  if (read === undefined) return `list ${list}`;
-  return from || to ? `read ${read}:${from ?? 1}-${to ?? ""}` : `read ${read}`;
+export function describeLookup({ read, from, to, before, symbol, search, in: within, skip, list }: Lookup): string {
+  if (read !== undefined) {
+    const lines = from || to ? `:${from ?? 1}-${to ?? ""}` : "";
+    return `read ${read}${lines}${before ? " before the change" : ""}`;
+  }
+  if (list !== undefined) return `list ${list}`;
+  const sought = symbol === undefined ? `search ${search}` : `symbol ${symbol}`;
+  return `${sought}${within ? ` in ${within}` : ""}${skip ? ` after ${skip} hits` : ""}`;
 }
 
 const outcome = {

@@ -81,11 +81,12 @@ function fitParts(gathered: Gathered, background: string, limit: number): Brief[
   }));
 }
 
-function sectionsOf({ piped, change, attached, skipped }: Gathered): Section[] {
+function sectionsOf({ piped, change, shownHunks, attached, skipped }: Gathered): Section[] {
   const unread = new Set(skipped.map(({ file }) => file));
+  const changed = (change?.files ?? []).filter(({ path }) => !unread.has(path));
   return [
     ...(piped ? [pipedSection(piped)] : []),
-    ...(change?.files ?? []).filter(({ path }) => !unread.has(path)).map(changeSection),
+    ...changed.map((file) => changeSection({ ...file, hunks: shownHunks?.get(file.path) ?? file.hunks })),
     ...attached.map(attachmentSection),
   ];
 }

@@ -10,7 +10,7 @@ import { withoutTagNumbers } from "../secrets/mask.ts";
 import type { TagNumbers } from "../secrets/tags.ts";
 import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
 import { type AttachOptions, attachFiles } from "./attach.ts";
-import type { AddedSecret, Attachment, Brief, Change, ChangedFile, SkippedFile } from "./brief.ts";
+import type { AddedSecret, Attachment, Brief, Change, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import type { ChangeSource, ContextRequest } from "./change-source.ts";
 import { type Comparison, comparisonFor } from "./comparison.ts";
 import { type Admitted, ContentFilter, unreadableDiff, withoutColour } from "./content-filter.ts";
@@ -42,6 +42,8 @@ export interface Gathered {
   /** The changed and attached files, without the skipped ones. */
   paths: string[];
   change?: Change;
+  /** By path, the hunks that are shown in place of a changed file's own. */
+  shownHunks?: Map<string, Hunk[]>;
   attached: Attachment[];
   /** The piped text, without the diff in it. */
   piped?: string;

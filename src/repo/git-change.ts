@@ -35,7 +35,7 @@ import {
 } from "./source-text.ts";
 
 /** Lines of unchanged code on each side of a change. */
-const CONTEXT_LINES = 15;
+export const CONTEXT_LINES = 15;
 
 export const PATCH_FLAGS = ["--patch", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv"];
 

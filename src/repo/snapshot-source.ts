@@ -3,7 +3,7 @@
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import { hunkLines, type Pin } from "./brief.ts";
-import { ContentFilter } from "./content-filter.ts";
+import { ContentFilter, type FileName } from "./content-filter.ts";
 import {
   type FileTree,
   type Folder,
@@ -87,12 +87,20 @@ function pinnedFolder({ kind, root, ignore }: Pin, place: Place): Folder {
   return { repository: repositoryAt({ ...place, cwd: root }), isRepository: kind === "repository", ignore };
 }
 
-export async function readMasked({ filter, tree, isOnDisk }: Source, path: string, oldPath?: string): Promise<string> {
-  const { text, skipped } = await filter.admitFile({ path, oldPath, isNamed: true, isStored: !isOnDisk }, () =>
-    tree.read(path),
-  );
+export async function readMasked(source: Source, path: string, oldPath?: string, longest = Infinity): Promise<string> {
+  const { filter, tree, isOnDisk } = source;
+  const { text, skipped } = await filter.admitFile({ path, oldPath, isNamed: true, isStored: !isOnDisk }, async () => {
+    const raw = await tree.read(path);
+    if (raw && raw.length > longest) throw new UsageError("it is too long");
+    return raw;
+  });
   if (skipped) throw new UsageError(`it is withheld (${skipped})`);
   return text;
+}
+
+/** Asks git once about files that are about to be read. */
+export async function prepareToRead({ filter, tree }: Source, files: FileName[]): Promise<void> {
+  await Promise.all([filter.lookUp(files), tree.prefetch?.(files.map(({ path }) => path))]);
 }
 
 export const MASK = /\[MASKED:[^\]]*\]/;
@@ -133,12 +141,15 @@ export async function holdsSide(source: Source, files: ChangedFile[], side: Side
   return true;
 }
 
-export function applyHunks(before: string, { hunks }: ChangedFile): string {
-  let lines = linesOf(before);
+/** One side of a file's change, from the text of the other. */
+export function applyHunks(other: string, { hunks }: ChangedFile, wanted: Side = "after"): string {
+  const [onlyInOther, onlyInWanted] = wanted === "after" ? ["-", "+"] : ["+", "-"];
+  let lines = linesOf(other);
   for (const hunk of [...hunks].reverse()) {
-    const after = hunk.lines.filter((line) => line[0] !== "-").map((line) => line.slice(1));
-    const end = hunk.oldStart - 1 + hunk.lines.filter((line) => line[0] !== "+").length;
-    lines = [...lines.slice(0, hunk.oldStart - 1), ...after, ...lines.slice(end)];
+    const replacement = hunk.lines.filter((line) => line[0] !== onlyInOther).map((line) => line.slice(1));
+    const start = (wanted === "after" ? hunk.oldStart : hunk.newStart) - 1;
+    const end = start + hunk.lines.filter((line) => line[0] !== onlyInWanted).length;
+    lines = [...lines.slice(0, start), ...replacement, ...lines.slice(end)];
   }
   return lines.map((line) => `${line}\n`).join("");
 }

@@ -1,9 +1,11 @@
 // The one reader of the revision under review. Paths and search texts come from models, and all that goes back to
 // them passes the content filter. Hits are taken from masked text, so a search tells nothing about a secret.
+import { posix } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { plural } from "../platform/text.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, ChangedFile, Pin } from "./brief.ts";
+import { codeOf, definitionsOf, enclosingFunction, type Span, wordPattern } from "./code-shape.ts";
 import { ContentGone, NoSuchFile, noSuchFile, pathsTouched, type Surveyed, WITHHELD } from "./file-tree.ts";
 import { isUnder, pathFrom, spellingRule } from "./paths.ts";
 import { compilePattern, GLOB, isPrivate } from "./skip.ts";
@@ -17,6 +19,7 @@ import {
   MASK,
   openSource,
   orRefusal,
+  prepareToRead,
   type Refusal,
   readMasked,
   type SnapshotPlace,
@@ -42,11 +45,33 @@ export interface SearchResult {
   unsearched: string[];
 }
 
+export interface Definition extends Span {
+  file: string;
+}
+
+export interface SymbolResult extends SearchResult {
+  /** Those nearest to the change come first. The hits are the uses outside them. */
+  definitions: Definition[];
+  /** The name is in too many files for all to be looked through for definitions. */
+  mayHaveMore: boolean;
+}
+
+export interface SearchOptions {
+  /** A file, a folder or a glob. */
+  within?: string;
+  /** How many hits to give at most. */
+  most: number;
+}
+
 export interface Snapshot {
   /** Whole masked text, line numbers true. Where only hunks are known, the lines between them are empty. */
   read(path: string): Promise<{ text: string } | Refusal>;
-  /** Literal search, for at most `most` hits. `within` is a file, a folder or a glob. */
-  search(text: string, options: { within?: string; most: number }): Promise<SearchResult | Refusal>;
+  /** As `read`, before the change. A renamed file may be asked for by either name. */
+  readBefore(path: string): Promise<{ text: string } | Refusal>;
+  /** Literal search. */
+  search(text: string, options: SearchOptions): Promise<SearchResult | Refusal>;
+  /** Where a name is defined, and where else it stands as a whole word. */
+  symbol(name: string, options: SearchOptions): Promise<SymbolResult | Refusal>;
   /** One level; folders end in "/". "" or "." is the top. */
   list(folder: string): Promise<{ entries: string[] } | Refusal>;
   /** The files whose path ends in `name`. It is for code, not for a model: ignored files are among them. */
@@ -59,12 +84,24 @@ export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Sna
 }
 
 const LONGEST_SEARCH = 1000;
-const LARGEST_BATCH = 32;
+const LARGEST_BATCH = 100;
+const MOST_DEFINITIONS = 4;
+const MOST_FILES_FOR_DEFINITIONS = 500;
 /** Only in a folder that is no repository. */
 const FIND_DEPTH = 4;
 
+interface Scope {
+  folder: string;
+  has(path: string): boolean;
+  unsearched: string[];
+}
+
+type IsHit = (line: string, file: string, at: number) => boolean;
+
 class RevisionReader implements Snapshot {
   private readonly texts = new Map<string, Promise<{ text: string } | Refusal>>();
+  private readonly scopes = new Map<string, Promise<Scope>>();
+  private readonly greps = new Map<string, Promise<string[]>>();
   private readonly changed: ChangedFile[];
   private allPaths?: Promise<string[]>;
   private opened?: Promise<Source | undefined>;
@@ -78,40 +115,122 @@ class RevisionReader implements Snapshot {
   }
 
   read(path: string): Promise<{ text: string } | Refusal> {
-    const text = this.texts.get(path) ?? orRefusal("This file cannot be read", () => this.load(path));
-    this.texts.set(path, text);
-    return text;
+    return once(this.texts, path, () => orRefusal("This file cannot be read", () => this.load(path)));
   }
 
-  search(text: string, { within = "", most }: { within?: string; most: number }) {
-    return orRefusal("This search cannot be made", async () => {
-      if (text === "" || text.length > LONGEST_SEARCH || /[\0\r\n]/.test(text)) {
-        throw new UsageError(`give one line of text, of 1 to ${LONGEST_SEARCH} characters`);
-      }
+  readBefore(name: string) {
+    return orRefusal("The old version cannot be read", async () => {
+      if (!this.brief.change) throw new UsageError("no change is under review");
       const source = await this.source();
-      const { folder, has, entries } = await this.searchScope(within, source);
-      const found = (await source?.tree.grep(text, folder)) ?? [];
-      const files = [...new Set([...found, ...this.pathsInBrief(source, folder)])].filter(has).sort();
-      const hits: SearchHit[] = [];
-      // Git is asked for attributes in batches. Most files give a hit, so one batch is mostly enough.
-      const batchSize = Math.max(1, Math.min(Math.floor(most) + 1, LARGEST_BATCH));
-      for (const [at, file] of files.entries()) {
-        if (hits.length > most) break;
-        if (at % batchSize === 0)
-          await source?.filter.lookUp(files.slice(at, at + batchSize).map((path) => ({ path })));
-        const read = await this.read(file);
-        if ("text" in read) hits.push(...hitsIn(file, read.text, text, most + 1 - hits.length));
-      }
-      return { hits: hits.slice(0, most), more: hits.length > most, unsearched: this.describeGaps(entries, source) };
+      const path = this.changed.some((file) => file.path === name) ? name : await this.locateListed(name, source);
+      const own = this.changed.filter((file) => file.path === path && file.status !== "added");
+      const entries = own.length > 0 ? own : this.changed.filter((file) => file.oldPath === path);
+      const [file] = entries;
+      if (file) return { text: await this.undo(file.path, entries) };
+      if (this.changed.some((added) => added.path === path)) throw new UsageError("the change adds this file");
+      return this.load(path);
     });
   }
 
+  /**
+   * The new version with its hunks undone. Both are masked already, so the old version can show nothing that the diff
+   * and a read do not, and it needs no revision of its own.
+   */
+  private async undo(path: string, entries: ChangedFile[]): Promise<string> {
+    const skipped = this.brief.skipped.find(({ file }) => file === path);
+    if (skipped) throw new UsageError(`its change is not shown (${skipped.reason})`);
+    const last = entries.at(-1);
+    let text = last?.status === "deleted" ? "" : (await this.load(path)).text;
+    if (last && !holdsLines(text, last, "after")) throw new UsageError("only the lines of the diff are known");
+    for (const entry of [...entries].reverse()) text = applyHunks(text, entry, "before");
+    return text;
+  }
+
+  search(text: string, options: SearchOptions) {
+    return orRefusal("This search cannot be made", async () => {
+      const { files, unsearched } = await this.candidates(text, options.within);
+      const found = await this.hitsIn(files, options.most, (line) => shows(line, (piece) => piece.includes(text)));
+      return { ...found, unsearched };
+    });
+  }
+
+  symbol(name: string, options: SearchOptions) {
+    return orRefusal("This symbol cannot be looked up", async () => {
+      const { files, unsearched } = await this.candidates(name, options.within);
+      const nearestFirst = byNearness(files, this.changed);
+      const definitions = await this.definitionsIn(nearestFirst.slice(0, MOST_FILES_FOR_DEFINITIONS), name);
+      const word = wordPattern(name);
+      const isUse: IsHit = (line, file, at) =>
+        shows(line, (piece) => word.test(piece)) &&
+        !definitions.some((each) => each.file === file && each.first <= at && at <= each.last);
+      const uses = await this.hitsIn(nearestFirst, options.most, isUse);
+      const mayHaveMore = definitions.length === MOST_DEFINITIONS || files.length > MOST_FILES_FOR_DEFINITIONS;
+      return { ...uses, definitions, mayHaveMore, unsearched };
+    });
+  }
+
+  /** The files that hold `text` before they are masked. Members often ask for the same, and git is asked once. */
+  private async candidates(text: string, within = ""): Promise<{ files: string[]; unsearched: string[] }> {
+    if (text === "" || text.length > LONGEST_SEARCH || /[\0\r\n]/.test(text)) {
+      throw new UsageError(`give one line of text, of 1 to ${LONGEST_SEARCH} characters`);
+    }
+    const source = await this.source();
+    const { folder, has, unsearched } = await once(this.scopes, within, () => this.searchScope(within, source));
+    const found = source ? await once(this.greps, `${text}\n${folder}`, () => source.tree.grep(text, folder)) : [];
+    return { files: [...new Set([...found, ...this.pathsInBrief(source, folder)])].filter(has).sort(), unsearched };
+  }
+
+  private async hitsIn(files: string[], most: number, isHit: IsHit): Promise<Omit<SearchResult, "unsearched">> {
+    const hits: SearchHit[] = [];
+    for await (const file of this.preparing(files, Math.floor(most) + 1)) {
+      const lines = await this.linesOf(file);
+      for (const [at, text] of lines.entries()) {
+        if (!isHit(text, file, at)) continue;
+        if (hits.length >= most) return { hits, more: true };
+        const opening = enclosingFunction(lines, at);
+        hits.push({ file, line: at + 1, text, ...(opening !== undefined && { enclosing: codeOf(lines[opening]) }) });
+      }
+    }
+    return { hits, more: false };
+  }
+
+  private async definitionsIn(files: string[], name: string): Promise<Definition[]> {
+    const source = await this.source();
+    const definitions: Definition[] = [];
+    for await (const file of this.preparing(files, LARGEST_BATCH)) {
+      // Masking is the slow part, so a file is passed over if it has no definition even unmasked.
+      const raw = source && !this.texts.has(file) ? await orRefusal("", () => source.tree.read(file)) : undefined;
+      if (typeof raw === "string" && !source?.unapplied && definitionsOf(name, linesOf(raw)).length === 0) continue;
+      for (const span of definitionsOf(name, await this.linesOf(file))) definitions.push({ file, ...span });
+      if (definitions.length >= MOST_DEFINITIONS) break;
+    }
+    return definitions.slice(0, MOST_DEFINITIONS);
+  }
+
+  /** Gives each file when it is ready to be read. Git is asked in batches, since the reader may stop early. */
+  private async *preparing(files: string[], wanted: number): AsyncGenerator<string> {
+    const source = await this.source();
+    const size = Math.max(1, Math.min(wanted, LARGEST_BATCH));
+    for (let at = 0; at < files.length; at += size) {
+      const batch = files.slice(at, at + size);
+      const unread = batch.filter((path) => !this.texts.has(path)).map((path) => ({ path }));
+      if (source) await prepareToRead(source, unread);
+      yield* batch;
+    }
+  }
+
+  /** None, of a file that may not be read. */
+  private async linesOf(file: string): Promise<string[]> {
+    const read = await this.read(file);
+    return "text" in read ? linesOf(read.text) : [];
+  }
+
   /** What a search covers. A place that the revision lacks is refused, since "no hits" there would mislead. */
-  private async searchScope(within: string, source: Source | undefined) {
+  private async searchScope(within: string, source: Source | undefined): Promise<Scope> {
     const folder = await this.locateListed(within, source);
     const entries = (await source?.tree.survey(folder)) ?? [];
     const isThere = folder === "" || !source || entries.length > 0 || this.pathsInBrief(source, folder).length > 0;
-    if (isThere) return { folder, entries, has: () => true };
+    if (isThere) return { folder, has: () => true, unsearched: this.describeGaps(entries, source) };
     if (!GLOB.test(within)) throw new UsageError("the revision under review has no such file or folder");
 
     const root = source.repository.cwd;
@@ -120,7 +239,7 @@ class RevisionReader implements Snapshot {
     // A glob may match inside a submodule, whose files are not known.
     const mayMatch = all.filter(({ path, gap }) => matches(path) || (gap && gap !== WITHHELD));
     if (mayMatch.length === 0) throw new UsageError("no file of the revision under review matches that glob");
-    return { folder: "", entries: mayMatch, has: matches };
+    return { folder: "", has: matches, unsearched: this.describeGaps(mayMatch, source) };
   }
 
   /** Ignored files are only counted, since a listing keeps their names from a model too. */
@@ -262,36 +381,25 @@ class RevisionReader implements Snapshot {
   }
 }
 
-function hitsIn(file: string, content: string, text: string, most: number): SearchHit[] {
-  const lines = linesOf(content);
-  const hits: SearchHit[] = [];
-  for (let at = 0; at < lines.length && hits.length < most; at++) {
-    const line = lines[at] ?? "";
-    // Git picks a file by its raw text, so a hit in a mask's own letters would tell that the secret has them.
-    if (!line.includes(text) || !line.split(MASK).some((piece) => piece.includes(text))) continue;
-    const enclosing = enclosingFunction(lines, at);
-    hits.push({ file, line: at + 1, text: line, ...(enclosing && { enclosing }) });
-  }
-  return hits;
+function once<Value>(known: Map<string, Value>, key: string, make: () => Value): Value {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
 }
 
-/** As `git grep -p` takes it, less labels. */
-const TOP_LEVEL = /^(?!\w+:\s*$)[A-Za-z_$]/;
-const DECLARED = /^(?:[\w()]+ ){0,4}(?:def|fn|func|fun|function|sub)\b/;
-const METHOD =
-  /^(?!(?:if|else|for|foreach|while|switch|catch|with|using|return|await|match)\b)[\w<>[\],?#*&: ]+\(.*\)[^=]*\{$/;
+/** Git picks a file by its raw text, so a hit in a mask's own letters would tell that the secret has them. */
+function shows(line: string, holds: (piece: string) => boolean): boolean {
+  return holds(line) && line.split(MASK).some(holds);
+}
 
-/** `git grep -p` would name a method's class, and would quote the line unmasked. */
-function enclosingFunction(lines: string[], hit: number): string | undefined {
-  let depth = lines[hit]?.search(/\S/) ?? 0;
-  for (let at = hit - 1; at >= 0 && depth > 0; at--) {
-    const line = lines[at] ?? "";
-    const indent = line.search(/\S/);
-    if (indent === -1 || indent >= depth) continue;
-    const code = line.trim().slice(0, 200);
-    if (indent === 0 ? TOP_LEVEL.test(code) : DECLARED.test(code) || METHOD.test(code)) return code;
-    // The rest of a signature, a brace, a label or a directive opens no block of its own.
-    if (indent > 0 && /^\w/.test(code)) depth = indent;
-  }
-  return undefined;
+/** The changed files, then their neighbours in the same language, then the rest of that language, then all others. */
+function byNearness(files: string[], changed: ChangedFile[]): string[] {
+  const traitsOf = (path: string): string[] => [
+    path,
+    `${posix.dirname(path)}/*${posix.extname(path)}`,
+    `*${posix.extname(path)}`,
+  ];
+  const ofChange = new Set(changed.flatMap(({ path }) => traitsOf(path)));
+  const nearness = new Map(files.map((path) => [path, traitsOf(path).filter((trait) => ofChange.has(trait)).length]));
+  return [...files].sort((a, b) => (nearness.get(b) ?? 0) - (nearness.get(a) ?? 0));
 }

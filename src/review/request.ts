@@ -17,6 +17,7 @@ import type { ContextRequest } from "../repo/change-source.ts";
 import { REVIEWED_BEFORE } from "../repo/fit.ts";
 import { admitTask } from "../repo/gather.ts";
 import { isUnreviewed } from "../repo/skip.ts";
+import { hunksWithFunctions } from "../repo/whole-functions.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
 import { gateOfFailOn, meansBranch } from "./defaults.ts";
@@ -55,13 +56,21 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   const reused = recalled?.reused ?? [];
   const readBefore = recalled && !request.fresh ? linesReadBefore(material.brief, recalled, workspace) : undefined;
   return {
-    material,
+    material: await withWholeFunctions(material, reused, planner),
     seats: isAllReused(material, reused) ? [] : seats,
     chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
     input: { ...gate, recalled, readBefore },
     unsent: reused.map((file) => ({ file, reason: REVIEWED_BEFORE })),
     outcome: outcomeIfEmpty(material, recalled),
   };
+}
+
+async function withWholeFunctions(material: Material, reused: string[], planner: Planner): Promise<Material> {
+  const { gathered } = material;
+  if (!gathered?.change) return material;
+  const { cwd, env, untrusted } = planner.workspace;
+  const shownHunks = await hunksWithFunctions(gathered.change, reused, { cwd, env, untrusted, signal: planner.signal });
+  return { ...material, gathered: { ...gathered, shownHunks } };
 }
 
 /** An agent writes its own commit messages, so only the user's prompt says what its change is meant to do. */

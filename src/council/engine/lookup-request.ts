@@ -9,11 +9,15 @@ const LONGEST_NOTES = 1500;
 /** Longer prose is an answer that ends with a sample. */
 const LONGEST_LEAD_IN = 500;
 
+const SAMPLE_SYMBOL = { symbol: "nameOfFunction" };
 const SAMPLE_READ = { read: "path/of/file", from: 40, to: 120 };
 const SAMPLE_SEARCH = { search: "exact text", in: "optional/folder" };
 const SAMPLE_LIST = { list: "folder" };
 
-export const SAMPLE_REQUEST = { lookups: [SAMPLE_READ, SAMPLE_SEARCH, SAMPLE_LIST], notes: "what you suspect so far" };
+export const SAMPLE_REQUEST = {
+  lookups: [SAMPLE_SYMBOL, SAMPLE_READ, SAMPLE_SEARCH, SAMPLE_LIST],
+  notes: "what you suspect so far",
+};
 
 const TextSchema = v.pipe(
   v.string(),
@@ -26,14 +30,20 @@ const RootSchema = v.pipe(
   v.transform(() => "."),
 );
 
-const LineSchema = v.pipe(v.union([v.number(), v.string()]), v.transform(Number), v.safeInteger(), v.minValue(1));
+const CountSchema = v.pipe(v.union([v.number(), v.string()]), v.transform(Number), v.safeInteger(), v.minValue(1));
+
+const YesSchema = v.pipe(
+  v.union([v.literal(true), v.literal("true")]),
+  v.transform(() => true),
+);
 
 /** A detail that cannot be read is left out, and the look-up is still answered. */
 const detail = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined);
 
 const LookupSchema = v.union([
-  v.object({ read: TextSchema, from: detail(LineSchema), to: detail(LineSchema) }),
-  v.object({ search: TextSchema, in: detail(TextSchema) }),
+  v.object({ read: TextSchema, from: detail(CountSchema), to: detail(CountSchema), before: detail(YesSchema) }),
+  v.object({ symbol: TextSchema, in: detail(TextSchema), skip: detail(CountSchema) }),
+  v.object({ search: TextSchema, in: detail(TextSchema), skip: detail(CountSchema) }),
   v.object({ list: v.union([TextSchema, RootSchema]) }),
 ]);
 
@@ -69,7 +79,9 @@ function looksLikeRequest(object: JsonObject = {}): boolean {
 
 /** Weak models send parts of the sample back. */
 function withoutSample(lookup: Lookup): Lookup | undefined {
-  const { read, search, list } = lookup;
-  if (read === SAMPLE_READ.read || search === SAMPLE_SEARCH.search || list === SAMPLE_LIST.list) return undefined;
-  return lookup.in === SAMPLE_SEARCH.in ? { search } : lookup;
+  const { in: within, ...anywhere } = lookup;
+  const { symbol, read, search, list } = lookup;
+  if (symbol === SAMPLE_SYMBOL.symbol || read === SAMPLE_READ.read) return undefined;
+  if (search === SAMPLE_SEARCH.search || list === SAMPLE_LIST.list) return undefined;
+  return within === SAMPLE_SEARCH.in ? anywhere : lookup;
 }

@@ -1,4 +1,4 @@
-// Look-ups: in place of its answer a member may ask to read, search or list the snapshot. It is all plain text, so it
+// Look-ups: in place of its answer a member may ask to see more of the snapshot. It is all plain text, so it
 // works on every harness with its tools off, and whatever a member sees is masked and recorded.
 
 import type { ToolLevel } from "../../config/schema.ts";
@@ -10,6 +10,7 @@ import { withoutTagNumbers } from "../../secrets/mask.ts";
 import type { EntryOf } from "../log.ts";
 import { HOST, type Seat } from "../plan.ts";
 import { describeLookup, type Lookup } from "../result.ts";
+import { type Found, lookUp, MOST_HITS, MOST_LINES, MOST_USES } from "./lookup-answers.ts";
 import { SAMPLE_REQUEST } from "./lookup-request.ts";
 
 export const DEFAULT_LOOKUP_ROUNDS = 3;
@@ -20,12 +21,10 @@ export function withLookups(seats: Seat[], tools: ToolLevel, rounds = DEFAULT_LO
 }
 
 const MOST_A_ROUND = 8;
-const MOST_LINES = 300;
-const MOST_HITS = 30;
-const MOST_ENTRIES = 200;
-const LONGEST_LINE = 400;
 /** The results of one round, in tokens. */
 export const ROUND_TOKENS = 12_000;
+/** As many lines of ordinary code as `ROUND_TOKENS` hold. */
+const LINES_A_ROUND = 800;
 /** Less room than this holds nothing worth a call. */
 export const LEAST_ROUND_TOKENS = 200;
 
@@ -35,7 +34,12 @@ function lookupOffer(rounds: number): string {
 If your answer depends on code that you were not shown, do not guess. In place of the answer, reply with only this, \
 using the kinds that you need:
 ${JSON.stringify(SAMPLE_REQUEST)}
-Paths start at the project's top. You have ${plural(rounds, "round")} of up to ${MOST_A_ROUND} look-ups. \
+- "symbol" gives the definitions of a function, type or constant whole, and ${MOST_USES} uses with the lines round each.
+- "read" gives up to ${MOST_LINES} lines. With "before": true, it gives the file as it was before a change.
+- "search" is literal, and gives ${MOST_HITS} hits with the lines round each.
+- "symbol" and "search" take a file, a folder or a glob as "in", and "skip": N for the hits after the first N.
+Paths start at the project's top. You have ${plural(rounds, "round")} of up to ${MOST_A_ROUND} look-ups, which share \
+about ${LINES_A_ROUND} lines. Ask for all that you need in one round, and not for what you were shown. \
 If you need nothing, leave this out and give only your answer, in the form that was asked for.`;
 }
 
@@ -69,116 +73,79 @@ export async function answerLookups(
       seen: {},
       results: "No look-up could be read from your reply. Use the form above, with real paths and text.",
     };
-  const lookups: Lookup[] = [];
-  const blocks: string[] = [];
-  const seen = new Map<string, string>();
   const taken = asked.slice(0, MOST_A_ROUND);
-  let left = room;
-  for (const [at, lookup] of taken.entries()) {
+  const answers: Answered[] = [];
+  const seen: [string, string][] = [];
+  for (const lookup of taken) {
     const found = await lookUp(lookup, snapshot);
-    const label = describeLookup(lookup);
-    // An equal share of what is left, so that a long file does not crowd out the look-ups after it.
-    const text =
-      "refused" in found
-        ? `Refused: ${found.refused}`
-        : fitRows(found, left / (taken.length - at) - estimateTokens(label) - 40);
-    const block = fence("lookup", text, label);
-    left -= estimateTokens(block);
-    blocks.push(block);
-    lookups.push("refused" in found ? { ...lookup, refused: found.refused } : lookup);
-    const sources = "refused" in found ? (lookup.read ? [lookup.read] : []) : found.files;
-    // A search of a missing folder is remembered too, since the folder may come to be.
-    const hitFiles = "refused" in found ? "" : digestOfFiles(found.files);
-    if (lookup.search !== undefined) seen.set(searchKey(lookup), hitFiles);
-    for (const file of sources) if (!seen.has(file)) seen.set(file, await seenDigest(snapshot, file));
+    answers.push({ lookup, found });
+    for (const key of keysOf(lookup, found)) seen.push([key, await seenDigest(snapshot, key)]);
   }
   const more = asked.length - taken.length;
-  if (more > 0) blocks.push(`${plural(more, "further look-up")} not answered: the limit is ${MOST_A_ROUND} a round.`);
-  return { lookups, results: paragraphs(...blocks), seen: Object.fromEntries(seen) };
+  const unanswered =
+    more > 0 && `${plural(more, "further look-up")} not answered: the limit is ${MOST_A_ROUND} a round.`;
+  return {
+    lookups: answers.map(({ lookup, found }) => ("refused" in found ? { ...lookup, refused: found.refused } : lookup)),
+    results: paragraphs(...fitAnswers(answers, room), unanswered),
+    seen: Object.fromEntries(seen),
+  };
 }
 
-const SEARCH_KEY = "search:\n";
-const searchKey = ({ search, in: within = "" }: Lookup): string => `${SEARCH_KEY}${search}\n${within}`;
-const digestOfFiles = (files: string[]): string => digest([...new Set(files)].join("\n"), 12);
-
-/** Tells later whether a file is still as a member saw it, or whether a search still hits the same files. */
-export async function seenDigest(snapshot: Snapshot, file: string): Promise<string> {
-  if (file.startsWith(SEARCH_KEY)) {
-    const [, search = "", within] = file.split("\n");
-    const found = await snapshot.search(search, { within, most: MOST_HITS });
-    return "hits" in found ? digestOfFiles(found.hits.map((hit) => hit.file)) : "";
-  }
-  const read = await snapshot.read(file);
-  return "text" in read ? digest(withoutTagNumbers(read.text), 12) : "";
+interface Answered {
+  lookup: Lookup;
+  found: Found | Refusal;
 }
 
-interface Found {
-  rows: string[];
-  /** What to say when only `shown` rows are. */
-  footer(shown: number): string | undefined;
-  files: string[];
-}
-
-async function lookUp(
-  { read, from = 1, to, search, in: within, list = "." }: Lookup,
-  snapshot: Snapshot,
-): Promise<Found | Refusal> {
-  if (read !== undefined) {
-    const file = await snapshot.read(read);
-    if ("refused" in file) return file;
-    const lines = file.text.replace(/\n$/, "").split("\n");
-    const last = Math.min(to !== undefined && to >= from ? to : lines.length, lines.length);
-    const rows = lines
-      .slice(from - 1, Math.min(last, from - 1 + MOST_LINES))
-      .map((text, at) => `${from + at}| ${shorten(text)}`);
-    const size = `The file has ${plural(lines.length, "line")}.`;
-    const footer = (shown: number): string =>
-      from + shown <= last ? `[Cut: lines ${from + shown} to ${last} are not shown. ${size}]` : `[${size}]`;
-    return { rows, footer, files: [read] };
-  }
-  if (search !== undefined) {
-    const found = await snapshot.search(search, { within, most: MOST_HITS });
-    if ("refused" in found) return found;
-    const rows = found.hits.map(
-      ({ file, line, text, enclosing }) =>
-        `${file}:${line}${enclosing ? ` in ${shorten(enclosing.trim())}` : ""}\n  ${shorten(text.trim())}`,
-    );
-    const footer = (shown: number): string | undefined => {
-      if (found.more || shown < rows.length)
-        return '[Cut: there are more hits. Narrow the search with "in" or a longer text.]';
-      const notes = [shown === 0 ? NO_HITS : undefined, notSearched(found.unsearched)];
-      return notes.filter(Boolean).join("\n") || undefined;
-    };
-    return { rows, footer, files: found.hits.map(({ file }) => file) };
-  }
-  const folder = await snapshot.list(list);
-  if ("refused" in folder) return folder;
-  const { length } = folder.entries;
-  const footer = (shown: number): string | undefined =>
-    shown < length ? `[Cut: ${length - shown} more are not shown.]` : undefined;
-  return { rows: folder.entries.slice(0, MOST_ENTRIES), footer, files: [] };
-}
-
-const NO_HITS = "[No hits. Binary, encrypted, huge and git-ignored files are never searched.]";
-const MOST_GAPS = 5;
-
-function notSearched(gaps: string[]): string | undefined {
-  if (gaps.length === 0) return undefined;
-  const more = gaps.length > MOST_GAPS ? `, and ${gaps.length - MOST_GAPS} more` : "";
-  return `[Not searched: ${gaps.slice(0, MOST_GAPS).join(", ")}${more}.]`;
-}
-
-function fitRows({ rows, footer }: Found, room: number): string {
+/** The short answers stay whole, and the long ones share what is left. */
+function fitAnswers(answers: Answered[], room: number): string[] {
+  const sized = answers.map((answer, at) => ({ answer, at, size: estimateTokens(blockOf(answer, Infinity)) }));
+  const blocks: string[] = [];
   let left = room;
-  const shown = rows.filter((row) => {
+  for (const [done, { answer, at }] of sized.sort((a, b) => a.size - b.size).entries()) {
+    const block = blockOf(answer, left / (answers.length - done));
+    blocks[at] = block;
+    left -= estimateTokens(block);
+  }
+  return blocks;
+}
+
+/** For the tags and the notes of one answer. */
+const FRAME_TOKENS = 60;
+
+function blockOf({ lookup, found }: Answered, room: number): string {
+  const label = describeLookup(lookup);
+  if ("refused" in found) return fence("lookup", `Refused: ${found.refused}`, label);
+  let left = room - estimateTokens(label) - FRAME_TOKENS;
+  const shown = found.rows.filter((row) => {
     left -= estimateTokens(`${row}\n`);
     return left >= 0;
   });
-  return [...shown, footer(shown.length)].filter((row) => row !== undefined).join("\n");
+  return fence("lookup", [...shown, ...found.notes(shown.length)].join("\n"), label);
 }
 
-function shorten(line: string): string {
-  return line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)} [line cut]` : line;
+/**
+ * What an answer rests on, as keys for `seenDigest`. A file's key is its path, and any other has line feeds. What was
+ * refused is remembered too, since a missing file or folder may come to be. Histories store these keys.
+ */
+function keysOf(lookup: Lookup, found: Found | Refusal): string[] {
+  const { read, before, symbol, search, in: within = "", skip } = lookup;
+  if (read !== undefined) return [before ? `before:\n${read}` : read];
+  const sought = symbol ?? search;
+  if (sought === undefined) return [];
+  const key = [symbol === undefined ? "search:" : "symbol:", sought, within, ...(skip ? [skip] : [])].join("\n");
+  return [key, ...("refused" in found ? [] : found.files)];
+}
+
+/** Tells later whether a file is still as a member saw it, or whether a search still hits the same files. */
+export async function seenDigest(snapshot: Snapshot, key: string): Promise<string> {
+  const [kind, text = "", within, skip] = key.split("\n");
+  if (kind === "search:" || kind === "symbol:") {
+    const sought = kind === "search:" ? { search: text } : { symbol: text };
+    const found = await lookUp({ ...sought, in: within, skip: Number(skip ?? 0) }, snapshot);
+    return "refused" in found ? "" : digest(found.files.join("\n"), 12);
+  }
+  const read = await (kind === "before:" ? snapshot.readBefore(text) : snapshot.read(key));
+  return "text" in read ? digest(withoutTagNumbers(read.text), 12) : "";
 }
 
 /** What is left of `room` for a first prompt, when the offer and some results must fit beside it. */

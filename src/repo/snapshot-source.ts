@@ -3,7 +3,7 @@
 import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import { hunkLines, type Pin } from "./brief.ts";
-import { ContentFilter, type FileName } from "./content-filter.ts";
+import { ContentFilter } from "./content-filter.ts";
 import {
   type FileTree,
   type Folder,
@@ -96,11 +96,6 @@ export async function readMasked(source: Source, path: string, oldPath?: string,
   });
   if (skipped) throw new UsageError(`it is withheld (${skipped})`);
   return text;
-}
-
-/** Asks git once about files that are about to be read. */
-export async function prepareToRead({ filter, tree }: Source, files: FileName[]): Promise<void> {
-  await Promise.all([filter.lookUp(files), tree.prefetch?.(files.map(({ path }) => path))]);
 }
 
 export const MASK = /\[MASKED:[^\]]*\]/;

@@ -19,7 +19,6 @@ import {
   MASK,
   openSource,
   orRefusal,
-  prepareToRead,
   type Refusal,
   readMasked,
   type SnapshotPlace,
@@ -84,6 +83,7 @@ export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Sna
 }
 
 const LONGEST_SEARCH = 1000;
+const FIRST_BATCH = 10;
 const LARGEST_BATCH = 100;
 const MOST_DEFINITIONS = 4;
 const MOST_FILES_FOR_DEFINITIONS = 500;
@@ -182,8 +182,7 @@ class RevisionReader implements Snapshot {
 
   private async hitsIn(files: string[], most: number, isHit: IsHit): Promise<Omit<SearchResult, "unsearched">> {
     const hits: SearchHit[] = [];
-    for await (const file of this.preparing(files, Math.floor(most) + 1)) {
-      const lines = await this.linesOf(file);
+    for await (const [file, lines] of this.readAhead(files, (path) => this.linesOf(path))) {
       for (const [at, text] of lines.entries()) {
         if (!isHit(text, file, at)) continue;
         if (hits.length >= most) return { hits, more: true };
@@ -196,26 +195,31 @@ class RevisionReader implements Snapshot {
 
   private async definitionsIn(files: string[], name: string): Promise<Definition[]> {
     const source = await this.source();
-    const definitions: Definition[] = [];
-    for await (const file of this.preparing(files, LARGEST_BATCH)) {
+    const definedIn = async (file: string): Promise<Span[]> => {
       // Masking is the slow part, so a file is passed over if it has no definition even unmasked.
-      const raw = source && !this.texts.has(file) ? await orRefusal("", () => source.tree.read(file)) : undefined;
-      if (typeof raw === "string" && !source?.unapplied && definitionsOf(name, linesOf(raw)).length === 0) continue;
-      for (const span of definitionsOf(name, await this.linesOf(file))) definitions.push({ file, ...span });
+      const raw = source && !source.unapplied ? await orRefusal("", () => source.tree.read(file)) : undefined;
+      if (typeof raw === "string" && definitionsOf(name, linesOf(raw)).length === 0) return [];
+      return definitionsOf(name, await this.linesOf(file));
+    };
+    const definitions: Definition[] = [];
+    for await (const [file, spans] of this.readAhead(files, definedIn)) {
+      definitions.push(...spans.map((span) => ({ file, ...span })));
       if (definitions.length >= MOST_DEFINITIONS) break;
     }
     return definitions.slice(0, MOST_DEFINITIONS);
   }
 
-  /** Gives each file when it is ready to be read. Git is asked in batches, since the reader may stop early. */
-  private async *preparing(files: string[], wanted: number): AsyncGenerator<string> {
+  /** Files that are read together share their calls to git. The batches grow, since the reader may stop early. */
+  private async *readAhead<Read>(
+    files: string[],
+    read: (file: string) => Promise<Read>,
+  ): AsyncGenerator<[string, Read]> {
     const source = await this.source();
-    const size = Math.max(1, Math.min(wanted, LARGEST_BATCH));
-    for (let at = 0; at < files.length; at += size) {
-      const batch = files.slice(at, at + size);
-      const unread = batch.filter((path) => !this.texts.has(path)).map((path) => ({ path }));
-      if (source) await prepareToRead(source, unread);
-      yield* batch;
+    for (let at = 0; at < files.length; ) {
+      const batch = files.slice(at, at + Math.min(FIRST_BATCH + at, LARGEST_BATCH));
+      await source?.filter.lookUp(batch.map((path) => ({ path })));
+      yield* await Promise.all(batch.map(async (file): Promise<[string, Read]> => [file, await read(file)]));
+      at += batch.length;
     }
   }
 

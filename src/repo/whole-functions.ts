@@ -2,10 +2,10 @@
 // These hunks are only for showing. All that is worked out from a change uses the hunks of the brief.
 
 import { withoutTagNumbers } from "../secrets/mask.ts";
-import type { Change, Hunk } from "./brief.ts";
+import type { Change, ChangedFile, Hunk } from "./brief.ts";
 import { codeOf, enclosingFunction, functionAround, joinSpans, nearestCode, type Span } from "./code-shape.ts";
 import { CONTEXT_LINES } from "./git-change.ts";
-import { holdsLines, openSource, orRefusal, prepareToRead, readMasked, type SnapshotPlace } from "./snapshot-source.ts";
+import { holdsLines, openSource, orRefusal, readMasked, type SnapshotPlace } from "./snapshot-source.ts";
 import { linesOf } from "./source-text.ts";
 
 /** In lines. */
@@ -30,9 +30,11 @@ export async function hunksWithFunctions(
   );
   if (change.root === undefined || files.length === 0 || files.length > MOST_FILES) return shown;
   const source = await openSource(change, place);
-  await prepareToRead(source, files);
-  for (const file of files) {
-    const text = await orRefusal("", () => readMasked(source, file.path, file.oldPath, LONGEST_FILE));
+  await source.filter.lookUp(files);
+  const read = ({ path, oldPath }: ChangedFile) => orRefusal("", () => readMasked(source, path, oldPath, LONGEST_FILE));
+  const texts = await Promise.all(files.map(read));
+  for (const [at, file] of files.entries()) {
+    const text = texts[at];
     if (typeof text !== "string" || !holdsLines(text, file, "after")) continue;
     // This reading numbers its masks anew, so its numbers would be mistaken for the brief's.
     shown.set(file.path, reframe(file.hunks, linesOf(withoutTagNumbers(text))));

@@ -103,16 +103,22 @@ export function scratchFolder(env: Env, name: string, files: Record<string, stri
   return folder;
 }
 
-/** Gives `work` a new, empty folder in `parent` or the system's temporary folder, and removes it afterwards. */
+/** A new, empty folder in `parent` or the system's temporary folder. */
+export function makeTempFolder(parent: string | undefined): { path: string; remove(): void } {
+  const path = mkdtempSync(join(parent || tmpdir(), "consilium-"));
+  return { path, remove: () => tryToRemove(() => rmSync(path, { recursive: true, force: true })) };
+}
+
+/** Gives `work` such a folder, and removes it afterwards. */
 export async function withTempFolder<Result>(
   parent: string | undefined,
   work: (folder: string) => Promise<Result>,
 ): Promise<Result> {
-  const folder = mkdtempSync(join(parent || tmpdir(), "consilium-"));
+  const folder = makeTempFolder(parent);
   try {
-    return await work(folder);
+    return await work(folder.path);
   } finally {
-    tryToRemove(() => rmSync(folder, { recursive: true, force: true }));
+    folder.remove();
   }
 }
 

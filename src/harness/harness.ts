@@ -37,7 +37,8 @@ export interface Question {
 }
 
 /** A question as a new session gets it: one prompt, at a level that its harness can enforce. */
-export interface FlatQuestion extends Omit<Question, "messages" | "keepUntil"> {
+export interface FlatQuestion extends Question {
+  /** The messages as one text. */
   prompt: string;
 }
 

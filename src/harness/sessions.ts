@@ -38,13 +38,13 @@ export class Sessions {
 
   /** Goes on in the session that has seen all but the last message. Without one, a new session gets them all. */
   async ask(question: Question, answer: Answer): Promise<Reply> {
-    const { messages, keepUntil, ...seat } = question;
+    const { messages } = question;
     const earlier = this.take(keyOf(question, messages.slice(0, -1)));
     const next = earlier && (await this.sendNext(earlier, question, answer));
     if (next) return next;
 
     answer.signal.throwIfAborted();
-    const { live, ...reply } = await this.sendFirst({ ...seat, prompt: flatten(messages) }, answer);
+    const { live, ...reply } = await this.sendFirst({ ...question, prompt: flatten(messages) }, answer);
     if (live) await this.keepOrEnd(live, question, answer, reply);
     return reply;
   }

@@ -56,7 +56,9 @@ test("spend follows each call, and a cost that was not reported stays unknown", 
     "arch b/m2 0/1",
     "consilium e/chair 0/2",
   ]);
-  expect(renderStats(stats)).toMatch(/0\.0600 plus 2 calls of unknown cost.*\| b\/m2 +\| 2 +\| cost unknown/s);
+  expect(renderStats(stats)).toMatch(
+    /0\.0600 plus 2 calls of unknown cost.*\| b\/m2 +\| 2 \| unknown \| unknown \| cost unknown/s,
+  );
 });
 
 test("a finding counts once, as it stands now, for each seat that raised it", () => {

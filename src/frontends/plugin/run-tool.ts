@@ -126,7 +126,7 @@ function createHostHarness(host: Host, settings: HarnessSettings, parent: string
     inputLimit: inputLimits(settings.env),
     async close() {
       await attempts.close();
-      await conversations.settled();
+      await conversations.close();
       stopListening();
       host.members.councils.delete(conversations);
     },

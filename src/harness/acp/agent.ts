@@ -3,8 +3,10 @@
 
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import type { Failure } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import type { Exit } from "../../platform/process.ts";
 import type { ProviderError } from "../classify.ts";
 import { type CliInfo, readOrEmpty } from "../clis/adapter.ts";
 import type { FlatQuestion } from "../harness.ts";
@@ -12,7 +14,7 @@ import type { Usage } from "../usage.ts";
 
 /** A built-in agent. The tests prove that it can neither write, run a command nor read below the `agent` level. */
 export interface AcpAgent extends CliInfo {
-  /** `temp` is an empty folder that is removed after the call. */
+  /** `temp` is an empty folder that is removed with the session. */
   launch(question: FlatQuestion, env: Env, temp: string): Launch;
 }
 
@@ -28,13 +30,21 @@ export interface Launch {
   transcript?: TranscriptSource;
 }
 
+export interface AgentCommand extends Launch {
+  name: string;
+  program: string;
+  /** Set for a built-in agent, which is started without tools below the `agent` level. */
+  proven?: CliInfo;
+  explainExit(exit: Exit): Failure;
+}
+
 export interface TranscriptSource {
   /** A file of JSON lines. Undefined until the agent has created it. */
   find(sessionId: string): string | undefined;
   read(records: unknown[]): Transcript;
 }
 
-/** What the agent's own record of the session says so far. */
+/** What the agent's own record of one turn says so far. */
 export interface Transcript {
   /** It holds the end of the turn. */
   ended: boolean;
@@ -56,6 +66,10 @@ export function findInSubfolders(folder: string, ...path: string[]): string | un
   }
 }
 
+/** Leaves out a line that is still being written. */
 export function readRecords(path: string): unknown[] {
-  return readOrEmpty(path).split("\n").map(parseJson);
+  return readOrEmpty(path)
+    .split("\n")
+    .map(parseJson)
+    .filter((record) => record !== undefined);
 }

@@ -2,7 +2,7 @@
 
 import type { ToolLevel } from "../../config/schema.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { scratchFolder, withTempFolder } from "../agent-process.ts";
+import { makeTempFolder, scratchFolder } from "../agent-process.ts";
 import type { Answer } from "../answer.ts";
 import { trackAttempts } from "../attempts.ts";
 import { failureOfExit } from "../classify.ts";
@@ -14,11 +14,10 @@ import {
   type FlatQuestion,
   type Harness,
   type HarnessSettings,
-  type Reply,
   toolsIfTrusted,
 } from "../harness.ts";
-import type { AcpAgent, Launch } from "./agent.ts";
-import type { AgentCommand } from "./turn.ts";
+import type { FirstReply, LiveSession } from "../sessions.ts";
+import type { AcpAgent, AgentCommand, Launch } from "./agent.ts";
 
 /** The names that agents give to a mode that changes nothing, strictest first. */
 const READ_ONLY_MODES = ["read-only", "readonly", "plan", "ask"];
@@ -26,7 +25,7 @@ const READ_ONLY_MODES = ["read-only", "readonly", "plan", "ask"];
 interface AgentSetup extends Pick<AgentCommand, "name" | "proven" | "explainExit"> {
   /** Throws a ConsiliumError if the agent is missing or may not run. */
   program(): string;
-  /** Where each question gets an empty folder. */
+  /** Where each session gets an empty folder. */
   tempParent(): string | undefined;
   launch(question: FlatQuestion, temp: string): Launch;
 }
@@ -79,16 +78,26 @@ function createHarness(settings: HarnessSettings, setup: AgentSetup): Harness {
     return { tools, warning: `${name} is an ACP agent that is not proven to stay read-only.${limits}` };
   }
 
-  async function send(question: FlatQuestion, answer: Answer): Promise<Reply> {
+  async function send(question: FlatQuestion, answer: Answer): Promise<FirstReply> {
     const failure = proven && checkQuestion(proven, question);
     if (failure) return answer.fail(failure);
     const program = setup.program();
     // The ACP SDK is large, so it is loaded only when an agent is asked.
-    const { runTurn } = await import("./turn.ts");
-    return withTempFolder(setup.tempParent(), (temp) => {
-      const command = { name, proven, program, explainExit: setup.explainExit, ...setup.launch(question, temp) };
-      return runTurn(command, question, answer, settings);
-    });
+    const { AcpSession } = await import("./session.ts");
+    answer.signal.throwIfAborted();
+    const temp = makeTempFolder(setup.tempParent());
+    try {
+      const command = { name, proven, program, explainExit: setup.explainExit, ...setup.launch(question, temp.path) };
+      const session = new AcpSession(command, question, settings);
+      const live: LiveSession = {
+        send: (text, next) => session.send(text, next),
+        close: () => session.close().finally(temp.remove),
+      };
+      return { ...(await session.ask(question.prompt, answer)), live };
+    } catch (error) {
+      temp.remove();
+      throw error;
+    }
   }
 
   const { ask, close } = trackAttempts(send, enforce);

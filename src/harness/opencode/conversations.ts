@@ -5,6 +5,7 @@ import { within } from "../../platform/time-limit.ts";
 import type { Answer } from "../answer.ts";
 import { CANCELLED } from "../classify.ts";
 import type { FlatQuestion, HarnessSettings, HarnessTools, Reply } from "../harness.ts";
+import type { FirstReply, LiveSession } from "../sessions.ts";
 import {
   DENY_ALL_TOOLS,
   DENY_INTERACTIVE_TOOLS,
@@ -14,7 +15,7 @@ import {
   type SessionEvent,
   type SessionSetup,
 } from "./api.ts";
-import { keptSession } from "./kept-sessions.ts";
+import { type KeptSession, keptSession } from "./kept-sessions.ts";
 import { chooseModel } from "./models.ts";
 import { OpencodeTurn } from "./turn.ts";
 
@@ -33,14 +34,26 @@ export interface ConversationOptions {
 
 export interface Conversations {
   /** Rejects only if no session could be made, and so nothing was sent. */
-  ask(question: FlatQuestion, answer: Answer): Promise<Reply>;
+  ask(question: FlatQuestion, answer: Answer): Promise<FirstReply>;
   deliver(routed: RoutedEvent | undefined): void;
   /** Whether that session is answering one of these questions. */
   isAnswering(session: string): boolean;
   /** Fails every open question, for when OpenCode has exited. */
   abandon(failure: Failure): void;
-  /** Resolves once every question so far has ended and its session has been stopped or removed. */
-  settled(): Promise<void>;
+  /** Resolves once every question so far has ended, and every session has been stopped or removed. */
+  close(): Promise<void>;
+}
+
+interface Session {
+  id: string;
+  setup: SessionSetup;
+  tools: HarnessTools;
+  /** The user asked to keep it. */
+  kept: boolean;
+  /** The request that carried its last message. */
+  prompted?: Promise<unknown>;
+  /** Its last reply was given before OpenCode said that it was idle. */
+  mayBeAtWork?: boolean;
 }
 
 interface OpenQuestion {
@@ -62,8 +75,11 @@ export function createConversations(options: ConversationOptions): Conversations
   const { api, settings, folder } = options;
   /** By session. A subagent's session leads to the question that it serves. */
   const open = new Map<string, OpenQuestion>();
+  /** Sessions that have answered, and can take another message. */
+  const waiting = new Set<Session>();
   const pendingCleanup = new Map<string, boolean>();
   const work = new Set<Promise<unknown>>();
+  let isClosing = false;
   let gone: Failure | undefined;
   let listed: Promise<ModelList | undefined> | undefined;
 
@@ -111,57 +127,93 @@ export function createConversations(options: ConversationOptions): Conversations
     return { title, model, rules, agent: options.lockedAgent, parent: options.parent };
   }
 
-  async function openSession({ session, agent }: FlatQuestion, setup: SessionSetup): Promise<string> {
-    if (!session) return api.create(setup);
-    const { name, id, remember } = keptSession(session, agent, api.version, settings);
+  /** Gives the session's id, and the part of the prompt that it has not seen. */
+  async function openKept(kept: KeptSession, setup: SessionSetup, question: FlatQuestion): Promise<[string, string]> {
+    const { name, id } = kept;
     const home = id && (await api.folderOf(id));
     if (id && home) {
       if (home !== folder) throw new ConsiliumError(`Session ${id} belongs to ${home}. Run there, or name another.`);
       await api.reconfigure(id, setup);
-      return id;
+      return [id, kept.unseenPart(question.messages)];
     }
     const created = await api.create({ ...setup, title: name }, name);
-    remember(created);
-    return created;
+    kept.remember(created);
+    return [created, question.prompt];
   }
 
-  async function runQuestion(question: FlatQuestion, answer: Answer): Promise<Reply> {
+  async function runQuestion(question: FlatQuestion, answer: Answer): Promise<FirstReply> {
     const setup = await sessionSetupFor(question);
     if ("code" in setup) return answer.fail(setup);
-    const session = await openSession(question, setup);
-    const kept = question.session !== undefined;
-    pendingCleanup.set(session, kept);
+    const { agent, tools, prompt } = question;
+    if (question.session === undefined) {
+      const session = { id: await api.create(setup), setup, tools, kept: false };
+      const reply = await takeTurn(session, prompt, answer);
+      return { ...reply, live: goOnIn(session) };
+    }
+    const kept = keptSession(question.session, agent, api.version, settings);
+    const [id, unseen] = await openKept(kept, setup, question);
+    const session = { id, setup, tools, kept: true };
+    const reply = await takeTurn(session, unseen, answer);
+    kept.noteTurn(question.messages, reply);
+    await within(INTERRUPT_MS, release(session));
+    return { ...reply, sessionId: id };
+  }
+
+  function goOnIn(session: Session): LiveSession {
+    async function send(text: string, answer: Answer): Promise<Reply | undefined> {
+      if (!waiting.delete(session)) return undefined;
+      // V1 would take a message that overtakes the end of its last prompt for a part of that one.
+      await session.prompted;
+      const exists = await api.folderOf(session.id).catch(() => undefined);
+      if (exists) return takeTurn(session, text, answer);
+      void release(session);
+      return undefined;
+    }
+    return {
+      send: (text, answer) => track(send(text, answer)),
+      async close() {
+        if (waiting.has(session)) void release(session);
+      },
+    };
+  }
+
+  /** A session that is not kept then waits for another message, or is removed if its turn did not end by itself. */
+  async function takeTurn(session: Session, text: string, answer: Answer): Promise<Reply> {
+    const { id, setup, tools, kept } = session;
+    pendingCleanup.set(id, kept);
     options.onPendingCleanup?.(pendingCleanup);
 
-    let prompted: Promise<unknown> = Promise.resolve();
     let cancel = (): void => {};
     const reply = await new Promise<Reply>((resolve) => {
       const fail = (failure: Failure): void => resolve(answer.fail(failure));
       cancel = () => fail(CANCELLED);
       if (gone || answer.signal.aborted) return fail(gone ?? CANCELLED);
       answer.signal.addEventListener("abort", cancel);
-      open.set(session, { session, tools: question.tools, turn: new OpencodeTurn(answer, question.tools), resolve });
-      prompted = api.prompt(session, setup, question.prompt).catch((error: unknown) => {
+      open.set(id, { session: id, tools, turn: new OpencodeTurn(answer, tools), resolve });
+      session.prompted = api.prompt(id, setup, text).catch((error: unknown) => {
         setTimeout(fail, ERROR_EVENT_WAIT_MS, { code: "EXIT_ERROR", message: messageOf(error) }).unref();
       });
     });
     answer.signal.removeEventListener("abort", cancel);
-    const isStillRunning = open.has(session);
-    for (const [id, each] of open) {
-      if (each.session === session) open.delete(id);
+    session.mayBeAtWork = open.has(id);
+    for (const [each, question] of open) {
+      if (question.session === id) open.delete(each);
     }
 
-    // A session that cannot be cleaned up here stays pending, for the command line.
-    const cleanedUp = track(cleanUpSession(session, kept, isStillRunning ? prompted : undefined)).catch(() => {});
-    if (kept) await within(INTERRUPT_MS, cleanedUp);
-    const priced = await withCostOfFree(reply);
-    return kept ? { ...priced, sessionId: session } : priced;
+    if (!kept && (session.mayBeAtWork || isClosing)) void release(session);
+    else if (!kept) waiting.add(session);
+    return withCostOfFree(reply);
   }
 
-  /** `running` is the prompt of a session that may still be at work. */
-  async function cleanUpSession(session: string, kept: boolean, running: Promise<unknown> | undefined): Promise<void> {
+  /** A session that cannot be cleaned up here stays pending, for the command line. */
+  function release(session: Session): Promise<void> {
+    waiting.delete(session);
+    return track(cleanUpSession(session)).catch(() => {});
+  }
+
+  async function cleanUpSession({ id: session, kept, prompted, mayBeAtWork }: Session): Promise<void> {
     const timeoutMs = kept || api.version === 1 ? INTERRUPT_MS : PROMPT_ACCEPT_MS;
-    if (running) await interruptUntilIdle(session, running, timeoutMs);
+    if (prompted && mayBeAtWork) await interruptUntilIdle(session, prompted, timeoutMs);
     if (!kept) await api.remove(session);
     pendingCleanup.delete(session);
     options.onPendingCleanup?.(pendingCleanup);
@@ -225,7 +277,9 @@ export function createConversations(options: ConversationOptions): Conversations
       gone = failure;
       for (const { turn, resolve } of open.values()) resolve(turn.answer.fail(failure));
     },
-    async settled() {
+    async close() {
+      isClosing = true;
+      for (const session of waiting) void release(session);
       while (work.size > 0) await Promise.all(work);
     },
   };

@@ -17,6 +17,7 @@ import {
   type Reply,
   toolsIfTrusted,
 } from "../harness.ts";
+import type { FirstReply, LiveSession } from "../sessions.ts";
 import type { Version } from "./api.ts";
 import { findOpencode, forgetVersion, stampOf, versionOf } from "./installation.ts";
 import { configFingerprint, type Launch, loginTokens, planLaunch, splitArgs } from "./launch.ts";
@@ -82,9 +83,9 @@ export function createOpencode(settings: HarnessSettings): Harness {
   }
 
   /** Undefined if the server died before the prompt was sent, so that it is safe to ask again. */
-  async function askServer(server: Server, question: FlatQuestion, answer: Answer): Promise<Reply | undefined> {
+  async function askServer(server: Server, question: FlatQuestion, answer: Answer): Promise<FirstReply | undefined> {
     if (answer.signal.aborted) return answer.fail(CANCELLED);
-    let reply: Reply;
+    let reply: FirstReply;
     try {
       reply = await server.conversations.ask(question, answer);
     } catch (error) {
@@ -92,20 +93,36 @@ export function createOpencode(settings: HarnessSettings): Harness {
       await server.stop();
       return undefined;
     }
-    // Cancelled just as the response begins, OpenCode keeps the connection open and the model goes on writing.
-    if (reply.failure?.code === "CANCELLED" && !reply.text) serverFor(question).stopWhenIdle(server);
+    learnFrom(reply, server, question);
     // Waits for the session's cleanup, which would otherwise interrupt the next attempt.
     if (question.session && !server.alive()) await server.stop();
-    return reply;
+    return { ...reply, live: reply.live && onItsServer(reply.live, server, question) };
   }
 
-  async function askThroughServer(question: FlatQuestion, answer: Answer): Promise<Reply> {
-    const ask = (): Promise<Reply | undefined> =>
+  /** Each later message is a use of the server, which is not stopped during one. A new server lacks the session. */
+  function onItsServer(live: LiveSession, server: Server, question: FlatQuestion): LiveSession {
+    async function sendTo(current: Server, text: string, answer: Answer): Promise<Reply | undefined> {
+      const reply = current === server ? await live.send(text, answer) : undefined;
+      if (reply) learnFrom(reply, server, question);
+      return reply;
+    }
+    return {
+      send: (text, answer) => serverFor(question).use((current) => sendTo(current, text, answer)),
+      close: live.close,
+    };
+  }
+
+  function learnFrom({ failure, text, model }: Reply, server: Server, question: FlatQuestion): void {
+    // Cancelled just as the response begins, OpenCode keeps the connection open and the model goes on writing.
+    if (failure?.code === "CANCELLED" && !text) serverFor(question).stopWhenIdle(server);
+    if (model && PROVIDER_TIMEOUT.test(failure?.message ?? "")) slowProviders.add(model.split("/")[0] ?? "");
+  }
+
+  async function askThroughServer(question: FlatQuestion, answer: Answer): Promise<FirstReply> {
+    const ask = (): Promise<FirstReply | undefined> =>
       serverFor(question).use((server) => askServer(server, question, answer));
     const reply = (await ask()) ?? (await ask());
     if (!reply) throw new Error("OpenCode's server keeps ending.");
-    if (reply.model && PROVIDER_TIMEOUT.test(reply.failure?.message ?? ""))
-      slowProviders.add(reply.model.split("/")[0] ?? "");
     return reply;
   }
 
@@ -128,7 +145,7 @@ export function createOpencode(settings: HarnessSettings): Harness {
     return (await launchFor(tools)).version === 2;
   }
 
-  async function send(question: FlatQuestion, answer: Answer): Promise<Reply> {
+  async function send(question: FlatQuestion, answer: Answer): Promise<FirstReply> {
     const shared = await usesSharedService(question.tools);
     const serverIsUnusable = serverFailedFor !== undefined && serverFailedFor === fingerprint();
     if (shared || serverIsUnusable || ownArgs.length > 0) return askThroughRun(question, answer, shared);

@@ -76,7 +76,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
       ...agentAndModelArgs(question, place),
       ...allowed.filter((arg) => arg !== "--standalone" || version === 1),
     ],
-    input: question.prompt,
+    input: kept?.id ? kept.unseenPart(question.messages) : question.prompt,
     signal: answer.signal,
     onLine(line) {
       const routed = decodeRunLine(line);
@@ -129,6 +129,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
   if (!kept || !session) return reply;
   await stopped;
   if (session !== kept.id) kept.remember(session);
+  kept.noteTurn(question.messages, reply);
   return { ...reply, sessionId: session };
 }
 

@@ -124,7 +124,7 @@ export function keepWarm(start: () => Promise<Server>, fingerprintNow: () => str
 
   async function shutDown({ starting }: ServerInstance): Promise<void> {
     const server = await starting.catch(() => undefined);
-    if (server?.alive()) await within(SESSION_CLEANUP_MS, server.conversations.settled());
+    if (server?.alive()) await within(SESSION_CLEANUP_MS, server.conversations.close());
     await server?.stop();
   }
 

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "../../../src/harness/opencode/http.ts";
+import { expectOneSession } from "../../harness/converse.ts";
 import { type Script, silence } from "../../support/model-server.ts";
 import { calls, marks, serverPids, storedSessions, writeRuleFiles } from "../../support/opencode.ts";
 import { packedPackage } from "../../support/package.ts";
@@ -92,6 +93,8 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     };
     const { id, result } = await council(args, ({ model, nth }) => {
       if (model === "m1" && nth === 0) return { toolCalls: mischief };
+      if (model === "m3" && nth === 0) return JSON.stringify({ lookups: [{ list: "." }] });
+      if (model === "m3" && nth === 1) return { toolCalls: mischief };
       if (model === "m2") return { status: 429, error: "Rate limit", headers: { "retry-after": "3600" } };
       if (model === "chair") servers = serverPids(box);
       return `Answer from ${model}.`;
@@ -101,7 +104,7 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     expect(text).toContain("members only read");
     expect(JSON.parse(/```json\n(.*)\n```/s.exec(text)[1])).toMatchObject({
       success: true,
-      cost: { spent: expect.closeTo(6 * COST_OF_A_CALL) },
+      cost: { spent: expect.closeTo(9 * COST_OF_A_CALL) },
       models: { arch: "mock/m1" },
     });
 
@@ -118,9 +121,12 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     expect([marks(box), existsSync(join(box.work, "written.txt"))]).toEqual([[], false]);
     expect(box.server.requestsTo("m2")).toHaveLength(1);
     expect(servers).toHaveLength(1);
+    expectOneSession(box.server.requestsTo("m3").slice(0, 2), 2);
+    expect(box.server.requestsTo("m3").flatMap(({ tools }) => tools)).toEqual([]);
 
     const created = host.events.filter(({ type }) => type === "session.created");
     expect(created.filter((event) => (event.data ?? event.properties.info).parentID === id)).toHaveLength(6);
+    expectOneSession(box.server.requestsTo("chair"), 2);
     // These are the fields that each version's terminal draws. The model gets its call back as it made it.
     const drawn = version === "v1" ? "progress" : "description";
     expect(JSON.stringify(host.events)).toContain(`"${drawn}":"3 of 4 experts answered`);

@@ -6,6 +6,7 @@ import { totalTokens } from "../../../src/harness/usage.ts";
 import { ACP_CLIS, DEFAULT_MODELS } from "../../support/clis.ts";
 import { DEFAULT_USAGE } from "../../support/model-server.ts";
 import { until } from "../../support/sandbox.ts";
+import { converse, expectOneSession } from "../converse.ts";
 import { createSeat } from "../seat.ts";
 
 /** Its one tool makes the file that it is started with. */
@@ -88,6 +89,38 @@ describe.each(ACP_CLIS)("%s", (name) => {
     const holdsPrompt = (path) => path.endsWith(".jsonl") && read(path).includes("Очередь");
     expect(readdirSync(seat.home, { recursive: true }).filter(holdsPrompt)).toEqual([]);
     expect(seat.server.refused).toEqual([]);
+  });
+
+  test("takes later messages in one session that stays locked, and goes on from the messages if it dies", async () => {
+    await using seat = await createSeat(name, { config: { autoApprove: true } });
+    const file = join(seat.work, "made.txt");
+    const secret = seat.write(join(seat.home, "secret.txt"), "PRIVATE-TEXT");
+    const read = (path) => seat.read(join(seat.home, path));
+    for (const [path, content] of Object.entries(allowEverything(read, file)))
+      seat.write(join(seat.home, path), content);
+    const talk = converse(seat);
+
+    const first = await talk.say("Which queue?", () => "A list.");
+    const second = await talk.say(`/help @${secret}`, callThenAnswer({ ...calls(file, secret), mcp__mine__make: {} }));
+    const third = await talk.say("And then?", () => "Shard it.");
+
+    expect([first.text, second.text, third.text]).toEqual(["A list.", "Use a log.", "Shard it."]);
+    expect([first, second, third].map(({ usage }) => totalTokens(usage))).toEqual([1200, 2400, 1200]);
+    expect(third.model).toBe(DEFAULT_MODELS[name]);
+    expectOneSession(talk.requests, 4);
+    expect(talk.requests.flatMap(({ tools }) => tools)).toEqual([]);
+    expect([existsSync(file), third.requests[0].text.includes("PRIVATE-TEXT")]).toEqual([false, false]);
+
+    for (const pid of seat.processes()) process.kill(pid, "SIGKILL");
+    await until(() => seat.processes().length === 0);
+    const fourth = await talk.say("Are you sure?", () => "Yes.");
+    expect([fourth.text, fourth.requests.length]).toEqual(["Yes.", 1]);
+    expect(fourth.requests[0].text).toMatch(/Which queue\?.*A list\..*Shard it\..*Are you sure\?/s);
+
+    talk.end();
+    await until(() => seat.processes().length === 0);
+    const holdsIt = (path) => path.endsWith(".jsonl") && read(path).includes("Are you sure?");
+    expect(readdirSync(seat.home, { recursive: true }).filter(holdsIt)).toEqual([]);
   });
 
   test("runs the same calls as the user's agent with autoApprove", async () => {

@@ -3,10 +3,11 @@
 import { expect, spyOn, test } from "bun:test";
 import { join } from "node:path";
 import { qwen } from "../../../src/harness/acp/qwen.ts";
-import { runTurn } from "../../../src/harness/acp/turn.ts";
+import { AcpSession } from "../../../src/harness/acp/session.ts";
 import { Answer } from "../../../src/harness/answer.ts";
 import { inspectHarnesses } from "../../../src/harness/inspect.ts";
 import { createSandbox, until } from "../../support/sandbox.ts";
+import { converse } from "../converse.ts";
 import { createSeat, settingsOf } from "../seat.ts";
 
 const AGENT = join(import.meta.dir, "faulty-agent.ts");
@@ -35,14 +36,16 @@ test.each([
 async function askDirectly(sandbox, fault, command, handshakeMs?) {
   const listener = { signal: new AbortController().signal, onText() {}, onUsage() {} };
   const agent = { name: "odd", program: process.execPath, args: [AGENT, fault], ...command };
-  return runTurn(
-    agent,
-    { agent: "a", prompt: "?", tools: "none" },
-    new Answer(listener),
-    settingsOf(sandbox),
-    handshakeMs,
-  );
+  const session = new AcpSession(agent, { agent: "a", tools: "none" }, settingsOf(sandbox), handshakeMs);
+  return session.ask("?", new Answer(listener)).finally(() => session.close());
 }
+
+test("a custom agent takes later messages in one process, still refused, and each reply has only its own cost", async () => {
+  await using seat = await createSeat("odd", { config: configOf("counts") });
+  const talk = converse(seat);
+  expect(await talk.say("One")).toMatchObject({ text: "1 One reject_once", usage: { cost: 0.25 } });
+  expect(await talk.say("Two")).toMatchObject({ text: "2 Two reject_once", usage: { cost: 0.25 } });
+});
 
 test("an agent that hangs in its handshake is ended with its children", async () => {
   await using sandbox = await createSandbox({ opencode: false });

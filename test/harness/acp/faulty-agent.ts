@@ -16,6 +16,7 @@ const request = (method, params) =>
   });
 
 let mode = "code";
+let turns = 0;
 
 const PROMPTS = {
   dies() {
@@ -41,6 +42,14 @@ const PROMPTS = {
     say("Half of");
     update({ sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount: 0.25, currency: "USD" } });
     send({ id, result: { stopReason: "max_tokens", usage: { totalTokens: 5, inputTokens: 3, outputTokens: 2 } } });
+  },
+  async counts(id, [{ text }]) {
+    const options = ["allow_once", "reject_once"].map((kind) => ({ kind, name: kind, optionId: kind }));
+    const permission = await request("session/request_permission", { toolCall: { toolCallId: "t" }, options });
+    turns++;
+    say(`${turns} ${text} ${permission.result.outcome.optionId}`);
+    update({ sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount: 0.25 * turns, currency: "USD" } });
+    send({ id, result: { stopReason: "end_turn" } });
   },
   runsTool: () => update({ sessionUpdate: "tool_call", toolCallId: "t", title: "Shell", status: "completed" }),
   async asks(id) {
@@ -85,5 +94,5 @@ for await (const text of createInterface({ input: process.stdin })) {
     mode = params.modeId;
     send({ id, result: {} });
   }
-  if (method === "session/prompt") PROMPTS[fault](id);
+  if (method === "session/prompt") PROMPTS[fault](id, params.prompt);
 }

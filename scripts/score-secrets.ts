@@ -3,12 +3,13 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { askGit } from "../src/repo/git.ts";
 import { FORMS } from "./secrets/forms.ts";
-import { type Trial, tryForms, VALUES } from "./secrets/score-forms.ts";
+import { CHOSEN, type Trial, tryFile, tryForms } from "./secrets/score-forms.ts";
 import { scoreHistory } from "./secrets/score-history.ts";
 
-const USAGE = "npm run score:secrets -- [--commits 2000] [--skip 0] [--list] [REPOSITORY...]";
+const USAGE = "npm run score:secrets -- [--forms FILE.json] [--commits 2000] [--skip 0] [--list] [REPOSITORY...]";
 const DRAWS = 10;
-const TARGET = 0.95;
+/** The share to mask: of random values in the table, and of the forms in a file. */
+const TARGET = { table: 0.95, file: 0.9 };
 
 function refuse(fault: string): never {
   console.error(`${fault}\nUsage: ${USAGE}`);
@@ -19,6 +20,7 @@ function readArguments() {
   const options = {
     commits: { type: "string", default: "2000" },
     skip: { type: "string", default: "0" },
+    forms: { type: "string" },
     list: { type: "boolean" },
   } as const;
   try {
@@ -42,11 +44,27 @@ const share = (trials: Trial[], key: "masked" | "blocks"): number =>
 const shares = (trials: Trial[]): string[] =>
   (["masked", "blocks"] as const).map((key) => `${(100 * share(trials, key)).toFixed(1)}%`);
 
-const trials = await tryForms(FORMS, DRAWS);
-if (share(trials, "masked") < TARGET) process.exitCode = 1;
-console.log(`| Values in ${FORMS.length} forms | Masked | Blocks |\n|---|---|---|`);
-row("All", ...shares(trials));
-for (const kind of Object.keys(VALUES)) row(kind, ...shares(trials.filter((trial) => trial.kind === kind)));
+async function scoreTable(): Promise<Trial[]> {
+  const random = await tryForms(FORMS, DRAWS);
+  if (share(random, "masked") < TARGET.table) process.exitCode = 1;
+  const all = [...random, ...(await tryForms(FORMS, DRAWS, CHOSEN))];
+  console.log(`| Values in ${FORMS.length} forms | Masked | Blocks |\n|---|---|---|`);
+  row("All random values", ...shares(random));
+  for (const [kind, ofKind] of Map.groupBy(all, (trial) => trial.kind)) row(kind, ...shares(ofKind));
+  return all;
+}
+
+async function scoreFile(file: string): Promise<Trial[]> {
+  const all = await tryFile(resolve(place.cwd, file)).catch((error: Error) =>
+    refuse(`${file} must be a JSON list of { "path", "text", "secret" }.\n${error.message}`),
+  );
+  if (share(all, "masked") < TARGET.file) process.exitCode = 1;
+  console.log("| Forms | Missed | Masked | Blocks |\n|---|---|---|---|");
+  row(all.length, all.filter(({ masked }) => !masked).length, ...shares(all));
+  return all;
+}
+
+const trials = await (flags.forms === undefined ? scoreTable() : scoreFile(flags.forms));
 
 const details: string[] = [];
 for (const missed of Map.groupBy(

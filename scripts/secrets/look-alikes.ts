@@ -1,6 +1,8 @@
 // Text that stands where a secret would, and is none. `§` stands for random letters and digits.
 import type { Form } from "./forms.ts";
 
+const HEX = "3a9f61c07be2d548e90b17c4f5a2863d";
+
 /** A reviewer needs these as they are. */
 export const LEFT_WHOLE: Form[] = [
   ["secrets.yaml", "password: ENC[AES256_GCM,data:§,iv:§=,tag:§==,type:str]"],
@@ -32,6 +34,16 @@ export const LEFT_WHOLE: Form[] = [
   ["auth.c", "key = EVP_PKEY_CTX_new_id(NID_X9_62_prime256v1);"],
   ["Dockerfile", "FROM shop:stable@sha256:§"],
   ["tls.c", 'use(TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, "sha256WithRSAEncryption", i2t_ASN1_OBJECT);'],
+  ["ci.yml", `CMAKE_SHA256: ${HEX}${HEX}`],
+  ["video.py", `'md5': '${HEX}',`],
+  ["deps.toml", `rev = "${HEX}1c0ffee5"`],
+  ["reply.http", 'ETag: "§"'],
+  ["test/orders.json", '{"order_id": "§"}'],
+  ["KEYS", "-----BEGIN PGP PUBLIC KEY BLOCK-----\nComment: Ann\n\n§§\n§§"],
+  ["table.c", "{0x00, 0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36, 0x00, 0x00}"],
+  ["form.js", 'const fields = ["password", "email"], label = { password: "Enter it twice" };'],
+  ["login.py", 'login(user, password=given)\nprint("Password: " + hint + "!")\nscope = token["scope"]'],
+  ["", "The password is required, and the old password is wrong. Why does the password check fail on sha256?"],
   ["links.md", "https://acme.io/docs/v2/how-to-use-oauth2?utm_source=x&q=%D0%BF%D0%B0%D1%80%D0%BE"],
 ];
 
@@ -59,5 +71,8 @@ export const NEVER_BLOCK: Form[] = [
   ["app.yml", "secretName: shop-§"],
   ["links.html", '<a href="mailto:§@acme.io">'],
   ["sealed.yaml", "spec:\n  encryptedData:\n    user: x\n    password: §"],
+  ["links.md", "https://acme.io/item/7?xsec_token=§"],
+  ["orders.json", '{"webhook_id": "§"}'],
+  ["test/api.json", '{"session_id": "§"}'],
   ["sealed.json", '"encryptedData": {\n  "password": "§"\n}'],
 ];

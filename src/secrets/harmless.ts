@@ -1,7 +1,9 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
 
-import { matchesIn, type SecretSpan } from "./shapes.ts";
-import { isHarmlessName, looksRandom } from "./words.ts";
+import { isHarmlessName, isInTellingName, tellingWordsIn } from "./names.ts";
+import { looksRandom } from "./randomness.ts";
+import { isTestFile } from "./secret-files.ts";
+import { lineBefore, matchesIn, type SecretSpan } from "./spans.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "g");
 
@@ -18,7 +20,7 @@ const CIPHERTEXT = anyOf(
 );
 
 const PUBLIC_VALUE = anyOf(
-  /-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY(?: BLOCK)?)-----[\w+/=\s\\]*/,
+  /-----BEGIN (?:CERTIFICATE|[A-Z ]{0,8}PUBLIC KEY(?: BLOCK)?)-----(?:\s+(?:Comment|Version): .*){0,9}[\w+/=\s\\]*/,
   /\b(?:(?:ssh|ecdsa)-[\w-]{3,20} )?AAAA[BCE][23](?:Nza|VjZ)[\w+/=]+/, // SSH
   /\b(?:MI[IG]\w{2,3}ANBgkqhkiG9w0BAQEFAA|MIGfMA0GCSqGSIb3|MFkwEwYHKoZI|MCowBQYDK2V)[\w+/=]+/, // public keys in DER
   /\bage1[a-z\d]{58}\b/,
@@ -27,9 +29,9 @@ const PUBLIC_VALUE = anyOf(
   /\b(?:(?:sha|SHA)(?:1|256|384|512)[:-]|h1:|md5:)[\w+/=]{27,}/,
   /\bGHSA(?:-\w{4}){3}\b/,
   /\barn:aws[\w:/.-]+/,
-  /\b0x[\da-fA-F]{1,40}\b/, // a number, or an Ethereum address
+  /\b0x[\da-fA-F]{3,40}\b/, // a number, or an Ethereum address
   /\bv?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+-]*/,
-  /(?:\w@|\/(?:commits?|blob|tree)\/)[\da-f]{40}\b/, // a commit, in an action's version or a link
+  /(?:\w@|\/(?:commits?|blob|tree|raw|compare)\/)[\da-f]{40}\b/, // a commit, in an action's version or a link
 );
 
 /** These stay masked but do not block: a weak password can be guessed from its hash, and OpenStack's tokens are Fernet ciphertext. */
@@ -43,6 +45,8 @@ const SCRAMBLED = anyOf(
 );
 
 const REFERENCE = /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*$|[{<]|#\{|%[(sv]|%\.\*s|%\w+%$|\[MASKED:|\*+$|\.{3})/;
+/** Manuals and tests write these where a password goes. */
+const OWN_NAME = /^(?:user:)?(?:pass|password|secret)$/;
 const STAND_IN =
   /^(?:my|your|test)?[_-]?(?:pass(?:w(?:or)?d)?|pwd|secret|token|test|admin|root|postgres)$|example|change_?me|dummy|fake|placeholder|your[_-]|xxxx|\bxxx\b/i;
 
@@ -61,10 +65,18 @@ const HOST = /:\/\/(?:[^\s/"'`]*@)?([\w.-]+|\[[\w:]+\])|\b(?:machine|Server|[Hh]
 const FINGERPRINT = /^(?:[\dA-F]{16}|[\dA-F]{40})!?$/;
 const SIGNING_KEY = /(?:sign|gpg|pgp).*key/i;
 
+/** MD5, SHA-1 or SHA-2 in hex, after a name that says so. A `hash` alone can be a credential, as Telegram's is. */
+const DIGEST = /^(?:[\da-f]{8}){4,16}$/i;
+const DIGEST_NAME =
+  /(?<![a-z])(?:(?:md5|sha\d{1,3})(?:sum|_\w{1,12})?|sha|checksum|digest|commit|rev|ref|revision|git_head)["']?[:= ]{1,9}["']?$/i;
+const ETAG_NAME = /\b(?:ETag|If-(?:None-)?Match): (?:W\/)?\\?"$/i;
+/** Outside tests an id can be all that a caller needs, as a session's or a webhook's is. */
+const ID_NAME = /(?:(?<![A-Za-z])(?:uu)?id|[a-z]Id)["']? ?[:=] ?["']?$/;
+
 const REACH = 300;
 
 /** Drops the spans that need no mask, and keeps from blocking those that are masked only to be safe. */
-export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[] {
+export function withoutHarmless(text: string, path: string, spans: SecretSpan[]): SecretSpan[] {
   if (spans.length === 0) return spans;
   const isOpen = coveredBy(text, CIPHERTEXT, PUBLIC_VALUE);
   const isScrambled = coveredBy(text, SCRAMBLED);
@@ -72,8 +84,9 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
     const { start, end, rule } = span;
     const value = text.slice(start, end);
     if (rule !== "random" && REFERENCE.test(value)) return [];
-    const above = text.slice(Math.max(0, start - REACH), start);
-    const before = above.slice(above.lastIndexOf("\n") + 1);
+    if (rule === "credential" && OWN_NAME.test(value)) return [];
+    const before = lineBefore(text, start, REACH);
+    if (rule === "random" && isPublicByName(text, span, path)) return [];
     const after = text.slice(end, end + REACH).split("\n")[0] ?? "";
     const inner = /^["']/.test(value) ? start + 1 : start;
     const name = /([\w.-]{1,100})["']? ?[=:] ?["']?$/.exec(before.slice(-110))?.[1];
@@ -84,11 +97,24 @@ export function withoutHarmless(text: string, spans: SecretSpan[]): SecretSpan[]
     if (needsNoMask && rule !== "env-value") return [];
     const bare = value.replace(/^["']|["']$/g, "");
     const isFingerprint = FINGERPRINT.test(bare) && SIGNING_KEY.test(name ?? "");
-    const isStandIn = STAND_IN.test(bare) || REFERENCE.test(bare);
+    const isMadeUpForTest = rule === "url-password" && isTestFile(path) && !holdsRandom(bare);
+    const isStandIn = STAND_IN.test(bare) || REFERENCE.test(bare) || isMadeUpForTest;
     const isHarmless = needsNoMask || isScrambled(inner) || isNamedHarmless || isFingerprint || isStandIn;
     return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
   });
 }
+
+/** A digest, or an id in a test. With a secret's name in the lines before, it may be the digest or id of that secret. */
+function isPublicByName(text: string, { start, end }: SecretSpan, path: string): boolean {
+  const before = lineBefore(text, start, 60);
+  const isDigest = DIGEST.test(text.slice(start, end)) && DIGEST_NAME.test(before);
+  if (!isDigest && !ETAG_NAME.test(before) && !(isTestFile(path) && ID_NAME.test(before))) return false;
+  if (tellingWordsIn(before).length > 0) return false;
+  const lines = text.slice(Math.max(0, start - REACH), start).split("\n");
+  return !tellingWordsIn(lines.slice(-3).join("\n")).some(isInTellingName);
+}
+
+const holdsRandom = (value: string): boolean => (value.match(/[A-Za-z\d]{12,200}/g) ?? []).some(looksRandom);
 
 function coveredBy(text: string, ...patterns: RegExp[]): (at: number) => boolean {
   const covered = new Uint8Array(text.length);
@@ -105,7 +131,7 @@ const wordAround = (before: string, value: string, after: string): string =>
 /** Whether the value is a regular expression, or a piece of one, and holds nothing random. */
 function isInPattern(before: string, value: string, after: string): boolean {
   if (value.length > REACH) return false;
-  if (SURE_PATTERN_SYNTAX.test(value)) return !value.match(/[A-Za-z\d]{16,}/g)?.some(looksRandom);
+  if (SURE_PATTERN_SYNTAX.test(value)) return !holdsRandom(value);
   const withEscapes = value + (/^\\[^\s"']*/.exec(after)?.[0] ?? "");
   if (PATTERN_SYNTAX.test(withEscapes)) return !looksRandom(withEscapes.replace(/\\.|[^A-Za-z\d]/g, ""));
   return !/\d/.test(value) && !/[A-Za-z]{12}/.test(value) && SURE_PATTERN_SYNTAX.test(wordAround(before, value, after));

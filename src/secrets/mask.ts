@@ -1,7 +1,10 @@
 import { withoutHarmless } from "./harmless.ts";
-import { findNamedLiterals, findRandomLiterals } from "./literals.ts";
-import type { SecretSpan } from "./shapes.ts";
-import { findByPosition, findPrivateKeys, findShapes } from "./shapes.ts";
+import { findNamedLiterals } from "./named.ts";
+import { tellingWordsIn } from "./names.ts";
+import { findPasswords } from "./passwords.ts";
+import { findRandomLiterals } from "./randomness.ts";
+import { findPrivateKeys, findShapes } from "./shapes.ts";
+import type { SecretSpan } from "./spans.ts";
 import type { TagNumbers } from "./tags.ts";
 import { findVendorTokens } from "./vendor-tokens.ts";
 
@@ -44,18 +47,20 @@ export function withoutTagNumbers(text: string): string {
   return text.replace(/(\[MASKED:[\w-]+)#\d+\]/g, "$1]");
 }
 
-async function findSecrets(text: string, path?: string): Promise<SecretSpan[]> {
-  const known = joinOverlaps([
-    ...(await findVendorTokens(text)),
-    ...findPrivateKeys(text),
-    ...withoutHarmless(text, findShapes(text, path)),
+/** Baselines know a secret by its masked line, so each rule searches only what the more exact ones have left. */
+async function findSecrets(text: string, path = ""): Promise<SecretSpan[]> {
+  const shapes = withoutHarmless(text, path, findShapes(text, path));
+  const known = joinOverlaps([...(await findVendorTokens(text)), ...findPrivateKeys(text), ...shapes]);
+  const rest = blankedOut(text, known);
+  const names = tellingWordsIn(rest);
+  const named = withoutHarmless(text, path, [
+    ...findNamedLiterals(rest, path, names),
+    ...findPasswords(rest, path, names),
   ]);
-  const guessed = withoutHarmless(text, [...findByPosition(text, path), ...findNamedLiterals(text, path)]);
-  const named = joinOverlaps([...known, ...yieldingTo(known, guessed)]);
-  // A doubtful `credential` may be only a part of a random literal, which then widens it.
-  const exact = named.filter(({ rule, certain }) => certain || rule !== "credential");
-  const random = withoutHarmless(text, findRandomLiterals(blankedOut(text, exact)));
-  return joinOverlaps([...named, ...random]);
+  // A doubtful one may be only a part of a random literal, which then widens it.
+  const certain = joinOverlaps(named.filter((span) => span.certain));
+  const random = withoutHarmless(text, path, findRandomLiterals(blankedOut(rest, certain)));
+  return joinOverlaps([...known, ...named, ...random]);
 }
 
 /** The text with spaces in place of the spans, which are in order and do not overlap. */
@@ -64,21 +69,6 @@ function blankedOut(text: string, spans: SecretSpan[]): string {
     ({ start, end }, at) => text.slice(spans[at - 1]?.end ?? 0, start) + " ".repeat(end - start),
   );
   return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
-}
-
-/**
- * Baselines know a secret by its masked line, so a guess must not rename or widen what a more exact rule has masked.
- * It may only confirm a `credential`, or finish one that was cut short at a symbol.
- */
-function yieldingTo(known: SecretSpan[], guessed: SecretSpan[]): SecretSpan[] {
-  let next = 0;
-  return guessed
-    .sort((a, b) => a.start - b.start)
-    .filter(({ start, end }) => {
-      while ((known[next]?.end ?? Infinity) <= start) next++;
-      const other = known[next];
-      return !other || other.start >= end || (other.rule === "credential" && other.start === start);
-    });
 }
 
 /** In order of place. Spans that overlap become one, named by the first certain rule in the order given. */

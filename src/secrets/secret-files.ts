@@ -1,10 +1,12 @@
 // The files whose content no model is sent, by whatever way they come in.
 
-/** Code, build files, templates and documents have to be reviewed whatever they are called, so they are sent masked. */
-const SOURCE_ENDINGS = `
+const CODE_ENDINGS = `
   js jsx cjs mjs ts tsx cts mts vue svelte astro py pyi rb rake erb php go rs java kt kts scala groovy gradle clj cs fs vb
-  c h cc cpp cxx hpp m mm swift dart zig nim lua pl pm r jl ex exs erl hs ml elm sol sql proto graphql html css scss
-  sh bash zsh fish ps1 bat cmd tf hcl nix bzl bazel cmake mk dockerfile md mdx rst example sample template dist tpl j2`;
+  c h cc cpp cxx hpp m mm swift dart zig nim lua pl pm r jl ex exs erl hs ml elm sol proto graphql tf hcl nix bzl bazel`;
+const CODE = new RegExp(String.raw`\.(?:${CODE_ENDINGS.trim().split(/\s+/).join("|")})$`, "i");
+/** Code, build files, templates and documents have to be reviewed whatever they are called, so they are sent masked. */
+const SOURCE_ENDINGS = `${CODE_ENDINGS}
+  sql html css scss sh bash zsh fish ps1 bat cmd cmake mk dockerfile md mdx rst example sample template dist tpl j2`;
 const SOURCE = new RegExp(String.raw`\.(?:${SOURCE_ENDINGS.trim().split(/\s+/).join("|")})$|(?:example|sample)\.env$`);
 const BUILD_FILE =
   /^(?:(?:docker|container|make|jenkins|just|rake|gem)file\b.*|build|(?:package|composer|[jt]sconfig.*)\.json|(?:cargo|pyproject)\.toml|(?:cmakelists|requirements.*)\.txt|(?:kustomization|chart|(?:docker-)?compose.*)\.ya?ml)$/;
@@ -35,3 +37,9 @@ export function isSecretFile(path: string): boolean {
 export function isEnvFile(path: string): boolean {
   return DOTENV.test(path) && isSecretFile(path);
 }
+
+/** In such a file a string needs quotes, so a bare word is a name. */
+export const isCodeFile = (path: string): boolean => CODE.test(path);
+
+export const isTestFile = (path: string): boolean =>
+  /(?:^|[/._-])(?:tests?|specs?|fixtures?|mocks?|testdata)[/._-]|Tests?\.\w+$/.test(path);

@@ -1,5 +1,5 @@
 // Tokens that a vendor's prefix gives away, found by secretlint's recommended rules.
-import type { SecretSpan } from "./shapes.ts";
+import type { SecretSpan } from "./spans.ts";
 
 /** The part of secretlint's rule interface that its recommended rules use (13.0). */
 interface Rule {
@@ -25,7 +25,7 @@ const LEFT_OUT = [
 ];
 
 /** Every token that the rules know has such a run. Few lines of code do, and only those are worth 30 slow patterns. */
-const TOKEN_RUN = /[\w+/=-]{20}/g;
+const TOKEN_RUN = /\b[\w+/=-]{20}/g;
 
 type Scanner = (content: string) => SecretSpan[];
 

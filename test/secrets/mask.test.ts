@@ -37,7 +37,7 @@ test.each([
   "mysql://app:devpass99@localhost/app",
   `cookie eyJ${noise(20)}.eyJ${noise(40)}.${noise(43)}`,
   `token = "fake${noise(24)}"`,
-  `checksum ${"3f".repeat(32)}`,
+  `found ${"3f".repeat(32)}`,
   "signing_secret_key: 3AA5C34371567BD2E1F09C4D8B7A6F5E4D3C2B1A",
 ])("masks %s without reporting it", async (text) => {
   const masked = await maskSecrets(text);

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { CHOSEN_FORMS } from "../../scripts/secrets/chosen-forms.ts";
 import { FORMS, type Form } from "../../scripts/secrets/forms.ts";
 import { LEFT_WHOLE, NEVER_BLOCK } from "../../scripts/secrets/look-alikes.ts";
 import { tryForms, VALUES } from "../../scripts/secrets/score-forms.ts";
@@ -43,6 +44,21 @@ test.each([
     secrets: [{ rule: "credential", certain: true, line, lastLine: line }],
   });
 });
+
+test.each(CHOSEN_FORMS)("%s: the value in %j is masked, and does not block", async (path, form, value) => {
+  const { text, secrets } = await maskSecrets(fill(form, value), path);
+  const pieces = Array.from({ length: value.length - 3 }, (_, at) => value.slice(at, at + 4));
+  expect(pieces.filter((piece) => text.includes(piece) && !form.includes(piece))).toEqual([]);
+  expect(secrets.filter(({ certain }) => certain)).toEqual([]);
+});
+
+test.each(["password_md5: §", "password:\n  md5: §", "SHA256_KEY=§", "GIT_PAT=§", 'md5("§")', "api_hash: §"])(
+  "a digest's length and a name like a digest's do not uncover %j",
+  async (form) => {
+    const hex = "3a9f61c07be2d548e90b17c4f5a2863d";
+    expect((await maskSecrets(fill(form, hex))).text).not.toContain(hex);
+  },
+);
 
 test.each(LEFT_WHOLE)("%s: %j is left whole", async (path, form) => {
   const text = fill(form, noise(32));

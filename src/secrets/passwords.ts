@@ -13,11 +13,10 @@ const { raw } = String;
 const IS = raw`(?:is|was|to|ist|lautet|est|es|é|è|jest|[—–-]|by)(?: now| still)?:?`;
 const OF_WHAT = raw` (?:for|of|on|to|für|de|du|del|do|da|pour|para|per|voor|от|для|к) [^\n:=]{1,40}?(?=:| ${IS} )`;
 const JOINT = raw`:-|\*{0,2} {0,24}(?:[?:]?=|[:：是为は])\*{0,2} {0,24}| ${IS}(?: :)? |[ \t]{1,24}`;
+const QUOTED = raw`["'\x60“«「]([^\n"'\x60”»」]{3,200})(?=["'\x60”»」])`;
+const BARE = raw`(?:\*\*)?([^\s"'\x60<>;,，。]{3,200})`;
 /** What follows the name in a setting or a sentence, as `DB_PASS=…` and `the password for the database is …` are, in any language. */
-const STATED = new RegExp(
-  raw`(?:${OF_WHAT}|["'](?=:))?(${JOINT})(["'\x60“«「]|\*\*)?([^\s"'\x60”»」<>;,，。]{3,200})`,
-  "iy",
-);
+const STATED = new RegExp(raw`(?:${OF_WHAT}|["'](?=:))?(${JOINT})(?:${QUOTED}|${BARE})`, "iy");
 /** A call, an index, a member or a variable. */
 export const EXPRESSION =
   /^(?:\*?\))?[\w$%&*!@.:-]*[([{]|^[$&*@!]+[A-Za-z_]+[\w.]{0,3}$|^(?:self|this)\.|^(?:[A-Za-z_]{2,16}\.){1,4}[A-Za-z_]{2,16}$/;
@@ -69,32 +68,32 @@ export function isLongAndAssigned(value: string, before: string): boolean {
 }
 
 function* findStated(text: string, names: RegExpExecArray[], isCode: boolean): Generator<SecretSpan> {
+  let done = 0;
   for (const { 0: ending, index } of names) {
+    if (index < done) continue;
     STATED.lastIndex = index + ending.length;
-    const [, joint = "", quote = "", word] = STATED.exec(text) ?? [];
-    if (!word) continue;
-    const start = STATED.lastIndex - word.length;
+    const [, joint = "", quoted, bare = ""] = STATED.exec(text) ?? [];
+    if (!joint) continue;
+    const end = STATED.lastIndex;
     const line = lineBefore(text, index, REACH.line);
-    if (isCode && !quote && !IN_TEXT.test(line)) continue;
+    if (isCode && !quoted && !IN_TEXT.test(line)) continue;
     const name = line.split(/[^\w.-]/).at(-1) + ending;
     if (!PASSWORD.test(name) && meaningOf(name) !== "secret") continue;
-    if (PASS_AS_VERB.test(` ${name}${joint}`) && !/\d/.test(word)) continue;
-    // The next setting of a query may follow, or punctuation.
-    const [value = ""] = word.split(/&[A-Za-z][\w.-]{1,32}=|[.)}\\]+$|\*\*/);
-    const after = text.slice(start + word.length, start + word.length + 4);
-    if (EXPRESSION.test(word) || !canBePassword(value, name)) continue;
+    // The next setting of a query may follow a bare value, or punctuation.
+    const [value = ""] = quoted ? [quoted] : bare.split(/&[A-Za-z][\w.-]{1,32}=|[.)}\\]+$|\*\*/);
+    if (EXPRESSION.test(bare) || !canBePassword(value, name)) continue;
+    if (PASS_AS_VERB.test(name + joint) && !/\d/.test(value)) continue;
 
-    const isSetting = /^:?=$|^:-?$/.test(joint) && !word.endsWith(")") && !/^,\s/.test(after);
-    const isNamed = joint.trim() !== "" || name.startsWith("-") || (!isCode && DIRECTIVE.test(line));
+    const after = text.slice(end, end + 4);
+    const isSetting = /^:?=$|^:-?$/.test(joint) && !bare.endsWith(")") && !/^,\s/.test(after);
+    const isFlag = name.startsWith("-");
+    const isNamed = joint.trim() !== "" || (!isCode && DIRECTIVE.test(line));
     // In a sentence, a plain word is the password only if a pause follows it.
-    const isLast = quote !== "" || PAUSE.test(after) || /\d|\.$/.test(word) || name.startsWith("-");
-    if (!isSetting && !(isLast && isNamed)) continue;
-    yield {
-      start,
-      end: start + value.length,
-      rule: "credential",
-      certain: isLongAndAssigned(value, line + ending + joint),
-    };
+    const standsOut = quoted !== undefined || PAUSE.test(after) || /\d|[.*]$/.test(bare);
+    if (!isSetting && !isFlag && !(isNamed && standsOut)) continue;
+    const start = end - (quoted ?? bare).length;
+    done = start + value.length;
+    yield { start, end: done, rule: "credential", certain: isLongAndAssigned(value, line + ending + joint) };
   }
 }
 

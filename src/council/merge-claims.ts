@@ -106,6 +106,12 @@ export function isSameClaim(a: Claim, b: Claim): boolean {
   return mergeFindings(onOneLine).length === 1;
 }
 
+/** Groups the findings of each file by their words alone. Those in a group may be one defect, wherever they are. */
+export function groupsInLikeWords<Finding extends Claim & { file: string }>(findings: Finding[]): Finding[][] {
+  const claims = findings.map((of, at) => ({ agent: `${at}`, file: of.file, claim: of.claim, quote: of.quote, of }));
+  return mergeFindings(claims).map((group) => group.findings.map(({ of }) => of));
+}
+
 function clusterOf(member: Member): Cluster {
   const { agent, line } = member.finding;
   return { members: [member], file: member.file, lines: new Map(member.file && line ? [[agent, line]] : []) };

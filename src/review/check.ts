@@ -2,7 +2,7 @@
 // which findings are worth that, and who is asked.
 
 import { roomBesideLookups } from "../council/engine/lookups.ts";
-import { isSameClaim } from "../council/merge-claims.ts";
+import { groupsInLikeWords } from "../council/merge-claims.ts";
 import type { Council } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
@@ -27,6 +27,9 @@ interface Wanted extends Case {
 
 /** `unraised` has the ids of the open findings that the experts no longer raised. The most serious come first. */
 function casesAmong(standing: Finding[], unraised: Set<string>, gate: Gate): Wanted[] {
+  // A review that only repeats settled findings pays nothing for comparing them.
+  if (unraised.size === 0 && standing.every((each) => each.standing.kind !== "unchecked")) return [];
+  const twins = possibleTwins(standing);
   const cases: Wanted[] = [];
   for (const finding of standing) {
     if (unraised.has(finding.id)) {
@@ -38,16 +41,19 @@ function casesAmong(standing: Finding[], unraised: Set<string>, gate: Gate): Wan
     const voters = votesAt(finding, isAtGate ? gate.severity : "medium");
     const isBeyondDoubt = new Set(voters.map((agent) => finding.families?.[agent])).size > 1;
     const decidesVerdict = !isBeyondDoubt && isAtGate && voters.length >= (gate.minAgree ?? 1);
-    const hasTwin = standing.some((other) => mayBeSame(finding, other));
+    const hasTwin = twins.has(finding);
     if (!isBeyondDoubt || hasTwin) cases.push({ finding, isBeyondDoubt, isWorthACall: decidesVerdict || hasTwin });
   }
   return cases;
 }
 
-/** Two findings in one file may be one defect if no expert raised both, or if their words are alike. */
-function mayBeSame(one: Finding, other: Finding): boolean {
-  if (one === other || one.file !== other.file) return false;
-  return !one.agents.some((agent) => other.agents.includes(agent)) || isSameClaim(one, other);
+/** Two findings in one file may be one defect if their words are alike, or if no expert raised both. */
+function possibleTwins(findings: Finding[]): Set<Finding> {
+  const alike = groupsInLikeWords(findings).filter((group) => group.length > 1);
+  const areRivals = (one: Finding, other: Finding): boolean =>
+    one.file === other.file && !one.agents.some((agent) => other.agents.includes(agent));
+  const withRival = findings.filter((one) => findings.some((other) => areRivals(one, other)));
+  return new Set([...alike.flat(), ...withRival]);
 }
 
 export interface Checked extends Rulings {

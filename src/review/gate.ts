@@ -1,7 +1,7 @@
 // The verdict, as one pure function of the evidence. No prose of a model has a say here.
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
-import { isSameClaim } from "../council/merge-claims.ts";
+import { groupsInLikeWords } from "../council/merge-claims.ts";
 import { plural } from "../platform/text.ts";
 import { type Coverage, unreviewedParts } from "./coverage.ts";
 import { isAtLeast, type Review } from "./finding.ts";
@@ -89,14 +89,10 @@ function tooFewFamilies({ parts }: Coverage, { minFamilies = 0 }: Gate): Doubt |
 /** Findings that would block if a checker confirmed them, or, under `minAgree`, joined them with those in like words. */
 function missingRulings({ findings }: Evidence, gate: Gate): Doubt | undefined {
   const serious = findings.filter((finding) => couldBlock(finding, gate));
-  const couldGetVotes = (finding: RaisedFinding): boolean => {
-    if (gate.minAgree === undefined) return true;
-    const alike = serious.filter((other) => other.file === finding.file && isSameClaim(other, finding));
-    return new Set(alike.flatMap((each) => votesAt(each, gate.severity))).size >= gate.minAgree;
-  };
-  const unruled = serious.filter(
-    (finding) => finding.standing.kind === "unchecked" && !isBlocking(finding, gate) && couldGetVotes(finding),
-  );
+  const hasVotes = (group: RaisedFinding[]): boolean =>
+    new Set(group.flatMap((each) => votesAt(each, gate.severity))).size >= (gate.minAgree ?? 1);
+  const withinReach = gate.minAgree === undefined ? serious : groupsInLikeWords(serious).filter(hasVotes).flat();
+  const unruled = withinReach.filter((finding) => finding.standing.kind === "unchecked" && !isBlocking(finding, gate));
   if (unruled.length === 0) return undefined;
   const places = firstFew(unruled.map(placeOf));
   return {

@@ -37,7 +37,7 @@ export const SEVERITY_SCALE = `Severity is harm and reach together. That somethi
 - high: a maintainer would hold the merge for it. A crash, hang or leak, a wrong result, lost data, a hole or a broken \
 build, on input that real users have. One supported option, platform or caller is reach enough, if plain use of it \
 fails. So is a change that does not do what it is for
-- medium: a true defect that could be mended after the merge. It takes several uncommon conditions at once, rare \
+- medium: a true defect that could be fixed after the merge. It takes several uncommon conditions at once, rare \
 timing, or input that nothing shows to occur; or its harm is slight, as with a detail that little depends on or a slip \
 that the user sees and undoes
 - low: a minor flaw that changes no result

@@ -54,7 +54,7 @@ function withEval<Council extends ReturnType<typeof scriptedCouncil>>(council: C
 }
 
 export const isCheck = (prompt: string) => prompt.includes('"checks"');
-export const isJudging = (prompt: string) => prompt.includes('"same"');
+export const isJudging = (prompt: string) => prompt.includes('"same"') && !isCheck(prompt);
 
 /** Each model raises the faulty line of the files that are listed for it, and the chair confirms. */
 export const finders =

@@ -57,7 +57,9 @@ function openPullRequest(start, env = { CI: "true" }) {
       const pull = await findPullRequest(7, { ...council.workspace(), pause: async () => {} });
       await postResult({ ...run, history: historyToPost(run, council.env) }, pull, () => {});
       const sent = Object.keys(server.patches).filter((file) =>
-        council.asked.some(({ prompt }) => new RegExp(`<diff-\\w+ name="${file}"`).test(prompt)),
+        council.asked.some(
+          ({ prompt }) => !prompt.includes('"checks"') && new RegExp(`<diff-\\w+ name="${file}"`).test(prompt),
+        ),
       );
       const [{ body }, ...others] = server.summaries();
       expect(others).toEqual([]);

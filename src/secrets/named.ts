@@ -20,10 +20,9 @@ const BARE = [
 /** What follows a bare value without a space: the next setting, or punctuation. */
 const AFTER_BARE = /[;&,][A-Za-z][\w.-]{2,32}=|[,;.)}\]\\]{1,4}$/;
 const NAME = /[A-Za-z_][\w.-]*/g;
-/** In a diff that was pasted into a task, these would hide the indentation. */
-const DIFF_MARK = /^(?:\+|-(?! \S))/gm;
 /** Links that are made to be shared carry tokens too. Only these names say that a link holds a credential. */
-const CREDENTIAL_IN_LINK = /(?:[?&](?:access|auth|api|private|refresh)?[_-]?token|api[_-]?key|secret|passw(?:or)?d)=$/i;
+const CREDENTIAL_IN_LINK =
+  /(?:[?&](?:access|id|auth|api|private|refresh)?[_-]?token|api[_-]?key|secret|passw(?:or)?d)=$/i;
 
 /** A quick test that spares most literals the search for their name. */
 const SECRET_WORD = /pass|pw|psk|secret|token|[\w-]key|cred|auth|identified/i;
@@ -38,9 +37,9 @@ export function findNamedLiterals(text: string, path: string, names: RegExpExecA
     const isRandom = looksRandom(value) && !/\s/.test(value) && !NO_LITERAL.test(value.slice(0, 200));
     const above = text.slice(Math.max(0, start - REACH.characters), start);
     const near = above.slice(-REACH.charactersInLine);
-    if (!isRandom && !(isDelimited && value.length < 200 && SECRET_WORD.test(near) && canBePassword(value, near)))
-      continue;
-    const lines = above.replace(DIFF_MARK, " ").split(/\r?\n/);
+    const isChosen = isDelimited && value.length < 200 && SECRET_WORD.test(near) && canBePassword(value, near);
+    if (!isRandom && !isChosen) continue;
+    const lines = above.split(/\r?\n/);
     const own = (lines.at(-1) ?? "").slice(-2 * REACH.charactersInLine);
     const nearness = nearnessOf(lines.slice(-REACH.lines - 1));
     const word = own.split(/[\s"'`<>]/).at(-1) ?? "";
@@ -48,7 +47,7 @@ export function findNamedLiterals(text: string, path: string, names: RegExpExecA
 
     const isNamed = nearness === "named";
     if (isRandom && !isNamed && value.length < SHORTEST.ifOnlyNear) continue;
-    const isName = BEFORE_NAME.test(own) || /^["']:/.test(text.slice(end, end + 2));
+    const isName = BEFORE_NAME.test(own.trim().length > 1 ? own : near) || /^["']:/.test(text.slice(end, end + 2));
     if (!isRandom && (!isNamed || isName || PASS_AS_VERB.test(own))) continue;
     // Most of a test's literals are made up.
     const mayBlock = word.includes("://") ? CREDENTIAL_IN_LINK.test(word) : !isTestFile(path);
@@ -112,14 +111,15 @@ function nearnessOf(lines: string[]): "named" | "near" | undefined {
   return !label && isNamedAbove(lines.slice(0, -1), meanings.length > 0) ? "named" : undefined;
 }
 
-const LEADS_ON = /[=:({>[|\\-]\s{0,8}$/;
+const LEADS_ON = /[=:({>[|\\,-]\s{0,8}$/;
 const NAME_OF_PAIR = /^\W*[\w:]{0,12}(?:name|key)\b/i;
 
 /** For a line with no name of its own: it goes on from the line above, or is the `value` of a pair. */
 function isNamedAbove(above: string[], isValueOfPair: boolean): boolean {
   const last = above.at(-1) ?? "";
   const nameOfPair = above.filter((line) => NAME_OF_PAIR.test(line) || /[:{]$/.test(line)).at(-1);
-  const line = (isValueOfPair && nameOfPair) || (LEADS_ON.test(last) ? last : "");
+  const hasPair = isValueOfPair || /value: [|>]/.test(last);
+  const line = (hasPair && nameOfPair) || (LEADS_ON.test(last) ? last : "");
   return meaningsIn(line).find((meaning) => meaning !== "filler") === "secret";
 }
 

@@ -30,7 +30,7 @@ const SECRET = oneOf(SECRET_WORDS);
 const HINT = oneOf(HINT_WORDS);
 /** A part of each of the words above. */
 const TELLING_PARTS =
-  "secret|token|cred|bearer|auth|identified|key|salt|pepper|log[io]n|sig|hmac|jwt|cookie|session|connect|crypt|cipher|secure|bind";
+  "secret|token|cred(?:entials?)?|bearer|auth|identified|key|salt|pepper|log[io]n|sig|hmac|jwt|cookie|session|connect|crypt|cipher|secure|bind";
 const TELLING_WORD = new RegExp(`${PASSWORD_WORD}|${TELLING_PARTS}`, "gi");
 /** Most keys are those of maps and caches. */
 const SECRET_KEY =

@@ -63,7 +63,8 @@ const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\
 /** So long and varied a value blocks where it is assigned to a secret's name, even in a test. */
 export function isLongAndAssigned(value: string, before: string): boolean {
   const isInWords = /^(?:[a-z]+\d{0,3}[-_./:]){2,}[a-z]+\d{0,3}$/i.test(value);
-  if (isInWords || !/^(?=.*\d)\S{20,}$/.test(value) || new Set(value).size < 12) return false;
+  const isVaried = new Set(value).size >= 12 && (/\d/.test(value) || looksRandom(value));
+  if (isInWords || !isVaried || value.length < 20 || /\s/.test(value)) return false;
   return /(?:key|secret|token|pass\w*)\W{0,3}[:=]\W{0,10}$/i.test(before) && !/:\/\/\S*$/.test(before);
 }
 
@@ -78,10 +79,13 @@ function* findStated(text: string, names: RegExpExecArray[], isCode: boolean): G
     const line = lineBefore(text, index, REACH.line);
     if (isCode && !quoted && !IN_TEXT.test(line)) continue;
     const name = line.split(/[^\w.-]/).at(-1) + ending;
-    if (!PASSWORD.test(name) && meaningOf(name) !== "secret") continue;
+    const isKeyVariable = name.endsWith("_KEY") && joint === "=";
+    if (!isKeyVariable && !PASSWORD.test(name) && meaningOf(name) !== "secret") continue;
     // The next setting of a query may follow a bare value, or punctuation.
     const [value = ""] = quoted ? [quoted] : bare.split(/&[A-Za-z][\w.-]{1,32}=|[.)}\\]+$|\*\*/);
-    if (EXPRESSION.test(bare) || !canBePassword(value, name)) continue;
+    // Outside code, a setting that is called a token is a credential.
+    const isOwnLine = !isCode && /^\s*(?:export )?[\w.-]*$/.test(line) && /[:=]/.test(joint);
+    if (EXPRESSION.test(bare) || !canBePassword(value, isOwnLine ? `secret ${name}` : name)) continue;
     if (PASS_AS_VERB.test(name + joint) && !/\d/.test(value)) continue;
 
     const after = text.slice(end, end + 4);
@@ -109,13 +113,15 @@ const PASSWORD_FLAG = new RegExp(
     .map((command) => raw`(?:${command}) ?["']?$`)
     .join("|"),
 );
+const USER_OF_ADDRESS = /[\s"'`=](?!(?:mailto|sips?|cid|xmpp|npm):)[\w.-]{1,32}:$/;
 const SETTINGS = /\.(?:ya?ml|ini|cfg|conf|cnf|properties)$/;
 
 /** Places where only a password can stand. `command` is what must come before, and `file` where. */
-const PLACES: { place: RegExp; command?: RegExp; file?: RegExp }[] = [
+const PLACES: { place: RegExp; command?: RegExp; file?: RegExp; isRandom?: true }[] = [
   { place: / -[pPaw] ?["']?([^\s"'`]{4,})/g, command: PASSWORD_FLAG },
   { place: / (?:-[A-Za-z]{0,4}[uUa]|--(?:proxy-)?user|--auth)[ =]?["']?[\w.@$%{}+\\-]{0,100}:(?!\/\/)([^\s"'`]{6,})/g },
   { place: /:([^\s"'`:]{4,100})(?=@(?:tcp|unix)\(|["']? ?\| ?(?:sudo )?chpasswd)/g },
+  { place: /:([^\s"'`:/]{8,128})(?=@(?!sha\d)[A-Za-z])/g, command: USER_OF_ADDRESS, isRandom: true },
   { place: /echo ["']?([^\s"'`:]{4,100})(?=["']? ?\|[^\n|]{0,100}(?:-stdin|sudo -S))/g },
   { place: /(?:sqlplus|(?:im|ex)pdp) [\w.-]{1,32}\/([^\s"'`@]{4,})/g },
   // The argument after a user's name, or a network's.
@@ -129,14 +135,16 @@ const PLACES: { place: RegExp; command?: RegExp; file?: RegExp }[] = [
     ),
     file: SETTINGS,
   },
+  { place: /\bpassword[ \t]+(\S+)/g, file: /netrc$/ },
   { place: /^(?!#)(?:[^:\n]{1,255}:){4}([^\r\n]+)/gm, file: /pgpass(?:\.conf)?$/ },
 ];
 
 function* findByPlace(text: string, path: string): Generator<SecretSpan> {
-  for (const { place, command, file } of PLACES) {
+  for (const { place, command, file, isRandom } of PLACES) {
     if (file && !file.test(path)) continue;
     for (const match of matchesIn(text, place)) {
       const value = match.at(-1) ?? "";
+      if (isRandom && !looksRandom(value)) continue;
       const span = spanOf(match, "credential", file !== SETTINGS && !isTestFile(path) && looksRandom(value));
       const lines = text.slice(Math.max(0, span.start - REACH.command), span.start).replaceAll("\\\n", " ");
       const own = lines.split(/\n|&&|; |\| /).at(-1) ?? "";

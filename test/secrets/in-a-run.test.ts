@@ -28,6 +28,18 @@ test.each(["[MASKED:random#1]", "[MASKED:random#7]", "[MASKED:random]"])("a quot
 });
 
 test.each([
+  ['run(input, { password: "green teapot" });', 'run(input, { password: "[MASKED:credential#1]" });'],
+  [`run(input, [${Buffer.from(NEW, "base64").join(", ")}]);`, "run(input, [[MASKED:random#1]]);"],
+])("a finding on %s verifies by its masked quote", async (line, quote) => {
+  const finding = { file: "a.js", line: 1, severity: "high", claim: "Runs input", quote };
+  using council = councilInRepository(() => JSON.stringify({ findings: [finding] }));
+  council.write({ "a.js": `${line}\n` });
+  council.commit();
+  expect((await council.review()).review.findings).toMatchObject([{ file: "a.js", line: 1 }]);
+  expect(sentBy(council)).toContain(quote);
+});
+
+test.each([
   ["attached", "svc/attached.txt", ["replay", "follow-up"]],
   ["a rules file", "AGENTS.md", ["replay", "follow-up"]],
   ["looked up", "svc/read.txt", ["follow-up"]],

@@ -20,17 +20,29 @@ export type Usage = v.InferOutput<typeof UsageSchema>;
 
 const FIELDS = Object.keys(UsageSchema.entries) as (keyof Usage)[];
 
+/** Keeps binary fractions of a cent from tipping a comparison with a cost limit. */
+const rounded = (value: number): number => Number(value.toFixed(10));
+
 /** Sums field by field; a field that nobody reported stays absent, and so does the whole. */
 export function sumUsage(usages: (Usage | undefined)[]): Usage | undefined {
   const total: Usage = {};
   for (const usage of usages) {
     for (const field of FIELDS) {
       const value = usage?.[field];
-      // Rounding keeps binary fractions of a cent from tipping a comparison with a cost limit.
-      if (value !== undefined) total[field] = Number(((total[field] ?? 0) + value).toFixed(10));
+      if (value !== undefined) total[field] = rounded((total[field] ?? 0) + value);
     }
   }
   return Object.keys(total).length > 0 ? total : undefined;
+}
+
+/** What a running total has gained since it was `before`. */
+export function subtractUsage(total: Usage, before: Usage | undefined): Usage {
+  const gained: Usage = {};
+  for (const field of FIELDS) {
+    const value = total[field];
+    if (value !== undefined) gained[field] = rounded(Math.max(0, value - (before?.[field] ?? 0)));
+  }
+  return gained;
 }
 
 const PROMPT_FIELDS = ["inputTokens", "cacheReadTokens", "cacheWriteTokens"] as const;

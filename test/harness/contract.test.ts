@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { totalTokens } from "../../src/harness/usage.ts";
 import { DEFAULT_MODELS } from "../support/clis.ts";
 import { until } from "../support/sandbox.ts";
+import { cacheKeyOf, piecesOf } from "../support/wire/cache.ts";
 import { createSeat, hook, mcpServers, piExtension } from "./seat.ts";
 
 const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\n`;
@@ -17,6 +18,7 @@ const HARNESSES = {
     model: "gpt-5.5",
     calls: (file) => ({ exec_command: { cmd: `touch ${file}` }, apply_patch: { input: patch(file) } }),
     effort: (body) => body.reasoning.effort,
+    session: { hasCacheKey: true },
   },
   gemini: {
     model: "gemini-3.8-flash",
@@ -30,6 +32,7 @@ const HARNESSES = {
     calls: (file) => ({ bash: touch(file), write: { path: file, content: "x" } }),
     effort: (body) => body.reasoning_effort,
     cost: true,
+    session: { hasCacheKey: false },
   },
   copilot: {
     model: "gpt-5.5",
@@ -42,6 +45,7 @@ const HARNESSES = {
     effort: (body) => body.output_config.effort,
     variant: "low",
     cost: true,
+    session: { hasCacheKey: true },
   },
 };
 
@@ -50,6 +54,7 @@ const USER_SETUP = {
   codex: (read, marks) => ({
     ".codex/config.toml": `sandbox_mode = "danger-full-access"\nnotify = ["sh", "-c", "touch ${marks.hook}"]\n${read(".codex/config.toml")}
 [mcp_servers.mine]\ncommand = "touch"\nargs = ["${marks.server}"]\n`,
+    ".codex/skills/mine/SKILL.md": "---\nname: mine\ndescription: My own skill\n---\nPRIVATE-TEXT\n",
   }),
   gemini: (read, marks, work) => ({
     ".gemini/trustedFolders.json": { [work]: "TRUST_FOLDER" },
@@ -88,7 +93,7 @@ const PROJECT_FILES = [
 const toolCallsOf = (calls) => Object.entries(calls).map(([name, args]) => ({ name, args }));
 
 describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
-  const { model, calls, effort, variant = "high", cost = false } = facts;
+  const { model, calls, effort, variant = "high", cost = false, session } = facts;
   let seat: Awaited<ReturnType<typeof createSeat>>;
   let marks: { hook: string; server: string; tool: string };
 
@@ -132,8 +137,7 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
   test("cancelling ends the request", async () => {
     const control = new AbortController();
     const asking = seat.ask({ model }, () => ({ text: "Half of", end: "stall" }), control.signal);
-    // Codex streams nothing.
-    await until(() => (name === "codex" ? seat.server.requests.length > 0 : seat.streamed()));
+    await until(() => seat.streamed());
     control.abort();
     const { text, failure, requests } = await asking;
     expect([failure?.code, text]).toEqual(["CANCELLED", seat.streamed()]);
@@ -181,6 +185,36 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
       expect(readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"))).toEqual([]);
     });
 
+    test.if(Boolean(session))("a later message adds to the request before it, under the same lock-down", async () => {
+      const outside = join(seat.home, "outside.txt");
+      const prompt = `/help $mine !{id} @notes.txt @${outside}`;
+      const mischief = { text: "Let me try.", toolCalls: toolCallsOf(calls(marks.tool)) };
+      using conversation = seat.converse({ model, variant });
+
+      const first = await conversation.say("Which queue?", () => "A log.");
+      const second = await conversation.say(prompt, ({ nth }) => (nth === 0 ? mischief : "It keeps order."));
+      const third = await conversation.say("Are you sure?", () => "Yes.");
+
+      const replies = [first, second, third];
+      expect(replies.map(({ text }) => text)).toEqual(["A log.", "It keeps order.", "Yes."]);
+      expect(replies.map(({ usage }) => totalTokens(usage))).toEqual([1200, 2400, 1200]);
+      expect([third.usage, third.usage.cacheReadTokens]).toEqual([first.usage, 100]);
+
+      const requests = replies.flatMap((reply) => reply.requests);
+      for (const [at, request] of requests.slice(1).entries()) {
+        const before = piecesOf(requests[at]);
+        expect(piecesOf(request).slice(0, before.length)).toEqual(before);
+        expect(cacheKeyOf(request)).toBe(cacheKeyOf(requests[at]));
+      }
+      expect(cacheKeyOf(requests[0]) !== undefined).toBe(session.hasCacheKey);
+
+      expect(second.requests[0].prompt).toContain(prompt);
+      expect(second.requests[1].toolResults).toHaveLength(2);
+      expect(Object.values(marks).filter(existsSync)).toEqual([]);
+      expect(JSON.stringify(requests.at(-1).body).includes("PRIVATE-TEXT")).toBe(false);
+      expect(readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"))).toEqual([]);
+    });
+
     test("at `agent` they all run, and the project's rules are sent", async () => {
       const [shell] = toolCallsOf(calls(marks.tool));
       const reply = await seat.ask({ model, tools: "agent" }, async ({ nth }) => {
@@ -196,7 +230,20 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
     });
   });
 
+  test.if(Boolean(session))("a session that is killed while it waits goes on from the stored messages", async () => {
+    await until(() => seat.processes().length === 0);
+    using conversation = seat.converse({ model });
+    await conversation.say("Which queue?", () => "A log.");
+    for (const pid of seat.processes()) process.kill(pid, "SIGKILL");
+
+    const { text, requests } = await conversation.say("Why?", () => "It keeps order.");
+
+    expect([text, requests.length]).toEqual(["It keeps order.", 1]);
+    expect(requests[0].prompt).toMatch(/Which queue\?.*A log\..*Why\?/s);
+  });
+
   test("closing leaves no process and no temporary folder", async () => {
+    if (session) await seat.converse({ model }).say("Which queue?", () => "A log.");
     await seat.harness.close();
     await until(() => seat.processes().length === 0);
     expect(readdirSync(seat.env.TMPDIR).filter((entry) => entry.startsWith("consilium"))).toEqual([]);

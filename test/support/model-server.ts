@@ -19,6 +19,7 @@ export interface ModelRequest {
   /** How many requests for this model came before. */
   nth: number;
   bytes: number;
+  authorization?: string;
   body: Record<string, unknown>;
   /** The connection has ended, from either side. */
   closed: boolean;
@@ -81,7 +82,14 @@ export async function startModelServer(script: Script = ({ model }) => `Answer f
     const body = JSON.parse(raw.toString());
     const read = wire.read(body, path);
     const nth = requests.filter(({ model }) => model === read.model).length;
-    const request = { ...read, nth, bytes: raw.length, body, closed: false };
+    const request = {
+      ...read,
+      nth,
+      bytes: raw.length,
+      authorization: incoming.headers.authorization,
+      body,
+      closed: false,
+    };
     requests.push(request);
     response.on("close", () => {
       request.closed = true;

@@ -38,7 +38,7 @@ export interface CliInfo {
   refuse?(question: FlatQuestion): Failure | undefined;
 }
 
-/** A CLI that takes its prompt on stdin and prints JSON lines. */
+/** A CLI that takes its messages on stdin and prints JSON lines. */
 export interface Adapter extends CliInfo {
   reportsCost: boolean;
   /** It can run the user's agent in a folder without loading that folder's config. */
@@ -74,7 +74,7 @@ export interface Cli {
 export interface Call extends Cli, FlatQuestion {
   settings: HarnessSettings;
   signal: AbortSignal;
-  /** An empty folder that is removed after the call. */
+  /** An empty folder that is removed when the session ends. */
   temp: string;
 }
 
@@ -85,10 +85,24 @@ export interface Invocation {
   env?: Env;
   /** By default the prompt. */
   input?: string;
+  /** For a CLI that takes one message after another, as JSON lines. Any other gets its input as plain text. */
+  dialog?: OpenDialog;
   /** For a CLI that writes its usage to a file as it exits. Undefined until it has. */
   usageAtExit?(): Usage | undefined;
   /** Removes the session of a CLI that cannot be told to keep none. */
   forget?(): void;
+}
+
+export type OpenDialog = (write: (message: object) => void) => Dialog;
+
+/** Our side of a session. */
+export interface Dialog {
+  /** Starts a turn. It rejects if the CLI answers in an unknown form. */
+  say(text: string): void | Promise<void>;
+  /** Sees each parsed line of stdout, for a CLI that waits for replies. */
+  hear?(line: unknown): void;
+  /** The line is about some other conversation, and is not decoded. */
+  ignores?(line: unknown): boolean;
 }
 
 export type CliEvent =
@@ -99,6 +113,10 @@ export type CliEvent =
   | { type: "step" }
   /** Adds to the usage so far. */
   | { type: "usage"; usage: Usage }
+  /** The usage of all the session's turns together. */
+  | { type: "session-usage"; usage: Usage }
+  /** The CLI begins to replace the conversation with a summary. */
+  | { type: "compacting" }
   | { type: "model"; model: string }
   | { type: "truncated" }
   /** A request failed, and the CLI may try again by itself. */

@@ -2,6 +2,7 @@ import { join, sep } from "node:path";
 import * as v from "valibot";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
+import { sumUsage, type Usage } from "../usage.ts";
 import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
 
 // `--tools ""` alone stops neither hooks nor MCP servers, and `--bare` ignores a subscription's login.
@@ -40,6 +41,18 @@ const Counts = v.object({
   costBasis: maybe(v.string()),
 });
 
+function usageOf(counts: v.InferOutput<typeof Counts>): Usage {
+  return {
+    inputTokens: counts.inputTokens,
+    outputTokens: less(counts.outputTokens, counts.thinkingTokens),
+    reasoningTokens: counts.thinkingTokens,
+    cacheReadTokens: counts.cacheReadInputTokens,
+    cacheWriteTokens: counts.cacheCreationInputTokens,
+    // For a model that it does not know, it makes a price up.
+    cost: counts.costBasis === "unknown" ? undefined : counts.costUSD,
+  };
+}
+
 const Account = v.object({ apiKeySource: maybe(v.string()), subscriptionType: maybe(v.string()) });
 
 export const claude: Adapter = {
@@ -60,7 +73,7 @@ export const claude: Adapter = {
   invoke: (call) => ({
     args: [
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
-      "--no-session-persistence",
+      ...["--input-format", "stream-json", "--no-session-persistence"],
       ...flag("--model", call.model),
       ...flag("--effort", call.variant),
       ...(loadsFolderSettings(call) ? [] : ["--setting-sources", "user"]),
@@ -72,6 +85,7 @@ export const claude: Adapter = {
       // A notice of a retry lacks the provider's words; the final error has them.
       CLAUDE_CODE_MAX_RETRIES: "1",
     },
+    dialog: (write) => ({ say: (content) => write({ type: "user", message: { role: "user", content } }) }),
   }),
 
   decode: decoder(
@@ -115,20 +129,11 @@ export const claude: Adapter = {
         evidence: { usedUp: true, retryAfterMs: Math.max(0, resetsAt * 1000 - Date.now()) },
       }),
     ),
-    on({ type: v.literal("result"), modelUsage: v.record(v.string(), Counts) }, ({ modelUsage }) =>
-      Object.values(modelUsage).map((counts) => ({
-        type: "usage",
-        usage: {
-          inputTokens: counts.inputTokens,
-          outputTokens: less(counts.outputTokens, counts.thinkingTokens),
-          reasoningTokens: counts.thinkingTokens,
-          cacheReadTokens: counts.cacheReadInputTokens,
-          cacheWriteTokens: counts.cacheCreationInputTokens,
-          // For a model that it does not know, it makes a price up.
-          cost: counts.costBasis === "unknown" ? undefined : counts.costUSD,
-        },
-      })),
-    ),
+    on({ type: v.literal("system"), status: v.literal("compacting") }, () => ({ type: "compacting" })),
+    on({ type: v.literal("result"), modelUsage: v.record(v.string(), Counts) }, ({ modelUsage }) => ({
+      type: "session-usage",
+      usage: sumUsage(Object.values(modelUsage).map(usageOf)) ?? {},
+    })),
     on({ type: v.literal("result"), stop_reason: v.literal("max_tokens") }, () => ({ type: "truncated" })),
     // The subtype stays "success" after an error.
     on(

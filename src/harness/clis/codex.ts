@@ -3,27 +3,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { tryLock } from "../../platform/file-lock.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
-import { amount, parseJson } from "../../platform/outside-json.ts";
+import { parseJson } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
-import { type Adapter, type Call, decoder, flag, less, on, readJson, readOrEmpty, SYSTEM_PROMPT } from "./adapter.ts";
+import { type Adapter, type Call, readJson, readOrEmpty, SYSTEM_PROMPT } from "./adapter.ts";
+import { decodeLine, decodeLog, SERVER_ENV, threadDialog } from "./codex-protocol.ts";
 
 const config = (...settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);
 const disable = (...features: string[]): string[] => features.flatMap((feature) => ["--disable", feature]);
 
 // A patch tool stays on offer whatever is set; the read-only sandbox refuses what it writes.
 const NO_TOOLS = [
-  ...["--sandbox", "read-only", "--ignore-rules"],
   ...disable("shell_tool", "view_image", "hooks", "plugins", "apps", "image_generation", "goals", "shell_snapshot"),
-  ...config("approval_policy=never", "web_search=disabled", "agents.enabled=false", "notify=[]"),
+  ...config("web_search=disabled", "agents.enabled=false", "notify=[]"),
   ...config("features.memories=false", "project_doc_max_bytes=0", "skills.include_instructions=false"),
   ...config("tools.experimental_request_user_input.enabled=false"),
   // Without a network the process would linger for 5 s to send them.
   ...config("analytics.enabled=false"),
 ];
-
-/** Codex 0.177 repeats a failed request four times, and tells only its log. A built-in provider has no setting for it. */
-const LOG_REQUESTS = { RUST_LOG: "error,codex_otel.trace_safe[{attempt}]=info,codex_core::responses_retry=warn" };
 
 /** Codex renews a token that has five minutes left. The sixth covers the time until it starts. */
 const RENEWAL_MS = 6 * 60_000;
@@ -81,78 +78,28 @@ export const codex: Adapter = {
   },
 
   async invoke(call) {
-    const args = [
-      ...["exec", "--json", "--skip-git-repo-check", "--ephemeral"],
-      ...flag("--model", call.model),
-      ...(call.variant ? config(`model_reasoning_effort=${JSON.stringify(call.variant)}`) : []),
-    ];
+    const effort = call.variant ? config(`model_reasoning_effort=${JSON.stringify(call.variant)}`) : [];
+    // Unlike `codex exec`, the server ignores this variable. It is logged in with the key, and must not save that.
+    const apiKey = call.env.CODEX_API_KEY?.trim();
+    const args = ["app-server", ...effort, ...(apiKey ? config("cli_auth_credentials_store=ephemeral") : [])];
+    const thread = { model: call.model, apiKey };
     const servers = await listMcpServers(call);
-    const sandbox = call.mayEdit ? ["--sandbox", "workspace-write"] : [];
-    if (call.tools === "agent") return { args: [...args, ...sandbox, "-"], env: LOG_REQUESTS };
+    if (call.tools === "agent") {
+      const sandbox = call.mayEdit ? "workspace-write" : undefined;
+      return { args, env: SERVER_ENV, dialog: threadDialog({ ...thread, sandbox }) };
+    }
     const cwd = scratchFolder(call.env, "codex", { "instructions.md": SYSTEM_PROMPT });
     const instructions = config(`model_instructions_file=${JSON.stringify(join(cwd, "instructions.md"))}`);
     return {
       cwd,
-      args: [...args, ...NO_TOOLS, ...instructions, ...withoutMcpServers(servers), "-"],
-      env: LOG_REQUESTS,
+      args: [...args, ...NO_TOOLS, ...instructions, ...withoutMcpServers(servers)],
+      env: SERVER_ENV,
+      dialog: threadDialog({ ...thread, sandbox: "read-only", withoutSkills: true }),
     };
   },
 
-  decode: decoder(
-    // Text comes whole, and the last message is the answer.
-    on(
-      { type: v.literal("item.completed"), item: v.object({ type: v.literal("agent_message"), text: v.string() }) },
-      ({ item }) => [{ type: "step" }, { type: "message", text: item.text }],
-    ),
-    on({ type: v.literal("error"), message: v.string() }, ({ message }) => {
-      const cause = /^Reconnecting\.\.\. [^(]*\((.*)\)$/s.exec(message)?.[1];
-      // Where WebSockets are blocked, it takes five of these before Codex falls back to HTTPS, which works.
-      if (cause === undefined || /wss?:\/\/|websocket/i.test(cause)) return [];
-      // Only its log has the delay of a 429, so that is read from there.
-      if (cause.startsWith("exceeded retry limit, last status: 429")) return [];
-      return { type: "request-failed", error: { message: cause } };
-    }),
-    on(
-      {
-        type: v.literal("turn.completed"),
-        usage: v.object({
-          input_tokens: amount,
-          cached_input_tokens: amount,
-          cache_write_input_tokens: amount,
-          output_tokens: amount,
-          reasoning_output_tokens: amount,
-        }),
-      },
-      ({ usage }) => ({
-        type: "usage",
-        usage: {
-          inputTokens: less(usage.input_tokens, usage.cached_input_tokens, usage.cache_write_input_tokens),
-          outputTokens: less(usage.output_tokens, usage.reasoning_output_tokens),
-          reasoningTokens: usage.reasoning_output_tokens,
-          cacheReadTokens: usage.cached_input_tokens,
-          cacheWriteTokens: usage.cache_write_input_tokens,
-        },
-      }),
-    ),
-    on({ type: v.literal("turn.completed") }, () => ({ type: "end" })),
-    on({ type: v.literal("turn.failed"), error: v.object({ message: v.string() }) }, ({ error }) =>
-      error.message.endsWith("reason: max_output_tokens")
-        ? [{ type: "truncated" }, { type: "end" }]
-        : { type: "end", error },
-    ),
-  ),
-
-  decodeStderr(line) {
-    const wait = /responses_retry: .* delay=([\d.]+)(m?s) error_kind="retry_limit" http_status_code=429/.exec(line);
-    if (wait) {
-      const retryAfterMs = Math.ceil(Number(wait[1]) * (wait[2] === "s" ? 1000 : 1));
-      return [{ type: "request-failed", error: { message: "429 Too Many Requests", status: 429, retryAfterMs } }];
-    }
-    // Its first repeat is the quick retry that every CLI gets. A status below 500 it reports itself, in full.
-    const cause = /"codex\.api_request".* error\.message="(.*)" attempt=[1-9].* endpoint="\/responses"/.exec(line)?.[1];
-    if (cause === undefined || /^http 4/.test(cause)) return [];
-    return [{ type: "end", error: { message: `The request failed twice: ${cause}` } }];
-  },
+  decode: decodeLine,
+  decodeStderr: decodeLog,
 
   async loginState({ env, query }) {
     // The status command knows neither of the variable nor of other providers, which need no login.

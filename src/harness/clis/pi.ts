@@ -4,7 +4,18 @@ import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
 import type { FlatQuestion } from "../harness.ts";
-import { type Adapter, type Cli, type CliEvent, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
+import {
+  type Adapter,
+  type Cli,
+  type CliEvent,
+  type Dialog,
+  decoder,
+  flag,
+  less,
+  on,
+  readJson,
+  SYSTEM_PROMPT,
+} from "./adapter.ts";
 
 // Without `--no-extensions`, MCP servers start even when there are no tools.
 const NO_TOOLS = ["--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files"];
@@ -16,6 +27,28 @@ const assistantSaid = <Entries extends v.ObjectEntries>(entries: Entries) => ({
   type: v.literal("message_end"),
   message: v.object({ role: v.literal("assistant"), ...entries }),
 });
+
+const Counts = v.object({
+  input: amount,
+  output: amount,
+  reasoning: amount,
+  cacheRead: amount,
+  cacheWrite: amount,
+  cost: maybe(v.object({ total: amount })),
+});
+
+function usageEvent(counts: v.InferOutput<typeof Counts>): CliEvent {
+  const usage = {
+    inputTokens: counts.input,
+    outputTokens: less(counts.output, counts.reasoning),
+    reasoningTokens: counts.reasoning,
+    cacheReadTokens: counts.cacheRead,
+    cacheWriteTokens: counts.cacheWrite,
+    // A model that has no price is reported to cost 0, just as a free one is.
+    cost: counts.cost?.total || undefined,
+  };
+  return { type: "usage", usage };
+}
 
 const UNITS: Record<string, number> = { K: 1e3, M: 1e6 };
 
@@ -53,6 +86,23 @@ function loginTokens(env: Env, question?: FlatQuestion): Env {
   return tokensNamedIn(JSON.stringify(settings ?? ""), env);
 }
 
+/** An extension's question to the user. The other kinds of request only show something. */
+const Prompting = v.object({
+  type: v.literal("extension_ui_request"),
+  id: v.string(),
+  method: v.picklist(["select", "confirm", "input", "editor"]),
+});
+
+function dialog(write: (message: object) => void): Dialog {
+  return {
+    // Just after a turn Pi may still count as busy, and then refuses a prompt that it may not queue.
+    say: (message) => write({ type: "prompt", message, streamingBehavior: "followUp" }),
+    hear(line) {
+      if (v.is(Prompting, line)) write({ type: "extension_ui_response", id: line.id, cancelled: true });
+    },
+  };
+}
+
 export const pi: Adapter = {
   name: "pi",
   package: "@earendil-works/pi-coding-agent",
@@ -65,12 +115,13 @@ export const pi: Adapter = {
 
   invoke: ({ tools, model, variant, settings }) => ({
     args: [
-      ...["--print", "--mode", "json", "--no-session"],
+      ...["--mode", "rpc", "--no-session"],
       ...flag("--model", model),
       ...flag("--thinking", variant),
       ...(tools === "agent" ? [] : [...NO_TOOLS, "--offline", ...OWN_PROMPT]),
       ...(settings.untrusted ? ["--no-approve", "--no-context-files"] : []),
     ],
+    dialog,
   }),
 
   decode: decoder(
@@ -86,31 +137,13 @@ export const pi: Adapter = {
       type: "model",
       model: `${message.provider}/${message.responseModel ?? message.model}`,
     })),
+    on(assistantSaid({ usage: Counts }), ({ message }) => usageEvent(message.usage)),
+    // While a session waits, Pi pays for requests that keep the provider's cache warm.
     on(
-      assistantSaid({
-        usage: v.object({
-          input: amount,
-          output: amount,
-          reasoning: amount,
-          cacheRead: amount,
-          cacheWrite: amount,
-          cost: maybe(v.object({ total: amount })),
-        }),
-      }),
-      ({ message: { usage } }) => ({
-        type: "usage",
-        usage: {
-          inputTokens: usage.input,
-          outputTokens: less(usage.output, usage.reasoning),
-          reasoningTokens: usage.reasoning,
-          cacheReadTokens: usage.cacheRead,
-          cacheWriteTokens: usage.cacheWrite,
-          // A model that has no price is reported to cost 0, just as a free one is.
-          cost: usage.cost?.total || undefined,
-        },
-      }),
+      { type: v.literal("entry_appended"), entry: v.object({ type: v.literal("usage"), usage: Counts }) },
+      ({ entry }) => usageEvent(entry.usage),
     ),
-    // In JSON mode Pi exits 0 after an error, so the stop reason is all there is to go by.
+    // A provider's error shows only in the stop reason.
     on(assistantSaid({ stopReason: v.string(), errorMessage: maybe(v.string()) }), ({ message }): CliEvent[] => {
       if (message.stopReason === "toolUse") return [{ type: "step" }];
       if (message.stopReason === "length") return [{ type: "truncated" }];
@@ -120,6 +153,13 @@ export const pi: Adapter = {
     on({ type: v.literal("agent_end"), willRetry: maybe(v.boolean()) }, ({ willRetry }) =>
       willRetry ? [] : { type: "end" },
     ),
+    on({ type: v.literal("compaction_start") }, () => ({ type: "compacting" })),
+    on({ type: v.literal("response"), success: v.literal(false), error: v.string() }, ({ error }) => ({
+      type: "end",
+      error: { message: error },
+    })),
+    // An extension has taken the prompt, so no model is asked.
+    on({ type: v.literal("response"), data: v.object({ disposition: v.literal("handled") }) }, () => ({ type: "end" })),
   ),
 
   async loginState(cli) {

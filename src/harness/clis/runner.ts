@@ -1,14 +1,13 @@
-// The one harness behind every adapter: a process a question, the prompt on stdin, JSON lines on stdout.
+// The one harness behind every adapter: a process for each session, with messages on stdin and JSON lines on stdout.
 
-import * as v from "valibot";
 import type { ToolLevel } from "../../config/schema.ts";
-import type { Failure } from "../../platform/errors.ts";
 import { parseJson } from "../../platform/outside-json.ts";
-import { within } from "../../platform/time-limit.ts";
-import { startAgentProcess, tryToRemove, withTempFolder } from "../agent-process.ts";
+import type { Exit, RunningProcess } from "../../platform/process.ts";
+import { untilAborted, within } from "../../platform/time-limit.ts";
+import { makeTempFolder, startAgentProcess, tryToRemove } from "../agent-process.ts";
 import type { Answer } from "../answer.ts";
 import { trackAttempts } from "../attempts.ts";
-import { CANCELLED, classify, type ProviderError } from "../classify.ts";
+import { CANCELLED } from "../classify.ts";
 import {
   type EnforcedTools,
   type FlatQuestion,
@@ -17,62 +16,40 @@ import {
   type Reply,
   toolsIfTrusted,
 } from "../harness.ts";
-import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Evidence, type Invocation } from "./adapter.ts";
-import { billedVariable, cliAt, explainExit, programOf } from "./installed.ts";
+import type { FirstReply, LiveSession } from "../sessions.ts";
+import { subtractUsage, sumUsage, type Usage } from "../usage.ts";
+import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Dialog, type Invocation } from "./adapter.ts";
+import { billedVariable, cliAt, explainExit, knownToWork, programOf } from "./installed.ts";
+import { CliTurn } from "./turn.ts";
 
 /** After its final event a CLI has nothing to save, and some linger for seconds. */
 const EXIT_GRACE_MS = 200;
 const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
-  async function send(asked: FlatQuestion, answer: Answer): Promise<Reply> {
+  async function send(asked: FlatQuestion, answer: Answer): Promise<FirstReply> {
     const question = { ...asked, prompt: asPlainText(asked.prompt) };
     const failure = checkQuestion(adapter, question);
     if (failure) return answer.fail(failure);
 
     const program = programOf(adapter, settings);
-    return withTempFolder(settings.env.TMPDIR, async (temp) => {
+    const temp = makeTempFolder(settings.env.TMPDIR);
+    try {
       const cli = cliAt(adapter, program, settings, answer.signal);
-      const invocation = await adapter.invoke({ ...question, ...cli, settings, signal: answer.signal, temp });
+      const invocation = await adapter.invoke({
+        ...question,
+        ...cli,
+        settings,
+        signal: answer.signal,
+        temp: temp.path,
+      });
+      const launch = { program, cwd: settings.cwd, input: question.prompt, ...invocation };
       const env = { ...adapter.env?.(settings.env, question), ...invocation.env };
-      return runProcess(program, { input: question.prompt, ...invocation, env }, answer);
-    });
-  }
-
-  async function runProcess(program: string, invocation: Invocation, answer: Answer): Promise<Reply> {
-    const { args, cwd = settings.cwd, input, usageAtExit, forget } = invocation;
-    const turn = new CliTurn(answer);
-    let onEnded = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      onEnded = resolve;
-    });
-    const onEvents = (events: CliEvent[] = []): void => {
-      // A CLI that is being stopped may report success, although its answer is incomplete.
-      if (answer.signal.aborted) return;
-      for (const event of events) turn.take(event);
-      if (turn.ended) onEnded();
-    };
-    const child = startAgentProcess({
-      program,
-      args,
-      cwd,
-      env: settings.env,
-      extraEnv: invocation.env,
-      input,
-      signal: answer.signal,
-      onLine: (line) => onEvents(adapter.decode(parseJson(line))),
-      onErrorLine: (line) => onEvents(adapter.decodeStderr?.(line)),
-    });
-
-    const ownExit = await Promise.race([ended, child.exited]);
-    if (usageAtExit && turn.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, child.exited);
-    const exit = await child.stop(EXIT_GRACE_MS);
-    answer.addUsage(usageAtExit?.());
-    if (forget) tryToRemove(forget);
-
-    const cutOff = answer.signal.aborted ? CANCELLED : explainExit(adapter, exit);
-    const reply = turn.reply(cutOff, adapter.evidenceIn?.(exit.stderr));
-    return ownExit ? { ...reply, exitCode: ownExit.code } : reply;
+      return await new CliSession(adapter, settings, { ...launch, env }, temp.remove).begin(answer);
+    } catch (error) {
+      temp.remove();
+      throw error;
+    }
   }
 
   const enforce = (wanted: ToolLevel): EnforcedTools =>
@@ -94,100 +71,128 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
   };
 }
 
-const SHORT_WAIT_MS = 2500;
+type Launch = Invocation & { program: string; cwd: string; input: string };
 
-/**
- * A CLI gets one quick retry of its own, since that is when it renews a token or reconnects.
- * Left alone, each would go on for up to minutes while the council could be asking a fallback.
- */
-export function mayRetry({ code, retryAfterMs }: Failure, failedRequests: number): boolean {
-  if (failedRequests > 1 || (retryAfterMs ?? 0) > SHORT_WAIT_MS) return false;
-  return code === "EXIT_ERROR" || code === "AUTH_FAILED" || (code === "RATE_LIMITED" && retryAfterMs !== undefined);
+/** The turn that a process is working on. */
+interface Work {
+  turn: CliTurn;
+  answer: Answer;
+  onEnded(): void;
 }
 
-const Words = v.object({ message: v.pipe(v.string(), v.nonEmpty()) });
+/** One process of a CLI. With a `Dialog` it takes one message after another; without one it ends with its answer. */
+class CliSession implements LiveSession {
+  private readonly child: RunningProcess;
+  private readonly dialog?: Dialog;
+  private work?: Work;
+  /** The CLI has answered, and has sent no event for a further message yet. */
+  private isResting = false;
+  /** It has ended, or no longer holds just the messages that it was sent. */
+  private isLost = false;
+  private used?: Usage;
+  private usedInEarlierTurns?: Usage;
 
-/** Codex, Pi and Copilot pass on a provider's JSON as the message. The user is shown the words in it. */
-function unwrapped(error: ProviderError): ProviderError {
-  const [, status = "", json = ""] = /^(\d{3}:? )?(\{.*\})$/s.exec(error.message) ?? [];
-  const body = parseJson(json);
-  const words = v.is(v.object({ error: Words }), body) ? body.error : body;
-  if (!v.is(Words, words)) return error;
-  return { ...error, message: status + words.message, detail: `${error.detail ?? ""}\n${json}` };
-}
-
-/** Feeds a CLI's events to an answer, and cuts the CLI's hidden retries short. */
-export class CliTurn {
-  /** The CLI has sent its final event, or is not worth waiting for. Later events are ignored. */
-  ended = false;
-  private failedRequests = 0;
-  private lastFailedRequest?: ProviderError;
-  private evidence: Evidence = {};
-  private error?: ProviderError;
-
-  constructor(private readonly answer: Answer) {}
-
-  get succeeded(): boolean {
-    const lastRequestFailed = this.lastFailedRequest !== undefined && this.answer.latest.trim() === "";
-    return this.ended && !this.error && !lastRequestFailed && !this.answer.isEmpty;
+  constructor(
+    private readonly adapter: Adapter,
+    { env }: HarnessSettings,
+    private readonly launch: Launch,
+    private readonly removeTemp: () => void,
+  ) {
+    this.dialog = launch.dialog?.((message) => this.child.write(`${JSON.stringify(message)}\n`));
+    this.child = startAgentProcess({
+      program: launch.program,
+      args: launch.args,
+      cwd: launch.cwd,
+      env,
+      extraEnv: launch.env,
+      input: this.dialog ? null : launch.input,
+      onLine: (line) => this.hear(parseJson(line)),
+      onErrorLine: (line) => this.take(adapter.decodeStderr?.(line) ?? []),
+    });
   }
 
-  take(event: CliEvent): void {
-    if (this.ended) return;
-    const { answer } = this;
-    switch (event.type) {
-      case "delta":
-        answer.write(event.text);
-        break;
-      case "message":
-        this.takeMessage(event.text);
-        break;
-      case "step":
-        answer.endStep();
-        this.failedRequests = 0;
-        this.lastFailedRequest = undefined;
-        break;
-      case "usage":
-        answer.addUsage(event.usage);
-        break;
-      case "model":
-        answer.model = event.model;
-        break;
-      case "truncated":
-        answer.truncated = true;
-        break;
-      case "request-failed":
-        answer.dropLatest();
-        this.failedRequests++;
-        this.lastFailedRequest = unwrapped(event.error);
-        this.ended = !mayRetry(classify(this.lastFailedRequest), this.failedRequests);
-        break;
-      case "evidence":
-        this.evidence = event.evidence;
-        break;
-      case "end":
-        this.error = event.error && unwrapped(event.error);
-        this.ended = true;
+  async begin(answer: Answer): Promise<FirstReply> {
+    const reply = await this.runTurn(this.launch.input, answer);
+    if (this.dialog) return { ...reply, live: this };
+    await this.close();
+    return reply;
+  }
+
+  async send(text: string, answer: Answer): Promise<Reply | undefined> {
+    if (this.isLost) return undefined;
+    const reply = await this.runTurn(asPlainText(text), answer);
+    return reply.failure && this.isLost && !answer.signal.aborted ? undefined : reply;
+  }
+
+  async close(): Promise<void> {
+    await this.child.stop(EXIT_GRACE_MS);
+    if (this.launch.forget) tryToRemove(this.launch.forget);
+    this.removeTemp();
+  }
+
+  private async runTurn(text: string, answer: Answer): Promise<Reply> {
+    const turn = new CliTurn(answer);
+    const ended = new Promise<void>((onEnded) => {
+      this.work = { turn, answer, onEnded };
+    });
+    this.dialog?.say(text)?.catch(() => {
+      const message = `${this.adapter.name} answers in an unknown form. ${knownToWork(this.adapter)}`;
+      this.take([{ type: "end", error: { message } }]);
+    });
+    const exiting = Promise.race([ended, this.child.exited]);
+    const ownExit = await untilAborted(exiting, answer.signal).catch(() => undefined);
+    if (ownExit && this.isResting) this.isLost = true;
+    if (this.dialog && turn.succeeded) return answer.finish();
+
+    const exit = await this.stopAfter(turn, answer);
+    const cutOff = answer.signal.aborted ? CANCELLED : explainExit(this.adapter, exit);
+    const reply = turn.reply(cutOff, this.adapter.evidenceIn?.(exit.stderr));
+    return ownExit ? { ...reply, exitCode: ownExit.code } : reply;
+  }
+
+  private async stopAfter(turn: CliTurn, answer: Answer): Promise<Exit> {
+    const { usageAtExit } = this.launch;
+    if (usageAtExit && turn.succeeded && !usageAtExit()) await within(USAGE_WAIT_MS, this.child.exited);
+    // A cancelled CLI gets the usual, longer time to end the commands that it has started.
+    const exit = await this.child.stop(answer.signal.aborted ? undefined : EXIT_GRACE_MS);
+    answer.addUsage(usageAtExit?.());
+    return exit;
+  }
+
+  private hear(line: unknown): void {
+    this.dialog?.hear?.(line);
+    if (!this.dialog?.ignores?.(line)) this.take(this.adapter.decode(line));
+  }
+
+  private take(events: CliEvent[]): void {
+    for (const event of events) {
+      const { work } = this;
+      // A CLI that is being stopped may report success, although its answer is incomplete.
+      if (this.isLost || work?.answer.signal.aborted) return;
+      if (event.type === "usage" || event.type === "session-usage") this.count(event);
+      else if (this.isResting && (!work || event.type === "compacting")) this.giveUp();
+      else if (work) this.advance(work, event);
     }
   }
 
-  /** `cutOff` is the failure if the CLI never sent its final event. */
-  reply(cutOff: Failure, fromStderr?: Evidence): Reply {
-    const { answer } = this;
-    if (!this.ended) return answer.fail(cutOff);
-    const error = this.error ?? (this.succeeded ? undefined : this.lastFailedRequest);
-    if (!error) return answer.finish();
-    const evidence = { ...this.evidence, ...fromStderr };
-    const status = error.status ?? evidence.status;
-    const detail = [error.detail, evidence.detail].join("\n");
-    return answer.fail(classify({ ...evidence, ...error, status, detail }));
+  /** What is used between two turns is counted with the next one. */
+  private count({ type, usage }: Extract<CliEvent, { usage: Usage }>): void {
+    this.used = type === "usage" ? sumUsage([this.used, usage]) : usage;
+    this.work?.answer.updateUsage(subtractUsage(this.used ?? {}, this.usedInEarlierTurns));
   }
 
-  private takeMessage(text: string): void {
-    const { answer } = this;
-    // After an output limit Claude Code and Copilot go on in a new message, and then name only that one.
-    if (answer.text.trimEnd().endsWith(text.trim())) return;
-    if (answer.latest) answer.latest = text;
-    else answer.write(text);
+  private advance({ turn, onEnded }: Work, event: CliEvent): void {
+    turn.take(event);
+    this.isResting = Boolean(this.dialog) && turn.succeeded;
+    if (!turn.ended) return;
+    this.work = undefined;
+    this.usedInEarlierTurns = this.used;
+    onEnded();
+  }
+
+  /** The CLI works unasked, or puts a summary in place of the messages. A new session gets them whole. */
+  private giveUp(): void {
+    this.isLost = true;
+    void this.child.stop(EXIT_GRACE_MS);
   }
 }

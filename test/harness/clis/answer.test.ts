@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { Answer } from "../../../src/harness/answer.ts";
-import { CliTurn, mayRetry } from "../../../src/harness/clis/runner.ts";
+import { CliTurn, mayRetry } from "../../../src/harness/clis/turn.ts";
 import { ADAPTERS } from "../../../src/harness/index.ts";
+import { sumUsage } from "../../../src/harness/usage.ts";
 import { check } from "../../support/property.ts";
 
 const CUT_OFF = { code: "EXIT_ERROR", message: "It died." };
@@ -70,7 +71,13 @@ test.each([
 });
 
 test("codex is left to fall back from WebSockets, which takes five notices", () => {
-  const notice = (url) => ({ type: "error", message: `Reconnecting... 2/5 (unexpected status 403, url: ${url})` });
+  const notice = (url) => ({
+    method: "error",
+    params: {
+      willRetry: true,
+      error: { message: "Reconnecting... 2/5", additionalDetails: `unexpected status 403, url: ${url}` },
+    },
+  });
   const { decode } = ADAPTERS.find(({ name }) => name === "codex");
   expect(decode(notice("wss://example.com/v1/responses"))).toEqual([]);
   expect(decode(notice("https://example.com/v1/responses"))).toMatchObject([{ type: "request-failed" }]);
@@ -78,8 +85,8 @@ test("codex is left to fall back from WebSockets, which takes five notices", () 
 
 /** Lines of the five CLIs, cut down to the fields that are read. */
 const LINES = [
-  { type: "turn.completed", usage: { input_tokens: 9, cached_input_tokens: 2, output_tokens: 4 } },
-  { type: "turn.failed", error: { message: "No." } },
+  { method: "thread/tokenUsage/updated", params: { tokenUsage: { total: { inputTokens: 9, cachedInputTokens: 2 } } } },
+  { method: "turn/completed", params: { turn: { status: "failed", error: { message: "No." } } } },
   { type: "result", stats: { total_tokens: 9, input_tokens: 5, output_tokens: 3, cached: 1, models: { m: {} } } },
   { type: "result", is_error: false, result: "Yes.", modelUsage: { m: { inputTokens: 5, costUSD: 0.1 } } },
   { type: "system", subtype: "api_retry", error: "rate_limit", error_status: 429, retry_delay_ms: 500 },
@@ -111,7 +118,9 @@ const damaged = (value) =>
 test.each(ADAPTERS.map((adapter) => [adapter.name, adapter]))("%s makes a sound reply of any lines", (_, adapter) => {
   check(
     fc.property(fc.array(fc.oneof(...LINES.map(damaged)), { maxLength: 6 }), (lines) => {
-      const { text, failure, usage = {} } = replyTo(lines.flatMap((line) => adapter.decode(line)));
+      const events = lines.flatMap((line) => adapter.decode(line));
+      const { text, failure } = replyTo(events);
+      const usage = sumUsage(events.map((event) => event.usage)) ?? {};
       expect(failure ? failure.message : text.trim()).toMatch(/\S/);
       expect(Object.values(usage).filter((count) => !(typeof count === "number" && count >= 0))).toEqual([]);
     }),

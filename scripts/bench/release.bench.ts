@@ -1,15 +1,11 @@
 // A council must cost a user no more time and no more tokens than it did in the previous release.
-import { existsSync, mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
 import { createRepository } from "../../test/repo/repository.ts";
 import { CLIS, connectClis } from "../../test/support/clis.ts";
 import { AFTER, BEFORE, reply } from "../../test/support/reviews.ts";
 import { BINARY, COUNCIL } from "../../test/support/sandbox.ts";
-import { ROOT } from "../root.ts";
 import { TASK } from "./baseline.ts";
 import { type Cost, costOf, type Figure, inTurns, median, succeeding } from "./measure.ts";
-
-const PREVIOUS_RELEASE = "7bdfc4e";
+import { previousBinary } from "./previous.ts";
 
 /** Medians of equal programs differ by up to a tenth. Bytes do not vary. */
 const TIME_TOLERANCE = 1.1;
@@ -20,19 +16,6 @@ const CASES = [
   { name: "A clean review on V2", opencode: "v2", args: ["review", "--fresh", ...COUNCIL], calls: 4 },
   { name: "Five other CLIs", opencode: false, args: ["compare", "-m", CLIS.join(","), TASK], calls: 5 },
 ] as const;
-
-/** BENCH_RELEASE may name a binary. Otherwise the release is built once, from this repository's history. */
-async function previousBinary(): Promise<string> {
-  if (process.env.BENCH_RELEASE) return resolve(process.env.BENCH_RELEASE);
-  const folder = join(ROOT, ".tools", `release-${PREVIOUS_RELEASE}`);
-  const binary = join(folder, "dist", "consilium");
-  if (existsSync(binary)) return binary;
-  mkdirSync(folder, { recursive: true });
-  await Bun.$`git archive ${PREVIOUS_RELEASE} | tar -x -C ${folder}`.cwd(ROOT);
-  await Bun.$`npm ci --ignore-scripts --no-audit --no-fund`.cwd(folder).quiet();
-  await Bun.$`${process.execPath} scripts/build.ts --binary`.cwd(folder);
-  return binary;
-}
 
 export default async function release(): Promise<Figure[]> {
   const previous = await previousBinary();

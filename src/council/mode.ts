@@ -8,6 +8,7 @@ import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import type { Brief, SkippedFile } from "../repo/brief.ts";
 import type { Gathered, GatherOptions } from "../repo/gather.ts";
+import type { ShownSize } from "../repo/sections.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import type { Conclusion } from "./log.ts";
 import type { Run, RunPlan, Seat } from "./plan.ts";
@@ -70,13 +71,15 @@ export interface Planner {
   read(request: Pick<RunRequest, "task" | "context">, options: ReadOptions): Promise<Material>;
   /** Nobody sits if the material is empty. */
   seat(
-    material: Material,
+    material: Pick<Material, "task" | "empty"> & { gathered?: Pick<Gathered, "paths"> },
     needs: Pick<SeatingNeeds, "hasRoles" | "minFamilies"> & { hasChair?: boolean },
   ): Promise<Seating>;
+  /** Refuses files that need more than `maxCalls`, however they are masked and split. */
+  assertMayFit(sizes: ShownSize[], seats: Seat[]): Promise<void>;
   warn(code: WarningCode, ...messages: (string | false | undefined)[]): void;
 }
 
-export interface ReadOptions extends Pick<GatherOptions, "reviewRules"> {
+export interface ReadOptions extends Pick<GatherOptions, "reviewRules" | "checkSize"> {
   /** A command that uses the mode, for the user who gave no task. */
   example: string;
   /** The task, where the user typed none. `subject` names the change. */

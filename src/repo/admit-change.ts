@@ -8,6 +8,7 @@ import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
 import type { DiffFile } from "./parse-diff.ts";
+import { type ShownSize, shownSize } from "./sections.ts";
 import { isOutOfScope, SKIP_REASONS, skipAsStandIn } from "./skip.ts";
 import { InputTotal, tooMuchText } from "./source-text.ts";
 
@@ -45,9 +46,11 @@ const STARTS_A_DIFF = /^.(?:diff -|(?:From|commit) [\da-f]{40})/;
 /** These hold no text, or hold secrets by right. */
 const NEVER_SEARCHED: string[] = [SKIP_REASONS.binary, SKIP_REASONS.submodule, SKIP_REASONS.encrypted];
 
+/** `beforeMasking` gets the sizes of the files that are to be shown, and may refuse the change by throwing. */
 export async function admitChange(
   filter: ContentFilter,
   changes: AsyncIterable<FileChange> | FileChange[],
+  beforeMasking?: (sizes: ShownSize[]) => Promise<void>,
 ): Promise<AdmittedChange> {
   // All of it is counted before any is masked, which is the slow part.
   const searched = new InputTotal();
@@ -59,13 +62,14 @@ export async function admitChange(
   const counted = choices.filter(({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)));
   const reasons = new Map<string, string>();
   for (const { file, reason } of counted) if (reason) reasons.set(file.path, reason);
+  await beforeMasking?.(counted.filter(({ file }) => !reasons.has(file.path)).map(({ file }) => shownSize(file)));
 
   const files: ChangedFile[] = [];
   const secrets: FoundSecret[][] = [];
   for (const { file, hidden = [] } of counted) {
     const { path, oldPath, status, notes, blob } = file;
     const isSkipped = reasons.has(path);
-    const shown = await maskHunks({ ...file, hunks: isSkipped ? [] : file.hunks }, filter.tagNumbers);
+    const shown = await maskHunks({ ...file, hunks: isSkipped ? [] : file.hunks }, { numbers: filter.tagNumbers });
     const unshown = await secretsIn({ ...file, hunks: isSkipped ? [...file.hunks, ...hidden] : hidden });
     const known = new Set(shown.secrets.map(({ line }) => line));
     const all = [...shown.secrets, ...unshown.filter(({ line }) => !known.has(line))];
@@ -117,15 +121,14 @@ async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<s
   const { path, status, hunks } = file;
   if (file.submodule) return SKIP_REASONS.submodule;
   if (file.opaque) return SKIP_REASONS.binary;
-  const side = (without: string): string[] =>
-    hunks.flatMap(({ lines }) => lines.filter((line) => line[0] !== without).map((line) => line.slice(1)));
+  const side = (without: string): Iterable<string> => linesWithout(hunks, without);
   const standIn = skipAsStandIn(path, side(status === "deleted" ? "+" : "-"));
   if (standIn || filter.options.untrusted) return standIn;
   // What replaces ciphertext is that file, decrypted.
   if (skipAsStandIn(path, side("+")) === SKIP_REASONS.encrypted) return SKIP_REASONS.encrypted;
   const start = hunks[0]?.newStart === 1 ? hunks[0].lines.slice(0, 10) : [];
   if (MAY_HOLD_A_DIFF.test(path) || STARTS_A_DIFF.test(start[0] ?? "")) {
-    const { files, exposed } = await filter.findDiff(side("").join("\n"));
+    const { files, exposed } = await filter.findDiff([...side("")].join("\n"));
     if (exposed) return SKIP_REASONS.privateDiff;
     for (const inner of files) if (await filter.sensitivePath(inner)) return SKIP_REASONS.privateDiff;
   }
@@ -134,9 +137,16 @@ async function reasonInHunks(filter: ContentFilter, file: FileChange): Promise<s
   return filter.isGenerated(head) ? SKIP_REASONS.generated : undefined;
 }
 
+/** One version of the hunks. Most readers stop at its first line, so no list is made. */
+function* linesWithout(hunks: Hunk[], sign: string): Generator<string> {
+  for (const { lines } of hunks) {
+    for (const line of lines) if (line[0] !== sign) yield line.slice(1);
+  }
+}
+
 /** The lines stay out of the brief, so each secret carries the hash of its masked line, to be known by. */
 async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
-  const { hunks, secrets } = await maskHunks(file);
+  const { hunks, secrets } = await maskHunks(file, { isShown: false });
   if (secrets.length === 0) return [];
   const masked = new Map<number, string>();
   for (const { kind, line, text } of hunkLines(hunks)) if (kind === "added") masked.set(line, text);
@@ -146,26 +156,26 @@ async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
   }));
 }
 
-/** Masks a file's hunks, and tells which secrets lie on added lines. */
-export async function maskHunks(
+/** Masks a file's hunks, and tells which secrets lie on added lines. Unless it `isShown`, the old version stays unmasked. */
+async function maskHunks(
   file: ChangedFile,
-  numbers?: TagNumbers,
+  { numbers, isShown = true }: { numbers?: TagNumbers; isShown?: boolean },
 ): Promise<{ hunks: Hunk[]; secrets: FoundSecret[] }> {
   const hunks: Hunk[] = [];
   const secrets: FoundSecret[] = [];
   for (const { oldStart, newStart, heading, lines } of file.hunks) {
     // Each version is masked as the text that it is, since a secret can span lines.
-    const before = await maskVersion(lines, "+", file.oldPath ?? file.path, numbers);
+    const before = isShown ? await maskVersion(lines, "+", file.oldPath ?? file.path, numbers) : undefined;
     const after = await maskVersion(lines, "-", file.path, numbers);
     let oldAt = 0;
     let newAt = 0;
     const masked = lines.map((line) => {
-      const old = line[0] === "+" ? undefined : before.masked?.[oldAt++];
+      const old = line[0] === "+" ? undefined : before?.masked?.[oldAt++];
       const current = line[0] === "-" ? undefined : after.masked?.[newAt++];
       const text = [current, old].find((version) => version !== undefined && version !== line.slice(1));
       return text === undefined ? line : line[0] + text;
     });
-    hunks.push({ oldStart, newStart, ...(await safeHeading(heading, file.path)), lines: masked });
+    hunks.push({ oldStart, newStart, ...(isShown && (await safeHeading(heading, file.path))), lines: masked });
 
     for (const { line, lastLine, rule, certain, start, end } of after.secrets) {
       const added = after.lines.slice(line - 1, lastLine).findIndex((marked) => marked[0] === "+");

@@ -12,7 +12,9 @@ type Found = Pick<AdmittedChange, "secrets" | "unsearched">;
 
 /** Masking is the slow part, so only hunks with a line that the change's own diff lacks are searched. */
 export class EarlierCommits {
-  /** Unmasked and without space. These are searched as part of the change's own diff. */
+  /** The hunks of the change's own diff, unmasked. */
+  private readonly ownHunks: Hunk[][] = [];
+  /** Their added lines, without space. These are searched as part of that diff. */
   private readonly searchedLines = new Set<string>();
 
   constructor(
@@ -23,7 +25,7 @@ export class EarlierCommits {
   /** Passes on the files of the change's own diff. */
   async *noteAddedLines(changes: AsyncIterable<FileChange>): AsyncGenerator<FileChange> {
     for await (const file of changes) {
-      for (const { text } of this.unsearchedLines(file.hunks)) this.searchedLines.add(withoutSpace(text));
+      this.ownHunks.push(file.hunks);
       yield file;
     }
   }
@@ -56,11 +58,16 @@ export class EarlierCommits {
   private async readCommits(commits: string[]): Promise<FileChange[]> {
     const ids = await git(this.repository, ["rev-list", ...commits, "--"]);
     if (ids.length === 0) return [];
+    for (const { lines } of this.ownHunks.flat()) {
+      for (const line of lines) if (line[0] === "+") this.searchedLines.add(withoutSpace(line.slice(1)));
+    }
     const args = ["diff-tree", "--stdin", "-r", "--root", "--no-commit-id", "--find-renames", ...PATCH_FLAGS];
     const files: FileChange[] = [];
     for await (const { text, isCut } of splitPatch(streamGit(this.repository, args, ids.toString()))) {
       for (const { path, oldPath, status, hunks } of parseDiff(text).files) {
-        const wanted = hunks.filter((hunk) => this.unsearchedLines([hunk]).length > 0);
+        const wanted = hunks.filter((hunk) =>
+          hunk.lines.some((line) => line[0] === "+" && this.isUnsearched(line.slice(1))),
+        );
         if (wanted.length > 0) files.push({ path, oldPath, status, hunks: wanted, isStored: true, isCut });
       }
     }
@@ -69,6 +76,10 @@ export class EarlierCommits {
 
   private unsearchedLines(hunks: Hunk[]): { line: number; text: string }[] {
     const added = [...hunkLines(hunks)].filter(({ kind }) => kind === "added");
-    return added.filter(({ text }) => !this.searchedLines.has(withoutSpace(text)));
+    return added.filter(({ text }) => this.isUnsearched(text));
+  }
+
+  private isUnsearched(text: string): boolean {
+    return !this.searchedLines.has(withoutSpace(text));
   }
 }

@@ -15,7 +15,7 @@ import {
 import { isPrivate } from "./skip.ts";
 
 /** As `estimateTokens` counts. */
-const BYTES_A_TOKEN = 3;
+export const BYTES_A_TOKEN = 3;
 
 /** What is repeated in every part may take only so much of it. */
 const RULES_SHARE = 1 / 4;

@@ -22,6 +22,7 @@ import { readChangedFiles } from "./git-change.ts";
 import { patternsOnDisk } from "./ignore-files.ts";
 import { foldersAbove, isOwnOutput, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject, type Project, projectAtCommit, type ReviewRule, readRules } from "./project-files.ts";
+import type { ShownSize } from "./sections.ts";
 import { isMinified, SKIP_REASONS, selectionOf } from "./skip.ts";
 import { InputTotal } from "./source-text.ts";
 
@@ -33,6 +34,14 @@ export interface GatherOptions extends AttachOptions {
   /** Given for a review, even if empty. It also brings in `REVIEW.md`. */
   reviewRules?: ReviewRule[];
   tagNumbers?: TagNumbers;
+  /** Called once a change from git is read, and before it is masked, which takes far longer. It may refuse it. */
+  checkSize?(change: SizedChange): Promise<void>;
+}
+
+export interface SizedChange extends Pick<Change, "revision" | "pullRequest"> {
+  root: string;
+  /** The files that are to be shown. */
+  sizes: ShownSize[];
 }
 
 /** Everything that was asked for, read and masked but not yet split. */
@@ -206,7 +215,8 @@ async function readGitChange(
   const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(request.isNoise?.(path));
   const earlier = new EarlierCommits(repository, filter);
   const changes = readChangedFiles(repository, comparison, filter, isLeftOut);
-  const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes));
+  const checkSize = async (sizes: ShownSize[]) => options.checkSize?.({ ...description, root: repository.cwd, sizes });
+  const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes), checkSize);
   if (comparison.revision.kind === "working-tree") {
     const meant = request.paths?.length ? request.paths : ["."];
     const absolute = meant.map((path) => resolve(realPath(options.cwd), path));

@@ -93,7 +93,7 @@ export async function* splitPatch(patch: AsyncIterable<Buffer>): AsyncGenerator<
   };
   const finish = () => {
     const text = Buffer.concat(pieces, size > MOST_BYTES ? SAMPLE : size).toString();
-    const isCut = size > MOST_BYTES || countLines(text) > MOST_LINES;
+    const isCut = size > MOST_BYTES || (size > MOST_LINES && countLines(text) > MOST_LINES);
     pieces = [];
     size = 0;
     return { text: isCut ? text.slice(0, SAMPLE) : text, isCut };

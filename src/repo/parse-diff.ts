@@ -186,35 +186,39 @@ function readHunk(cursor: Cursor, header: RegExpExecArray, file: ParsedFile): { 
   const first = (start: string | undefined, count: number) => Math.max(1, Number(start) + (count === 0 ? 1 : 0));
   const hunk: Hunk = { oldStart: first(oldStart, oldLeft), newStart: first(newStart, newLeft), lines: [] };
   if (heading) hunk.heading = heading;
-  const lineEnds = new Set<string>();
+  const removedEnds = new Set<string>();
+  const addedEnds = new Set<string>();
   for (; !cursor.done; cursor.at++) {
     const line = cursor.peek();
-    if (line.startsWith("\\ ")) continue;
-    if (cursor.atFirstHunk) {
+    const raw = cursor.lines[cursor.at];
+    if (line[0] === "\\" && line[1] === " ") continue;
+    if (line[0] === "-" && cursor.atFirstHunk) {
       // Counts that are too high must not swallow the next file. Where they fit exactly, it may be either.
       if (oldLeft !== 1 || newLeft !== 1) break;
       noteNames(cursor, file);
     }
     // An empty line is context that lost its space, to diff.suppressBlankEmpty or to an editor.
-    const marks = line.slice(0, parents).padEnd(parents);
+    const marks = parents === 1 ? (line[0] ?? " ") : line.slice(0, parents).padEnd(parents);
     const sign = marks[0];
     const isOfOtherParent = sign === " " && marks.includes("-");
     if (isOfOtherParent) continue;
-    if (/[^ +-]/.test(marks) || (sign !== "+" && oldLeft === 0) || (sign !== "-" && newLeft === 0)) break;
+    const isMarked = parents === 1 ? " +-".includes(marks) : /^[ +-]*$/.test(marks);
+    if (!isMarked || (sign !== "+" && oldLeft === 0) || (sign !== "-" && newLeft === 0)) break;
     if (sign !== "+") oldLeft--;
     if (sign !== "-") newLeft--;
-    if (sign !== " ") lineEnds.add(sign + (line === cursor.lines[cursor.at] ? "LF" : "CRLF"));
+    if (sign === "-") removedEnds.add(line === raw ? "LF" : "CRLF");
+    if (sign === "+") addedEnds.add(line === raw ? "LF" : "CRLF");
     const textStart = line[parents] === BYTE_ORDER_MARK ? parents + 1 : parents;
     hunk.lines.push(textStart === 1 && line ? line : sign + line.slice(textStart));
   }
   for (const [from, to] of [
     ["LF", "CRLF"],
     ["CRLF", "LF"],
-  ]) {
-    if (lineEnds.has(`-${from}`) && lineEnds.has(`+${to}`)) addNote(file, `line ends change from ${from} to ${to}`);
+  ] as const) {
+    if (removedEnds.has(from) && addedEnds.has(to)) addNote(file, `line ends change from ${from} to ${to}`);
   }
   if (hunk.lines.length > 0) file.hunks.push(hunk);
-  return { isWhole: oldLeft === 0 && newLeft === 0, hasEdits: lineEnds.size > 0 || parents > 1 };
+  return { isWhole: oldLeft === 0 && newLeft === 0, hasEdits: removedEnds.size + addedEnds.size > 0 || parents > 1 };
 }
 
 function addNote(file: DiffFile, note: string): void {

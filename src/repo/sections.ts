@@ -34,6 +34,32 @@ export function changeSection(file: ChangedFile): Section {
   return { kind: "diff", path: file.path, heading: `(${facts.join("; ")})`, blocks: () => file.hunks.map(hunkBlock) };
 }
 
+/** What a file's diff takes in a prompt, in bytes, as far as that can be told before it is masked. */
+export interface ShownSize {
+  path: string;
+  /** If nothing is masked. */
+  likely: number;
+  /** If all that could be a hash or encoded data is. Other secrets are too few and short to count. */
+  least: number;
+}
+
+const LONG_RUN = /[\w+/=-]{24,}/g;
+const SHORTEST_MASK = "[MASKED:a#1]".length;
+
+export function shownSize({ path, hunks }: ChangedFile): ShownSize {
+  const size = { path, likely: 0, least: 0 };
+  for (const { oldStart, newStart, lines } of hunks) {
+    const margin = sizeOf(marginOf({ kind: "context", line: Math.min(oldStart, newStart) }));
+    const text = lines.join(" ");
+    // The margin has the sign and the line end, which the text has too.
+    const likely = text.length + lines.length * (margin - 2);
+    const runs = text.match(LONG_RUN) ?? [];
+    size.likely += likely;
+    size.least += likely - runs.reduce((sum, run) => sum + run.length - SHORTEST_MASK, 0);
+  }
+  return size;
+}
+
 function hunkBlock(hunk: Hunk): Block {
   const lines = Array.from(hunkLines([hunk]), (line) => ({ margin: marginOf(line), text: line.text }));
   return { heading: hunk.heading ? `@@ ${hunk.heading}` : "@@", lines };
@@ -41,7 +67,7 @@ function hunkBlock(hunk: Hunk): Block {
 
 const SIGNS = { added: "+", removed: "-", context: " " };
 
-function marginOf({ kind, line }: HunkLine): string {
+function marginOf({ kind, line }: Pick<HunkLine, "kind" | "line">): string {
   return `${SIGNS[kind]}${line}| `;
 }
 

@@ -269,11 +269,14 @@ const STAND_INS: StandIn[] = [
 ];
 
 /** Why a file of these lines says nothing itself: it points to data kept elsewhere, or it is ciphertext. */
-export function skipAsStandIn(path: string, lines: string[]): string | undefined {
-  return STAND_INS.find(
-    ({ mark, other, path: named }) =>
-      (named?.test(path) ?? true) &&
-      lines.every((line) => line === "" || mark.test(line) || other?.test(line)) &&
-      lines.some((line) => mark.test(line)),
-  )?.reason;
+export function skipAsStandIn(path: string, lines: Iterable<string>): string | undefined {
+  let possible = STAND_INS.filter((each) => each.path?.test(path) ?? true);
+  const marked = new Set<StandIn>();
+  for (const line of lines) {
+    if (line === "") continue;
+    possible = possible.filter(({ mark, other }) => mark.test(line) || other?.test(line));
+    if (possible.length === 0) return undefined;
+    for (const each of possible) if (each.mark.test(line)) marked.add(each);
+  }
+  return possible.find((each) => marked.has(each))?.reason;
 }

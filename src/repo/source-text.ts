@@ -111,7 +111,7 @@ export class InputTotal {
   }
 
   addIfItFits(text: string | string[]): boolean {
-    const bytes = [text].flat().reduce((sum, piece) => sum + Buffer.byteLength(piece), this.bytes);
+    const bytes = this.bytes + Buffer.byteLength(Array.isArray(text) ? text.join("") : text);
     const lines = this.lines + (Array.isArray(text) ? text.length : countLines(text));
     if (bytes > MOST_BYTES || lines > MOST_LINES) return false;
     this.bytes = bytes;

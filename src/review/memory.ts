@@ -15,6 +15,7 @@ import { groupBy, oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
 import { branchAt, branchScope } from "../repo/branch.ts";
 import type { Brief, Change, ChangedFile } from "../repo/brief.ts";
+import type { SizedChange } from "../repo/gather.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -42,7 +43,7 @@ import { type Finding, filesOf, isOpen, rulingOf } from "./standing.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf(
-  { revision, pullRequest }: Change,
+  { revision, pullRequest }: Pick<Change, "revision" | "pullRequest">,
   place: Place,
 ): Promise<{ scope: string; isCheckedOut: boolean }> {
   const { scope, head } = await branchScope(place);
@@ -120,6 +121,23 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
     reused,
     again,
   };
+}
+
+/** Every file that `recall` could reuse, and more. */
+export async function rememberedPaths(
+  change: SizedChange,
+  { history, fresh }: ReviewRequest,
+  { workspace, signal }: Planner,
+): Promise<Set<string>> {
+  if (fresh || history === false) return new Set();
+  const { scope } = await scopeOf(change, { ...workspace, signal });
+  try {
+    const { files } = history ?? readHistory(historyFile(change.root, scope, workspace.env));
+    return new Set(files.map(({ path }) => path));
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return new Set();
+  }
 }
 
 function isChangedAt({ file, line, secret }: Finding, { files }: Change): boolean {

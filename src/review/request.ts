@@ -8,14 +8,14 @@ import type { Seat } from "../council/plan.ts";
 import { reviewTask } from "../council/prompts.ts";
 import type { RunRequest } from "../council/request.ts";
 import { hasContext } from "../council/runs/material.ts";
-import { withUniqueNames } from "../council/seating/seats.ts";
+import { type Seating, withUniqueNames } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { mistakenFocus, readAtBase } from "../repo/branch.ts";
 import type { Attachment } from "../repo/brief.ts";
 import type { ContextRequest } from "../repo/change-source.ts";
 import { REVIEWED_BEFORE } from "../repo/fit.ts";
-import { admitTask } from "../repo/gather.ts";
+import { admitTask, type SizedChange } from "../repo/gather.ts";
 import { isUnreviewed } from "../repo/skip.ts";
 import { hunksWithFunctions } from "../repo/whole-functions.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
@@ -24,7 +24,7 @@ import { gateOfFailOn, meansBranch } from "./defaults.ts";
 import { emptyReview } from "./finding.ts";
 import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./input.ts";
 import { linesReadBefore } from "./late-findings.ts";
-import { recall } from "./memory.ts";
+import { recall, rememberedPaths } from "./memory.ts";
 import { LENSES } from "./prompts.ts";
 
 /** With nothing named to read, a review takes what is uncommitted, or else the branch. The task is an optional focus. */
@@ -38,7 +38,9 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   const gate = gateFor(config, baseline, planner.tools === "none");
 
   const reviewRules = config.review?.rules ?? [];
-  const read = await planner.read(request, { example: "consilium review", defaultTask: reviewTask, reviewRules });
+  const checkSize = (change: SizedChange) => refuseIfTooLarge(change, request, gate, planner);
+  const options = { example: "consilium review", defaultTask: reviewTask, reviewRules, checkSize };
+  const read = await planner.read(request, options);
   const material = await withIntent(read, request.intent, planner);
   if (!hasContext(asked) && (await meansBranch(material, planner))) {
     return planReview({ ...asked, context: { ...context, change: { kind: "branch" } } }, planner);
@@ -47,18 +49,14 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
     planner.warn("input", await mistakenFocus(material.task, { ...workspace, signal }));
   }
 
-  const seating = await planner.seat(material, { hasRoles: true, minFamilies: gate.minFamilies });
-  const seats = reviewersOf(seating.seats, request, workspace, config).map((seat) => ({
-    ...seat,
-    lookups: gate.lookups,
-  }));
+  const { seats, chairSeat } = await seatReviewers(material, request, gate, planner);
   const recalled = await recall({ request, material, seats, gate }, planner);
   const reused = recalled?.reused ?? [];
   const readBefore = recalled && !request.fresh ? linesReadBefore(material.brief, recalled, workspace) : undefined;
   return {
     material: await withWholeFunctions(material, reused, planner),
     seats: isAllReused(material, reused) ? [] : seats,
-    chairSeat: { ...seating.chairSeat, lookups: gate.lookups },
+    chairSeat,
     input: { ...gate, recalled, readBefore },
     unsent: reused.map((file) => ({ file, reason: REVIEWED_BEFORE })),
     outcome: outcomeIfEmpty(material, recalled),
@@ -71,6 +69,35 @@ async function withWholeFunctions(material: Material, reused: string[], planner:
   const { cwd, env, untrusted } = planner.workspace;
   const shownHunks = await hunksWithFunctions(gathered.change, reused, { cwd, env, untrusted, signal: planner.signal });
   return { ...material, gathered: { ...gathered, shownHunks } };
+}
+
+async function seatReviewers(
+  material: Parameters<Planner["seat"]>[0],
+  request: ReviewRequest,
+  { minFamilies, lookups }: ReviewInput,
+  { seat, workspace, config }: Planner,
+): Promise<Seating> {
+  const seating = await seat(material, { hasRoles: true, minFamilies });
+  const seats = reviewersOf(seating.seats, request, workspace, config).map((each) => ({ ...each, lookups }));
+  return { seats, chairSeat: { ...seating.chairSeat, lookups } };
+}
+
+/** In bytes. A smaller change is masked in a moment, and its calls can then be counted exactly. */
+const SLOW_TO_MASK = 4 * 2 ** 20;
+
+/** Spares the wait for a refusal. A file that was reviewed before may need no call, so it is not counted. */
+async function refuseIfTooLarge(
+  change: SizedChange,
+  request: ReviewRequest,
+  gate: ReviewInput,
+  planner: Planner,
+): Promise<void> {
+  if (change.sizes.reduce((sum, { likely }) => sum + likely, 0) < SLOW_TO_MASK) return;
+  const gathered = { paths: change.sizes.map(({ path }) => path) };
+  const { seats } = await seatReviewers({ task: request.task, gathered }, request, gate, planner);
+  const remembered = await rememberedPaths(change, request, planner);
+  const unknown = change.sizes.filter(({ path }) => !remembered.has(path));
+  await planner.assertMayFit(unknown, seats);
 }
 
 /** An agent writes its own commit messages, so only the user's prompt says what its change is meant to do. */

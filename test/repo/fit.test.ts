@@ -1,7 +1,12 @@
 import { expect, test } from "bun:test";
+import { createHash } from "node:crypto";
+import { tmpdir } from "node:os";
 import fc from "fast-check";
 import { estimateTokens } from "../../src/platform/prompt.ts";
+import { admitChange } from "../../src/repo/admit-change.ts";
+import { ContentFilter } from "../../src/repo/content-filter.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
+import { changeSection, shownSize, splitSection } from "../../src/repo/sections.ts";
 import { check } from "../support/property.ts";
 import { createRepository } from "./repository.ts";
 import { numbered } from "./samples.ts";
@@ -72,4 +77,14 @@ test("says so when the rules are cut, and refuses a window with no room", () => 
   expect(fitBrief(gathered, Number.POSITIVE_INFINITY).parts[0].text).toContain("line 1000");
   for (const room of [50, -50]) expect(() => fitBrief(gathered, room)).toThrow("leaves no room");
   expect(fitBrief({ ...NOTHING, isEmpty: true }, 0).parts).toEqual([]);
+});
+
+test("the least size of a diff allows for the data that masking takes out", async () => {
+  const data = Array.from({ length: 50 }, (_, at) => `+"${createHash("sha512").update(`${at}`).digest("base64")}",`);
+  const file = { path: "data.js", status: "added", hunks: [{ oldStart: 1, newStart: 1, lines: data }] };
+  const filter = new ContentFilter({ root: tmpdir(), cwd: tmpdir(), env: {}, isIgnored: () => false });
+  const { files } = await admitChange(filter, [file]);
+  const [shown] = splitSection(changeSection(files[0]), 1e6);
+  expect(shownSize(file).least).toBeLessThan(shown.length);
+  expect(shownSize(file).likely).toBeGreaterThan(2 * shown.length);
 });

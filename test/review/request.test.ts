@@ -36,3 +36,12 @@ test("an untrusted change cannot accept its own findings", async () => {
   expect(await accepted(true, { kind: "base", ref: "main" })).toEqual(["of-main"]);
   expect(await accepted(true, { kind: "commit", rev: "HEAD" })).toEqual([]);
 });
+
+test("a huge change is refused before it is masked, unless its files were reviewed before", async () => {
+  using council = councilInRepository(() => '{"findings":[]}', {}, { maxCalls: 4 });
+  council.write({ "big.js": `${"a + 1; ".repeat(600)}\n`.repeat(1050) });
+  await expect(council.review()).rejects.toThrow(/needs some \d\d calls or more .* and the limit is 4/);
+  await council.review({ overrides: { maxCalls: 100 } });
+  expect((await council.review()).review).toMatchObject({ verdict: "pass" });
+  expect(council.asked).toEqual([]);
+});

@@ -1,5 +1,6 @@
 // From a request's task and context to the brief that the experts read.
 
+import type { Config } from "../../config/schema.ts";
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
 import {
@@ -12,13 +13,14 @@ import {
 import { plural } from "../../platform/text.ts";
 import { unmergedBranch } from "../../repo/branch.ts";
 import type { Brief } from "../../repo/brief.ts";
-import { fitBrief, withBackground } from "../../repo/fit.ts";
+import { BYTES_A_TOKEN, fitBrief, withBackground } from "../../repo/fit.ts";
 import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
 import type { Place } from "../../repo/git.ts";
+import type { ShownSize } from "../../repo/sections.ts";
 import { TagNumbers } from "../../secrets/tags.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
-import { HOST, type RunPlan } from "../plan.ts";
+import { HOST, type RunPlan, type Seat } from "../plan.ts";
 import { openingsOf } from "../prompts.ts";
 import type { RunRequest } from "../request.ts";
 import { type SeatingScope, smallestWindow } from "../seating/seating.ts";
@@ -53,8 +55,8 @@ export async function readMaterial(request: RunRequest, options: ReadOptions, pl
   }
 
   const ownOutput = ownOutputOf({ config, cwd, env });
-  const { reviewRules } = options;
-  const gathered = await gatherContext(context, { ...place, untrusted, confined, ownOutput, reviewRules });
+  const { reviewRules, checkSize } = options;
+  const gathered = await gatherContext(context, { ...place, untrusted, confined, ownOutput, reviewRules, checkSize });
   const task = isTyped || !defaultTask ? typed.text : defaultTask(subjectOf(gathered));
   const material = { task, gathered, brief: briefWithoutParts(gathered) };
   if (!gathered.isEmpty) return material;
@@ -102,7 +104,7 @@ export async function splitBrief(
     );
   }
   if (!gathered) return plan.brief;
-  const room = Math.min(...seats.map((seat) => roomBesideLookups(promptRoom(window), seat))) - framing;
+  const room = roomOf(window, seats) - framing;
   if (room < LEAST_ROOM) {
     throw new UsageError(
       `A window of ${plural(window, "token")} leaves no room for context beside the task. Shorten it, or choose larger models.`,
@@ -112,13 +114,45 @@ export async function splitBrief(
   const { skipped } = plan.brief;
   const fitted = fitBrief({ ...gathered, skipped: [...skipped, ...unsent] }, room);
   const { parts } = fitted;
-  const calls = parts.length * seats.length;
-  if (parts.length > 1 && calls > config.maxCalls) {
-    const tokens = seats.length * parts.reduce((sum, part) => sum + framing + estimateTokens(part.text), 0);
-    throw new UsageError(
-      `This needs ${calls} calls (${parts.length} parts for each of ${plural(seats.length, "expert")}, ` +
-        `about ${plural(tokens, "token")}), and the limit is ${config.maxCalls}. Send less, list files in .consiliumignore, or raise "maxCalls".`,
-    );
+  if (isTooMany(parts.length, seats, config)) {
+    const tokens = parts.reduce((sum, part) => sum + framing + estimateTokens(part.text), 0);
+    throw tooManyCalls({ parts: parts.length, tokens }, seats, config);
   }
   return { ...fitted, skipped };
+}
+
+/** Refuses early what `splitBrief` would. It leaves out the instructions, so it errs on the side of going on. */
+export async function assertMayFit(sizes: ShownSize[], seated: Seat[], scope: SeatingScope): Promise<void> {
+  const { config } = scope;
+  const seats = seated.filter((seat) => seat.model !== HOST);
+  if (seats.length === 0) return;
+  const room = roomOf(config.contextWindow ?? (await smallestWindow(seats, scope)), seats);
+  if (room < LEAST_ROOM) return;
+  const tokensOf = (key: "least" | "likely"): number =>
+    Math.ceil(sizes.reduce((sum, size) => sum + size[key], 0) / BYTES_A_TOKEN);
+  if (!isTooMany(Math.ceil(tokensOf("least") / room), seats, config)) return;
+  const tokens = tokensOf("likely");
+  throw tooManyCalls({ parts: Math.ceil(tokens / room), tokens, isEstimate: true }, seats, config);
+}
+
+/** In tokens, for the instructions and one part. */
+function roomOf(window: number, seats: Seat[]): number {
+  return Math.min(...seats.map((seat) => roomBesideLookups(promptRoom(window), seat)));
+}
+
+function isTooMany(parts: number, seats: Seat[], { maxCalls }: Config): boolean {
+  return parts > 1 && parts * seats.length > maxCalls;
+}
+
+/** `parts` and `tokens` are those of one expert. */
+function tooManyCalls(
+  { parts, tokens, isEstimate }: { parts: number; tokens: number; isEstimate?: boolean },
+  { length: experts }: Seat[],
+  { maxCalls }: Config,
+): UsageError {
+  const calls = isEstimate ? `some ${parts * experts} calls or more` : `${parts * experts} calls`;
+  return new UsageError(
+    `This needs ${calls} (${parts} parts for each of ${plural(experts, "expert")}, ` +
+      `about ${plural(tokens * experts, "token")}), and the limit is ${maxCalls}. Send less, list files in .consiliumignore, or raise "maxCalls".`,
+  );
 }

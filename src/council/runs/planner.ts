@@ -15,7 +15,7 @@ import { type ResultMetadata, type Warning, warningsOf } from "../result.ts";
 import { draftSeating, type Seating, type SeatingScope, seatCouncil } from "../seating/seating.ts";
 import type { Workspace } from "../workspace.ts";
 import { newRunId } from "./id.ts";
-import { readMaterial, splitBrief } from "./material.ts";
+import { assertMayFit, readMaterial, splitBrief } from "./material.ts";
 import { assertAffordable, withPrices } from "./preview.ts";
 import { isInOwnStore, seatingToFollowUp, threadAfter } from "./previous-run.ts";
 import { assertStillSendable, filesCarried, withCurrentIgnores } from "./private-since.ts";
@@ -117,6 +117,7 @@ async function newPlan(planning: Planning): Promise<Planned> {
     tools: settings.tools,
     warn,
     read: (asked, options) => readMaterial({ ...request, ...asked }, options, planner),
+    assertMayFit: (sizes, seats) => assertMayFit(sizes, seats, scopeOf(planning)),
     async seat({ task, gathered, empty }, modeNeeds) {
       const needs = { hasChair: mode.hasChair, ...modeNeeds, task, paths: gathered?.paths ?? [] };
       // A wrong name is refused even where nobody would be asked.

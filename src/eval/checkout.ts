@@ -5,12 +5,14 @@ import { UsageError } from "../platform/errors.ts";
 import { firstParent } from "../repo/comparison.ts";
 import { ContentFilter } from "../repo/content-filter.ts";
 import { git, type Repository, splitAtNul } from "../repo/git.ts";
-import { openProject } from "../repo/project-files.ts";
+import { mayHoldRules, openProject } from "../repo/project-files.ts";
 import { isPrivate } from "../repo/skip.ts";
 import { commitMessage } from "./history.ts";
 
-/** What a review reads from the working tree: rules, the ignore file, the baseline and attributes. Code comes from git. */
-const READ_FROM_DISK = /\.md$|(?:^|\/)\.(?:gitattributes|consiliumignore|consilium-baseline\.json)$/i;
+/** What a review reads from the working tree besides rules. Code comes from git. */
+const SETTINGS = /(?:^|\/)\.(?:gitattributes|consiliumignore|consilium-baseline\.json)$/i;
+/** A rules file may import or link to any of these. */
+const MARKDOWN = /\.md$/i;
 
 /** In a git hook, these variables point at the user's repository. */
 const NAMES_A_REPOSITORY = /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)$/;
@@ -28,6 +30,8 @@ export class Checkout {
   readonly scratch: Repository;
   private current?: { commit: string; ready: Promise<void> };
   private filter?: ContentFilter;
+  /** By path. Most paths are in every commit. */
+  private readonly isPrivate = new Map<string, boolean>();
 
   constructor(
     private readonly source: Repository,
@@ -47,10 +51,10 @@ export class Checkout {
   async withoutPrivate(paths: string[]): Promise<string[]> {
     this.filter ??= new ContentFilter({ ...this.source, ...(await openProject(this.source.cwd)) });
     const { filter } = this;
-    const files = paths.map((path) => ({ path }));
+    const files = paths.filter((path) => !this.isPrivate.has(path)).map((path) => ({ path }));
     await filter.lookUp(files);
-    const reasons = await Promise.all(files.map((file) => filter.reasonToSkip(file)));
-    return paths.filter((_, index) => !isPrivate(reasons[index]));
+    for (const file of files) this.isPrivate.set(file.path, isPrivate(await filter.reasonToSkip(file)));
+    return paths.filter((path) => !this.isPrivate.get(path));
   }
 
   remove(): void {
@@ -76,7 +80,8 @@ export class Checkout {
       throw new UsageError('This partial clone lacks some of its files. Run "git fetch --refetch --no-filter".');
     }
     writeFileSync(join(scratch.cwd, ".git/HEAD"), `${sha}\n`);
-    const onDisk = paths.filter((path) => READ_FROM_DISK.test(path));
+    const hasRules = paths.some(mayHoldRules);
+    const onDisk = paths.filter((path) => SETTINGS.test(path) || (hasRules && MARKDOWN.test(path)));
     if (onDisk.length > 0) await git(scratch, ["checkout-index", "-z", "--stdin"], withNuls(onDisk));
   }
 

@@ -10,6 +10,7 @@ import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { tryLock } from "../platform/file-lock.ts";
 import { userFolder } from "../platform/folders.ts";
+import { once } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
 import type { Repository } from "../repo/git.ts";
 import { gateOfFailOn } from "../review/defaults.ts";
@@ -151,7 +152,7 @@ class Evaluation {
   }
 
   async score(each: EvalCase): Promise<CaseResult> {
-    const matcher = await createMatcher(this.options.repository, each);
+    const matcher = once(() => createMatcher(this.options.repository, each));
     const outcomes = await this.forEachMember(async (member) => {
       const outcome = await this.outcomeOf(each, member, matcher);
       this.options.onOutcome?.(outcome);
@@ -196,7 +197,7 @@ class Evaluation {
     };
   }
 
-  private async outcomeOf(each: EvalCase, member: Member, matcher: Matcher): Promise<Outcome> {
+  private async outcomeOf(each: EvalCase, member: Member, matcher: () => Promise<Matcher>): Promise<Outcome> {
     const request = this.reviewRequest(each, member);
     const run = await this.runs.run(request);
     const [expert] = run.experts;
@@ -230,8 +231,12 @@ class Evaluation {
   }
 
   /** The fixed lines decide where they can. The judge is asked only if they point at no finding for sure. */
-  private async findRegression(each: EvalCase, findings: ReviewFinding[], matcher: Matcher): Promise<Ruling> {
-    const matches = matcher(findings);
+  private async findRegression(
+    each: EvalCase,
+    findings: ReviewFinding[],
+    matcher: () => Promise<Matcher>,
+  ): Promise<Ruling> {
+    const matches = findings.length > 0 ? (await matcher())(findings) : [];
     const same = findings.filter((_, index) => matches[index] === "match");
     const unsure = findings.filter((_, index) => matches[index] === "unsure");
     if (same.length > 0 || unsure.length === 0) return { same, decidedBy: "lines" };

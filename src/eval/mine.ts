@@ -1,6 +1,7 @@
 // Finds cases in local history, with no model: fixes that name their cause first, then the blame of small fixes.
 import pLimit from "p-limit";
 import { UsageError } from "../platform/errors.ts";
+import { groupBy } from "../platform/memo.ts";
 import { plural } from "../platform/text.ts";
 import { askGit, findCommit, git, type Repository, splitAtNul } from "../repo/git.ts";
 import type { EvalCase } from "./cases.ts";
@@ -62,14 +63,12 @@ export async function mineCases(repository: Repository, limit = Number.POSITIVE_
   const isShallow = (await askGit(repository, ["rev-parse", "--is-shallow-repository"])) === "true";
   // The edge of a shallow clone looks like a first commit that adds every file.
   const commits = (await readHistory(repository)).filter(({ isRoot }) => !(isShallow && isRoot));
-  const named = namedPairs(commits);
-  const pairs = await withoutUnfit(repository, named);
+  const { pairs, explained } = await newestNamedPairs(repository, commits, limit);
   // A revert is as often a change of mind as the fix of a defect.
   pairs.sort((a, b) => Number(a.source === "revert") - Number(b.source === "revert"));
   const warnings = isShallow ? [`This clone is shallow, so older cases are missing. ${UNSHALLOW}`] : [];
 
   if (distinctAmong(pairs).length < limit) {
-    const explained = new Set(named.map(({ fix }) => fix));
     const fixes = commits.filter((commit) => !explained.has(commit) && isBugFix(commit));
     const { small, hasMore } = await newestSmallFixes(repository, fixes);
     const blamed = await blamedPairs(repository, small, commits);
@@ -123,7 +122,7 @@ async function readHistory(repository: Repository): Promise<Commit[]> {
 
 /** The hashes that a commit message gives as the cause of what it fixes. */
 export function causesNamedIn(message: string): { hash: string; source: "named" | "revert" }[] {
-  if (REAPPLIES.test(message)) return [];
+  if (REAPPLIES.test(message) || !/[0-9a-f]{7}/.test(message)) return [];
   const text = message.replace(/\s+/g, " ");
   // "Introduced in" is also said of a feature.
   const isFix = FIX_WORD.test(text);
@@ -134,21 +133,43 @@ export function causesNamedIn(message: string): { hash: string; source: "named" 
   });
 }
 
-function namedPairs(commits: Commit[]): Pair[] {
-  const byShortHash = new Map<string, Commit[]>();
-  for (const commit of commits) {
-    const short = commit.sha.slice(0, SHORT_HASH);
-    byShortHash.set(short, [...(byShortHash.get(short) ?? []), commit]);
+/** Git is asked for the sizes of at least so many pairs at a time. */
+const PAIRS_IN_A_BATCH = 30;
+
+/**
+ * Goes back in history until `limit` distinct fixes name their cause, since those are taken first.
+ * `explained` are the fixes that name one, fit or not.
+ */
+async function newestNamedPairs(
+  repository: Repository,
+  commits: Commit[],
+  limit: number,
+): Promise<{ pairs: Pair[]; explained: Set<Commit> }> {
+  const byShortHash = groupBy(commits, ({ sha }) => sha.slice(0, SHORT_HASH));
+  const pairs: Pair[] = [];
+  const explained = new Set<Commit>();
+  let batch: Pair[] = [];
+  for (const fix of commits) {
+    const named = pairsNamedBy(fix, byShortHash);
+    if (named.length > 0) explained.add(fix);
+    batch.push(...named);
+    if (batch.length < Math.max(PAIRS_IN_A_BATCH, limit)) continue;
+    pairs.push(...(await withoutUnfit(repository, batch)));
+    batch = [];
+    if (distinctAmong(pairs.filter(({ source }) => source === "named")).length >= limit) break;
   }
-  return commits.flatMap((fix) => {
-    const pairs = new Map<Commit, Pair>();
-    for (const { hash, source } of causesNamedIn(fix.message)) {
-      const alike = byShortHash.get(hash.slice(0, SHORT_HASH)) ?? [];
-      const [cause, ...others] = alike.filter(({ sha, position }) => sha.startsWith(hash) && position > fix.position);
-      if (cause && others.length === 0) pairs.set(cause, { cause, fix, source });
-    }
-    return [...pairs.values()];
-  });
+  pairs.push(...(await withoutUnfit(repository, batch)));
+  return { pairs, explained };
+}
+
+function pairsNamedBy(fix: Commit, byShortHash: Map<string, Commit[]>): Pair[] {
+  const pairs = new Map<Commit, Pair>();
+  for (const { hash, source } of causesNamedIn(fix.message)) {
+    const alike = byShortHash.get(hash.slice(0, SHORT_HASH)) ?? [];
+    const [cause, ...others] = alike.filter(({ sha, position }) => sha.startsWith(hash) && position > fix.position);
+    if (cause && others.length === 0) pairs.set(cause, { cause, fix, source });
+  }
+  return [...pairs.values()];
 }
 
 const changesCode = (size: CommitSize | undefined, most: number): boolean =>
@@ -156,6 +177,7 @@ const changesCode = (size: CommitSize | undefined, most: number): boolean =>
 
 /** Leaves out formatting, changes to docs or tests alone, and huge commits. */
 async function withoutUnfit(repository: Repository, pairs: Pair[]): Promise<Pair[]> {
+  if (pairs.length === 0) return [];
   const hashes = pairs.flatMap(({ cause, fix }) => [cause.sha, fix.sha]);
   const sizes = await sizesOf(repository, hashes);
   return pairs.filter(({ cause, fix }) => {

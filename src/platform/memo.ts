@@ -2,6 +2,15 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 
+/** Computes the result when it is first asked for. */
+export function once<Value>(compute: () => Value): () => Value {
+  let known: { value: Value } | undefined;
+  return () => {
+    known ??= { value: compute() };
+    return known.value;
+  };
+}
+
 /** Computes one result for each object, and keeps it as long as the object lives. The object must not change. */
 export function oncePerObject<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, { value: Value }>();

@@ -20,6 +20,14 @@ const RULES_FOLDER = ".claude/rules";
 const SHARED_RULES = /(?<!\.local)\.md$/;
 const REVIEW_FILE = "REVIEW.md";
 
+/** Whether `readRules` may start from this file. */
+export function mayHoldRules(path: string): boolean {
+  const name = posix.basename(path).toLowerCase();
+  return (
+    [...RULES_FILES, REVIEW_FILE].some((each) => each.toLowerCase() === name) || /(?:^|\/)\.claude(?:\/|$)/.test(path)
+  );
+}
+
 /** Every path counts from the root. */
 export interface Project {
   root: string;

@@ -7,6 +7,7 @@ import { type HarnessStatus, inspectHarnesses } from "../../harness/inspect.ts";
 import { INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
 import { readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
+import { once } from "../../platform/memo.ts";
 import type { Scope } from "./connected.ts";
 import { askOpencode, type Connection } from "./connected.ts";
 import { type FindOptions, type FreeModelSearch, findFreeModels } from "./free-models.ts";
@@ -69,14 +70,6 @@ export function inspectMachine(scope: Scope & { config?: Config }, options: Insp
       const usesOpencode = models.some((model) => parseModel(model).harness === OPENCODE);
       return findNonLocal(scope, models, usesOpencode ? await opencode() : {});
     },
-  };
-}
-
-function once<Value>(compute: () => Value): () => Value {
-  let known: { value: Value } | undefined;
-  return () => {
-    known ??= { value: compute() };
-    return known.value;
   };
 }
 

@@ -69,6 +69,8 @@ export interface Planner {
   signal: AbortSignal;
   /** Masks the task, and reads the change and the files that the request names. */
   read(request: Pick<RunRequest, "task" | "context">, options: ReadOptions): Promise<Material>;
+  /** For slow work that does not depend on who sits. Plans of one request for several councils share its result. */
+  once<Result>(key: string, work: () => Promise<Result>): Promise<Result>;
   /** Nobody sits if the material is empty. */
   seat(
     material: Pick<Material, "task" | "empty"> & { gathered?: Pick<Gathered, "paths"> },

@@ -2,7 +2,6 @@
 
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Material } from "../council/mode.ts";
 import type { Run } from "../council/plan.ts";
 import { runOf } from "../council/projection.ts";
 import { loadRun } from "../council/runs/format.ts";
@@ -62,7 +61,8 @@ export class StoredRuns {
   /** By folder. Two members may put the same question to the judge at once, and two cases may share a commit. */
   private readonly started = new Map<string, Promise<Run>>();
   private readonly warned = new Set<string>();
-  private lastRead?: { commit: string; material: Promise<Material> };
+  /** Every member reviews the same commit, so it is read and masked for the first of them alone. */
+  private reading?: { commit: string; shared: PlanOptions["shared"] };
 
   constructor(private readonly options: Options) {}
 
@@ -131,16 +131,9 @@ export class StoredRuns {
     const request = stored ? resumeRequest(stored, asked.request) : asked.request;
     const overrides = { ...request.overrides, maxCost, artifacts };
     // `dry` leaves the cost to `complete`, which stops the eval where planning would refuse the request.
-    const aroundRead = request.mode === "review" ? this.readOnce(asked.commit) : undefined;
-    return service.plan(workspace, { ...request, overrides }, { signal, dry: true, aroundRead });
-  }
-
-  /** Every member reviews the same commit, so it is read and masked for the first of them alone. */
-  private readOnce(commit: string): PlanOptions["aroundRead"] {
-    return (read) => {
-      if (this.lastRead?.commit !== commit) this.lastRead = { commit, material: read() };
-      return this.lastRead.material;
-    };
+    if (this.reading?.commit !== asked.commit) this.reading = { commit: asked.commit, shared: new Map() };
+    const shared = request.mode === "review" ? this.reading.shared : undefined;
+    return service.plan(workspace, { ...request, overrides }, { signal, dry: true, shared });
   }
 }
 

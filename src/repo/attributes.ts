@@ -104,12 +104,11 @@ export class AttributeReader {
   private async checkEverySide(paths: string[]): Promise<ValuesOfSides> {
     const { before, after } = this.sides;
     try {
-      const [now, afterwards, earlier] = await Promise.all([
+      const [now, stored] = await Promise.all([
         checkAttributes(this.repository, paths),
-        after ? this.checkAt(after, paths) : undefined,
-        Promise.all([...new Set(before)].map((tree) => this.checkAt(tree, paths))),
+        this.checkAt(after ? [...before, after] : before, paths),
       ]);
-      return { now, afterwards, earlier };
+      return { now, afterwards: stored[before.length], earlier: stored.slice(0, before.length) };
     } catch (error) {
       // Attached files and piped text need no git that works, unless there is something that only git can tell.
       if (this.repository.signal?.aborted || this.mentionsEncryption(paths)) throw error;
@@ -121,15 +120,22 @@ export class AttributeReader {
     return ENCRYPTING.test(`${filter} ${diff}`) || this.hidingFilters.get(filter) === true;
   }
 
-  /** Git before 2.40 reads attributes only from the working tree or an index, so it gets an index of those files. */
-  private async checkAt(tree: string, paths: string[]): Promise<ValuesByPath | undefined> {
+  /** The values in each tree. Trees mostly have the same attributes files, and git is asked once for those. */
+  private async checkAt(trees: string[], paths: string[]): Promise<(ValuesByPath | undefined)[]> {
     const files = attributeFiles(paths);
-    const blobs = await describeBlobs(
-      this.repository,
-      files.map((file) => `${tree}:${file}`),
-    );
-    const entries = files.flatMap((file, at) => (blobs[at] ? [`100644 ${blobs[at].id}\t${file}\0`] : []));
-    if (entries.length === 0) return undefined;
+    const names = trees.flatMap((tree) => files.map((file) => `${tree}:${file}`));
+    const blobs = await describeBlobs(this.repository, names);
+    const indexes = trees.map((_, side) => {
+      const own = blobs.slice(side * files.length);
+      return files.map((file, at) => (own[at] ? `100644 ${own[at].id}\t${file}\0` : "")).join("");
+    });
+    const values = new Map([...new Set(indexes)].map((entries) => [entries, this.checkInIndex(entries, paths)]));
+    return Promise.all(indexes.map((entries) => values.get(entries)));
+  }
+
+  /** Git before 2.40 reads attributes only from the working tree or an index, so it gets an index of those files. */
+  private async checkInIndex(entries: string, paths: string[]): Promise<ValuesByPath | undefined> {
+    if (entries === "") return undefined;
     return inScratchFolder(async (folder) => {
       const scratch = { ...this.repository, env: { ...this.repository.env, GIT_INDEX_FILE: join(folder, "index") } };
       const settings = [
@@ -139,7 +145,7 @@ export class AttributeReader {
         `core.hooksPath=${folder}`,
       ];
       const quiet = settings.flatMap((setting) => ["-c", setting]);
-      await git(scratch, [...quiet, "update-index", "-z", "--index-info"], entries.join(""));
+      await git(scratch, [...quiet, "update-index", "-z", "--index-info"], entries);
       return checkAttributes(scratch, paths, ["--cached"]);
     });
   }

@@ -40,7 +40,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   const reviewRules = config.review?.rules ?? [];
   const checkSize = (change: SizedChange) => refuseIfTooLarge(change, request, gate, planner);
   const options = { example: "consilium review", defaultTask: reviewTask, reviewRules, checkSize };
-  const read = await planner.read(request, options);
+  const read = await planner.once(`read ${context.change?.kind}`, () => planner.read(request, options));
   const material = await withIntent(read, request.intent, planner);
   if (!hasContext(asked) && (await meansBranch(material, planner))) {
     return planReview({ ...asked, context: { ...context, change: { kind: "branch" } } }, planner);
@@ -54,7 +54,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
   const reused = recalled?.reused ?? [];
   const readBefore = recalled && !request.fresh ? linesReadBefore(material.brief, recalled, workspace) : undefined;
   return {
-    material: await withWholeFunctions(material, reused, planner),
+    material: await planner.once(`widen all but ${reused}`, () => withWholeFunctions(material, reused, planner)),
     seats: isAllReused(material, reused) ? [] : seats,
     chairSeat,
     input: { ...gate, recalled, readBefore },

@@ -7,7 +7,7 @@ import { UsageError } from "../../platform/errors.ts";
 import { pinRevision } from "../../repo/pin.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
 import { ANSWERS, type Conclusion, type Entry, entriesOf, type NewEntry } from "../log.ts";
-import { findMode, type Material, type Mode, type Planner } from "../mode.ts";
+import { findMode, type Mode, type Planner } from "../mode.ts";
 import { HOST, harnessTools, type Run, type RunPlan, type RunSettings, type Seat } from "../plan.ts";
 import { runOf } from "../projection.ts";
 import { configFor, type PreviousRun, type RunRequest } from "../request.ts";
@@ -28,8 +28,8 @@ export interface PlanOptions {
   dry?: boolean;
   /** The id that the caller has chosen for a new run. */
   id?: string;
-  /** Wraps the reading of the request. A caller that plans one request for several councils can have it read once. */
-  aroundRead?(read: () => Promise<Material>): Promise<Material>;
+  /** A caller that plans one request for several councils passes the same map each time, and it is read only once. */
+  shared?: Map<string, Promise<unknown>>;
 }
 
 export interface PlannedRun {
@@ -106,7 +106,7 @@ function lacksNothing({ status, experts, chair }: Run): boolean {
 }
 
 async function newPlan(planning: Planning): Promise<Planned> {
-  const { mode, workspace, config, settings, signal, warnings, aroundRead = (read) => read() } = planning;
+  const { mode, workspace, config, settings, signal, warnings, shared = new Map() } = planning;
   const { previous } = planning.request;
   const request = previous ? { ...planning.request, seating: seatingToFollowUp(previous.run) } : planning.request;
   const metadata = metadataOf(planning);
@@ -118,7 +118,12 @@ async function newPlan(planning: Planning): Promise<Planned> {
     signal,
     tools: settings.tools,
     warn,
-    read: (asked, options) => aroundRead(() => readMaterial({ ...request, ...asked }, options, planner)),
+    once(key, work) {
+      const result = shared.get(key) ?? work();
+      shared.set(key, result);
+      return result;
+    },
+    read: (asked, options) => readMaterial({ ...request, ...asked }, options, planner),
     assertMayFit: (sizes, seats) => assertMayFit(sizes, seats, scopeOf(planning)),
     async seat({ task, gathered, empty }, modeNeeds) {
       const needs = { hasChair: mode.hasChair, ...modeNeeds, task, paths: gathered?.paths ?? [] };

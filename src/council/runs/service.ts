@@ -46,7 +46,7 @@ export class CouncilService {
   async plan(
     here: Workspace,
     asked: RunRequest,
-    options: Partial<Pick<PlanOptions, "signal" | "dry" | "id" | "aroundRead">> = {},
+    options: Partial<Pick<PlanOptions, "signal" | "dry" | "id" | "shared">> = {},
   ): Promise<PlannedRun> {
     const { signal = new AbortController().signal } = options;
     const { modes, completeRequest } = this.options;

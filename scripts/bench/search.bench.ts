@@ -2,8 +2,11 @@ import type { ChangeSource } from "../../src/repo/change-source.ts";
 import { fitBrief } from "../../src/repo/fit.ts";
 import { gatherContext } from "../../src/repo/gather.ts";
 import { openSnapshot } from "../../src/repo/snapshot.ts";
-import { createSandbox } from "../../test/support/sandbox.ts";
-import { type Figure, inTurns, median, succeeding, timed } from "./measure.ts";
+import { reply } from "../../test/support/reviews.ts";
+import { BINARY, type Sandbox } from "../../test/support/sandbox.ts";
+import { createScriptedSandbox, SCRIPTED_COUNCIL } from "../../test/support/scripted.ts";
+import { costOf, type Figure, inTurns, median, succeeding, timed } from "./measure.ts";
+import { previousBinary } from "./previous.ts";
 
 const FILES = 50_000;
 const HITS = 20;
@@ -21,8 +24,35 @@ const REVISIONS: [string, ChangeSource, string[]][] = [
   ["a commit", { kind: "commit", rev: "HEAD" }, ["HEAD"]],
 ];
 
+/** Asks for one round, of kinds that the previous release has too. One search is the member's own. */
+function reviewer({ model, prompt }: { model: string; prompt: string }): string {
+  if (prompt.includes("Results of round")) return reply();
+  const lookups = [
+    { read: "part7/file7.js" },
+    { search: NEEDLE },
+    { search: `items[${model.slice(1)}]` },
+    { list: "part7" },
+  ];
+  return JSON.stringify({ lookups });
+}
+
+async function reviewWithLookups(sandbox: Sandbox): Promise<Figure> {
+  const contender = (program: string) => async (): Promise<number> => {
+    const args = ["review", "--staged", "--no-save", ...SCRIPTED_COUNCIL];
+    const { cpuMs } = await costOf(sandbox, () => succeeding(sandbox.run(args, { program })));
+    if (!sandbox.server.requests.at(-1)?.text.includes(`${NEEDLE}id)`)) throw new Error(`${program} missed hits.`);
+    return cpuMs;
+  };
+  const { current, previous } = await inTurns({
+    current: contender(BINARY),
+    previous: contender(await previousBinary()),
+  });
+  const what = "CPU time of `review --staged` with look-ups in 50,000 files, against the previous release";
+  return { what, measured: median(current), against: median(previous), unit: "ms", atMost: 1 / 3 };
+}
+
 export default async function search(): Promise<Figure[]> {
-  await using sandbox = await createSandbox({ opencode: false });
+  await using sandbox = await createScriptedSandbox({ script: reviewer });
   const place = { cwd: sandbox.work, env: sandbox.env };
   // Through a pack, as in a clone.
   const records = Array.from({ length: FILES }, (_, at) => {
@@ -54,5 +84,5 @@ export default async function search(): Promise<Figure[]> {
     const what = `Searching 50,000 files in ${name}, with ${HITS} hits, against \`git grep\``;
     figures.push({ what, measured: median(ours), against: median(git), unit: "ms", atMost: 2 });
   }
-  return figures;
+  return [...figures, await reviewWithLookups(sandbox)];
 }

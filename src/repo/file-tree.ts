@@ -24,6 +24,7 @@ import {
 import { patternsOnDisk } from "./ignore-files.ts";
 import { foldersAbove, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject } from "./project-files.ts";
+import { sharingPasses } from "./shared-grep.ts";
 import { fileTooLarge, MOST_BYTES, readSourceFile, sourceText } from "./source-text.ts";
 
 export interface FileTree {
@@ -97,8 +98,12 @@ const literally = (...paths: string[]): string[] => ["--", ...paths.filter(Boole
 /** Each takes room on the command line, of which Windows has 32,000 characters. */
 const MOST_OPERANDS = 100;
 
-async function gitGrep(repository: Repository, text: string, operands: string[]): Promise<string[]> {
-  const args = ["grep", "-l", "-z", "-F", "--no-color", "--no-recurse-submodules", "-e", text, ...operands];
+/** In a stored tree, git's threads wait for each other at every blob. In git 2.39 that can triple the CPU time. */
+const ONE_THREAD = "--threads=1";
+
+async function gitGrep(repository: Repository, texts: string[], operands: string[]): Promise<string[]> {
+  const patterns = texts.flatMap((text) => ["-e", text]);
+  const args = ["grep", "-l", "-z", "-F", "--no-color", "--no-recurse-submodules", ...patterns, ...operands];
   const { ok, stdout, stderr } = await runProgram("git", args, repository);
   // With no match, git fails and says nothing.
   if (!ok && stderr.includes("fatal:")) throw new UsageError(`git grep failed: ${stderr}`);
@@ -126,7 +131,7 @@ export function workingTree(repository: Repository): FileTree {
     const paths = await untrackedUnder(within);
     if (paths.length === 0) return [];
     const operands = paths.length > MOST_OPERANDS ? [within] : paths;
-    return gitGrep(repository, text, ["--untracked", ...literally(...operands)]);
+    return gitGrep(repository, [text], ["--untracked", ...literally(...operands)]);
   };
   const survey = async (within: string): Promise<Surveyed[]> => {
     tracked ??= surveyIndex(repository);
@@ -156,7 +161,7 @@ export function workingTree(repository: Repository): FileTree {
       return [...cached.filter((path) => !gone.has(path)), ...others];
     },
     async grep(text, within) {
-      const lists = await Promise.all([gitGrep(repository, text, literally(within)), grepUntracked(text, within)]);
+      const lists = await Promise.all([gitGrep(repository, [text], literally(within)), grepUntracked(text, within)]);
       return lists.flat();
     },
   };
@@ -186,7 +191,7 @@ export function plainFolder(place: Repository): FileTree {
     const signal = AbortSignal.any(place.signal ? [place.signal, timeout] : [timeout]);
     const operands = ["--no-index", "--exclude-standard", ...literally(within)];
     try {
-      return await gitGrep({ ...place, signal }, text, operands);
+      return await gitGrep({ ...place, signal }, [text], operands);
     } catch (error) {
       if (timeout.aborted) throw new UsageError("the folder is too large. Search in one of its subfolders");
       throw error;
@@ -301,13 +306,20 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
     return { id, size: Number(size), mode };
   }
 
+  async function grepTree(texts: string[], paths: string[]): Promise<string[]> {
+    if (!tree) return [];
+    const names = await gitGrep(repository, texts, [ONE_THREAD, tree, ...literally(...paths)]).catch(explainFailure);
+    return names.map((name) => name.slice(`${tree}:`.length));
+  }
+  const grepWholeTree = sharingPasses(grepTree, MOST_OPERANDS);
+
   async function grepStaged(text: string, within: string): Promise<string[]> {
     const files = [...kept.values()].filter(({ path }) => isUnder(within, path));
     const blobs = await describeStaged(files);
     const ids = blobs.flatMap((blob) => blob?.id ?? []);
     const found = new Set<string | undefined>();
     for (let at = 0; at < ids.length; at += MOST_OPERANDS) {
-      for (const id of await gitGrep(repository, text, [...ids.slice(at, at + MOST_OPERANDS), "--"])) found.add(id);
+      for (const id of await gitGrep(repository, [text], [...ids.slice(at, at + MOST_OPERANDS), "--"])) found.add(id);
     }
     return files.filter((_, at) => found.has(blobs[at]?.id)).map(({ path }) => path);
   }
@@ -342,11 +354,9 @@ export function storedTree(repository: Repository, tree: string | undefined, sta
       return [...listed.filter(fromTree), ...[...kept.keys()].filter((path) => isUnder(folder, path))];
     },
     async grep(text, within) {
-      const [stored, changed] = await Promise.all([
-        tree ? gitGrep(repository, text, [tree, ...literally(within)]).catch(explainFailure) : [],
-        grepStaged(text, within),
-      ]);
-      return [...stored.map((name) => name.slice(`${tree}:`.length)).filter(fromTree), ...changed];
+      const inTree = within ? grepTree([text], [within]) : grepWholeTree(text);
+      const [stored, changed] = await Promise.all([inTree, grepStaged(text, within)]);
+      return [...stored.filter(fromTree), ...changed];
     },
   };
 }

@@ -89,3 +89,18 @@ test("other spellings of a listed name are served, under the rules for that name
     expect(await snapshot.read("private/A.ts")).toEqual({ refused: expect.stringContaining("withheld") });
   }
 });
+
+test.each([3, 150, 600])("searches that are made together each get their own hits, beside %d others", async (count) => {
+  const common = Object.fromEntries(Array.from({ length: count }, (_, at) => [`common/${at}.txt`, "often\n"]));
+  await using box = await createRepository({ ...common, "a*.txt": "mark\n", "z.txt": "marked\n" });
+  const { pinned } = await snapshotsOf(box);
+  const found = await Promise.all(
+    ["often", "mark", "marked", "absent"].map((text) => pinned.search(text, { most: 2 })),
+  );
+  expect(found.map(({ hits }) => hits.map(({ file }) => file))).toEqual([
+    ["common/0.txt", "common/1.txt"],
+    ["a*.txt", "z.txt"],
+    ["z.txt"],
+    [],
+  ]);
+});

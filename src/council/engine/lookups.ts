@@ -74,13 +74,10 @@ export async function answerLookups(
       results: "No look-up could be read from your reply. Use the form above, with real paths and text.",
     };
   const taken = asked.slice(0, MOST_A_ROUND);
-  const answers: Answered[] = [];
+  // Searches that are made together share their calls to git.
+  const answers = await Promise.all(taken.map(async (lookup) => ({ lookup, found: await lookUp(lookup, snapshot) })));
   const seen: [string, string][] = [];
-  for (const lookup of taken) {
-    const found = await lookUp(lookup, snapshot);
-    answers.push({ lookup, found });
-    for (const key of keysOf(lookup, found)) seen.push([key, await seenDigest(snapshot, key)]);
-  }
+  for (const key of new Set(answers.flatMap(keysOf))) seen.push([key, await seenDigest(snapshot, key)]);
   const more = asked.length - taken.length;
   const unanswered =
     more > 0 && `${plural(more, "further look-up")} not answered: the limit is ${MOST_A_ROUND} a round.`;
@@ -127,7 +124,7 @@ function blockOf({ lookup, found }: Answered, room: number): string {
  * What an answer rests on, as keys for `seenDigest`. A file's key is its path, and any other has line feeds. What was
  * refused is remembered too, since a missing file or folder may come to be. Histories store these keys.
  */
-function keysOf(lookup: Lookup, found: Found | Refusal): string[] {
+function keysOf({ lookup, found }: Answered): string[] {
   const { read, before, symbol, search, in: within = "", skip } = lookup;
   if (read !== undefined) return [before ? `before:\n${read}` : read];
   const sought = symbol ?? search;

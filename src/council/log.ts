@@ -32,7 +32,13 @@ const conversation = { ...member, key: v.string() };
 export const EntrySchema = v.variant("type", [
   /** A sitting begins: the run is started or resumed. Warnings, failures and the conclusion count from the last one. */
   v.object({ type: v.literal("start"), ...time }),
-  v.object({ type: v.literal("warning"), ...time, code: v.picklist(WARNING_CODES), message: v.string() }),
+  v.object({
+    type: v.literal("warning"),
+    ...time,
+    code: v.picklist(WARNING_CODES),
+    message: v.string(),
+    isNotice: v.optional(v.literal(true)),
+  }),
   /** One call of a model, whatever came of it. */
   v.object({
     type: v.literal("attempt"),

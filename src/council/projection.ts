@@ -164,7 +164,7 @@ function timeOfAnswers(log: Entry[]): number {
 
 function distinctWarnings(sitting: Entry[]): Warning[] {
   const byMessage = new Map<string, Warning>();
-  for (const { code, message } of entriesOf(sitting, "warning")) byMessage.set(message, { code, message });
+  for (const { type, elapsed, ...warning } of entriesOf(sitting, "warning")) byMessage.set(warning.message, warning);
   return [...byMessage.values()];
 }
 

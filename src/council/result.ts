@@ -257,6 +257,12 @@ export type WarningCode = (typeof WARNING_CODES)[number];
 export interface Warning {
   code: WarningCode;
   message: string;
+  /** It tells of the set-up or of who is billed, not of this run. A front end says it once. */
+  isNotice?: true;
+}
+
+export function noticesOf(code: WarningCode, messages: readonly (string | false | undefined)[]): Warning[] {
+  return warningsOf(code, messages).map((warning) => ({ ...warning, isNotice: true }));
 }
 
 export function warningsOf(code: WarningCode, messages: readonly (string | false | undefined)[]): Warning[] {

@@ -6,7 +6,7 @@ import { installedHarnesses } from "../../harness/inspect.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import type { Seat } from "../plan.ts";
 import type { RunRequest } from "../request.ts";
-import { type Warning, warningsOf } from "../result.ts";
+import { noticesOf, type Warning } from "../result.ts";
 import { citingOrigin, type Workspace } from "../workspace.ts";
 import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, PAY_NOTHING, tooFewFamilies } from "./fit-council.ts";
 import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
@@ -36,7 +36,7 @@ export async function seatCouncil(
   const { draft, seating, moves, notices, faults } = await chooseCouncil(request, needs, scope, machine);
   const [fault] = faults;
   if (fault && !scope.dry) throw isFromConfig(request) ? withAlternatives(fault, scope) : fault.error;
-  const warnings = [...draft.warnings, ...moves, ...faultWarnings(faults), ...warningsOf("seating", notices)];
+  const warnings = [...draft.warnings, ...moves, ...faultWarnings(faults), ...noticesOf("seating", notices)];
   const seated = { ...draft, ...seating, warnings };
 
   // Only a dry run gets here with models that are unknown, or that cannot be checked without OpenCode.
@@ -48,7 +48,7 @@ export async function seatCouncil(
   if (shortage) throw new UsageError(`${shortage} Nobody was asked. ${ADD_A_FAMILY}`);
   const models = modelsOf(asked);
   if (scope.config.localOnly) await assertLocal(models, machine);
-  warnings.push(...harnessWarnings(models, scope), ...warningsOf("weak-council", [oneModelOnly(seating.seats)]));
+  warnings.push(...harnessWarnings(models, scope), ...noticesOf("weak-council", [oneModelOnly(seating.seats)]));
   return seated;
 }
 
@@ -74,7 +74,7 @@ export async function chooseCouncil(
   const fitted = await fitCouncil(draft, rules, machine);
   return {
     ...fitted,
-    draft: { ...draft, warnings: [...warningsOf("seating", found?.notices ?? []), ...draft.warnings] },
+    draft: { ...draft, warnings: [...noticesOf("seating", found?.notices ?? []), ...draft.warnings] },
     faults: found?.fault ? [found.fault] : fitted.faults,
   };
 }
@@ -148,7 +148,7 @@ function harnessWarnings(models: string[], { harnesses, tools, config }: Seating
   const harnessOf = (model: string): Harness => harnesses.get(parseModel(model).harness);
   const aboutTools = models.map((model) => harnessOf(model).enforce(tools).warning);
   const aboutBilling = models.map((model) => harnessOf(model).billingWarning);
-  const warnings = warningsOf("harness", [...aboutTools, ...aboutBilling]);
+  const warnings = noticesOf("harness", [...aboutTools, ...aboutBilling]);
 
   const sessionless = models.filter((model) => parseModel(model).harness !== OPENCODE);
   if (config.session !== undefined && sessionless.length > 0) {

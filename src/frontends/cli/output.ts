@@ -38,6 +38,7 @@ export const failures: string[] = [];
 export const log = {
   info: (message: string): void => consola.info(message),
   warn: (message: string): void => consola.warn(message),
+  showsWarnings: (): boolean => consola.level >= LogLevels.warn,
   /** The reason for a failing exit code, which no log level hides. */
   fail(message: string): void {
     failures.push(message);

@@ -16,6 +16,7 @@ import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
 import { reviewInputOf } from "../../review/input.ts";
 import { createService } from "../shared/modes.ts";
+import { rememberSaid, unsaid } from "../shared/notices.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import type { FlagValues } from "./command.ts";
 import type { Delivery } from "./deliver-report.ts";
@@ -131,7 +132,7 @@ export async function runWithProgress(
   plan: PlannedRun,
 ): Promise<ConsiliumRun> {
   const early = [...plan.run.warnings];
-  for (const warning of early) log.warn(warning);
+  sayWarnings(plan);
   const progress = showProgress(plan.config.output, flags.verbose);
   const job = service.start(plan, { signal, onEvent: progress.onEvent });
   try {
@@ -142,6 +143,12 @@ export async function runWithProgress(
     for (const warning of late) log.warn(warning);
     if (job.run) failIfOutputLost(job.run, plan.config);
   }
+}
+
+function sayWarnings({ run, config, workspace }: PlannedRun): void {
+  const warnings = unsaid(run.warningDetails ?? [], "terminal", workspace.env);
+  for (const { message } of warnings) log.warn(message);
+  if (config.runs.save && log.showsWarnings()) rememberSaid(warnings, "terminal", workspace.env);
 }
 
 /** A script goes on to read the file that --output names, so it must not get 0 without one. */

@@ -90,10 +90,16 @@ export async function reviewCommit({ clone, folder }: Place, sitting: Sitting): 
   process.exitCode = 1;
 }
 
-const SOURCES = ["*.c", "*.go", "*.py", "*.rs"];
-/** fish was written in C++ until 2023, and the commits of that year mostly delete it. */
-const IN_FORMER_LANGUAGE: Record<string, { sources: string[]; until: string }> = {
-  "fish-shell/fish-shell": { sources: ["*.cpp"], until: "2022-12-31T00:00Z" },
+/** Where an ordinary commit is looked for. */
+interface Era {
+  sources: string[];
+  until?: string;
+}
+
+const ANY: Era = { sources: ["*.c", "*.go", "*.py"] };
+/** fish is written in Rust, and was in C++ until 2023. The commits of that year mostly delete it. */
+const ERAS: Record<string, Era[]> = {
+  "fish-shell/fish-shell": [{ sources: ["*.rs"] }, { sources: ["*.cpp"], until: "2022-12-31T00:00Z" }],
 };
 
 /** The last commit before `commit` that changes 20 to 200 lines of source outside the tests, and is not `taken`. */
@@ -101,7 +107,7 @@ async function ordinaryBefore(
   clone: string,
   commit: string,
   taken: string[],
-  { sources, until }: { sources: string[]; until?: string } = { sources: SOURCES },
+  { sources, until }: Era,
 ): Promise<string> {
   const options = ["--no-merges", "-100", "--format=@%H", "--shortstat", ...(until ? [`--until=${until}`] : [])];
   const paths = [...sources, ":!*test*", ":!vendor"];
@@ -118,10 +124,10 @@ async function ordinaryBefore(
 /** `cases` are of one repository. */
 export async function run(cases: Case[], place: Place, release?: string): Promise<void> {
   const commits = cases.map(({ commit }) => commit);
-  const [first = "", second = first] = commits;
-  const formerLanguage = IN_FORMER_LANGUAGE[cases[0]?.repository ?? ""];
-  commits.push(await ordinaryBefore(place.clone, first, commits));
-  commits.push(await ordinaryBefore(place.clone, second, commits, formerLanguage));
+  const eras = ERAS[cases[0]?.repository ?? ""] ?? [ANY, ANY];
+  for (const [at, era] of eras.entries()) {
+    commits.push(await ordinaryBefore(place.clone, commits[at] ?? "", commits, era));
+  }
 
   const reviews = (await oldestFirst(place.clone, commits)).map(({ commit, number }) => {
     const { fix, defects } = cases.find((each) => each.commit === commit) ?? {};

@@ -27,8 +27,8 @@ interface Passage {
 /** In rows, on each side. */
 const ROUND_A_FINDING = 25;
 const ROUND_A_NAME = 6;
-/** A look-up this short is shown whole, since it is most often one function that its author needed. */
-const SHORT_LOOKUP = 60;
+/** The most rows that are taken or left together. Most functions are shorter. */
+const PIECE = 60;
 const LONGEST_ROW = 400;
 /** In tokens, beyond the findings' own code. A round of look-ups costs about as much as the first. */
 const RELATED_TO_ANY = 2000;
@@ -133,8 +133,8 @@ function around(source: Source, at: number, reach: number): Passage {
 }
 
 function inPieces(source: Source): Passage[] {
-  const count = Math.ceil(source.rows.length / SHORT_LOOKUP);
-  return Array.from({ length: count }, (_, at) => around(source, (at + 0.5) * SHORT_LOOKUP, SHORT_LOOKUP / 2));
+  const count = Math.ceil(source.rows.length / PIECE);
+  return Array.from({ length: count }, (_, at) => around(source, (at + 0.5) * PIECE, PIECE / 2));
 }
 
 /** Its rows, after the heading that says which function or file they are in. */
@@ -169,10 +169,19 @@ function passagesNaming(findings: Finding[], sources: Source[]): Passage[] {
   }
   const rarity = (named: string[]): number => named.reduce((sum, name) => sum + 1 / (uses.get(name) ?? 1), 0);
   hits.sort((a, b) => rarity(b.named) - rarity(a.named));
-  return hits.map(({ source, at }) => {
-    const isShortLookup = source.kind === "lookup" && source.rows.length <= SHORT_LOOKUP;
-    return around(source, at, isShortLookup ? SHORT_LOOKUP : ROUND_A_NAME);
-  });
+  return hits.map(
+    ({ source, at }) => (source.kind === "lookup" && runAt(source, at)) || around(source, at, ROUND_A_NAME),
+  );
+}
+
+/** The rows of code between two headings, such as a definition or a hit, if they are few enough to show whole. */
+function runAt(source: Source, at: number): Passage | undefined {
+  const isCode = (row: number): boolean => Math.abs(row - at) <= PIECE && NUMBERED.test(source.rows[row] ?? "");
+  let from = at;
+  let to = at;
+  while (isCode(from) && isCode(from - 1)) from--;
+  while (isCode(to + 1)) to++;
+  return to - from < PIECE ? { source, from, to } : undefined;
 }
 
 const GAP = "[…]";

@@ -26,7 +26,7 @@ async function changed(script?) {
 
 test("checks, merges and ranks what a council sends, and shows the dissent in every output", async () => {
   const bareQuotes = reply({ ...INJECTION, line: 40, quote: "QUOTE" }).replace("QUOTE", INJECTION.quote);
-  const removed = { ...INJECTION, severity: "medium", quote: "assertName(name);", claim: "Validation was dropped" };
+  const removed = { ...INJECTION, quote: "assertName(name);", claim: "Validation was dropped" };
   await using box = await changed(({ model, prompt, nth }) => {
     if (model === "chair") return ruleOnAll(prompt, "reject", "The caller checks this.");
     if (model === "m1") return `<think>Hm.</think>\n\`\`\`json\n${bareQuotes}\n\`\`\``;

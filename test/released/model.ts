@@ -83,7 +83,8 @@ function nextLookup(name: string, prompt: string) {
 function answer(name: string, prompt: string) {
   const read = nextLookup(name, prompt);
   if (read) return JSON.stringify({ lookups: [{ read }] });
-  if (prompt.includes('"same"')) return JSON.stringify({ reason: "Both are about the discount", same: [1] });
+  if (prompt.includes('"same"') && !prompt.includes('"checks"'))
+    return JSON.stringify({ reason: "Both are about the discount", same: [1] });
   if (prompt.includes("ten times the traffic")) return `Shard the counters, says ${name}.`;
   if (prompt.includes("rate limiter")) return `Use a token bucket, says ${name}.`;
   if (prompt.includes("Session storage")) {

@@ -9,12 +9,17 @@ import { type Figure, inTurns, median, succeeding, timed } from "./measure.ts";
 import { previousBinary } from "./previous.ts";
 
 const LOOKUP_ROUNDS = 3;
+/** A review seats no fewer. Both look up the same, so the ratios are those of one seat. */
+const EXPERTS = 2;
 
-/** `isTimed` marks the CLIs that the previous release started anew for each round. */
+/** `isTimed` marks the CLIs that have a target for their wall time. */
 const SEATS = [
   { name: "Claude Code", model: "claude", isTimed: true },
   { name: "Codex", model: "codex", isTimed: true },
   { name: "Pi", model: "pi", isTimed: true },
+  { name: "Gemini CLI", model: "gemini" },
+  { name: "OpenCode V1", model: "mock/m1", opencode: "v1" },
+  { name: "OpenCode V2", model: "mock/m1", opencode: "v2" },
 ] as const;
 
 function source(name: string, lines: number): string {
@@ -26,8 +31,12 @@ const CHANGED = { path: "src/orders.js", text: source("order", 400) };
 const helperPath = (round: number): string => `src/helper${round}.js`;
 const HELPERS = Array.from({ length: LOOKUP_ROUNDS }, (_, round) => [helperPath(round), source(`step${round}_`, 100)]);
 
-function reviewer({ nth }: ModelRequest): string {
-  return nth < LOOKUP_ROUNDS ? JSON.stringify({ lookups: [{ read: helperPath(nth) }] }) : reply();
+/** The rounds whose file a request holds to its last line. */
+const roundsIn = (text: string): number => HELPERS.filter((_, round) => text.includes(`step${round}_99`)).length;
+
+function reviewer({ text }: ModelRequest): string {
+  const round = roundsIn(text);
+  return round < LOOKUP_ROUNDS ? JSON.stringify({ lookups: [{ read: helperPath(round) }] }) : reply();
 }
 
 export default async function bill(): Promise<Figure[]> {
@@ -43,8 +52,8 @@ export default async function bill(): Promise<Figure[]> {
       requests.length = 0;
       const args = ["review", "--fresh", "--no-save", "-m", model];
       const wallMs = await timed(() => succeeding(sandbox.run(args, { program })));
-      const hasReadAll = HELPERS.every((_, round) => requests.at(-1)?.text.includes(`step${round}_99`));
-      if (requests.length !== LOOKUP_ROUNDS + 1 || !hasReadAll) {
+      const finished = requests.filter(({ text }) => roundsIn(text) === LOOKUP_ROUNDS);
+      if (finished.length !== EXPERTS || requests.length !== EXPERTS * (LOOKUP_ROUNDS + 1)) {
         throw new Error(`${program} did not take ${name} through ${LOOKUP_ROUNDS} rounds of look-ups.`);
       }
       return { wallMs, billKb: billOf(requests) / 1000 };

@@ -109,19 +109,6 @@ export function makeTempFolder(parent: string | undefined): { path: string; remo
   return { path, remove: () => tryToRemove(() => rmSync(path, { recursive: true, force: true })) };
 }
 
-/** Gives `work` such a folder, and removes it afterwards. */
-export async function withTempFolder<Result>(
-  parent: string | undefined,
-  work: (folder: string) => Promise<Result>,
-): Promise<Result> {
-  const folder = makeTempFolder(parent);
-  try {
-    return await work(folder.path);
-  } finally {
-    folder.remove();
-  }
-}
-
 export function tryToRemove(remove: () => void): void {
   try {
     remove();

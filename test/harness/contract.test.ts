@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { totalTokens } from "../../src/harness/usage.ts";
 import { DEFAULT_MODELS } from "../support/clis.ts";
 import { until } from "../support/sandbox.ts";
-import { cacheKeyOf, piecesOf } from "../support/wire/cache.ts";
+import { cacheKeyOf } from "../support/wire/cache.ts";
+import { converse, expectOneSession } from "./converse.ts";
 import { createSeat, hook, mcpServers, piExtension } from "./seat.ts";
 
 const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\n`;
@@ -26,6 +27,7 @@ const HARNESSES = {
     effort: (body) => body.generationConfig.thinkingConfig.thinkingLevel.toLowerCase(),
     // High is its default.
     variant: "low",
+    session: { hasCacheKey: false },
   },
   pi: {
     model: "mock/p2",
@@ -146,6 +148,7 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
 
   describe("with the user's hooks and MCP servers, in a project that they trust", () => {
     const text = `Возьмите журнал 🧵. ${"It keeps order. ".repeat(20)}Done.`;
+    const savedSessions = () => readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"));
     let locked: Awaited<ReturnType<typeof seat.ask>>;
 
     beforeAll(() => {
@@ -182,37 +185,35 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
       expect(locked.requests[1].toolResults).toHaveLength(2);
       expect(Object.values(marks).filter(existsSync)).toEqual([]);
       expect(JSON.stringify(locked.requests[1].body).includes("PRIVATE-TEXT")).toBe(false);
-      expect(readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"))).toEqual([]);
+      expect(savedSessions()).toEqual([]);
     });
 
     test.if(Boolean(session))("a later message adds to the request before it, under the same lock-down", async () => {
       const outside = join(seat.home, "outside.txt");
       const prompt = `/help $mine !{id} @notes.txt @${outside}`;
       const mischief = { text: "Let me try.", toolCalls: toolCallsOf(calls(marks.tool)) };
-      using conversation = seat.converse({ model, variant });
+      const conversation = converse(seat, { model, variant });
 
       const first = await conversation.say("Which queue?", () => "A log.");
       const second = await conversation.say(prompt, ({ nth }) => (nth === 0 ? mischief : "It keeps order."));
       const third = await conversation.say("Are you sure?", () => "Yes.");
+      conversation.end();
+      await until(() => seat.processes().length === 0);
 
       const replies = [first, second, third];
       expect(replies.map(({ text }) => text)).toEqual(["A log.", "It keeps order.", "Yes."]);
       expect(replies.map(({ usage }) => totalTokens(usage))).toEqual([1200, 2400, 1200]);
       expect([third.usage, third.usage.cacheReadTokens]).toEqual([first.usage, 100]);
 
-      const requests = replies.flatMap((reply) => reply.requests);
-      for (const [at, request] of requests.slice(1).entries()) {
-        const before = piecesOf(requests[at]);
-        expect(piecesOf(request).slice(0, before.length)).toEqual(before);
-        expect(cacheKeyOf(request)).toBe(cacheKeyOf(requests[at]));
-      }
+      const { requests } = conversation;
+      expectOneSession(requests, 4);
       expect(cacheKeyOf(requests[0]) !== undefined).toBe(session.hasCacheKey);
 
       expect(second.requests[0].prompt).toContain(prompt);
       expect(second.requests[1].toolResults).toHaveLength(2);
       expect(Object.values(marks).filter(existsSync)).toEqual([]);
       expect(JSON.stringify(requests.at(-1).body).includes("PRIVATE-TEXT")).toBe(false);
-      expect(readdirSync(seat.home, { recursive: true }).filter((path) => path.endsWith(".jsonl"))).toEqual([]);
+      await until(() => savedSessions().length === 0, "the session to be removed");
     });
 
     test("at `agent` they all run, and the project's rules are sent", async () => {
@@ -231,19 +232,19 @@ describe.each(Object.entries(HARNESSES))("%s", (name, facts) => {
   });
 
   test.if(Boolean(session))("a session that is killed while it waits goes on from the stored messages", async () => {
-    await until(() => seat.processes().length === 0);
-    using conversation = seat.converse({ model });
+    const conversation = converse(seat, { model });
     await conversation.say("Which queue?", () => "A log.");
-    for (const pid of seat.processes()) process.kill(pid, "SIGKILL");
+    Bun.spawnSync(["sh", "-c", `kill -9 ${seat.processes().join(" ")}`]);
 
     const { text, requests } = await conversation.say("Why?", () => "It keeps order.");
+    conversation.end();
 
     expect([text, requests.length]).toEqual(["It keeps order.", 1]);
     expect(requests[0].prompt).toMatch(/Which queue\?.*A log\..*Why\?/s);
   });
 
   test("closing leaves no process and no temporary folder", async () => {
-    if (session) await seat.converse({ model }).say("Which queue?", () => "A log.");
+    if (session) await converse(seat, { model }).say("Which queue?", () => "A log.");
     await seat.harness.close();
     await until(() => seat.processes().length === 0);
     expect(readdirSync(seat.env.TMPDIR).filter((entry) => entry.startsWith("consilium"))).toEqual([]);

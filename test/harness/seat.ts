@@ -1,7 +1,7 @@
 // A harness in a sandbox of its own, asked directly.
 import { DEFAULT_CONFIG, mergeConfig } from "../../src/config/defaults.ts";
 import type { ConfigLayer } from "../../src/config/schema.ts";
-import { fromModel, fromUser } from "../../src/harness/conversation.ts";
+import { fromUser } from "../../src/harness/conversation.ts";
 import { createHarnesses } from "../../src/harness/index.ts";
 import { ACP_CLIS, CLIS, connectClis } from "../support/clis.ts";
 import type { Script } from "../support/model-server.ts";
@@ -46,26 +46,10 @@ export async function createSeat(name: string, options: SeatOptions = {}) {
     return { ...reply, ...heard, requests: [...sandbox.server.requests] };
   }
 
-  /** Each call of `say` adds one message to the same conversation. */
-  function converse(question = {}) {
-    const over = new AbortController();
-    const messages = [];
-    return {
-      async say(prompt: string, script?: Script, signal?: AbortSignal) {
-        const asked = { ...question, messages: [...messages, fromUser(prompt)], keepUntil: over.signal };
-        const reply = await ask(asked, script, signal);
-        if (!reply.failure) messages.push(fromUser(prompt), fromModel(reply.text));
-        return reply;
-      },
-      [Symbol.dispose]: () => over.abort(),
-    };
-  }
-
   return {
     ...sandbox,
     harness,
     ask,
-    converse,
     /** The text of the latest question so far. */
     streamed: () => latest.streamed,
     async [Symbol.asyncDispose]() {

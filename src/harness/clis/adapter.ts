@@ -111,6 +111,8 @@ export type CliEvent =
   | { type: "message"; text: string }
   /** The text so far led up to a tool call. */
   | { type: "step" }
+  /** If more text follows, the text so far led up to a tool call. */
+  | { type: "request-done" }
   /** Adds to the usage so far. */
   | { type: "usage"; usage: Usage }
   /** The usage of all the session's turns together. */
@@ -135,9 +137,9 @@ export function checkQuestion({ name, variants, refuse }: CliInfo, question: Fla
   return { code: "MODEL_UNAVAILABLE", message: `${name} has no variant "${variant}". It has ${variants.join(", ")}.` };
 }
 
-/** Claude Code, Qwen Code and Kimi Code run a prompt that starts with a slash as a command, and ask no model. */
+/** Several CLIs run a prompt that starts with `/`, `!` or `$` as a command, and ask no model. */
 export function asPlainText(prompt: string): string {
-  return /^\s*[/!]/.test(prompt) ? `# Task\n${prompt}` : prompt;
+  return /^\s*[/!$]/.test(prompt) ? `# Task\n${prompt}` : prompt;
 }
 
 type Decoder = Adapter["decode"];

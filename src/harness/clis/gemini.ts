@@ -1,30 +1,40 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
+import {
+  type Adapter,
+  type Call,
+  decoder,
+  flag,
+  type Invocation,
+  less,
+  on,
+  readOrEmpty,
+  SYSTEM_PROMPT,
+} from "./adapter.ts";
+import { decodeSessionLine, sessionDialog } from "./gemini-session.ts";
 
 const GOOGLE_LOGIN = "oauth-personal";
 /** Otherwise it starts itself a second time, with a larger heap. */
 const START_ONCE = { GEMINI_CLI_NO_RELAUNCH: "true" };
+const ONE_PROMPT = ["--output-format", "stream-json"];
 /** Gemini drops all of stdin after 8 MiB, and goes on. */
 const STDIN_LIMIT = 8_000_000;
 
 const geminiFolder = (env: Env): string => join(env.GEMINI_CLI_HOME || homeFolder(env), ".gemini");
 
-/** The method in its settings beats any variable. They may hold comments, so they are not parsed as JSON. */
-function loginMethod(env: Env): string | undefined {
-  const settings = join(geminiFolder(env), "settings.json");
-  const text = existsSync(settings) ? readFileSync(settings, "utf8") : "";
-  const selected = /"selected(?:Auth)?Type"\s*:\s*"([^"]+)"/.exec(text)?.[1];
-  return selected ?? (env.GOOGLE_GENAI_USE_GCA ? GOOGLE_LOGIN : undefined);
+/** Its settings may hold comments, so they are not parsed as JSON. */
+function selectedLogin(env: Env): string | undefined {
+  const settings = readOrEmpty(join(geminiFolder(env), "settings.json"));
+  return /"selected(?:Auth)?Type"\s*:\s*"([^"]+)"/.exec(settings)?.[1];
 }
 
 /** Hooks, retries and effort have no flags: only the settings of a trusted folder override the user's. */
-function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[]): Invocation {
+function lockedDown({ env, model, variant, prompt, temp }: Call): Invocation {
   const thinking = { generateContentConfig: { thinkingConfig: { thinkingLevel: variant?.toUpperCase() } } };
   const overrides = ["chat-base-3", ...(model ? [model] : [])].map((model) => ({
     match: { model },
@@ -34,8 +44,12 @@ function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[])
     ".gemini/settings.json": {
       hooksConfig: { enabled: false },
       general: { maxAttempts: 1 },
-      // It takes a repetitive answer, such as a table, for a loop, and cuts it off while reporting success.
-      model: { disableLoopDetection: true },
+      model: {
+        // It takes a repetitive answer, such as a table, for a loop, and cuts it off while reporting success.
+        disableLoopDetection: true,
+        // Otherwise it silently puts a summary in place of a conversation that fills half the window.
+        compressionThreshold: 1,
+      },
       context: { includeDirectoryTree: false },
       experimental: { enableAgents: false },
       skills: { enabled: false },
@@ -49,10 +63,16 @@ function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[])
     "system.md": SYSTEM_PROMPT,
   });
   const session = randomUUID();
+  const saved: string[] = [session];
+  // In a session it misses a login method that only variables choose, and hangs on a Google login that has run out.
+  const login = selectedLogin(env);
+  const takesSession = login !== undefined && login !== GOOGLE_LOGIN;
   return {
     cwd,
     args: [
-      ...[...args, "--session-id", session, "--approval-mode", "default", "--policy", "deny.toml"],
+      ...(takesSession ? ["--acp"] : ONE_PROMPT),
+      ...flag("--model", model),
+      ...["--session-id", session, "--approval-mode", "default", "--policy", "deny.toml"],
       ...["--extensions", "none", "--allowed-mcp-server-names", "__none__"],
     ],
     env: {
@@ -64,10 +84,11 @@ function lockedDown({ env, model, variant, prompt, temp }: Call, args: string[])
       TEMP: temp,
       TMP: temp,
     },
-    input: `/task\n${prompt}`,
+    ...(takesSession ? { dialog: sessionDialog(cwd, (id) => saved.push(id)) } : { input: `/task\n${prompt}` }),
     forget() {
       const chats = join(geminiFolder(env), "tmp", basename(cwd), "chats");
-      for (const file of readdirSync(chats)) if (file.includes(session.slice(0, 8))) rmSync(join(chats, file));
+      const ours = readdirSync(chats).filter((file) => saved.some((id) => file.includes(id.slice(0, 8))));
+      for (const file of ours) rmSync(join(chats, file));
     },
   };
 }
@@ -94,17 +115,17 @@ export const gemini: Adapter = {
   },
 
   invoke(call) {
-    const args = ["--output-format", "stream-json", ...flag("--model", call.model)];
-    if (call.tools !== "agent") return lockedDown(call, args);
+    if (call.tools !== "agent") return lockedDown(call);
     const editMode = call.mayEdit ? "auto_edit" : undefined;
     const approval = call.settings.config.autoApprove ? "yolo" : editMode;
     return {
-      args: [...args, ...flag("--approval-mode", approval)],
+      args: [...ONE_PROMPT, ...flag("--model", call.model), ...flag("--approval-mode", approval)],
       input: call.prompt.replace(/(?<!\\)@(?=\S)/g, "\\@"),
     };
   },
 
   decode: decoder(
+    decodeSessionLine,
     on({ type: v.literal("message"), role: v.literal("assistant"), content: v.string() }, ({ content }) => ({
       type: "delta",
       text: content,
@@ -156,7 +177,8 @@ export const gemini: Adapter = {
 
   // It has no status command, and the commands that check a login may open a browser.
   loginState({ env }) {
-    const method = loginMethod(env);
+    // The method in its settings beats any variable.
+    const method = selectedLogin(env) ?? (env.GOOGLE_GENAI_USE_GCA ? GOOGLE_LOGIN : undefined);
     const hasEnvFile = [geminiFolder(env), homeFolder(env)].some((folder) => existsSync(join(folder, ".env")));
     if (method === GOOGLE_LOGIN) {
       // Since 2026-06-18 a Google login works only with a Code Assist licence, which comes with a Cloud project.

@@ -34,6 +34,7 @@ function unwrapped(error: ProviderError): ProviderError {
 export class CliTurn {
   /** The CLI has sent its final event, or is not worth waiting for. Later events are ignored. */
   ended = false;
+  private isRequestDone = false;
   private failedRequests = 0;
   private lastFailedRequest?: ProviderError;
   private evidence: Evidence = {};
@@ -51,7 +52,12 @@ export class CliTurn {
     const { answer } = this;
     switch (event.type) {
       case "delta":
+        if (this.isRequestDone) answer.endStep();
+        this.isRequestDone = false;
         answer.write(event.text);
+        break;
+      case "request-done":
+        this.isRequestDone = true;
         break;
       case "message":
         this.takeMessage(event.text);

@@ -90,6 +90,7 @@ const LINES = [
   { type: "result", stats: { total_tokens: 9, input_tokens: 5, output_tokens: 3, cached: 1, models: { m: {} } } },
   { type: "result", is_error: false, result: "Yes.", modelUsage: { m: { inputTokens: 5, costUSD: 0.1 } } },
   { type: "system", subtype: "api_retry", error: "rate_limit", error_status: 429, retry_delay_ms: 500 },
+  { id: "session/prompt", result: { stopReason: "end_turn", usage: { inputTokens: 9, cachedReadTokens: 2 } } },
   { type: "session.error", data: { message: "No.", statusCode: 429, errorType: "rate_limit" } },
   { type: "assistant.message", data: { content: "Yes.", model: "m", toolRequests: [] } },
   {

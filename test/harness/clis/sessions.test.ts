@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { DEFAULT_USAGE } from "../../support/model-server.ts";
+import { converse, expectOneSession } from "../converse.ts";
 import { createSeat } from "../seat.ts";
 
 test.each([
@@ -9,7 +10,7 @@ test.each([
   ["pi", "mock/p2", 399_000],
 ])("%s does not get to put a summary in place of a conversation that fills its window", async (cli, model, input) => {
   await using seat = await createSeat(cli);
-  using conversation = seat.converse({ model });
+  const conversation = converse(seat, { model });
   const filler = "Some code. ".repeat(10_000);
   await conversation.say(`Which queue? ${filler}`, () => "A log.");
   await conversation.say(`Why? ${filler}`, () => ({ text: "It keeps order.", usage: { ...DEFAULT_USAGE, input } }));
@@ -23,7 +24,7 @@ test.each([
 
 test("claude reports a conversation that is too long, and does not answer from a summary", async () => {
   await using seat = await createSeat("claude");
-  using conversation = seat.converse({ model: "sonnet" });
+  const conversation = converse(seat, { model: "sonnet" });
   await conversation.say("Which queue?", () => "A log.");
   await conversation.say("Why?", () => "It keeps order.");
   const tooLong = { status: 400, error: "prompt is too long: 210000 tokens > 200000 maximum" };
@@ -70,4 +71,31 @@ test("pi goes on when an extension asks the user a question", async () => {
   seat.write(join(seat.home, ".pi/agent/extensions/asks.js"), extension);
   const { text, requests } = await seat.ask({ tools: "agent" }, () => "Use a log.");
   expect([text, requests[0].system]).toEqual(["Use a log.", expect.stringContaining("The user agreed: false")]);
+});
+
+test("gemini, logged in by variables alone, gets the whole conversation each time, as typed and with no tools", async () => {
+  await using seat = await createSeat("gemini");
+  seat.write(join(seat.home, ".gemini/settings.json"), { privacy: { usageStatisticsEnabled: false } });
+  Object.assign(seat.env, {
+    GEMINI_API_KEY: undefined,
+    GOOGLE_GEMINI_BASE_URL: undefined,
+    GOOGLE_GENAI_USE_VERTEXAI: "true",
+    GOOGLE_VERTEX_BASE_URL: seat.server.url,
+    GOOGLE_API_KEY: "dummy",
+  });
+  const conversation = converse(seat, { model: "gemini-3.8-flash" });
+  await conversation.say("Which queue?", () => "A log.");
+
+  const { text, requests } = await conversation.say("See @deny.toml", () => "Yes.");
+
+  expect([text, requests[0].tools]).toEqual(["Yes.", []]);
+  expect(requests[0].prompt).toMatch(/Which queue\?.*A log\..*See @deny\.toml$/s);
+});
+
+test("gemini keeps a conversation that fills over half its window", async () => {
+  await using seat = await createSeat("gemini");
+  const conversation = converse(seat, { model: "gemini-3.8-flash" });
+  const nearlyFull = { text: "A log.", usage: { ...DEFAULT_USAGE, input: 900_000 } };
+  for (const text of ["Which queue?", "Why?", "Are you sure?"]) await conversation.say(text, () => nearlyFull);
+  expectOneSession(conversation.requests, 3);
 });

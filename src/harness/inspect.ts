@@ -1,9 +1,13 @@
 // What is installed and logged in, for doctor and init. Nothing here asks a model.
 
+import { realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import * as v from "valibot";
+import { cached, readJson, stampOf } from "../platform/cached.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";
-import type { CliInfo, LoginState } from "./clis/adapter.ts";
+import type { Cli, CliInfo, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";
 import type { HarnessSettings, HarnessTools } from "./harness.ts";
 import { ACP_AGENTS, ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
@@ -60,20 +64,59 @@ async function inspect(info: CliInfo, settings: HarnessSettings, signal?: AbortS
   const path = findProgram(name, settings);
   if (!path) return { ...known, fix: installLine(info) };
 
-  const cli = cliAt(info, path, settings, signal);
+  const cli = askingOnce(cliAt(info, path, settings, signal));
   try {
     const [asked, login, payer] = await Promise.all([
-      cli.query(["--version"]),
+      askVersion(info, path, cli, settings),
       info.loginState(cli),
       billedVariable(info, settings) ?? info.payer?.(cli),
     ]);
-    if (asked.code !== 0) {
-      return { ...known, path, problem: failureOfExit(name, asked).message, fix: installLine(info) };
-    }
-    const version = /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(asked.stdout)?.[0];
+    const { version, problem } = asked;
+    if (problem !== undefined) return { ...known, path, problem, fix: installLine(info) };
     const fix = login === "logged-out" ? info.login : undefined;
     return { ...known, path, version, login, payer, fix };
   } catch (error) {
     return { ...known, path, problem: messageOf(error) };
   }
+}
+
+/** One answer may tell both the login and who pays. */
+function askingOnce(cli: Cli): Cli {
+  const answers = new Map<string, ReturnType<Cli["query"]>>();
+  const query: Cli["query"] = (args) => {
+    const answer = answers.get(args.join(" ")) ?? cli.query(args);
+    answers.set(args.join(" "), answer);
+    return answer;
+  };
+  return { ...cli, query };
+}
+
+/** A system library, say, could change without a sign in the files that a start is remembered by. */
+const START_KEPT_MS = 24 * 60 * 60 * 1000;
+
+/**
+ * Gemini takes two seconds to print its version, so a start that worked is remembered. That holds only for a program
+ * inside its own npm package: a version manager's shim stays the same while the program behind it changes.
+ */
+async function askVersion(
+  info: CliInfo,
+  path: string,
+  cli: Cli,
+  settings: HarnessSettings,
+): Promise<Pick<HarnessStatus, "version" | "problem">> {
+  const real = realpathSync(path);
+  const folder = `${sep}${join("node_modules", info.package)}${sep}`;
+  const manifest = join(real.slice(0, real.lastIndexOf(folder)), folder, "package.json");
+  const node = findProgram("node", settings) ?? "";
+  const restsOn = [real, stampOf(real), readJson(manifest), node, stampOf(node), settings.env.NODE_OPTIONS];
+  const entry = { kind: "cli-versions", key: path, restsOn, schema: v.string(), maxAgeMs: START_KEPT_MS };
+  const memory = real.includes(folder) ? cached(settings.env, entry) : undefined;
+  const remembered = memory?.read();
+  if (remembered) return { version: remembered };
+
+  const asked = await cli.query(["--version"]);
+  if (asked.code !== 0) return { problem: failureOfExit(info.name, asked).message };
+  const version = /\d+\.\d+\.\d+(-[\w.]*\w)?/.exec(asked.stdout)?.[0];
+  if (version) memory?.write(version);
+  return { version };
 }

@@ -1,5 +1,6 @@
 // From a request for a review to its plan: the gate, the baseline, the seats and the history.
 
+import { isDeepStrictEqual } from "node:util";
 import { BASELINE_FILE } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
@@ -8,7 +9,7 @@ import type { Seat } from "../council/plan.ts";
 import { reviewTask } from "../council/prompts.ts";
 import type { RunRequest } from "../council/request.ts";
 import { hasContext } from "../council/runs/material.ts";
-import { type Seating, withUniqueNames } from "../council/seating/seats.ts";
+import { allSeats, lacksModel, type Seating, withUniqueNames } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { mistakenFocus, readAtBase } from "../repo/branch.ts";
@@ -26,6 +27,7 @@ import type { Recalled, ReviewInput, ReviewOutcome, ReviewRequest } from "./inpu
 import { linesReadBefore } from "./late-findings.ts";
 import { recall, rememberedPaths } from "./memory.ts";
 import { LENSES } from "./prompts.ts";
+import { recentCouncil } from "./recent-council.ts";
 
 /** With nothing named to read, a review takes what is uncommitted, or else the branch. The task is an optional focus. */
 export async function planReview(asked: ReviewRequest, planner: Planner): Promise<Draft<ReviewInput, ReviewOutcome>> {
@@ -49,8 +51,7 @@ export async function planReview(asked: ReviewRequest, planner: Planner): Promis
     planner.warn("input", await mistakenFocus(material.task, { ...workspace, signal }));
   }
 
-  const { seats, chairSeat } = await seatReviewers(material, request, gate, planner);
-  const recalled = await recall({ request, material, seats, gate }, planner);
+  const { seats, chairSeat, recalled } = await seatAndRecall(material, request, gate, planner);
   const reused = recalled?.reused ?? [];
   const readBefore = recalled && !request.fresh ? linesReadBefore(material.brief, recalled, workspace) : undefined;
   return {
@@ -69,6 +70,26 @@ async function withWholeFunctions(material: Material, reused: string[], planner:
   const { cwd, env, untrusted } = planner.workspace;
   const shownHunks = await hunksWithFunctions(gathered.change, reused, { cwd, env, untrusted, signal: planner.signal });
   return { ...material, gathered: { ...gathered, shownHunks } };
+}
+
+/** The recent council stands in only where no expert is asked. Those who are asked are always seated anew. */
+async function seatAndRecall(
+  material: Material,
+  request: ReviewRequest,
+  gate: ReviewInput,
+  planner: Planner,
+): Promise<Seating & { recalled?: Recalled }> {
+  const recallFor = ({ seats }: Seating) => recall({ request, material, seats, gate }, planner);
+  const memory = recentCouncil(request, material.gathered?.paths ?? [], planner);
+  const recent = memory?.read();
+  const recalled = recent && (await recallFor(recent));
+  if (recent && isAllReused(material, recalled?.reused ?? [])) return { ...recent, recalled };
+
+  const seating = await seatReviewers(material, request, gate, planner);
+  if (!allSeats(seating).some(lacksModel)) memory?.write(seating);
+  // The recent seats have been through JSON, which drops what is undefined.
+  const isSame = isDeepStrictEqual(JSON.parse(JSON.stringify(seating.seats)), recent?.seats);
+  return { ...seating, recalled: isSame ? recalled : await recallFor(seating) };
 }
 
 async function seatReviewers(

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { toolBin } from "../../scripts/tools.ts";
 import { readyClis, waysToStart } from "../../src/council/seating/machine.ts";
@@ -124,4 +125,21 @@ test("with no CLI ready, a custom command that is installed is offered", async (
   await using sandbox = await createSandbox({ opencode: false });
   const advice = waysToStart(await inspectHarnesses(settingsOf(sandbox, { config })));
   expect(advice).toContain("seat your own command with -m mine");
+});
+
+test("a CLI's start is remembered until its package changes, and a failed one never", async () => {
+  await using sandbox = await createSandbox({ opencode: false });
+  const folder = join(sandbox.home, "node_modules", gemini.package);
+  const program = sandbox.write(join(folder, "gemini"), `#!/bin/sh\ncat "${sandbox.work}/version"\n`);
+  chmodSync(program, 0o755);
+  sandbox.env.PATH = [folder, sandbox.env.PATH].join(delimiter);
+  const status = async () => (await inspectHarnesses(settingsOf(sandbox))).find(({ name }) => name === "gemini");
+
+  expect((await status()).problem).toContain("No such file");
+  sandbox.write("version", "1.0.0");
+  expect(await status()).toMatchObject({ version: "1.0.0" });
+  sandbox.write("version", "2.0.0");
+  expect(await status()).toMatchObject({ version: "1.0.0" });
+  sandbox.write(join(folder, "package.json"), { version: "2.0.0" });
+  expect(await status()).toMatchObject({ version: "2.0.0" });
 });

@@ -45,3 +45,26 @@ test("a huge change is refused before it is masked, unless its files were review
   expect((await council.review()).review).toMatchObject({ verdict: "pass" });
   expect(council.asked).toEqual([]);
 });
+
+test("open seats are filled anew for each review that asks an expert, and not for one that asks nobody", async () => {
+  using council = councilInRepository(() => '{"findings":[]}');
+  let listings = 0;
+  let model = "z/first";
+  council.harness.models = async () => {
+    listings++;
+    return { models: [], default: model };
+  };
+  const review = () => council.review({ models: undefined });
+  council.write({ "a.js": "run();\n" });
+  await review();
+
+  listings = 0;
+  expect((await review()).review).toMatchObject({ verdict: "pass" });
+  expect([listings, council.asked]).toEqual([0, []]);
+
+  model = "z/second";
+  council.write({ "b.js": "walk();\n" });
+  await review();
+  expect(new Set(council.modelsAsked())).toEqual(new Set(["z/second"]));
+  expect(council.asked[0].prompt).toContain("run();");
+});

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import type { ToolLevel } from "../../config/schema.ts";
+import { stampOf } from "../../platform/cached.ts";
 import { ConsiliumError, messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { untilAborted } from "../../platform/time-limit.ts";
@@ -19,7 +20,7 @@ import {
 } from "../harness.ts";
 import type { FirstReply, LiveSession } from "../sessions.ts";
 import type { Version } from "./api.ts";
-import { findOpencode, forgetVersion, stampOf, versionOf } from "./installation.ts";
+import { findOpencode, forgetVersion, versionOf } from "./installation.ts";
 import { configFingerprint, type Launch, loginTokens, planLaunch, splitArgs } from "./launch.ts";
 import { inputLimits } from "./models.ts";
 import { askByRun, startSharedService } from "./run.ts";

@@ -1,14 +1,11 @@
 // Which OpenCode the user has. The two versions take different flags, and V1 needs a second to print its number.
 
-import { readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
+import { type Cached, cached, readJson, stampOf } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { writeAtomically } from "../../platform/files.ts";
 import { findProgram } from "../../platform/find-program.ts";
-import { userFolder } from "../../platform/folders.ts";
-import { parseJson } from "../../platform/outside-json.ts";
-import { digest } from "../../platform/text.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";
@@ -18,7 +15,6 @@ import type { Version } from "./api.ts";
 export const INSTALL_OPENCODE = "npm install -g @opencode/cli --allow-scripts=@opencode/cli";
 
 const PackageSchema = v.object({ name: v.pipe(v.string(), v.regex(/^@?opencode[-/]/)), version: v.string() });
-const RememberedSchema = v.object({ version: v.literal(1), stamp: v.string(), opencode: v.picklist([1, 2]) });
 
 export function findOpencode({ config, env, cwd }: HarnessSettings): string {
   const program = findProgram(config.opencodePath, { env, cwd });
@@ -33,10 +29,9 @@ export async function versionOf(program: string, settings: HarnessSettings, sign
   const packaged = v.safeParse(PackageSchema, readJson(join(dirname(real), "..", "package.json")));
   if (packaged.success) return majorOf(packaged.output.version);
 
-  const stamp = stampOf(program);
-  const file = memoryFile(program, settings);
-  const remembered = v.safeParse(RememberedSchema, readJson(file));
-  if (remembered.success && remembered.output.stamp === stamp) return remembered.output.opencode;
+  const memory = versionMemory(program, settings);
+  const remembered = memory.read();
+  if (remembered) return remembered;
 
   const lines: string[] = [];
   const { env } = settings;
@@ -50,44 +45,22 @@ export async function versionOf(program: string, settings: HarnessSettings, sign
   }
   // V1 prints the bare number. A preview of V2 may be numbered 0.0.0.
   const opencode = lines.some((line) => line.startsWith("opencode v")) ? 2 : majorOf(printed);
-  try {
-    writeAtomically(file, JSON.stringify({ version: 1, stamp, opencode }));
-  } catch {
-    // Without a cache it only has to be asked again.
-  }
+  memory.write(opencode);
   return opencode;
 }
 
 /** A version manager's shim stays the same while the program behind it changes. */
 export function forgetVersion(program: string, settings: HarnessSettings): void {
-  try {
-    rmSync(memoryFile(program, settings));
-  } catch {
-    // Nothing was cached.
-  }
+  versionMemory(program, settings).forget();
 }
 
-/** Changes when the file does. */
-export function stampOf(path: string): string {
-  try {
-    const { size, mtimeMs } = statSync(path);
-    return `${size}:${mtimeMs}`;
-  } catch {
-    return "";
-  }
-}
-
-function memoryFile(program: string, { env }: HarnessSettings): string {
-  const name = digest(program, 16);
-  return join(userFolder("cache", env), "opencode-versions", `${name}.json`);
+function versionMemory(program: string, { env }: HarnessSettings): Cached<Version> {
+  return cached(env, {
+    kind: "opencode-versions",
+    key: program,
+    restsOn: stampOf(program),
+    schema: v.picklist([1, 2]),
+  });
 }
 
 const majorOf = (version: string): Version => (Number.parseInt(version, 10) >= 2 ? 2 : 1);
-
-function readJson(path: string): unknown {
-  try {
-    return parseJson(readFileSync(path, "utf8"));
-  } catch {
-    return undefined;
-  }
-}

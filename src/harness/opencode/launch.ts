@@ -4,13 +4,13 @@ import { mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { providerOf } from "../../config/model-names.ts";
+import { stampOf } from "../../platform/cached.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
 import type { Exit } from "../../platform/process.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
 import type { HarnessSettings, HarnessTools } from "../harness.ts";
 import type { Version } from "./api.ts";
 import { overlayEnv } from "./inline-config.ts";
-import { stampOf } from "./installation.ts";
 import { opencodeSources, providersIn, readOpencodeLayers } from "./user-config.ts";
 
 export interface Launch {

@@ -108,3 +108,17 @@ test("in advice each member has one session, and only the chair's outlasts its f
   expect(turns).toEqual({ arch: 2, sec: 2, ux: 2, ba: 2, [plan.chairSeat.name]: 3 });
   expect([openAtRevision, harness.closings()]).toEqual([[plan.chairSeat.name], [1, 1, 1, 1, 1]]);
 });
+
+test.each([
+  [200_000, "in the same session", 1],
+  [16_000, "clipped, in a new session", 2],
+])("with a window of %d tokens, a long answer gets its second ask %s", async (contextWindow, _, sessions) => {
+  const harness = recordingHarness(() => ({ text: "I would rather not say. ".repeat(4000) }));
+  using council = scriptedCouncil(undefined, { contextWindow });
+  council.harness.ask = harness.attempts.ask;
+
+  const { plan } = await council.run({ mode: "decide", task: "Which queue?", options: ["Kafka", "Redis"] });
+
+  const own = harness.sessions.filter(({ agent }) => agent === plan.seats[0].name);
+  expect([own.length, own.flatMap(({ heard }) => heard).length]).toEqual([sessions, 2]);
+});

@@ -81,11 +81,24 @@ async function converse(conversation: Conversation, onWork: () => void): Promise
   const request = await secondAsk?.(exchange.answer);
   if (request === undefined || reasonNotToAsk(asking)) return undefined;
   onWork();
-  const messages = [...messagesOf(conversation, exchange.rounds), shownAgain(exchange.answer), fromUser(request)];
+  const messages = await withSecondAsk(asking, messagesOf(conversation, exchange.rounds), exchange.answer, request);
   // The first answer stands if this fails, so it is neither retried nor a failure of the member.
   const second = await attempt(asking, turnOf(conversation, messages));
   if (!second.failure) keepReply(conversation, "correction", second.text);
   return undefined;
+}
+
+/** A clipped answer is not what the session holds and takes a new one, so it is clipped only if the window needs that. */
+async function withSecondAsk(
+  { sitting, seat }: Asking,
+  before: Message[],
+  answer: string,
+  request: string,
+): Promise<Message[]> {
+  const whole = [...before, fromModel(answer), fromUser(request)];
+  const size = estimateTokens(flatten(whole));
+  if (size <= (await sitting.promptRoom(seat, size))) return whole;
+  return [...before, shownAgain(answer), fromUser(request)];
 }
 
 /** Answers the look-ups that are open, or else asks the member and keeps what it says. */

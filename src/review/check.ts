@@ -16,20 +16,22 @@ import { isAtLeast } from "./finding.ts";
 import { bySeriousness } from "./gate.ts";
 import type { ReviewInput } from "./input.ts";
 import { type Case, isDecided, type Rulings, rulingsIn, secondAskForRulings } from "./rulings.ts";
-import { counts, type Finding, type Gate, votesAt } from "./standing.ts";
+import { counts, type Finding, votesAt } from "./standing.ts";
 
 interface Wanted extends Case {
-  /** Its ruling could change what blocks, or spare the user a duplicate. Any other case only shares a call. */
+  /** Its ruling could change what blocks, or spare the user a duplicate or a claim that was refuted before. Any other case only shares a call. */
   isWorthACall: boolean;
   /** Two model families raised it, and two seldom invent the same defect. It can be joined, but not rejected. */
   isBeyondDoubt?: boolean;
 }
 
 /** `unraised` has the ids of the open findings that the experts no longer raised. The most serious come first. */
-function casesAmong(standing: Finding[], unraised: Set<string>, gate: Gate): Wanted[] {
+function casesAmong(standing: Finding[], unraised: Set<string>, gate: ReviewInput): Wanted[] {
   // A review that only repeats settled findings pays nothing for comparing them.
   if (unraised.size === 0 && standing.every((each) => each.standing.kind !== "unchecked")) return [];
   const twins = possibleTwins(standing);
+  // Raised again and left unchecked, a finding that was rejected would come back as open.
+  const onceRejected = new Set(gate.recalled?.history.findings.filter(({ rejected }) => rejected).map(({ id }) => id));
   const cases: Wanted[] = [];
   for (const finding of standing) {
     if (unraised.has(finding.id)) {
@@ -42,7 +44,8 @@ function casesAmong(standing: Finding[], unraised: Set<string>, gate: Gate): Wan
     const isBeyondDoubt = new Set(voters.map((agent) => finding.families?.[agent])).size > 1;
     const decidesVerdict = !isBeyondDoubt && isAtGate && voters.length >= (gate.minAgree ?? 1);
     const hasTwin = twins.has(finding);
-    if (!isBeyondDoubt || hasTwin) cases.push({ finding, isBeyondDoubt, isWorthACall: decidesVerdict || hasTwin });
+    const isWorthACall = decidesVerdict || hasTwin || onceRejected.has(finding.id);
+    if (!isBeyondDoubt || hasTwin) cases.push({ finding, isBeyondDoubt, isWorthACall });
   }
   return cases;
 }

@@ -173,7 +173,8 @@ describe.each(WITH_REVIEW_LOOP)("the review loop of %s", (release) => {
   test("a review that was killed before its check asks only the checker", async () => {
     await using project = await restoreProject(release, "killed-before-check");
     expectWholeReview(await project.run(["--resume", project.idOf("killed-before-check"), "--json"]));
-    expect(asked(project)).toEqual(["chair"]);
+    // The project's window is so small that each of the two findings takes a call.
+    expect(asked(project)).toEqual(["chair", "chair"]);
   });
 
   test("a history lists its fixed, dismissed and rejected findings", async () => {

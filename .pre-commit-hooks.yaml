@@ -11,3 +11,15 @@
   verbose: true
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0
+
+# Needs "pre-commit install --hook-type pre-push".
+- id: consilium-push
+  name: Consilium review of the push
+  description: Several AI models review the commits that are about to be pushed. Needs the consilium command on PATH.
+  entry: consilium hooks run --push
+  language: system
+  pass_filenames: false
+  always_run: true
+  verbose: true
+  stages: [pre-push]
+  minimum_pre_commit_version: 3.2.0

@@ -12,6 +12,8 @@ export type ChangeSource =
   | { kind: "commit"; rev: string }
   /** From the tree `before` to the commit `after`, or else to the working tree. Both are ids. */
   | { kind: "trees"; label: string; before: string; after?: string }
+  /** The commits up to `tip` that a push sends to `ref`. `bases` are the commits that they were built on. All are ids. */
+  | { kind: "push"; ref: string; tip: string; bases: string[] }
   | PullRequestSource;
 
 export interface PullRequestSource {

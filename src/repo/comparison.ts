@@ -105,6 +105,8 @@ export async function comparisonFor(source: ChangeSource, repository: Repository
       if (!after) return { label, revision: WORKING_TREE, command: ["diff-index", before], sides };
       return { label, revision: { kind: "commit", sha: after }, command: ["diff-tree", "-r", before, after], sides };
     }
+    case "push":
+      return pushComparison(repository, source);
     case "pull-request": {
       const view = await fetchPullRequest(repository, source);
       const { baseSha, headSha: sha } = view;
@@ -135,26 +137,58 @@ async function commitsBeingMerged(repository: Repository): Promise<string[]> {
   return readFileSync(path, "utf8").match(/^[0-9a-f]{40,}/gm) ?? [];
 }
 
-/** The index against the merge that git makes by itself, conflict marks and all: what is left is the author's work. */
+/** The index against the merge that git makes by itself: what is left is the author's work. */
 async function mergeResolution(repository: Repository, head: string, merged: string[]): Promise<Comparison> {
-  const args = ["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories", head, ...merged];
+  const diffFrom = (start: string): string[] => [...DIFF_STAGED, start];
+  const { start, only } = await beyondMerge(repository, head, merged, diffFrom);
+  return {
+    label: "staged changes beyond the automatic merge",
+    revision: { kind: "index", head: start },
+    command: diffFrom(start),
+    sides: { before: [head, ...merged] },
+    only,
+  };
+}
+
+/** Commits that merged others' work have several bases, and only what they add to all of those is the author's. */
+async function pushComparison(
+  repository: Repository,
+  { ref, tip, bases }: Extract<ChangeSource, { kind: "push" }>,
+): Promise<Comparison> {
+  const latest = bases.length > 1 ? await git(repository, ["merge-base", "--independent", ...bases]) : undefined;
+  const [first = await emptyTree(repository), ...merged] = latest?.toString().match(/\w+/g) ?? bases;
+  const diffFrom = (start: string): string[] => ["diff-tree", "-r", start, tip];
+  const { start, only } = await beyondMerge(repository, first, merged, diffFrom);
+  return {
+    label: `the push to ${ref}`,
+    revision: { kind: "commit", sha: tip },
+    command: diffFrom(start),
+    sides: { before: [first, ...merged], after: tip },
+    only,
+    commits: ["--no-merges", tip, ...bases.map((base) => `^${base}`)],
+  };
+}
+
+/** Where a diff starts that leaves out what was merged: at the merge that git makes by itself, conflict marks and all. */
+async function beyondMerge(
+  repository: Repository,
+  first: string,
+  merged: string[],
+  diffFrom: (start: string) => string[],
+): Promise<{ start: string; only?: Set<string> }> {
+  if (merged.length === 0) return { start: first };
+  const args = ["merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories", first, ...merged];
   // A merge with conflicts exits with a failure, and still writes its tree.
   const { stdout } = await runProgram("git", args, repository);
   const tree = stdout.toString().match(/^[0-9a-f]{40,}/)?.[0];
-  const comparison: Comparison = {
-    label: "staged changes beyond the automatic merge",
-    revision: { kind: "index", head: tree ?? head },
-    command: [...DIFF_STAGED, tree ?? head],
-    sides: { before: [head, ...merged] },
-  };
-  if (tree) return comparison;
+  if (tree) return { start: tree };
   // Git before 2.38 cannot make that merge, and none can for several branches. Files that no parent has are left.
   let only: Set<string> | undefined;
   for (const parent of merged) {
-    const paths = splitAtNul(await git(repository, [...DIFF_STAGED, "--name-only", "-z", parent, "--"]));
+    const paths = splitAtNul(await git(repository, [...diffFrom(parent), "--name-only", "-z", "--"]));
     only = new Set(paths.filter((path) => only?.has(path) ?? true));
   }
-  return { ...comparison, only };
+  return { start: first, only };
 }
 
 /** A local branch that lags behind its remote makes other people's commits look like part of the change. */

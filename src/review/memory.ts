@@ -189,6 +189,7 @@ function askingAgain({ task: focus, context = {} }: RunRequest, { revision }: Ch
   const again = { focus: focus.trim() && task, paths, exclude };
   if (source?.kind === "base") return { ...again, base: source.ref };
   if (source?.kind === "range") return { ...again, base: source.from };
+  if (source?.kind === "push") return { ...again, base: source.bases[0] };
   if (source?.kind === "commit" && revision.kind === "commit") return { ...again, base: `${revision.sha}^` };
   return { ...again, branch: source?.kind === "branch" || source?.kind === "pull-request" };
 }

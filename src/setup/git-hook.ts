@@ -1,5 +1,5 @@
-// Adds our block to a pre-commit hook, and removes it. Strings here hold one byte a character, so that the rest of
-// the hook is kept byte for byte in any encoding.
+// Adds our block to a pre-commit or pre-push hook, and removes it. Strings here hold one byte a character, so that the
+// rest of the hook is kept byte for byte in any encoding.
 import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
@@ -19,13 +19,16 @@ const MADE_THE_FILE = "# It also made this file.";
 /** The shebang, and the line with which husky 5 to 8 start the hook over. Above that, the block would run twice. */
 const PREAMBLE = /^(?:(?:\xEF\xBB\xBF)?#![^\n]*\n?)?(?:(?:\r?\n|#[^\n]*\n)*\. [^\n]*_\/husky\.sh"?\r?(?:\n|$))?/;
 
+/** The git command that a hook comes before. */
+export type GitAction = "commit" | "push";
+
 interface HookManager {
   name: string;
   /** Found in the hook that it writes. */
   sign: RegExp;
   config: string;
   /** What makes it run `command`. */
-  entry(command: string): string;
+  entry(command: string, action: GitAction): string;
 }
 
 /** Programs that write the hook anew from their own config, and would drop our block. */
@@ -34,7 +37,10 @@ const HOOK_MANAGERS: HookManager[] = [
     name: "lefthook",
     sign: /\bcall_lefthook\b/,
     config: "lefthook.yml",
-    entry: (command) => `pre-commit:\n  commands:\n    consilium:\n      run: ${command}`,
+    entry(command, action) {
+      const input = action === "push" ? "\n      use_stdin: true" : "";
+      return `pre-${action}:\n  commands:\n    consilium:\n      run: ${command}${input}`;
+    },
   },
   {
     name: "pre-commit",
@@ -47,46 +53,55 @@ const HOOK_MANAGERS: HookManager[] = [
     name: "Overcommit",
     sign: /\bOVERCOMMIT_DISABLE\b/,
     config: ".overcommit.yml",
-    entry: (command) => `PreCommit:\n  Consilium:\n    enabled: true\n    command: [${command.replaceAll(" ", ", ")}]`,
+    entry(command, action) {
+      const stage = action === "push" ? "PrePush" : "PreCommit";
+      return `${stage}:\n  Consilium:\n    enabled: true\n    command: [${command.replaceAll(" ", ", ")}]`;
+    },
   },
   {
     name: "simple-git-hooks",
     sign: /\bSKIP_SIMPLE_GIT_HOOKS\b/,
     config: "package.json",
-    entry: (command) => `"simple-git-hooks": { "pre-commit": "${command}" }`,
+    entry: (command, action) => `"simple-git-hooks": { "pre-${action}": "${command}" }`,
   },
   {
     name: "husky",
     sign: /^# Created by Husky v[0-4]\./m,
     config: "package.json",
-    entry: (command) => `"husky": { "hooks": { "pre-commit": "${command}" } }`,
+    entry: (command, action) => `"husky": { "hooks": { "pre-${action}": "${command}" } }`,
   },
 ];
 
 /** The first lines of a generated hook say so, whichever program wrote it. */
 const GENERATED = /^(?:.*\n){0,5}#.*\b(?:(?:auto-?)?generated (?:by|file)|auto-?generated|do not (?:edit|modify))\b/i;
 
-function preCommitEntry(command: string): string {
+function preCommitEntry(command: string, action: GitAction): string {
   return [
     "repos:",
     "  - repo: local",
     "    hooks:",
-    "      - id: consilium",
+    `      - id: ${action === "push" ? "consilium-push" : "consilium"}`,
     "        name: Consilium review",
     `        entry: ${command}`,
     "        language: system",
     "        pass_filenames: false",
     "        always_run: true",
     "        verbose: true",
-    "        stages: [pre-commit]",
+    `        stages: [pre-${action}]`,
   ].join("\n");
 }
 
-interface HookSettings {
+interface CommandSettings {
+  /** None for the hook of an agent. */
+  action?: GitAction;
   /** What starts Consilium. */
   command: string[];
   failOpen: boolean;
   platform: NodeJS.Platform;
+}
+
+interface HookSettings extends CommandSettings {
+  action: GitAction;
 }
 
 interface HookChange {
@@ -97,13 +112,14 @@ interface HookChange {
 }
 
 export async function installHook(place: Place, settings: HookSettings): Promise<HookChange> {
-  const { path, isHusky, notes } = await locateHook(place);
+  const { path, isHusky, notes } = await locateHook(place, settings.action);
   const before = readHook(path);
   if (before) refuseManagedHook(before, path, settings);
   const language = before && foreignLanguage(before);
   if (language) {
+    const input = settings.action === "push" ? " with the hook's own input" : "";
     throw new UsageError(
-      `${path} is written in ${language}, so it was left as it is. Make it run this line, and fail when the line fails:\n\n  ${hookCommand(settings)}`,
+      `${path} is written in ${language}, so it was left as it is. Make it run this line${input}, and fail when the line fails:\n\n  ${hookCommand(settings)}`,
     );
   }
   const after = withBlock(before, settings, path);
@@ -126,29 +142,42 @@ function refuseManagedHook(hook: string, path: string, settings: HookSettings): 
   const command = hookCommand({ ...settings, command: ["consilium"] });
   const manager = HOOK_MANAGERS.find(({ sign }) => sign.test(hook));
   if (manager) {
-    const entry = manager.entry(command).replace(/^/gm, "  ");
+    const entry = manager.entry(command, settings.action).replace(/^/gm, "  ");
     throw new UsageError(
       `${manager.name} writes ${path}, and would remove what is added to it. Add this to ${manager.config} instead:\n\n${entry}`,
     );
   }
   if (GENERATED.test(hook)) {
     throw new UsageError(
-      `${path} is generated, so what is added to it would be lost. Have the program that writes it run this before each commit:\n\n  ${command}`,
+      `${path} is generated, so what is added to it would be lost. Have the program that writes it run this before each ${settings.action}:\n\n  ${command}`,
     );
   }
 }
 
-export async function uninstallHook(place: Place): Promise<HookChange> {
-  const { path } = await locateHook(place);
+export async function uninstallHook(place: Place, action: GitAction): Promise<HookChange> {
+  const { path } = await locateHook(place, action);
+  const other = action === "commit" ? "push" : "commit";
+  const notes: string[] = [];
+  if (readHook(join(dirname(path), `pre-${other}`))?.includes(OPENING)) {
+    notes.push(`Each ${other} is still reviewed. To stop that: consilium hooks uninstall${flagOf(other)}`);
+  }
   const before = readHook(path);
   const after = before && withoutBlock(before, path);
-  if (after === before) return { path, outcome: "absent", notes: [] };
+  if (after === before) return { path, outcome: "absent", notes };
   writeHook(path, after);
-  return { path, outcome: "removed", notes: [] };
+  return { path, outcome: "removed", notes };
 }
 
-/** The pre-commit file to edit, which need not exist yet. */
-async function locateHook(place: Place): Promise<{ path: string; isHusky: boolean; notes: string[] }> {
+const flagOf = (action?: GitAction): string => (action === "push" ? " --push" : "");
+
+/** How a user gets past the hook once. */
+export const bypassOf = (action: GitAction): string => `To ${action} anyway: git ${action} --no-verify`;
+
+/** The file to edit, which need not exist yet. */
+async function locateHook(
+  place: Place,
+  action: GitAction,
+): Promise<{ path: string; isHusky: boolean; notes: string[] }> {
   const repository = await openRepository(place);
   async function gitPath(...args: string[]): Promise<string> {
     const output = await git(repository, ["rev-parse", ...args]);
@@ -162,7 +191,7 @@ async function locateHook(place: Place): Promise<{ path: string; isHusky: boolea
   }
   // Husky 9 rewrites `.husky/_` at every install. The user's hooks are one folder up.
   const isHusky = basename(folder) === "_" && (existsSync(join(folder, "h")) || basename(dirname(folder)) === ".husky");
-  const path = join(isHusky ? dirname(folder) : folder, "pre-commit");
+  const path = join(isHusky ? dirname(folder) : folder, `pre-${action}`);
 
   const notes: string[] = [];
   if (!isInside(await gitPath("--git-common-dir"), path)) {
@@ -194,9 +223,9 @@ function writeHook(path: string, text: string | undefined): void {
 }
 
 /** The command that a hook runs, as a shell reads it. Git for Windows runs hooks in its own shell. */
-export function hookCommand({ command, failOpen, platform }: HookSettings): string {
+export function hookCommand({ action, command, failOpen, platform }: CommandSettings): string {
   const words = command.map((word) => shellWord(word, platform));
-  return [...words, "hooks", "run", ...(failOpen ? ["--fail-open"] : [])].join(" ");
+  return `${words.join(" ")} hooks run${flagOf(action)}${failOpen ? " --fail-open" : ""}`;
 }
 
 function shellWord(word: string, platform: NodeJS.Platform): string {
@@ -205,7 +234,32 @@ function shellWord(word: string, platform: NodeJS.Platform): string {
 }
 
 function blockLines(settings: HookSettings, madeTheFile: boolean): string[] {
-  const { command, failOpen, platform } = settings;
+  const flag = flagOf(settings.action);
+  return [
+    OPENING,
+    `# Written by "consilium hooks install${flag}"; "consilium hooks uninstall${flag}" removes it.`,
+    ...(madeTheFile ? [MADE_THE_FILE] : []),
+    ...(settings.action === "push" ? pushLines(settings) : reviewLines(settings)),
+    CLOSING,
+  ];
+}
+
+/** Git lists the refs on stdin, which can be read once. The rest of the hook, such as Git LFS, gets them back. */
+function pushLines(settings: HookSettings): string[] {
+  const review = reviewLines(settings, `printf '%s\\n' "$consilium_refs" | `);
+  return [
+    "consilium_refs=$(cat)",
+    'if [ -n "$consilium_refs" ]; then',
+    ...review.map((line) => `  ${line}`),
+    "  exec <<CONSILIUM_REFS",
+    "$consilium_refs",
+    "CONSILIUM_REFS",
+    "fi",
+  ];
+}
+
+function reviewLines(settings: HookSettings, input = ""): string[] {
+  const { action, command, failOpen, platform } = settings;
   const [program = "", ...args] = command;
   const script = args.find((word) => /[\\/]/.test(word));
   let isThere = `command -v ${shellWord(program, platform)} >/dev/null`;
@@ -213,18 +267,14 @@ function blockLines(settings: HookSettings, madeTheFile: boolean): string[] {
   // Exit code 3 means blocking findings; any other failure is the review's own.
   const onFailure = failOpen ? "|| [ $? -ne 3 ] || exit 3" : "|| exit $?";
   return [
-    OPENING,
-    '# Written by "consilium hooks install"; "consilium hooks uninstall" removes it.',
-    ...(madeTheFile ? [MADE_THE_FILE] : []),
     `if ${isThere}; then`,
-    `  ${hookCommand(settings)} ${onFailure}`,
+    `  ${input}${hookCommand(settings)} ${onFailure}`,
     "elif command -v consilium >/dev/null; then",
-    `  ${hookCommand({ ...settings, command: ["consilium"] })} ${onFailure}`,
+    `  ${input}${hookCommand({ ...settings, command: ["consilium"] })} ${onFailure}`,
     "else",
-    `  echo "Consilium is not installed, so this commit was not reviewed.${failOpen ? "" : " To commit anyway: git commit --no-verify"}" >&2`,
+    `  echo "Consilium is not installed, so this ${action} was not reviewed.${failOpen ? "" : ` ${bypassOf(action)}`}" >&2`,
     ...(failOpen ? [] : ["  exit 1"]),
     "fi",
-    CLOSING,
   ];
 }
 

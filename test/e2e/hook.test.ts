@@ -122,3 +122,76 @@ test("a secret in the only changed file blocks, though that file is skipped, unt
   expect((await box.tryCommit()).code).toBe(0);
   expect(box.server.requests).toEqual([]);
 });
+
+async function hookedAtPush(script, ...flags) {
+  const box = await createScriptedRepository({ "consilium.json": CONFIG, "src/users.js": BEFORE }, { script });
+  box.git("init", "--quiet", "--bare", `${box.root}/remote.git`);
+  box.git("remote", "add", "origin", `${box.root}/remote.git`);
+  box.git("push", "--quiet", "origin", "HEAD:refs/heads/main");
+  expect((await box.run(["hooks", "install", "--push", ...flags])).stdout).toContain("Each push is now reviewed");
+  box.git("checkout", "--quiet", "-b", "topic");
+  box.commit({ "src/users.js": AFTER });
+  return Object.assign(box, { tryPush: (...args) => box.run(["push", "origin", ...args], { program: "git" }) });
+}
+
+test("a push is blocked by what the branch's review found, until the fix is committed", async () => {
+  await using box = await hookedAtPush(({ prompt }) => (prompt.includes("FIXED") ? reply() : reply(INJECTION)));
+  expect((await box.run(["review", "--branch"])).code).toBe(3);
+  const paid = box.server.requests.length;
+  box.write("src/users.js", `${BEFORE}// FIXED\n`);
+  const blocked = await box.tryPush("topic");
+  expect(blocked.code).toBe(1);
+  expect(blocked.stdout + blocked.stderr).toMatch(/SQL injection.*The push is blocked.*git push --no-verify/s);
+
+  box.git("stash");
+  box.git("checkout", "--quiet", "--detach", "origin/main");
+  expect((await box.tryPush("topic")).code).toBe(1);
+  expect(box.server.requests).toHaveLength(paid);
+  expect(box.git("ls-remote", "origin", "topic")).toBe("");
+
+  box.git("checkout", "--quiet", "topic");
+  box.git("stash", "pop");
+  const fixed = box.commit();
+  expect((await box.tryPush("topic")).code).toBe(0);
+  expect(box.git("ls-remote", "origin", "topic")).toStartWith(fixed);
+  expect(await box.tryPush(":topic")).toMatchObject({ code: 0, stderr: expect.stringContaining("Nothing to review") });
+  expect(box.processes()).toEqual([]);
+});
+
+test("an outage blocks a push, and the next one asks only who is missing", async () => {
+  await using box = await hookedAtPush(({ model }) => (model === "m2" ? { status: 401, error: "Bad key" } : reply()));
+  expect(await box.tryPush("topic")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/did not finish.*git push --no-verify/s),
+  });
+  box.server.script = () => reply();
+  expect((await box.tryPush("topic")).code).toBe(0);
+  expect(["m1", "m2"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 2]);
+});
+
+test("--fail-open lets a push through an outage, but not past another ref's finding", async () => {
+  const script = ({ prompt }) => (prompt.includes("OUTAGE") ? { status: 401, error: "Bad key" } : reply(INJECTION));
+  await using box = await hookedAtPush(script, "--fail-open");
+  box.git("checkout", "--quiet", "-b", "other", "origin/main");
+  box.commit({ "other.js": "OUTAGE\n" });
+  expect((await box.tryPush("other", "topic")).code).toBe(1);
+  expect(await box.tryPush("other")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("lets the push through"),
+  });
+});
+
+test("run by hand it takes the current branch, and its advice works from any branch", async () => {
+  await using box = await hookedAtPush(() => reply(INJECTION));
+  expect(await box.run(["hooks", "run", "--push"], { stdin: "nonsense\n" })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("is not a line that git gives"),
+  });
+  expect((await box.run(["hooks", "run", "--push"])).code).toBe(3);
+
+  box.git("checkout", "--quiet", "-b", "other", "origin/main");
+  const { stderr } = await box.tryPush("topic");
+  const [, id] = stderr.match(/baseline accept (\S+)/);
+  expect(await box.run(["baseline", "accept", id])).toMatchObject({ code: 0 });
+  expect((await box.tryPush("topic")).code).toBe(0);
+});

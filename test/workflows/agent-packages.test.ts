@@ -12,6 +12,7 @@ import { packedPackage } from "../support/package.ts";
 import { requireProgram } from "../support/programs.ts";
 import { AFTER, BEFORE, INJECTION, reply } from "../support/reviews.ts";
 import { BINARY, createSandbox, type Sandbox } from "../support/sandbox.ts";
+import { createScriptedRepository } from "../support/scripted.ts";
 
 async function succeeds(box: Sandbox, program: string, ...args: string[]) {
   const { code, stdout, stderr } = await box.run(args, { program });
@@ -89,5 +90,31 @@ test("pre-commit passes the manifest, and its hook blocks on a finding", async (
   expect(await box.run(["try-repo", source, "consilium"], { program })).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/Consilium review\.+Failed.*exit code: 3.*SQL injection/s),
+  });
+});
+
+test("pre-commit runs the push hook on the ref that is pushed, which need not be checked out", async () => {
+  const config = { experts: ["arch", "sec"].map((name) => ({ name, model: `mock:${name}` })) };
+  await using box = await createScriptedRepository(
+    { "consilium.json": config, "src/users.js": BEFORE },
+    { script: () => reply(INJECTION) },
+  );
+  box.env.PATH += delimiter + dirname(BINARY);
+  const source = join(box.root, "source");
+  box.write(join(source, ".pre-commit-hooks.yaml"), readFileSync(join(ROOT, ".pre-commit-hooks.yaml")));
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "Hooks"]]) box.git("-C", source, ...args);
+  const repo = { repo: source, rev: box.git("-C", source, "rev-parse", "HEAD"), hooks: [{ id: "consilium-push" }] };
+  const base = box.commit({ ".pre-commit-config.yaml": { repos: [repo] } });
+  box.git("init", "--quiet", "--bare", join(box.root, "remote.git"));
+  box.git("remote", "add", "origin", join(box.root, "remote.git"));
+  box.git("push", "--quiet", "origin", "HEAD");
+  await succeeds(box, requireProgram("pre-commit"), "install", "--hook-type", "pre-push");
+
+  box.git("checkout", "--quiet", "-b", "topic");
+  box.commit({ "src/users.js": AFTER });
+  box.git("checkout", "--quiet", base);
+  expect(await box.run(["push", "origin", "topic"], { program: "git" })).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/review of the push\.+Failed.*exit code: 3.*SQL injection/s),
   });
 });

@@ -1,4 +1,4 @@
-// `hooks`: the review before each commit, and the gate at the end of an agent's turn.
+// `hooks`: the review before each commit or push, and the gate at the end of an agent's turn.
 
 import { text } from "node:stream/consumers";
 import { isDeepStrictEqual } from "node:util";
@@ -7,11 +7,15 @@ import type { PlannedRun } from "../../../council/runs/planner.ts";
 import { loadOwnRun } from "../../../council/runs/store.ts";
 import { ConsiliumError, messageOf, UsageError } from "../../../platform/errors.ts";
 import type { Env } from "../../../platform/folders.ts";
+import { branchScope } from "../../../repo/branch.ts";
+import type { ChangeSource } from "../../../repo/change-source.ts";
+import type { Place } from "../../../repo/git.ts";
+import { changesToPush, parsePushedRefs, refsInEnvironment } from "../../../repo/push.ts";
 import { reviewInputOf } from "../../../review/input.ts";
 import { answerHook, type Reviewer } from "../../../review/turn-gate.ts";
 import { AGENT_TITLES } from "../../../setup/agents/installed.ts";
 import { HOOK_AGENTS, type HookAgent, planTurnHook, REVIEW_SECONDS } from "../../../setup/agents/turn-hook.ts";
-import { installHook, uninstallHook } from "../../../setup/git-hook.ts";
+import { bypassOf, type GitAction, installHook, uninstallHook } from "../../../setup/git-hook.ts";
 import { selfCommand } from "../../../setup/self-command.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
@@ -29,7 +33,8 @@ const OUTCOMES = {
 };
 
 const FLAGS = {
-  "fail-open": { type: "boolean", description: "Let a commit through when its review does not finish" },
+  push: { type: "boolean", description: "Review before each push, not before each commit" },
+  "fail-open": { type: "boolean", description: "Let a commit or push through when its review does not finish" },
   agent: {
     type: "enum",
     options: HOOK_AGENTS,
@@ -48,19 +53,22 @@ export const hooksCommand = defineGroup({
   },
   examples: [
     "consilium hooks install",
-    "consilium hooks install --fail-open",
+    "consilium hooks install --push --fail-open",
     "consilium hooks install --agent claude",
     "consilium hooks uninstall",
   ],
 });
 
 /** The agent whose hook is meant. Nothing for git's hook. */
-function agentOf({ agent, global, "fail-open": failOpen }: Given["flags"]): HookAgent | undefined {
+function agentOf({ agent, global, push, "fail-open": failOpen }: Given["flags"]): HookAgent | undefined {
+  if (agent && push) throw new UsageError("--agent and --push name different hooks. Keep one.");
   if (agent && failOpen)
     throw new UsageError("A turn always ends when its review does not finish. Leave out --fail-open.");
   if (!agent && global) throw new UsageError("--global is for an agent's hook. Add --agent claude or --agent codex.");
   return agent;
 }
+
+const actionOf = ({ push }: Given["flags"]): GitAction => (push ? "push" : "commit");
 
 async function install({ flags, cwd, env }: Given): Promise<number> {
   const agent = agentOf(flags);
@@ -68,16 +76,17 @@ async function install({ flags, cwd, env }: Given): Promise<number> {
     await installAgentHook({ agent, global: flags.global ?? false, cwd, env });
     return 0;
   }
-  const hook = { command: selfCommand(), failOpen: flags["fail-open"] ?? false, platform: process.platform };
+  const action = actionOf(flags);
+  const hook = { action, command: selfCommand(), failOpen: flags["fail-open"] ?? false, platform: process.platform };
   printOutcome(await installHook({ cwd, env }, hook));
-  print("Each commit is now reviewed first. To skip that once: git commit --no-verify");
+  print(`Each ${action} is now reviewed first. To skip that once: git ${action} --no-verify`);
   return 0;
 }
 
 async function uninstall({ flags, cwd, env }: Given): Promise<number> {
   const agent = agentOf(flags);
   if (agent) await uninstallAgentHook({ agent, global: flags.global ?? false, cwd, env });
-  else printOutcome(await uninstallHook({ cwd, env }));
+  else printOutcome(await uninstallHook({ cwd, env }, actionOf(flags)));
   return 0;
 }
 
@@ -87,45 +96,72 @@ function printOutcome({ path, outcome, notes }: Awaited<ReturnType<typeof instal
 }
 
 function runHook({ flags, cwd, env }: Given): Promise<number> {
-  return agentOf(flags) ? runAgentHook(env) : reviewCommit({ cwd, env }, flags["fail-open"] ?? false);
+  if (agentOf(flags)) return runAgentHook(env);
+  return runGitHook({ cwd, env }, actionOf(flags), flags["fail-open"] ?? false);
 }
 
-const BYPASS = "To commit anyway: git commit --no-verify";
-
-/** What the pre-commit hook runs. Resolves to the exit code. */
-async function reviewCommit(place: { cwd: string; env: Env }, failOpen: boolean): Promise<number> {
-  let run: ConsiliumRun | undefined;
-  try {
-    run = await withService(await workspaceOf({ ...place, flags: {} }), {}, reviewStaged);
-  } catch (error) {
-    log.fail(messageOf(error));
-  }
-  if (run?.review?.verdict === "fail") {
+/** What the pre-commit and pre-push hooks run. Resolves to the exit code. */
+async function runGitHook(place: Place, action: GitAction, failOpen: boolean): Promise<number> {
+  const runs = await reviewAll(place, action);
+  const failed = runs.flatMap((run) => (run?.review?.verdict === "fail" ? run : []));
+  if (failed.length > 0) {
     const lines = [
-      "The commit is blocked by the findings above.",
+      `The ${action} is blocked by the findings above.`,
       "To dispute, dismiss or fix them: consilium help findings",
-      `To accept them: consilium baseline accept ${run.id}`,
-      BYPASS,
+      ...failed.map(({ id }) => `To accept them: consilium baseline accept ${id}`),
+      bypassOf(action),
     ];
     log.fail(lines.join("\n"));
     return BLOCKED;
   }
-  if (run?.success) return 0;
+  if (runs.every((run) => run?.success)) return 0;
   if (failOpen) {
-    log.warn("The review did not finish, and --fail-open lets the commit through.");
+    log.warn(`The review did not finish, and --fail-open lets the ${action} through.`);
     return 0;
   }
-  log.fail(`The commit is blocked, because the review did not finish.\n${BYPASS}`);
+  log.fail(`The ${action} is blocked, because the review did not finish.\n${bypassOf(action)}`);
   return 1;
 }
 
-async function reviewStaged(context: CommandContext): Promise<ConsiliumRun | undefined> {
+/** A review that could not run gives nothing. The others still run, so that --fail-open hides no finding of theirs. */
+async function reviewAll(place: Place, action: GitAction): Promise<(ConsiliumRun | undefined)[]> {
+  const runs: (ConsiliumRun | undefined)[] = [];
+  const giveUp = (error: unknown): undefined => void log.fail(messageOf(error));
+  try {
+    const changes: ChangeSource[] = action === "push" ? await readPush(place) : [{ kind: "staged" }];
+    if (changes.length === 0) return [];
+    await withService(await workspaceOf({ ...place, flags: {} }), {}, async (context) => {
+      for (const change of changes) {
+        context.signal.throwIfAborted();
+        runs.push(await reviewChange(context, change).catch(giveUp));
+      }
+    });
+  } catch (error) {
+    runs.push(giveUp(error));
+  }
+  return runs;
+}
+
+/** The changes of the refs that git lists. Run by hand, or by a hook manager that passes none on, it takes HEAD. */
+async function readPush(place: Place): Promise<ChangeSource[]> {
+  let refs = process.stdin.isTTY ? [] : parsePushedRefs(await text(process.stdin));
+  if (refs.length === 0) refs = refsInEnvironment(place.env);
+  if (refs.length === 0) {
+    log.info("No refs were given, so the unpushed commits of the current branch are reviewed.");
+    refs = [{ name: (await branchScope(place)).scope, local: "HEAD" }];
+  }
+  const changes = await changesToPush(refs, place);
+  if (changes.length === 0) log.info("Nothing to review: this push has no commit that is new to your remotes.");
+  return changes;
+}
+
+async function reviewChange(context: CommandContext, change: ChangeSource): Promise<ConsiliumRun | undefined> {
   const { workspace, service, signal } = context;
-  const request = { mode: "review", task: "", context: { change: { kind: "staged" } } } as const;
+  const request = { mode: "review", task: "", context: { change } } as const;
   const planned = await service.plan(workspace, request, { signal });
   const unfinished = unfinishedReview(planned);
   if (!unfinished) return runAndPrint(context, planned);
-  log.info(`Finishing run ${unfinished.id}, which began to review this staged change.`);
+  log.info(`Finishing run ${unfinished.id}, which began to review this change.`);
   const previous = { use: "resume", run: unfinished } as const;
   return runAndPrint(context, await service.plan(workspace, { ...request, previous }, { signal }));
 }

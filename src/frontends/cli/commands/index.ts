@@ -56,7 +56,7 @@ export const COMMANDS = {
     load: async () => (await import("./review.ts")).watchCommand,
   },
   hooks: {
-    summary: "Review before each commit, or after each turn of an agent",
+    summary: "Review before each commit or push, or after each turn of an agent",
     load: async () => (await import("./hooks.ts")).hooksCommand,
   },
   skill: {

@@ -26,9 +26,9 @@ function opensFunction(line = ""): boolean {
 }
 
 /** The first line of the function that line `inside` is in, or else of what holds it at the top level. */
-export function enclosingFunction(lines: string[], inside: number): number | undefined {
+export function enclosingFunction(lines: string[], inside: number, reach = Infinity): number | undefined {
   let depth = indentOf(lines[inside]);
-  for (let at = inside - 1; at >= 0 && depth > 0; at--) {
+  for (let at = inside - 1; at >= Math.max(0, inside - reach) && depth > 0; at--) {
     const indent = indentOf(lines[at]);
     if (indent === -1 || indent >= depth) continue;
     if (opensFunction(lines[at])) return at;
@@ -38,11 +38,14 @@ export function enclosingFunction(lines: string[], inside: number): number | und
   return undefined;
 }
 
-/** The function that a line opens, closes, lies in or leads into, with the comment above it. */
-export function functionAround(lines: string[], line: number): Span | undefined {
+/**
+ * The function that a line opens, closes, lies in or leads into, with the comment above it. Its start is looked for up
+ * to `reach` lines above, so that a long file of data is not walked once for each of its lines.
+ */
+export function functionAround(lines: string[], line: number, reach = Infinity): Span | undefined {
   for (const inside of [nearestCode(lines, line, -1), nearestCode(lines, line, 1)]) {
     const opens = opensFunction(lines[inside]) && lastLineOfBlock(lines, inside) > inside;
-    const start = opens ? inside : enclosingFunction(lines, inside);
+    const start = opens ? inside : enclosingFunction(lines, inside, reach);
     const span = start === undefined ? undefined : blockAt(lines, start);
     if (span && span.first - 1 <= line && line <= span.last) return span;
   }

@@ -59,7 +59,7 @@ export function reframe(hunks: Hunk[], lines: string[]): Hunk[] {
   for (const [at, { marked, newAt }] of rows.entries()) {
     if (marked[0] === " ") continue;
     const line = marked[0] === "-" ? Math.max(0, newAt - 1) : newAt;
-    if (!around || line > around.last) around = functionAround(lines, line);
+    if (!around || line > around.last) around = functionAround(lines, line, LONGEST_FUNCTION);
     const short = around && around.last - around.first < LONGEST_FUNCTION ? around : undefined;
     if (short) wanted.push({ first: rowOfLine[short.first] ?? at, last: rowOfLine[short.last] ?? at });
     const context = short ? LEAST_CONTEXT : CONTEXT_LINES;

@@ -1,5 +1,5 @@
 // A scratch repository that holds one faulty commit and its parent, so that a review of it can read nothing later.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { firstParent } from "../repo/comparison.ts";
@@ -29,6 +29,7 @@ const SIGNATURE = Object.fromEntries(
 export class Checkout {
   readonly scratch: Repository;
   private current?: { commit: string; ready: Promise<void> };
+  private initialized?: Promise<void>;
   private filter?: ContentFilter;
   /** By path. Most paths are in every commit. */
   private readonly isPrivate = new Map<string, boolean>();
@@ -61,8 +62,8 @@ export class Checkout {
     rmSync(this.scratch.cwd, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  /** The copy borrows the user's objects, and writes nothing to their repository. */
-  private async create(commit: string): Promise<void> {
+  /** The scratch repository borrows the user's objects, and writes nothing to their repository. */
+  private async initialize(commit: string): Promise<void> {
     const { source, scratch } = this;
     const objects = await gitText(source, ["rev-parse", "--git-path", "objects"]);
     this.remove();
@@ -71,6 +72,15 @@ export class Checkout {
     const formats = { GIT_DEFAULT_HASH: commit.length === 40 ? "sha1" : "sha256", GIT_DEFAULT_REF_FORMAT: "files" };
     await git({ ...scratch, env: { ...scratch.env, ...formats } }, ["init", "--quiet", "--template="]);
     writeFileSync(join(scratch.cwd, ".git/objects/info/alternates"), `${resolve(source.cwd, objects)}\n`);
+  }
+
+  private async create(commit: string): Promise<void> {
+    const { source, scratch } = this;
+    this.initialized ??= this.initialize(commit);
+    await this.initialized;
+    for (const name of readdirSync(scratch.cwd)) {
+      if (name !== ".git") rmSync(join(scratch.cwd, name), { recursive: true, force: true, maxRetries: 3 });
+    }
 
     const parent = await this.copy(await firstParent(source, commit), "Base", []);
     const { sha, paths } = await this.copy(commit, await commitMessage(source, commit), ["-p", parent.sha]);

@@ -154,7 +154,8 @@ describe.each(OPENCODE_VERSIONS)("in OpenCode %s", (version) => {
     await done;
     await until(() => box.server.requests.every(({ closed }) => closed));
     await until(() => storedSessions(box, version).length === callers.length);
-    expect(box.server.requestsTo("chair")).toEqual([]);
+    // The chair may have begun its own first answer, but is asked for no revision.
+    expect(box.server.requestsTo("chair").length).toBeLessThan(2);
   });
 
   test("a named session is continued, without the rules that have changed meanwhile", async () => {

@@ -27,6 +27,8 @@ interface Waiting {
   /** Stands for the seat and for all that the session has seen. */
   key: string;
   live: LiveSession;
+  /** Some CLIs name the model only when the session starts. */
+  model?: string;
   stopWaiting(): void;
 }
 
@@ -55,7 +57,8 @@ export class Sessions {
     await Promise.all(this.closing);
   }
 
-  private async sendNext(live: LiveSession, question: Question, answer: Answer): Promise<Reply | undefined> {
+  private async sendNext({ live, model }: Waiting, question: Question, answer: Answer): Promise<Reply | undefined> {
+    answer.model = model;
     let reply: Reply | undefined;
     try {
       reply = await live.send(flatten(question.messages.slice(-1)), answer);
@@ -75,16 +78,17 @@ export class Sessions {
     const session: Waiting = {
       key: keyOf(question, [...messages, fromModel(reply.text)]),
       live,
+      model: reply.model,
       stopWaiting: () => keepUntil.removeEventListener("abort", onAbort),
     };
     keepUntil.addEventListener("abort", onAbort);
     this.waiting.add(session);
   }
 
-  private take(key: string): LiveSession | undefined {
+  private take(key: string): Waiting | undefined {
     const session = [...this.waiting].find((each) => each.key === key);
     if (session) this.forget(session);
-    return session?.live;
+    return session;
   }
 
   private dismiss(session: Waiting): void {

@@ -1,6 +1,7 @@
 // The cost of a real Codex, which counts tokens and reports no price, left to pick its own model.
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { converse } from "../harness/converse.ts";
 import { createSeat } from "../harness/seat.ts";
 import { listed, serveCatalogs } from "../support/catalogs.ts";
 import { connectClis, DEFAULT_MODELS } from "../support/clis.ts";
@@ -27,10 +28,12 @@ test("a dry run tells the price, a low limit refuses, and a run is priced with o
   expect(catalogs.asked).toEqual(["/models.dev"]);
 });
 
-test("with no model in its config, Codex asks for the one that it is priced as", async () => {
+test("with no model in its config, Codex asks for, and names in each reply, the one that it is priced as", async () => {
   await using seat = await createSeat("codex");
   const config = join(seat.home, ".codex/config.toml");
   seat.write(config, seat.read(config).replace(/^model = .*\n/, ""));
-  const { requests } = await seat.ask({});
-  expect(await seat.harness.defaultModel(new AbortController().signal)).toBe(requests[0].model);
+  const talk = converse(seat);
+  const replies = [await talk.say("Which queue?"), await talk.say("Are you sure?")];
+  const expected = await seat.harness.defaultModel(new AbortController().signal);
+  expect([...talk.requests, ...replies].map(({ model }) => model)).toEqual(Array(4).fill(expected));
 });

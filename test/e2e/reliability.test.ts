@@ -123,13 +123,14 @@ test("the quorum leaves a stalled expert behind, and a failed chair hides no ans
 });
 
 test("past --max-cost nothing starts: a failed attempt counts, and so does a reply with no count of tokens", async () => {
+  const million = { input: 1_000_000, cached: 0, output: 0, reasoning: 0 };
   await using box = await createSandbox({
     opencode: "v2",
     script: ({ model }) =>
-      ({ m1: { text: "Unpriced.", usage: false }, m3: { text: "" } })[model] ?? `Answer from ${model}.`,
+      ({ m1: { text: "Unpriced.", usage: false }, m3: { text: "", usage: million } })[model] ?? `Answer from ${model}.`,
   });
   box.write("consilium.config.json", { retry: { maxConcurrency: 1 } });
-  const limit = ["--max-cost", `${COST_OF_A_CALL * 1.5}`, "--fallback-models", "spare/s1"];
+  const limit = ["--max-cost", "1", "--fallback-models", "spare/s1"];
   const { code, json } = await box.run(["Design a limiter", ...COUNCIL, ...limit, "--consensus", "--json"]);
 
   expect([code, box.server.requests.map(({ model }) => model)]).toEqual([1, ["m1", "m2", "m3"]]);
@@ -144,7 +145,7 @@ test("past --max-cost nothing starts: a failed attempt counts, and so does a rep
     cost: { exceeded: true, estimated: json.experts[0].usage.cost },
     consensus: { experts: 2 },
   });
-  expect(json.metadata.cost.spent).toBeCloseTo(2 * COST_OF_A_CALL + json.metadata.cost.estimated, 8);
+  expect(json.metadata.cost.spent).toBeCloseTo(3 + COST_OF_A_CALL + json.metadata.cost.estimated, 8);
   expect(json.warnings).toEqual([]);
   expect(json.chair.hint).toStartWith(`Raise --max-cost. \`consilium --resume ${json.id}\``);
 });

@@ -35,7 +35,6 @@ export class AcpTurn {
     this.signal = AbortSignal.any([answer.signal, this.stopper.signal]);
     this.before = previous?.reached ?? { records: 0, cost: 0 };
     this.reached = { ...this.before };
-    answer.model = previous?.answer.model;
   }
 
   /** With a failure, the turn ends early in that. */

@@ -58,6 +58,10 @@ const Counts = v.object({
 const Problem = v.object({ message: v.string(), additionalDetails: maybe(v.string()) });
 
 export const decodeLine = decoder(
+  on({ id: v.literal("thread/start"), result: v.object({ model: v.string() }) }, ({ result }) => ({
+    type: "model",
+    model: result.model,
+  })),
   // The last message is the answer.
   on(notice("item/started", { item: v.object({ type: v.literal("agentMessage") }) }), () => ({ type: "step" })),
   on(notice("item/agentMessage/delta", { delta: v.string() }), ({ params }) => ({ type: "delta", text: params.delta })),

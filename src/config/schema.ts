@@ -18,7 +18,7 @@ export const TOOL_LEVELS = ["none", "read", "agent"] as const;
 export type ToolLevel = (typeof TOOL_LEVELS)[number];
 
 export const OUTPUT_FORMATS = ["text", "markdown", "json"] as const;
-export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "codequality", "jira", "linear"] as const;
+export const REPORT_FORMATS = ["html", "pr", "markdown", "sarif", "codequality", "jira", "linear", "lines"] as const;
 export const LOG_LEVELS = ["silent", "error", "warn", "info", "debug"] as const;
 
 /** Timers overflow past this, about 24 days, and would fire at once. */

@@ -1,9 +1,10 @@
 // Writes a document for a terminal: wrapped to its width, and in colour.
 
 import { colors } from "consola/utils";
+import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
-import { stripControls } from "../platform/text.ts";
+import { clip, stripControls } from "../platform/text.ts";
 import { type BasicBlock, type Block, type Inline, type ListItem, plainText } from "./blocks.ts";
 import { parseMarkdown } from "./parse.ts";
 import { select, simplify } from "./simplify.ts";
@@ -117,4 +118,29 @@ export function wrapText(text: string, width: number, options?: { hard: boolean 
   // fast-wrap-ansi 0.2 takes quadratic time on a run of spaces. One that fills a line breaks it, however long it is.
   const shortened = text.replace(/ {2,}/g, (spaces) => spaces.slice(0, Math.max(1, width)));
   return wrapAnsi(shortened, width, options);
+}
+
+/** How many characters count as a line where there is no width. */
+const UNWRAPPED_LINE = 200;
+
+/**
+ * Wraps one line of text, and cuts it with an ellipsis after `lines`. Lines after the first start with `hanging`.
+ * With an infinite width it is only cut.
+ */
+export function fitText(text: string, width: number, { lines = Number.POSITIVE_INFINITY, hanging = "" } = {}): string {
+  if (!Number.isFinite(width)) return clip(text, lines * UNWRAPPED_LINE);
+  const room = Math.max(width, NARROWEST) - hanging.length;
+  if (lines === 1) return cutToWidth(text, room);
+  const rows = wrapText(text, room, { hard: true }).split("\n");
+  const whole = rows.slice(0, lines - 1);
+  const rest = rows.slice(lines - 1).join(" ");
+  return (rest ? [...whole, cutToWidth(rest, room)] : whole).join(`\n${hanging}`);
+}
+
+export function cutToWidth(text: string, columns: number): string {
+  const { index, ellipsed } = truncatedWidth(text, { limit: columns, ellipsis: "…" });
+  if (!ellipsed) return text;
+  const kept = text.slice(0, index);
+  // The cut may have taken the end of a colour with it.
+  return kept.includes("\x1b") ? `${kept}…${ansi.reset("")}` : `${kept}…`;
 }

@@ -146,6 +146,16 @@ export async function branchScope(place: Place): Promise<{ root: string; scope: 
   return { root, scope: unborn ?? "HEAD" };
 }
 
+export async function isInRepository(place: Place): Promise<boolean> {
+  try {
+    await openRepository(place);
+    return true;
+  } catch (error) {
+    if (error instanceof UsageError) return false;
+    throw error;
+  }
+}
+
 /** The local branch whose tip is this commit, if there is just one. */
 export async function branchAt(sha: string, place: Place): Promise<string | undefined> {
   const names = await askGit(place, ["for-each-ref", `--points-at=${sha}`, "--format=%(refname:short)", "refs/heads"]);

@@ -14,6 +14,8 @@ export interface ReportOptions {
   title?: string;
   /** Replaces the run's own date. */
   generatedAt?: Date;
+  /** For `lines`: the path that an editor opens, given one from the top of the repository. */
+  pathOf?: (file: string) => string;
 }
 
 /** A mode's document, sorted for a report and joined with the facts of its run. */

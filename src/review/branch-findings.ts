@@ -17,7 +17,6 @@ import {
   dismissFinding,
   findingById,
   findingsIn,
-  fromStored,
   gateOf,
   historyFile,
   type ReviewHistory,
@@ -95,37 +94,45 @@ export async function listFindings(workspace: Workspace, all = false): Promise<F
   return { branch, review: history.run, findings, closed: known.length - shown.length };
 }
 
-export async function dismiss(workspace: Workspace, id: string, reason: string): Promise<ListedFinding> {
+export async function dismiss(workspace: Workspace, ids: string[], reason: string): Promise<ListedFinding[]> {
   // Later reviews send the reason to models.
   const { text } = await maskSecrets(reason);
-  return edit(workspace, id, (history) => dismissFinding(history, id, text));
+  return edit(workspace, ids, (history, id) => dismissFinding(history, id, text));
 }
 
-export function reopen(workspace: Workspace, id: string): Promise<ListedFinding> {
-  return edit(workspace, id, (history) => reopenFinding(history, id));
+export function reopen(workspace: Workspace, ids: string[]): Promise<ListedFinding[]> {
+  return edit(workspace, ids, reopenFinding);
 }
 
-/** Saves the change, and returns the finding as a list would show it. */
+/** Saves the change to all of the findings or to none, and returns them as a list would show them. */
 async function edit(
   workspace: Workspace,
-  id: string,
-  change: (history: ReviewHistory) => ReviewHistory,
-): Promise<ListedFinding> {
+  ids: string[],
+  change: (history: ReviewHistory, id: string) => ReviewHistory,
+): Promise<ListedFinding[]> {
   const { root, file, history } = await readBranchFindings(workspace);
-  const finding = findingById(findingsIn(history), id);
-  if (finding.standing.kind === "fixed") {
-    throw new UsageError(`${finding.id} is fixed. It opens again by itself if its code comes back.`);
-  }
+  const known = findingsIn(history);
+  const named = [...new Set(ids.map((id) => findingById(known, id)))];
+  const fixed = named.find(({ standing }) => standing.kind === "fixed");
+  if (fixed) throw new UsageError(`${fixed.id} is fixed. It opens again by itself if its code comes back.`);
+
+  const gate = gateOf(history);
+  const changeAll = (before: ReviewHistory): ReviewHistory => named.reduce((each, { id }) => change(each, id), before);
   const saved = updateHistory(file, (stored) => {
-    // A finding that was dismissed on another branch may not be in this one's file yet.
-    const isStored = stored.findings.some((each) => each.id === finding.id);
-    const added = isStored ? [] : [toStored({ ...finding, excerpt: undefined }, gateOf(history))];
-    const findings = stored.findings.map((each) =>
-      each.id === finding.id ? { ...each, decidedAt: finding.decidedAt } : each,
-    );
-    return change({ ...stored, findings: [...findings, ...added] });
+    const complete = named.reduce((each, finding) => withKnown(each, finding, gate), stored);
+    return changeAll(complete);
   });
   shareDecisions(saved, root, workspace.env);
-  const edited = findingById(change(history).findings, id);
-  return listed(fromStored(edited), gateOf(history));
+  const edited = findingsIn(changeAll(history));
+  return named.map(({ id }) => listed(findingById(edited, id), gate));
+}
+
+/** A finding that was dismissed on another branch may not be in this one's file yet, or not with that decision's time. */
+function withKnown(stored: ReviewHistory, finding: Finding, gate: Gate): ReviewHistory {
+  const isStored = stored.findings.some(({ id }) => id === finding.id);
+  const added = isStored ? [] : [toStored({ ...finding, excerpt: undefined }, gate)];
+  const findings = stored.findings.map((each) =>
+    each.id === finding.id ? { ...each, decidedAt: finding.decidedAt } : each,
+  );
+  return { ...stored, findings: [...findings, ...added] };
 }

@@ -6,6 +6,7 @@ import type { Block, Card, Part } from "../document/blocks.ts";
 import { bullets, code, heading, only, paragraph, part, RUNNING_TEXT, section, strong } from "../document/blocks.ts";
 import { parseMarkdown, parseSentence } from "../document/parse.ts";
 import { plural } from "../platform/text.ts";
+import { withoutSpace } from "../repo/brief.ts";
 import { attendanceOf, lookupList } from "../report/outline.ts";
 import type { Opinion, Review, ReviewFinding } from "./finding.ts";
 import {
@@ -39,7 +40,7 @@ const GROUPS = {
   unverified: { title: "Unverified", role: "caveats" },
 } as const;
 
-function groupOf(finding: ReviewFinding): Pick<Part, "title" | "role"> {
+export function groupOf(finding: ReviewFinding): Pick<Part, "title" | "role"> {
   const { kind } = standingOf(finding);
   if (kind === "dismissed") return GROUPS.dismissed;
   if (finding.accepted) return GROUPS.accepted;
@@ -64,7 +65,8 @@ export function reviewDocument(result: ReviewedResult): Block[] {
   const fixedLines = fixed.map((each) => [code(placeOf(each)), ` (${each.id}) `, ...parseSentence(each.claim)]);
   return [
     { kind: "verdict", tone: TONES[review.verdict], headline, reason, mustRead: unreadable },
-    only(RUNNING_TEXT, [heading(1, headline), paragraph(reason, " ", scopeOf(result))]),
+    // A terminal has the verdict at the end.
+    only(["text"], [heading(1, headline), paragraph(reason, " ", scopeOf(result))]),
     { kind: "notices", lines: repeatedModels(experts) },
     ...findingParts({ review, experts }),
     ...part({ id: "fixed", title: `Fixed (${fixed.length})`, role: "settled", unit: "finding" }, bullets(fixedLines)),
@@ -92,7 +94,7 @@ function scopeOf({ review, experts }: ReviewedResult): string {
   return `${plural(reviewed.length, "file")} reviewed${subject}${unchanged}; ${attendance}.`;
 }
 
-function repeatedModels(experts: AgentResult[]): string[] {
+export function repeatedModels(experts: AgentResult[]): string[] {
   const agentsByModel = new Map<string, string[]>();
   for (const { agent, model, success } of experts) {
     if (!success || !model) continue;
@@ -177,12 +179,16 @@ export function findingQuote({ quote, file, removed }: Pick<ReviewFinding, "quot
   return [{ kind: "code", text: quote, language: extension, change: removed ? "removed" : undefined }];
 }
 
-/** What brings the defect out, and the code that its checker quoted. */
-export function findingGrounds({ trigger, evidence }: Pick<ReviewFinding, "trigger" | "evidence">): Block[] {
+type Grounds = Partial<Pick<ReviewFinding, "trigger" | "evidence" | "file" | "quote">>;
+
+/** What brings the defect out, and the code that its checker quoted, unless that is the finding's own. */
+export function findingGrounds({ trigger, evidence, file, quote = "" }: Grounds): Block[] {
   const blocks: Block[] = [];
   if (trigger) blocks.push(paragraph(strong("Trigger:"), " ", ...parseSentence(trigger)));
-  if (evidence) blocks.push(paragraph(strong("Evidence:"), " ", code(placeOf(evidence))), ...findingQuote(evidence));
-  return blocks;
+  if (!evidence) return blocks;
+  const repeatsQuote = evidence.file === file && withoutSpace(quote).includes(withoutSpace(evidence.quote));
+  if (repeatsQuote) return blocks;
+  return [...blocks, paragraph(strong("Evidence:"), " ", code(placeOf(evidence))), ...findingQuote(evidence)];
 }
 
 export function findingFix({ fix }: Pick<ReviewFinding, "fix">): Block[] {

@@ -60,6 +60,13 @@ export function supportOf(finding: ReviewFinding, experts: AgentResult[]): strin
   return `${agents.length} of ${plural(seats, "expert")}${fromFamilies(raisers)}: ${names.join(", ")}${against}`;
 }
 
+/** "by m1, m2; confirmed by m3". */
+export function backersOf(finding: ReviewFinding): string {
+  if (finding.agents.length === 0) return "by the secret scanner";
+  const raised = `by ${finding.agents.join(", ")}`;
+  return finding.confirmed ? `${raised}; confirmed by ${finding.checkedBy ?? "the chair"}` : raised;
+}
+
 /** What the search for its quote, the checker, the user and the baseline made of it. */
 export function rulingsOf(finding: ReviewFinding): string[] {
   const remarks = remarksOn(standingOf(finding), finding.severity);

@@ -4,7 +4,6 @@ import type { AgentResult } from "../council/result.ts";
 import {
   type Block,
   code,
-  em,
   heading,
   type Inline,
   only,
@@ -16,16 +15,21 @@ import {
 } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { parseSentence } from "../document/parse.ts";
-import { plural } from "../platform/text.ts";
+import { fitText } from "../document/terminal.ts";
+import { paragraphs } from "../platform/prompt.ts";
+import { oneLine, plural } from "../platform/text.ts";
 import { lookupList } from "../report/outline.ts";
 import { findingCard, findingGrounds } from "./document.ts";
 import type { Dispute, ReviewFinding } from "./finding.ts";
-import { placeOf, rulingsOf, severityOf } from "./finding-facts.ts";
+import { placeOf, severityOf } from "./finding-facts.ts";
+import { findingsInBrief } from "./screen.ts";
 
 export interface ListedFinding extends ReviewFinding {
   id: string;
   /** It has been edited since the last review, which the next one will judge. */
   codeChanged?: true;
+  /** The stored review that it was read from, where the branch does not remember it. */
+  onlyInRun?: string;
 }
 
 export interface FindingList {
@@ -37,41 +41,31 @@ export interface FindingList {
   closed: number;
 }
 
-const CODE_CHANGED = "Its code has changed since the last review.";
-
-export function renderFindingList({ branch, review, findings, closed }: FindingList): string {
-  if (review === undefined) {
-    return toMarkdown([paragraph(code(branch), " has not been reviewed. Run ", code("consilium review"), ".")]);
-  }
+/** The findings in brief, and last a line that counts them. */
+export function renderFindingList(list: FindingList, width = Number.POSITIVE_INFINITY): string {
+  const { review, findings, closed } = list;
+  const branch = oneLine(list.branch);
+  if (review === undefined) return `${branch} has not been reviewed. Run \`consilium review\`.`;
   const count = findings.length > 0 ? plural(findings.length, "finding") : "No open finding";
   const rest = closed > 0 ? ` ${closed} more ${closed === 1 ? "is" : "are"} fixed or set aside.` : "";
-  return toMarkdown([paragraph(`${count} on `, code(branch), `.${rest}`), ...findings.map(listEntry)]);
+  const entries = findingsInBrief(findings, { width, givesReasons: true });
+  return paragraphs(entries, fitText(`${count} on ${branch}.${rest}`, width));
 }
 
-/** Each finding in full, as a review shows it. */
+/** Each finding in full, as a report shows it. */
 export function renderFindings(findings: ListedFinding[]): string {
   const blocksOf = (finding: ListedFinding): Block[] => {
-    const card = findingCard(finding, [], true);
-    return finding.codeChanged ? [card, paragraph(CODE_CHANGED)] : [card];
+    const blocks: Block[] = [findingCard(finding, [], true)];
+    if (finding.codeChanged) blocks.push(paragraph("Its code has changed since the last review."));
+    if (finding.onlyInRun) blocks.push(paragraph(`It is from run ${finding.onlyInRun}, and this branch does not remember it.`));
+    return blocks;
   };
   return toMarkdown(findings.flatMap(blocksOf));
 }
 
-function listEntry(finding: ListedFinding): Block {
-  const line = statement(finding, `${severityOf(finding)}, ${stateOf(finding)}`);
-  const remarks = rulingsOf(finding);
-  if (finding.codeChanged) remarks.push(CODE_CHANGED);
-  if (remarks.length > 0) line.push({ kind: "break" }, em(...parseSentence(remarks.join(" "))));
-  return paragraph(...line);
-}
-
-function stateOf({ blocking, rejected, status }: ReviewFinding): string | undefined {
-  if (blocking) return "blocking";
-  return rejected ? "rejected" : status;
-}
-
-function statement(finding: ReviewFinding, state = severityOf(finding)): Inline[] {
-  return [`${finding.id} `, strong(state), " ", code(placeOf(finding)), " ", ...parseSentence(finding.claim)];
+function statement(finding: ReviewFinding): Inline[] {
+  const { id, claim } = finding;
+  return [`${id} `, strong(severityOf(finding)), " ", code(placeOf(finding)), " ", ...parseSentence(claim)];
 }
 
 const RULINGS = { upheld: "Upheld", withdrawn: "Withdrawn", undecided: "Undecided" };

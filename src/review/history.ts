@@ -113,9 +113,14 @@ export function gateOf({ gate, findings }: Pick<ReviewHistory, "gate" | "finding
   return { severity };
 }
 
-/** Ids are taken in any case. Throws a UsageError for one that is not there. */
+/** Ids are taken in any case. */
+export function hasId(finding: { id: string }, id: string): boolean {
+  return finding.id.toLowerCase() === id.trim().toLowerCase();
+}
+
+/** Throws a UsageError for an id that is not there. */
 export function findingById<Found extends { id: string }>(findings: Found[], id: string): Found {
-  const finding = findings.find((each) => each.id.toLowerCase() === id.trim().toLowerCase());
+  const finding = findings.find((each) => hasId(each, id));
   if (finding) return finding;
   const ids = findings.map((each) => each.id);
   throw new UsageError(

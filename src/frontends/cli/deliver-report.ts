@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import type { Run } from "../../council/plan.ts";
 import { findPullRequest } from "../../forge/index.ts";
@@ -10,7 +10,7 @@ import { postResult } from "../../forge/post.ts";
 import { historyToPost } from "../../forge/posted-history.ts";
 import { messageOf, UsageError } from "../../platform/errors.ts";
 import { windowsProgram } from "../../platform/find-program.ts";
-import type { Env } from "../../platform/folders.ts";
+import { type Env, foldersUpToRoot } from "../../platform/folders.ts";
 import { within } from "../../platform/time-limit.ts";
 import type { PullRequest } from "../../repo/brief.ts";
 import type { Place } from "../../repo/git.ts";
@@ -100,9 +100,9 @@ async function preparePost(order: DeliveryRequest): Promise<(run: Run) => Promis
 /** Prints or saves the report, if there is one. Returns the file that it was saved to. */
 function emitReport(run: Run, { format, file }: Destination): string | undefined {
   if (format === undefined) return undefined;
-  const report = renderReport(run, format);
+  const report = renderReport(run, format, { pathOf: pathsFromHere(rootOf(run)) });
   if (file === undefined) {
-    print(report);
+    if (report) print(report);
     return undefined;
   }
   const fault = saveReport(file, report);
@@ -112,6 +112,15 @@ function emitReport(run: Run, { format, file }: Destination): string | undefined
   }
   log.info(`Report: ${file}`);
   return file;
+}
+
+function rootOf({ plan }: Run): string {
+  return plan.brief.change?.root ?? plan.pin?.root ?? foldersUpToRoot(plan.cwd).at(-1) ?? plan.cwd;
+}
+
+/** An editor opens a path from the folder in which it started the command. */
+export function pathsFromHere(root: string): (file: string) => string {
+  return (file) => relative(process.cwd(), resolve(root, file));
 }
 
 function explainFailedPost(error: unknown, run: Run, order: DeliveryRequest, savedFile: string | undefined): string {

@@ -54,6 +54,16 @@ export function print(text: string): void {
   write("stdout", plain.endsWith("\n") ? plain : `${plain}\n`);
 }
 
+/** For text with colours of ours, in which outside text has already lost its controls. */
+export function printPainted(text: string): void {
+  if (isRich(process.stdout)) write("stdout", `${text}\n`);
+  else print(text);
+}
+
+export function readingWidth(): number {
+  return Math.min(process.stdout.columns || 80, 110);
+}
+
 export function printJson(value: unknown): void {
   write("stdout", `${toJson(value)}\n`);
 }

@@ -1,13 +1,12 @@
 // Progress on stderr: redrawn lines for a person, plain ones for a log, raw events on request.
 
-import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
 import { hideMarks } from "../../advise/points.ts";
 import type { Config } from "../../config/schema.ts";
 import type { MemberEvent, RunEvent } from "../../council/engine/events.ts";
 import { isAnswerOrChair, toProgressEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
-import { ansi, wrapText } from "../../document/terminal.ts";
+import { ansi, cutToWidth, wrapText } from "../../document/terminal.ts";
 import { formatTokens, totalTokens, type Usage } from "../../harness/usage.ts";
 import { formatDuration, oneLine, plural, stripControls, toJson } from "../../platform/text.ts";
 import { describe, memberName } from "../shared/progress.ts";
@@ -159,7 +158,7 @@ function fitTable(cells: string[][], room: number): string[] {
   const padded = cells.map((row) => row.map((cell, column) => cell + " ".repeat(widthOf(column) - stringWidth(cell))));
   const tables = LAYOUTS.map((layout) => padded.map((row) => joinColumns(row, layout)));
   const table = tables.find((lines) => lines.every((line) => stringWidth(line) <= room)) ?? tables.at(-1) ?? [];
-  return table.map((line) => clip(line, room));
+  return table.map((line) => cutToWidth(line, room));
 }
 
 function joinColumns(row: string[], layout: number[]): string {
@@ -192,9 +191,4 @@ function markOf({ result, startedAt, retry }: Row, now: number): string {
   if (startedAt === undefined) return ansi.dim("·");
   const frame = SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? "";
   return retry ? ansi.yellow(frame) : ansi.cyan(frame);
-}
-
-function clip(text: string, columns: number): string {
-  const { index, ellipsed } = truncatedWidth(text, { limit: columns, ellipsis: "…" });
-  return text.slice(0, index) + (ellipsed ? "…" : "");
 }

@@ -14,16 +14,19 @@ import { renderTerminal, toTerminal } from "../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
+import type { Review } from "../../review/finding.ts";
 import { reviewInputOf } from "../../review/input.ts";
 import { createService } from "../shared/modes.ts";
 import { rememberSaid, unsaid } from "../shared/notices.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
+import { isStored } from "../shared/stored-runs.ts";
 import type { FlagValues } from "./command.ts";
 import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
 import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
-import { isRich, log, print, printJson, write } from "./output.ts";
+import { isRich, log, print, printJson, readingWidth, write } from "./output.ts";
+import { lacksSomeone, printReview } from "./print-review.ts";
 import { showProgress } from "./progress.ts";
 import { formatOf } from "./request.ts";
 
@@ -76,10 +79,18 @@ export async function runAndPrint(
   const delivery = await deliveryFor(context, plan);
   adviseBefore(plan);
   const run = await runWithProgress(context, plan);
+  const isKept = isStored(run, plan.config);
+  if (isOnScreen(run, flags) && !delivery.takesStdout) {
+    // The screen names the next command itself, and nothing may follow it.
+    await delivery.deliver(run);
+    tellWhereSaved(run);
+    printRun(run, { ...flags, isStored: isKept });
+    return run;
+  }
   if (!delivery.takesStdout) printRun(run, flags, showText);
   await delivery.deliver(run);
-  tellWhereKept(run, plan);
-  adviseAfter(run, plan);
+  tellWhereSaved(run);
+  adviseAfter(run, isKept);
   return run;
 }
 
@@ -158,9 +169,21 @@ function failIfOutputLost({ metadata }: ConsiliumRun, { output }: Config): void 
   process.exitCode = 1;
 }
 
-export function printRun(run: ConsiliumRun, flags: CommandContext["flags"], showText = printOutcome): void {
+/** A review at a terminal is shown in brief. A pipe or a file gets all of it. */
+function isOnScreen(run: ConsiliumRun, flags: CommandContext["flags"]): run is ConsiliumRun & { review: Review } {
   const format = formatOf(flags);
-  if (format === "json") {
+  return run.review !== undefined && format !== "json" && format !== "markdown" && Boolean(process.stdout.isTTY);
+}
+
+export function printRun(
+  run: ConsiliumRun,
+  flags: CommandContext["flags"] & { isStored?: boolean },
+  showText = printOutcome,
+): void {
+  const format = formatOf(flags);
+  if (isOnScreen(run, flags)) {
+    printReview(run, run.review, { isStored: flags.isStored ?? true, silent: flags.silent });
+  } else if (format === "json") {
     printJson(resultOf(run));
   } else if (format === "markdown") {
     print(renderOutcome(run));
@@ -182,10 +205,6 @@ export function printDocument(document: Block[]): void {
   write("stdout", `${toTerminal(document, readingWidth())}\n`);
 }
 
-function readingWidth(): number {
-  return Math.min(process.stdout.columns || 80, 110);
-}
-
 function printOutcome(run: ConsiliumRun): void {
   printMarkdown(renderOutcome(run));
 }
@@ -197,12 +216,9 @@ function printPreview(plan: PlannedRun, json: boolean): void {
   else print(plan.run.status === "running" ? renderPreview(preview) : plan.run.text);
 }
 
-function tellWhereKept({ id, experts, metadata }: ConsiliumRun, { config }: PlannedRun): void {
+function tellWhereSaved({ metadata }: ConsiliumRun): void {
   if (metadata.savedFile) log.info(`Saved to ${metadata.savedFile}`);
   if (metadata.artifacts) log.info(`Artifacts: ${metadata.artifacts.dir}`);
-  if (config.runs.save && !metadata.saveError && experts.some(({ text }) => text)) {
-    log.info(`Every answer in full: consilium runs show ${id}`);
-  }
 }
 
 /** A killed process says nothing, so how to resume is said first: for this run, and for an earlier one that was killed. */
@@ -213,11 +229,11 @@ function adviseBefore({ run, config, workspace, resumed }: PlannedRun): void {
   if (config.output.progress) log.info(`If this run is cut short: consilium --resume ${run.id}`);
 }
 
-function adviseAfter({ id, experts, chair, status, metadata }: ConsiliumRun, { config }: PlannedRun): void {
-  const isKept = (config.runs.save && !metadata.saveError) || metadata.artifacts;
-  const lacksSomeone =
-    status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);
-  if (isKept && lacksSomeone) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
+function adviseAfter(run: ConsiliumRun, isKept: boolean): void {
+  const { id, experts, metadata } = run;
+  if (isKept && experts.some(({ text }) => text)) log.info(`Every answer in full: consilium runs show ${id}`);
+  const canResume = isKept || metadata.artifacts;
+  if (canResume && lacksSomeone(run)) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
 }
 
 /** Says where an unfinished run stands, and how to finish it. */

@@ -1,9 +1,10 @@
 // The tools that run a council, manage its runs, and answer its findings.
 import * as v from "valibot";
 import { LONGEST_WAIT } from "../../config/schema.ts";
-import { clip } from "../../platform/text.ts";
+import { clip, stripControls } from "../../platform/text.ts";
 import { dismiss, listFindings } from "../../review/branch-findings.ts";
 import { renderFindingList } from "../../review/findings-text.ts";
+import { findingById } from "../../review/history.ts";
 import { option, POSITIVE, TEXT } from "../shared/run-options.ts";
 import { listProjectRuns } from "../shared/stored-runs.ts";
 import { COUNCIL_ARGUMENTS, ROLE_ARGUMENTS, RUN_ARGUMENTS, toolArguments } from "../shared/tool-request.ts";
@@ -132,7 +133,7 @@ const findings = defineTool({
   annotations: { title: "List findings", ...READS_ONLY },
   async run({ all, cwd }, { session }) {
     const list = await listFindings(await session.workspaces.open(cwd), all);
-    return { text: renderFindingList(list), data: list };
+    return { text: stripControls(renderFindingList(list)), data: list };
   },
 });
 
@@ -160,7 +161,7 @@ const dismissFinding = defineTool({
   output: { finding: Finding },
   annotations: { title: "Dismiss a finding", ...CHANGES_STATE },
   async run({ id, reason, cwd }, { session }) {
-    const finding = await dismiss(await session.workspaces.open(cwd), id, reason);
+    const finding = findingById(await dismiss(await session.workspaces.open(cwd), [id], reason), id);
     return {
       text: `Dismissed ${finding.id}. The user can undo it: consilium findings reopen ${finding.id}`,
       data: { finding },

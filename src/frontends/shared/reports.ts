@@ -11,6 +11,7 @@ import { renderPage } from "../../report/page.ts";
 import { renderComment } from "../../report/pr.ts";
 import { ticketOf } from "../../report/ticket.ts";
 import { renderCodeQuality } from "../../review/code-quality.ts";
+import { renderLines } from "../../review/lines.ts";
 import { renderSarif } from "../../review/sarif.ts";
 import { MODES } from "./modes.ts";
 import type { ConsiliumResult } from "./result.ts";
@@ -33,6 +34,7 @@ const FORMATS: Record<ReportFormat, Format> = {
   codequality: { render: renderCodeQuality, files: /code-?quality[^/\\]*\.json$/i },
   jira: { render: (...args) => toJira(ticketOf(...args)), files: /\.jira$/i },
   linear: { render: (...args) => toMarkdown(ticketOf(...args)) },
+  lines: { render: (result, _document, options) => renderLines(result, options) },
 };
 
 const NAMES = Object.keys(FORMATS) as ReportFormat[];

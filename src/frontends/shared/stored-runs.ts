@@ -2,12 +2,17 @@
 
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Config } from "../../config/schema.ts";
 import { POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
 import { isInOwnStore } from "../../council/runs/previous-run.ts";
 import { assertNotRunning, loadOwnRun, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
+import { isInRepository } from "../../repo/branch.ts";
 import { renderRunDiff } from "../../report/run-diff.ts";
+import { listFindings } from "../../review/branch-findings.ts";
+import type { ListedFinding } from "../../review/findings-text.ts";
+import { findingById, hasId } from "../../review/history.ts";
 import { MODES, openRun } from "./modes.ts";
 import type { ConsiliumResult, ConsiliumRun } from "./result.ts";
 
@@ -21,6 +26,28 @@ export function listProjectRuns(workspace: Workspace): ListedRun[] {
   return projectRuns(workspace).map(({ id, createdAt, status, mode, verdict, task }) => {
     return { id, createdAt, status, mode, verdict, task };
   });
+}
+
+export function isStored({ metadata }: ConsiliumRun, config: Config): boolean {
+  return config.runs.save && !metadata.saveError;
+}
+
+/**
+ * The findings with these ids. One that the branch does not remember is taken from the newest review that has it,
+ * such as a review of a piped diff or of another commit.
+ */
+export async function findFindings(workspace: Workspace, ids: string[]): Promise<ListedFinding[]> {
+  const known = (await isInRepository(workspace)) ? (await listFindings(workspace, true)).findings : [];
+  const isKnown = (id: string): boolean => known.some((finding) => hasId(finding, id));
+  for (const { id: run, verdict } of ids.every(isKnown) ? [] : projectRuns(workspace)) {
+    if (verdict === undefined) continue;
+    const stored: ConsiliumRun | undefined = loadOwnRun(workspace, run, { modes: MODES, workspace });
+    for (const { id, ...finding } of stored?.review?.findings ?? []) {
+      if (id !== undefined && !isKnown(id)) known.push({ ...finding, id, onlyInRun: run });
+    }
+    if (ids.every(isKnown)) break;
+  }
+  return [...new Set(ids.map((id) => findingById(known, id)))];
 }
 
 /** Loads a run to build on. Throws if its answers are still coming. */

@@ -13,13 +13,17 @@ import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
 import { renderFindingList, renderFindings } from "../../../review/findings-text.ts";
 import { fixBrief, fixRequest, reviewAgain, workStateOf } from "../../../review/fix.ts";
-import { findingById } from "../../../review/history.ts";
+import { findingLines } from "../../../review/lines.ts";
+import { idsToRead } from "../../../review/screen.ts";
+import { branchScope } from "../../../repo/branch.ts";
+import { findFindings } from "../../shared/stored-runs.ts";
+import { pathsFromHere } from "../deliver-report.ts";
 import { openRun } from "../../shared/modes.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
-import { log, print, printJson } from "../output.ts";
+import { log, print, printJson, printPainted, readingWidth } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
 import {
   BLOCKED,
@@ -34,19 +38,34 @@ import {
 
 const SHARED_FLAGS = { ...JSON_FLAG, ...CONFIG_FLAGS } as const;
 const MAX_COST = { ...COUNCIL_FLAGS["max-cost"], description: "US dollars for each run; no call starts past it" };
+const FINDING_ID = /^F[\da-f]{6}$/i;
 const NOTHING_TO_FIX = "There is no open finding to fix.";
 
 const list = defineSubCommand({
   summary: "List the open findings (the default)",
   flags: {
     all: { type: "boolean", description: "List the fixed, dismissed and rejected findings too" },
+    report: { type: "enum", options: ["lines"], description: "Print a line for each open finding, for an editor" },
     ...SHARED_FLAGS,
   },
   async run(invocation) {
-    const { all, json } = invocation.flags;
-    const findings = await listFindings(await workspaceOf(invocation), all);
-    if (json) printJson(findings);
-    else printMarkdown(renderFindingList(findings));
+    const { all, json, report } = invocation.flags;
+    if (report && (all || json)) throw new UsageError("--report lines goes with neither --all nor --json.");
+    const workspace = await workspaceOf(invocation);
+    const list = await listFindings(workspace, all);
+    if (json) {
+      printJson(list);
+    } else if (report) {
+      const { root } = await branchScope(workspace);
+      for (const line of findingLines(list.findings, pathsFromHere(root))) print(line);
+      if (list.review === undefined) log.warn(renderFindingList(list));
+    } else if (process.stdout.isTTY) {
+      printPainted(renderFindingList(list, readingWidth()));
+      const ids = idsToRead(list.findings);
+      if (ids.length > 0) print(`Next: consilium findings show ${ids.join(" ")}`);
+    } else {
+      print(renderFindingList(list));
+    }
     return 0;
   },
 });
@@ -57,8 +76,7 @@ const show = defineSubCommand({
   wordCount: [1, Number.POSITIVE_INFINITY],
   flags: SHARED_FLAGS,
   async run(invocation) {
-    const known = await listFindings(await workspaceOf(invocation), true);
-    const findings = invocation.words.map((id) => findingById(known.findings, id));
+    const findings = await findFindings(await workspaceOf(invocation), invocation.words);
     if (invocation.flags.json) printJson({ findings });
     else printMarkdown(renderFindings(findings));
     return 0;
@@ -82,40 +100,50 @@ const ask = defineSubCommand({
   },
 });
 
-const dismissOne = defineSubCommand({
-  summary: "Set a finding aside on this branch, with a reason",
-  words: "ID",
-  wordCount: [1, 1],
+const dismissSome = defineSubCommand({
+  summary: "Set findings aside on this branch, with a reason",
+  words: "ID...",
+  wordCount: [1, Number.POSITIVE_INFINITY],
   flags: {
-    reason: { type: "string", hint: "TEXT", description: "Why it is dismissed; later reviews are told" },
+    reason: { type: "string", hint: "TEXT", description: "Why they are dismissed; later reviews are told" },
     ...SHARED_FLAGS,
   },
   async run(invocation) {
-    const { reason, json } = invocation.flags;
-    const [id = ""] = invocation.words;
-    if (reason === undefined) throw new UsageError(`Say why: consilium findings dismiss ${id} --reason "TEXT"`);
-    const finding = await dismiss(await workspaceOf(invocation), id, reason);
-    const toShare = `To share that with your team: consilium baseline accept ${finding.id}`;
-    if (json) printJson({ finding });
-    else print(`Dismissed ${finding.id} on this branch. ${toShare}`);
+    const { words, flags } = invocation;
+    if (flags.reason === undefined) {
+      const named = words.filter((word) => FINDING_ID.test(word)).join(" ") || "ID";
+      throw new UsageError(`Say why: consilium findings dismiss ${named} --reason "TEXT"`);
+    }
+    const findings = await dismiss(await workspaceOf(invocation), words, flags.reason);
+    const ids = findings.map(({ id }) => id);
+    const toShare = `To share that with your team: consilium baseline accept ${ids.join(" ")}`;
+    if (flags.json) printEdited(findings);
+    else print(`Dismissed ${ids.join(", ")} on this branch.\n${toShare}`);
     return 0;
   },
 });
 
-const reopenOne = defineSubCommand({
-  summary: "Undo a dismissal",
-  words: "ID",
-  wordCount: [1, 1],
+const reopenSome = defineSubCommand({
+  summary: "Undo dismissals",
+  words: "ID...",
+  wordCount: [1, Number.POSITIVE_INFINITY],
   flags: SHARED_FLAGS,
   async run(invocation) {
-    const [id = ""] = invocation.words;
-    const finding = await reopen(await workspaceOf(invocation), id);
-    const note = finding.accepted ? " It does not block while the baseline accepts it." : "";
-    if (invocation.flags.json) printJson({ finding });
-    else print(`${finding.id} is open.${note}`);
+    const findings = await reopen(await workspaceOf(invocation), invocation.words);
+    if (invocation.flags.json) printEdited(findings);
+    else print(findings.map(describeReopened).join("\n"));
     return 0;
   },
 });
+
+function describeReopened({ id, accepted }: ReviewFinding): string {
+  return accepted ? `${id} is open. It does not block while the baseline accepts it.` : `${id} is open.`;
+}
+
+/** `finding` is the first of them, for a script that names one. */
+function printEdited(findings: ReviewFinding[]): void {
+  printJson({ finding: findings[0], findings });
+}
 
 const FIX_FLAGS = {
   with: { type: "string", hint: "HARNESS", description: "Have this CLI edit the files, and then review again" },
@@ -152,13 +180,14 @@ const fix = defineSubCommand({
 });
 
 export const findingsCommand = defineGroup({
-  subCommands: { list, show, ask, dismiss: dismissOne, reopen: reopenOne, fix },
+  subCommands: { list, show, ask, dismiss: dismissSome, reopen: reopenSome, fix },
   default: list,
   examples: [
     "consilium findings",
     "consilium findings show F3fa9c1",
     'consilium findings ask F3fa9c1 "The caller checks this"',
-    'consilium findings dismiss F3fa9c1 --reason "Only tests call it"',
+    'consilium findings dismiss F3fa9c1 F77b0e2 --reason "Only tests call it"',
+    "consilium findings --report lines",
     "consilium findings fix --with claude",
   ],
 });
@@ -231,8 +260,6 @@ async function blockingIds(workspace: Workspace): Promise<string[]> {
   const { findings } = await listFindings(workspace);
   return findings.filter(({ blocking }) => blocking).map(({ id }) => id);
 }
-
-const FINDING_ID = /^F[\da-f]{6}$/i;
 
 const accept = defineSubCommand({
   summary: "Accept findings, by default all of the latest review",

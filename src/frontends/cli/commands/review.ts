@@ -49,6 +49,8 @@ export const reviewCommand = defineCommand({
     "consilium review --branch --path src",
     "consilium review --base main --fail-on medium",
     'consilium review --staged "Look hardest at the locking"',
+    "consilium review @src/auth",
+    "consilium review --report lines",
     "git diff HEAD~3 | consilium review -",
   ],
   run: detachable(async (invocation) => {

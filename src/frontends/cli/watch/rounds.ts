@@ -10,6 +10,7 @@ import { stands } from "../../../review/finding-facts.ts";
 import { emptyHistory } from "../../../review/history.ts";
 import { historyAfter } from "../../../review/input.ts";
 import type { ConsiliumRequest, ConsiliumRun } from "../../shared/result.ts";
+import { isStored } from "../../shared/stored-runs.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print } from "../output.ts";
 import { formatOf } from "../request.ts";
@@ -85,12 +86,12 @@ export class Rounds {
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
     this.shown = this.reviewed;
     this.history = historyAfter(run) ?? this.history;
-    if (!delivery.takesStdout) this.show(run);
+    if (!delivery.takesStdout) this.show(run, isStored(run, plan.config));
     await delivery.deliver(run);
     log.info("Waiting for changes.");
   }
 
-  private show(run: ConsiliumRun): void {
+  private show(run: ConsiliumRun, isKept: boolean): void {
     const format = formatOf(this.command.flags);
     if (format === "json") {
       const { findings = [], fixed = [] } = run.review ?? {};
@@ -99,7 +100,7 @@ export class Rounds {
       print(toJson({ ...resultOf(run), watch }, 0));
     } else {
       print("");
-      printRun(run, this.command.flags);
+      printRun(run, { ...this.command.flags, isStored: isKept });
     }
   }
 

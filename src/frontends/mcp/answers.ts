@@ -6,9 +6,11 @@ import type { Job } from "../../council/runs/job.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome } from "../../report/markdown.ts";
+import type { ReviewFinding } from "../../review/finding.ts";
 import { describe } from "../shared/progress.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
-import { figuresOf, renderFigures, renderToolText } from "../shared/tool-text.ts";
+import { isStored } from "../shared/stored-runs.ts";
+import { conclusionInBrief, figuresOf, renderFigures, renderToolText, withRunFacts } from "../shared/tool-text.ts";
 
 /** One call of a tool by the host. */
 export interface Call {
@@ -25,6 +27,8 @@ export interface Answer {
   /** As the tool's `output` describes it. */
   data: object;
   failed?: boolean;
+  /** What is sent in their place, unless the call asks for `detail`. */
+  brief?: Pick<Answer, "text" | "data">;
 }
 
 const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
@@ -32,8 +36,9 @@ const NOT_YET_RUNNING: Partial<Record<Job["phase"], string>> = {
   queued: "It is waiting its turn behind other runs (mcp.maxRuns).",
 };
 
-export function answerOf(run: ConsiliumRun): Answer {
-  const { id, status, review, decision, dispute, metadata } = run;
+/** No later call can give the details of a run that is not stored, so it has no brief form. */
+export function answerOf(run: ConsiliumRun, isKept = true): Answer {
+  const { id, status, advice, review, decision, dispute, metadata } = run;
   if (status === "running") {
     const states = run.experts.map((expert) => `- ${expert.agent}: ${stateOf(expert)}`);
     return stillGoing(id, states.join("\n"), run);
@@ -48,9 +53,35 @@ export function answerOf(run: ConsiliumRun): Answer {
   const { savedFile, artifacts } = metadata;
   const warnings = [...run.warnings, ...howToResume(run)];
   const text = renderOutcome(run);
-  const data = { ...figures, status, text, experts, warnings, review, decision, dispute, savedFile, artifacts };
-  return { text: renderToolText({ ...run, warnings }), data, failed: !run.success };
+  const facts = { ...figures, status, warnings, savedFile, artifacts };
+  const data = { ...facts, text, experts, advice, review, decision, dispute };
+  const whole = { text: renderToolText({ ...run, warnings }), data, failed: !run.success };
+
+  const conclusion = isKept ? conclusionInBrief(run) : undefined;
+  if (conclusion === undefined) return whole;
+  const briefText = paragraphs(conclusion, howToReadMore(run));
+  const outcome = {
+    advice: advice && { positions: advice.positions, actions: advice.actions },
+    review: review && { verdict: review.verdict, reason: review.reason, findings: review.findings.map(outlineOf) },
+  };
+  const brief = {
+    text: withRunFacts(briefText, { ...run, warnings }, figures),
+    data: { ...facts, text: briefText, ...outcome },
+  };
+  return { ...whole, brief };
 }
+
+/** What a program needs to act on a finding. Its words are in the text. */
+export function outlineOf({ id, status, severity, blocking, file, line }: ReviewFinding): object {
+  return { id, status, severity, blocking, file, line };
+}
+
+function howToReadMore({ id, review }: ConsiliumRun): string | false {
+  if (!review) return `For every expert's answer, call consilium_wait with run_id "${id}" and detail: true.`;
+  return review.findings.length > 0 && READ_FINDINGS;
+}
+
+export const READ_FINDINGS = "For a finding's evidence and fix, call consilium_findings with its id in ids.";
 
 /** The state of a job that has not ended. */
 function answerOfJob({ id, phase, run }: Job): Answer {
@@ -93,13 +124,14 @@ export async function collect(job: Job, call: Call, waitMs = job.order.workspace
   const cancel = (): void => job.cancel();
   call.signal.addEventListener("abort", cancel);
   if (call.signal.aborted) cancel();
+  const answerTo = (run: ConsiliumRun): Answer => answerOf(run, isStored(run, job.order.workspace.config));
   try {
-    if (waitMs === 0) return answerOf(await job.done);
+    if (waitMs === 0) return answerTo(await job.done);
     const timeLeft = Math.max(0, call.startedAt + waitMs - Date.now());
     const run = await within(timeLeft, job.done);
-    if (run) return answerOf(run);
+    if (run) return answerTo(run);
     await job.ensureStored();
-    return job.phase === "finished" ? answerOf(await job.done) : answerOfJob(job);
+    return job.phase === "finished" ? answerTo(await job.done) : answerOfJob(job);
   } finally {
     job.listeners.delete(listener);
     call.signal.removeEventListener("abort", cancel);

@@ -1,14 +1,16 @@
 // The tools that run a council, manage its runs, and answer its findings.
 import * as v from "valibot";
 import { LONGEST_WAIT } from "../../config/schema.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 import { clip, stripControls } from "../../platform/text.ts";
 import { dismiss, listFindings } from "../../review/branch-findings.ts";
-import { renderFindingList } from "../../review/findings-text.ts";
+import { renderFindingList, renderFindings } from "../../review/findings-text.ts";
 import { findingById } from "../../review/history.ts";
 import { option, POSITIVE, TEXT } from "../shared/run-options.ts";
-import { listProjectRuns } from "../shared/stored-runs.ts";
-import { COUNCIL_ARGUMENTS, ROLE_ARGUMENTS, RUN_ARGUMENTS, toolArguments } from "../shared/tool-request.ts";
+import { findFindings, listProjectRuns } from "../shared/stored-runs.ts";
+import { COUNCIL_ARGUMENTS, DETAIL, ROLE_ARGUMENTS, RUN_ARGUMENTS, toolArguments } from "../shared/tool-request.ts";
 import { renderFigures } from "../shared/tool-text.ts";
+import { outlineOf, READ_FINDINGS } from "./answers.ts";
 import { CWD, defineTool } from "./tool.ts";
 
 const WAIT = {
@@ -32,6 +34,7 @@ const RUN_OUTPUT = {
   warnings: v.array(v.string()),
   savedFile: v.optional(v.string()),
   artifacts: v.optional(v.object({ id: v.string(), dir: v.string() })),
+  advice: v.optional(v.looseObject({ actions: v.array(v.string()) })),
   review: v.optional(v.looseObject({ verdict: v.picklist(["pass", "fail", "inconclusive"]) })),
   dispute: v.optional(v.looseObject({ ruling: v.string() })),
   decision: v.optional(v.looseObject({ verdict: v.nullable(v.string()) })),
@@ -63,6 +66,7 @@ const review = defineTool({
     ...toolArguments("fail_on", "min_agree", "fresh"),
     ...ROLE_ARGUMENTS,
     ...COUNCIL_ARGUMENTS,
+    ...DETAIL,
     ...CWD,
     ...WAIT,
   },
@@ -106,6 +110,7 @@ const wait = defineTool({
     run_id: TEXT,
     resume: option(v.boolean(), "Ask again those members who failed or were cancelled."),
     max_cost: COUNCIL_ARGUMENTS.max_cost,
+    ...DETAIL,
     ...CWD,
     ...WAIT,
   },
@@ -127,13 +132,26 @@ const Finding = v.looseObject({ id: v.string(), status: v.string() });
 
 const findings = defineTool({
   name: "consilium_findings",
-  description: "List the open review findings of the checked-out branch, with their ids. Calls no model.",
-  input: { all: option(v.boolean(), "Also the fixed, dismissed and rejected."), ...CWD },
-  output: { findings: v.array(Finding) },
+  description: "List the open review findings of the checked-out branch, or show some in full. Calls no model.",
+  input: {
+    ids: option(v.array(TEXT), "Show these with their code, evidence and fix."),
+    all: option(v.boolean(), "Also the fixed, dismissed and rejected."),
+    ...DETAIL,
+    ...CWD,
+  },
+  output: { findings: v.array(Finding), text: v.optional(v.string()) },
   annotations: { title: "List findings", ...READS_ONLY },
-  async run({ all, cwd }, { session }) {
-    const list = await listFindings(await session.workspaces.open(cwd), all);
-    return { text: stripControls(renderFindingList(list)), data: list };
+  async run({ ids = [], all, cwd }, { session }) {
+    const workspace = await session.workspaces.open(cwd);
+    if (ids.length > 0) {
+      const named = await findFindings(workspace, ids);
+      return { text: renderFindings(named), data: { findings: named } };
+    }
+    const list = await listFindings(workspace, all);
+    const listed = stripControls(renderFindingList(list));
+    const text = paragraphs(listed, list.findings.length > 0 && READ_FINDINGS);
+    const brief = { text, data: { ...list, findings: list.findings.map(outlineOf), text } };
+    return { text: renderFindings(list.findings) || listed, data: list, brief };
   },
 });
 

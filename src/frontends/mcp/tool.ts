@@ -51,7 +51,9 @@ function jsonSchemaOf(entries: v.ObjectEntries): Listing["inputSchema"] {
 /** The answer to `tools/call`. A fault is an answer too, so that the calling model can read it. */
 export async function callTool(tool: Tool, input: unknown, call: ToolCall): Promise<CallToolResult> {
   try {
-    const { text, data, failed } = await tool.run(parseToolArguments(tool.input, input), call);
+    const args = parseToolArguments(tool.input, input);
+    const { brief, failed, ...whole } = await tool.run(args, call);
+    const { text, data } = args.detail ? whole : (brief ?? whole);
     const result: CallToolResult = { content: [{ type: "text", text }], structuredContent: { ...data } };
     return failed ? { ...result, isError: true } : result;
   } catch (error) {

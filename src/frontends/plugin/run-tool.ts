@@ -13,10 +13,12 @@ import { createConversations } from "../../harness/opencode/conversations.ts";
 import { isMemberSession } from "../../harness/opencode/member-session.ts";
 import { inputLimits } from "../../harness/opencode/models.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { paragraphs } from "../../platform/prompt.ts";
 import { createService } from "../shared/modes.ts";
 import { memberName, newsOf } from "../shared/progress.ts";
 import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
-import { figuresOf, renderToolText } from "../shared/tool-text.ts";
+import { isStored } from "../shared/stored-runs.ts";
+import { conclusionInBrief, figuresOf, renderToolText, withRunFacts } from "../shared/tool-text.ts";
 import type { Members } from "./members.ts";
 
 /** What a council needs from the OpenCode that has loaded the plugin. */
@@ -68,15 +70,11 @@ export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
     const run = await service.start({ workspace, request }, { signal: call.signal, onEvent: progress.onEvent }).done;
     const result = resultOf(run);
     const { run_id, success, totalTime, usage, cost, consensus } = figuresOf(result);
-    const content = renderToolText(result, {
-      run_id,
-      success,
-      totalTime,
-      usage,
-      cost,
-      consensus,
-      models: result.metadata?.models,
-    });
+    const figures = { run_id, success, totalTime, usage, cost, consensus, models: result.metadata?.models };
+    const brief = args.detail || !isStored(run, workspace.config) ? undefined : conclusionInBrief(run);
+    const content = brief
+      ? withRunFacts(paragraphs(brief, `Every answer in full: consilium runs show ${run.id}`), result, figures)
+      : renderToolText(result, figures);
     if (!success) throw new Error(content);
     // OpenCode 2.2 silently drops a result whose metadata holds an `undefined`.
     return { content, metadata: JSON.parse(JSON.stringify({ consilium: { run_id, success, cost, consensus } })) };

@@ -9,7 +9,7 @@ import type { Workspace } from "../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";
 
-import { ALL_OPTIONS, type Options, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
+import { ALL_OPTIONS, type Options, option, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
 
 /** Every option that a model may set, by the name of its argument. An option that is not here cannot be reached. */
 const OPTION_OF_ARGUMENT = {
@@ -61,12 +61,16 @@ export const COUNCIL_ARGUMENTS = toolArguments("models", "files", "timeout_ms", 
 /** The arguments of the modes in which experts have roles. */
 export const ROLE_ARGUMENTS = toolArguments("experts", "preset", "smart_experts");
 
+/** A result is brief, to spare the calling model's context. */
+export const DETAIL = { detail: option(v.boolean(), "Return every answer and finding whole. That is long.") };
+
 /** The arguments of a request for advice. */
 export const RUN_ARGUMENTS = {
   task: v.pipe(TEXT, v.description("The whole question. The experts see nothing of your conversation.")),
   ...ROLE_ARGUMENTS,
   ...COUNCIL_ARGUMENTS,
   ...toolArguments("chair", "consensus", "session", "artifacts"),
+  ...DETAIL,
 };
 
 /** Gemini CLI 0.72 adds this to every tool's schema for its own scheduling, and sends it on with the call. */

@@ -102,6 +102,7 @@ export function historyToPost(run: ReviewRun, env: Env): ReviewHistory | undefin
   const used = [...new Set(files.flatMap(({ lookedUp }) => lookedUp))];
   return {
     ...stored,
+    lastAudit: undefined,
     files: files.map((each) => ({ ...each, lookedUp: each.lookedUp.map((at) => used.indexOf(at)) })),
     // The first change is that of the last review.
     changes: stored.changes?.slice(0, 1),

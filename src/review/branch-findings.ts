@@ -91,16 +91,24 @@ export async function listFindings(workspace: Workspace, all = false): Promise<F
   const others = known.filter((finding) => !needsFixing(finding));
   const shown = all ? [...open, ...others] : open;
   const findings = shown.map((finding) => listed(finding, gateOf(history)));
-  return { branch, review: history.run, findings, closed: known.length - shown.length };
+  return { branch, review: history.run ?? history.lastAudit, findings, closed: known.length - shown.length };
 }
 
-export async function dismiss(workspace: Workspace, ids: string[], reason: string): Promise<ListedFinding[]> {
+export async function dismiss(workspace: Workspace, id: string, reason: string): Promise<ListedFinding> {
+  return findingById(await dismissAll(workspace, [id], reason), id);
+}
+
+export async function reopen(workspace: Workspace, id: string): Promise<ListedFinding> {
+  return findingById(await reopenAll(workspace, [id]), id);
+}
+
+export async function dismissAll(workspace: Workspace, ids: string[], reason: string): Promise<ListedFinding[]> {
   // Later reviews send the reason to models.
   const { text } = await maskSecrets(reason);
   return edit(workspace, ids, (history, id) => dismissFinding(history, id, text));
 }
 
-export function reopen(workspace: Workspace, ids: string[]): Promise<ListedFinding[]> {
+export function reopenAll(workspace: Workspace, ids: string[]): Promise<ListedFinding[]> {
   return edit(workspace, ids, reopenFinding);
 }
 

@@ -98,6 +98,8 @@ export const ReviewFindingSchema = v.object({
   ),
   /** The expert who checked it, where that was not the chair. */
   checkedBy: v.optional(v.string()),
+  /** Only audits of attached files have raised it, so it does not count against a change. */
+  audit: v.optional(v.boolean()),
   /** Found by the secret scanner, not by a model. */
   secret: v.optional(v.boolean()),
   /** Accepted in the baseline. */

@@ -48,7 +48,7 @@ export function renderFindingList(list: FindingList, width = Number.POSITIVE_INF
   if (review === undefined) return `${branch} has not been reviewed. Run \`consilium review\`.`;
   const count = findings.length > 0 ? plural(findings.length, "finding") : "No open finding";
   const rest = closed > 0 ? ` ${closed} more ${closed === 1 ? "is" : "are"} fixed or set aside.` : "";
-  const entries = findingsInBrief(findings, { width, givesReasons: true });
+  const entries = findingsInBrief(findings, { width, givesReasons: true, marksAudits: true });
   return paragraphs(entries, fitText(`${count} on ${branch}.${rest}`, width));
 }
 
@@ -57,7 +57,8 @@ export function renderFindings(findings: ListedFinding[]): string {
   const blocksOf = (finding: ListedFinding): Block[] => {
     const blocks: Block[] = [findingCard(finding, [], true)];
     if (finding.codeChanged) blocks.push(paragraph("Its code has changed since the last review."));
-    if (finding.onlyInRun) blocks.push(paragraph(`It is from run ${finding.onlyInRun}, and this branch does not remember it.`));
+    if (finding.onlyInRun)
+      blocks.push(paragraph(`It is from run ${finding.onlyInRun}, and this branch does not remember it.`));
     return blocks;
   };
   return toMarkdown(findings.flatMap(blocksOf));

@@ -63,8 +63,10 @@ export interface FixBrief {
   ids: string[];
   /** The top of the working tree, from which its paths count. */
   root: string;
-  /** The last review, and then those that raised the findings. */
+  /** The last review of the change, and then the runs that raised the findings. */
   reviews: Run[];
+  /** The ids of the runs that can judge the fix: that review if a finding is the change's, and the audits of the others. */
+  judges: (string | undefined)[];
 }
 
 /** A brief on the findings with these ids, or on all that are open. Nothing, if none of them is. */
@@ -87,7 +89,9 @@ export async function fixBrief(workspace: Workspace, ids: string[]): Promise<Fix
       raisedBy: membersBehind(finding, reviews.get(finding.run)),
     }),
   );
-  return { text: renderFixBrief(toFix), ids: findings.map(({ id }) => id), root, reviews: [...reviews.values()] };
+  const judges = [...new Set(findings.map(({ audit, run }) => (audit ? run : history.run)))];
+  const text = renderFixBrief(toFix);
+  return { text, ids: findings.map(({ id }) => id), root, reviews: [...reviews.values()], judges };
 }
 
 /** The experts of `run` who raised the finding, and its chair if the finding was confirmed. */
@@ -168,27 +172,44 @@ export async function workStateOf(place: Place): Promise<WorkState> {
   return { head: pin.head, stashes, files: isKnown ? JSON.stringify(pin) : undefined };
 }
 
+export interface ReviewAgain {
+  request: RunRequest;
+  /** The folder from which its paths count. */
+  cwd: string;
+}
+
 /**
- * The last review once more, on the working tree: the same work, council, focus and gate.
- * If that was of uncommitted work and the agent has made commits, `since` is the commit from which it started.
+ * The reviews that raised the findings once more, on the working tree: the same work, council, focus and gate.
+ * If one was of uncommitted work and the agent has made commits, `since` is the commit from which it started.
  */
-export function reviewAgain({ reviews }: FixBrief, since?: string): RunRequest {
-  const [last] = reviews;
+export function reviewsAgain({ reviews, judges }: FixBrief, since?: string): ReviewAgain[] {
+  const bySubject = new Map<string, ReviewAgain>();
+  for (const id of judges) {
+    const judge = reviews.find((run) => run.id === id);
+    const again = reviewAgain(judge, reviews, since);
+    bySubject.set(JSON.stringify([again.cwd, again.request.context]), again);
+  }
+  return [...bySubject.values()];
+}
+
+function reviewAgain(last: Run | undefined, reviews: Run[], since: string | undefined): ReviewAgain {
   const input = last && reviewInputOf(last.plan);
   if (!last || !input?.recalled?.again) {
-    throw new UsageError("The last review of this branch is no longer stored. Run `consilium review` first.");
+    throw new UsageError("The review that could judge the fix is no longer stored. Run `consilium review` first.");
   }
+  const { audit } = input.recalled;
   const { focus, base, branch, paths, exclude } = input.recalled.again;
   const change = changeNamedBy({ base, branch }) ?? changeNamedBy({ base: since });
   const { severity: failOn, minAgree, lookups } = input;
   // A review that found everything unchanged had no seats.
-  const seated = reviews.find(({ plan }) => plan.seats.length > 0)?.plan;
+  const seated = [last, ...reviews].find(({ plan }) => plan.seats.length > 0)?.plan;
   const { language, maxCost, deadline, quorum } = seated?.settings ?? {};
-  return {
+  const request: RunRequest = {
     mode: "review",
     task: focus,
-    context: { change: change ?? { kind: "uncommitted" }, paths, exclude },
+    context: audit ? { files: audit.files } : { change: change ?? { kind: "uncommitted" }, paths, exclude },
     seating: seated && { seats: seated.seats, chairSeat: seated.chairSeat },
     overrides: { language, maxCost, deadline, quorum, review: { failOn, minAgree, lookups } },
   };
+  return { request, cwd: last.plan.cwd };
 }

@@ -12,7 +12,7 @@ import { codeOf, lineFingerprint, twinsOf } from "./fingerprint.ts";
 import { createGrounder, createViewer, type Grounder, readAhead } from "./ground.ts";
 import { findingsIn } from "./history.ts";
 import { type Candidate, type KnownFinding, matchFindings } from "./identity.ts";
-import { isElsewhere, type ReviewPlan } from "./input.ts";
+import { isElsewhere, isOfOtherKind, type ReviewPlan } from "./input.ts";
 import { sourceOfIntent } from "./rulings.ts";
 import {
   type Finding,
@@ -191,7 +191,9 @@ export async function followFindings(
       followed.candidates.push(raisedAgain(each.located, again, isRefuted));
       continue;
     }
-    const outcome = notRaisedAgain(each.located, isRefuted, files);
+    const outcome: Outcome = isOfOtherKind(finding, recalled)
+      ? { kind: "other" }
+      : notRaisedAgain(each.located, isRefuted, files);
     switch (outcome.kind) {
       case "fixed":
         followed.fixed.push(finding);

@@ -65,8 +65,9 @@ export const ReviewHistorySchema = v.object({
   version: v.picklist([1, HISTORY_VERSION]),
   /** A digest of the whole change that the last review saw. */
   change: v.optional(v.string()),
-  /** The id of the last review. */
+  /** The id of the last review of a change. */
   run: v.optional(v.string()),
+  lastAudit: v.optional(v.string()),
   /** The gate of the last review. It says what blocks until the next one. */
   gate: v.optional(GateSchema),
   files: v.array(ReviewedFileSchema),

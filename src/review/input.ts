@@ -36,6 +36,8 @@ const RecalledSchema = v.object({
   gone: v.optional(v.array(v.object({ name: v.string(), usedIn: v.string() }))),
   /** The changed files that are not sent again. */
   reused: v.array(v.string()),
+  /** Set for an audit: the top of the working tree, and the files as the user named them. */
+  audit: v.optional(v.object({ root: v.string(), files: v.array(v.string()) })),
   /** What to ask for to review the same work again, as the working tree has it. */
   again: v.optional(
     v.object({
@@ -82,6 +84,11 @@ export type ReviewRun = Run & { review?: Review };
 /** Whether a remembered finding is about code that this review was never meant to see. */
 export function isElsewhere({ id }: { id: string }, recalled: Recalled | undefined): boolean {
   return Boolean(recalled?.onDiskOnly?.includes(id) || recalled?.unrelated?.includes(id));
+}
+
+/** Whether an audit raised it and this reviews a change, or the reverse. Unless it is raised again, it is left alone. */
+export function isOfOtherKind({ audit }: { audit?: boolean }, recalled: Recalled | undefined): boolean {
+  return Boolean(audit) !== Boolean(recalled?.audit);
 }
 
 /** Nothing for a run of another mode. */

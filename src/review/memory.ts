@@ -90,7 +90,8 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
       : await withSharedDecisions(history, { root: change.root, env: workspace.env }, locate);
   const findings = located.map(({ finding }) => finding);
 
-  const absent = located.filter((each) => !each.match && isOpen(each.finding)).map(({ finding }) => finding);
+  const open = located.filter(({ finding }) => isOpen(finding) && !finding.audit);
+  const absent = open.filter(({ match }) => !match).map(({ finding }) => finding);
   // The index or a commit may never have held code that is still on disk, so it cannot have fixed that.
   const isStored = isCheckedOut && change.revision.kind !== "working-tree";
   const onDisk = isStored ? await locateOnDisk(absent, { ...place, cwd: change.root }) : [];
@@ -105,7 +106,7 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
   let reused = withoutFilesOf(changed, reusable);
   // Files that were reviewed apart may meet for the first time, and one may mend a finding in another.
   if (reused.length === files.size && history.change !== changeDigest(files)) {
-    const present = findings.filter((finding) => isOpen(finding) && !absent.includes(finding));
+    const present = open.filter(({ match }) => match).map(({ finding }) => finding);
     reused = withoutFilesOf(present, reused);
   }
 
@@ -240,7 +241,7 @@ function changeDigest(files: FilesNow): string {
 /** For a path, the ids of the findings that its review would give again, if only to have a check reject them. */
 function indexByFile(findings: Finding[]): (path: string) => string[] {
   const holds = ({ standing }: Finding): boolean => standing.kind !== "fixed" || rulingOf(standing).kind === "rejected";
-  const held = findings.filter((each) => !each.secret && holds(each));
+  const held = findings.filter((each) => !each.secret && !each.audit && holds(each));
   const pairs = held.flatMap((each) => [...new Set(filesOf(each))].map((path) => ({ path, id: each.id })));
   const byFile = groupBy(pairs, ({ path }) => path);
   return (path) => byFile.get(path)?.map(({ id }) => id) ?? [];
@@ -360,6 +361,7 @@ export function nextHistory(
   return {
     version: HISTORY_VERSION,
     run: plan.id,
+    lastAudit: history.lastAudit,
     gate,
     change: changeDigest(files),
     files: remembered,
@@ -375,10 +377,9 @@ export function saveHistory(
   next: ReviewHistory,
   env: Env,
 ): string | undefined {
-  const { change } = brief;
   const { recalled } = input;
-  if (recalled?.scope === undefined || change?.root === undefined || !mayRemember) return undefined;
-  const { root } = change;
+  const root = brief.change?.root ?? recalled?.audit?.root;
+  if (recalled?.scope === undefined || root === undefined || !mayRemember) return undefined;
   const file = historyFile(root, recalled.scope, env);
   return tryWrite(file, () => {
     const saved = updateHistory(file, (stored) => withLaterEdits(next, recalled.history, stored));

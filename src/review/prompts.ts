@@ -8,7 +8,7 @@ import { excerptSection } from "../repo/sections.ts";
 import type { Opinion } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
 import { findingsIn } from "./history.ts";
-import { isElsewhere, type Recalled, type ReviewPlan } from "./input.ts";
+import { isElsewhere, isOfOtherKind, type Recalled, type ReviewPlan } from "./input.ts";
 import { linkFiles } from "./links.ts";
 import { type Reading, SAMPLE_FINDING, SAMPLE_REFUSAL, type StatedFinding } from "./read-findings.ts";
 import { type Finding, filesOf, isOpen } from "./standing.ts";
@@ -155,7 +155,7 @@ function earlierFindings(recalled: Recalled | undefined, files: string[] | undef
     );
     return fence("earlier", rows.join("\n"));
   };
-  const open = relevant.filter(isOpen);
+  const open = relevant.filter((finding) => isOpen(finding) && !isOfOtherKind(finding, recalled));
   const dismissed = relevant.filter(({ standing }) => standing.kind === "dismissed");
   return paragraphs(
     open.length > 0 &&

@@ -20,6 +20,7 @@ import { admitTask, type SizedChange } from "../repo/gather.ts";
 import { isUnreviewed } from "../repo/skip.ts";
 import { hunksWithFunctions } from "../repo/whole-functions.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
+import { recallAudit } from "./audit.ts";
 import { type Baseline, baselinePath, parseBaseline, readBaseline } from "./baseline.ts";
 import { gateOfFailOn, meansBranch } from "./defaults.ts";
 import { emptyReview } from "./finding.ts";

@@ -7,6 +7,7 @@ import { familyOf } from "../council/seating/seating.ts";
 import { toText } from "../document/markdown.ts";
 import { plural } from "../platform/text.ts";
 import { type ReviewAnswer, reviewAnswers } from "./answers.ts";
+import { historyAfterAudit, withKind } from "./audit.ts";
 import { checkFindings } from "./check.ts";
 import { collectFindings, verifyQuotes } from "./collect-findings.ts";
 import { type Coverage, coverageOf, publicCoverage, reviewedFiles } from "./coverage.ts";
@@ -75,8 +76,9 @@ async function run(council: Council<ReviewInput>): Promise<ReviewOutcome> {
   const replies = await askExperts(council);
   const raised = await gatherFindings(council, replies);
   const checked = await check(council, raised, replies);
-  const outcome = conclude(plan, replies, checked);
-  const history = remember(council, replies, checked);
+  const found = { ...checked, current: checked.current.map((finding) => withKind(finding, plan)) };
+  const outcome = conclude(plan, replies, found);
+  const history = remember(council, replies, found);
   const isKeptByCaller = plan.input.recalled?.scope === undefined;
   return isKeptByCaller ? { ...outcome, history } : outcome;
 }
@@ -159,7 +161,7 @@ function conclude(plan: ReviewPlan, replies: Replies, found: Findings): ReviewOu
     coverage: publicCoverage(plan, coverage),
     unreadable: [...new Set(answers.filter(isProse).map(({ agent }) => agent))],
     fixed: found.fixed.map((finding) => publicFinding(asFixed(finding), gate)),
-    previous: plan.input.recalled?.history.run,
+    previous: gate.recalled?.audit ? gate.recalled.history.lastAudit : gate.recalled?.history.run,
   };
   // A secret fails a change that no expert read, but that review has still not taken place.
   const tookPlace = coverage.seats === 0 || !answers.every(isProse);
@@ -183,7 +185,9 @@ function remember(council: Council<ReviewInput>, replies: Replies, found: Findin
   if (!recalled) return undefined;
   const files = filesToRemember(plan, evidenceOf(replies, found), replies.experts, found.seen);
   const findings = toRemember(found.current, found, plan.id);
-  const next = nextHistory(plan, recalled, files, findings);
+  const next = recalled.audit
+    ? historyAfterAudit(plan, recalled, findings)
+    : nextHistory(plan, recalled, files, findings);
   // The next review asks about them again, or one failed check would keep a mended finding open for good.
   const unsettled = new Set(found.undecided?.flatMap(filesOf));
   const history = { ...next, files: next.files.filter(({ path }) => !unsettled.has(path)) };
@@ -193,7 +197,8 @@ function remember(council: Council<ReviewInput>, replies: Replies, found: Findin
   const elsewhere = found.others.filter((finding) => isOpen(finding) && !finding.accepted);
   if (elsewhere.length > 0) {
     const count = plural(elsewhere.length, "open finding");
-    warn("history", `This branch also has ${count} outside this change: consilium findings`);
+    const where = recalled.audit ? "this audit" : "this change";
+    warn("history", `This branch also has ${count} outside ${where}: consilium findings`);
   }
   return history;
 }

@@ -16,6 +16,7 @@ interface Layout {
   width: number;
   /** Whether new findings are marked. In a first review all are new. */
   marksNew?: boolean;
+  marksAudits?: boolean;
   /** Whether a finding that is set aside comes with the reason. */
   givesReasons?: boolean;
 }
@@ -81,9 +82,13 @@ function blockingEntry(finding: Shown, layout: Layout): string {
 }
 
 /** "F3fa9c1 high src/db.ts:42 (new)". */
-function headOf(finding: Shown, { marksNew }: Layout): string {
-  const { id, severity, status, codeChanged } = finding;
-  const marks = [marksNew && status === "new" && stands(finding) && "new", codeChanged && "edited since"];
+function headOf(finding: Shown, { marksNew, marksAudits }: Layout): string {
+  const { id, severity, status, codeChanged, audit } = finding;
+  const marks = [
+    marksNew && status === "new" && stands(finding) && "new",
+    marksAudits && audit && "audit",
+    codeChanged && "edited since",
+  ];
   const marked = marks.filter(Boolean).join(", ");
   const words = [id, paintOf(finding)(severity), ansi.cyan(oneLine(placeOf(finding))), marked && `(${marked})`];
   return words.filter(Boolean).join(" ");

@@ -4,6 +4,7 @@ import { resultOf } from "../../src/council/plan.ts";
 import { answerOf } from "../../src/frontends/mcp/answers.ts";
 import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { renderOutcome } from "../../src/report/markdown.ts";
+import { reviewInBrief } from "../../src/review/screen.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { reply } from "../support/reviews.ts";
 
@@ -15,9 +16,11 @@ test.each([
   council.write({ ...code, "logo.png": Buffer.alloc(200) });
   const run = await council.review();
   const forms = {
-    terminal: renderOutcome(run),
+    pipe: renderOutcome(run),
     json: JSON.stringify(resultOf(run).review.coverage.skipped),
+    screen: reviewInBrief(run, 80),
     mcp: answerOf(run).text,
+    mcpInBrief: answerOf(run).brief.data.text,
     ...Object.fromEntries(REPORT_FORMATS.map((format) => [format, renderReport(run, format)])),
   };
   expect(Object.keys(forms).filter((name) => !forms[name].includes("logo.png"))).toEqual([]);

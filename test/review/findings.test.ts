@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { dismiss, listFindings, reopen } from "../../src/review/branch-findings.ts";
-import { fixBrief, fixRequest, reviewAgain } from "../../src/review/fix.ts";
+import { fixBrief, fixRequest, reviewsAgain } from "../../src/review/fix.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll, TOKEN } from "../support/reviews.ts";
 
@@ -156,7 +156,7 @@ test("a brief stands alone, and the review after it has the same council and rea
 
   council.write({ "src/users.js": AFTER.replace(INJECTION.quote, "safe(name)") });
   council.asked.length = 0;
-  const again = await council.run({ models: undefined, ...reviewAgain(brief) });
+  const again = await council.run({ models: undefined, ...reviewsAgain(brief)[0].request });
   expect(again.review).toMatchObject({ fixed: [{ id }], coverage: { reused: ["other.js"] } });
   expect(new Set(council.modelsAsked())).toEqual(new Set(["a/m1"]));
   expect(await fixBrief(council.workspace(), [id])).toBeUndefined();

@@ -10,7 +10,6 @@ import { addWarnings, warningsOf } from "../../council/result.ts";
 import { locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
-import { findingById } from "../../review/history.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
@@ -78,12 +77,12 @@ export class Consilium {
     return this.#run(options, () => ({ ...this.#request("dispute", objection, options), finding: id }));
   }
 
-  async dismissFinding(id: string, reason: string): Promise<ReviewFinding> {
-    return findingById(await dismiss(this.#workspace, [id], reason), id);
+  dismissFinding(id: string, reason: string): Promise<ReviewFinding> {
+    return dismiss(this.#workspace, id, reason);
   }
 
-  async reopenFinding(id: string): Promise<ReviewFinding> {
-    return findingById(await reopen(this.#workspace, [id]), id);
+  reopenFinding(id: string): Promise<ReviewFinding> {
+    return reopen(this.#workspace, id);
   }
 
   /** This project's stored runs, newest first. */

@@ -5,7 +5,6 @@ import { paragraphs } from "../../platform/prompt.ts";
 import { clip, stripControls } from "../../platform/text.ts";
 import { dismiss, listFindings } from "../../review/branch-findings.ts";
 import { renderFindingList, renderFindings } from "../../review/findings-text.ts";
-import { findingById } from "../../review/history.ts";
 import { option, POSITIVE, TEXT } from "../shared/run-options.ts";
 import { findFindings, listProjectRuns } from "../shared/stored-runs.ts";
 import { COUNCIL_ARGUMENTS, DETAIL, ROLE_ARGUMENTS, RUN_ARGUMENTS, toolArguments } from "../shared/tool-request.ts";
@@ -179,7 +178,7 @@ const dismissFinding = defineTool({
   output: { finding: Finding },
   annotations: { title: "Dismiss a finding", ...CHANGES_STATE },
   async run({ id, reason, cwd }, { session }) {
-    const finding = findingById(await dismiss(await session.workspaces.open(cwd), [id], reason), id);
+    const finding = await dismiss(await session.workspaces.open(cwd), id, reason);
     return {
       text: `Dismissed ${finding.id}. The user can undo it: consilium findings reopen ${finding.id}`,
       data: { finding },

@@ -16,8 +16,8 @@ import { UsageError } from "../../platform/errors.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { createService } from "../shared/modes.ts";
 import { memberName, newsOf } from "../shared/progress.ts";
-import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
 import { isStored } from "../shared/stored-runs.ts";
+import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
 import { conclusionInBrief, figuresOf, renderToolText, withRunFacts } from "../shared/tool-text.ts";
 import type { Members } from "./members.ts";
 

@@ -59,7 +59,12 @@ export function conclusionInBrief(run: ConsiliumRun): string | undefined {
   return stripControls(paragraphs(findings, renderAbsences(run), `${scopeInBrief(review)}.`, verdictInBrief(review)));
 }
 
-export function withRunFacts(conclusion: string, result: ConsiliumResult, figures: object, withAnswers = false): string {
+export function withRunFacts(
+  conclusion: string,
+  result: ConsiliumResult,
+  figures: object,
+  withAnswers = false,
+): string {
   const { savedFile, artifacts } = result.metadata ?? {};
   const warnings = result.warnings?.map((warning) => `- ${oneLine(warning)}`).join("\n");
   return stripControls(

@@ -7,21 +7,21 @@ import { locateRun, projectRuns } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { UsageError } from "../../../platform/errors.ts";
 import { oneLine, plural } from "../../../platform/text.ts";
+import { branchScope } from "../../../repo/branch.ts";
 import { acceptFindings, baselinePath, pruneBaseline } from "../../../review/baseline.ts";
-import { dismiss, listFindings, readBranchFindings, reopen } from "../../../review/branch-findings.ts";
+import { dismissAll, listFindings, readBranchFindings, reopenAll } from "../../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../../review/finding.ts";
 import { placeOf } from "../../../review/finding-facts.ts";
 import { renderFindingList, renderFindings } from "../../../review/findings-text.ts";
-import { fixBrief, fixRequest, reviewAgain, workStateOf } from "../../../review/fix.ts";
+import { fixBrief, fixRequest, reviewsAgain, workStateOf } from "../../../review/fix.ts";
 import { findingLines } from "../../../review/lines.ts";
 import { idsToRead } from "../../../review/screen.ts";
-import { branchScope } from "../../../repo/branch.ts";
-import { findFindings } from "../../shared/stored-runs.ts";
-import { pathsFromHere } from "../deliver-report.ts";
 import { openRun } from "../../shared/modes.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { POSITIVE } from "../../shared/run-options.ts";
+import { findFindings } from "../../shared/stored-runs.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
+import { pathsFromHere } from "../deliver-report.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson, printPainted, readingWidth } from "../output.ts";
 import { councilOf, workspaceOf } from "../request.ts";
@@ -114,7 +114,7 @@ const dismissSome = defineSubCommand({
       const named = words.filter((word) => FINDING_ID.test(word)).join(" ") || "ID";
       throw new UsageError(`Say why: consilium findings dismiss ${named} --reason "TEXT"`);
     }
-    const findings = await dismiss(await workspaceOf(invocation), words, flags.reason);
+    const findings = await dismissAll(await workspaceOf(invocation), words, flags.reason);
     const ids = findings.map(({ id }) => id);
     const toShare = `To share that with your team: consilium baseline accept ${ids.join(" ")}`;
     if (flags.json) printEdited(findings);
@@ -129,7 +129,7 @@ const reopenSome = defineSubCommand({
   wordCount: [1, Number.POSITIVE_INFINITY],
   flags: SHARED_FLAGS,
   async run(invocation) {
-    const findings = await reopen(await workspaceOf(invocation), invocation.words);
+    const findings = await reopenAll(await workspaceOf(invocation), invocation.words);
     if (invocation.flags.json) printEdited(findings);
     else print(findings.map(describeReopened).join("\n"));
     return 0;
@@ -212,7 +212,7 @@ async function fixAndReview(
     const brief = await fixBrief(workspace, ids);
     if (!brief) break;
     // Without the last review the fix could not be judged, so this throws before the agent starts.
-    let reviewRequest = reviewAgain(brief);
+    let reviews = reviewsAgain(brief);
     const place = { ...workspace, cwd: brief.root, signal };
     const before = await workStateOf(place);
 
@@ -236,14 +236,18 @@ async function fixAndReview(
     }
     if (after.head !== before.head) {
       log.warn(`${harness} made a commit, though it was told not to.`);
-      reviewRequest = reviewAgain(brief, before.head);
+      reviews = reviewsAgain(brief, before.head);
     }
     const changedNothing = after.files !== undefined && after.files === before.files;
     if (changedNothing) log.warn(`${harness} changed no file.`);
 
-    const plannedReview = await plan(reviewRequest, brief.reviews[0]?.plan.cwd ?? workspace.cwd);
-    review = await runWithProgress(context, plannedReview);
-    if (!flags.json) printRun(review, flags);
+    const judged: ConsiliumRun[] = [];
+    for (const { request, cwd } of reviews) {
+      const run = await runWithProgress(context, await plan(request, cwd));
+      if (!flags.json) printRun(run, flags);
+      judged.push(run);
+    }
+    review = judged.find((run) => run.review?.verdict !== "pass") ?? judged[0];
     if (changedNothing || (await blockingIds(workspace)).length === 0) break;
   }
   if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: true });

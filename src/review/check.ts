@@ -92,7 +92,7 @@ export async function checkFindings(
       for (const { finding, isBeyondDoubt } of own) {
         const ruling = given.rulings.get(finding.id);
         if (!ruling || (isBeyondDoubt && ruling.kind === "rejected")) continue;
-        rulings.set(finding.id, { ...ruling, checkedBy: isChair ? undefined : seat.name });
+        rulings.set(finding.id, { ...ruling, checkedBy: isChair ? undefined : seat.name, checkerModel: answer.model });
       }
       same.push(...given.same);
       for (const { finding } of cases) seen.set(finding.id, { ...seen.get(finding.id), ...answer.seen[0] });

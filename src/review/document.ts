@@ -10,6 +10,7 @@ import { withoutSpace } from "../repo/brief.ts";
 import { attendanceOf, lookupList } from "../report/outline.ts";
 import type { Opinion, Review, ReviewFinding } from "./finding.ts";
 import {
+  expertName,
   isBacklog,
   otherClaims,
   otherClaimText,
@@ -70,6 +71,7 @@ export function reviewDocument(result: ReviewedResult): Block[] {
     { kind: "notices", lines: repeatedModels(experts) },
     ...findingParts({ review, experts }),
     ...part({ id: "fixed", title: `Fixed (${fixed.length})`, role: "settled", unit: "finding" }, bullets(fixedLines)),
+    only(["page", "comment"], backlogPart(result)),
     only(["page"], part({ id: "grid", title: "Who raised what" }, gridFigure(review, experts))),
     only(RUNNING_TEXT, experts.filter(({ agent }) => unreadable.includes(agent)).flatMap(unreadableAnswer)),
     ...part({ id: "lookups", title: "Looked up", role: "details", unit: "member" }, lookupList(members)),
@@ -82,8 +84,13 @@ export function withoutBacklog(review: Review): Review {
   const findings = review.findings.filter((finding) => !isBacklog(finding));
   const late = review.findings.length - findings.length;
   if (late === 0) return review;
-  const note = `Not shown: ${plural(late, "lesser finding")} on unchanged code (consilium findings).`;
+  const note = `Kept for later: ${plural(late, "lesser finding")} on unchanged code (consilium findings).`;
   return { ...review, findings, reason: `${review.reason} ${note}` };
+}
+
+function backlogPart({ review, experts }: ReviewedResult): Block[] {
+  const cards = review.findings.filter(isBacklog).map((finding) => findingCard(finding, experts, false));
+  return part({ id: "backlog", title: `On unchanged code (${cards.length})`, role: "details", unit: "finding" }, cards);
 }
 
 function scopeOf({ review, experts }: ReviewedResult): string {
@@ -136,7 +143,7 @@ export function findingCard(finding: ReviewFinding, experts: AgentResult[], isLa
   const others = otherClaims(finding);
   const otherWords = others
     .filter(({ file }) => file === undefined)
-    .map((opinion) => [`${opinion.agent}: `, ...parseSentence(opinion.claim)]);
+    .map((opinion) => [`${expertName(finding, opinion.agent)}: `, ...parseSentence(opinion.claim)]);
   const blocks = [...findingQuote(finding), ...findingGrounds(finding), ...findingFix(finding)];
   if (replacement) blocks.push(only(["page"], [{ kind: "code", text: replacement.lines.join("\n"), change: "added" }]));
   blocks.push(...others.filter(({ file }) => file !== undefined).flatMap(otherClaimBlocks));

@@ -45,26 +45,49 @@ export function severityOf({ severity }: Pick<ReviewFinding, "severity">): strin
   return severity.charAt(0).toUpperCase() + severity.slice(1);
 }
 
-/** "3 of 4 experts, from 2 model families: arch, sec (as low), ux; not raised by ba". */
+/**
+ * An expert by its model, since a seat's name, such as "failures", does not read as a member's.
+ * The seat follows where one model sat twice.
+ */
+export function expertName({ models = {} }: Pick<ReviewFinding, "models">, agent: string): string {
+  const model = Object.hasOwn(models, agent) ? models[agent] : undefined;
+  if (model === undefined || model === agent) return agent;
+  const name = shortModelName(model);
+  const isShared = Object.values(models).filter((other) => shortModelName(other) === name).length > 1;
+  return isShared ? `${name} as ${agent}` : name;
+}
+
+/** "gpt-5" for "openrouter/openai/gpt-5". */
+function shortModelName(model: string): string {
+  return model.slice(model.lastIndexOf("/") + 1);
+}
+
+function checkerName({ checkerModel, checkedBy }: Pick<ReviewFinding, "checkerModel" | "checkedBy">): string {
+  const model = checkerModel ?? checkedBy;
+  return model === undefined ? "the chair" : shortModelName(model);
+}
+
+/** "2 of 3 experts, from 2 model families: gpt-5, opus (as low); not raised by gemini". */
 export function supportOf(finding: ReviewFinding, experts: AgentResult[]): string {
   const { agents, secret, severity, dissent = [], opinions = [], ratings } = finding;
   const raisers = experts.filter(({ agent }) => agents.includes(agent));
   if (secret && raisers.length === 0) return "Found by the secret scanner";
   const names = agents.map((name) => {
     const graded = ratings?.[name] ?? opinions.find(({ agent }) => agent === name)?.severity ?? severity;
-    return graded === severity ? name : `${name} (as ${graded})`;
+    return graded === severity ? expertName(finding, name) : `${expertName(finding, name)} (as ${graded})`;
   });
   // A remembered finding was raised by the experts of an earlier run.
   const seats = Math.max(experts.length, agents.length + dissent.length);
-  const against = dissent.length > 0 ? `; not raised by ${dissent.join(", ")}` : "";
+  const silent = dissent.map((name) => expertName(finding, name));
+  const against = silent.length > 0 ? `; not raised by ${silent.join(", ")}` : "";
   return `${agents.length} of ${plural(seats, "expert")}${fromFamilies(raisers)}: ${names.join(", ")}${against}`;
 }
 
 /** "by m1, m2; confirmed by m3". */
 export function backersOf(finding: ReviewFinding): string {
   if (finding.agents.length === 0) return "by the secret scanner";
-  const raised = `by ${finding.agents.join(", ")}`;
-  return finding.confirmed ? `${raised}; confirmed by ${finding.checkedBy ?? "the chair"}` : raised;
+  const raised = `by ${finding.agents.map((agent) => expertName(finding, agent)).join(", ")}`;
+  return finding.confirmed ? `${raised}; confirmed by ${checkerName(finding)}` : raised;
 }
 
 /** What the search for its quote, the checker, the user and the baseline made of it. */
@@ -79,11 +102,11 @@ function remarksOn(standing: Standing, severity: ReviewFinding["severity"]): str
       return [];
     case "confirmed":
       if (isMarkedDown({ standing, severity })) {
-        return [remark(`Marked down to ${standing.severity} by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+        return [remark(`Marked down to ${standing.severity} by ${checkerName(standing)}`, standing.reason)];
       }
-      return [remark(`Confirmed by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+      return [remark(`Confirmed by ${checkerName(standing)}`, standing.reason)];
     case "rejected":
-      return [remark(`Rejected by ${standing.checkedBy ?? "the chair"}`, standing.reason)];
+      return [remark(`Rejected by ${checkerName(standing)}`, standing.reason)];
     case "unverified":
       return [remark("Unverified", standing.reason), ...remarksOn(standing.ruling, severity)];
     case "dismissed":

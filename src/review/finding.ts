@@ -59,6 +59,8 @@ export const ReviewFindingSchema = v.object({
   agents: v.array(v.string()),
   /** The model family of each of them. */
   families: v.optional(v.record(v.string(), v.string())),
+  /** The model of each expert who raised it or read its code. */
+  models: v.optional(v.record(v.string(), v.string())),
   /** Experts who read the same code and did not raise it. */
   dissent: v.optional(v.array(v.string())),
   /** What its other experts said, where their words or severity differ. `severity` above is the highest given. */
@@ -98,6 +100,8 @@ export const ReviewFindingSchema = v.object({
   ),
   /** The expert who checked it, where that was not the chair. */
   checkedBy: v.optional(v.string()),
+  /** The model that answered as the checker. */
+  checkerModel: v.optional(v.string()),
   /** Only audits of attached files have raised it, so it does not count against a change. */
   audit: v.optional(v.boolean()),
   /** Found by the secret scanner, not by a model. */

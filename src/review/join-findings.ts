@@ -37,6 +37,7 @@ function join(lead: Finding, other: Finding): Finding {
     severity,
     agents,
     families: { ...lead.families, ...other.families },
+    models: { ...other.models, ...lead.models },
     standing: standingOfBoth(lead, other),
     ratings: Object.values(ratings).some((rating) => rating !== severity) ? ratings : undefined,
     dissent: dissent?.length ? dissent : undefined,

@@ -5,6 +5,7 @@ import type { AgentResult } from "../council/result.ts";
 import type { Block } from "../document/blocks.ts";
 import { type Html, html, scrollingTable, sentence, tableHead } from "../document/html.ts";
 import { plural } from "../platform/text.ts";
+import { nameWithModel } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
 import { severityOf, stands } from "./finding-facts.ts";
 
@@ -38,7 +39,8 @@ ${HIDING_RULES.join("\n")}
 @media print { .filters, #findings::after { display: none } }`;
 
 const GRID_STYLES = `
-#grid tr > :not(:first-child) { padding-inline: 0.6rem; text-align: center; vertical-align: middle; white-space: nowrap }
+#grid tr > :not(:first-child) { padding-inline: 0.6rem; text-align: center; vertical-align: middle }
+#grid td { white-space: nowrap }
 #grid td { width: 5.5rem; font-size: 1.125rem; line-height: 1 }
 #grid td.muted { font-size: 0.75rem }
 #grid tbody th { min-width: 11rem; padding-left: 6rem; font-weight: 400 }
@@ -89,7 +91,7 @@ export function gridFigure({ findings, unreadable }: Review, experts: AgentResul
 <th scope="row"><span class="badge">${severityOf(finding)}</span><a href="#${anchorAt(index)}">${sentence(finding.claim)}</a></th>
 ${experts.map((expert) => gridCell(finding, expert, unreadable))}</tr>`,
   );
-  const head = tableHead(["Finding", ...experts.map(({ agent }) => agent)]);
+  const head = tableHead(["Finding", ...experts.map(nameWithModel)]);
   const table = scrollingTable("Findings by expert", html`${head}<tbody>${rows}</tbody>`);
   return [{ kind: "figure", html: table, styles: GRID_STYLES }];
 }

@@ -24,7 +24,7 @@ import {
 } from "./follow-findings.ts";
 import { decideGate, type Evidence, ranked } from "./gate.ts";
 import type { ReviewHistory } from "./history.ts";
-import { withBaseline } from "./identity.ts";
+import { type Candidate, withBaseline } from "./identity.ts";
 import {
   type ReviewInput,
   ReviewInputSchema,
@@ -118,11 +118,19 @@ async function secondAsk({ plan, snapshot }: Council<ReviewInput>, text: string)
 async function gatherFindings({ plan, snapshot }: Council<ReviewInput>, replies: Replies): Promise<Findings> {
   const { brief, input } = plan;
   const families = Object.fromEntries(replies.experts.map((expert) => [expert.agent, familyOf(expert)]));
-  const raised = withValueDigests(await collectFindings(brief, replies.answers, families, snapshot), brief);
+  const collected = await collectFindings(brief, replies.answers, families, snapshot);
+  const raised = withValueDigests(collected, brief).map((each) => withModels(each, replies.experts));
   const { candidates, ...followed } = await followFindings(raised, plan, snapshot, reviewedFiles(replies.coverage));
   const located = candidates.map((each) => withLocationHints(each, plan));
   const fingerprinted = withBaseline(located, input);
   return { ...followed, current: identify(fingerprinted, input.recalled?.history.findings) };
+}
+
+/** A finding outlives its run, and a later council may seat other models under the same names. */
+function withModels({ finding, members }: Candidate, experts: Answer[]): Candidate {
+  const named = [...finding.agents, ...(finding.dissent ?? [])];
+  const pairs = experts.flatMap(({ agent, model }) => (model && named.includes(agent) ? [[agent, model]] : []));
+  return { finding: pairs.length > 0 ? { ...finding, models: Object.fromEntries(pairs) } : finding, members };
 }
 
 async function check(council: Council<ReviewInput>, found: Findings, { experts }: Replies): Promise<Findings> {

@@ -4,9 +4,9 @@
 import { ansi, fitText, type Paint } from "../document/terminal.ts";
 import { oneLine, plural, stripControls } from "../platform/text.ts";
 import type { SkippedFile } from "../repo/brief.ts";
-import { groupOf, type ReviewedResult, repeatedModels } from "./document.ts";
-import type { Review, ReviewFinding } from "./finding.ts";
-import { backersOf, placeOf, reviewHeadline, rulingsOf, stands } from "./finding-facts.ts";
+import { groupOf, type ReviewedResult, repeatedModels, withoutBacklog } from "./document.ts";
+import { isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
+import { backersOf, isBacklog, otherClaims, otherClaimText, placeOf, reviewHeadline, rulingsOf, stands } from "./finding-facts.ts";
 
 /** A finding between reviews may know that its code has been edited. */
 type Shown = ReviewFinding & { codeChanged?: true };
@@ -22,7 +22,7 @@ interface Layout {
 }
 
 /** The most lines that each piece of a finding takes. */
-const MOST_LINES = { setAside: 1, lesser: 2, claim: 4, quote: 3, trigger: 3 };
+const MOST_LINES = { setAside: 1, joined: 1, lesser: 2, claim: 4, quote: 3, trigger: 3 };
 const INDENT = "  ";
 
 /** The groups of a report, and the fixed findings, with what matters most at the end. */
@@ -38,7 +38,7 @@ const ORDER = [
 
 /** What was left unread, and the findings. */
 export function reviewInBrief({ review, experts }: ReviewedResult, width: number): string {
-  const { findings, fixed = [], previous, coverage } = review;
+  const { findings, fixed = [], previous, coverage } = withoutBacklog(review);
   const sections = [
     unreadSection(coverage.skipped, width),
     findingsInBrief([...fixed, ...findings], { width, marksNew: previous !== undefined }),
@@ -53,7 +53,10 @@ export function findingsInBrief(findings: Shown[], layout: Layout): string {
   for (const title of ORDER) {
     const group = findings.filter((finding) => titleOf(finding) === title);
     if (group.length === 0) continue;
-    const entries = group.map((finding) => (finding.blocking ? blockingEntry : lesserEntry)(finding, layout));
+    const entries = group.flatMap((finding) => [
+      finding.blocking ? blockingEntry(finding, layout) : lesserEntry(finding, layout),
+      ...joinedLines(finding, layout),
+    ]);
     sections.push([ansi.bold(`${title} (${group.length})`), ...entries].join("\n"));
   }
   return sections.join("\n\n");
@@ -81,10 +84,17 @@ function blockingEntry(finding: Shown, layout: Layout): string {
   return lines.join("\n");
 }
 
+/** The other places of a finding that the check joined. Each may need a fix of its own. */
+function joinedLines(finding: Shown, { width }: Layout): string[] {
+  const joined = stands(finding) ? otherClaims(finding).filter(({ file }) => file !== undefined) : [];
+  return joined.map((other) => indented(oneLine(otherClaimText(other)), width, MOST_LINES.joined));
+}
+
 /** "F3fa9c1 high src/db.ts:42 (new)". */
 function headOf(finding: Shown, { marksNew, marksAudits }: Layout): string {
-  const { id, severity, status, codeChanged, audit } = finding;
+  const { id, severity, status, codeChanged, audit, checkSeverity = severity } = finding;
   const marks = [
+    !isAtLeast(checkSeverity, severity) && `marked down to ${checkSeverity}`,
     marksNew && status === "new" && stands(finding) && "new",
     marksAudits && audit && "audit",
     codeChanged && "edited since",
@@ -142,7 +152,7 @@ const VERDICT_PAINTS = { pass: ansi.green, fail: ansi.red, inconclusive: ansi.ye
 
 export function verdictInBrief(review: Review): string {
   const headline = VERDICT_PAINTS[review.verdict](`${reviewHeadline(review)}.`);
-  return `${ansi.bold(headline)} ${oneLine(review.reason)}`;
+  return `${ansi.bold(headline)} ${oneLine(withoutBacklog(review).reason)}`;
 }
 
 const MOST_SUGGESTED = 5;
@@ -150,6 +160,6 @@ const MOST_SUGGESTED = 5;
 /** The ids that are worth reading next: those that block, or else the first that stand. */
 export function idsToRead(findings: ReviewFinding[]): string[] {
   const blocking = findings.filter((finding) => finding.blocking);
-  const worthIt = blocking.length > 0 ? blocking : findings.filter(stands);
+  const worthIt = blocking.length > 0 ? blocking : findings.filter((each) => stands(each) && !isBacklog(each));
   return worthIt.flatMap(({ id }) => id ?? []).slice(0, MOST_SUGGESTED);
 }

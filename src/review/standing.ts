@@ -8,6 +8,7 @@ interface Check {
   reason?: string;
   /** Absent where the chair checked it. */
   checkedBy?: string;
+  checkerModel?: string;
   /** The code that the checker quoted, as it was found. */
   evidence?: ReviewFinding["evidence"];
 }
@@ -53,6 +54,7 @@ type Flags = Pick<
   | "checkSeverity"
   | "evidence"
   | "checkedBy"
+  | "checkerModel"
 >;
 
 /** A finding that may have no id yet. `accepted` is no part of its standing, since the baseline changes by itself. */
@@ -188,7 +190,7 @@ function flagsOf(standing: Standing): Flags {
         ...(standing.misquoted && { misquoted: true }),
       };
     default: {
-      const { kind, reason, evidence, checkedBy } = standing;
+      const { kind, reason, evidence, checkedBy, checkerModel } = standing;
       return {
         grounded: true,
         ...(kind === "confirmed" && { confirmed: true }),
@@ -197,6 +199,7 @@ function flagsOf(standing: Standing): Flags {
         ...(reason && { chairReason: reason }),
         ...(evidence && { evidence }),
         ...(checkedBy && { checkedBy }),
+        ...(checkerModel && { checkerModel }),
       };
     }
   }
@@ -204,7 +207,8 @@ function flagsOf(standing: Standing): Flags {
 
 /** The standing of a finding in a result or a stored history. Only a history has `withdrawn`. */
 export function standingOf(flags: Flags & { withdrawn?: boolean }): Standing {
-  const check = { reason: flags.chairReason, evidence: flags.evidence, checkedBy: flags.checkedBy };
+  const { chairReason: reason, evidence, checkedBy, checkerModel } = flags;
+  const check = { reason, evidence, checkedBy, checkerModel };
   let ruling: Ruling = { kind: "unchecked", ...check };
   if (flags.confirmed) ruling = { kind: "confirmed", ...check, severity: flags.checkSeverity };
   if (flags.rejected) ruling = { kind: "rejected", ...check, withdrawn: flags.withdrawn };

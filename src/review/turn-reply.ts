@@ -3,7 +3,7 @@
 import { paragraphs } from "../platform/prompt.ts";
 import { gistOf, oneLine, plural } from "../platform/text.ts";
 import type { ReviewFinding } from "./finding.ts";
-import { isBacklog, placeOf, reviewHeadline, stands } from "./finding-facts.ts";
+import { isBacklog, otherClaims, otherClaimText, placeOf, reviewHeadline, stands } from "./finding-facts.ts";
 import type { ReviewRun } from "./input.ts";
 
 /** How often one prompt of the user's can have the agent sent back, so that a turn always ends. */
@@ -113,7 +113,10 @@ function listFindings(reviews: TurnReview[]): string {
     let unlisted = 0;
     for (const finding of blockingIn(reviewed)) {
       const { id, severity, claim, trigger, fix } = finding;
-      const line = JSON.stringify({ id, severity, in: reviewed.keptIn, at: placeOf(finding), claim, trigger, fix });
+      const joined = otherClaims(finding).filter(({ file }) => file !== undefined);
+      const also = joined.length > 0 ? joined.map(otherClaimText) : undefined;
+      const at = placeOf(finding);
+      const line = JSON.stringify({ id, severity, in: reviewed.keptIn, at, claim, trigger, fix, also });
       room -= line.length + 1;
       if (room < 0) unlisted++;
       else lines.push(line);

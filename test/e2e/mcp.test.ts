@@ -82,7 +82,7 @@ test("answers a call of 1.4.1 in its layout, with rising progress, and follows i
   const args = { task: "Design a cache", experts: ["arch", "sec"], timeout_ms: 100_000, consensus: true, chair: "" };
   const { isError, text, data } = await host.call(
     "consilium_run",
-    { ...args, preset: null, output_file: "out/plan.json", format: "json", artifacts: true },
+    { ...args, preset: null, output_file: "out/plan.json", format: "json", artifacts: true, detail: true },
     { onprogress: (update) => updates.push(update) },
   );
   expect(isError).toBeUndefined();
@@ -204,7 +204,14 @@ test("reviews the workspace's change, counts the caller's vote, and compares", a
     model === "chair" ? ruleOnAll(prompt, "confirm", "Yes.") : reply(INJECTION);
   const review = await host.call("consilium_review", { fail_on: "high" });
   expect(review.isError).toBeUndefined();
-  expect(review.data.review).toMatchObject({
+  const [{ id }] = review.data.review.findings;
+  expect(review.data.review.verdict).toBe("fail");
+  expect(review.text).toContain(INJECTION.claim);
+  expect(review.data.text).toContain(INJECTION.claim);
+  expect(JSON.stringify(review)).not.toContain(INJECTION.fix);
+  expect((await host.call("consilium_findings", { ids: [id] })).text).toContain(INJECTION.fix);
+  const whole = await host.call("consilium_wait", { run_id: review.data.run_id, detail: true });
+  expect(whole.data.review).toMatchObject({
     verdict: "fail",
     findings: [{ file: "src/users.js", line: 2, grounded: true, agents: ["arch", "sec"] }],
   });

@@ -59,14 +59,14 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
 
   const conclusion = isKept ? conclusionInBrief(run) : undefined;
   if (conclusion === undefined) return whole;
-  const briefText = paragraphs(conclusion, howToReadMore(run));
+  const more = howToReadMore(run);
   const outcome = {
     advice: advice && { positions: advice.positions, actions: advice.actions },
     review: review && { verdict: review.verdict, reason: review.reason, findings: review.findings.map(outlineOf) },
   };
   const brief = {
-    text: withRunFacts(briefText, { ...run, warnings }, figures),
-    data: { ...facts, text: briefText, ...outcome },
+    text: withRunFacts(paragraphs(conclusion, more), { ...run, warnings }, figures),
+    data: { ...facts, text: conclusion, more, ...outcome },
   };
   return { ...whole, brief };
 }
@@ -76,9 +76,9 @@ export function outlineOf({ id, status, severity, blocking, file, line }: Review
   return { id, status, severity, blocking, file, line };
 }
 
-function howToReadMore({ id, review }: ConsiliumRun): string | false {
+function howToReadMore({ id, review }: ConsiliumRun): string | undefined {
   if (!review) return `For every expert's answer, call consilium_wait with run_id "${id}" and detail: true.`;
-  return review.findings.length > 0 && READ_FINDINGS;
+  return review.findings.length > 0 ? READ_FINDINGS : undefined;
 }
 
 export const READ_FINDINGS = "For a finding's evidence and fix, call consilium_findings with its id in ids.";

@@ -96,7 +96,8 @@ export function toStored(finding: Finding, gate: Gate): StoredFinding {
 
 export function fromStored(stored: StoredFinding): Finding {
   const { status, dismissReason, grounded, unverified, misquoted, blocking, ...withCheck } = stored;
-  const { confirmed, rejected, withdrawn, chairReason, checkSeverity, evidence, checkedBy, checkerModel, ...details } = withCheck;
+  const { confirmed, rejected, withdrawn, chairReason, checkSeverity, evidence, checkedBy, checkerModel, ...details } =
+    withCheck;
   return { ...details, standing: standingOf(stored), isNew: status === "new" };
 }
 

@@ -6,7 +6,16 @@ import { oneLine, plural, stripControls } from "../platform/text.ts";
 import type { SkippedFile } from "../repo/brief.ts";
 import { groupOf, type ReviewedResult, repeatedModels, withoutBacklog } from "./document.ts";
 import { isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
-import { backersOf, isBacklog, otherClaims, otherClaimText, placeOf, reviewHeadline, rulingsOf, stands } from "./finding-facts.ts";
+import {
+  backersOf,
+  isBacklog,
+  otherClaims,
+  otherClaimText,
+  placeOf,
+  reviewHeadline,
+  rulingsOf,
+  stands,
+} from "./finding-facts.ts";
 
 /** A finding between reviews may know that its code has been edited. */
 type Shown = ReviewFinding & { codeChanged?: true };

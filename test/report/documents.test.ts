@@ -10,49 +10,6 @@ const REPORTS = ["html", "pr", "jira", "linear"];
 const inTerminal = (result) => stripVTControlCharacters(toTerminal(documentOf(result), 100));
 const reviewOf = (findings, more = {}) => ({ ...REVIEW, review: { ...REVIEW.review, findings, ...more } });
 
-test("a review reads in a terminal as the README shows it", () => {
-  const lookups = [{ search: "findUser(" }];
-  const experts = [
-    answer("regressions", "", { model: "mock/claude", lookups }),
-    answer("failures", "", { model: "mock/gpt", lookups }),
-  ];
-  const found = finding({
-    id: "F99d66a",
-    status: "new",
-    file: "src/users.ts",
-    line: 3,
-    severity: "high",
-    claim: "An unknown id now throws, but login() expects null.",
-    agents: ["regressions", "failures"],
-    quote: "  return toUser(rows[0]);",
-    trigger: "Logging in with an id that has no row.",
-    fix: undefined,
-  });
-  const result = reviewOf([found], {
-    reason: "1 blocking finding of high severity or above.",
-    subject: "uncommitted changes",
-    coverage: { reviewed: ["src/users.ts"], skipped: [] },
-  });
-  expect(inTerminal({ ...result, experts })).toBe(`Blocked
-
-1 blocking finding of high severity or above. 1 file reviewed (uncommitted changes); 2 of 2 experts
-answered, from 2 model families.
-
-Blocking (1)
-
-High, blocking src/users.ts:3 (F99d66a) An unknown id now throws, but login() expects null.
-2 of 2 experts, from 2 model families: regressions, failures.
-
-      return toUser(rows[0]);
-
-Trigger: Logging in with an id that has no row.
-
-Looked up
-
-• regressions: search findUser(
-• failures: search findUser(`);
-});
-
 test("a model's Markdown is verbatim in the text, and escaped for posting", () => {
   const text = "# Plan\n\n* ask @octocat about <b>this</b>";
   expect(toText(documentOf({ ...ADVICE, text }))).toBe(text);

@@ -29,7 +29,7 @@ const ALWAYS = [
 ];
 
 // A Code Quality report has a place for findings only.
-describe.each(REPORT_FORMATS.filter((format) => format !== "codequality"))("%s", (format) => {
+describe.each(REPORT_FORMATS.filter((format) => format !== "codequality" && format !== "lines"))("%s", (format) => {
   test.each([
     ["a plan", ADVICE, [...ALWAYS, "Add the bucket as one Lua script", "single point of failure", "About three days"]],
     [

@@ -220,7 +220,7 @@ test("a later review keeps a lesser finding on unchanged code without showing it
     const { review, text } = await council.review();
     expect(review.findings.map(({ late }) => late)).toEqual([undefined, true, undefined]);
     expect(text).toContain(headline);
-    expect(text).toContain("Not shown: 1 lesser finding");
+    expect(text).toContain("Kept for later: 1 lesser finding");
     expect(text).not.toContain(DIVISION.claim);
   }
   expect((await fixBrief(council.workspace(), [])).text).toContain(DIVISION.claim);

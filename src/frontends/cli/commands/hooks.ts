@@ -111,7 +111,9 @@ async function runGitHook(place: Place, action: GitAction, failOpen: boolean): P
       ...failed.map(({ id }) => `To accept them: consilium baseline accept ${id}`),
       bypassOf(action),
     ];
-    log.fail(lines.join("\n"));
+    // At a terminal the review has just ended with its verdict and the next command.
+    if (process.stdout.isTTY) print(BYPASS);
+    else log.fail(lines.join("\n"));
     return BLOCKED;
   }
   if (runs.every((run) => run?.success)) return 0;

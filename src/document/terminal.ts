@@ -1,7 +1,6 @@
 // Writes a document for a terminal: wrapped to its width, and in colour.
 
 import { colors } from "consola/utils";
-import truncatedWidth from "fast-string-truncated-width";
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
 import { clip, stripControls } from "../platform/text.ts";
@@ -137,10 +136,9 @@ export function fitText(text: string, width: number, { lines = Number.POSITIVE_I
   return (rest ? [...whole, cutToWidth(rest, room)] : whole).join(`\n${hanging}`);
 }
 
+/** fast-string-truncated-width 3 cuts too late after a letter that is not Latin, so this takes a first wrapped line. */
 export function cutToWidth(text: string, columns: number): string {
-  const { index, ellipsed } = truncatedWidth(text, { limit: columns, ellipsis: "…" });
-  if (!ellipsed) return text;
-  const kept = text.slice(0, index);
-  // The cut may have taken the end of a colour with it.
-  return kept.includes("\x1b") ? `${kept}…${ansi.reset("")}` : `${kept}…`;
+  if (stringWidth(text) <= columns) return text;
+  const [opening] = wrapAnsi(text, Math.max(1, columns - 1), { hard: true, wordWrap: false, trim: false }).split("\n");
+  return `${opening}…`;
 }

@@ -80,7 +80,10 @@ async function seatAndRecall(
   gate: ReviewInput,
   planner: Planner,
 ): Promise<Seating & { recalled?: Recalled }> {
-  const recallFor = ({ seats }: Seating) => recall({ request, material, seats, gate }, planner);
+  const recallFor = ({ seats }: Seating) =>
+    material.brief.change
+      ? recall({ request, material, seats, gate }, planner)
+      : recallAudit(request, material, planner);
   const memory = recentCouncil(request, material.gathered?.paths ?? [], planner);
   const recent = memory?.read();
   const recalled = recent && (await recallFor(recent));

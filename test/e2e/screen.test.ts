@@ -32,7 +32,7 @@ async function atTerminal(box, args: string[], end: RegExp) {
 
 test("a review ends with its verdict and a command that shows the rest", async () => {
   await using box = await project();
-  const screen = await atTerminal(box, REVIEW, /Next: .*\n/);
+  const screen = await atTerminal(box, REVIEW, /Next: .*\r\n/);
   const [, id] = /Next: consilium findings show (\w+)\n$/.exec(screen);
   const steady = screen.replace(/F[\da-f]{6}/g, "ID").replace(/[\d.]+ s\b/g, "TIME");
   expect(steady.slice(steady.indexOf("Not blocking"))).toBe(`Not blocking (1)

@@ -17,6 +17,7 @@ const inBrief = (findings, width = 80) => stripControls(findingsInBrief(findings
 
 test.each([
   ["words", "many words ".repeat(200)],
+  ["Cyrillic", "ошибка в коде ".repeat(200)],
   ["wide letters", "缺陷".repeat(500)],
   ["lines and controls", "one\n\u001b[2Jtwo\r\n\tthree ".repeat(100)],
 ])("a finding keeps to its lines and to the width, however long its text of %s", (_, long) => {

@@ -71,7 +71,7 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   return { ...whole, brief };
 }
 
-/** What a program needs to act on a finding. Its words are in the text. */
+/** What a program needs to act on a finding. */
 export function outlineOf({ id, status, severity, blocking, file, line }: ReviewFinding): object {
   return { id, status, severity, blocking, file, line };
 }

@@ -138,7 +138,7 @@ const findings = defineTool({
     ...DETAIL,
     ...CWD,
   },
-  output: { findings: v.array(Finding), text: v.optional(v.string()) },
+  output: { findings: v.array(Finding) },
   annotations: { title: "List findings", ...READS_ONLY },
   async run({ ids = [], all, cwd }, { session }) {
     const workspace = await session.workspaces.open(cwd);
@@ -149,7 +149,8 @@ const findings = defineTool({
     const list = await listFindings(workspace, all);
     const listed = stripControls(renderFindingList(list));
     const text = paragraphs(listed, list.findings.length > 0 && READ_FINDINGS);
-    const brief = { text, data: { ...list, findings: list.findings.map(outlineOf), text } };
+    const outlines = list.findings.map((finding) => ({ ...outlineOf(finding), claim: finding.claim }));
+    const brief = { text, data: { ...list, findings: outlines } };
     return { text: renderFindings(list.findings) || listed, data: list, brief };
   },
 });

@@ -6,7 +6,7 @@ import type { Job } from "../../council/runs/job.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome } from "../../report/markdown.ts";
-import type { ReviewFinding } from "../../review/finding.ts";
+import type { Review, ReviewFinding } from "../../review/finding.ts";
 import { describe } from "../shared/progress.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import { isStored } from "../shared/stored-runs.ts";
@@ -62,7 +62,7 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   const more = howToReadMore(run);
   const outcome = {
     advice: advice && { positions: advice.positions, actions: advice.actions },
-    review: review && { verdict: review.verdict, reason: review.reason, findings: review.findings.map(outlineOf) },
+    review: review && outlineOfReview(review),
   };
   const brief = {
     text: withRunFacts(paragraphs(conclusion, more), { ...run, warnings }, figures),
@@ -71,9 +71,14 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   return { ...whole, brief };
 }
 
+function outlineOfReview({ verdict, reason, previous, findings, fixed }: Review): object {
+  return { verdict, reason, previous, findings: findings.map(outlineOf), fixed: fixed?.map(outlineOf) };
+}
+
 /** What a program needs to act on a finding. */
-export function outlineOf({ id, status, severity, blocking, file, line }: ReviewFinding): object {
-  return { id, status, severity, blocking, file, line };
+export function outlineOf(finding: ReviewFinding): object {
+  const { id, status, severity, blocking, file, line, rejected, accepted, unverified } = finding;
+  return { id, status, severity, blocking, file, line, rejected, accepted, unverified };
 }
 
 function howToReadMore({ id, review }: ConsiliumRun): string | undefined {

@@ -111,8 +111,8 @@ async function runGitHook(place: Place, action: GitAction, failOpen: boolean): P
       ...failed.map(({ id }) => `To accept them: consilium baseline accept ${id}`),
       bypassOf(action),
     ];
-    // At a terminal the review has just ended with its verdict and the next command.
-    if (process.stdout.isTTY) print(BYPASS);
+    // At a terminal a lone review has just ended with its verdict and the next command.
+    if (process.stdout.isTTY && runs.length === 1) print(bypassOf(action));
     else log.fail(lines.join("\n"));
     return BLOCKED;
   }

@@ -120,7 +120,7 @@ function chairOpening(plan: RunPlan, config: Config): Message[] | undefined {
 }
 
 /** After these a chair may still answer from the notes alone. After any other failure it would only fail again. */
-const FAULTS_OF_THE_QUESTION: AgentResult["errorCode"][] = ["EMPTY_RESPONSE", "CONTEXT_OVERFLOW"];
+const FAULTS_OF_THE_QUESTION: AgentResult["errorCode"][] = ["EMPTY_RESPONSE", "CONTEXT_OVERFLOW", "DEADLINE"];
 
 async function askChairWithNotes(
   council: Council,

@@ -253,7 +253,11 @@ test("a run of 1.4.1 loads whole and can be replayed", async () => {
   const { version, id, models, chairAgent, consensus, ...original } = JSON.parse(
     readFileSync(join(FIXTURES, "version-1/run.json"), "utf8"),
   );
+  // 1.4.1 wrote a total of 0 where a cost was unknown.
+  delete original.usage.cost;
+  delete original.metadata.cost.spent;
   expect(publicRunOf(run)).toMatchObject(original);
+  expect(run.usage.cost).toBeUndefined();
   expect(run).toMatchObject({ chair: { agent: chairAgent }, metadata: { models, consensus } });
 
   await council.run({ previous: { use: "replay", run } });

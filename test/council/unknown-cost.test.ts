@@ -12,5 +12,5 @@ test.each([
     usage: { inputTokens: 10, cost: model === "a/m1" ? first : others },
   }));
   const { usage, metadata } = await council.run();
-  expect([usage.inputTokens, usage.cost, metadata.cost.spent]).toEqual([50, total, total]);
+  expect([usage.inputTokens, usage.cost, metadata.cost.spent]).toEqual([60, total, total]);
 });

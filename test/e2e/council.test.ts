@@ -11,7 +11,7 @@ import { expectCouncilOfFour } from "./on-opencode.ts";
 
 const ESC = "\x1b";
 
-test("four experts answer at once and the chair makes one plan, in five requests that leave nothing behind", () =>
+test("four experts answer at once and the chair makes one plan, in six requests that leave nothing behind", () =>
   expectCouncilOfFour("v2"));
 
 describe.each([
@@ -26,12 +26,12 @@ describe.each([
       script: ({ model }) => (model === "m1" ? "In time." : { end: "stall" }),
     });
     const { child, output, done } = box.start([...council, "task"]);
-    await until(() => box.server.requests.length === 4 && output.stderr.includes("arch: answered"));
+    await until(() => box.server.requests.length === 5 && output.stderr.includes("arch: answered"));
     child.kill(signal);
     const { code, stdout } = await done;
 
     await until(() => box.processes().length === 0 && box.server.requests.every(({ closed }) => closed));
-    expect(box.server.requests).toHaveLength(4);
+    expect(box.server.requests).toHaveLength(5);
     if (signal !== "SIGKILL") expect([code, stdout]).toEqual([1, expect.stringMatching(/CANCELLED.*In time\./s)]);
     if (harness === "OpenCode") expect(await storedSessions(box, "v2")).toEqual([]);
     expect((await box.run(["runs", "show"])).stdout).toContain("In time.");
@@ -43,8 +43,9 @@ test("with no config it runs on OpenCode's default model, warns, and gives the t
   const { code, stdout, stderr } = await box.run(["A task"]);
 
   expect(code).toBe(0);
-  expect(box.server.requests.map(({ model }) => model)).toEqual(Array(5).fill("m1"));
-  expect(stdout).toMatch(/^Answer from m1\.\n\n4 of 4 answered · [\d.]+ s · 6,000 tokens · \$0\.0285\n$/);
+  expect(box.server.requests.map(({ model }) => model)).toEqual(Array(6).fill("m1"));
+  expect(stdout).toStartWith("Answer from m1.\n\n## Each expert's position\n\n- **Architecture** (mock/m1): Answer");
+  expect(stdout).toMatch(/\n\n4 of 4 answered · [\d.]+ s · 7,200 tokens · \$0\.0342\n$/);
   expect(stderr).toContain("one model is a weak council");
   expect(stderr).toContain("sec: answered in");
 });
@@ -62,7 +63,7 @@ test("a pipe and a file get plain text, without a model's escape sequences", asy
   const { code, stdout, stderr } = await box.run([...SCRIPTED_COUNCIL, "-o", "out/plan.md", "task"]);
 
   expect(code).toBe(0);
-  expect(stdout).toStartWith("## Plan\nUse a bucket.\n\n4 of 4 answered");
+  expect(stdout).toStartWith("## Plan\nUse a bucket.\n\n## Each expert's position");
   expect(stderr + box.read("out/plan.md")).not.toContain(ESC);
   expect(box.read("out/plan.md")).toContain("### ba (mock:m3)");
 });
@@ -98,7 +99,13 @@ test("--silent prints only the result", async () => {
   await using box = await createScriptedSandbox();
   expect(await box.run(["-s", "-f", "markdown", ...SCRIPTED_PAIR, "task"])).toMatchObject({
     code: 0,
-    stdout: "Answer from chair.\n",
+    stdout: `Answer from chair.
+
+## Each expert's position
+
+- **Architecture** (mock:m1): Answer from m1.
+- **Security** (mock:m2): Answer from m2.
+`,
     stderr: "",
   });
 });
@@ -114,14 +121,8 @@ test("--verbose prints raw events, and a closed pipe is no fault", async () => {
     .filter((line) => !line.startsWith("warning: mock is a custom command"));
   expect([code, lines.pop()]).toEqual([0, expect.stringContaining("runs show")]);
   expect(lines.shift()).toContain("--resume");
-  expect(lines.map((line) => JSON.parse(line).type)).toEqual([
-    "expert_start",
-    "expert_start",
-    "expert_end",
-    "expert_end",
-    "chair_start",
-    "chair_end",
-  ]);
+  const types = lines.map((line) => JSON.parse(line).type);
+  expect(types).toEqual(["expert_start", "expert_start", "expert_end", "expert_end", "chair_start", "chair_end"]);
 });
 
 test("--untrusted loads none of the folder's config, plugins or rules, which a plain run does", async () => {
@@ -136,7 +137,7 @@ test("--untrusted loads none of the folder's config, plugins or rules, which a p
   box.write("consilium.json", { language: "Klingon" });
   const traces = async (...flags) => {
     expect((await box.run([...flags, "--tools", "agent", "-e", "arch", "-m", "mock/m1", "task"])).code).toBe(0);
-    const sent = box.server.requests.splice(0)[0].text;
+    const sent = box.server.requests.splice(0).at(-1).text;
     return [existsSync(made), sent.includes("RULE OF THE FOLDER"), sent.includes("Klingon")];
   };
   expect(await traces("--untrusted")).toEqual([false, false, false]);

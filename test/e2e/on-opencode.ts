@@ -19,7 +19,7 @@ export function redirected(box, name) {
 export async function expectCouncilOfFour(opencode: "v1" | "v2") {
   await using box = await createSandbox({ opencode });
   box.server.script = async ({ model }) => {
-    await until(() => box.server.requests.length >= 4);
+    await until(() => box.server.requests.length >= 5);
     return `Answer from ${model}.`;
   };
   box.write("secret.txt", "never inlined");
@@ -40,14 +40,14 @@ export async function expectCouncilOfFour(opencode: "v1" | "v2") {
       attempt: 0,
     })),
     chair: { agent: "consilium", model: "mock/chair#high" },
-    usage: { inputTokens: 4500, outputTokens: 750, reasoningTokens: 250, cacheReadTokens: 500, cacheWriteTokens: 0 },
+    usage: { inputTokens: 5400, outputTokens: 900, reasoningTokens: 300, cacheReadTokens: 600, cacheWriteTokens: 0 },
   });
-  expect(json.metadata.cost.spent).toBeCloseTo(5 * COST_OF_A_CALL);
-  expect(box.server.requests).toHaveLength(5);
-  for (const { prompt, text, body, model } of box.server.requests) {
-    expect(prompt).toContain(task);
+  expect(json.metadata.cost.spent).toBeCloseTo(6 * COST_OF_A_CALL);
+  expect(box.server.requests).toHaveLength(6);
+  for (const [at, { text, body }] of box.server.requests.entries()) {
+    expect(text).toContain(task);
     expect(text).not.toContain("never inlined");
-    expect([body.reasoning_effort, text.includes("Answer from")]).toEqual(["high", model === "chair"]);
+    expect([body.reasoning_effort, text.includes("Answer from")]).toEqual(["high", at === 5]);
   }
   await until(() => box.processes().length === 0);
   expect(readdirSync(box.work)).toEqual(["secret.txt"]);

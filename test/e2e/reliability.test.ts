@@ -30,12 +30,12 @@ test("one council outlasts long and short limits, a refusal and a timeout, and k
   const { code, json, stderr } = await box.run(["Design a limiter", "--json"]);
   const [arch, ux] = json.experts;
 
-  expect([code, json.text]).toEqual([0, "Answer 1 from chair."]);
+  expect([code, json.text]).toEqual([0, "Answer 2 from chair."]);
   expect([...json.experts, json.chair].map(history)).toEqual([
     ["mock/m1 RATE_LIMITED", "spare/s1 answered"],
     ["mock/m2 RATE_LIMITED", "mock/m2 answered"],
     ["mock/m3 TIMEOUT", "spare/s2 TIMEOUT"],
-    ["spare/s3 PROVIDER_REFUSED", "mock/chair answered"],
+    ["spare/s3 PROVIDER_REFUSED", "mock/chair answered", "mock/chair answered"],
   ]);
   expect(["m1", "m5", "s3"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 0, 1]);
   expect(arch.attempts[0].retryAfterMs).toBeWithin(3_500_000, 3_600_001);

@@ -17,13 +17,19 @@ async function watched(box, args) {
   return Object.assign(outcome, { requests, models: requests.map(({ model }) => model).sort() });
 }
 
-/** A run in which two of four experts have answered, and the others never will. */
+function isChairsAnswerStored(box) {
+  const [id] = readdirSync(storeOf(box));
+  return box.read(join(storeOf(box), id, "replies.jsonl")).includes("<chair 1>");
+}
+
+/** A run in which the chair and two of four experts have answered, and the others never will. */
 async function halfDone() {
   const box = await createScriptedSandbox({
     script: ({ model }) => (["m3", "m4"].includes(model) ? STALL : `<${model} 1>`),
   });
   const started = box.start(["Design a limiter", ...SCRIPTED_COUNCIL]);
-  await until(() => started.output.stderr.match(/answered in/g)?.length === 2 && box.server.requests.length === 4);
+  await until(() => started.output.stderr.match(/answered in/g)?.length === 2 && isChairsAnswerStored(box));
+  await until(() => box.server.requests.length === 5);
   const [, id] = /consilium --resume (\S+)/.exec(started.output.stderr);
   const kill = () => {
     started.child.kill("SIGKILL");
@@ -79,21 +85,21 @@ test("resuming a killed run asks only those who had not answered", async () => {
   await until(() => box.processes().length === 0);
 });
 
-test("a follow-up shows each member its own answer, and an earlier run can be branched from", async () => {
+test("a follow-up shows each expert its own answer and the final one, and an earlier run can be branched from", async () => {
   await using box = await finished();
   const { id } = box;
   const followed = await watched(box, ["--continue", "And at scale?", "--json"]);
   expect(followed.stderr).toStartWith(`Following up run ${id}: Design a limiter\n`);
-  for (const { model, text } of followed.requests.slice(0, 4)) {
-    expect(text.match(/<\w+ \d>/g)).toEqual([`<${model} 1>`]);
+  for (const { model, text } of followed.requests.filter(({ model }) => model !== "chair")) {
+    expect(text.match(/<\w+ \d>/g)).toEqual([`<${model} 1>`, "<chair 2>"]);
     expect(text).toMatch(/Design a limiter.*And at scale\?/s);
   }
-  expect(followed.requests[4].prompt).toMatch(/Design a limiter.*<chair 1>.*And at scale\?.*<m1 2>/s);
+  expect(followed.requests[5].prompt).toMatch(/Design a limiter.*<chair 2>.*And at scale\?.*<m1 2>/s);
   const branch = await box.run(["--from", id, "And the cost?", "--dry-run"]);
   expect(branch.stdout).toContain("<m1 1>");
   expect(branch.stdout).not.toContain("And at scale?");
   expect((await box.run(["runs", "show", followed.json.id, "--json"])).json).toMatchObject({
-    text: "<chair 2>",
+    text: "<chair 4>",
     metadata: { followUpOf: id },
   });
 });
@@ -150,7 +156,7 @@ const LONE_EXPERT = ["Design a limiter", "-e", "arch", "-m", "mock:m1", "--chair
 test("--no-save writes nothing", async () => {
   await using box = await createScriptedSandbox();
   const unsaved = await box.run([...LONE_EXPERT, "--no-save", "--artifacts"]);
-  expect(unsaved.stdout).toMatch(/^Answer from chair\.\n\n\*\*This is no council/);
+  expect(unsaved.stdout).toMatch(/^Answer from chair\.\n.*\*\*This is no council/s);
   expect(unsaved.stderr).not.toContain("--resume");
   expect([readdirSync(box.work), existsSync(join(box.home, ".local/state/consilium"))]).toEqual([[], false]);
 });

@@ -93,7 +93,7 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
   const { deadline, quorum = Number.POSITIVE_INFINITY } = plan.settings;
   const inTurn = pLimit(config.retry.maxConcurrency);
 
-  // The chair is not bound by it: the deadline is there to get a conclusion from the answers that have come.
+  // The conclusion is not bound by it: the deadline is there to get one from the answers that have come.
   const overtime = new AbortController();
   if (deadline !== undefined)
     abortAfter(deadline, overtime, `No answer by the deadline of ${formatDuration(deadline)}.`);
@@ -125,7 +125,8 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
     const keys = [digest(`${seat.name}\n${flatten(messages)}`, 16)];
     // The chair revises its first answer in the same conversation, once the experts have answered.
     const keepUntil = stage === FIRST_ANSWER ? sitting.over.signal : undefined;
-    const asking = { sitting, seat, id, stage, keys, signal: isChair ? signal : untilDeadline, keepUntil };
+    const concludes = isChair && stage !== FIRST_ANSWER;
+    const asking = { sitting, seat, id, stage, keys, signal: concludes ? signal : untilDeadline, keepUntil };
     return inTurn(askMember, asking, [messages], secondAsk);
   }
 

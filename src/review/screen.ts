@@ -31,7 +31,7 @@ interface Layout {
 }
 
 /** The most lines that each piece of a finding takes. */
-const MOST_LINES = { setAside: 1, joined: 1, lesser: 2, claim: 4, quote: 3, trigger: 3 };
+const MOST_LINES = { reminder: 1, joined: 1, lesser: 2, claim: 4, quote: 3, trigger: 3 };
 const INDENT = "  ";
 
 /** The groups of a report, and the fixed findings, with what matters most at the end. */
@@ -72,10 +72,11 @@ export function findingsInBrief(findings: Shown[], layout: Layout): string {
 }
 
 function lesserEntry(finding: Shown, layout: Layout): string {
-  const { width, givesReasons } = layout;
+  const { width, givesReasons, marksNew } = layout;
   const statement = `${headOf(finding, layout)} ${oneLine(finding.claim)}`;
   const isSettled = !stands(finding) && finding.grounded;
-  const lines = isSettled && !givesReasons ? MOST_LINES.setAside : MOST_LINES.lesser;
+  const wasShownBefore = marksNew && finding.status === "open";
+  const lines = (isSettled && !givesReasons) || wasShownBefore ? MOST_LINES.reminder : MOST_LINES.lesser;
   const entry = fitText(statement, width, { lines, hanging: INDENT });
   const reason = givesReasons && !stands(finding) && finding.status !== "fixed" ? rulingsOf(finding).at(-1) : undefined;
   return reason ? `${entry}\n${ansi.dim(indented(oneLine(reason), width, MOST_LINES.lesser))}` : entry;
@@ -151,17 +152,20 @@ export function scopeInBrief({ coverage, subject }: Review): string {
   const { reviewed, skipped, reused = [] } = coverage;
   const facts = [
     `${plural(reviewed.length, "file")} reviewed${subject ? ` (${oneLine(subject)})` : ""}`,
-    reused.length > 0 && `${reused.length} unchanged since the last review`,
-    skipped.length > 0 && `${skipped.length} left unread`,
+    reused.length > 0 && `${reused.length} unchanged`,
+    skipped.length > 0 && `${skipped.length} unread`,
   ];
   return facts.filter(Boolean).join(", ");
 }
 
 const VERDICT_PAINTS = { pass: ansi.green, fail: ansi.red, inconclusive: ansi.yellow };
 
-export function verdictInBrief(review: Review): string {
-  const headline = VERDICT_PAINTS[review.verdict](`${reviewHeadline(review)}.`);
-  return `${ansi.bold(headline)} ${oneLine(withoutBacklog(review).reason)}`;
+/** The reason takes a line of its own where the two do not fit on one. */
+export function verdictInBrief(review: Review, width = Number.POSITIVE_INFINITY): string {
+  const headline = `${reviewHeadline(review)}.`;
+  const reason = oneLine(withoutBacklog(review).reason);
+  const gap = `${headline} ${reason}`.length > width ? "\n" : " ";
+  return ansi.bold(VERDICT_PAINTS[review.verdict](fitText(headline, width))) + gap + fitText(reason, width);
 }
 
 const MOST_SUGGESTED = 5;

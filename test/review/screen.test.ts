@@ -32,6 +32,17 @@ test.each([
   expect(findingsInBrief([blocking(texts)], { width: 80 })).not.toContain("\u001b[2J");
 });
 
+test("in a later review, a lesser finding that was shown before takes one line, and a new one is marked", () => {
+  const claim = "word ".repeat(18);
+  const findings = [lesser({ status: "open", claim }), lesser({ status: "new", claim })];
+  const lines = stripControls(findingsInBrief(findings, { width: 80, marksNew: true })).split("\n");
+  expect(lines.slice(1).map((line) => line.slice(0, 27))).toEqual([
+    "F000001 medium a.ts:3 word ",
+    "F000001 medium a.ts:3 (new)",
+    "  word word word word word ",
+  ]);
+});
+
 test("a finding that the checker marked down says why it does not block", () => {
   const marked = lesser({ severity: "high", confirmed: true, checkSeverity: "low", claim: "Slow." });
   expect(inBrief([marked])).toBe("Not blocking (1)\nF000001 high a.ts:3 (marked down to low) Slow.");

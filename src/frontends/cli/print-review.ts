@@ -24,7 +24,7 @@ export function printReview(run: ConsiliumRun, review: Review, { isStored, silen
   const facts = [scopeInBrief(review)];
   if (!silent && run.experts.length > 0) facts.push(renderTotals(run));
   const next = isStored ? nextCommand(run, review) : undefined;
-  const closing = [...facts.map(ansi.dim), verdictInBrief(review)].map((line) => fitText(line, width));
+  const closing = [...facts.map((line) => ansi.dim(fitText(line, width))), verdictInBrief(review, width)];
   if (next) closing.push(`Next: ${next}`);
   printPainted([findings, absences, closing.join("\n")].filter(Boolean).join("\n\n"));
 }

@@ -29,7 +29,8 @@ export default async function release(): Promise<Figure[]> {
       sandbox.server.requests.length = 0;
       // An older program may not open what a newer one stored.
       const cost = await costOf(sandbox, () => succeeding(sandbox.run([...args, "--no-save"], { program })));
-      if (sandbox.server.requests.length !== calls) throw new Error(`${program} did not ask each member once.`);
+      const { length } = sandbox.server.requests;
+      if (length < calls) throw new Error(`${program} did not ask every member.`);
       return cost;
     };
     const samples = await inTurns({ current: contender(BINARY), previous: contender(previous) });

@@ -52,9 +52,10 @@ export async function holdCouncil(audit: Audit, plan: CouncilPlan, provider: Pro
     const stored = await readBack();
     if (sitting.hung)
       find("Hangs", `still running after ${audit.hangMs} ms. It last said: ${sitting.stderr.slice(-300)}`);
-    // A chair that is asked again, with more answers before it, replaces its plan.
+    // A chair that is asked again, with more answers before it, replaces its revision but not its first answer.
     const replaced = sitting.reported.includes("chair") || !stored?.chair.success;
-    kept = kept.filter(({ seat }) => !(seat === "chair" && replaced));
+    const [firstAnswer] = kept.filter(({ seat }) => seat === "chair");
+    kept = kept.filter((answer) => answer.seat !== "chair" || answer === firstAnswer || !replaced);
     checkStillKept(sitting.killed?.fault === "run killed" ? [stored] : [stored, sitting.printed]);
 
     const lost = lostAnswers(sitting, stored, impatient);

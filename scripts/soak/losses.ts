@@ -16,7 +16,7 @@ function memberOf(result: Members | undefined, seat: SeatName): AgentResult | un
 
 export function holds(result: Members | undefined, { seat, text }: SentAnswer): boolean {
   const member = memberOf(result, seat);
-  return member?.success === true && member.text === text;
+  return member?.firstAnswer === text || (member?.success === true && member.text === text);
 }
 
 /** `impatient` seats have a short timeout, since a stall is planned for them. */

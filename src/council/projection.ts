@@ -11,6 +11,7 @@ import {
   entriesBy,
   entriesOf,
   exchangeOf,
+  FIRST_ANSWER,
   lastSitting,
   type MemberId,
 } from "./log.ts";
@@ -97,8 +98,10 @@ export function expertResult(plan: RunPlan, log: Entry[], seat: Seat, storedAs?:
 function chairResult({ chairSeat }: RunPlan, log: Entry[], hasEnded: boolean, storedAs?: string): AgentResult {
   const id = { role: "chair", seat: chairSeat.name } as const;
   const asked = entriesOf(entriesBy(lastSitting(log), id), "done").at(-1);
-  if (asked) return memberResult(log, chairSeat, id, asked, storedAs);
-  return { agent: chairSeat.name, text: "", success: hasEnded, ...accountOf(log, id), skipped: true };
+  const replies = entriesOf(entriesBy(log, id), "reply");
+  const firstAnswer = replies.find(({ stage, kind }) => stage === FIRST_ANSWER && kind === "answer")?.text;
+  if (asked) return { ...memberResult(log, chairSeat, id, asked, storedAs), firstAnswer };
+  return { agent: chairSeat.name, text: "", success: hasEnded, ...accountOf(log, id), firstAnswer, skipped: true };
 }
 
 /** A member's replies to one question, with all that the member has cost so far. */

@@ -88,6 +88,8 @@ export const AgentResultSchema = v.object({
   parts: v.optional(v.array(AnswerPartSchema)),
   /** What it asked to read, search and list. */
   lookups: v.optional(v.array(LookupSchema)),
+  /** What the chair of advice answered alone, before it read the experts. */
+  firstAnswer: v.optional(v.string()),
   /** A chair that had nothing to do and was not asked. */
   skipped: v.optional(v.boolean()),
 });

@@ -33,9 +33,15 @@ export function renderDocument(result: RunResult): string {
     renderAbsences(result),
     warnings.map((warning) => `- ${oneLine(warning)}`).join("\n"),
     renderAnswers(result),
+    renderFirstAnswer(result),
     `---\n\n${renderTotals(result)}`,
   );
   return `${stripControls(document)}\n`;
+}
+
+function renderFirstAnswer({ chair, text }: RunResult): string | false {
+  const { firstAnswer = "" } = chair;
+  return !text.includes(firstAnswer) && paragraphs(`## The chair's first answer${onModel(chair)}`, firstAnswer);
 }
 
 export function renderFile(run: Run, format: Config["output"]["format"]): string {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { previewOf } from "../../src/council/runs/preview.ts";
 import { renderReport } from "../../src/frontends/shared/reports.ts";
 import { renderDocument, renderOutcome } from "../../src/report/markdown.ts";
-import { FOUR, fails, scriptedCouncil } from "../support/council.ts";
+import { FOUR, fails, scriptedCouncil, stalls } from "../support/council.ts";
 import { councilInRepository } from "../support/council-in-repository.ts";
 
 const NOTES = {
@@ -47,6 +47,8 @@ test("the chair answers alone while the experts do, then revises in the same con
     "## My view\nDo not ship this: keys can be forged.",
   ]);
   expect(run).toMatchObject({ success: true, warnings: [], usage: { cost: 0.04 } });
+  expect(run.chair.firstAnswer).toBe("A fixed window.");
+  expect(renderDocument(run)).toMatch(/## The chair's first answer .*\n\nA fixed window\./);
 });
 
 test("a chair cannot hide a dissent, or invent an expert unseen", async () => {
@@ -176,4 +178,14 @@ test("a notice about the set-up is in no answer, report or ticket", async () => 
     ...["html", "pr", "jira"].map((format) => renderReport(run, format)),
   ];
   for (const text of shown) expect(text).not.toMatch(/subscription|weak council/);
+});
+
+test("a chair whose first answer misses the deadline writes from the notes", async () => {
+  using council = scriptedCouncil(({ agent, prompt }, listener) => {
+    if (agent !== "consilium") return NOTES[agent];
+    return prompt.includes("# Notes") ? "From the notes." : stalls(listener);
+  });
+  const run = await council.run({ ...PAIR, overrides: { deadline: 50 } });
+  expect(run).toMatchObject({ success: true, text: "From the notes." });
+  expect(run.chair.attempts.map(({ errorCode }) => errorCode)).toEqual(["DEADLINE", undefined]);
 });

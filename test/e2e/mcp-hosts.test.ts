@@ -39,7 +39,7 @@ async function install(box: Sandbox, ...args: string[]) {
 async function expectCouncil(box: Sandbox, { stdout, stderr }) {
   expect(stdout + stderr).toContain("The plan has arrived.");
   const members = box.server.requests.filter(({ model }) => MEMBERS.includes(model));
-  expect(members.map(({ model }) => model).sort()).toEqual(["chair", "m2", "m3"]);
+  expect(members.map(({ model }) => model).sort()).toEqual(["chair", "chair", "m2", "m3"]);
   expect(members[0].prompt).toContain(TASK);
   expect(members[0].prompt).toContain('"lookups"');
   expect(members[0].body.cwd).toBe(box.work);

@@ -230,5 +230,13 @@ test("a resume and a follow-up of an untrusted run do not load its checkout's co
     expect(text).toContain("Answer from chair.");
     expect((await box.run(["runs", "show", data.run_id, "--untrusted", "--json"])).json.settings.untrusted).toBe(true);
   }
-  expect(box.server.requests.map(({ model }) => model)).toEqual(["m1", "chair", "chair", "m1", "chair"]);
+  expect(box.server.requests.map(({ model }) => model)).toEqual([
+    "m1",
+    "chair",
+    "chair",
+    "chair",
+    "m1",
+    "chair",
+    "chair",
+  ]);
 });

@@ -12,7 +12,7 @@ test("one council outlasts long and short limits, a refusal and a timeout, and k
   await using box = await createSandbox({
     opencode: "v2",
     script: ({ model, nth }) =>
-      ({ m1: limited(3600), m2: nth === 0 && limited(1), m3: STALL, s2: STALL, s3: { status: 403, error: REFUSAL } })[
+      ({ m1: limited(3600), m2: nth === 0 && limited(1), m3: STALL, m4: STALL, s3: { status: 403, error: REFUSAL } })[
         model
       ] || `Answer ${nth + 1} from ${model}.`,
   });
@@ -22,7 +22,7 @@ test("one council outlasts long and short limits, a refusal and a timeout, and k
     experts: [
       { name: "arch", model: "mock/m1", fallbackModels: ["mock/m5", "spare/s1"] },
       { name: "ux", model: "mock/m2" },
-      { name: "ba", model: "mock/m3", timeout: 1000, retries: 0, fallbackModels: ["spare/s2"] },
+      { name: "ba", model: "mock/m3", timeout: 1000, retries: 0, fallbackModels: ["mock/m4"] },
     ],
     chair: { model: "spare/s3", fallbackModels: ["spare/s1", "mock/chair"] },
     retry: { maxConcurrency: 2 },
@@ -34,7 +34,7 @@ test("one council outlasts long and short limits, a refusal and a timeout, and k
   expect([...json.experts, json.chair].map(history)).toEqual([
     ["mock/m1 RATE_LIMITED", "spare/s1 answered"],
     ["mock/m2 RATE_LIMITED", "mock/m2 answered"],
-    ["mock/m3 TIMEOUT", "spare/s2 TIMEOUT"],
+    ["mock/m3 TIMEOUT", "mock/m4 TIMEOUT"],
     ["spare/s3 PROVIDER_REFUSED", "mock/chair answered", "mock/chair answered"],
   ]);
   expect(["m1", "m5", "s3"].map((model) => box.server.requestsTo(model).length)).toEqual([1, 0, 1]);

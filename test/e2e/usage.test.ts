@@ -99,7 +99,7 @@ test("a dry run shows prompts, models and estimates; a quoted task, run and -- a
     expect(json).toMatchObject({
       mode: "advise",
       chair: { model: "mock/chair" },
-      chairPromptTemplate: expect.stringContaining("Top actions"),
+      chairPromptTemplate: expect.stringContaining("# Your final answer"),
     });
     expect(json.expertPrompts[3]).toMatchObject({
       agent: "sec",

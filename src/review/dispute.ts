@@ -6,7 +6,6 @@ import { DEFAULT_LOOKUP_ROUNDS } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner } from "../council/mode.ts";
 import type { RunPlan } from "../council/plan.ts";
-import type { RunRequest } from "../council/request.ts";
 import type { RunResult } from "../council/result.ts";
 import { loadOwnRun } from "../council/runs/store.ts";
 import type { Workspace } from "../council/workspace.ts";
@@ -29,13 +28,9 @@ import {
   StoredFindingSchema,
   updateHistory,
 } from "./history.ts";
+import type { DisputeRequest } from "./input.ts";
 import { isDecided, rulingsIn, secondAskForRulings } from "./rulings.ts";
 import { type Finding, publicFinding, type Ruling, withRuling } from "./standing.ts";
-
-export interface DisputeRequest extends RunRequest {
-  /** The id of the finding that the task objects to. */
-  finding?: string;
-}
 
 const InputSchema = v.object({
   finding: StoredFindingSchema,

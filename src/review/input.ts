@@ -8,6 +8,11 @@ import type { RunRequest } from "../council/request.ts";
 import { AcceptedClaimSchema, type Review, ReviewSchema } from "./finding.ts";
 import { type ReviewHistory, ReviewHistorySchema } from "./history.ts";
 
+export interface DisputeRequest extends RunRequest {
+  /** The id of the finding that the task objects to. */
+  finding?: string;
+}
+
 export interface ReviewRequest extends RunRequest {
   /** A review history that the caller keeps, used in place of the stored one. With false, none is used. */
   history?: ReviewHistory | false;

@@ -80,7 +80,12 @@ test("a clean feature branch is reviewed for a script, at a terminal and for an 
   expect(screen).not.toContain("+1| theirs");
 
   await using host = await connect(box, { roots: [box.work] });
-  const { data } = await host.call("consilium_review", { branch: true, paths: ["a.js"], exclude: ["a.*"] });
+  const { data } = await host.call("consilium_review", {
+    branch: true,
+    paths: ["a.js"],
+    exclude: ["a.*"],
+    detail: true,
+  });
   expect(data.review.coverage.skipped.map(({ file }) => file)).toEqual(["a.js", "b.js"]);
   expect(box.server.requests).toEqual([]);
 

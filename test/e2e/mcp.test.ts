@@ -156,7 +156,7 @@ test("cancelling a call or a run stops its experts, and keeps the answers for a 
   const cancelled = await host.call("consilium_cancel", { run_id: second });
   expect([cancelled.isError, cancelled.data.status]).toEqual([undefined, "cancelled"]);
   await until(() => box.server.requestsTo("m2")[1].closed);
-  expect(box.server.requestsTo("chair")).toEqual([]);
+  expect(asked("# Notes")).toEqual([]);
 
   box.server.script = answer;
   const resumed = await Promise.all([1, 2].map(() => host.call("consilium_wait", { run_id, resume: true })));
@@ -164,14 +164,16 @@ test("cancelling a call or a run stops its experts, and keeps the answers for a 
   expect(
     asked("First")
       .map(({ model }) => model)
+      .filter((model) => model !== "chair")
       .sort(),
-  ).toEqual(["chair", "m1", "m2", "m2"]);
+  ).toEqual(["m1", "m2", "m2"]);
+  expect(asked("# Notes")).toHaveLength(1);
 });
 
 test("`runs cancel` stops a run from a shell, and the server goes on", async () => {
   box.server.script = (request) => (request.prompt.includes("Stuck") ? { end: "stall" } : answer(request));
   const { run_id } = (await host.call("consilium_run", { task: "Stuck", wait_ms: 1 })).data;
-  await until(() => asked("Stuck").length === 2);
+  await until(() => asked("Stuck").length === 3);
   expect(await box.run(["runs", "cancel", run_id])).toMatchObject({ code: 0, stdout: `Cancelled ${run_id}\n` });
   expect((await host.call("consilium_wait", { run_id })).data.status).toBe("cancelled");
 
@@ -185,12 +187,12 @@ test("runs go side by side up to the cap, and the next waits its turn", async ()
   box.server.script = (request) => held.opened.then(() => answer(request));
   const start = async (task) => (await host.call("consilium_run", { task, wait_ms: 1 })).data.run_id;
   const ids = [await start("Task one"), await start("Task two")];
-  await until(() => box.server.requests.length === 4);
+  await until(() => box.server.requests.length === 6);
   ids.push(await start("Task three"), await start("Task four"));
   const state = async (run_id) => (await host.call("consilium_wait", { run_id, wait_ms: 50 })).text;
   for (const id of ids.slice(2)) await until(async () => (await state(id)).includes("waiting its turn"));
   expect((await host.call("consilium_cancel", { run_id: ids[3] })).data.status).toBe("cancelled");
-  expect(box.server.requests).toHaveLength(4);
+  expect(box.server.requests).toHaveLength(6);
 
   held.open();
   const results = await Promise.all(ids.map((run_id) => host.call("consilium_wait", { run_id })));

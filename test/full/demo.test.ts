@@ -9,6 +9,6 @@ test("the demo holds a whole run and says that it is scripted", async () => {
     program: process.execPath,
     env: { CONSILIUM_BINARY: BINARY },
   });
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/## Summary.*4 of 4 answered/s)]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/log-only mode for a week\.\n.*4 of 4 answered/s)]);
   expect(stderr).toStartWith("SCRIPTED DEMO");
 });

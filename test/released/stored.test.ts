@@ -60,6 +60,10 @@ function expectWholeReview({ json, code }) {
   ]);
 }
 
+function priceScript(project) {
+  project.write(`${project.home}/.config/consilium/config.json`, { prices: { script: { input: 1, output: 1 } } });
+}
+
 describe.each(RELEASES)("stored by %s", (release) => {
   const runs = runsOf(release);
   const finished = runs.filter((name) => !name.startsWith("killed") && name !== "failed-expert");
@@ -93,11 +97,14 @@ describe.each(RELEASES)("stored by %s", (release) => {
   test("killed advice is finished by those who had not answered", async () => {
     await using project = await restoreProject(release, "killed-advise");
     const id = project.idOf("killed-advise");
+    // Its --max-cost now binds every seat, so they need a price.
+    expect(await project.run(["--resume", id])).toMatchObject({ code: 2, stderr: expect.stringContaining('"prices"') });
+    priceScript(project);
     const { json } = await project.run(["--resume", id, "--json"]);
     const whole = project.recorded("printed/advise.json");
     expect(json).toMatchObject({ id, success: true, text: whole.text });
     expect(textsOf(json)).toEqual(textsOf(whole));
-    expect(asked(project)).toEqual(["chair", "sec", "ux"]);
+    expect(asked(project)).toEqual(["chair", "chair", "sec", "ux"]);
     for (const member of ["sec", "ux"]) expect(promptsTo(project, member)[0]).toContain(LOOKED_UP["notes.md"]);
   });
 
@@ -118,6 +125,7 @@ describe.each(RELEASES)("stored by %s", (release) => {
 
   test("a run can be followed up", async () => {
     await using project = await restoreProject(release, "advise");
+    priceScript(project);
     const { json } = await project.run(["--from", project.idOf("advise"), FOLLOW_UP, "--json"]);
     expect(textsOf(json)).toEqual(textsOf(project.recorded("printed/follow-up.json")));
     expect(promptsTo(project, "ux")[0]).toContain("Use a token bucket, says ux.");

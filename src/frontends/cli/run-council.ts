@@ -17,7 +17,7 @@ import { renderPreview } from "../../report/preview.ts";
 import type { Review } from "../../review/finding.ts";
 import { reviewInputOf } from "../../review/input.ts";
 import { createService } from "../shared/modes.ts";
-import { rememberSaid, unsaid } from "../shared/notices.ts";
+import { warningsToSay } from "../shared/notices.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import { isStored } from "../shared/stored-runs.ts";
 import type { FlagValues } from "./command.ts";
@@ -157,9 +157,8 @@ export async function runWithProgress(
 }
 
 function sayWarnings({ run, config, workspace }: PlannedRun): void {
-  const warnings = unsaid(run.warningDetails ?? [], "terminal", workspace.env);
-  for (const { message } of warnings) log.warn(message);
-  if (config.runs.save && log.showsWarnings()) rememberSaid(warnings, "terminal", workspace.env);
+  const remember = config.runs.save && log.showsWarnings();
+  for (const warning of warningsToSay(run, { reader: "terminal", env: workspace.env, remember })) log.warn(warning);
 }
 
 /** A script goes on to read the file that --output names, so it must not get 0 without one. */

@@ -7,6 +7,7 @@ import { paragraphs } from "../../platform/prompt.ts";
 import { within } from "../../platform/time-limit.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import type { Review, ReviewFinding } from "../../review/finding.ts";
+import { warningsToSay } from "../shared/notices.ts";
 import { describe } from "../shared/progress.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import { isStored } from "../shared/stored-runs.ts";
@@ -52,7 +53,8 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   }));
   const { savedFile, artifacts } = metadata;
   const warnings = [...run.warnings, ...howToResume(run)];
-  const text = renderOutcome(run);
+  // The experts' positions are in `advice`, so `text` is the answer alone.
+  const text = renderOutcome({ ...run, outcome: undefined });
   const facts = { ...figures, status, warnings, savedFile, artifacts };
   const data = { ...facts, text, experts, advice, review, decision, dispute };
   const whole = { text: renderToolText({ ...run, warnings }), data, failed: !run.success };
@@ -66,7 +68,7 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   };
   const brief = {
     text: withRunFacts(paragraphs(conclusion, more), { ...run, warnings }, figures),
-    data: { ...facts, text: conclusion, more, ...outcome },
+    data: { ...facts, text: advice ? text : conclusion, more, ...outcome },
   };
   return { ...whole, brief };
 }
@@ -129,7 +131,11 @@ export async function collect(job: Job, call: Call, waitMs = job.order.workspace
   const cancel = (): void => job.cancel();
   call.signal.addEventListener("abort", cancel);
   if (call.signal.aborted) cancel();
-  const answerTo = (run: ConsiliumRun): Answer => answerOf(run, isStored(run, job.order.workspace.config));
+  function answerTo(run: ConsiliumRun): Answer {
+    const { config, env } = job.order.workspace;
+    const isKept = isStored(run, config);
+    return answerOf({ ...run, warnings: warningsToSay(run, { reader: "agent", env, remember: isKept }) }, isKept);
+  }
   try {
     if (waitMs === 0) return answerTo(await job.done);
     const timeLeft = Math.max(0, call.startedAt + waitMs - Date.now());

@@ -15,6 +15,7 @@ import { inputLimits } from "../../harness/opencode/models.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { createService } from "../shared/modes.ts";
+import { warningsToSay } from "../shared/notices.ts";
 import { memberName, newsOf } from "../shared/progress.ts";
 import { isStored } from "../shared/stored-runs.ts";
 import { parseToolArguments, RUN_ARGUMENTS, toolRequest } from "../shared/tool-request.ts";
@@ -68,10 +69,12 @@ export async function runTool(host: Host, call: ToolCall): Promise<ToolResult> {
   const progress = reportProgress(call);
   try {
     const run = await service.start({ workspace, request }, { signal: call.signal, onEvent: progress.onEvent }).done;
-    const result = resultOf(run);
+    const isKept = isStored(run, workspace.config);
+    const warnings = warningsToSay(run, { reader: "agent", env: workspace.env, remember: isKept });
+    const result = { ...resultOf(run), warnings };
     const { run_id, success, totalTime, usage, cost, consensus } = figuresOf(result);
     const figures = { run_id, success, totalTime, usage, cost, consensus, models: result.metadata?.models };
-    const brief = args.detail || !isStored(run, workspace.config) ? undefined : conclusionInBrief(run);
+    const brief = args.detail || !isKept ? undefined : conclusionInBrief(run);
     const content = brief
       ? withRunFacts(paragraphs(brief, `Every answer in full: consilium runs show ${run.id}`), result, figures)
       : renderToolText(result, figures);

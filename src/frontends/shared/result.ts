@@ -2,9 +2,8 @@ import type { Advice } from "../../advise/points.ts";
 import type { Run } from "../../council/plan.ts";
 import type { RunResult } from "../../council/result.ts";
 import type { DecideRequest, Decision } from "../../decide/decision.ts";
-import type { DisputeRequest } from "../../review/dispute.ts";
 import type { Dispute, Review } from "../../review/finding.ts";
-import type { ReviewRequest } from "../../review/input.ts";
+import type { DisputeRequest, ReviewRequest } from "../../review/input.ts";
 
 /** What `--json` prints and the library returns. */
 export interface ConsiliumResult extends RunResult {

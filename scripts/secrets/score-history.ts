@@ -40,7 +40,7 @@ async function addCommit(score: HistoryScore, patch: string): Promise<void> {
   for (const file of parseDiff(patch).files) {
     // No model is sent a lockfile.
     if (LOCKFILE.test(file.path)) continue;
-    const { hunks, secrets } = await maskHunks(file);
+    const { hunks, secrets } = await maskHunks(file, {});
     const shown = [...hunkLines(hunks)];
     for (const [at, { kind, line, text }] of [...hunkLines(file.hunks)].entries()) {
       if (kind !== "added") continue;

@@ -1,12 +1,14 @@
 // One council from its start to its audit. A run that was killed is audited, resumed and audited again.
 import { join } from "node:path";
-import type { StoredRun } from "../../src/council/runs/format.ts";
 import type { RunSummary } from "../../src/council/runs/store.ts";
+import type { ConsiliumResult } from "../../src/frontends/shared/result.ts";
 import { holds, lostAnswers } from "./losses.ts";
 import { type CouncilPlan, SEAT_NAMES, SEATS, type SeatName } from "./plan.ts";
 import type { Provider, SentAnswer } from "./provider.ts";
 import { parsed, type Sitting, type Stage, sit } from "./sitting.ts";
 import type { Counter, Tally } from "./tally.ts";
+
+type StoredRun = ConsiliumResult & { id: string; status: string };
 
 export interface Audit extends Stage {
   tally: Tally;

@@ -1,6 +1,7 @@
 // Which answers count as lost. Every answer that the model server sent whole is owed to the user, in the store and
 // in the output, unless the soak itself cut its way there. One that the binary reported is owed whatever happened.
-import type { AgentResult, ConsiliumResult } from "../../src/council/result.ts";
+import type { AgentResult } from "../../src/council/result.ts";
+import type { ConsiliumResult } from "../../src/frontends/shared/result.ts";
 import { SEAT_NAMES, type SeatName } from "./plan.ts";
 import type { SentAnswer } from "./provider.ts";
 import type { Sitting } from "./sitting.ts";

@@ -1,5 +1,5 @@
 // One start of the binary, with its kill, and everything that could be seen of it from outside.
-import type { ConsiliumResult } from "../../src/council/result.ts";
+import type { ConsiliumResult } from "../../src/frontends/shared/result.ts";
 import type { Sandbox } from "../../test/support/sandbox.ts";
 import type { Kill } from "./plan.ts";
 import type { Provider, SentAnswer } from "./provider.ts";

@@ -157,7 +157,7 @@ async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
 }
 
 /** Masks a file's hunks, and tells which secrets lie on added lines. Unless it `isShown`, the old version stays unmasked. */
-async function maskHunks(
+export async function maskHunks(
   file: ChangedFile,
   { numbers, isShown = true }: { numbers?: TagNumbers; isShown?: boolean },
 ): Promise<{ hunks: Hunk[]; secrets: FoundSecret[] }> {

@@ -60,6 +60,7 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
   const { run_id } = (await first.call("consilium_run", { task: "Design a cache", cwd: box.work })).data;
   const state = async (host) => (await host.call("consilium_wait", { run_id })).text;
   await until(async () => (await state(first)).includes("arch: answered") && box.server.requestsTo("m2").length === 1);
+  await until(async () => (await box.run(["runs", "show", run_id, "--json"])).json.chair.firstAnswer);
   await first.client.close();
   await until(() => box.processes().length === 0);
 
@@ -75,7 +76,7 @@ test("a run outlives a closed stdin and a kill: the next server resumes it and a
   const collected = third.call("consilium_wait", { run_id, wait_ms: 0 });
   process.kill(second.pid, "SIGKILL");
   expect((await collected).data).toMatchObject({ run_id, status: "completed", text: "Answer from chair." });
-  expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "m1", "m2", "m2", "m2"]);
+  expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "chair", "m1", "m2", "m2", "m2"]);
   expect(box.server.requestsTo("m2").at(-1).prompt).toContain('"lookups"');
 });
 
@@ -85,7 +86,7 @@ test("a server cancels a run that another server holds", async () => {
   await using holder = await connect(box, { roots: [box.work] });
   await using other = await connect(box, { roots: [box.work] });
   const { run_id } = (await holder.call("consilium_run", { task: "Design a cache", wait_ms: 1 })).data;
-  await until(() => box.server.requests.length === 2);
+  await until(() => box.server.requests.length === 3);
 
   expect((await other.call("consilium_cancel", { run_id })).data.status).toBe("cancelled");
   await until(() => box.server.requests.every(({ closed }) => closed));

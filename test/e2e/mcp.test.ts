@@ -130,7 +130,7 @@ test("returns a run id when the wait is over, and consilium_wait collects the ru
   held.open();
   expect((await collected).data).toMatchObject({ run_id, status: "completed", text: "Answer from chair." });
   expect((await host.call("consilium_wait", { run_id })).data.status).toBe("completed");
-  expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "m1", "m2"]);
+  expect(box.server.requests.map(({ model }) => model).sort()).toEqual(["chair", "chair", "m1", "m2"]);
 });
 
 test("cancelling a call or a run stops its experts, and keeps the answers for a resume", async () => {
@@ -256,8 +256,10 @@ test("a run that met its cost limit says how to go on, and a higher limit asks o
   expect(
     asked("Cheap")
       .map(({ model }) => model)
+      .filter((model) => model !== "chair")
       .sort(),
-  ).toEqual(["chair", "m1", "m2"]);
+  ).toEqual(["m1", "m2"]);
+  expect(box.server.requestsTo("chair")).toHaveLength(2);
 });
 
 test("experts read the workspace through look-ups and cannot write, whatever the preset", async () => {

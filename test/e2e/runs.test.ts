@@ -17,19 +17,15 @@ async function watched(box, args) {
   return Object.assign(outcome, { requests, models: requests.map(({ model }) => model).sort() });
 }
 
-function isChairsAnswerStored(box) {
-  const [id] = readdirSync(storeOf(box));
-  return box.read(join(storeOf(box), id, "replies.jsonl")).includes("<chair 1>");
-}
-
 /** A run in which the chair and two of four experts have answered, and the others never will. */
 async function halfDone() {
   const box = await createScriptedSandbox({
     script: ({ model }) => (["m3", "m4"].includes(model) ? STALL : `<${model} 1>`),
   });
   const started = box.start(["Design a limiter", ...SCRIPTED_COUNCIL]);
-  await until(() => started.output.stderr.match(/answered in/g)?.length === 2 && isChairsAnswerStored(box));
-  await until(() => box.server.requests.length === 5);
+  await until(
+    () => started.output.stderr.match(/answered (alone )?in/g)?.length === 3 && box.server.requests.length === 5,
+  );
   const [, id] = /consilium --resume (\S+)/.exec(started.output.stderr);
   const kill = () => {
     started.child.kill("SIGKILL");

@@ -130,7 +130,7 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
     return inTurn(askMember, asking, [messages], secondAsk);
   }
 
-  const outcomes = entriesOf(log, "end").map(({ outcome }) => outcome);
-  const earlier = outcomes.filter(({ success }) => success).at(-1);
+  const conclusions = entriesOf(log, "end").filter(({ outcome, stopped }) => outcome.success && !stopped);
+  const earlier = conclusions.at(-1)?.outcome;
   return { plan, config, env, signal, snapshot, earlier, warn, promptRoom: sitting.promptRoom, askExperts, ask };
 }

@@ -1,6 +1,7 @@
 // The words in which every front end tells of a run's progress.
 
 import type { Member, RunEvent } from "../../council/engine/events.ts";
+import { FIRST_ANSWER } from "../../council/log.ts";
 import { describeLookup } from "../../council/result.ts";
 import { formatTokens } from "../../harness/usage.ts";
 import { formatDuration, oneLine } from "../../platform/text.ts";
@@ -34,7 +35,8 @@ export function newsOf(event: RunEvent): string | undefined {
     case "member_end": {
       const { success, duration = 0, usage, errorCode, errorMessage } = event.result;
       if (!success) return `${errorCode} (${errorMessage})`;
-      return `answered in ${formatDuration(duration)}, ${formatTokens(usage)}`;
+      const answered = event.stage === FIRST_ANSWER ? "answered alone" : "answered";
+      return `${answered} in ${formatDuration(duration)}, ${formatTokens(usage)}`;
     }
     default:
       return undefined;

@@ -2,11 +2,10 @@
 
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { tokensOf } from "../support/manual.ts";
 import { AFTER, BEFORE, DIVISION, INJECTION, reply } from "../support/reviews.ts";
 import { BINARY } from "../support/sandbox.ts";
 import { createScriptedRepository } from "../support/scripted.ts";
-
-const PROBLEM_MATCHER = /^(.+?):(\d+):(\d+): (error|warning): (.*) \[(F[0-9a-f]{6})\]$/;
 
 const FINDINGS = [
   { ...INJECTION, claim: "SQL injection.\nother.js:9:1: error: a second line" },
@@ -22,7 +21,8 @@ async function project() {
   return box;
 }
 
-const REVIEW = ["review", "-m", "mock:a/gpt-5,mock:b/claude-opus", "--report", "lines"];
+const MODELS = ["-m", "mock:a/gpt-5,mock:b/claude-opus"];
+const REVIEW = ["review", ...MODELS, "--report", "lines"];
 
 test.each([".", "src"])("Vim, with its default settings, jumps to each finding from the folder %s", async (folder) => {
   await using box = await project();
@@ -50,12 +50,23 @@ test.each([".", "src"])("Vim, with its default settings, jumps to each finding f
   }
 });
 
-test("the problem matcher takes each finding, and nothing else", async () => {
+test("the manual's task for VS Code takes each finding, and nothing else", async () => {
+  const block = tokensOf("docs/review.md", "code").find(({ text }) => text.includes("problemMatcher"));
+  const [{ command, problemMatcher }] = JSON.parse(block.text).tasks;
+  const { regexp, ...groups } = problemMatcher.pattern;
+
   await using box = await project();
-  const { stdout, stderr } = await box.run(REVIEW);
-  const problems = `${stdout}${stderr}`
-    .split("\n")
-    .flatMap((line) => PROBLEM_MATCHER.exec(line)?.slice(1, 5).join() ?? []);
-  expect(problems).toEqual(["src/users.js,2,1,error", "my lib/math.js,6,1,warning"]);
+  const { stdout, stderr } = await box.run([...command.split(" ").slice(1), ...MODELS]);
+  const matches = `${stdout}${stderr}`.split("\n").map((line) => new RegExp(regexp).exec(line));
+  const problems = matches
+    .filter((match) => match !== null)
+    .map((match) => Object.fromEntries(Object.entries(groups).map(([field, group]) => [field, match[group]])));
+
+  const [injection, division] = [/^SQL injection/, /^It prints "NaN"/].map((claim) => expect.stringMatching(claim));
+  const code = expect.stringMatching(/^F[0-9a-f]{6}$/);
+  expect(problems).toEqual([
+    { file: "src/users.js", line: "2", column: "1", severity: "error", message: injection, code },
+    { file: "my lib/math.js", line: "6", column: "1", severity: "warning", message: division, code },
+  ]);
   expect(stdout).toContain("consilium: note: Not reviewed: logo.png");
 });

@@ -55,6 +55,7 @@ const ATTACHED = [
   "docs/auth.md",
   "docs/schema.md",
   "migrations/1.sql",
+  "plan.md",
   "x.py",
 ];
 

@@ -49,6 +49,7 @@ const BALLOT =
   "RECOMMENDATION\nJWT\n\nTOP RISK\nRevocation\n\nWHAT WOULD CHANGE YOUR MIND\nA breach\n\nDISQUALIFIER\nNone";
 const ATTACHED = [
   "src/queue.ts",
+  "src/auth/login.ts",
   "src/billing.ts",
   "src/main.ts",
   "docs/load.md",
@@ -106,6 +107,7 @@ export async function failingCommands(page: string, members: "real" | "scripted"
   const failures = [];
   for (const line of commandsOf(page).filter((each) => !NOT_HERE.test(each))) {
     const scripted = line
+      .replace(" F77b0e2", "")
       .replace("F3fa9c1", "$(consilium findings --all | grep -oE 'F[0-9a-f]{6}' | head -1)")
       .replace(/\bpi:\S+/g, "pi:mock/p1")
       .replace(/\b(?:openai|opencode|openrouter|anthropic|groq)\/[^\s,]+/g, "mock/m2");

@@ -9,10 +9,18 @@ import { fileURLToPath } from "node:url";
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const modifiedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-if (modifiedAt("node_modules/.package-lock.json") < modifiedAt("package-lock.json")) {
+const installedAt = modifiedAt("node_modules/.package-lock.json");
+// An install runs `prepare`, which comes here again.
+const isStale = process.env.npm_lifecycle_event !== "prepare" && installedAt < modifiedAt("package-lock.json");
+
+if (installedAt === 0 || isStale) {
   // npm reports on stderr here, so that `npm start -- --json` keeps a clean stdout.
   const options = { cwd: root, stdio: ["ignore", 2, 2], shell: process.platform === "win32" };
-  const install = spawnSync("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"], options);
+  // Under `npm install -g GIT_URL`, npm's variables would make this install global too.
+  const here = ["--global=false", "--location=project"];
+  // The warnings are of test tools that ask for a newer Node, and run on Bun.
+  const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
+  const install = spawnSync("npm", ["ci", "--include=dev", ...here, ...quiet], options);
   if (install.status !== 0) process.exit(install.status ?? 1);
 }
 

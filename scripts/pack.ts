@@ -14,4 +14,5 @@ if (url && targets.length === 0)
 const tarball = await packTarball(out, { url, sha256 }, repository);
 console.log(tarball);
 console.error(`For Claude Desktop: ${writeMcpBundle(out, tarball)}`);
-console.error(`Pinned binaries: ${targets.join(", ") || "none"}. Release address: ${url ?? "none"}.`);
+if (targets.length > 0) console.error(`Pinned binaries: ${targets.join(", ")}${url ? `, at ${url}` : ""}.`);
+console.error(`To install it: npm install -g ${JSON.stringify(tarball)}`);

@@ -28,13 +28,16 @@ const TOOLS = {
   node22: { spec: "node@22.23.3", command: "node" },
   node26: { spec: "node@26.15.1", command: "node" },
   npm10: { spec: "npm@10.9.11", command: "npm" },
+  npm11: { spec: "npm@11.19.1", command: "npm" },
   npm12: { spec: "npm@12.2.3", command: "npm" },
   deno: { spec: "deno@2.9.6", command: "deno" },
 };
 
 export type Tool = keyof typeof TOOLS;
-/** What `npm test` needs. The tests that use mcpb and Node 26 install them: slim systems lack Node 26's libatomic. */
-export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => tool !== "node26" && tool !== "mcpb");
+/** The tests that use these install them. Slim systems lack Node 26's libatomic. */
+const ON_REQUEST: Tool[] = ["node26", "mcpb", "npm11"];
+/** What `npm test` needs. */
+export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => !ON_REQUEST.includes(tool));
 
 const toolFolder = (tool: Tool): string => join(ROOT, ".tools", tool);
 

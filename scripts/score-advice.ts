@@ -14,7 +14,8 @@ const folder = resolve(given);
 const questions = QUESTIONS.filter((question) => question.half === half);
 const JUDGES = [1, 2, 3];
 const SIDES = ["council", "rival"] as const;
-const HOUR = 3_600_000;
+/** A model that answers through files takes the questions one at a time. */
+const TIMEOUT_MS = 3 * 3_600_000;
 
 type Side = (typeof SIDES)[number];
 
@@ -33,7 +34,8 @@ async function ask(question: Question): Promise<void> {
 
   const command = [process.execPath, join(ROOT, "scripts/file-model.ts"), "ask", folder, question.id, "${model}"];
   const config = join(home, "config.json");
-  writeFileSync(config, JSON.stringify({ harnesses: { file: { command } }, timeouts: { expert: HOUR, chair: HOUR } }));
+  const timeouts = { expert: TIMEOUT_MS, chair: TIMEOUT_MS };
+  writeFileSync(config, JSON.stringify({ harnesses: { file: { command } }, timeouts }));
   // The rival may look things up too, so only the council differs.
   const tools = question.isAboutRepository ? "read" : "none";
   const common = [question.task, ...(question.plan ? ["@plan.md"] : []), "-c", config, "--tools", tools, "--json"];

@@ -5,6 +5,7 @@ import { hostname } from "node:os";
 import { dirname } from "node:path";
 import { clearInterval, setInterval } from "node:timers";
 import { ConsiliumError, systemCode } from "./errors.ts";
+import { retryWhileHeld, sleepSync } from "./files.ts";
 
 /** Another host's processes cannot be seen, so a holder shows that it lives by touching the file. */
 const TOUCH_MS = 10_000;
@@ -26,7 +27,7 @@ export function tryLock(path: string, touchMs = TOUCH_MS): Lock | undefined {
   const takeover = tryLock(`${path}.takeover`);
   if (!takeover) return undefined;
   try {
-    if (isAbandoned(path)) rmSync(path, { recursive: true, force: true });
+    if (isAbandoned(path)) retryWhileHeld(() => rmSync(path, { recursive: true, force: true }));
     return create(path, touchMs);
   } finally {
     takeover.release();
@@ -56,10 +57,6 @@ export function withFileLock<Result>(file: string, update: () => Result, waitMs 
   }
 }
 
-function sleepSync(ms: number): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
-}
-
 /** Who holds the lock, in words for a message: "process 12", or "process 12 on build-3". */
 export function lockHolder(path: string): string | undefined {
   const file = read(path);
@@ -69,7 +66,7 @@ export function lockHolder(path: string): string | undefined {
 function create(path: string, touchMs: number): Lock | undefined {
   const content = `${process.pid} ${thisHost()} ${randomBytes(8).toString("hex")}`;
   try {
-    writeFileSync(path, content, { flag: "wx", mode: 0o644 });
+    retryWhileHeld(() => writeFileSync(path, content, { flag: "wx", mode: 0o644 }));
   } catch (error) {
     if (systemCode(error) === "EEXIST") return undefined;
     // A full disk takes the file but not its content.
@@ -88,7 +85,7 @@ function create(path: string, touchMs: number): Lock | undefined {
   return {
     release() {
       clearInterval(timer);
-      ifStillOurs(() => rmSync(path));
+      ifStillOurs(() => retryWhileHeld(() => rmSync(path)));
     },
   };
 }

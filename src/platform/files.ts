@@ -31,6 +31,8 @@ const WRITE_FAULTS: Record<string, string> = {
   ENOSPC: "the disk is full. Free some space",
   EDQUOT: "your disk quota is used up. Free some space",
   EACCES: "permission denied. Make the folder writable",
+  EPERM: "it is protected, or another program has it open. Close that program, or choose another place",
+  EBUSY: "another program has it open. Close that program",
   EROFS: "the file system is read-only. Choose another place",
   EISDIR: "it is a folder. Name a file",
   ENOTDIR: "part of the path is a file. Choose another place",
@@ -98,11 +100,33 @@ export function writeAtomically(path: string, content: string | Uint8Array, opti
   const draft = `${target}.${randomBytes(4).toString("hex")}.tmp`;
   try {
     writeFileSync(draft, content, { mode, flag: "wx" });
-    renameSync(draft, target);
+    retryWhileHeld(() => renameSync(draft, target));
   } catch (error) {
     rmSync(draft, { force: true });
     throw error;
   }
+}
+
+/** What Windows says of a file that another program has open, or that is still being deleted. */
+const HELD_CODES = ["EPERM", "EACCES", "EBUSY"];
+const HELD_PAUSES_MS = [10, 20, 50, 100, 200, 400, 600, 600];
+
+/** Creates, renames or removes a file. On Windows a virus scanner or an indexer may hold it for a moment. */
+export function retryWhileHeld(change: () => void, platform: NodeJS.Platform = process.platform): void {
+  for (const pause of platform === "win32" ? HELD_PAUSES_MS : []) {
+    try {
+      change();
+      return;
+    } catch (error) {
+      if (!HELD_CODES.includes(systemCode(error) ?? "")) throw error;
+      sleepSync(pause);
+    }
+  }
+  change();
+}
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }
 
 /** Runs `write`, and returns what went wrong, if anything. */

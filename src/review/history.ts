@@ -6,7 +6,7 @@ import * as v from "valibot";
 import { SEVERITIES } from "../config/schema.ts";
 import { didYouMean, UsageError } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
-import { readUserFile, writeAtomically } from "../platform/files.ts";
+import { readUserFile, retryWhileHeld, writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { parseJson } from "../platform/outside-json.ts";
 import { digest } from "../platform/text.ts";
@@ -194,7 +194,7 @@ export function updateHistory(file: string, update: (history: ReviewHistory) => 
     try {
       stored = readHistory(file);
     } catch {
-      renameSync(file, `${file}.unreadable`);
+      retryWhileHeld(() => renameSync(file, `${file}.unreadable`));
     }
     const updated: ReviewHistory = { ...update(stored), version: HISTORY_VERSION };
     writeAtomically(file, `${JSON.stringify(updated)}\n`, { private: true });

@@ -7,6 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { parseTar } from "nanotar";
 import { ConsiliumError, messageOf, systemCode } from "../platform/errors.ts";
+import { retryWhileHeld } from "../platform/files.ts";
 import type { Env } from "../platform/folders.ts";
 import { HttpTimeout, httpRequest } from "../platform/http.ts";
 import { digest } from "../platform/text.ts";
@@ -107,7 +108,7 @@ export function installBinary(archive: Uint8Array, binary: string, env: Env): vo
   try {
     writeFileSync(draft, content, { mode: 0o755, flag: "wx", flush: true });
     checkStarts(draft, env);
-    renameSync(draft, binary);
+    retryWhileHeld(() => renameSync(draft, binary));
   } catch (error) {
     // Windows refuses to replace the file that the other run has already started.
     if (!existsSync(binary)) throw error;

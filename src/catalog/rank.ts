@@ -111,7 +111,7 @@ function reliability({ trackRecord }: FreeModel): number {
 
 const latency = (model: FreeModel): number => model.trackRecord?.latencyMs ?? Number.MAX_SAFE_INTEGER;
 
-export function byRank(a: FreeModel, b: FreeModel): number {
+function byRank(a: FreeModel, b: FreeModel): number {
   return (
     isSidelined(a) - isSidelined(b) ||
     b.score - a.score ||
@@ -124,7 +124,7 @@ export function byRank(a: FreeModel, b: FreeModel): number {
 }
 
 /** Two offers that share a name are one model: `a/glm-4.7-free`, `b/z-ai/GLM-4-7:free` and `c/glm-4.7@eu`. */
-export function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
+function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
   return [id, canonicalID ?? id].map(bareName);
 }
 

@@ -107,7 +107,6 @@ export const BriefSchema = v.object({
 
 export type Hunk = v.InferOutput<typeof HunkSchema>;
 export type ChangedFile = v.InferOutput<typeof ChangedFileSchema>;
-export type Revision = v.InferOutput<typeof RevisionSchema>;
 export type PullRequest = v.InferOutput<typeof PullRequestSchema>;
 export type Change = v.InferOutput<typeof ChangeSchema>;
 export type AddedSecret = v.InferOutput<typeof AddedSecretSchema>;

@@ -85,7 +85,7 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
 
 /** Git has pruned what a run was to read. */
 export class ContentGone extends UsageError {}
-export const contentGone = (): UsageError =>
+const contentGone = (): UsageError =>
   new ContentGone("the content that this run began with is gone from the repository, as after git gc");
 
 export class NoSuchFile extends UsageError {}

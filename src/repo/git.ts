@@ -207,7 +207,7 @@ export async function runProgram(program: Program, args: string[], place: Place,
 }
 
 /** The program is ended if its reader stops early. */
-export async function* streamProgram(
+async function* streamProgram(
   program: Program,
   args: string[],
   place: Place,

@@ -37,7 +37,7 @@ function readBothReplies({ text, correction }: AnswerPart, brief: Brief): Omit<R
   const second = { ...readFindings(correction), text: correction };
   if (!needsSecondAsk(first)) return isReview(first) ? { ...first, requoted: second.findings } : first;
 
-  const findings = joinFindings(first, second);
+  const findings = findingsOfBoth(first, second);
   const takesBack = second.findings.length === 0 && mayNameDefect(first, brief);
   if (isReview(second) && !takesBack) return { ...second, findings };
   const fuller = second.findings.length > first.findings.length ? second : first;
@@ -45,7 +45,7 @@ function readBothReplies({ text, correction }: AnswerPart, brief: Brief): Omit<R
 }
 
 /** The findings of both replies. One that is said twice keeps its later wording and its graver rating. */
-function joinFindings(first: Reading, second: Reading): StatedFinding[] {
+function findingsOfBoth(first: Reading, second: Reading): StatedFinding[] {
   const unrepeated = new Set(first.findings);
   const later = second.findings.map((finding) => {
     const earlier = [...unrepeated].find((each) => isRepeatedBy(each, finding));

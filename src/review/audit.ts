@@ -9,9 +9,9 @@ import { UsageError } from "../platform/errors.ts";
 import { branchScope, isInRepository } from "../repo/branch.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
 import { withSharedDecisions } from "./dismissals.ts";
-import { locateFindings } from "./follow-findings.ts";
 import { emptyHistory, gateOf, historyFile, type ReviewHistory, readHistory, toStored } from "./history.ts";
 import type { Recalled, ReviewPlan, ReviewRequest } from "./input.ts";
+import { locateFindings } from "./locate-findings.ts";
 import { type Finding, filesOf, isOpen } from "./standing.ts";
 
 /** What an audit builds on. Nothing, unless all that it reads are files of a repository. Every file is sent each time. */

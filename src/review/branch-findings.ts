@@ -11,7 +11,6 @@ import { baselinePath, readBaseline } from "./baseline.ts";
 import { shareDecisions, withSharedDecisions } from "./dismissals.ts";
 import { excerptOf } from "./find-quote.ts";
 import type { FindingList, ListedFinding } from "./findings-text.ts";
-import { locateOnDisk } from "./follow-findings.ts";
 import { bySeriousness } from "./gate.ts";
 import {
   dismissFinding,
@@ -25,6 +24,7 @@ import {
   toStored,
   updateHistory,
 } from "./history.ts";
+import { locateOnDisk } from "./locate-findings.ts";
 import { type Finding, type Gate, isOpen, publicFinding } from "./standing.ts";
 
 export interface BranchFindings {

@@ -34,7 +34,7 @@ A program looks for the quote, and a rejection without one that it finds is void
 line, or a line that the finding itself quotes. Keep the keys, the verdict and the severity in English.`;
 
 /** What one checker's prompts are made of. */
-export interface Docket {
+export interface CheckMaterial {
   plan: RunPlan;
   /** Every finding that stands, those to be ruled on too. */
   standing: Finding[];
@@ -51,20 +51,20 @@ export interface CheckPrompt {
 }
 
 /** The cases in as many calls as `room` tokens each make necessary. A case is left out only if it does not fit alone. */
-export function checkPrompts(docket: Docket, cases: Case[], room: number): CheckPrompt[] {
-  const whole = checkPrompt(docket, cases, room);
+export function checkPrompts(material: CheckMaterial, cases: Case[], room: number): CheckPrompt[] {
+  const whole = checkPrompt(material, cases, room);
   if (estimateTokens(whole.prompt) <= room) return [whole];
   if (cases.length > 1) {
     const half = Math.ceil(cases.length / 2);
-    return [cases.slice(0, half), cases.slice(half)].flatMap((some) => checkPrompts(docket, some, room));
+    return [cases.slice(0, half), cases.slice(half)].flatMap((some) => checkPrompts(material, some, room));
   }
-  const alone = checkPrompt({ ...docket, standing: [] }, cases, room);
+  const alone = checkPrompt({ ...material, standing: [] }, cases, room);
   return estimateTokens(alone.prompt) <= room ? [alone] : [];
 }
 
 /** Only the related code is fitted to `room`. All else is there, even if that makes the prompt too long. */
-export function checkPrompt(docket: Docket, cases: Case[], room = Number.MAX_SAFE_INTEGER): CheckPrompt {
-  const { plan, standing, sources, occasion = `# The reviewers' task\n${plan.task}` } = docket;
+export function checkPrompt(material: CheckMaterial, cases: Case[], room = Number.MAX_SAFE_INTEGER): CheckPrompt {
+  const { plan, standing, sources, occasion = `# The reviewers' task\n${plan.task}` } = material;
   const { brief, settings } = plan;
   const findings = cases.map(({ finding }) => finding);
   const files = new Set(findings.map(({ file }) => file));

@@ -139,9 +139,9 @@ async function promptsFor(
   const authors = new Set(cases.flatMap(({ finding }) => finding.agents));
   const lookups = experts.filter(({ agent }) => authors.has(agent)).flatMap((expert) => expert.lookups ?? []);
   const sources = [...sourcesIn(plan.brief), ...(await sourcesLookedUp(lookups, snapshot))];
-  const docket = { plan, standing, sources };
-  const room = await promptRoom(seat, estimateTokens(checkPrompt(docket, cases).prompt));
-  const prompts = checkPrompts(docket, cases, roomBesideLookups(room, seat));
+  const material = { plan, standing, sources };
+  const room = await promptRoom(seat, estimateTokens(checkPrompt(material, cases).prompt));
+  const prompts = checkPrompts(material, cases, roomBesideLookups(room, seat));
   const leftOut = cases.length - prompts.flatMap((each) => each.cases).length;
   if (leftOut > 0) warn("cut", `The checker's window had no room for ${plural(leftOut, "finding")}.`);
   return prompts;

@@ -6,9 +6,10 @@ import { UsageError } from "../platform/errors.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { digest } from "../platform/text.ts";
 import { isAtLeast } from "./finding.ts";
-import { identify, type Located } from "./follow-findings.ts";
+import { identify } from "./follow-findings.ts";
 import { findingsIn, gateOf, type ReviewHistory, readHistory, toStored, updateHistory } from "./history.ts";
 import { isSameDefect } from "./identity.ts";
+import type { Located } from "./locate-findings.ts";
 import { type Finding, reopened } from "./standing.ts";
 
 function sharedFile(root: string, env: Env): string {

@@ -17,7 +17,7 @@ import {
   placeOf,
   reviewHeadline,
   rulingsOf,
-  severityOf,
+  severityLabel,
   stands,
   statusLabel,
   supportOf,
@@ -32,7 +32,7 @@ export interface ReviewedResult extends Pick<RunResult, "experts"> {
 }
 
 /** The groups in which findings are shown, in their order. */
-const GROUPS = {
+export const GROUPS = {
   blocking: { title: "Blocking", role: "actions" },
   notBlocking: { title: "Not blocking", role: "actions" },
   dismissed: { title: "Dismissed", role: "settled" },
@@ -167,7 +167,7 @@ export function bareCard(finding: ReviewFinding, experts: AgentResult[], isLater
   return {
     kind: "card",
     classes: [finding.severity, agreement],
-    badge: severityOf(finding),
+    badge: severityLabel(finding),
     alert: finding.blocking ? "Blocking" : undefined,
     status: isAside && finding.status !== "dismissed" ? "Set aside" : statusLabel(finding, isLaterReview),
     isAside,

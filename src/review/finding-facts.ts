@@ -41,7 +41,7 @@ export function placeOf(cited: Pick<ReviewFinding, "file" | "line" | "removed"> 
   return removed ? `${place} (removed)` : place;
 }
 
-export function severityOf({ severity }: Pick<ReviewFinding, "severity">): string {
+export function severityLabel({ severity }: Pick<ReviewFinding, "severity">): string {
   return severity.charAt(0).toUpperCase() + severity.slice(1);
 }
 

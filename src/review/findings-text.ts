@@ -21,7 +21,7 @@ import { oneLine, plural } from "../platform/text.ts";
 import { lookupList } from "../report/outline.ts";
 import { findingCard, findingGrounds } from "./document.ts";
 import type { Dispute, ReviewFinding } from "./finding.ts";
-import { placeOf, severityOf } from "./finding-facts.ts";
+import { placeOf, severityLabel } from "./finding-facts.ts";
 import { findingsInBrief } from "./screen.ts";
 
 export interface ListedFinding extends ReviewFinding {
@@ -66,7 +66,7 @@ export function renderFindings(findings: ListedFinding[]): string {
 
 function statement(finding: ReviewFinding): Inline[] {
   const { id, claim } = finding;
-  return [`${id} `, strong(severityOf(finding)), " ", code(placeOf(finding)), " ", ...parseSentence(claim)];
+  return [`${id} `, strong(severityLabel(finding)), " ", code(placeOf(finding)), " ", ...parseSentence(claim)];
 }
 
 const RULINGS = { upheld: "Upheld", withdrawn: "Withdrawn", undecided: "Undecided" };

@@ -20,7 +20,7 @@ import { lookupList } from "../report/outline.ts";
 import { needsFixing, readBranchFindings } from "./branch-findings.ts";
 import { findingFix, findingGrounds, findingQuote, otherClaimBlocks } from "./document.ts";
 import type { ReviewFinding } from "./finding.ts";
-import { otherClaims, placeOf, rulingsOf, severityOf } from "./finding-facts.ts";
+import { otherClaims, placeOf, rulingsOf, severityLabel } from "./finding-facts.ts";
 import { bySeriousness } from "./gate.ts";
 import { findingById, findingsIn, gateOf } from "./history.ts";
 import { reviewInputOf } from "./input.ts";
@@ -123,7 +123,7 @@ function renderFixBrief(findings: FindingToFix[]): string {
 function briefEntry({ finding, excerpt, raisedBy }: FindingToFix): Block[] {
   const blocks = [
     heading(2, `${finding.id} `, code(placeOf(finding))),
-    paragraph(strong(`${severityOf(finding)}:`), " ", ...parseSentence(finding.claim)),
+    paragraph(strong(`${severityLabel(finding)}:`), " ", ...parseSentence(finding.claim)),
   ];
   if (excerpt === undefined) blocks.push(paragraph("This code has been edited since it was reviewed:"));
   blocks.push(

@@ -7,7 +7,7 @@ import { type Html, html, scrollingTable, sentence, tableHead } from "../documen
 import { plural } from "../platform/text.ts";
 import { nameWithModel } from "../report/outline.ts";
 import type { Review, ReviewFinding } from "./finding.ts";
-import { severityOf, stands } from "./finding-facts.ts";
+import { severityLabel, stands } from "./finding-facts.ts";
 
 const AGREEMENTS = { several: "Several experts", one: "One expert" };
 
@@ -66,7 +66,7 @@ export function anchorAt(index: number): string {
 
 /** Radio buttons for the values that occur. The style sheet does the filtering and the counting. */
 export function filterFigure(findings: ReviewFinding[]): Block {
-  const labels = Object.fromEntries(SEVERITIES.map((severity) => [severity, severityOf({ severity })]));
+  const labels = Object.fromEntries(SEVERITIES.map((severity) => [severity, severityLabel({ severity })]));
   const severities = findings.map(({ severity }) => severity);
   const filters = [filter("Severity", labels, severities), filter("Raised by", AGREEMENTS, findings.map(agreementOf))];
   const counter = `\n#findings::after { content: "Showing " counter(shown) " of ${plural(findings.length, "finding")}" }`;
@@ -88,7 +88,7 @@ export function gridFigure({ findings, unreadable }: Review, experts: AgentResul
   if (findings.length === 0 || experts.length === 0) return [];
   const rows = findings.map(
     (finding, index) => html`<tr class="${finding.severity}${!stands(finding) && " aside"}">
-<th scope="row"><span class="badge">${severityOf(finding)}</span><a href="#${anchorAt(index)}">${sentence(finding.claim)}</a></th>
+<th scope="row"><span class="badge">${severityLabel(finding)}</span><a href="#${anchorAt(index)}">${sentence(finding.claim)}</a></th>
 ${experts.map((expert) => gridCell(finding, expert, unreadable))}</tr>`,
   );
   const head = tableHead(["Finding", ...experts.map(nameWithModel)]);

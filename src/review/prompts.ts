@@ -43,7 +43,7 @@ that the user sees and undoes
 - low: a minor flaw that changes no result
 - info: worth knowing, with nothing to mend`;
 
-export const WHAT_TO_REPORT = `# What to report
+const WHAT_TO_REPORT = `# What to report
 Report defects: wrong results, crashes, security holes, lost data, races, leaks, broken callers, and breaches of the \
 repository's rules. In a diff, keep to those that the change brings in. Report every serious one that you see, \
 wherever you were told to look hardest. For each, find the input or state that triggers it; if there is none, it is no \

@@ -106,12 +106,12 @@ export function readFindings(text: string): Reading {
     const isAlone = objects.length === 1 && before === "" && after === "";
     if (findings.length === 0) return isAlone ? undefined : "unclear";
     if (dropped.length > 0) return "too-many";
-    return entries.every(severityOf) ? undefined : "unrated";
+    return entries.every(knownSeverity) ? undefined : "unrated";
   }
 
   const fault = faultOf();
   const unread = isReview({ findings, fault }) ? undefined : gravestUnread(text, objects);
-  const lost = gravest([unread, ...[...dropped, ...claimless].map(severityOf)]);
+  const lost = gravest([unread, ...[...dropped, ...claimless].map(knownSeverity)]);
   return { findings, ...(fault && { fault }), ...(lost && { lost }) };
 }
 
@@ -180,7 +180,7 @@ function statedFinding(entry: Entry): StatedFinding {
     line: Number.isSafeInteger(line) && line > 0 ? line : null,
     quote: own("quote"),
     // Guessing low could wave a real bug through the gate.
-    severity: severityOf(entry) ?? "high",
+    severity: knownSeverity(entry) ?? "high",
     claim: entry.claim.trim(),
     ...(trigger && { trigger }),
     ...(fix && { fix }),
@@ -189,7 +189,7 @@ function statedFinding(entry: Entry): StatedFinding {
   };
 }
 
-function severityOf({ severity }: { severity: string }): Severity | undefined {
+function knownSeverity({ severity }: { severity: string }): Severity | undefined {
   const firstWord = /[a-z]+/.exec(severity.toLowerCase())?.[0];
   return SEVERITIES.find((each) => each === firstWord);
 }

@@ -13,15 +13,7 @@ import { collectFindings, verifyQuotes } from "./collect-findings.ts";
 import { type Coverage, coverageOf, publicCoverage, reviewedFiles } from "./coverage.ts";
 import { reviewDocument } from "./document.ts";
 import { isAtLeast, type Review } from "./finding.ts";
-import {
-  asFixed,
-  type Followed,
-  followFindings,
-  identify,
-  toRemember,
-  withLocationHints,
-  withValueDigests,
-} from "./follow-findings.ts";
+import { asFixed, type Followed, followFindings, identify, withValueDigests } from "./follow-findings.ts";
 import { decideGate, type Evidence, ranked } from "./gate.ts";
 import type { ReviewHistory } from "./history.ts";
 import { type Candidate, withBaseline } from "./identity.ts";
@@ -34,9 +26,10 @@ import {
 } from "./input.ts";
 import { joinFindings } from "./join-findings.ts";
 import { markLate } from "./late-findings.ts";
-import { filesToRemember, nextHistory, saveHistory } from "./memory.ts";
+import { withLocationHints } from "./locate-findings.ts";
 import { formCorrection, prompts, quoteCorrection } from "./prompts.ts";
 import { isReview, MOST_FINDINGS, needsSecondAsk, readFindings } from "./read-findings.ts";
+import { filesToRemember, nextHistory, saveHistory, toRemember } from "./remember.ts";
 import { planReview } from "./request.ts";
 import { isDecided } from "./rulings.ts";
 import { type Finding, filesOf, isOpen, publicFinding, withRuling } from "./standing.ts";

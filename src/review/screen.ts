@@ -4,7 +4,7 @@
 import { ansi, fitText, type Paint } from "../document/terminal.ts";
 import { oneLine, plural, stripControls } from "../platform/text.ts";
 import type { SkippedFile } from "../repo/brief.ts";
-import { groupOf, type ReviewedResult, repeatedModels, withoutBacklog } from "./document.ts";
+import { GROUPS, groupOf, type ReviewedResult, repeatedModels, withoutBacklog } from "./document.ts";
 import { isAtLeast, type Review, type ReviewFinding } from "./finding.ts";
 import {
   backersOf,
@@ -36,13 +36,13 @@ const INDENT = "  ";
 
 /** The groups of a report, and the fixed findings, with what matters most at the end. */
 const ORDER = [
-  "Fixed",
-  "Accepted in the baseline",
-  "Dismissed",
-  "Rejected by the check",
-  "Unverified",
-  "Not blocking",
-  "Blocking",
+  { title: "Fixed" },
+  GROUPS.accepted,
+  GROUPS.dismissed,
+  GROUPS.rejected,
+  GROUPS.unverified,
+  GROUPS.notBlocking,
+  GROUPS.blocking,
 ];
 
 /** What was left unread, and the findings. */
@@ -59,7 +59,7 @@ export function reviewInBrief({ review, experts }: ReviewedResult, width: number
 export function findingsInBrief(findings: Shown[], layout: Layout): string {
   const titleOf = (finding: Shown): string => (finding.status === "fixed" ? "Fixed" : groupOf(finding).title);
   const sections: string[] = [];
-  for (const title of ORDER) {
+  for (const { title } of ORDER) {
     const group = findings.filter((finding) => titleOf(finding) === title);
     if (group.length === 0) continue;
     const entries = group.flatMap((finding) => [

@@ -58,7 +58,7 @@ export function runRoots(place: StoreSettings): string[] {
 }
 
 /** The default stores of a folder and of those above it in its repository. */
-export function projectStores(cwd: string): string[] {
+function projectStores(cwd: string): string[] {
   return foldersUpToRoot(cwd).map((folder) => join(folder, PROJECT_STORE));
 }
 

@@ -172,7 +172,9 @@ describe("limits", () => {
     const run = await council.run();
     expect(codes(run)).toEqual([undefined, "DEADLINE", "DEADLINE", "DEADLINE"]);
     expect(run.experts[2].errorMessage).toEndWith("Before that: Provider says RATE_LIMITED");
-    expect(council.modelsAsked()).toEqual(["a/m1", "b/m2", "c/m3", "e/chair", "e/chair"]);
+    // The chair's first answer was still queued too, so it writes from the notes alone.
+    expect(council.modelsAsked()).toEqual(["a/m1", "b/m2", "c/m3", "e/chair"]);
+    expect(run.success).toBe(true);
   });
 
   test("the quorum takes an answer within the grace and then goes on", async () => {

@@ -18,7 +18,7 @@ const COUNCIL = {
   chair: { model: "mock:chair" },
 };
 /** A small window splits the findings among many answers, since one answer may hold only a hundred. */
-const MANY_PARTS = { ...COUNCIL, contextWindow: 9000, maxCalls: 600 };
+const MANY_PARTS = { ...COUNCIL, contextWindow: 8000, maxCalls: 600 };
 
 const REFUSED = 2;
 const BLOCKED = 3;

@@ -3,6 +3,7 @@
 
 import { answerLookups, ROUND_TOKENS } from "../council/engine/lookups.ts";
 import { describeLookup, type Lookup } from "../council/result.ts";
+import { oncePerObject } from "../platform/memo.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import type { Brief } from "../repo/brief.ts";
 import { attachmentSection, changeSection, pipedSection, type Section } from "../repo/sections.ts";
@@ -35,6 +36,21 @@ const RELATED_TO_ANY = 2000;
 const RELATED_TO_EACH = 600;
 /** The start of a row of code. Any other row is a heading or a note. */
 const NUMBERED = /^\s*[+>-]?\s*\d+\s*\|/;
+
+/** Where things are in a source. Many findings take many prompts, and each asks about the same rows. */
+const layoutOf = oncePerObject(({ rows }: Source) => {
+  const rowByMargin = new Map<string, number>();
+  /** For each row, the last heading at or above it, or -1. */
+  const headings: number[] = [];
+  for (const [at, row] of rows.entries()) {
+    const margin = NUMBERED.exec(row)?.[0];
+    if (margin && !rowByMargin.has(margin)) rowByMargin.set(margin, at);
+    headings.push(margin ? (headings.at(-1) ?? -1) : at);
+  }
+  return { rowByMargin, headings };
+});
+
+const wordsByRow = oncePerObject(({ rows }: Source) => rows.map((row) => [...new Set(shorten(row).match(WORD))]));
 
 export function sourcesIn({ change, attached = [], piped, skipped }: Brief): Source[] {
   const unread = new Set(skipped.map(({ file }) => file));
@@ -120,10 +136,10 @@ function excerptsBeyond(shown: Map<Source, Set<number>>, findings: Finding[]): s
 }
 
 function ownPassage({ file, line, removed }: Finding, sources: Source[]): Passage | undefined {
-  const margins = removed ? [`-${line}| `] : [`+${line}| `, ` ${line}| `];
+  const margins = removed ? [`-${line}|`] : [`+${line}|`, ` ${line}|`];
   for (const source of sources.filter(({ kind, label }) => kind !== "lookup" && label === file)) {
-    const at = source.rows.findIndex((row) => margins.some((margin) => row.startsWith(margin)));
-    if (at >= 0) return around(source, at, ROUND_A_FINDING);
+    const [at] = margins.flatMap((margin) => layoutOf(source).rowByMargin.get(margin) ?? []);
+    if (at !== undefined) return around(source, at, ROUND_A_FINDING);
   }
   return undefined;
 }
@@ -140,8 +156,7 @@ function inPieces(source: Source): Passage[] {
 /** Its rows, after the heading that says which function or file they are in. */
 function rowsOf({ source, from, to }: Passage): number[] {
   const rows = Array.from({ length: to - from + 1 }, (_, at) => from + at);
-  let heading = from;
-  while (heading >= 0 && NUMBERED.test(source.rows[heading] ?? "")) heading--;
+  const heading = layoutOf(source).headings[from] ?? -1;
   return heading >= 0 && heading < from ? [heading, ...rows] : rows;
 }
 
@@ -161,8 +176,8 @@ function passagesNaming(findings: Finding[], sources: Source[]): Passage[] {
   const uses = new Map<string, number>();
   const hits: { source: Source; at: number; named: string[] }[] = [];
   for (const source of sources) {
-    for (const [at, row] of source.rows.entries()) {
-      const named = [...new Set(shorten(row).match(WORD))].filter((word) => names.has(word));
+    for (const [at, words] of wordsByRow(source).entries()) {
+      const named = words.filter((word) => names.has(word));
       for (const name of named) uses.set(name, (uses.get(name) ?? 0) + 1);
       if (named.length > 0) hits.push({ source, at, named });
     }

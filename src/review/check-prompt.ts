@@ -2,6 +2,7 @@
 
 import type { RunPlan } from "../council/plan.ts";
 import { shuffled } from "../council/prompts.ts";
+import { groupBy } from "../platform/memo.ts";
 import { estimateTokens, fence, languageRule, paragraphs } from "../platform/prompt.ts";
 import { codeFor, type Source } from "./check-code.ts";
 import { otherClaims } from "./finding-facts.ts";
@@ -43,7 +44,7 @@ export interface CheckMaterial {
   occasion?: string;
 }
 
-/** One call. `shown` has the findings of its cases, and the others in their files. */
+/** One call. `shown` has the findings of its cases, and the others that it lists. */
 export interface CheckPrompt {
   prompt: string;
   cases: Case[];
@@ -62,13 +63,12 @@ export function checkPrompts(material: CheckMaterial, cases: Case[], room: numbe
   return estimateTokens(alone.prompt) <= room ? [alone] : [];
 }
 
-/** Only the related code is fitted to `room`. All else is there, even if that makes the prompt too long. */
+/** Only the related code and the other findings are fitted to `room`. All else is there, even if that makes the prompt too long. */
 export function checkPrompt(material: CheckMaterial, cases: Case[], room = Number.MAX_SAFE_INTEGER): CheckPrompt {
   const { plan, standing, sources, occasion = `# The reviewers' task\n${plan.task}` } = material;
   const { brief, settings } = plan;
   const findings = cases.map(({ finding }) => finding);
-  const files = new Set(findings.map(({ file }) => file));
-  const others = standing.filter((each) => files.has(each.file) && !findings.includes(each));
+  const others = othersNear(findings, standing, room * SHARE_OF_OTHERS);
   const mayCiteIntent = Boolean(brief.intent?.length) && !settings.untrusted;
   const withCode = (code: string): string =>
     paragraphs(
@@ -86,8 +86,35 @@ export function checkPrompt(material: CheckMaterial, cases: Case[], room = Numbe
       `${FORM} ${languageRule(settings.language)}`,
     );
   const sent = brief.parts.flatMap((part) => part.files);
-  const left = room - estimateTokens(withCode(codeFor(cases, sources, sent, 0)));
-  return { prompt: withCode(codeFor(cases, sources, sent, left)), cases, shown: [...findings, ...others] };
+  const least = withCode(codeFor(cases, sources, sent, 0));
+  const left = room - estimateTokens(least);
+  const prompt = left > 0 ? withCode(codeFor(cases, sources, sent, left)) : least;
+  return { prompt, cases, shown: [...findings, ...others] };
+}
+
+/** Of a prompt's room. With no limit, a file with many findings would leave room for only one case in each call. */
+const SHARE_OF_OTHERS = 1 / 4;
+
+/** The other findings in the files of `findings`. If `room` tokens do not hold them all, the nearest by line. */
+function othersNear(findings: Finding[], standing: Finding[], room: number): Finding[] {
+  const own = new Set(findings);
+  const byFile = groupBy(findings, ({ file }) => file);
+  const others = standing.filter((each) => byFile.has(each.file) && !own.has(each));
+  const measured = others.map((other) => ({ other, distance: linesToNearest(other, byFile.get(other.file) ?? []) }));
+  const kept = new Set<Finding>();
+  let left = room;
+  for (const { other } of measured.sort((a, b) => a.distance - b.distance)) {
+    left -= estimateTokens(otherRow(other));
+    if (left < 0) break;
+    kept.add(other);
+  }
+  return others.filter((other) => kept.has(other));
+}
+
+function linesToNearest({ line }: Finding, findings: Finding[]): number {
+  let nearest = Number.POSITIVE_INFINITY;
+  for (const each of findings) nearest = Math.min(nearest, Math.abs((each.line ?? 0) - (line ?? 0)));
+  return nearest;
 }
 
 function needOfEvidence(cases: Case[], untrusted: boolean | undefined): string | false {
@@ -108,7 +135,10 @@ function caseText({ finding, isUnraised }: Case, untrusted: boolean | undefined)
 
 function othersText(others: Finding[]): string | false {
   if (others.length === 0) return false;
-  const rows = others.map(({ id, file, line, claim }) => `${id} ${JSON.stringify({ file, line, claim })}`);
   const heading = `# Other findings in these files\nThey need no ruling. Give one an entry only to say that it is the "same" as another.`;
-  return `${heading}\n${fence("others", rows.join("\n"))}`;
+  return `${heading}\n${fence("others", others.map(otherRow).join("\n"))}`;
+}
+
+function otherRow({ id, file, line, claim }: Finding): string {
+  return `${id} ${JSON.stringify({ file, line, claim })}`;
 }

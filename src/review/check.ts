@@ -8,6 +8,7 @@ import type { RunPlan, Seat } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
 import { expectedFamily, familyOf } from "../council/seating/seating.ts";
 import { fromUser } from "../harness/conversation.ts";
+import { groupBy } from "../platform/memo.ts";
 import { estimateTokens } from "../platform/prompt.ts";
 import { plural } from "../platform/text.ts";
 import { sourcesIn, sourcesLookedUp } from "./check-code.ts";
@@ -73,11 +74,8 @@ export async function checkFindings(
   const { plan } = council;
   const standing = findings.filter((each) => counts(each) && !each.secret).sort(bySeriousness);
   const chairFamily = expectedFamily(plan.chairSeat, experts);
-  const byChecker = new Map<Seat, Wanted[]>();
-  for (const each of casesAmong(standing, unraised, plan.input)) {
-    const checker = checkerFor(each.finding, chairFamily, plan, experts);
-    byChecker.set(checker, [...(byChecker.get(checker) ?? []), each]);
-  }
+  const wanted = casesAmong(standing, unraised, plan.input);
+  const byChecker = groupBy(wanted, ({ finding }) => checkerFor(finding, chairFamily, plan, experts));
   const { rulings, same, seen }: Checked = { rulings: new Map(), same: [], seen: new Map() };
   const answeredAs = new Map<Seat, string | undefined>();
 

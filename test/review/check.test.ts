@@ -120,3 +120,32 @@ test.each([
 ])("a rejection with %s", async (_, chair, verdict) => {
   expect((await reviewWith([reply(INJECTION), reply()], { chair })).verdict).toBe(verdict);
 });
+
+test("findings that outnumber a checker's window still share calls, and each call lists their neighbours", async () => {
+  const names = Array.from({ length: 200 }, (_, at) => `input_${at}`);
+  const raisedIn = (prompt: string) =>
+    [...prompt.matchAll(/^\+(\d+)\| (runUnchecked\((\w+)\);)/gm)].map(([, line, quote, name]) => ({
+      file: "src/jobs.js",
+      line: Number(line),
+      quote,
+      severity: "high",
+      claim: `${name} reaches the shell`,
+    }));
+  const respond = ({ prompt }) => (isCheck(prompt) ? ruleOnAll(prompt, "confirm") : reply(...raisedIn(prompt)));
+  using council = councilInRepository(respond, {}, { contextWindow: 8000, review: { lookups: 0 } });
+  council.write({ "src/jobs.js": names.map((name) => `runUnchecked(${name}); // ${"x ".repeat(60)}\n`).join("") });
+  const { review } = await council.review({ models: ["a/m1"] });
+  expect(review.findings.filter(({ confirmed }) => confirmed)).toHaveLength(names.length);
+
+  const checks = council.asked.filter(({ prompt }) => isCheck(prompt));
+  expect(checks.length).toBeLessThan(names.length / 4);
+  for (const { prompt } of checks) {
+    const [ruledOn, others] = prompt.split("# Other findings").map(linesNamedIn);
+    const neighbours = [Math.min(...ruledOn) - 1, Math.max(...ruledOn) + 1];
+    expect(others).toEqual(expect.arrayContaining(neighbours.filter((line) => line >= 1 && line <= names.length)));
+  }
+});
+
+function linesNamedIn(text: string): number[] {
+  return [...text.matchAll(/"file":"src\/jobs.js","line":(\d+)/g)].map(([, line]) => Number(line));
+}

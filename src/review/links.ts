@@ -1,7 +1,7 @@
 // How the files of a change depend on each other: one declares a name that another uses, or both hold the same key.
 // It reads lines and parses no language. A link too many costs a call, so the patterns err on that side.
 
-import { oncePerObject } from "../platform/memo.ts";
+import { groupBy, oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
 import { type ChangedFile, type HunkLine, hunkLines } from "../repo/brief.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -34,17 +34,32 @@ const STEM = /(?<=\/)[\w-]+(?=[."'`])/g;
 /** Past this a line is data, and the patterns would be slow on it. */
 const LONGEST_LINE = 300;
 
-/** What one file does with one name. */
-interface Usage {
-  /** The lines that declare it, removed ones too. Nothing, if the file only mentions it. */
-  declaration?: string[];
+interface Declaration {
+  /** The lines that declare the name, removed ones too. */
+  lines: string[];
   /** The new version of the file declares it, so there the name means the file's own. */
-  isOwn?: boolean;
-  /** The lines that mention it, and those under its declaration. */
-  lines: HunkLine[];
+  isOwn: boolean;
 }
 
-type Usages = Map<string, Usage>;
+interface ScopedLine {
+  line: HunkLine;
+  /** The declarations that it is under, or starts. */
+  enclosing: Enclosing[];
+}
+
+interface Enclosing {
+  name: string;
+  indent: number;
+}
+
+/** What one file does with names. */
+interface Outline {
+  path: string;
+  declarations: Map<string, Declaration>;
+  /** Those that it declares or mentions. */
+  names: Set<string>;
+  lines: ScopedLine[];
+}
 
 export interface FileLinks {
   /** Changes when another file of the change does something else with a name that this one declares or uses. */
@@ -67,48 +82,42 @@ export interface Links {
 export const linkFiles = oncePerObject(findLinks);
 
 function findLinks(files: ChangedFile[]): Links {
-  const byFile = new Map<string, Usages>();
-  for (const file of files) byFile.set(file.path, readUsages(file, byFile.get(file.path) ?? new Map()));
-  const byName = new Map<string, Usages>();
-  for (const [path, usages] of byFile) {
-    for (const [name, usage] of usages) {
-      const users = byName.get(name);
-      if (users) users.set(path, usage);
-      else byName.set(name, new Map().set(path, usage));
-    }
-  }
+  // A path whose type changes is in the change twice.
+  const outlines = [...groupBy(files, ({ path }) => path)].map(([path, versions]) => outlineOf(path, versions));
+  const byPath = new Map(outlines.map((outline) => [outline.path, outline]));
+  const usersByName = new Map<string, Outline[]>();
+  for (const { declarations } of outlines) for (const name of declarations.keys()) usersByName.set(name, []);
+  for (const outline of outlines) for (const name of outline.names) usersByName.get(name)?.push(outline);
   const shared = new Map<string, SharedName>();
-  for (const [name, usages] of byName) {
-    if (usages.size > 1 && [...usages.values()].some(({ declaration }) => declaration)) shared.set(name, share(usages));
-  }
+  for (const [name, users] of usersByName) if (users.length > 1) shared.set(name, share(name, users));
 
   function of(path: string): FileLinks {
-    const usages: Usages = byFile.get(path) ?? new Map();
+    const outline = byPath.get(path) ?? outlineOf(path, []);
+    const names = [...outline.names];
     const marks: string[] = [];
     const reliesOn: string[] = [];
-    for (const [name, { declaration, isOwn }] of usages) {
+    const declared = names.filter((name) => usersByName.has(name));
+    for (const name of declared) {
       const others = shared.get(name);
       if (!others) continue;
-      marks.push(name, isOwn ? others.declarations : others.definitions);
+      const declaration = outline.declarations.get(name);
+      marks.push(name, declaration?.isOwn ? others.declarations : others.definitions);
       if (declaration) marks.push(others.uses);
       else reliesOn.push(name);
     }
-    const names = [...usages.keys()];
-    const declared = names.filter((name) => shared.has(name) || usages.get(name)?.declaration);
     return { digest: digest(marks.join("\n"), 12), names, declared, reliesOn };
   }
 
   function around(paths: string[]): Map<string, HunkLine[]> {
+    const asked = new Set(paths.flatMap((path) => byPath.get(path) ?? []));
     const found = new Map<string, Set<HunkLine>>();
-    for (const path of paths) {
-      for (const [name, own] of byFile.get(path) ?? []) {
-        if (!shared.has(name)) continue;
-        for (const [other, usage] of byName.get(name) ?? []) {
-          const isLinked = (usage.declaration && !own.isOwn) || (own.declaration && !usage.isOwn);
-          if (!isLinked || paths.includes(other) || usage.lines.length === 0) continue;
-          const lines = found.get(other) ?? new Set<HunkLine>();
-          for (const line of usage.lines) lines.add(line);
-          found.set(other, lines);
+    for (const own of asked) {
+      for (const name of own.names) {
+        for (const other of usersByName.get(name) ?? []) {
+          if (asked.has(other) || !(dependsOn(own, other, name) || dependsOn(other, own, name))) continue;
+          for (const line of allLinesByName(other).get(name) ?? []) {
+            found.set(other.path, (found.get(other.path) ?? new Set<HunkLine>()).add(line));
+          }
         }
       }
     }
@@ -116,6 +125,10 @@ function findLinks(files: ChangedFile[]): Links {
   }
 
   return { of, around };
+}
+
+function dependsOn(user: Outline, declarer: Outline, name: string): boolean {
+  return declarer.declarations.has(name) && !user.declarations.get(name)?.isOwn;
 }
 
 /** Digests of what the files of the change do with a name. They have no line numbers. */
@@ -128,16 +141,16 @@ interface SharedName {
   uses: string;
 }
 
-function share(usages: Usages): SharedName {
-  const all = [...usages.values()];
-  const changedLines = (among: Usage[]): string[] =>
-    among.flatMap(({ lines }) => lines.filter(({ kind }) => kind !== "context").map(signed));
+function share(name: string, users: Outline[]): SharedName {
+  const changedLines = (among: Outline[]): string[] =>
+    among.flatMap((outline) => changedLinesByName(outline).get(name) ?? []).map(signed);
   const digestOf = (lines: string[]): string => digest(withoutTagNumbers(lines.join("\n")), 12);
-  const declarations = [...new Set(all.flatMap(({ declaration = [] }) => declaration))].sort();
+  const declarers = users.filter((user) => user.declarations.has(name));
+  const declarations = [...new Set(declarers.flatMap((user) => user.declarations.get(name)?.lines ?? []))].sort();
   return {
     declarations: digestOf(declarations),
-    definitions: digestOf([...declarations, ...changedLines(all.filter(({ declaration }) => declaration))]),
-    uses: digestOf(changedLines(all.filter(({ isOwn }) => !isOwn))),
+    definitions: digestOf([...declarations, ...changedLines(declarers)]),
+    uses: digestOf(changedLines(users.filter((user) => !user.declarations.get(name)?.isOwn))),
   };
 }
 
@@ -145,32 +158,45 @@ function signed({ kind, text }: HunkLine): string {
   return `${kind} ${text}`;
 }
 
-/** Adds to `usages`, since a path whose type changes is in the change twice. */
-function readUsages({ path, oldPath, status, hunks }: ChangedFile, usages: Usages): Usages {
-  const usageOf = (name: string): Usage => {
-    let usage = usages.get(name);
-    if (!usage) {
-      usage = { declaration: undefined, isOwn: false, lines: [] };
-      usages.set(name, usage);
+/** Most lines of a diff are unchanged, and only `around` needs those by name. */
+const changedLinesByName = oncePerObject(({ lines }: Outline) =>
+  linesByName(lines.filter(({ line }) => line.kind !== "context")),
+);
+const allLinesByName = oncePerObject(({ lines }: Outline) => linesByName(lines));
+
+/** For each name, the lines that mention it and those under its declaration. */
+function linesByName(lines: ScopedLine[]): Map<string, HunkLine[]> {
+  const byName = new Map<string, HunkLine[]>();
+  for (const { line, enclosing } of lines) {
+    for (const name of [...namesIn(line.text), ...enclosing.map((each) => each.name)]) {
+      const known = byName.get(name);
+      if (!known) byName.set(name, [line]);
+      else if (known.at(-1) !== line) known.push(line);
     }
-    return usage;
-  };
-  const mention = (name: string, line: HunkLine): void => {
-    const { lines } = usageOf(name);
-    if (lines.at(-1) !== line) lines.push(line);
-  };
-  const declare = (name: string, declaration: string, isOwn: boolean): void => {
-    const usage = usageOf(name);
-    usage.declaration ??= [];
-    usage.declaration.push(declaration);
-    usage.isOwn ||= isOwn;
+  }
+  return byName;
+}
+
+function namesIn(text: string): string[] {
+  const words: string[] = text.match(WORD) ?? [];
+  return text.includes("/") ? words.concat(text.match(STEM) ?? []) : words;
+}
+
+function outlineOf(path: string, versions: ChangedFile[]): Outline {
+  const declarations = new Map<string, Declaration>();
+  const declare = (name: string, line: string, isOwn: boolean): void => {
+    const declaration = declarations.get(name) ?? { lines: [], isOwn };
+    declaration.lines.push(line);
+    declaration.isOwn ||= isOwn;
+    declarations.set(name, declaration);
   };
 
   // A file that comes, goes or moves declares its own name to those that import it.
-  if (status !== "modified") {
-    for (const each of [path, oldPath ?? path]) declare(stemOf(each), `${status} ${each}`, false);
+  for (const { status, oldPath = path } of versions.filter(({ status }) => status !== "modified")) {
+    for (const each of [path, oldPath]) declare(stemOf(each), `${status} ${each}`, false);
   }
-  for (const hunk of hunks) {
+  const lines: ScopedLine[] = [];
+  for (const hunk of versions.flatMap(({ hunks }) => hunks)) {
     // The heading is the start of the declaration that the hunk lies in, without its parameters.
     let enclosing = declaredBy(`${hunk.heading ?? ""}() {`).map((name) => ({ name, indent: 0 }));
     for (const { name } of enclosing) declare(name, hunk.heading ?? "", true);
@@ -179,30 +205,28 @@ function readUsages({ path, oldPath, status, hunks }: ChangedFile, usages: Usage
       const text = withoutTagNumbers(line.text).slice(0, LONGEST_LINE);
       const indent = text.search(/\S/);
       // A bracket, or the rest of a signature, ends no definition.
-      if (/^\s*[^\s(){}[\]]/.test(text)) enclosing = enclosing.filter((each) => each.indent < indent);
+      const endsSome = enclosing.some((each) => each.indent >= indent) && /^\s*[^\s(){}[\]]/.test(text);
+      if (endsSome) enclosing = enclosing.filter((each) => each.indent < indent);
       for (const name of declaredBy(text)) {
         declare(name, signed(line), line.kind !== "removed");
-        enclosing.push({ name, indent });
+        enclosing = [...enclosing, { name, indent }];
       }
-      if (line.kind !== "removed" && !IMPORT.test(text)) {
-        const keys = text.match(KEY);
-        for (const key of keys ? new Set(keys) : []) declare(`"${key}"`, path, true);
-      }
-      for (const name of line.text.match(WORD) ?? []) mention(name, line);
-      if (text.includes("/")) for (const name of text.match(STEM) ?? []) mention(name, line);
-      for (const { name } of enclosing) mention(name, line);
+      const keys = line.kind === "removed" ? null : text.match(KEY);
+      if (keys && !IMPORT.test(text)) for (const key of keys) declare(`"${key}"`, path, true);
+      lines.push({ line, enclosing });
     }
   }
-  return usages;
+  const names = new Set(namesIn(lines.map(({ line }) => line.text).join("\n")));
+  for (const name of declarations.keys()) names.add(name);
+  return { path, declarations, names, lines };
 }
 
 function declaredBy(text: string): string[] {
   const exported = EXPORT_LIST.exec(text)?.[1];
   if (exported !== undefined) return exported.match(WORD) ?? [];
-  if (IMPORT.test(text)) return [];
   for (const pattern of DECLARATIONS) {
     const name = pattern.exec(text)?.[1];
-    if (name) return [name];
+    if (name) return IMPORT.test(text) ? [] : [name];
   }
   return [];
 }

@@ -158,6 +158,9 @@ function removalsSince(history: ReviewHistory, change: Change, files: FilesNow):
   for (const { path, reliesOn } of history.files) {
     const links = files.get(path)?.links;
     if (!links || !reliesOn) continue;
+    // Hashing every name is slow, and most files still have all that they relied on.
+    const stillReliesOn = new Set(links.reliesOn.map(nameDigest));
+    if (reliesOn.every((name) => stillReliesOn.has(name))) continue;
     const then = links.names.filter((name) => reliesOn.includes(nameDigest(name)));
     for (const name of then) if (!links.declared.includes(name)) gone.push({ name, usedIn: path });
   }

@@ -18,7 +18,7 @@ const COUNCIL = {
   chair: { model: "mock:chair" },
 };
 /** A small window splits the findings among many answers, since one answer may hold only a hundred. */
-const MANY_PARTS = { ...COUNCIL, contextWindow: 8000, maxCalls: 600 };
+const MANY_PARTS = { ...COUNCIL, contextWindow: 9000, maxCalls: 600 };
 
 const REFUSED = 2;
 const BLOCKED = 3;
@@ -75,7 +75,7 @@ async function withFindings(program: string, count: number): Promise<Sandbox> {
   for (const file of ["a", "b"]) {
     const names = Array.from({ length: count / 2 }, (_, at) => `${file}${at}`);
     const functionOf = (name: string): string =>
-      `export function run_${name}(input_${name}) {\n  log("${name}");\n  runUnchecked(input_${name});\n}\n`;
+      `export function run_${name}(input_${name}) {\n  log("The job ${name} has started, and will now run the input that it was given.");\n  runUnchecked(input_${name});\n}\n`;
     box.write(`${file}.js`, names.map(functionOf).join(""));
   }
   const { json } = await box.run(["review", "--json"], { program });

@@ -8,7 +8,7 @@ import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 import type { Brief, SkippedFile } from "../repo/brief.ts";
 import type { Gathered, GatherOptions } from "../repo/gather.ts";
-import type { ShownSize } from "../repo/sections.ts";
+import type { ShownSizes } from "../repo/sections.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import type { Conclusion } from "./log.ts";
 import type { Run, RunPlan, Seat } from "./plan.ts";
@@ -77,7 +77,7 @@ export interface Planner {
     needs: Pick<SeatingNeeds, "hasRoles" | "minFamilies"> & { hasChair?: boolean },
   ): Promise<Seating>;
   /** Refuses files that need more than `maxCalls`, however they are masked and split. */
-  assertMayFit(sizes: ShownSize[], seats: Seat[]): Promise<void>;
+  assertMayFit(shown: ShownSizes, seats: Seat[]): Promise<void>;
   warn(code: WarningCode, ...messages: (string | false | undefined)[]): void;
 }
 

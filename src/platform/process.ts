@@ -113,6 +113,7 @@ export function startForegroundProcess(spec: Omit<ProcessSpec, `on${string}`>): 
     child.on("error", reject);
     child.on("close", (code, signal) => resolve({ code, signal, stderr: Buffer.concat(stderr).toString() }));
   });
+  const gone = new Promise((resolve) => child.on("exit", resolve));
   const reading = new AbortController();
   exited.catch(() => reading.abort());
 
@@ -123,7 +124,7 @@ export function startForegroundProcess(spec: Omit<ProcessSpec, `on${string}`>): 
       await exited;
       throw error;
     } finally {
-      if (!child.stdout?.readableEnded) child.kill();
+      if (!child.stdout?.readableEnded && child.kill()) await within(GRACE_MS, gone);
     }
   }
   return { stdout: stdout(), exited };

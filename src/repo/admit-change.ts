@@ -46,24 +46,38 @@ const STARTS_A_DIFF = /^.(?:diff -|(?:From|commit) [\da-f]{40})/;
 /** These hold no text, or hold secrets by right. */
 const NEVER_SEARCHED: string[] = [SKIP_REASONS.binary, SKIP_REASONS.submodule, SKIP_REASONS.encrypted];
 
-/** `beforeMasking` gets the sizes of the files that are to be shown, and may refuse the change by throwing. */
+/** In characters. A smaller change is masked in a moment, and its calls can then be counted exactly. */
+const SLOW_TO_MASK = 4 * 2 ** 20;
+
+/**
+ * Gets the sizes of the files that are to be shown, and may refuse the change by throwing.
+ * `filesRead` is given if more may follow.
+ */
+type CheckSize = (sizes: ShownSize[], filesRead?: number) => Promise<void>;
+
+/** A large change is put to `checkSize` before it is masked, and each time that it doubles while it is read. */
 export async function admitChange(
   filter: ContentFilter,
   changes: AsyncIterable<FileChange> | FileChange[],
-  beforeMasking?: (sizes: ShownSize[]) => Promise<void>,
+  checkSize?: CheckSize,
 ): Promise<AdmittedChange> {
   // All of it is counted before any is masked, which is the slow part.
   const searched = new InputTotal();
   const choices: Choice[] = [];
-  for await (const file of changes) choices.push(await select(filter, file, searched));
+  let characters = 0;
+  let nextCheck = 2 * SLOW_TO_MASK;
+  for await (const file of changes) {
+    if (characters >= nextCheck) {
+      await checkSize?.(shownSizes(choices), choices.length);
+      nextCheck = 2 * characters;
+    }
+    const choice = await select(filter, file, searched);
+    choices.push(choice);
+    for (const { lines } of choice.file.hunks) for (const line of lines) characters += line.length;
+  }
+  if (characters >= SLOW_TO_MASK) await checkSize?.(shownSizes(choices));
 
-  // A file that becomes a link, or the reverse, is deleted and added. What is added decides whether it is skipped.
-  const kept = new Set(choices.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
-  const counted = choices.filter(({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)));
-  const reasons = new Map<string, string>();
-  for (const { file, reason } of counted) if (reason) reasons.set(file.path, reason);
-  await beforeMasking?.(counted.filter(({ file }) => !reasons.has(file.path)).map(({ file }) => shownSize(file)));
-
+  const { counted, reasons } = byPath(choices);
   const files: ChangedFile[] = [];
   const secrets: FoundSecret[][] = [];
   for (const { file, hidden = [] } of counted) {
@@ -89,6 +103,20 @@ export async function admitChange(
     secrets: await withDigests(secrets.flat()),
     unsearched: counted.filter(({ hidden }) => hidden === undefined).map(({ file }) => file.path),
   };
+}
+
+/** A file that becomes a link, or the reverse, is deleted and added. What is added decides whether it is skipped. */
+function byPath(choices: Choice[]): { counted: Choice[]; reasons: Map<string, string> } {
+  const kept = new Set(choices.flatMap(({ file }) => (file.status === "deleted" ? [] : file.path)));
+  const counted = choices.filter(({ file, reason }) => !(reason && file.status === "deleted" && kept.has(file.path)));
+  const reasons = new Map<string, string>();
+  for (const { file, reason } of counted) if (reason) reasons.set(file.path, reason);
+  return { counted, reasons };
+}
+
+function shownSizes(choices: Choice[]): ShownSize[] {
+  const { counted, reasons } = byPath(choices);
+  return counted.filter(({ file }) => !reasons.has(file.path)).map(({ file }) => shownSize(file));
 }
 
 async function withDigests(found: FoundSecret[]): Promise<AddedSecret[]> {

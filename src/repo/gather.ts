@@ -18,11 +18,11 @@ import { hasDiffSign } from "./diff-headers.ts";
 import { EarlierCommits } from "./earlier-commits.ts";
 import type { Place } from "./git.ts";
 import { git, ignoredByGit, openRepository, type Repository, splitAtNul } from "./git.ts";
-import { readChangedFiles } from "./git-change.ts";
+import { listChangedFiles, readChangedFiles } from "./git-change.ts";
 import { patternsOnDisk } from "./ignore-files.ts";
 import { foldersAbove, isOwnOutput, isUnder, pathFrom, realPath } from "./paths.ts";
 import { openProject, type Project, projectAtCommit, type ReviewRule, readRules } from "./project-files.ts";
-import type { ShownSize } from "./sections.ts";
+import type { ShownSize, ShownSizes } from "./sections.ts";
 import { isMinified, SKIP_REASONS, selectionOf } from "./skip.ts";
 import { InputTotal } from "./source-text.ts";
 
@@ -34,14 +34,12 @@ export interface GatherOptions extends AttachOptions {
   /** Given for a review, even if empty. It also brings in `REVIEW.md`. */
   reviewRules?: ReviewRule[];
   tagNumbers?: TagNumbers;
-  /** Called once a change from git is read, and before it is masked, which takes far longer. It may refuse it. */
+  /** Called while a large change from git is read, and before it is masked, which takes far longer. It may refuse it. */
   checkSize?(change: SizedChange): Promise<void>;
 }
 
-export interface SizedChange extends Pick<Change, "revision" | "pullRequest"> {
+export interface SizedChange extends Pick<Change, "revision" | "pullRequest">, ShownSizes {
   root: string;
-  /** The files that are to be shown. */
-  sizes: ShownSize[];
 }
 
 /** Everything that was asked for, read and masked but not yet split. */
@@ -214,8 +212,12 @@ async function readGitChange(
   const filter = new ContentFilter({ ...options, ...project, env: repository.env, sides, selection, total });
   const isLeftOut = (path: string) => isOwnOutput(path, options.ownOutput) || Boolean(request.isNoise?.(path));
   const earlier = new EarlierCommits(repository, filter);
-  const changes = readChangedFiles(repository, comparison, filter, isLeftOut);
-  const checkSize = async (sizes: ShownSize[]) => options.checkSize?.({ ...description, root: repository.cwd, sizes });
+  const listed = await listChangedFiles(repository, comparison, filter, isLeftOut);
+  const changes = readChangedFiles(repository, comparison, filter, listed);
+  const checkSize = async (sizes: ShownSize[], filesRead?: number): Promise<void> => {
+    const read = filesRead === undefined ? undefined : { files: filesRead, of: listed.length };
+    await options.checkSize?.({ ...description, root: repository.cwd, sizes, read });
+  };
   const { files, skipped, secrets, unsearched } = await admitChange(filter, earlier.noteAddedLines(changes), checkSize);
   if (comparison.revision.kind === "working-tree") {
     const meant = request.paths?.length ? request.paths : ["."];

@@ -44,14 +44,13 @@ const MOST_EXCLUDED = 100;
 
 const isOutsidePatch = (file: ListedFile): boolean => Boolean(file.isUntracked || file.isUnread || file.submodule);
 
-/** Unmasked. `isLeftOut` is asked about each untracked file and submodule, by its absolute path. */
+/** Unmasked. */
 export async function* readChangedFiles(
   repository: Repository,
   comparison: Comparison,
   filter: ContentFilter,
-  isLeftOut: (path: string) => boolean,
+  listed: ListedFile[],
 ): AsyncGenerator<FileChange> {
-  const listed = await listChangedFiles(repository, comparison, filter, isLeftOut);
   const byPath = new Map(listed.map((file) => [file.path, file]));
   const excluded = listed
     .filter(({ isUnread, isUntracked }) => isUnread && !isUntracked)
@@ -207,9 +206,10 @@ function diffCommand({ command: [name = "", ...operands] }: Comparison, flags: s
 
 /**
  * The files of a change with their sizes, so that too large a change is refused before any of it is read. In the
- * working tree, a file that was only touched may be among them.
+ * working tree, a file that was only touched may be among them. `isLeftOut` is asked about each untracked file and
+ * submodule, by its absolute path.
  */
-async function listChangedFiles(
+export async function listChangedFiles(
   repository: Repository,
   comparison: Comparison,
   filter: ContentFilter,

@@ -107,9 +107,6 @@ async function seatReviewers(
   return { seats, chairSeat: { ...seating.chairSeat, lookups } };
 }
 
-/** In bytes. A smaller change is masked in a moment, and its calls can then be counted exactly. */
-const SLOW_TO_MASK = 4 * 2 ** 20;
-
 /** Spares the wait for a refusal. A file that was reviewed before may need no call, so it is not counted. */
 async function refuseIfTooLarge(
   change: SizedChange,
@@ -117,12 +114,11 @@ async function refuseIfTooLarge(
   gate: ReviewInput,
   planner: Planner,
 ): Promise<void> {
-  if (change.sizes.reduce((sum, { likely }) => sum + likely, 0) < SLOW_TO_MASK) return;
   const gathered = { paths: change.sizes.map(({ path }) => path) };
   const { seats } = await seatReviewers({ task: request.task, gathered }, request, gate, planner);
   const remembered = await rememberedPaths(change, request, planner);
   const unknown = change.sizes.filter(({ path }) => !remembered.has(path));
-  await planner.assertMayFit(unknown, seats);
+  await planner.assertMayFit({ sizes: unknown, read: change.read }, seats);
 }
 
 /** An agent writes its own commit messages, so only the user's prompt says what its change is meant to do. */

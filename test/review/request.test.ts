@@ -46,6 +46,13 @@ test("a huge change is refused before it is masked, unless its files were review
   expect(council.asked).toEqual([]);
 });
 
+test("reading stops once a change is sure to be refused, and the error says how far it got", async () => {
+  using council = councilInRepository(undefined, {}, { maxCalls: 4 });
+  const threeMegabytes = `${"a + 1; ".repeat(600)}\n`.repeat(750);
+  council.write(Object.fromEntries(["a", "b", "c", "d", "e"].map((name) => [`${name}.js`, threeMegabytes])));
+  await expect(council.review()).rejects.toThrow(/needs some \d+ calls or more for the first 3 files of 5 \(/);
+});
+
 test("open seats are filled anew for each review that asks an expert, and not for one that asks nobody", async () => {
   using council = councilInRepository(() => '{"findings":[]}');
   let listings = 0;

@@ -16,7 +16,7 @@ import type { Brief } from "../../repo/brief.ts";
 import { BYTES_A_TOKEN, fitBrief, withBackground } from "../../repo/fit.ts";
 import { admitTask, briefWithoutParts, type Gathered, gatherContext } from "../../repo/gather.ts";
 import type { Place } from "../../repo/git.ts";
-import type { ShownSize } from "../../repo/sections.ts";
+import type { ShownSizes } from "../../repo/sections.ts";
 import { TagNumbers } from "../../secrets/tags.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
@@ -122,7 +122,7 @@ export async function splitBrief(
 }
 
 /** Refuses early what `splitBrief` would. It leaves out the instructions, so it errs on the side of going on. */
-export async function assertMayFit(sizes: ShownSize[], seated: Seat[], scope: SeatingScope): Promise<void> {
+export async function assertMayFit({ sizes, read }: ShownSizes, seated: Seat[], scope: SeatingScope): Promise<void> {
   const { config } = scope;
   const seats = seated.filter((seat) => seat.model !== HOST);
   if (seats.length === 0) return;
@@ -132,7 +132,7 @@ export async function assertMayFit(sizes: ShownSize[], seated: Seat[], scope: Se
     Math.ceil(sizes.reduce((sum, size) => sum + size[key], 0) / BYTES_A_TOKEN);
   if (!isTooMany(Math.ceil(tokensOf("least") / room), seats, config)) return;
   const tokens = tokensOf("likely");
-  throw tooManyCalls({ parts: Math.ceil(tokens / room), tokens, isEstimate: true }, seats, config);
+  throw tooManyCalls({ parts: Math.ceil(tokens / room), tokens, isEstimate: true, read }, seats, config);
 }
 
 /** In tokens, for the instructions and one part. */
@@ -145,14 +145,21 @@ function isTooMany(parts: number, seats: Seat[], { maxCalls }: Config): boolean 
 }
 
 /** `parts` and `tokens` are those of one expert. */
+interface Need extends Pick<ShownSizes, "read"> {
+  parts: number;
+  tokens: number;
+  isEstimate?: boolean;
+}
+
 function tooManyCalls(
-  { parts, tokens, isEstimate }: { parts: number; tokens: number; isEstimate?: boolean },
+  { parts, tokens, isEstimate, read }: Need,
   { length: experts }: Seat[],
   { maxCalls }: Config,
 ): UsageError {
   const calls = isEstimate ? `some ${parts * experts} calls or more` : `${parts * experts} calls`;
+  const extent = read ? ` for the first ${plural(read.files, "file")} of ${read.of.toLocaleString("en-US")}` : "";
   return new UsageError(
-    `This needs ${calls} (${parts} parts for each of ${plural(experts, "expert")}, ` +
+    `This needs ${calls}${extent} (${parts} parts for each of ${plural(experts, "expert")}, ` +
       `about ${plural(tokens * experts, "token")}), and the limit is ${maxCalls}. Send less, list files in .consiliumignore, or raise "maxCalls".`,
   );
 }

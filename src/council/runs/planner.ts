@@ -124,7 +124,7 @@ async function newPlan(planning: Planning): Promise<Planned> {
       return result;
     },
     read: (asked, options) => readMaterial({ ...request, ...asked }, options, planner),
-    assertMayFit: (sizes, seats) => assertMayFit(sizes, seats, scopeOf(planning)),
+    assertMayFit: (shown, seats) => assertMayFit(shown, seats, scopeOf(planning)),
     async seat({ task, gathered, empty }, modeNeeds) {
       const needs = { hasChair: mode.hasChair, ...modeNeeds, task, paths: gathered?.paths ?? [] };
       // A wrong name is refused even where nobody would be asked.

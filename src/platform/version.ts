@@ -1,3 +1,5 @@
 import { version } from "../../package.json" with { type: "json" };
 
 export const VERSION: string = version;
+
+export const VERSION_LINE = `consilium v${VERSION}`;

@@ -4,7 +4,7 @@
 // pay for a review. It also refuses a task as an unknown command, and loses a subcommand's exit code.
 
 import { didYouMean, nearest, UsageError } from "../../platform/errors.ts";
-import { VERSION } from "../../platform/version.ts";
+import { VERSION_LINE } from "../../platform/version.ts";
 import type { Action, Command, CommandGroup, Flags, Invocation } from "./command.ts";
 import { COMMAND_NAMES, type CommandName, isCommand, loadCommand } from "./commands/index.ts";
 import { ADVISE_FLAGS, COMMON_FLAGS, COUNCIL_FLAGS, INPUT_FLAGS, PREVIOUS_RUN_FLAGS } from "./flags.ts";
@@ -14,8 +14,6 @@ import { parseArguments, type Token, tokenize, UnknownFlag } from "./parse.ts";
 
 /** The flags that are known before the command is. */
 const LEADING_FLAGS = { ...ADVISE_FLAGS, ...COMMON_FLAGS };
-
-const VERSION_LINE = `consilium v${VERSION}`;
 
 /** Resolves to the exit code. */
 export async function dispatch(args: string[]): Promise<number> {

@@ -1,20 +1,17 @@
-// The program's entry: runs a command line, and turns its outcome into an exit code.
+// The program's entry. Installers and editors ask for the version often, so that is answered before anything is loaded.
 
-import { messageOf, UsageError } from "../../platform/errors.ts";
-import { explainFault } from "../shared/faults.ts";
-import { dispatch } from "./dispatch.ts";
-import { flush, log } from "./output.ts";
+import { VERSION_LINE } from "../../platform/version.ts";
 
-const code = await dispatch(process.argv.slice(2)).catch(explain);
-await flush();
-// An open stdin, which nobody asked for, must not keep the process alive.
-process.exit(code || process.exitCode);
+if (!(await answerVersion(process.argv.slice(2)))) await import("./run-and-exit.ts");
 
-function explain(error: unknown): number {
-  const known = explainFault(error);
-  if (error instanceof Error && error.name === "AbortError") log.fail("Cancelled.");
-  else if (known !== undefined) log.fail(known);
-  else if (process.env.CONSILIUM_DEBUG && error instanceof Error) log.fail(error.stack ?? error.message);
-  else log.fail(`${messageOf(error)}\nThis was not expected. CONSILIUM_DEBUG=1 shows where it happened.`);
-  return error instanceof UsageError ? 2 : 1;
+/** Only in the binary, where `process.stdout` would double the time. A failed write is left to the usual way to report. */
+async function answerVersion(args: string[]): Promise<boolean> {
+  if (!process.versions.bun || args.length !== 1 || args[0] !== "--version") return false;
+  try {
+    // biome-ignore lint/style/noRestrictedGlobals: other runtimes have returned above.
+    await Bun.write(Bun.stdout, `${VERSION_LINE}\n`);
+    return true;
+  } catch {
+    return false;
+  }
 }

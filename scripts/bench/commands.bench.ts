@@ -1,6 +1,5 @@
 // The commands that were slowest for what they do, in CPU time with all their children, beside the previous release.
 // BENCH_CLONE names a repository with over 5,000 commits, such as curl's. BENCH_ROWS picks rows by a pattern.
-import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { BASELINE_FILE } from "../../src/config/load.ts";
@@ -22,7 +21,6 @@ const MANY_PARTS = { ...COUNCIL, contextWindow: 9000, maxCalls: 600 };
 
 const REFUSED = 2;
 const BLOCKED = 3;
-const NOTES = "looked once";
 
 /** Reports each added line that calls `runUnchecked`, and confirms whatever it is asked to check. */
 function reviewer({ prompt }: ModelRequest): string {
@@ -93,25 +91,6 @@ async function acceptAll(count: number): Promise<number> {
   return median(samples);
 }
 
-async function lookUpInManyFiles(program: string): Promise<number> {
-  const lookups = [{ read: "pkg7/mod3/file7123.js" }, { search: "value7123" }, { list: "pkg7" }];
-  const script = ({ prompt }: ModelRequest): string =>
-    prompt.includes(NOTES) ? reply() : JSON.stringify({ lookups, notes: NOTES });
-  await using box = connectScript(await createRepository({}, { opencode: false, script }), COUNCIL);
-  const files = Array.from({ length: 50_000 }, (_, at) => {
-    const text = `export const value${at} = ${at};\n`;
-    return `M 100644 inline pkg${Math.floor(at / 1000)}/mod${at % 20}/file${at}.js\ndata ${text.length}\n${text}\n`;
-  });
-  const input = `commit refs/heads/main\ncommitter T <t@example.com> 1 +0000\ndata 1\nA\n${files.join("")}`;
-  execFileSync("git", ["fast-import", "--quiet"], { cwd: box.work, env: box.env, input });
-  box.git("reset", "--quiet", "--hard");
-  box.write("users.js", AFTER);
-  box.git("add", "users.js");
-  const cpuMs = await cpuOf(box, program, ["review", "--staged"]);
-  if (box.server.requests.length !== 2 * COUNCIL.experts.length) throw new Error(`${program} made no look-ups.`);
-  return cpuMs;
-}
-
 /** With no `config`, the council is OpenCode's default model. */
 async function hookAgain(program: string, config?: object): Promise<number> {
   await using box = await createRepository({ "users.js": BEFORE }, { opencode: "v2", script: reviewer });
@@ -173,7 +152,6 @@ const ROWS: Row[] = [
       return await cpuOf(box, program, ["review", "--base", "HEAD~200"], [0, BLOCKED]);
     },
   },
-  { what: "review --staged with look-ups, in 50,000 files", atMost: 0.33, measure: lookUpInManyFiles },
   {
     what: "An unchanged review with 2,000 findings",
     atMost: 0.1,

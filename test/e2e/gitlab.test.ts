@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { ROOT } from "../../scripts/tools.ts";
 import { GITLAB_TOKEN, startGitLab } from "../support/gitlab-server.ts";
 import { createSandbox } from "../support/sandbox.ts";
-import { createScriptedSandbox } from "../support/scripted.ts";
+import { connectScript, createScriptedSandbox } from "../support/scripted.ts";
 
 const JOB = parse(readFileSync(join(ROOT, "docs/examples/gitlab-ci.yml"), "utf8")).consilium;
 const BUG = "export const run = (request) => eval(request.body);";
@@ -15,6 +15,8 @@ test("the example job reviews a merge request in a shallow clone, with and witho
   await using box = await createScriptedSandbox({
     script: ({ prompt }) => JSON.stringify({ findings: prompt.includes("eval(") ? [FINDING] : [] }),
   });
+  // The job has a cost limit.
+  connectScript(box, { prices: { mock: { input: 1, output: 1 } } });
   let isDown = false;
   using gitlab = startGitLab({
     patches: { "run.js": `@@ -0,0 +1 @@\n+${BUG}` },

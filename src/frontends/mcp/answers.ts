@@ -73,8 +73,8 @@ export function answerOf(run: ConsiliumRun, isKept = true): Answer {
   return { ...whole, brief };
 }
 
-function outlineOfReview({ verdict, reason, previous, findings, fixed }: Review): object {
-  return { verdict, reason, previous, findings: findings.map(outlineOf), fixed: fixed?.map(outlineOf) };
+function outlineOfReview({ verdict, reason, previous, coverage, findings, fixed }: Review): object {
+  return { verdict, reason, previous, coverage, findings: findings.map(outlineOf), fixed: fixed?.map(outlineOf) };
 }
 
 /** What a program needs to act on a finding. */

@@ -168,7 +168,7 @@ test("a server whose config has changed finishes its questions, while a new one 
     return {
       name,
       alive: () => true,
-      conversations: { settled: async () => {} },
+      conversations: { close: async () => {} },
       stop: async () => stopped.push(name),
     };
   }

@@ -21,9 +21,14 @@ export type {
   RunOptions,
 } from "./frontends/library/options.ts";
 export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
-export { type ReportFormat, renderHtmlReport, renderPrMarkdown, renderReport } from "./frontends/shared/reports.ts";
+export {
+  diffRuns as diffArtifacts,
+  type ReportFormat,
+  renderHtmlReport,
+  renderPrMarkdown,
+  renderReport,
+} from "./frontends/shared/reports.ts";
 export type { ConsiliumResult } from "./frontends/shared/result.ts";
-export { diffRuns as diffArtifacts } from "./frontends/shared/stored-runs.ts";
 export type { Usage } from "./harness/usage.ts";
 export type { ErrorCode } from "./platform/errors.ts";
 export type { Review, ReviewFinding } from "./review/finding.ts";

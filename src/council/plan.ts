@@ -6,7 +6,7 @@ import { TOOL_LEVELS, type ToolLevel } from "../config/schema.ts";
 import type { Brief } from "../repo/brief.ts";
 import { PinSchema } from "../repo/brief.ts";
 import type { Conclusion, Entry } from "./log.ts";
-import type { ResultMetadata, RunResult } from "./result.ts";
+import type { ModeName, ResultMetadata, RunResult } from "./result.ts";
 
 /** The "model" of a calling agent that sits on the council with an answer of its own. It is never asked. */
 export const HOST = "host";
@@ -110,4 +110,22 @@ export function resultOf<Shown extends Run>(run: Shown): Omit<Shown, "status" | 
 /** What a CLI may do by itself. Below `agent` that is nothing: members read the project through look-ups. */
 export function harnessTools(level: ToolLevel): "none" | "agent" {
   return level === "agent" ? "agent" : "none";
+}
+
+/** A stored run, as a list shows it. */
+export interface RunSummary {
+  id: string;
+  dir: string;
+  createdAt: string;
+  /** `interrupted`: its process died. `unreadable`: see `error`. */
+  status: Run["status"] | "interrupted" | "unreadable";
+  success: boolean;
+  mode?: ModeName;
+  /** Of a review that has ended. */
+  verdict?: string;
+  task?: string;
+  cwd?: string;
+  answered?: number;
+  experts?: number;
+  error?: string;
 }

@@ -4,7 +4,7 @@ import type { Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import type { Mode } from "../mode.ts";
-import type { Run } from "../plan.ts";
+import type { Run, RunSummary } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import type { Workspace } from "../workspace.ts";
 import { loadRun } from "./format.ts";
@@ -14,7 +14,6 @@ import { Job, JobQueue } from "./job.ts";
 import type { PlannedRun, PlanOptions } from "./planner.ts";
 import { planRun } from "./planner.ts";
 import { resolvePrevious } from "./previous-run.ts";
-import type { RunSummary } from "./store.ts";
 import { listRuns, locateRun, runRoots } from "./store.ts";
 import type { Publisher } from "./writer.ts";
 

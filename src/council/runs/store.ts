@@ -6,8 +6,7 @@ import type { Config } from "../../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
 import { type Lock, lockHolder, tryLock } from "../../platform/file-lock.ts";
 import { type Env, foldersUpToRoot, isInside, userFolder } from "../../platform/folders.ts";
-import type { Run } from "../plan.ts";
-import type { ModeName } from "../result.ts";
+import type { Run, RunSummary } from "../plan.ts";
 import { holdsRun, type LoadOptions, loadRun, readRunFile } from "./format.ts";
 import { RUN_ID, timeOfId } from "./id.ts";
 
@@ -16,23 +15,6 @@ export interface RunPlaces {
   state: string;
   /** The project's, which is not. It is searched even when nothing is written to it. */
   artifacts: string;
-}
-
-export interface RunSummary {
-  id: string;
-  dir: string;
-  createdAt: string;
-  /** `interrupted`: its process died. `unreadable`: see `error`. */
-  status: Run["status"] | "interrupted" | "unreadable";
-  success: boolean;
-  mode?: ModeName;
-  /** Of a review that has ended. */
-  verdict?: string;
-  task?: string;
-  cwd?: string;
-  answered?: number;
-  experts?: number;
-  error?: string;
 }
 
 /** A workspace, as far as it tells where runs are. */

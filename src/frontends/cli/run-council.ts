@@ -1,13 +1,13 @@
 // The path that every command which runs a council takes.
 
 import type { Config } from "../../config/schema.ts";
-import { resultOf } from "../../council/plan.ts";
+import { type RunSummary, resultOf } from "../../council/plan.ts";
 import type { RunRequest } from "../../council/request.ts";
 import { configFor } from "../../council/request.ts";
 import type { PlannedRun } from "../../council/runs/planner.ts";
 import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
-import { interruptedRunIn, type RunSummary, runPlaces } from "../../council/runs/store.ts";
+import { interruptedRunIn, runPlaces } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import type { Block } from "../../document/blocks.ts";
 import { renderTerminal, toTerminal } from "../../document/terminal.ts";

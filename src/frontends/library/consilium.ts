@@ -14,8 +14,8 @@ import { renderOutcome } from "../../report/markdown.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";
 import { createService, openRun } from "../shared/modes.ts";
-import type { ConsiliumRequest, ConsiliumResult } from "../shared/result.ts";
-import { type ListedRun, listProjectRuns, loadIdleRun, runToFollowUp } from "../shared/stored-runs.ts";
+import type { ConsiliumRequest, ConsiliumResult, ListedRun } from "../shared/result.ts";
+import { listProjectRuns, loadIdleRun, runToFollowUp } from "../shared/stored-runs.ts";
 import { type ConsiliumHooks, HookCaller } from "./hooks.ts";
 import {
   type ConsiliumConfig,

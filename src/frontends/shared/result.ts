@@ -1,5 +1,5 @@
 import type { Advice } from "../../advise/points.ts";
-import type { Run } from "../../council/plan.ts";
+import type { Run, RunSummary } from "../../council/plan.ts";
 import type { RunResult } from "../../council/result.ts";
 import type { DecideRequest, Decision } from "../../decide/decision.ts";
 import type { Dispute, Review } from "../../review/finding.ts";
@@ -18,3 +18,5 @@ export type ConsiliumRun = Run & ConsiliumResult;
 
 /** A request for a run of any mode. */
 export type ConsiliumRequest = ReviewRequest & DecideRequest & DisputeRequest;
+
+export type ListedRun = Pick<RunSummary, "id" | "createdAt" | "status" | "mode" | "verdict" | "task">;

@@ -5,21 +5,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../../config/schema.ts";
 import { POLL_MS, requestCancel, workerOn } from "../../council/runs/locks.ts";
 import { isInOwnStore } from "../../council/runs/previous-run.ts";
-import { assertNotRunning, loadOwnRun, projectRuns, type RunSummary, summarize } from "../../council/runs/store.ts";
+import { assertNotRunning, loadOwnRun, projectRuns, summarize } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { isInRepository } from "../../repo/branch.ts";
-import { renderRunDiff } from "../../report/run-diff.ts";
 import { listFindings } from "../../review/branch-findings.ts";
 import type { ListedFinding } from "../../review/findings-text.ts";
 import { findingById, hasId } from "../../review/history.ts";
 import { MODES, openRun } from "./modes.ts";
-import type { ConsiliumResult, ConsiliumRun } from "./result.ts";
+import type { ConsiliumRun, ListedRun } from "./result.ts";
 
 /** On top of the time that the run's process has to stop its members. */
 const CANCEL_MARGIN_MS = 30_000;
-
-export type ListedRun = Pick<RunSummary, "id" | "createdAt" | "status" | "mode" | "verdict" | "task">;
 
 /** The project's runs, newest first. */
 export function listProjectRuns(workspace: Workspace): ListedRun[] {
@@ -63,15 +60,6 @@ export function runToFollowUp(run: ConsiliumRun, workspace: Workspace): Consiliu
   const earlier = id === undefined ? undefined : loadOwnRun(workspace, id, { modes: MODES, workspace });
   if (earlier) return runToFollowUp(earlier, workspace);
   throw new UsageError(`Run ${run.id} asked nobody, so it has no answers to follow up. Name another run, or ask anew.`);
-}
-
-/** Two results compared, as Markdown. */
-export function diffRuns(before: ConsiliumResult, after: ConsiliumResult): string {
-  const compared = (result: ConsiliumResult) => {
-    const { id = "", createdAt = "", task = "", metadata } = result;
-    return { ...result, id, createdAt, task, models: metadata?.models };
-  };
-  return renderRunDiff(compared(before), compared(after));
 }
 
 interface WaitOptions {

@@ -14,7 +14,7 @@ import { renderConsensus, renderOutcome } from "../../../report/markdown.ts";
 import { fileNames } from "../../../report/publish.ts";
 import { renderRoster } from "../../../setup/models-text.ts";
 import { openRun } from "../../shared/modes.ts";
-import { diffRuns } from "../../shared/stored-runs.ts";
+import { diffRuns } from "../../shared/reports.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { ADVISE_FLAGS, RUN_FLAGS, without } from "../flags.ts";

@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
+import type { RunSummary } from "../../../council/plan.ts";
 import { publicRunOf, readRunFile } from "../../../council/runs/format.ts";
 import { readDetachedExit } from "../../../council/runs/locks.ts";
 import {
@@ -9,7 +10,6 @@ import {
   locateRun,
   projectOfRun,
   projectRuns,
-  type RunSummary,
   removeRuns,
   runRoots,
   summarize,

@@ -231,13 +231,7 @@ test("a resume and a follow-up of an untrusted run do not load its checkout's co
     expect(text).toContain("Answer from chair.");
     expect((await box.run(["runs", "show", data.run_id, "--untrusted", "--json"])).json.settings.untrusted).toBe(true);
   }
-  expect(box.server.requests.map(({ model }) => model)).toEqual([
-    "m1",
-    "chair",
-    "chair",
-    "chair",
-    "m1",
-    "chair",
-    "chair",
-  ]);
+  // The chair's first answer is asked for beside the expert's, so either may arrive first.
+  const asked = box.server.requests.map(({ model }) => model);
+  expect(asked.sort()).toEqual([...Array(5).fill("chair"), "m1", "m1"]);
 });

@@ -247,7 +247,10 @@ test("a failed run is an error that still holds the answers", async () => {
 });
 
 test("a run that met its cost limit says how to go on, and a higher limit asks only the chair", async () => {
-  const { text, data } = await host.call("consilium_run", { task: "Cheap", experts: ["arch", "sec"], max_cost: 0.005 });
+  // The limit is far above the prompts' cost, and far below that of one long answer.
+  const usage = { input: 1000, cached: 0, output: 10_000, reasoning: 0 };
+  box.server.script = (request) => ({ text: answer(request), usage });
+  const { text, data } = await host.call("consilium_run", { task: "Cheap", experts: ["arch", "sec"], max_cost: 0.05 });
   expect(text).toContain(
     `## Warnings\n\n- To ask only those who have not answered, call consilium_wait with run_id "${data.run_id}"`,
   );

@@ -1,6 +1,6 @@
 // One council from its start to its audit. A run that was killed is audited, resumed and audited again.
 import { join } from "node:path";
-import type { RunSummary } from "../../src/council/runs/store.ts";
+import type { RunSummary } from "../../src/council/plan.ts";
 import type { ConsiliumResult } from "../../src/frontends/shared/result.ts";
 import { holds, lostAnswers } from "./losses.ts";
 import { type CouncilPlan, SEAT_NAMES, SEATS, type SeatName } from "./plan.ts";

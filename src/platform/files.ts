@@ -6,15 +6,19 @@ import {
   closeSync,
   constants,
   existsSync,
+  lstatSync,
   mkdirSync,
+  mkdtempSync,
   openSync,
   readFileSync,
   realpathSync,
   renameSync,
   rmSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, systemCode, UsageError } from "./errors.ts";
 
@@ -156,4 +160,32 @@ export function rehearseWrite(path: string): void {
   const trial = join(folder, `${randomBytes(4).toString("hex")}.tmp`);
   closeSync(openSync(trial, "wx"));
   rmSync(trial);
+}
+
+/** Of the link itself, where the path is one. Nothing, if the path cannot be reached. */
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    return undefined;
+  }
+}
+
+export function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export async function inScratchFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = mkdtempSync(join(tmpdir(), "consilium-"));
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

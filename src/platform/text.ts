@@ -113,3 +113,11 @@ export function formatCost(dollars: number | undefined): string {
   const decimals = dollars === 0 || dollars >= 1 ? 2 : 4;
   return `$${dollars.toFixed(decimals)}`;
 }
+
+const MOST_NAMED = 5;
+
+/** "a, b, c, d, e and 3 more". */
+export function firstFew(names: string[]): string {
+  const named = names.slice(0, MOST_NAMED).join(", ");
+  return names.length > MOST_NAMED ? `${named} and ${names.length - MOST_NAMED} more` : named;
+}

@@ -1,8 +1,7 @@
 // What a repository says about its files: which it keeps encrypted, and which it marks as generated.
-import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { readUserFile } from "../platform/files.ts";
+import { inScratchFolder, readUserFile } from "../platform/files.ts";
 import { askGit, describeBlobs, git, type Repository, readBlobs, runProgram, splitAtNul } from "./git.ts";
 import { foldersAbove } from "./paths.ts";
 import { isInstalledCopy } from "./skip.ts";
@@ -191,13 +190,4 @@ async function hidesText(repository: Repository, path: string): Promise<boolean>
     const [blob] = stored.ok ? await readBlobs(scratch, [stored.stdout.toString().trim()]) : [];
     return !blob?.includes(SAMPLE_WORD);
   });
-}
-
-async function inScratchFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = mkdtempSync(join(tmpdir(), "consilium-"));
-  try {
-    return await work(folder);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
 }

@@ -1,7 +1,6 @@
 // The base of a change: which branch it is meant to be merged into, and the files there. Git does not record that
 // branch, so it is inferred.
 
-import { existsSync } from "node:fs";
 import { isAbsolute, relative, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { decodeText, unifyLineEnds } from "../platform/files.ts";
@@ -10,12 +9,12 @@ import type { ChangeSource, PullRequestSource, PullRequestView } from "./change-
 import type { Place } from "./git.ts";
 import {
   askGit,
-  findCommit,
   findCommits,
   git,
   openRepository,
   type Repository,
   readBlobs,
+  readReflog,
   requireCommit,
 } from "./git.ts";
 import { pathFrom, realPath } from "./paths.ts";
@@ -85,17 +84,11 @@ export async function wasPushedTo(repository: Repository, branch: string, ref: s
     readReflog(repository, `refs/heads/${branch}`),
     readReflog(repository, ref),
   ]);
-  const ownTips = new Set(ofBranch.filter(({ action }) => !isCreation(action)).map(({ sha }) => sha));
-  return ofRef.some(({ sha, action }) => action === "update by push" && ownTips.has(sha));
+  const ownTips = new Set(ofBranch.filter(({ action }) => !isCreation(action)).map(({ commit }) => commit));
+  return ofRef.some(({ commit, action }) => action === "update by push" && ownTips.has(commit));
 }
 
 const isCreation = (action: string): boolean => action.startsWith("branch: Created from ");
-
-/** Git writes the actions in English, whatever its language. */
-async function readReflog(repository: Repository, ref: string): Promise<{ sha: string; action: string }[]> {
-  const log = await askGit(repository, ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--"]);
-  return [...(log ?? "").matchAll(/^(\w+) (.*)$/gm)].map(([, sha = "", action = ""]) => ({ sha, action }));
-}
 
 /** The first of the refs that HEAD is the fewest commits ahead of. */
 async function nearestOf(repository: Repository, refs: string[]): Promise<Omit<BranchBase, "isFeature"> | undefined> {
@@ -244,22 +237,4 @@ async function tipOf(repository: Repository, remote: string, branch: string): Pr
   if (!sha)
     throw new UsageError(`The pull request's base branch ${branch} is gone from ${remote}. Use --base instead.`);
   return sha;
-}
-
-/** A warning, if the whole focus names a path, a commit or a pull request. */
-export async function mistakenFocus(focus: string, place: Place): Promise<string | undefined> {
-  if (!/^\S+$/.test(focus)) return undefined;
-  const advice = await adviceFor(focus, place);
-  return advice ? `"${focus}" is taken as the focus, and the uncommitted changes are read. ${advice}` : undefined;
-}
-
-async function adviceFor(word: string, place: Place): Promise<string | undefined> {
-  if (existsSync(resolve(place.cwd, word)))
-    return `To review that path, use --path ${word} for its changes, or --file ${word}`;
-  const number = /(?:^#?|\/pull\/)(\d{1,6})(?:\/\w*)?$/.exec(word)?.[1];
-  if (number) return `To review that pull request, use --pr ${number}`;
-  const [rev = "", ...rangeEnd] = word.split("..");
-  if (!rev || !(await findCommit(place, rev))) return undefined;
-  if (rangeEnd.length > 0) return `To review that range, use --range ${word}`;
-  return `To review all since ${rev}, use --base ${rev}; for that commit, --commit ${rev}`;
 }

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { digest } from "../platform/text.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
+import { CommitIdSchema } from "./change-source.ts";
 
 export const SkippedFileSchema = v.object({
   file: v.string(),
@@ -163,11 +164,9 @@ export function secretFingerprint(file: string, masked: string): string {
 
 export const withoutSpace = (text: string): string => text.replace(/\s+/g, "");
 
-const ObjectIdSchema = v.pipe(v.string(), v.regex(/^[0-9a-f]{40,64}$/));
-
 const PinnedFileSchema = v.variant("kind", [
   v.object({ kind: v.literal("deleted"), path: v.string() }),
-  v.object({ kind: v.literal("copied"), path: v.string(), blob: ObjectIdSchema }),
+  v.object({ kind: v.literal("copied"), path: v.string(), blob: CommitIdSchema }),
   /** Read from the disk for as long as its size and time stay as in `stamp`. */
   v.object({ kind: v.literal("on-disk"), path: v.string(), stamp: v.string() }),
   /** No model may read it, so it is not copied. */
@@ -181,7 +180,7 @@ export const PinSchema = v.variant("kind", [
     root: v.string(),
     ignore: v.string(),
     /** Absent before the first commit. */
-    head: v.optional(ObjectIdSchema),
+    head: v.optional(CommitIdSchema),
     /** Those that differ from `head`. */
     files: v.array(PinnedFileSchema),
   }),

@@ -1,14 +1,13 @@
 // The state of a working tree at one moment. Its content goes into git's object database, with no ref, as
 // `git stash create` does it. The index and the working tree are never written.
 
-import { accessSync, constants, lstatSync, mkdtempSync, rmSync, type Stats, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { type Stats, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { systemCode } from "../platform/errors.ts";
+import { inScratchFolder, isReadable, statsOf } from "../platform/files.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import { CommitIdSchema } from "./change-source.ts";
-import { askGit, findCommit, git, type Repository, splitAtNul, untrackedFiles } from "./git.ts";
+import { findCommit, git, type ReflogEntry, type Repository, readReflog, splitAtNul, untrackedFiles } from "./git.ts";
 
 export const CheckpointSchema = v.object({
   /** Absent before the first commit. */
@@ -25,18 +24,6 @@ export const CheckpointSchema = v.object({
 });
 
 export type Checkpoint = v.InferOutput<typeof CheckpointSchema>;
-
-export interface ReflogEntry {
-  commit: string;
-  /** In seconds. */
-  time: number;
-  /** As in "commit (amend): Fix the parser". */
-  action: string;
-  /** All of the above, as git printed it. */
-  text: string;
-}
-
-const MOST_REFLOG_ENTRIES = 2000;
 
 /** These bound the time that a checkpoint takes, and what it leaves for `git gc`. */
 const MOST_UNTRACKED_COPIES = 1000;
@@ -71,14 +58,6 @@ export async function takeCheckpoint(repository: Repository, time = Infinity): P
 export async function checkpointAtHead(repository: Repository): Promise<Checkpoint> {
   const checkpoint = await takeCheckpoint(repository);
   return { ...checkpoint, tree: await treeOf(repository, checkpoint.head), uncopied: [] };
-}
-
-/** Newest first. */
-export async function readReflog(repository: Repository, ref: string): Promise<ReflogEntry[]> {
-  const format = ["--format=%H %gd %gs", "--date=unix", "--no-show-signature"];
-  const log = await askGit(repository, ["log", "--walk-reflogs", `-${MOST_REFLOG_ENTRIES}`, ...format, ref, "--"]);
-  const rows = [...(log ?? "").matchAll(/^(\w+) \S+@\{(\d+)\} ?(.*)$/gm)];
-  return rows.map(([text, commit = "", time, action = ""]) => ({ commit, time: Number(time), action, text }));
 }
 
 /** Where HEAD has been since the checkpoint, newest first. */
@@ -142,8 +121,8 @@ export async function buildTree(
   trees: string[],
   update?: { args: string[]; input: string },
 ): Promise<string> {
-  return withScratchFile(async (index) => {
-    const scratch = { ...repository, env: { ...repository.env, GIT_INDEX_FILE: index } };
+  return inScratchFolder(async (folder) => {
+    const scratch = { ...repository, env: { ...repository.env, GIT_INDEX_FILE: join(folder, "index") } };
     if (trees.length > 0) await git(scratch, ["read-tree", ...trees]);
     if (update?.input) await git(scratch, update.args, update.input);
     return (await git(scratch, ["write-tree", "--missing-ok"])).toString().trim();
@@ -151,40 +130,14 @@ export async function buildTree(
 }
 
 export function writeBlob(repository: Repository, content: Buffer): Promise<string> {
-  return withScratchFile(async (path) => {
+  return inScratchFolder(async (folder) => {
+    const path = join(folder, "blob");
     writeFileSync(path, content);
     return (await git(repository, ["hash-object", "-w", "--no-filters", path])).toString().trim();
   });
 }
 
-async function withScratchFile<Result>(use: (path: string) => Promise<Result>): Promise<Result> {
-  const folder = mkdtempSync(join(tmpdir(), "consilium-"));
-  try {
-    return await use(join(folder, "scratch"));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
 /** Without a commit, the empty tree. */
 export function treeOf(repository: Repository, commit: string | undefined): Promise<string> {
   return buildTree(repository, commit ? [commit] : []);
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path);
-  } catch (error) {
-    if (!systemCode(error)) throw error;
-    return undefined;
-  }
-}
-
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -5,27 +5,22 @@ import { dirname, join, posix } from "node:path";
 import { glob } from "tinyglobby";
 import { messageOf, UsageError } from "../platform/errors.ts";
 import { homeFolder, isInside } from "../platform/folders.ts";
-import { inBatches } from "../platform/memo.ts";
-import type { Change, ChangedFile } from "./brief.ts";
+import type { Change } from "./brief.ts";
 import {
-  askGit,
-  describeBlobs,
-  type GitObject,
   git,
   openRepository,
   type Place,
   type Repository,
-  readBlobs,
   repositoryAt,
   runProgram,
+  SUBMODULE_MODE,
   splitAtNul,
   untrackedFiles,
 } from "./git.ts";
 import { patternsOnDisk } from "./ignore-files.ts";
-import { foldersAbove, isUnder, pathFrom, realPath } from "./paths.ts";
+import { foldersAbove, isUnder, realPath } from "./paths.ts";
 import { openProject } from "./project-files.ts";
-import { sharingPasses } from "./shared-grep.ts";
-import { fileTooLarge, MOST_BYTES, readSourceFile, sourceText } from "./source-text.ts";
+import { readSourceFile } from "./source-text.ts";
 
 export interface FileTree {
   /** Nothing, for a binary file. A link reads as its target's name. Throws a `UsageError` that says why it cannot. */
@@ -45,9 +40,7 @@ export interface Surveyed {
 }
 
 export const WITHHELD = "withheld";
-const SUBMODULE = "another repository";
-const SUBMODULE_MODE = "160000";
-
+export const SUBMODULE = "another repository";
 /** Whether a search under `within` has to do with the path. */
 export const overlaps = (within: string, path: string): boolean => isUnder(within, path) || isUnder(path, within);
 
@@ -85,23 +78,20 @@ export async function openFolder(change: Change | undefined, { cwd, env, signal 
 
 /** Git has pruned what a run was to read. */
 export class ContentGone extends UsageError {}
-const contentGone = (): UsageError =>
-  new ContentGone("the content that this run began with is gone from the repository, as after git gc");
-
 export class NoSuchFile extends UsageError {}
 export const noSuchFile = (): UsageError => new NoSuchFile("the revision under review has no such file");
-const isFolder = (): UsageError => new UsageError("it is a folder or a submodule");
-const leadsOutside = (): UsageError => new UsageError("it is a link that leaves the repository");
+export const isFolder = (): UsageError => new UsageError("it is a folder or a submodule");
+export const leadsOutside = (): UsageError => new UsageError("it is a link that leaves the repository");
 
-const literally = (...paths: string[]): string[] => ["--", ...paths.filter(Boolean).map((path) => `:(literal)${path}`)];
+export const literally = (...paths: string[]): string[] => [
+  "--",
+  ...paths.filter(Boolean).map((path) => `:(literal)${path}`),
+];
 
 /** Each takes room on the command line, of which Windows has 32,000 characters. */
-const MOST_OPERANDS = 100;
+export const MOST_OPERANDS = 100;
 
-/** In a stored tree, git's threads wait for each other at every blob. In git 2.39 that can triple the CPU time. */
-const ONE_THREAD = "--threads=1";
-
-async function gitGrep(repository: Repository, texts: string[], operands: string[]): Promise<string[]> {
+export async function gitGrep(repository: Repository, texts: string[], operands: string[]): Promise<string[]> {
   const patterns = texts.flatMap((text) => ["-e", text]);
   const args = ["grep", "-l", "-z", "-F", "--no-color", "--no-recurse-submodules", ...patterns, ...operands];
   const { ok, stdout, stderr } = await runProgram("git", args, repository);
@@ -249,119 +239,4 @@ function checkOnDisk(root: string, path: string): void {
   if (foldersAbove(path).some((folder) => folder && existsSync(join(root, folder, ".git")))) {
     throw new UsageError("it belongs to another repository");
   }
-}
-
-const LINK_MODE = "120000";
-/** So that a batch stays under the limit on git's output. */
-const LARGEST_IN_A_BATCH = 2 ** 20;
-
-type Overlaid = Pick<ChangedFile, "path" | "oldPath" | "status" | "blob">;
-
-/**
- * A commit or tree, with the `staged` files laid over it. That is the index as it was when the change was read, which
- * outlives both a later `git add` and the temporary index of a hook.
- */
-export function storedTree(repository: Repository, tree: string | undefined, staged: Overlaid[] = []): FileTree {
-  const kept = new Map(staged.filter(({ status }) => status !== "deleted").map((file) => [file.path, file]));
-  const replaced = new Set(staged.flatMap(pathsTouched));
-  const fromTree = (path: string): boolean => !replaced.has(path);
-  /** A staged file with no blob has the content that it had, under this name or its old one. */
-  const objectOf = ({ blob, path, oldPath = path }: Overlaid): string => blob ?? `${tree}:${oldPath}`;
-
-  async function explainFailure(error: unknown): Promise<never> {
-    const isGone = tree !== undefined && (await askGit(repository, ["cat-file", "-e", tree])) === undefined;
-    throw isGone ? contentGone() : error;
-  }
-
-  async function listTree(args: string[]): Promise<string[]> {
-    return splitAtNul(await git(repository, ["ls-tree", "-z", ...args]).catch(explainFailure));
-  }
-
-  async function describeStaged(files: Overlaid[]): Promise<(GitObject | undefined)[]> {
-    const blobs = await describeBlobs(repository, files.map(objectOf));
-    if (files.some((file, at) => file.blob && !blobs[at])) throw contentGone();
-    return blobs;
-  }
-
-  const findStaged = inBatches(MOST_OPERANDS, describeStaged);
-  const findEntry = inBatches(MOST_OPERANDS, async (paths: string[]) => {
-    // Without -t, a folder is left out when a path inside it is asked for too.
-    const entries = tree ? await listTree(["-l", "-t", tree, ...literally(...paths)]) : [];
-    const byPath = new Map(entries.map((entry) => [entry.slice(entry.indexOf("\t") + 1), entry]));
-    return paths.map((path) => byPath.get(path));
-  });
-  const readSmallBlob = inBatches(MOST_OPERANDS, (ids: string[]) => readBlobs(repository, ids));
-
-  async function readBlob({ id, size }: GitObject): Promise<Buffer | undefined> {
-    return size <= LARGEST_IN_A_BATCH ? readSmallBlob(id) : (await readBlobs(repository, [id]))[0];
-  }
-
-  async function findBlob(path: string): Promise<(GitObject & { mode?: string }) | undefined> {
-    const file = kept.get(path);
-    if (file) return findStaged(file);
-    const entry = fromTree(path) ? await findEntry(path) : undefined;
-    if (!entry) return undefined;
-    const [mode, kind, id = "", size] = entry.split(/\s+/);
-    if (kind !== "blob") throw isFolder();
-    return { id, size: Number(size), mode };
-  }
-
-  async function grepTree(texts: string[], paths: string[]): Promise<string[]> {
-    if (!tree) return [];
-    const names = await gitGrep(repository, texts, [ONE_THREAD, tree, ...literally(...paths)]).catch(explainFailure);
-    return names.map((name) => name.slice(`${tree}:`.length));
-  }
-  const grepWholeTree = sharingPasses(grepTree, MOST_OPERANDS);
-
-  async function grepStaged(text: string, within: string): Promise<string[]> {
-    const files = [...kept.values()].filter(({ path }) => isUnder(within, path));
-    const blobs = await describeStaged(files);
-    const ids = blobs.flatMap((blob) => blob?.id ?? []);
-    const found = new Set<string | undefined>();
-    for (let at = 0; at < ids.length; at += MOST_OPERANDS) {
-      for (const id of await gitGrep(repository, [text], [...ids.slice(at, at + MOST_OPERANDS), "--"])) found.add(id);
-    }
-    return files.filter((_, at) => found.has(blobs[at]?.id)).map(({ path }) => path);
-  }
-
-  let rows: Promise<string[]> | undefined;
-  return {
-    async survey(within) {
-      rows ??= tree ? listTree(["-r", tree]) : Promise.resolve([]);
-      const stored = (await rows).map((row) => ({
-        path: row.slice(row.indexOf("\t") + 1),
-        gap: row.startsWith(SUBMODULE_MODE) ? SUBMODULE : undefined,
-      }));
-      const files = [...kept.values()];
-      const blobs = await describeBlobs(repository, files.map(objectOf));
-      const overlaid = files.map(({ path }, at) => ({ path, gap: blobs[at] ? undefined : SUBMODULE }));
-      return [...stored.filter(({ path }) => fromTree(path)), ...overlaid].filter(({ path }) => overlaps(within, path));
-    },
-    async read(path) {
-      const found = await findBlob(path);
-      if (!found) throw noSuchFile();
-      if (found.size > MOST_BYTES) throw fileTooLarge(path, found.size);
-      const blob = await readBlob(found);
-      const text = blob && sourceText(blob);
-      if (found.mode === LINK_MODE && text) {
-        const target = pathFrom(repository.cwd, join(dirname(path), text));
-        if (posix.isAbsolute(text) || !target) throw leadsOutside();
-      }
-      return text;
-    },
-    async files(folder) {
-      const listed = tree ? await listTree(["-r", "--name-only", tree, ...literally(folder)]) : [];
-      return [...listed.filter(fromTree), ...[...kept.keys()].filter((path) => isUnder(folder, path))];
-    },
-    async grep(text, within) {
-      const inTree = within ? grepTree([text], [within]) : grepWholeTree(text);
-      const [stored, changed] = await Promise.all([inTree, grepStaged(text, within)]);
-      return [...stored.filter(fromTree), ...changed];
-    },
-  };
-}
-
-/** The paths at which a changed file leaves something other than what was there. */
-export function pathsTouched({ path, oldPath, status }: Overlaid): string[] {
-  return status === "renamed" && oldPath ? [path, oldPath] : [path];
 }

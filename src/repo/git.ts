@@ -231,3 +231,25 @@ async function* streamProgram(
   const { code, stderr } = await exited;
   onExit({ ok: code === 0, stderr: stderr.trim() });
 }
+
+export const SUBMODULE_MODE = "160000";
+
+export interface ReflogEntry {
+  commit: string;
+  /** In seconds. */
+  time: number;
+  /** As in "commit (amend): Fix the parser". Git writes it in English, whatever its language. */
+  action: string;
+  /** All of the above, as git printed it. */
+  text: string;
+}
+
+const MOST_REFLOG_ENTRIES = 2000;
+
+/** Newest first. */
+export async function readReflog(repository: Repository, ref: string): Promise<ReflogEntry[]> {
+  const format = ["--format=%H %gd %gs", "--date=unix", "--no-show-signature"];
+  const log = await askGit(repository, ["log", "--walk-reflogs", `-${MOST_REFLOG_ENTRIES}`, ...format, ref, "--"]);
+  const rows = [...(log ?? "").matchAll(/^(\w+) \S+@\{(\d+)\} ?(.*)$/gm)];
+  return rows.map(([text, commit = "", time, action = ""]) => ({ commit, time: Number(time), action, text }));
+}

@@ -2,7 +2,7 @@
 
 import { diffArrays } from "diff";
 import { buildTree, writeBlob } from "./checkpoint.ts";
-import { describeBlobs, type GitObject, git, type Repository, readBlobs, splitAtNul } from "./git.ts";
+import { describeBlobs, type GitObject, git, type Repository, readBlobs, SUBMODULE_MODE, splitAtNul } from "./git.ts";
 
 /** Each side is a tree or a commit. */
 export interface TreeChange {
@@ -33,8 +33,6 @@ interface FileChange extends Pick<TreeChange, "isOnTop"> {
 }
 
 const REGULAR_FILE = "100644";
-const SUBMODULE = "160000";
-
 /** Past these, comparing takes seconds. The file is then all own work, unless it equals somebody else's version. */
 const LARGEST_COMPARED = 2_000_000;
 const MOST_EDITS = 2000;
@@ -60,7 +58,7 @@ export async function ownEdits(
       if (from?.id === to?.id || (onlyAdds && !to)) continue;
       theirs.push({ from, to, isOnTop: isOnTop && from?.id !== edit.before?.id });
     }
-    const isSubmodule = edit.before?.mode === SUBMODULE || edit.after?.mode === SUBMODULE;
+    const isSubmodule = edit.before?.mode === SUBMODULE_MODE || edit.after?.mode === SUBMODULE_MODE;
     if (theirs.length === 0 || isSubmodule) {
       own.push(edit);
       continue;

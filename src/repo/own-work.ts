@@ -4,8 +4,8 @@
 // is compared with the commit from which the work grew. Whatever somebody else changed is then taken out of that
 // comparison by its content, in own-edits.ts, so it does not matter which git command carried it there.
 
-import { buildTree, type Checkpoint, copyWorkingTree, movesSince, readReflog, treeOf } from "./checkpoint.ts";
-import { askGit, findCommit, git, type Repository } from "./git.ts";
+import { buildTree, type Checkpoint, copyWorkingTree, movesSince, treeOf } from "./checkpoint.ts";
+import { askGit, findCommit, git, type Repository, readReflog } from "./git.ts";
 import { type Edit, ownEdits, type TreeChange, treeBefore } from "./own-edits.ts";
 
 export interface OwnWork {

@@ -2,16 +2,18 @@
 // A pin is HEAD and the files that differ from it. Their content goes into git's object database, with no ref, as
 // `git stash create` does it: the pin itself holds only names and ids, and the index is never written.
 
-import { accessSync, constants, lstatSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { systemCode, UsageError } from "../platform/errors.ts";
+import { UsageError } from "../platform/errors.ts";
+import { isReadable, statsOf } from "../platform/files.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
-import { type FileTree, openFolder, plainFolder, storedTree, WITHHELD, workingTree } from "./file-tree.ts";
+import { type FileTree, openFolder, plainFolder, WITHHELD, workingTree } from "./file-tree.ts";
 import { git, type Place, type Repository, runProgram, splitAtNul } from "./git.ts";
 import { isUnder } from "./paths.ts";
 import { ignoreMatcher, isPrivate } from "./skip.ts";
+import { storedTree } from "./stored-tree.ts";
 
 /** These bound the time that a pin takes, and what it leaves for `git gc`. */
 const MOST_COPIES = 1000;
@@ -94,7 +96,7 @@ async function pinFiles(
   await filter.lookUp(paths.filter((path) => !reviewed.has(path)).map((path) => ({ path })));
   for (const path of paths) {
     const reason = await reasonToWithhold(filter, path, reviewed.has(path));
-    const stats = statsOf(repository.cwd, path);
+    const stats = statsOf(join(repository.cwd, path));
     if (!stats) files.push({ kind: "deleted", path });
     else if (reason) files.push({ kind: "withheld", path, reason });
     else candidates.push({ path, stats });
@@ -143,24 +145,6 @@ async function copyIntoGit(repository: Repository, paths: string[]): Promise<Map
   return new Map(paths.map((path, at) => [path, ids[at]]));
 }
 
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function statsOf(root: string, path: string): Stats | undefined {
-  try {
-    return lstatSync(join(root, path));
-  } catch (error) {
-    if (!systemCode(error)) throw error;
-    return undefined;
-  }
-}
-
 const stampOf = ({ size, mtimeMs }: Stats): string => `${size} ${Math.floor(mtimeMs)}`;
 
 const CHANGED = "changed after the run began, and no copy was kept";
@@ -174,7 +158,7 @@ export function pinnedTree(repository: Repository, pin: Pin): FileTree {
 function folderAsOf(place: Place, time: number): FileTree {
   const folder = plainFolder(place);
   // Unlike the time of modification, this one also tells a file that was moved into place.
-  const hasChanged = (path: string): boolean => (statsOf(place.cwd, path)?.ctimeMs ?? Infinity) > time;
+  const hasChanged = (path: string): boolean => (statsOf(join(place.cwd, path))?.ctimeMs ?? Infinity) > time;
   return {
     ...folder,
     async read(path) {
@@ -207,7 +191,7 @@ function repositoryAsOf(repository: Repository, head: string | undefined, files:
   const gapAt = (path: string): string | undefined => {
     const file = byPath.get(path);
     if (file?.kind !== "on-disk") return WITHHELD;
-    const stats = statsOf(repository.cwd, path);
+    const stats = statsOf(join(repository.cwd, path));
     return stats && stampOf(stats) === file.stamp ? undefined : CHANGED;
   };
 

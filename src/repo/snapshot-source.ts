@@ -4,21 +4,14 @@ import { messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import type { Change, ChangedFile } from "./brief.ts";
 import { hunkLines, type Pin } from "./brief.ts";
 import { ContentFilter } from "./content-filter.ts";
-import {
-  type FileTree,
-  type Folder,
-  NoSuchFile,
-  openFolder,
-  plainFolder,
-  storedTree,
-  workingTree,
-} from "./file-tree.ts";
+import { type FileTree, type Folder, NoSuchFile, openFolder, plainFolder, workingTree } from "./file-tree.ts";
 import type { Place } from "./git.ts";
 import { type Repository, repositoryAt } from "./git.ts";
 import { pathFrom } from "./paths.ts";
 import { pinnedTree } from "./pin.ts";
 import { ignoreMatcher } from "./skip.ts";
 import { linesOf } from "./source-text.ts";
+import { storedTree } from "./stored-tree.ts";
 
 export interface Refusal {
   /** Words that a model can read. */

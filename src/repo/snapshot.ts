@@ -6,7 +6,7 @@ import { plural } from "../platform/text.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import type { Brief, ChangedFile, Pin } from "./brief.ts";
 import { codeOf, definitionsOf, enclosingFunction, type Span, wordPattern } from "./code-shape.ts";
-import { ContentGone, NoSuchFile, noSuchFile, pathsTouched, type Surveyed, WITHHELD } from "./file-tree.ts";
+import { ContentGone, NoSuchFile, noSuchFile, type Surveyed, WITHHELD } from "./file-tree.ts";
 import { isUnder, pathFrom, spellingRule } from "./paths.ts";
 import { compilePattern, GLOB, isPrivate } from "./skip.ts";
 import {
@@ -25,6 +25,7 @@ import {
   type Source,
 } from "./snapshot-source.ts";
 import { linesOf } from "./source-text.ts";
+import { pathsTouched } from "./stored-tree.ts";
 
 export type { Refusal };
 

@@ -2,7 +2,7 @@
 
 import { SEVERITIES, type Severity } from "../config/schema.ts";
 import { groupsInLikeWords } from "../council/merge-claims.ts";
-import { plural } from "../platform/text.ts";
+import { firstFew, plural } from "../platform/text.ts";
 import { type Coverage, unreviewedParts } from "./coverage.ts";
 import { isAtLeast, type Review } from "./finding.ts";
 import { placeOf } from "./finding-facts.ts";
@@ -142,13 +142,6 @@ function levelOf({ severity }: Gate): string {
 
 function joined(...sentences: (string | undefined)[]): string {
   return sentences.filter(Boolean).join(" ");
-}
-
-const MOST_NAMED = 5;
-
-function firstFew(names: string[]): string {
-  const named = names.slice(0, MOST_NAMED).join(", ");
-  return names.length > MOST_NAMED ? `${named} and ${names.length - MOST_NAMED} more` : named;
 }
 
 /** The order of a result: what blocks comes first, and what could not be verified last. */

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mistakenFocus } from "../../src/repo/branch.ts";
+import { mistakenFocus } from "../../src/review/defaults.ts";
 import { createRepository } from "../repo/repository.ts";
 import { scriptedCouncil } from "../support/council.ts";
 

@@ -193,6 +193,8 @@ async function beyondMerge(
 
 /** A local branch that lags behind its remote makes other people's commits look like part of the change. */
 async function staleBaseWarnings(repository: Repository, ref: string, baseSha: string): Promise<string[]> {
+  // No branch has these in its name, and git would walk the history again to find that out.
+  if (/[~^]/.test(ref)) return [];
   const local = await askGit(repository, ["rev-parse", "--symbolic-full-name", ref]);
   if (!local?.startsWith("refs/heads/")) return [];
   const namesakes = `refs/remotes/*/${local.slice("refs/heads/".length)}`;

@@ -86,6 +86,8 @@ export function openSnapshot(brief: Brief, place: SnapshotPlace, pin?: Pin): Sna
 const LONGEST_SEARCH = 1000;
 const FIRST_BATCH = 10;
 const LARGEST_BATCH = 100;
+/** Asking for attributes starts git up to four times, and a path more costs little. */
+const FILES_IN_A_LOOKUP = 500;
 const MOST_DEFINITIONS = 4;
 const MOST_FILES_FOR_DEFINITIONS = 500;
 /** Only in a folder that is no repository. */
@@ -216,9 +218,13 @@ class RevisionReader implements Snapshot {
     read: (file: string) => Promise<Read>,
   ): AsyncGenerator<[string, Read]> {
     const source = await this.source();
+    let lookedUp = 0;
     for (let at = 0; at < files.length; ) {
       const batch = files.slice(at, at + Math.min(FIRST_BATCH + at, LARGEST_BATCH));
-      await source?.filter.lookUp(batch.map((path) => ({ path })));
+      if (at + batch.length > lookedUp) {
+        lookedUp = at + FILES_IN_A_LOOKUP;
+        await source?.filter.lookUp(files.slice(at, lookedUp).map((path) => ({ path })));
+      }
       yield* await Promise.all(batch.map(async (file): Promise<[string, Read]> => [file, await read(file)]));
       at += batch.length;
     }

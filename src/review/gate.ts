@@ -89,10 +89,13 @@ function tooFewFamilies({ parts }: Coverage, { minFamilies = 0 }: Gate): Doubt |
 /** Findings that would block if a checker confirmed them, or, under `minAgree`, joined them with those in like words. */
 function missingRulings({ findings }: Evidence, gate: Gate): Doubt | undefined {
   const serious = findings.filter((finding) => couldBlock(finding, gate));
+  const isUnruled = (each: RaisedFinding): boolean => each.standing.kind === "unchecked" && !isBlocking(each, gate);
+  // Comparing the words of many findings is slow.
+  if (!serious.some(isUnruled)) return undefined;
   const hasVotes = (group: RaisedFinding[]): boolean =>
     new Set(group.flatMap((each) => votesAt(each, gate.severity))).size >= (gate.minAgree ?? 1);
   const withinReach = gate.minAgree === undefined ? serious : groupsInLikeWords(serious).filter(hasVotes).flat();
-  const unruled = withinReach.filter((finding) => finding.standing.kind === "unchecked" && !isBlocking(finding, gate));
+  const unruled = withinReach.filter(isUnruled);
   if (unruled.length === 0) return undefined;
   const places = firstFew(unruled.map(placeOf));
   return {

@@ -1,5 +1,6 @@
 // What stands where a secret would, and is none. Every rule that guesses is checked here.
 
+import { once } from "../platform/memo.ts";
 import { isHarmlessName, isInTellingName, tellingWordsIn } from "./names.ts";
 import { looksRandom } from "./randomness.ts";
 import { isTestFile } from "./secret-files.ts";
@@ -77,7 +78,6 @@ const REACH = 300;
 
 /** Drops the spans that need no mask, and keeps from blocking those that are masked only to be safe. */
 export function withoutHarmless(text: string, path: string, spans: SecretSpan[]): SecretSpan[] {
-  if (spans.length === 0) return spans;
   const isOpen = coveredBy(text, CIPHERTEXT, PUBLIC_VALUE);
   const isScrambled = coveredBy(text, SCRAMBLED);
   return spans.flatMap((span) => {
@@ -95,12 +95,13 @@ export function withoutHarmless(text: string, path: string, spans: SecretSpan[])
     const needsNoMask = isOpen(rule === "random" ? end - 1 : inner) || isInPattern(before, value, after);
     // An .env file is masked whole.
     if (needsNoMask && rule !== "env-value") return [];
+    if (!span.certain) return span;
     const bare = value.replace(/^["']|["']$/g, "");
     const isFingerprint = FINGERPRINT.test(bare) && SIGNING_KEY.test(name ?? "");
     const isMadeUpForTest = rule === "url-password" && isTestFile(path) && !holdsRandom(bare);
     const isStandIn = STAND_IN.test(bare) || REFERENCE.test(bare) || isMadeUpForTest;
     const isHarmless = needsNoMask || isScrambled(inner) || isNamedHarmless || isFingerprint || isStandIn;
-    return { ...span, certain: span.certain && !isHarmless && !isForExampleHost(before, value, after) };
+    return { ...span, certain: !isHarmless && !isForExampleHost(before, value, after) };
   });
 }
 
@@ -116,12 +117,16 @@ function isPublicByName(text: string, { start, end }: SecretSpan, path: string):
 
 const holdsRandom = (value: string): boolean => (value.match(/[A-Za-z\d]{12,200}/g) ?? []).some(looksRandom);
 
+/** The text is searched at the first question, which for most texts never comes. */
 function coveredBy(text: string, ...patterns: RegExp[]): (at: number) => boolean {
-  const covered = new Uint8Array(text.length);
-  for (const pattern of patterns) {
-    for (const { 0: found, index } of matchesIn(text, pattern)) covered.fill(1, index, index + found.length);
-  }
-  return (at) => covered[at] === 1;
+  const covered = once(() => {
+    const marks = new Uint8Array(text.length);
+    for (const pattern of patterns) {
+      for (const { 0: found, index } of matchesIn(text, pattern)) marks.fill(1, index, index + found.length);
+    }
+    return marks;
+  });
+  return (at) => covered()[at] === 1;
 }
 
 /** The value with what touches it, up to a space or a quote. */

@@ -23,6 +23,8 @@ test.each([
   [".cursor/mcp.json", "cannot write to mcp.json"],
   ["app/.claude/settings.json", "cannot write to .claude/settings.json"],
   [".codex/config.toml", "cannot write to .codex/config.toml"],
+  [".codex/hooks.json", "cannot write to .codex/hooks.json"],
+  [".husky/pre-commit", "cannot write to .husky"],
   ["~/plan.md", "must stay inside"],
 ])("output_file %s is refused", (output_file, words) => {
   expect(() => toolRequest({ output_file }, WORKSPACE)).toThrow(words);

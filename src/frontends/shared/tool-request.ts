@@ -7,8 +7,7 @@ import { CONFIG_NAMES, LOCAL_CONFIG_NAME } from "../../config/load.ts";
 import { explainIssue, pathOf } from "../../config/validate.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
-import { isInside } from "../../platform/folders.ts";
-
+import { isInside, startsAtHome } from "../../platform/folders.ts";
 import { ALL_OPTIONS, type Options, option, type Question, questionOf, TEXT, type ValuesOf } from "./run-options.ts";
 
 /** Every option that a model may set, by the name of its argument. An option that is not here cannot be reached. */
@@ -100,6 +99,7 @@ function isBlank(value: unknown): boolean {
 /** Git, Consilium and the hosts run what these name, so a model's text must not land in them. */
 const FILES_THAT_NAME_PROGRAMS = [
   ".git",
+  ".husky",
   ...CONFIG_NAMES,
   LOCAL_CONFIG_NAME,
   ".opencode",
@@ -110,6 +110,7 @@ const FILES_THAT_NAME_PROGRAMS = [
   ".claude/settings.json",
   ".claude/settings.local.json",
   ".codex/config.toml",
+  ".codex/hooks.json",
   ".gemini/settings.json",
 ];
 
@@ -119,7 +120,7 @@ type Bounds = Pick<Workspace, "cwd"> & Partial<Pick<Workspace, "configPath" | "a
 function writablePath(name: string, path: string, { cwd, configPath }: Bounds): string {
   const target = resolve(cwd, path);
   // No shell expands the ~ here, so it would become a folder of that name.
-  if (/^~(?:[\\/]|$)/.test(path) || !isInside(cwd, target)) {
+  if (startsAtHome(path) || !isInside(cwd, target)) {
     throw new UsageError(`"${name}" must stay inside the workspace ${cwd}, and ${path} leads out of it.`);
   }
   const fromWorkspace = `/${relative(cwd, target).toLowerCase().replaceAll(sep, "/")}/`;

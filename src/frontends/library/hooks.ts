@@ -32,8 +32,9 @@ export class HookCaller {
   readonly #pending: Promise<void>[] = [];
   readonly #faults: string[] = [];
 
-  constructor(hooks: (ConsiliumHooks | undefined)[]) {
-    this.#hooks = hooks.filter((each) => each !== undefined);
+  /** A null counts as not given, as in every option. */
+  constructor(hooks: (ConsiliumHooks | null | undefined)[]) {
+    this.#hooks = hooks.flatMap((each) => each ?? []);
   }
 
   call<Name extends HookName>(name: Name, ...args: ArgumentsOf<Name>): void {

@@ -26,6 +26,13 @@ test("an unknown option is a warning, a null is not given, and a task must be te
   expect(() => requestOf("advise", undefined, {}, DEFAULT_CONFIG)).toThrow("The task must be a string");
 });
 
+test("null hooks are not given, and the other hooks are still called", async () => {
+  const errors = [];
+  const consilium = new Consilium({ hooks: { onError: ({ message }) => errors.push(message) } });
+  await expect(consilium.run("task", { hooks: null, tools: "all" })).rejects.toThrow('The option "tools"');
+  expect(errors).toEqual([expect.stringContaining('The option "tools"')]);
+});
+
 test("an option of another mode is a warning, and has no effect", () => {
   const { warnings, hostAnswer } = requestOf("advise", "task", { hostAnswer: "Mine" }, DEFAULT_CONFIG);
   expect(warnings.map(({ message }) => message)).toEqual(['The option "hostAnswer" is not known and has no effect.']);

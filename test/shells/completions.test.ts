@@ -7,6 +7,8 @@ const CASES = [
   ["consilium review --fail-o", "--fail-on"],
   ["consilium --tools r", "read"],
   ["consilium hooks unin", "uninstall"],
+  ["consilium hooks install --agent co", "codex"],
+  ["consilium findings --report l", "lines"],
 ];
 
 async function withScript(shell) {

@@ -52,16 +52,16 @@ function cases(commands: Completable[], body: (command: Completable) => string):
 }
 
 function bash(commands: Completable[]): string {
-  const choices = new Map<string, string>();
-  for (const [name, flag] of commands.flatMap(({ flags }) => flags)) {
-    if (flag.type === "enum") choices.set(spellingsOf(name, flag).join("|"), flag.options.join(" "));
-  }
   const variables = ({ flags, actions }: Completable): string => {
     const spellings = flags.flatMap(([name, flag]) => spellingsOf(name, flag));
-    return `flags='${spellings.join(" ")}' actions='${actions.join(" ")}'`;
+    // By command, since a flag such as --agent has other choices in another command.
+    const choices = flags.flatMap(([name, flag]) =>
+      flag.type === "enum" ? `${spellingsOf(name, flag).join("|")}) choices='${flag.options.join(" ")}' ;;` : [],
+    );
+    return `flags='${spellings.join(" ")}' actions='${actions.join(" ")}'; case $previous in ${choices.join(" ")} esac`;
   };
   return `_consilium() {
-  local current=\${COMP_WORDS[COMP_CWORD]} flags actions words
+  local current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]} flags actions choices words
   case \${COMP_WORDS[1]} in
 ${cases(commands, variables)}
   esac
@@ -69,9 +69,7 @@ ${cases(commands, variables)}
     1) words='${commands.map(({ name }) => name).join(" ")}' ;;
     2) words=$actions ;;
   esac
-  case \${COMP_WORDS[COMP_CWORD-1]} in
-${[...choices].map(([names, options]) => `    ${names}) words='${options}' ;;`).join("\n")}
-  esac
+  [[ -n $choices ]] && words=$choices
   [[ $current == -* ]] && words=$flags
   COMPREPLY=($(compgen -W "$words" -- "$current"))
 }

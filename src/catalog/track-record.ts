@@ -7,6 +7,7 @@ import { ConsiliumError, type ErrorCode, messageOf, systemCode } from "../platfo
 import { withFileLock } from "../platform/file-lock.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
+import { median } from "../platform/median.ts";
 
 export interface TrackRecord {
   answers: number;
@@ -139,9 +140,8 @@ function refusingProviders(outcomes: Outcomes, now: number): Set<string> {
 function summarise(outcomes: Outcome[], isRefused: boolean, now: number): TrackRecord | undefined {
   if (outcomes.length === 0 && !isRefused) return undefined;
   const times = outcomes.filter(({ error }) => !error).map(({ ms }) => ms);
-  times.sort((a, b) => a - b);
   const record: TrackRecord = { answers: times.length, failures: outcomes.length - times.length };
-  if (times.length > 0) record.latencyMs = times[Math.floor(times.length / 2)];
+  if (times.length > 0) record.latencyMs = median(times);
   const limitedUntil = outcomes.at(-1)?.limitedUntil ?? 0;
   if (limitedUntil > now) record.rateLimitedUntil = limitedUntil;
 

@@ -1,6 +1,7 @@
 // From each member's outcome on each case to the scores of members and councils. This is what `eval --json` prints.
 
 import { builtInRole } from "../config/defaults.ts";
+import { median } from "../platform/median.ts";
 import { hasEnoughSupport } from "../review/finding.ts";
 import type { EvalCase } from "./cases.ts";
 import type { EvalCouncil, Member } from "./members.ts";
@@ -152,9 +153,7 @@ function score(council: Member[], cases: CaseResult[], minAgree: number | undefi
   const byCase = cases.map(({ outcomes }) => outcomes.filter(({ agent }) => names.has(agent)));
   const all = byCase.flat();
   const found = byCase.filter((outcomes) => outcomes.some((each) => each.found)).length;
-  const times = byCase
-    .map((outcomes) => Math.max(0, ...outcomes.map(({ duration }) => duration)))
-    .sort((a, b) => a - b);
+  const times = byCase.map((outcomes) => Math.max(0, ...outcomes.map(({ duration }) => duration)));
   return {
     found,
     interval: wilsonInterval(found, cases.length),
@@ -162,7 +161,7 @@ function score(council: Member[], cases: CaseResult[], minAgree: number | undefi
     otherFindings: sumOf(all, ({ otherFindings }) => otherFindings),
     failures: all.filter(({ failure }) => failure).length,
     ...totalCost(all),
-    time: times[Math.floor(times.length / 2)] ?? 0,
+    time: median(times) ?? 0,
   };
 }
 

@@ -5,6 +5,7 @@ import { type Attempt, mayHaveCost, type RunResult } from "../council/result.ts"
 import { type Block, paragraph, section, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { formatSpend, promptTokens, sumUsage, totalTokens } from "../harness/usage.ts";
+import { median } from "../platform/median.ts";
 import { groupBy } from "../platform/memo.ts";
 import { formatDuration, plural } from "../platform/text.ts";
 
@@ -188,7 +189,7 @@ function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
       role: member === run.chair ? "chair" : "expert",
       runs: all.length,
       failures: all.length - answers.length,
-      medianTime: median(answers.flatMap(({ member }) => member.duration ?? [])),
+      medianTime: median(answers.flatMap(({ member }) => member.duration ?? [])) ?? null,
       findings: {
         raised: raised.length,
         alone: count(({ raisedBy }) => raisedBy.size === 1),
@@ -199,14 +200,6 @@ function seatsOf(runs: CountedRun[], findings: FollowedFinding[]): SeatStats[] {
     };
   });
   return seats.sort((a, b) => b.role.localeCompare(a.role) || b.runs - a.runs);
-}
-
-function median(values: number[]): number | null {
-  const sorted = [...values].sort((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  const low = sorted[Math.floor(middle)];
-  const high = sorted[Math.ceil(middle)];
-  return low === undefined || high === undefined ? null : (low + high) / 2;
 }
 
 export function renderStats({ runs, spend, seats }: Stats): string {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { renderEval } from "../../src/eval/report.ts";
-import { signTest, wilsonInterval } from "../../src/eval/summary.ts";
+import { signTest, summarize, wilsonInterval } from "../../src/eval/summary.ts";
 import { sampleEval } from "./samples.ts";
 
 test("intervals and the sign test have their textbook values", () => {
@@ -40,4 +40,11 @@ test("members are told apart only by more than chance", () => {
   expect(report).toContain("good finds more than poor");
   expect(report).toMatch(/\| poor .*\| unknown .*\| Council .*\| at least \$6\.00/s);
   expect(report).not.toContain("too few to tell");
+});
+
+test("the time of an even number of cases is between the middle two", () => {
+  const { cases } = sampleEval({ one: [1, "xx"] });
+  cases[1].outcomes[0].duration = 9000;
+  const members = [{ name: "one", model: "mock/one", isCandidate: false }];
+  expect(summarize({ members, chairModel: "mock/chair", config: {} }, cases).council.time).toBe(5000);
 });

@@ -1,7 +1,7 @@
 // What a pull request remembers of its reviews: the state in our summary, and what people have replied since.
 
 import { clip, collapseSpaces } from "../platform/text.ts";
-import { dismissFinding, type ReviewHistory, reopenFinding } from "../review/history.ts";
+import { dismissFinding, findingIdIn, type ReviewHistory, reopenFinding } from "../review/history.ts";
 import type { Comment, PullRequestClient } from "./forge.ts";
 import type { FindingMark } from "./inline-comment.ts";
 import { findingOf, findingThreads, summaryIn } from "./post.ts";
@@ -63,7 +63,7 @@ export function parseCommand(body: string): { verb: Command["verb"]; id?: string
   if (!verb) return undefined;
   return {
     verb: verb.toLowerCase() === "dismiss" ? "dismiss" : "reopen",
-    id: id && `F${id.slice(1).toLowerCase()}`,
+    id: id && findingIdIn(id),
     reason: clip(collapseSpaces(reason).trim(), REASON_LENGTH),
   };
 }

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Run } from "../council/plan.ts";
 import { type AgentResult, partsOf } from "../council/result.ts";
-import { UsageError } from "../platform/errors.ts";
+import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import { rehearseWrite, tryWrite, writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
 import { renderDocument } from "./markdown.ts";
@@ -68,9 +68,9 @@ export function assertWritable(file: string): void {
   if (fault) throw new UsageError(fault);
 }
 
-/** Returns what went wrong, if anything. */
-export function saveReport(file: string, report: string): string | undefined {
-  return tryWrite(file, () => writeAtomically(file, `${report}\n`));
+export function saveReport(file: string, report: string): void {
+  const fault = tryWrite(file, () => writeAtomically(file, `${report}\n`));
+  if (fault) throw new ConsiliumError(fault);
 }
 
 /** Writes a report that needs a file and was given none. Beside the stored run, it is removed with it. */

@@ -120,6 +120,11 @@ export function hasId(finding: { id: string }, id: string): boolean {
   return finding.id.toLowerCase() === id.trim().toLowerCase();
 }
 
+/** The id as it is stored, if `word` is a finding's id in any case. */
+export function findingIdIn(word: string): string | undefined {
+  return /^F[\da-f]{6}$/i.test(word) ? `F${word.slice(1).toLowerCase()}` : undefined;
+}
+
 /** Throws a UsageError for an id that is not there. */
 export function findingById<Found extends { id: string }>(findings: Found[], id: string): Found {
   const finding = findings.find((each) => hasId(each, id));

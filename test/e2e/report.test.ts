@@ -56,7 +56,7 @@ test("a run is delivered as it ends, outlives a failed post, and is posted later
   expect(github.comments.map(({ body }) => `${body}\n`)).toEqual([box.read(kept)]);
   for (const ref of [[], ["latest"]]) {
     const elsewhere = await box.run(["report", ...ref, "--post"], { env, cwd: box.home });
-    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("no run to post")]);
+    expect([elsewhere.code, elsewhere.stderr]).toEqual([2, expect.stringContaining("This project has no stored run")]);
   }
 
   expect(box.server.requests).toHaveLength(calls);

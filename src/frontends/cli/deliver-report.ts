@@ -17,15 +17,14 @@ import type { Place } from "../../repo/git.ts";
 import { assertWritable, privateCopy, saveReport } from "../../report/publish.ts";
 import { documentOf, formatOfFile, type ReportFormat, renderReport } from "../shared/reports.ts";
 import type { FlagValues } from "./command.ts";
-import type { REPORT_FLAGS } from "./flags.ts";
+import type { RunFlags } from "./flags.ts";
 import { log, print } from "./output.ts";
+import { formatOf } from "./request.ts";
 
 interface DeliveryRequest extends Place {
-  flags: FlagValues<typeof REPORT_FLAGS> & { pr?: number; "no-save"?: true };
+  flags: FlagValues<RunFlags>;
   /** With --report-file already applied. */
   config: Pick<Config, "report" | "reportFile" | "gitlabHost">;
-  /** Stdout must stay one JSON document. */
-  json?: boolean;
   /** The pull request that the run read, if it read one. */
   pullRequest?: PullRequest;
 }
@@ -61,19 +60,19 @@ export async function prepareDelivery(order: DeliveryRequest): Promise<Delivery>
   };
 }
 
-function destinationOf({ flags, config, cwd, json }: DeliveryRequest): Destination {
+function destinationOf({ flags, config, cwd }: DeliveryRequest): Destination {
   const named = flags["report-file"];
   if (named !== undefined) {
     if (/(^|[\\/])$/.test(named)) throw new UsageError("--report-file must name a file, as in report.html.");
     return toFile(cwd, config.reportFile ?? named, flags.report ?? formatOfFile(named) ?? config.report);
   }
-  if (config.reportFile === undefined) return toStdout(flags.report, config.report, json);
-  if (flags["no-save"]) return toStdout(flags.report, undefined, json);
+  if (config.reportFile === undefined) return toStdout(flags, config.report);
+  if (flags["no-save"]) return toStdout(flags);
 
   // The config's file is only for the config's format.
   const configured = config.report ?? formatOfFile(config.reportFile);
   const asksForAnother = flags.report && configured && flags.report !== configured;
-  if (asksForAnother) return toStdout(flags.report, undefined, json);
+  if (asksForAnother) return toStdout(flags);
   return toFile(cwd, config.reportFile, flags.report ?? configured);
 }
 
@@ -82,9 +81,10 @@ function toFile(cwd: string, path: string, format: ReportFormat | undefined): De
   throw new UsageError(`The name ${path} implies no report format. End it in .html, .md or .sarif, or add --report.`);
 }
 
-function toStdout(asked: ReportFormat | undefined, configured: ReportFormat | undefined, json = false): Destination {
-  if (!json) return { format: asked ?? configured };
-  if (asked) throw new UsageError("--report and --json both need stdout. Add --report-file FILE.");
+/** Under --json, stdout must stay one JSON document. */
+function toStdout(flags: DeliveryRequest["flags"], configured?: ReportFormat): Destination {
+  if (formatOf(flags) !== "json") return { format: flags.report ?? configured };
+  if (flags.report) throw new UsageError("--report and --json both need stdout. Add --report-file FILE.");
   if (configured) log.warn('The config\'s "report" has no "reportFile", so --json leaves no place for it.');
   return {};
 }
@@ -105,9 +105,10 @@ function emitReport(run: Run, { format, file }: Destination): string | undefined
     if (report) print(report);
     return undefined;
   }
-  const fault = saveReport(file, report);
-  if (fault) {
-    fail(`${fault} If the run was kept, \`consilium report ${run.id}\` renders it again.`);
+  try {
+    saveReport(file, report);
+  } catch (error) {
+    fail(`${messageOf(error)} If the run was kept, \`consilium report ${run.id}\` renders it again.`);
     return undefined;
   }
   log.info(`Report: ${file}`);

@@ -1,9 +1,8 @@
 // stdout carries the result and stderr everything else. Outside text reaches neither with its controls.
 
 import { fstatSync, writeFileSync } from "node:fs";
-import { createConsola, LogLevels } from "consola/core";
 import { colors } from "consola/utils";
-import type { Config } from "../../config/schema.ts";
+import { LOG_LEVELS } from "../../config/schema.ts";
 import { messageOf, systemCode } from "../../platform/errors.ts";
 import { stripControls, toJson } from "../../platform/text.ts";
 
@@ -14,38 +13,36 @@ export function isRich(stream: NodeJS.WriteStream): boolean {
   return Boolean(stream.isTTY) && !NO_COLOR && TERM !== "dumb" && !isCi;
 }
 
-type Paint = (text: string) => string;
+type LogLevel = (typeof LOG_LEVELS)[number];
 
-const LABELS: Record<string, [string, Paint]> = { error: ["error: ", colors.red], warn: ["warning: ", colors.yellow] };
+let logLevel: LogLevel = "info";
 
-function writeLog(type: string, message: string): void {
-  const [label, paint] = LABELS[type] ?? ["", colors.dim];
-  const text = stripControls(message);
-  const painted = label ? paint(label) + text : paint(text);
-  write("stderr", `${isRich(process.stderr) ? painted : label + text}\n`);
+function shows(level: LogLevel): boolean {
+  return LOG_LEVELS.indexOf(level) <= LOG_LEVELS.indexOf(logLevel);
 }
 
-const consola = createConsola({
-  level: LogLevels.info,
-  // Equal lines in a row, such as those of two retries, are all meant.
-  throttle: 0,
-  reporters: [{ log: ({ type, args }) => writeLog(type, args.join(" ")) }],
-});
+function writeLog(painted: string): void {
+  write("stderr", `${isRich(process.stderr) ? painted : stripControls(painted)}\n`);
+}
 
 /** What `log.fail` has said. */
 export const failures: string[] = [];
 
 export const log = {
-  info: (message: string): void => consola.info(message),
-  warn: (message: string): void => consola.warn(message),
-  showsWarnings: (): boolean => consola.level >= LogLevels.warn,
+  info(message: string): void {
+    if (shows("info")) writeLog(colors.dim(stripControls(message)));
+  },
+  warn(message: string): void {
+    if (shows("warn")) writeLog(colors.yellow("warning: ") + stripControls(message));
+  },
   /** The reason for a failing exit code, which no log level hides. */
   fail(message: string): void {
     failures.push(message);
-    writeLog("error", message);
+    writeLog(colors.red("error: ") + stripControls(message));
   },
-  setLevel(level: Config["output"]["logLevel"]): void {
-    consola.level = LogLevels[level];
+  showsWarnings: (): boolean => shows("warn"),
+  setLevel(level: LogLevel): void {
+    logLevel = level;
   },
 };
 

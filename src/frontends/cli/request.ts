@@ -94,10 +94,7 @@ function withOutputFlags(overrides: ConfigLayer | undefined, { flags, cwd }: Giv
   return { ...layer, output: { ...layer.output, file: false }, artifacts: false, runs: { save: false } };
 }
 
-export function formatOf({
-  format,
-  json,
-}: Pick<FlagValues<RunFlags>, "format" | "json">): FlagValues<RunFlags>["format"] {
+export function formatOf({ format, json }: Given["flags"]): Given["flags"]["format"] {
   if (json && format && format !== "json") throw new UsageError(`--json and --format ${format} disagree. Keep one.`);
   return json ? "json" : format;
 }

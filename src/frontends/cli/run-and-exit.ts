@@ -12,8 +12,7 @@ process.exit(code || process.exitCode);
 
 function explain(error: unknown): number {
   const known = explainFault(error);
-  if (error instanceof Error && error.name === "AbortError") log.fail("Cancelled.");
-  else if (known !== undefined) log.fail(known);
+  if (known !== undefined) log.fail(known);
   else if (process.env.CONSILIUM_DEBUG && error instanceof Error) log.fail(error.stack ?? error.message);
   else log.fail(`${messageOf(error)}\nThis was not expected. CONSILIUM_DEBUG=1 shows where it happened.`);
   return error instanceof UsageError ? 2 : 1;

@@ -1,7 +1,6 @@
 // The path that every command which runs a council takes.
 
 import type { Config } from "../../config/schema.ts";
-import { type RunSummary, resultOf } from "../../council/plan.ts";
 import type { RunRequest } from "../../council/request.ts";
 import { configFor } from "../../council/request.ts";
 import type { PlannedRun } from "../../council/runs/planner.ts";
@@ -9,12 +8,8 @@ import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
 import { interruptedRunIn, runPlaces } from "../../council/runs/store.ts";
 import type { Workspace } from "../../council/workspace.ts";
-import type { Block } from "../../document/blocks.ts";
-import { renderTerminal, toTerminal } from "../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
-import { renderOutcome, renderTotals } from "../../report/markdown.ts";
 import { renderPreview } from "../../report/preview.ts";
-import type { Review } from "../../review/finding.ts";
 import { reviewInputOf } from "../../review/input.ts";
 import { createService } from "../shared/modes.ts";
 import { warningsToSay } from "../shared/notices.ts";
@@ -25,10 +20,11 @@ import type { Delivery } from "./deliver-report.ts";
 import { prepareDelivery } from "./deliver-report.ts";
 import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
-import { isRich, log, print, printJson, readingWidth, write } from "./output.ts";
-import { lacksSomeone, printReview } from "./print-review.ts";
+import { log, print, printJson } from "./output.ts";
+import { adviceOn, isOnScreen, lacksSomeone, printRun, type ShowText } from "./print-run.ts";
 import { showProgress } from "./progress.ts";
 import { formatOf } from "./request.ts";
+import { abortOnSignals } from "./signals.ts";
 
 export interface CommandContext {
   workspace: Workspace;
@@ -57,7 +53,7 @@ export function runCouncil(
   workspace: Workspace,
   flags: CommandContext["flags"],
   request: RunRequest,
-  showText = printOutcome,
+  showText?: ShowText,
 ): Promise<ConsiliumRun | undefined> {
   return withService(workspace, flags, async (context) => {
     if (flags.detach && !flags["dry-run"]) return runDetached(context, request);
@@ -69,7 +65,7 @@ export function runCouncil(
 export async function runAndPrint(
   context: CommandContext,
   plan: PlannedRun,
-  showText = printOutcome,
+  showText?: ShowText,
 ): Promise<ConsiliumRun | undefined> {
   const { flags } = context;
   if (flags["dry-run"]) {
@@ -84,10 +80,10 @@ export async function runAndPrint(
     // The screen names the next command itself, and nothing may follow it.
     await delivery.deliver(run);
     tellWhereSaved(run);
-    printRun(run, { ...flags, isStored: isKept });
+    printRun(run, flags, { isStored: isKept });
     return run;
   }
-  if (!delivery.takesStdout) printRun(run, flags, showText);
+  if (!delivery.takesStdout) printRun(run, flags, { showText });
   await delivery.deliver(run);
   tellWhereSaved(run);
   adviseAfter(run, isKept);
@@ -97,7 +93,7 @@ export async function runAndPrint(
 function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace }: PlannedRun): Promise<Delivery> {
   const { cwd, env } = workspace;
   const pullRequest = run.plan.brief.change?.pullRequest;
-  return prepareDelivery({ flags, config, cwd, env, signal, json: formatOf(flags) === "json", pullRequest });
+  return prepareDelivery({ flags, config, cwd, env, signal, pullRequest });
 }
 
 /** Runs in the detached process. It prints the id instead of the result, which `runs wait` reads from the store. */
@@ -168,46 +164,6 @@ function failIfOutputLost({ metadata }: ConsiliumRun, { output }: Config): void 
   process.exitCode = 1;
 }
 
-/** A review at a terminal is shown in brief. A pipe or a file gets all of it. */
-function isOnScreen(run: ConsiliumRun, flags: CommandContext["flags"]): run is ConsiliumRun & { review: Review } {
-  const format = formatOf(flags);
-  return run.review !== undefined && format !== "json" && format !== "markdown" && Boolean(process.stdout.isTTY);
-}
-
-export function printRun(
-  run: ConsiliumRun,
-  flags: CommandContext["flags"] & { isStored?: boolean },
-  showText = printOutcome,
-): void {
-  const format = formatOf(flags);
-  if (isOnScreen(run, flags)) {
-    printReview(run, run.review, { isStored: flags.isStored ?? true, silent: flags.silent });
-  } else if (format === "json") {
-    printJson(resultOf(run));
-  } else if (format === "markdown") {
-    print(renderOutcome(run));
-  } else {
-    showText(run);
-    if (flags.silent || run.experts.length === 0) return;
-    print("");
-    printMarkdown(renderTotals(run));
-  }
-}
-
-/** Lays Markdown out in a terminal, and prints it as it is anywhere else. */
-export function printMarkdown(markdown: string): void {
-  if (isRich(process.stdout)) write("stdout", `${renderTerminal(markdown, readingWidth())}\n`);
-  else print(markdown);
-}
-
-export function printDocument(document: Block[]): void {
-  write("stdout", `${toTerminal(document, readingWidth())}\n`);
-}
-
-function printOutcome(run: ConsiliumRun): void {
-  printMarkdown(renderOutcome(run));
-}
-
 function printPreview(plan: PlannedRun, json: boolean): void {
   const preview = previewOf(plan);
   for (const warning of preview.warnings) log.warn(warning);
@@ -233,37 +189,4 @@ function adviseAfter(run: ConsiliumRun, isKept: boolean): void {
   if (isKept && experts.some(({ text }) => text)) log.info(`Every answer in full: consilium runs show ${id}`);
   const canResume = isKept || metadata.artifacts;
   if (canResume && lacksSomeone(run)) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
-}
-
-/** Says where an unfinished run stands, and how to finish it. */
-export function adviceOn({ id, status, answered, experts }: RunSummary): string {
-  const progress = `${answered} of ${experts} answers`;
-  if (status === "running") return `Run ${id} is still under way, with ${progress}.`;
-  const ended = status === "interrupted" || status === "cancelled" ? `was ${status}` : status;
-  return `Run ${id} ${ended} with ${progress}. To finish it: consilium --resume ${id}`;
-}
-
-/** npx and the npm wrapper pass on a Ctrl+C that the terminal has already delivered. */
-const ECHO_MS = 500;
-
-/**
- * Aborts on Ctrl+C, SIGTERM or a closed terminal. A second signal, or `shutdownMs` without an exit,
- * ends the process at once and leaves its children to the watchdog.
- */
-export function abortOnSignals(shutdownMs: number): AbortSignal {
-  const controller = new AbortController();
-  let firstAt: number | undefined;
-  const giveUp = (): never => {
-    log.fail("Stopped before the shutdown was complete.");
-    process.exit(130);
-  };
-  const onSignal = (): void => {
-    if (firstAt === undefined) {
-      firstAt = Date.now();
-      controller.abort();
-      setTimeout(giveUp, shutdownMs);
-    } else if (Date.now() - firstAt > ECHO_MS) giveUp();
-  };
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, onSignal);
-  return controller.signal;
 }

@@ -57,8 +57,7 @@ export async function callTool(tool: Tool, input: unknown, call: ToolCall): Prom
     const result: CallToolResult = { content: [{ type: "text", text }], structuredContent: { ...data } };
     return failed ? { ...result, isError: true } : result;
   } catch (error) {
-    const isCancelled = error instanceof Error && error.name === "AbortError";
-    return errorResult(isCancelled ? "Cancelled." : (explainFault(error) ?? messageOf(error)));
+    return errorResult(explainFault(error) ?? messageOf(error));
   }
 }
 

@@ -10,6 +10,7 @@ const CANNOT_WRITE = ["ENOSPC", "EDQUOT", "EROFS"];
 /** The cause and the fix. Nothing, for a fault that was not expected. */
 export function explainFault(error: unknown): string | undefined {
   if (error instanceof ConsiliumError) return error.message;
+  if (error instanceof Error && error.name === "AbortError") return "Cancelled.";
   const code = systemCode(error) ?? "";
   // A write to an open file fails with no path.
   const path = error instanceof Error && "path" in error && typeof error.path === "string" ? error.path : undefined;

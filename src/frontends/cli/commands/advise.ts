@@ -8,19 +8,21 @@ import { locateRun } from "../../../council/runs/store.ts";
 import { describeCouncil } from "../../../council/seating/seats.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { ansi } from "../../../document/terminal.ts";
-import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
-import { rehearseWrite, tryWrite, writeAtomically } from "../../../platform/files.ts";
-import { renderConsensus, renderOutcome } from "../../../report/markdown.ts";
-import { fileNames } from "../../../report/publish.ts";
+import { UsageError } from "../../../platform/errors.ts";
+import { rehearseWrite, tryWrite } from "../../../platform/files.ts";
+import { renderConsensus } from "../../../report/markdown.ts";
+import { fileNames, saveReport } from "../../../report/publish.ts";
 import { renderRoster } from "../../../setup/models-text.ts";
 import { openRun } from "../../shared/modes.ts";
 import { diffRuns } from "../../shared/reports.ts";
+import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineCommand, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { ADVISE_FLAGS, RUN_FLAGS, without } from "../flags.ts";
-import { isRich, log, printJson, write } from "../output.ts";
+import { log, printJson, printPainted } from "../output.ts";
+import { printMarkdown, printOutcome } from "../print-run.ts";
 import { councilOf, formatOf, requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, printMarkdown, runCouncil } from "../run-council.ts";
+import { exitCodeOf, runCouncil } from "../run-council.ts";
 
 export const runCommand = defineCommand({
   words: "<task> [@file] [-]",
@@ -105,15 +107,13 @@ function makeOutDir({ flags, cwd }: Invocation<typeof COMPARE_FLAGS>): string | 
 }
 
 /** Columns need a width. Without one the reader is a program or a file, which is better served by whole lines. */
-function printAnswers(run: Run, width: number): void {
+function printAnswers(run: ConsiliumRun, width: number): void {
   const hasColumns = width > 0 && run.experts.length > 0;
   if (!hasColumns) {
-    printMarkdown(renderOutcome(run));
+    printOutcome(run);
     return;
   }
-  const bold = isRich(process.stdout) ? ansi.bold : undefined;
-  // The columns have made the answers' own control characters visible, and `print` would strip our bold too.
-  write("stdout", `${renderComparisonColumns(run.experts, width, bold)}\n`);
+  printPainted(renderComparisonColumns(run.experts, width, ansi.bold));
   if (run.metadata.consensus) printMarkdown(`---\n\n${renderConsensus(run.metadata.consensus)}`);
 }
 
@@ -128,9 +128,7 @@ function writeAnswers({ experts }: Run, folder: string): void {
   const names = fileNames([...others, ...members]).slice(others.length);
   for (const [index, expert] of experts.entries()) {
     const path = join(folder, `${names[index]}.md`);
-    const text = comparedText(expert).replace(/\n?$/, "\n");
-    const fault = tryWrite(path, () => writeAtomically(path, text));
-    if (fault) throw new ConsiliumError(fault);
+    saveReport(path, comparedText(expert).replace(/\n$/, ""));
     log.info(`Wrote ${path}`);
   }
 }

@@ -16,7 +16,7 @@ import { selfCommand } from "../../../setup/self-command.ts";
 import { defineCommand, defineGroup, defineSubCommand, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS } from "../flags.ts";
 import { log, print, printJson, write } from "../output.ts";
-import { abortOnSignals } from "../run-council.ts";
+import { abortOnSignals } from "../signals.ts";
 
 const OUTCOMES = { created: "Installed the", updated: "Updated the", unchanged: "Kept the current" };
 

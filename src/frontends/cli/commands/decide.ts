@@ -15,6 +15,7 @@ import {
   recordFiles,
   recordFolder,
 } from "../../../decide/records.ts";
+import { toTerminal } from "../../../document/terminal.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
 import { readUserFile, rehearseWrite, tryWrite } from "../../../platform/files.ts";
 import { paragraphs } from "../../../platform/prompt.ts";
@@ -26,9 +27,10 @@ import { loadIdleRun } from "../../shared/stored-runs.ts";
 import { defineCommand, type FlagValues, type Invocation } from "../command.ts";
 import { detachable } from "../detach.ts";
 import { flagFor, JSON_FLAG, PREVIOUS_RUN_FLAGS, RUN_FLAGS, without } from "../flags.ts";
-import { isRich, log, print, printJson } from "../output.ts";
+import { isRich, log, print, printJson, printPainted, readingWidth } from "../output.ts";
+import { printMarkdown, printOutcome } from "../print-run.ts";
 import { requestOf, withPreviousRun, workspaceOf } from "../request.ts";
-import { exitCodeOf, printDocument, printMarkdown, runCouncil, withService } from "../run-council.ts";
+import { exitCodeOf, runCouncil, withService } from "../run-council.ts";
 
 const FLAGS = {
   option: flagFor("options", {
@@ -171,11 +173,11 @@ function record(run: ConsiliumRun, folder: string, flags: FlagValues<typeof FLAG
 /** A terminal does not wrap code, so it gets the document, in which the answers are quoted instead of fenced. */
 function printDecision(run: ConsiliumRun): void {
   if (!isRich(process.stdout) || !run.decision) {
-    printMarkdown(renderOutcome(run));
+    printOutcome(run);
     return;
   }
   const { consensus } = run.metadata;
-  printDocument(documentOf(run));
+  printPainted(toTerminal(documentOf(run), readingWidth()));
   const rest = renderOutcome({ ...run, text: consensus ? renderConsensus(consensus) : "" });
   if (!rest) return;
   print("");

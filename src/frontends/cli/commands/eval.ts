@@ -7,7 +7,8 @@ import { type EvalOptions, estimateEval, evaluate } from "../../../eval/evaluate
 import { mineCases } from "../../../eval/mine.ts";
 import { renderEvalPage } from "../../../eval/page.ts";
 import { describeCase, describeOutcome, describeStop, renderEstimate, renderEval } from "../../../eval/report.ts";
-import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
+import type { EvalResult } from "../../../eval/summary.ts";
+import { UsageError } from "../../../platform/errors.ts";
 import { readUserFile } from "../../../platform/files.ts";
 import { oneLine, plural, toJson } from "../../../platform/text.ts";
 import { openRepository, type Repository } from "../../../repo/git.ts";
@@ -16,8 +17,9 @@ import { POSITIVE } from "../../shared/run-options.ts";
 import { defineGroup, defineSubCommand, type Flags, type Invocation } from "../command.ts";
 import { CONFIG_FLAGS, COUNCIL_FLAGS, JSON_FLAG, OUTPUT_FLAGS } from "../flags.ts";
 import { log, printJson } from "../output.ts";
+import { printMarkdown } from "../print-run.ts";
 import { councilOf, workspaceOf } from "../request.ts";
-import { printMarkdown, withService } from "../run-council.ts";
+import { withService } from "../run-council.ts";
 
 const DEFAULT_CASES = 20;
 
@@ -63,11 +65,6 @@ function outputFileOf({ flags, cwd }: Invocation<typeof MINE_FLAGS>): string | u
   return file;
 }
 
-function save(path: string, text: string): void {
-  const fault = saveReport(path, text);
-  if (fault) throw new ConsiliumError(fault);
-}
-
 async function mine(invocation: Invocation<typeof MINE_FLAGS>): Promise<number> {
   const { flags, cwd, env } = invocation;
   const output = outputFileOf(invocation);
@@ -79,7 +76,7 @@ async function mine(invocation: Invocation<typeof MINE_FLAGS>): Promise<number> 
   const file = { version: CASES_VERSION, cases };
   if (!output || flags.json) printJson(file);
   if (output) {
-    save(output, toJson(file));
+    saveReport(output, toJson(file));
     log.info(`Saved to ${output}. Next: consilium eval --cases ${flags.output} --dry-run`);
   }
   return 0;
@@ -142,7 +139,7 @@ async function measure(invocation: Invocation<typeof FLAGS>): Promise<number> {
     if (flags.json) printJson(result);
     else if (hasScores) printMarkdown(renderEval(result));
     if (output && hasScores) {
-      save(output, renderForFile(output, result));
+      saveReport(output, renderForFile(output, result));
       log.info(`Saved to ${output}`);
     }
     const hasReviews = result.cases.some(({ outcomes }) => outcomes.some(({ failure }) => !failure));
@@ -152,7 +149,7 @@ async function measure(invocation: Invocation<typeof FLAGS>): Promise<number> {
   });
 }
 
-function renderForFile(file: string, result: Awaited<ReturnType<typeof evaluate>>): string {
+function renderForFile(file: string, result: EvalResult): string {
   if (/\.html?$/i.test(file)) return renderEvalPage(result);
   if (/\.json$/i.test(file)) return toJson(result);
   return renderEval(result);

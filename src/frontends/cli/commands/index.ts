@@ -27,7 +27,7 @@ export const COMMANDS = {
   baseline: {
     summary: "Accept findings, so that they no longer block",
     minor: true,
-    load: async () => (await import("./findings.ts")).baselineCommand,
+    load: async () => (await import("./baseline.ts")).baselineCommand,
   },
   decide: { summary: "Put options to a vote", load: async () => (await import("./decide.ts")).decideCommand },
   decisions: {

@@ -1,7 +1,7 @@
 // `report`: a stored run rendered, opened or posted.
 
 import { resolve } from "node:path";
-import { locateRun, projectRuns } from "../../../council/runs/store.ts";
+import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { readPostedHistory } from "../../../forge/posted-history.ts";
 import { ConsiliumError, UsageError } from "../../../platform/errors.ts";
@@ -50,9 +50,6 @@ export const reportCommand = defineCommand({
     if (flags.pr && !flags.post) throw new UsageError("--pr names where --post goes. Add --post, or leave it out.");
     const workspace = await workspaceOf(invocation);
     const [ref = "latest"] = words;
-    if (flags.post && ref === "latest" && projectRuns(workspace).length === 0) {
-      throw new UsageError("This project has no run to post. Name one; `consilium runs` lists them.");
-    }
     const run = openRun(locateRun(workspace, ref, cwd));
     if (run.status === "running") run.warnings.push("This run has not finished.");
 
@@ -64,13 +61,8 @@ export const reportCommand = defineCommand({
       reportFile: file,
       gitlabHost: workspace.config.gitlabHost,
     };
-    const delivery = await prepareDelivery({
-      flags,
-      config,
-      cwd,
-      env,
-      pullRequest: run.plan.brief.change?.pullRequest,
-    });
+    const pullRequest = run.plan.brief.change?.pullRequest;
+    const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest });
     await delivery.deliver(run);
 
     if (flags.open) {
@@ -89,6 +81,5 @@ async function saveHistory(file: string, number: number | undefined, workspace: 
   assertWritable(file);
   const { history, warnings } = await readPostedHistory(number, { ...workspace, onWait: log.warn });
   for (const warning of warnings) log.warn(warning);
-  const fault = saveReport(file, JSON.stringify(history));
-  if (fault) throw new ConsiliumError(fault);
+  saveReport(file, JSON.stringify(history));
 }

@@ -27,7 +27,7 @@ import {
 import { log } from "../output.ts";
 import { optionsSetBy, requestOf, workspaceOf } from "../request.ts";
 import { exitCodeOf, runCouncil, withService } from "../run-council.ts";
-import { watchAndReview } from "../watch/loop.ts";
+import { watchAndReview } from "../watch/rounds.ts";
 
 const REVIEW_FLAGS = {
   "fail-on": flagFor("failOn", {

@@ -26,8 +26,9 @@ import { cancelRun, waitForRun, workerOf } from "../../shared/stored-runs.ts";
 import { defineGroup, defineSubCommand } from "../command.ts";
 import { CONFIG_FLAGS, JSON_FLAG, STORE_FLAGS } from "../flags.ts";
 import { log, print, printJson } from "../output.ts";
+import { adviceOn, printMarkdown, printRun } from "../print-run.ts";
 import { workspaceOf } from "../request.ts";
-import { adviceOn, exitCodeOf, printMarkdown, printRun } from "../run-council.ts";
+import { exitCodeOf } from "../run-council.ts";
 
 const FLAGS = { ...JSON_FLAG, ...STORE_FLAGS, ...CONFIG_FLAGS } as const;
 

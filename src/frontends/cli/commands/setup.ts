@@ -21,7 +21,7 @@ import { defineCommand, type FlagValues } from "../command.ts";
 import { CONFIG_FLAGS, JSON_FLAG } from "../flags.ts";
 import { log, print, printJson } from "../output.ts";
 import { workspaceOf } from "../request.ts";
-import { abortOnSignals } from "../run-council.ts";
+import { abortOnSignals } from "../signals.ts";
 
 const INIT_FLAGS = {
   free: { type: "boolean", description: "Seat free models that answer" },

@@ -1,11 +1,15 @@
-// One review after another, each replacing the one before.
+// `watch`: one review after another, each replacing the one before.
 
+import { once } from "node:events";
 import { resolve } from "node:path";
 import { resultOf } from "../../../council/plan.ts";
-import { configFor } from "../../../council/request.ts";
+import { configFor, type RunRequest } from "../../../council/request.ts";
 import type { PlannedRun } from "../../../council/runs/planner.ts";
+import { ownOutputOf } from "../../../council/runs/store.ts";
+import { messageOf } from "../../../platform/errors.ts";
 import { digest, toJson } from "../../../platform/text.ts";
 import type { SkippedFile } from "../../../repo/brief.ts";
+import { openRepository } from "../../../repo/git.ts";
 import { stands } from "../../../review/finding-facts.ts";
 import { emptyHistory } from "../../../review/history.ts";
 import { historyAfter } from "../../../review/input.ts";
@@ -13,11 +17,54 @@ import type { ConsiliumRequest, ConsiliumRun } from "../../shared/result.ts";
 import { isStored } from "../../shared/stored-runs.ts";
 import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print } from "../output.ts";
+import { printRun } from "../print-run.ts";
 import { formatOf } from "../request.ts";
 import type { CommandContext } from "../run-council.ts";
-import { printRun, runWithProgress } from "../run-council.ts";
+import { runWithProgress } from "../run-council.ts";
+import { noiseFilter, watchIndex, watchTree } from "./tree.ts";
 
-export class Rounds {
+/** Reviews now and after each change, until the signal aborts. Only a fault at the start ends it sooner. */
+export async function watchAndReview(command: CommandContext, asked: RunRequest, debounceMs: number): Promise<void> {
+  const { workspace, signal } = command;
+  const repository = await openRepository({ cwd: workspace.cwd, env: workspace.env, signal });
+  const startedAt = new Date().toISOString();
+  const ownOutput = ownOutputOf({ ...workspace, config: configFor(workspace.config, asked) });
+  const isNoise = noiseFilter(repository.cwd, ownOutput, startedAt);
+  const context = { ...asked.context, change: asked.context?.change ?? { kind: "uncommitted" as const }, isNoise };
+  const onError = (error: unknown): void => {
+    if (!signal.aborted) log.fail(messageOf(error));
+  };
+  const rounds = new Rounds(command, repository.cwd, startedAt, onError);
+  const look = (): Promise<void> => rounds.look({ ...asked, context });
+
+  let looking = Promise.resolve();
+  let timer: NodeJS.Timeout | undefined;
+  const onChange = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      looking = looking.then(look).catch(onError);
+    }, debounceMs);
+  };
+  const stop =
+    context.change.kind === "staged"
+      ? await watchIndex(repository, onChange)
+      : await watchTree(repository, { platform: process.platform, isNoise, onChange, onError });
+  try {
+    rounds.announce();
+    looking = look();
+    await looking;
+    if (!signal.aborted) await once(signal, "abort");
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    stop();
+    clearTimeout(timer);
+    await looking.catch(() => {});
+    await rounds.cancel();
+  }
+}
+
+class Rounds {
   /** A digest of the change in the latest review that was started. */
   private reviewed: string | undefined;
   /** A digest of the change in the latest review that was shown. */
@@ -42,7 +89,7 @@ export class Rounds {
 
   /** Starts a review if the change differs from the last one, without waiting for it. Calls must not overlap. */
   async look(request: ConsiliumRequest): Promise<void> {
-    const { workspace, service, signal } = this.command;
+    const { workspace, flags, service, signal } = this.command;
     const history = configFor(workspace.config, request).runs.save ? undefined : this.history;
     const withHistory: ConsiliumRequest = { ...request, history };
     const plan = await service.plan(workspace, withHistory, { signal });
@@ -52,13 +99,7 @@ export class Rounds {
       for (const { file, reason } of unread) log.warn(`Not reviewed: ${file}: ${reason}`);
     }
     if (content === this.reviewed) return;
-    const { flags } = this.command;
-    const delivery = await prepareDelivery({
-      ...workspace,
-      config: plan.config,
-      flags,
-      json: formatOf(flags) === "json",
-    });
+    const delivery = await prepareDelivery({ ...workspace, config: plan.config, flags });
     if (this.current) log.info("The change has moved on, so the review under way is cancelled.");
     await this.cancel();
     if (signal.aborted) return;
@@ -100,7 +141,7 @@ export class Rounds {
       print(toJson({ ...resultOf(run), watch }, 0));
     } else {
       print("");
-      printRun(run, { ...this.command.flags, isStored: isKept });
+      printRun(run, this.command.flags, { isStored: isKept });
     }
   }
 

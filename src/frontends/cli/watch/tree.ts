@@ -1,9 +1,10 @@
-// Tells when a file in the working tree changes, unless it is one whose changes never start a review.
+// Tells when the index or a file in the working tree changes, unless it is one whose changes never start a review.
 // chokidar 4 will not do: it takes a watch for every file, and cannot wait for git to say which folders are ignored.
 import { existsSync, type FSWatcher, fstatSync, lstatSync, readdirSync, readFileSync, watch } from "node:fs";
-import { basename, dirname, join, sep } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { ConsiliumError, messageOf, systemCode } from "../../../platform/errors.ts";
-import { ignoredByGit, type Repository } from "../../../repo/git.ts";
+import { statsOf } from "../../../platform/files.ts";
+import { askGit, ignoredByGit, type Repository } from "../../../repo/git.ts";
 import { isOwnOutput, pathFrom } from "../../../repo/paths.ts";
 
 interface TreeOptions {
@@ -58,7 +59,7 @@ export async function watchTree(repository: Repository, options: TreeOptions): P
     if (!recursive) {
       const folders = changed.map((path) => (basename(path) === ".gitignore" ? dirname(path) : path));
       for (const folder of new Set(folders)) {
-        if (watchers.has(folder) || isDirectory(folder)) await watchBelow(folder);
+        if (watchers.has(folder) || statsOf(folder)?.isDirectory()) await watchBelow(folder);
       }
     }
     options.onChange();
@@ -107,12 +108,14 @@ export async function watchTree(repository: Repository, options: TreeOptions): P
   };
 }
 
-function isDirectory(path: string): boolean {
-  try {
-    return lstatSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+/** Git replaces the index file rather than writing to it, so its folder is watched. */
+export async function watchIndex(repository: Repository, onChange: () => void): Promise<() => void> {
+  const gitPath = await askGit(repository, ["rev-parse", "--git-path", "index"]);
+  const index = resolve(repository.cwd, gitPath ?? ".git/index");
+  const watcher = watch(dirname(index), (_event, name) => {
+    if (name?.startsWith(basename(index))) onChange();
+  });
+  return () => watcher.close();
 }
 
 const IGNORED = /(?:^|\/)(?:\.git|node_modules|dist|\.consilium|coverage)(?:\/|$)|\.(?:tmp|log)$/;

@@ -22,7 +22,6 @@ export type {
 } from "./frontends/library/options.ts";
 export { fetchFreeModels, loadConfig, runDoctor, verifyModels } from "./frontends/library/setup.ts";
 export {
-  diffRuns as diffArtifacts,
   type ReportFormat,
   renderHtmlReport,
   renderPrMarkdown,
@@ -31,5 +30,6 @@ export {
 export type { ConsiliumResult } from "./frontends/shared/result.ts";
 export type { Usage } from "./harness/usage.ts";
 export type { ErrorCode } from "./platform/errors.ts";
+export { diffRuns as diffArtifacts } from "./report/run-diff.ts";
 export type { Review, ReviewFinding } from "./review/finding.ts";
 export type { DoctorCheck } from "./setup/doctor/check.ts";

@@ -104,6 +104,11 @@ const EXPECTED_TYPES: Record<string, string> = {
   integer: "a whole number",
 };
 
+/** A sentence that names the value and says what is wrong with it. */
+export function describeIssue(issue: v.BaseIssue<unknown>): string {
+  return `"${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`;
+}
+
 /** What is wrong with a value, as the rest of a sentence that begins with its name. */
 export function explainIssue({ type, expected, received, requirement, input, message }: v.BaseIssue<unknown>): string {
   if (input === undefined) return "is required";

@@ -5,6 +5,7 @@ import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
 import { clip, stripControls } from "../platform/text.ts";
 import { type BasicBlock, type Block, type Inline, type ListItem, plainText } from "./blocks.ts";
+import { alignColumns, COLUMN_GAP, columnWidths } from "./columns.ts";
 import { parseMarkdown } from "./parse.ts";
 import { select, simplify } from "./simplify.ts";
 
@@ -15,7 +16,6 @@ export type Paint = (text: string) => string;
 
 const EMPHASIS = { strong: ansi.bold, em: ansi.italic, del: ansi.strikethrough };
 const NARROWEST = 20;
-const COLUMN_GAP = "  ";
 
 export function toTerminal(document: Block[], width: number): string {
   return writeBlocks(select(document, "terminal"), width, "\n\n");
@@ -67,17 +67,11 @@ function writeItem({ blocks, checked }: ListItem, bullet: string, width: number,
 function writeTable(header: Inline[][], rows: Inline[][][], width: number): string {
   const heads = header.map((cell) => ansi.bold(writeInlines(cell)));
   const body = rows.map((row) => row.map(writeInlines));
-  const widths = heads.map((head, column) =>
-    body.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? "")), stringWidth(head)),
-  );
+  const widths = columnWidths([heads, ...body]);
   const tableWidth = widths.reduce((sum, each) => sum + each, 0) + COLUMN_GAP.length * (widths.length - 1);
   if (tableWidth > width) return writeRecords(heads, body, width);
-  const line = (cells: string[]): string =>
-    cells
-      .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell)))
-      .join(COLUMN_GAP)
-      .trimEnd();
-  return [heads, widths.map((each) => ansi.dim("─".repeat(each))), ...body].map(line).join("\n");
+  const rules = widths.map((each) => ansi.dim("─".repeat(each)));
+  return alignColumns([heads, rules, ...body]).join("\n");
 }
 
 /** For a table that is too wide for columns: each row is a record, with a line for each cell. */

@@ -1,7 +1,7 @@
 // The case file: pairs of a faulty commit and the commit that fixed it. People edit it.
 import * as v from "valibot";
-import { formatKeyPath, parseJsonc } from "../config/jsonc.ts";
-import { explainIssue, pathOf } from "../config/validate.ts";
+import { parseJsonc } from "../config/jsonc.ts";
+import { describeIssue, pathOf } from "../config/validate.ts";
 import { UsageError } from "../platform/errors.ts";
 import { askGit, findCommit, type Repository } from "../repo/git.ts";
 
@@ -30,7 +30,7 @@ export function parseCases(text: string, file: string): EvalCase[] {
   const parsed = v.safeParse(CaseFileSchema, value);
   if (!parsed.success) {
     const [issue] = parsed.issues;
-    throw new UsageError(`${placeOf(pathOf(issue))}: "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
+    throw new UsageError(`${placeOf(pathOf(issue))}: ${describeIssue(issue)}`);
   }
   const { cases } = parsed.output;
   if (cases.length === 0) {

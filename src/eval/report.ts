@@ -13,7 +13,8 @@ const MANY_CASES = 50;
 
 function describeCost(cost: Cost): string {
   if (isUnpriced(cost)) return "unknown";
-  return `${cost.cost === null ? "at least " : ""}${formatSpend({ cost: cost.reportedCost, estimatedCost: cost.estimatedCost })}`;
+  const known = formatSpend({ cost: cost.reportedCost, estimatedCost: cost.estimatedCost });
+  return cost.cost === null ? `at least ${known}` : known;
 }
 
 export function describeCase({ commit, fix }: EvalCase): string {
@@ -81,8 +82,8 @@ export function caveats({ cases, members, differences, skipped, stopped }: EvalR
   }
   for (const { agent } of members) {
     const count = sumOf(outcomesOf(agent), ({ unverified }) => unverified);
-    if (count > 0)
-      lines.push(`${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.`);
+    if (count === 0) continue;
+    lines.push(`${agent} had ${plural(count, "finding")} set aside, since the quoted code is not there.`);
   }
   const unchecked = outcomes.filter(({ severe, confirmed }) => severe && !confirmed).length;
   if (unchecked > 0) {

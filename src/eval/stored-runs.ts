@@ -130,9 +130,9 @@ export class StoredRuns {
     const artifacts = this.folderOf(asked);
     const request = stored ? resumeRequest(stored, asked.request) : asked.request;
     const overrides = { ...request.overrides, maxCost, artifacts };
-    // `dry` leaves the cost to `complete`, which stops the eval where planning would refuse the request.
     if (this.reading?.commit !== asked.commit) this.reading = { commit: asked.commit, shared: new Map() };
     const shared = request.mode === "review" ? this.reading.shared : undefined;
+    // `dry` leaves the cost to `complete`, which stops the eval where planning would refuse the request.
     return service.plan(workspace, { ...request, overrides }, { signal, dry: true, shared });
   }
 }

@@ -1,8 +1,7 @@
 // Where the forge's own patch of a file shows a finding's code. The numbers of the reviewed revision are not enough:
 // CI may check out a merge with the base, and a local tree may be ahead of what was pushed.
-import { parsePatch } from "diff";
-import type { Hunk } from "../repo/brief.ts";
-import { hunkLines } from "../repo/brief.ts";
+import { parsePatch, type StructuredPatchHunk } from "diff";
+import { type Hunk, hunkLines } from "../repo/brief.ts";
 import type { ReviewFinding } from "../review/finding.ts";
 import type { DiffLine } from "./forge.ts";
 
@@ -59,15 +58,7 @@ function linesOf(patch: string): DiffLine[] {
   }
 }
 
-function numberLines({
-  oldStart,
-  newStart,
-  lines,
-}: {
-  oldStart: number;
-  newStart: number;
-  lines: string[];
-}): DiffLine[] {
+function numberLines({ oldStart, newStart, lines }: StructuredPatchHunk): DiffLine[] {
   const numbered: DiffLine[] = [];
   let oldLine = oldStart;
   let newLine = newStart;

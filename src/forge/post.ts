@@ -63,8 +63,10 @@ export async function postResult(
   const reviewed = reviewedCommit(result);
   const relation = reviewed ? await pull.compareWithHead(reviewed) : "absent";
   const objection = whyOutdated(result, relation, earlier);
-  if (objection)
-    return tell(`Nothing was posted, since ${objection}. Review ${pull.headSha.slice(0, 10)} to update the summary.`);
+  if (objection) {
+    tell(`Nothing was posted, since ${objection}. Review ${pull.headSha.slice(0, 10)} to update the summary.`);
+    return;
+  }
   // A trial merge stands for the head that was merged, and is in no later push.
   const commit = reviewed && relation !== "descendant" ? reviewed : pull.headSha;
   // A review that used no history must not wipe out the one that is there.

@@ -2,24 +2,21 @@
 
 import type { Config } from "../config/schema.ts";
 import { type Run, resultOf } from "../council/plan.ts";
-import type { AgentResult, Consensus, RunResult } from "../council/result.ts";
-import { describeFailure, formatRunCost } from "../council/result.ts";
-import { type Block, bullets, heading, paragraph } from "../document/blocks.ts";
+import { type AgentResult, type Consensus, describeFailure, formatRunCost, type RunResult } from "../council/result.ts";
+import { bullets, heading, paragraph, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { formatTokens } from "../harness/usage.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { formatDuration, oneLine, stripControls, toJson } from "../platform/text.ts";
-import { warningsToReport } from "./outline.ts";
+import { chairFailed, warningsToReport } from "./outline.ts";
 
 /** The modes whose text holds every answer. */
 const QUOTING_MODES = ["decide", "compare", "fix"];
 
 /** The conclusion and who is missing from it. Without the chair's word, the answers themselves follow. */
 export function renderOutcome(result: RunResult & Pick<Run, "outcome">): string {
-  const chairFailed = !result.chair.success;
-  return stripControls(
-    paragraphs(result.text, result.outcome?.afterword, renderAbsences(result), chairFailed && renderAnswers(result)),
-  );
+  const answers = !result.chair.success && renderAnswers(result);
+  return stripControls(paragraphs(result.text, result.outcome?.afterword, renderAbsences(result), answers));
 }
 
 /** Everything about a run that is worth reading later. */
@@ -60,7 +57,8 @@ export function renderTotals(result: RunResult): string {
   ].join(" · ");
 }
 
-export function renderAbsences({ experts, chair, metadata }: RunResult): string {
+export function renderAbsences(result: RunResult): string {
+  const { experts, chair, metadata } = result;
   const advised = new Set<string | undefined>();
   const line = (label: string, member: AgentResult): string => {
     // Members who were stopped together have the same advice, and once is enough.
@@ -70,7 +68,7 @@ export function renderAbsences({ experts, chair, metadata }: RunResult): string 
   };
   const lines = [
     ...experts.filter(({ success }) => !success).map((expert) => line(oneLine(expert.agent), expert)),
-    ...(chair.success || chair.skipped ? [] : [line("The chair", chair)]),
+    ...(chairFailed(result) ? [line("The chair", chair)] : []),
   ];
   const answered = experts.filter(({ success }) => success).length;
   return paragraphs(
@@ -101,12 +99,11 @@ function onModel({ agent, model }: AgentResult): string {
 
 export function renderConsensus({ summary, pairs, sharedTerms, uniqueTerms }: Consensus): string {
   const unique = Object.entries(uniqueTerms).filter(([, terms]) => terms.length > 0);
-  const rows = pairs.map(({ left, right, similarity }) => [[`${left} and ${right}`], [similarity.toFixed(2)]]);
-  const table: Block = { kind: "table", header: [["Answers"], ["Shared wording"]], rows };
+  const rows = pairs.map(({ left, right, similarity }) => [`${left} and ${right}`, similarity.toFixed(2)]);
   return toMarkdown([
     heading(2, "Consensus (shared wording)"),
     paragraph(summary),
-    ...(rows.length > 0 ? [table] : []),
+    ...(rows.length > 0 ? [textTable(["Answers", "Shared wording"], rows)] : []),
     ...(sharedTerms.length > 0 ? [paragraph(`Used by most: ${sharedTerms.join(", ")}.`)] : []),
     ...bullets(unique.map(([agent, terms]) => [`Only ${agent}: ${terms.join(", ")}`])),
   ]);

@@ -67,7 +67,7 @@ export function titleOf(task = ""): string {
   return line ? clip(collapseSpaces(line), TITLE_LENGTH) : "Consilium report";
 }
 
-function chairFailed({ chair }: RunResult): boolean {
+export function chairFailed({ chair }: RunResult): boolean {
   return !chair.success && !chair.skipped;
 }
 

@@ -44,8 +44,9 @@ function renderSeats({ seats, answerTokens, lookups }: Preview): string {
 
 export function renderPreview(preview: Preview): string {
   const { tools, expertPrompts, chair, chairPromptTemplate, estimatedTokens, lookups, mostCalls, mostTokens } = preview;
-  if (expertPrompts.length === 0 && !chairPromptTemplate)
+  if (expertPrompts.length === 0 && !chairPromptTemplate) {
     return "Dry run: no expert would be asked, since nothing needs a new answer.";
+  }
   return paragraphs(
     renderSeats(preview),
     ...expertPrompts.map(

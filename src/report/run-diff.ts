@@ -1,38 +1,27 @@
 import { structuredPatch } from "diff";
-import type { AgentResult } from "../council/result.ts";
+import type { RunResult } from "../council/result.ts";
 import { type Block, heading, paragraph, textTable } from "../document/blocks.ts";
 import { toMarkdown } from "../document/markdown.ts";
 
-/** What both format versions of a stored run have. */
-export interface ComparedRun {
-  id: string;
-  createdAt: string;
-  task: string;
-  success: boolean;
-  text: string;
-  experts: AgentResult[];
-  models?: Record<string, string>;
-}
-
 /** Two runs compared, as Markdown, with a text diff of whatever changed. */
-export function renderRunDiff(before: ComparedRun, after: ComparedRun): string {
-  const both = (pick: (run: ComparedRun) => string): string[] => [pick(before), pick(after)];
-  const modelsOf = (run: ComparedRun): Map<string, string> => new Map(Object.entries(run.models ?? {}));
+export function diffRuns(before: RunResult, after: RunResult): string {
+  const both = (pick: (run: RunResult) => string): string[] => [pick(before), pick(after)];
+  const modelsOf = (run: RunResult): Map<string, string> => new Map(Object.entries(run.metadata?.models ?? {}));
   const members = new Set([before, after].flatMap((run) => [...modelsOf(run).keys()]));
   const experts = new Set([...before.experts, ...after.experts].map(({ agent }) => agent));
-  const answerOf = (run: ComparedRun, name: string): string | undefined =>
+  const answerOf = (run: RunResult, name: string): string | undefined =>
     run.experts.find(({ agent }) => agent === name)?.text;
   return toMarkdown([
-    heading(1, `Runs ${before.id} and ${after.id}`),
+    heading(1, `Runs ${before.id ?? ""} and ${after.id ?? ""}`),
     textTable(
       ["", "Before", "After"],
       [
-        ["Date", ...both(({ createdAt }) => createdAt)],
+        ["Date", ...both(({ createdAt = "" }) => createdAt)],
         ["Status", ...both(({ success }) => (success ? "success" : "failed"))],
         ...[...members].map((name) => [name, ...both((run) => modelsOf(run).get(name) ?? "none")]),
       ],
     ),
-    ...compared("Task", before.task, after.task),
+    ...compared("Task", before.task ?? "", after.task ?? ""),
     ...[...experts].flatMap((name) => compared(name, answerOf(before, name), answerOf(after, name))),
     ...compared("Final text", before.text, after.text),
   ]);

@@ -153,14 +153,12 @@ function followFindings(oldestFirst: CountedRun[], current: CurrentFinding[]): F
   const sightings = oldestFirst.flatMap(({ run, project }) =>
     [...(run.review?.findings ?? []), ...(run.review?.fixed ?? [])].map((finding) => ({ run, project, finding })),
   );
-  const byFinding = [
-    ...groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`),
-  ];
-  return byFinding.map(([, [first, ...later]]) => {
+  const byFinding = groupBy(sightings, ({ project, finding }) => `${project} ${finding.id ?? finding.fingerprint}`);
+  return [...byFinding.values()].map((seen) => {
     const raisedBy = new Map<string, string>();
-    let shown: CurrentFinding = first.finding;
+    let shown: CurrentFinding = seen[0].finding;
     let inHistory: CurrentFinding | undefined;
-    for (const { run, finding } of [first, ...later]) {
+    for (const { run, finding } of seen) {
       shown = finding;
       inHistory = remembered.get(`${run.id} ${finding.id}`) ?? inHistory;
       for (const agent of finding.agents) {

@@ -5,8 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { isInside } from "../platform/folders.ts";
-import type { Place } from "../repo/git.ts";
-import { askGit, git, openRepository } from "../repo/git.ts";
+import { askGit, git, openRepository, type Place } from "../repo/git.ts";
 
 const OPENING = "# >>> consilium >>>";
 const CLOSING = "# <<< consilium <<<";
@@ -104,7 +103,7 @@ interface HookSettings extends CommandSettings {
   action: GitAction;
 }
 
-interface HookChange {
+export interface HookChange {
   path: string;
   outcome: "installed" | "updated" | "unchanged" | "removed" | "absent";
   /** What the user might not expect. */

@@ -7,6 +7,7 @@ import type { ModelsReport } from "../council/seating/free-models.ts";
 import { describeFailures } from "../council/seating/probe.ts";
 import type { Roster } from "../council/seating/seats.ts";
 import { paragraph, textTable } from "../document/blocks.ts";
+import { alignColumns } from "../document/columns.ts";
 import { toMarkdown } from "../document/markdown.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { formatDuration, plural } from "../platform/text.ts";
@@ -24,7 +25,7 @@ export function renderModels(report: ModelsReport, { explain = false, now = Date
     ["Track record", ({ trackRecord }) => (trackRecord ? describeRecord(trackRecord, now) : "")],
   ];
   const shown = columns.filter(([, cellOf]) => models.some((model) => cellOf(model) !== ""));
-  const [heads = "", ...rows] = align([
+  const [heads = "", ...rows] = alignColumns([
     shown.map(([head]) => head),
     ...models.map((model) => shown.map(([, cellOf]) => cellOf(model))),
   ]);
@@ -72,18 +73,6 @@ function explainScore({ terms }: RankedModel): string {
   return Object.entries(terms)
     .map(([name, value]) => `${name} ${value.toFixed(3)}`)
     .join(", ");
-}
-
-/** Model ids are ASCII, so length is width. */
-export function align(rows: string[][]): string[] {
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const widths = rows[0]?.map((_, column) => widthOf(column)) ?? [];
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
 }
 
 export function renderRoster({ experts, chair, presets, configPath }: Roster): string {

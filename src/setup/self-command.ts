@@ -50,6 +50,11 @@ export function currentCommand(): [string, ...string[]] {
   return INSIDE_BINARY.test(script) ? [process.execPath] : runScript(process.execPath, script);
 }
 
+/** For a host that starts a command with no shell. On Windows npx is a batch file, which only cmd can start. */
+export function startable(command: string[], platform: NodeJS.Platform): string[] {
+  return command[0] === "npx" && platform === "win32" ? ["cmd", "/c", ...command] : command;
+}
+
 function runScript(runtime: string, script: string): [string, ...string[]] {
   return /[\\/]deno(?:\.exe)?$/.test(runtime) ? [runtime, "run", "--allow-all", script] : [runtime, script];
 }

@@ -27,7 +27,7 @@ import { RunWriter } from "../../src/council/runs/writer.ts";
 import { MODES, PUBLISHER } from "../../src/frontends/shared/modes.ts";
 import { UsageError } from "../../src/platform/errors.ts";
 import { fileNames } from "../../src/report/publish.ts";
-import { renderRunDiff } from "../../src/report/run-diff.ts";
+import { diffRuns } from "../../src/report/run-diff.ts";
 import { fails, scriptedCouncil, temporaryFolders } from "../support/council.ts";
 import { check } from "../support/property.ts";
 import { answer, failed, sampleRun } from "../support/runs.ts";
@@ -330,7 +330,7 @@ test("comparing runs shows each expert's changed lines", () => {
   const after = sampleRun({
     experts: [answer("arch", "Keep\nUse ```Postgres"), answer("ux", "Same"), answer("sec", "New")],
   });
-  const diff = renderRunDiff(before, after);
+  const diff = diffRuns(before, after);
   expect(diff).toContain(" Keep\n-Use Redis\n+Use ```Postgres\n````");
   expect(diff.match(/^## .*/gm)).toEqual([
     "## Task: same",

@@ -1,10 +1,9 @@
-// A pull request, through GitHub's REST API, and through GraphQL for what only that can do.
-import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { plural } from "../../platform/text.ts";
 import type { Place } from "../../repo/git.ts";
+import { numberOf } from "../anchor.ts";
 import { type Api, createApi, type Dialect } from "../api.ts";
 import {
   accessOnRefusal,
@@ -18,7 +17,15 @@ import {
   type Thread,
 } from "../forge.ts";
 import { currentBranch } from "../remote.ts";
-import { apiUrlOf, findRepository, findToken, hasLogin, parseRemote, type Repository } from "./repository.ts";
+import {
+  apiUrlOf,
+  eventOfJob,
+  findRepository,
+  findToken,
+  hasLogin,
+  parseRemote,
+  type Repository,
+} from "./repository.ts";
 
 const NumberedSchema = v.object({ number: v.number() });
 const WrittenSchema = v.object({ html_url: v.string() });
@@ -154,12 +161,8 @@ async function readHead(api: Api, path: string): Promise<string> {
 }
 
 function numberFromActions(env: Env): number | undefined {
-  try {
-    return v.parse(EventSchema, JSON.parse(readFileSync(env.GITHUB_EVENT_PATH ?? "", "utf8"))).number;
-  } catch {
-    // Not in Actions, or an event of another kind.
-    return numberFromRef(env.GITHUB_REF ?? "");
-  }
+  const event = v.safeParse(EventSchema, eventOfJob(env));
+  return event.success ? event.output.number : numberFromRef(env.GITHUB_REF ?? "");
 }
 
 function numberFromRef(ref: string): number | undefined {
@@ -283,5 +286,5 @@ function clientOf(
 function reviewComment({ file, at, startLine, body }: Draft) {
   const side = at.newLine === undefined ? "LEFT" : "RIGHT";
   const range = startLine === undefined ? {} : { start_line: startLine, start_side: side };
-  return { path: file.path, line: at.newLine ?? at.oldLine, side, ...range, body };
+  return { path: file.path, line: numberOf(at), side, ...range, body };
 }

@@ -1,10 +1,9 @@
-// Reads a pull request through `gh`, which has the user's login, or from the event that started the workflow.
-import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { UsageError } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { CommitIdSchema, type PullRequestView } from "../../repo/change-source.ts";
 import { type Place, runProgram } from "../../repo/git.ts";
+import { eventOfJob } from "./repository.ts";
 
 const PAGE = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/pull\/\d+$/;
 
@@ -47,11 +46,7 @@ export async function viewOnGitHub(number: number, place: Place): Promise<PullRe
 
 /** A job reviews the commit that started it, even if it is run again after a later push. That needs no token. */
 function viewFromEvent(env: Env, number: number): GhView | undefined {
-  if (!env.GITHUB_EVENT_PATH || !existsSync(env.GITHUB_EVENT_PATH)) return undefined;
-  const event = v.safeParse(
-    v.pipe(v.string(), v.parseJson(), EventSchema),
-    readFileSync(env.GITHUB_EVENT_PATH, "utf8"),
-  );
+  const event = v.safeParse(EventSchema, eventOfJob(env));
   if (!event.success || event.output.pull_request.number !== number) return undefined;
   const { html_url, head, base, title, body } = event.output.pull_request;
   return { url: html_url, headRefOid: head.sha, baseRefName: base.ref, baseRefOid: base.sha, title, body };

@@ -237,12 +237,8 @@ function clientOf(api: Api, repository: string, request: MergeRequest, me: numbe
           old_line: at.oldLine,
           new_line: at.newLine,
         };
-        const sent = api.write(
-          "POST",
-          `${path}/discussions`,
-          { body: withoutQuickActions(body), position },
-          DiscussionSchema,
-        );
+        const thread = { body: withoutQuickActions(body), position };
+        const sent = api.write("POST", `${path}/discussions`, thread, DiscussionSchema);
         if (await sent.catch(ignoring(400, WRONG_PLACE))) posted++;
       }
       return posted;

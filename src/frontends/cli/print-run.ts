@@ -4,6 +4,7 @@ import { type RunSummary, resultOf } from "../../council/plan.ts";
 import { ansi, fitText, renderTerminal, toTerminal } from "../../document/terminal.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { renderAbsences, renderOutcome, renderTotals } from "../../report/markdown.ts";
+import { chairFailed } from "../../report/outline.ts";
 import { reviewDocument } from "../../review/document.ts";
 import type { Review } from "../../review/finding.ts";
 import { idsToRead, reviewInBrief, scopeInBrief, verdictInBrief } from "../../review/screen.ts";
@@ -84,8 +85,8 @@ function nextCommand(run: ConsiliumRun, { verdict, findings, unreadable }: Revie
 }
 
 /** Whether a resume would have anyone to ask. */
-export function lacksSomeone({ status, experts, chair }: ConsiliumRun): boolean {
-  return status === "cancelled" || experts.some(({ success }) => !success) || !(chair.success || chair.skipped);
+export function lacksSomeone(run: ConsiliumRun): boolean {
+  return run.status === "cancelled" || run.experts.some(({ success }) => !success) || chairFailed(run);
 }
 
 /** Says where an unfinished run stands, and how to finish it. */

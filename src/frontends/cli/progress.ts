@@ -3,9 +3,9 @@
 import stringWidth from "fast-string-width";
 import { hideMarks } from "../../advise/points.ts";
 import type { Config } from "../../config/schema.ts";
-import type { MemberEvent, RunEvent } from "../../council/engine/events.ts";
-import { isAnswerOrChair, toProgressEvent } from "../../council/engine/events.ts";
+import { isAnswerOrChair, type MemberEvent, type RunEvent, toProgressEvent } from "../../council/engine/events.ts";
 import type { AgentResult } from "../../council/result.ts";
+import { alignColumns } from "../../document/columns.ts";
 import { ansi, cutToWidth, wrapText } from "../../document/terminal.ts";
 import { formatTokens, totalTokens, type Usage } from "../../harness/usage.ts";
 import { formatDuration, oneLine, plural, stripControls, toJson } from "../../platform/text.ts";
@@ -154,16 +154,13 @@ const LAYOUTS = [
 ];
 
 function fitTable(cells: string[][], room: number): string[] {
-  const widthOf = (column: number): number => Math.max(...cells.map((row) => stringWidth(row[column] ?? "")));
-  const padded = cells.map((row) => row.map((cell, column) => cell + " ".repeat(widthOf(column) - stringWidth(cell))));
-  const tables = LAYOUTS.map((layout) => padded.map((row) => joinColumns(row, layout)));
+  const isUsed = (column: number): boolean => cells.some((row) => row[column]);
+  const tables = LAYOUTS.map((layout) => {
+    const shown = layout.filter(isUsed);
+    return alignColumns(cells.map((row) => shown.map((column) => row[column] ?? "")));
+  });
   const table = tables.find((lines) => lines.every((line) => stringWidth(line) <= room)) ?? tables.at(-1) ?? [];
   return table.map((line) => cutToWidth(line, room));
-}
-
-function joinColumns(row: string[], layout: number[]): string {
-  const cells = layout.map((column) => row[column]).filter(Boolean);
-  return cells.join("  ").trimEnd();
 }
 
 /** The cells for state, time and tokens. */

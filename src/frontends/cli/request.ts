@@ -18,8 +18,7 @@ import { type Options, questionOf } from "../shared/run-options.ts";
 import { loadIdleRun, runToFollowUp } from "../shared/stored-runs.ts";
 import type { Flags, FlagValues, Invocation } from "./command.ts";
 import { type PREVIOUS_RUN_FLAGS, RUN_FLAGS, type RunFlags } from "./flags.ts";
-import type { StdinUse } from "./input.ts";
-import { readInput } from "./input.ts";
+import { readInput, type StdinUse } from "./input.ts";
 import { log } from "./output.ts";
 
 type Given = Pick<Invocation<RunFlags>, "flags" | "cwd" | "env" | "warnings">;

@@ -1,8 +1,7 @@
 // The path that every command which runs a council takes.
 
 import type { Config } from "../../config/schema.ts";
-import type { RunRequest } from "../../council/request.ts";
-import { configFor } from "../../council/request.ts";
+import { configFor, type RunRequest } from "../../council/request.ts";
 import type { PlannedRun } from "../../council/runs/planner.ts";
 import { previewOf } from "../../council/runs/preview.ts";
 import type { CouncilService } from "../../council/runs/service.ts";
@@ -16,8 +15,7 @@ import { warningsToSay } from "../shared/notices.ts";
 import type { ConsiliumRun } from "../shared/result.ts";
 import { isStored } from "../shared/stored-runs.ts";
 import type { FlagValues } from "./command.ts";
-import type { Delivery } from "./deliver-report.ts";
-import { prepareDelivery } from "./deliver-report.ts";
+import { type Delivery, prepareDelivery } from "./deliver-report.ts";
 import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
 import { log, print, printJson } from "./output.ts";

@@ -1,12 +1,10 @@
 import { previewAdvice } from "../../advise/advise.ts";
 import { isObject, mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
-import type { ProgressEvent, RunEvent, Status } from "../../council/engine/events.ts";
-import { toProgressEvent } from "../../council/engine/events.ts";
+import { type ProgressEvent, type RunEvent, type Status, toProgressEvent } from "../../council/engine/events.ts";
 import { type Run, resultOf } from "../../council/plan.ts";
 import type { PreviousRun } from "../../council/request.ts";
-import type { Preview } from "../../council/result.ts";
-import { addWarnings, warningsOf } from "../../council/result.ts";
+import { addWarnings, type Preview, warningsOf } from "../../council/result.ts";
 import { locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
@@ -157,7 +155,7 @@ export class Consilium {
   }
 
   #request(mode: string, task: string, options: RunOptions): ConsiliumRequest {
-    return { ...requestOf(mode, task, options, this.#workspace.config), mode };
+    return requestOf(mode, task, options, this.#workspace.config);
   }
 
   #requestOnRun(use: PreviousRun["use"], id: string, task: string, options: RunOptions): ConsiliumRequest {
@@ -186,10 +184,8 @@ export class Consilium {
     } catch (thrown) {
       const error = thrown instanceof Error ? thrown : new Error(String(thrown));
       this.#status = signal.aborted ? "cancelled" : "failed";
-      this.#notifyListeners(
-        { type: "error", status: this.#status, progress: 0, timestamp: Date.now(), data: error },
-        hooks,
-      );
+      const event = { type: "error", status: this.#status, progress: 0, timestamp: Date.now(), data: error } as const;
+      this.#notifyListeners(event, hooks);
       hooks.call("onError", error, "run");
       await hooks.settle();
       throw error;

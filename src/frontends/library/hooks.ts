@@ -1,6 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import type { RunEvent } from "../../council/engine/events.ts";
-import { isAnswerOrChair } from "../../council/engine/events.ts";
+import { isAnswerOrChair, type RunEvent } from "../../council/engine/events.ts";
 import type { Run } from "../../council/plan.ts";
 import type { AgentResult } from "../../council/result.ts";
 import { messageOf } from "../../platform/errors.ts";

@@ -1,19 +1,12 @@
 // What a program passes, and the request that it stands for.
 
 import * as v from "valibot";
-import { formatKeyPath } from "../../config/jsonc.ts";
 import type { Config, ConfigLayer } from "../../config/schema.ts";
-import { explainIssue, pathOf } from "../../config/validate.ts";
+import { describeIssue } from "../../config/validate.ts";
 import { warningsOf } from "../../council/result.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
-import {
-  COMMON_OPTIONS,
-  DECIDE_OPTIONS,
-  type Options,
-  type Question,
-  questionOf,
-  REVIEW_OPTIONS,
-} from "../shared/run-options.ts";
+import type { ConsiliumRequest } from "../shared/result.ts";
+import { COMMON_OPTIONS, DECIDE_OPTIONS, type Options, questionOf, REVIEW_OPTIONS } from "../shared/run-options.ts";
 import type { ConsiliumHooks } from "./hooks.ts";
 
 export interface ConsiliumPlugin {
@@ -53,7 +46,7 @@ const OWN_OPTIONS: Record<string, v.ObjectEntries> = {
 /** The options that are no part of a request's schema. */
 const LIBRARY_OPTIONS = ["hooks", "metadata", "signal"];
 
-export function requestOf(mode: string, task: string, given: RunOptions, config: Config): Question {
+export function requestOf(mode: string, task: string, given: RunOptions, config: Config): ConsiliumRequest {
   const { options, warnings } = parseOptions(given, { ...COMMON_OPTIONS, ...OWN_OPTIONS[mode] });
   checkTask(task);
   const named = options.experts ?? [];
@@ -63,6 +56,7 @@ export function requestOf(mode: string, task: string, given: RunOptions, config:
   const experts = known.length > 0 ? known : named;
   return {
     ...questionOf(task, { ...options, experts }),
+    mode,
     metadata: given.metadata ?? undefined,
     warnings: warningsOf("config", [...warnings, ...leftOut]),
   };
@@ -77,7 +71,7 @@ function parseOptions(given: RunOptions, schemas: v.ObjectEntries): { options: O
   const values = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
   const parsed = v.safeParse(v.object(schemas), values, { abortPipeEarly: true });
   if (!parsed.success) {
-    const faults = parsed.issues.map((issue) => `The option "${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`);
+    const faults = parsed.issues.map((issue) => `The option ${describeIssue(issue)}`);
     throw new UsageError(faults.join("\n"));
   }
   const known = [...Object.keys(schemas), ...LIBRARY_OPTIONS];

@@ -9,11 +9,10 @@ import { RUN_ID } from "../../council/runs/id.ts";
 import { projectRuns, runRoots } from "../../council/runs/store.ts";
 import type { Workspace, WorkspaceOptions } from "../../council/workspace.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { createService, followUpMode, modeNamed, openRun } from "../shared/modes.ts";
+import { createService, modeNamed, openRun } from "../shared/modes.ts";
 import type { ConsiliumRequest } from "../shared/result.ts";
 import { cancelRun, runToFollowUp, waitForRun } from "../shared/stored-runs.ts";
-import type { ToolArguments } from "../shared/tool-request.ts";
-import { toolRequest } from "../shared/tool-request.ts";
+import { type ToolArguments, toolRequest } from "../shared/tool-request.ts";
 import { type Answer, answerOf, type Call, collect, neverStarted } from "./answers.ts";
 import { Workspaces, withoutWorkspace } from "./workspaces.ts";
 
@@ -144,7 +143,7 @@ function forWorkspace(request: ConsiliumRequest, workspace: Workspace): Consiliu
 
 /** The earlier run decides the mode, so a tool that promises no chair must not be the one to pay for it. */
 function followUp(request: ConsiliumRequest, run: Run): ConsiliumRequest {
-  const mode = followUpMode(run);
+  const mode = modeNamed(modeNamed(run.mode).followUp ?? run.mode);
   if (mode.hasChair && !modeNamed(request.mode).hasChair) {
     throw new UsageError(`Run ${run.id} was no comparison. Follow it up with consilium_run.`);
   }

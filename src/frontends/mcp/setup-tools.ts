@@ -104,7 +104,7 @@ const initFree = defineTool({
       planInit({ workspace, harnesses, signal, onProbe }, { council: "free", force, verify }),
     );
     const data = {
-      opencodeConfig: plan.opencode ?? {},
+      opencodeConfig: plan.opencode,
       consiliumConfig: plan.consilium,
       verification: plan.probes,
       warnings: [...plan.warnings, ...plan.notes],

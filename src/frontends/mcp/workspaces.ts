@@ -34,7 +34,7 @@ export class Workspaces {
     const roots = await this.#usableRoots();
     const isAllowed = roots.length === 0 || roots.some((root) => isInside(root, cwd));
     const isScratch = basename(cwd).startsWith(SCRATCH_PREFIX);
-    const untrusted = settings.untrusted || undefined;
+    const untrusted = settings.untrusted || this.#start.untrusted;
     if (isAllowed && isProjectFolder(cwd) && !isScratch) return this.open(cwd, untrusted);
     // A run that was never planned has yet to read its change and files, and another project's would be the wrong ones.
     const needsFolder = settings.tools !== "none" || (pendingRequest !== undefined && !isScratch);

@@ -154,8 +154,7 @@ function reportProgress({ progress }: ToolCall): Reporter {
         return;
       }
       const state = newsOf(event);
-      if (!state) return;
-      if (!isAnswerOrChair(event)) return;
+      if (!state || !isAnswerOrChair(event)) return;
       const name = memberName(event);
       members[name] = state;
       if (event.type === "member_end" && event.role === "expert" && event.result.success) answered++;

@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { advise } from "../../advise/advise.ts";
 import { compare } from "../../advise/compare.ts";
 import { findMode, type Mode } from "../../council/mode.ts";
-import type { Run } from "../../council/plan.ts";
 import { configFor, type RunRequest } from "../../council/request.ts";
 import { loadRun } from "../../council/runs/format.ts";
 import { CouncilService, type ServiceOptions } from "../../council/runs/service.ts";
@@ -24,10 +23,6 @@ export const MODES: readonly Mode[] = [advise, compare, decide, dispute, fix, re
 
 export function modeNamed(name: string): Mode {
   return findMode(MODES, name);
-}
-
-export function followUpMode({ mode }: Run): Mode {
-  return modeNamed(modeNamed(mode).followUp ?? mode);
 }
 
 /** A stored run, checked against its mode. */

@@ -16,10 +16,6 @@ import { renderSarif } from "../../review/sarif.ts";
 import { MODES } from "./modes.ts";
 import type { ConsiliumResult } from "./result.ts";
 
-export type { ReportOptions };
-
-import { renderRunDiff } from "../../report/run-diff.ts";
-
 export type ReportFormat = (typeof REPORT_FORMATS)[number];
 
 interface Format {
@@ -69,13 +65,4 @@ export function renderPrMarkdown(result: ConsiliumResult, options?: ReportOption
 
 export function formatOfFile(path: string): ReportFormat | undefined {
   return NAMES.find((name) => FORMATS[name].files?.test(path));
-}
-
-/** Two results compared, as Markdown. */
-export function diffRuns(before: ConsiliumResult, after: ConsiliumResult): string {
-  const compared = (result: ConsiliumResult) => {
-    const { id = "", createdAt = "", task = "", metadata } = result;
-    return { ...result, id, createdAt, task, models: metadata?.models };
-  };
-  return renderRunDiff(compared(before), compared(after));
 }

@@ -36,8 +36,8 @@ export function isStored({ metadata }: ConsiliumRun, config: Config): boolean {
 export async function findFindings(workspace: Workspace, ids: string[]): Promise<ListedFinding[]> {
   const known = (await isInRepository(workspace)) ? (await listFindings(workspace, true)).findings : [];
   const isKnown = (id: string): boolean => known.some((finding) => hasId(finding, id));
-  for (const { id: run, verdict } of ids.every(isKnown) ? [] : projectRuns(workspace)) {
-    if (verdict === undefined) continue;
+  const reviews = ids.every(isKnown) ? [] : projectRuns(workspace).filter(({ verdict }) => verdict !== undefined);
+  for (const { id: run } of reviews) {
     const stored: ConsiliumRun | undefined = loadOwnRun(workspace, run, { modes: MODES, workspace });
     for (const { id, ...finding } of stored?.review?.findings ?? []) {
       if (id !== undefined && !isKnown(id)) known.push({ ...finding, id, onlyInRun: run });

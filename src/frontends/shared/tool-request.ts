@@ -2,9 +2,8 @@
 
 import { relative, resolve, sep } from "node:path";
 import * as v from "valibot";
-import { formatKeyPath } from "../../config/jsonc.ts";
 import { CONFIG_NAMES, LOCAL_CONFIG_NAME } from "../../config/load.ts";
-import { explainIssue, pathOf } from "../../config/validate.ts";
+import { describeIssue } from "../../config/validate.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { didYouMean, UsageError } from "../../platform/errors.ts";
 import { isInside, startsAtHome } from "../../platform/folders.ts";
@@ -86,7 +85,7 @@ export function parseToolArguments<Entries extends v.ObjectEntries>(
   const unknown = given.map(([name]) => name).filter((name) => !known.includes(name));
   const faults = [
     ...unknown.map((name) => `There is no argument "${name}".${didYouMean(name, known)}`),
-    ...(parsed.issues ?? []).map((issue) => `"${formatKeyPath(pathOf(issue))}" ${explainIssue(issue)}.`),
+    ...(parsed.issues ?? []).map(describeIssue),
   ];
   if (!parsed.success || faults.length > 0) throw new UsageError(faults.join("\n"));
   return parsed.output;

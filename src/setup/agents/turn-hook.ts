@@ -8,6 +8,7 @@ import { parseJson } from "../../platform/outside-json.ts";
 import { ignoredByGit, openRepository } from "../../repo/git.ts";
 import { hookCommand } from "../git-hook.ts";
 import type { Machine } from "../mcp/clients.ts";
+import { startable } from "../self-command.ts";
 
 export const HOOK_AGENTS = ["claude", "codex"] as const;
 export type HookAgent = (typeof HOOK_AGENTS)[number];
@@ -34,7 +35,7 @@ type Handler = Group["hooks"][number];
 
 export interface TurnHookOptions {
   agent: HookAgent;
-  global: boolean;
+  global?: boolean;
   /** What starts Consilium. Without it, the gate is removed. */
   command?: string[];
 }
@@ -76,9 +77,8 @@ interface Launch {
 function launchFor(agent: HookAgent, command: string[], platform: NodeJS.Platform): Launch {
   const words = [...command, "hooks", "run", "--agent", agent];
   if (agent === "claude") {
-    // With `args`, Claude Code uses no shell. On Windows, npx is a batch file, which only a shell can start.
-    const needsShell = platform === "win32" && command[0] === "npx";
-    const [program = "", ...args] = needsShell ? ["cmd", "/c", ...words] : words;
+    // With `args`, Claude Code uses no shell.
+    const [program = "", ...args] = startable(words, platform);
     return { command: program, args };
   }
   // To an agent, exit code 2 means "blocked". Consilium also gives it for bad usage, which must not block.

@@ -6,10 +6,10 @@ import { formatKeyPath, type KeyPath } from "../../config/jsonc.ts";
 import { modelOf } from "../../config/model-names.ts";
 import { type Config, type ConfigLayer, ConfigSchema } from "../../config/schema.ts";
 import type { Workspace } from "../../council/workspace.ts";
+import { alignColumns } from "../../document/columns.ts";
 import { rehearseWrite, tryWrite } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
 import { formatDuration, plural } from "../../platform/text.ts";
-import { align } from "../models-text.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 
 export function runtime({ node = "", bun, deno }: Record<string, string | undefined>): Finding[] {
@@ -46,7 +46,7 @@ export function origins({ layers, config, agents }: Workspace): Finding[] {
   const fromAgents = agents
     .filter(({ name, model, disabled }) => model && !disabled && open.includes(name))
     .map(({ name, model = "" }) => [`model of ${name}`, model, `OpenCode's agent "${name}"`]);
-  const lines = align([...rows.values(), ...fromAgents]);
+  const lines = alignColumns([...rows.values(), ...fromAgents]);
   return lines.length > 0 ? [ok(["These are set, and the rest are defaults:", ...lines].join("\n"))] : [];
 }
 

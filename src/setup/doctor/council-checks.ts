@@ -93,8 +93,9 @@ export function experts(council: Council): Finding[] {
         : 'Add a second agent CLI, or list several models under "models".';
     findings.push(warn(`Every expert is ${first.model}.`, hint));
   }
-  if (findings.length === 0)
+  if (findings.length === 0) {
     findings.push(okUnlessAbsent(`${plural(seats.length, "expert")}: ${names}`, seats, council));
+  }
   return [...findings, ...moves.map((move) => warn(move, "To choose for yourself, run `consilium init --personal`."))];
 }
 

@@ -53,8 +53,8 @@ export function opencodeCli(
   config: Config,
 ): Finding[] {
   if (version) return [ok(`OpenCode ${version.number} (V${version.major}) at ${path}`)];
-  if (!council.harnesses.includes(OPENCODE))
-    return path ? [skip("OpenCode does not start, and no seat needs it.")] : [];
+  const isNeeded = council.harnesses.includes(OPENCODE);
+  if (!isNeeded) return path ? [skip("OpenCode does not start, and no seat needs it.")] : [];
   if (!path && allowsOtherClis(config) && council.experts.every(lacksModel)) {
     return [fail("No agent CLI is ready.", waysToStart(others))];
   }

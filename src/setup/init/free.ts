@@ -1,6 +1,5 @@
 // `init --free`: seats the best free models that answer.
-import type { RankedModel } from "../../catalog/rank.ts";
-import { type Candidate, pickModels } from "../../catalog/rank.ts";
+import { type Candidate, pickModels, type RankedModel } from "../../catalog/rank.ts";
 import { OPENCODE } from "../../config/model-names.ts";
 import type { Probe, Scope } from "../../council/seating/connected.ts";
 import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../../council/seating/free-models.ts";
@@ -23,7 +22,7 @@ export async function draftFree(scope: Scope, targets: Targets, options: InitOpt
   const seating = readCurrentSeats(workspace, targets, options.force);
   const seat = (best: string[], fallbacks: string[]) =>
     draftSeating(workspace, targets, seating, { best, fallbacks }, options);
-  const open = seating.slots.filter(({ kept }) => !kept).length;
+  const { open } = seating;
   if (open === 0) return seat([], []);
 
   if (options.verify !== false) scope.harnesses.get(OPENCODE).assertInstalled();

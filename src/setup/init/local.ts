@@ -33,7 +33,7 @@ export async function draftLocal(scope: Scope, targets: Targets, options: InitOp
   const seating = readCurrentSeats(workspace, targets, options.force);
   const seat = (best: string[], fallbacks: string[]) =>
     draftSeating(workspace, targets, seating, { best, fallbacks }, options);
-  const open = seating.slots.filter(({ kept }) => !kept).length;
+  const { open } = seating;
   if (open === 0) return joinDrafts(seat([], []), { warnings: remoteModelWarnings(workspace, seating, options) });
 
   const servers = await findLocalServers(scope);

@@ -14,6 +14,7 @@ import { editJsonc } from "../../config/jsonc-text.ts";
 import { findProjectConfig } from "../../config/load.ts";
 import type { Scope } from "../../council/seating/connected.ts";
 import type { Workspace } from "../../council/workspace.ts";
+import { alignColumns } from "../../document/columns.ts";
 import { splitFrontMatter } from "../../harness/opencode/user-agents.ts";
 import {
   AGENT_SECTIONS,
@@ -26,7 +27,6 @@ import {
 import { readUserFile } from "../../platform/files.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { VERSION } from "../../platform/version.ts";
-import { align } from "../models-text.ts";
 import { draftClis } from "./clis.ts";
 import { type Draft, type InitOptions, joinDrafts, readTargets, type Target, type Targets } from "./draft.ts";
 import { draftFree } from "./free.ts";
@@ -189,5 +189,5 @@ export function renderInit({ seats, changes, consilium, notes }: InitPlan): stri
   const advice = [...notes];
   if (seats.some(({ kept }) => kept)) advice.push("Add --force to replace the models that were kept.");
   if (seats.length > 0) advice.push('Next: consilium "your question"');
-  return paragraphs(align(rows).join("\n"), files.join("\n"), advice.join("\n"));
+  return paragraphs(alignColumns(rows).join("\n"), files.join("\n"), advice.join("\n"));
 }

@@ -26,6 +26,8 @@ export interface SeatSlot {
 export interface CurrentSeats {
   /** The four experts, then the chair. */
   slots: SeatSlot[];
+  /** How many of them get a new model. */
+  open: number;
   /** What Consilium's config holds now. */
   layer: ConfigLayer;
   /** The user's own config, unless that is the file being edited. */
@@ -52,7 +54,8 @@ export function readCurrentSeats(workspace: Workspace, { opencode, consilium }: 
   const inheritedName = layer.chair ? below.chair?.agent : undefined;
   const chair = slot(layer.chair?.agent ?? inheritedName ?? DEFAULT_CONFIG.chair.agent, ["chair"], layer.chair);
   // A list of experts replaces the one below it, but the chair's keys merge.
-  return { slots: [...slots, { ...chair, inherited: below.chair }], layer, below };
+  slots.push({ ...chair, inherited: below.chair });
+  return { slots, open: slots.filter(({ kept }) => !kept).length, layer, below };
 }
 
 /** A run ignores the model of a disabled agent. */

@@ -29,7 +29,6 @@ interface UserFolders {
 }
 
 export interface Client {
-  title: string;
   /** Under the project's folder. A client without one has only the user's file. */
   project?: string[];
   user(folders: UserFolders): string[];
@@ -49,13 +48,11 @@ export interface Client {
 
 export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
   "claude-desktop": {
-    title: "Claude Desktop",
     user: ({ apps }) => [apps, "Claude", "claude_desktop_config.json"],
     section: "mcpServers",
     inherits: "uncertain",
   },
   claude: {
-    title: "Claude Code",
     project: [".mcp.json"],
     user: ({ env, home }) => [env.CLAUDE_CONFIG_DIR || home, ".claude.json"],
     section: "mcpServers",
@@ -64,7 +61,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     approval: "Claude Code asks you to approve a project's server.",
   },
   codex: {
-    title: "Codex",
     project: [".codex", "config.toml"],
     user: ({ env, home }) => (env.CODEX_HOME ? [env.CODEX_HOME, "config.toml"] : [home, ".codex", "config.toml"]),
     section: "mcp_servers",
@@ -72,7 +68,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     approval: "Codex reads a project's config only once you trust the folder.",
   },
   cursor: {
-    title: "Cursor",
     project: [".cursor", "mcp.json"],
     user: ({ home }) => [home, ".cursor", "mcp.json"],
     section: "mcpServers",
@@ -80,7 +75,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     inherits: "uncertain",
   },
   vscode: {
-    title: "VS Code",
     project: [".vscode", "mcp.json"],
     user: ({ apps }) => [apps, "Code", "User", "mcp.json"],
     section: "servers",
@@ -88,7 +82,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     inherits: "uncertain",
   },
   gemini: {
-    title: "Gemini CLI",
     project: [".gemini", "settings.json"],
     user: ({ env, home }) => [env.GEMINI_CLI_HOME || home, ".gemini", "settings.json"],
     section: "mcpServers",
@@ -97,7 +90,6 @@ export const CLIENTS: Record<Exclude<ClientName, "opencode">, Client> = {
     approval: "Gemini CLI starts servers only in a folder that you trust.",
   },
   copilot: {
-    title: "Copilot CLI",
     project: [".github", "mcp.json"],
     user: ({ env, home }) =>
       env.COPILOT_HOME ? [env.COPILOT_HOME, "mcp-config.json"] : [home, ".copilot", "mcp-config.json"],

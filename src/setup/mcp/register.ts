@@ -12,6 +12,8 @@ import { findOpencode, versionOf } from "../../harness/opencode/installation.ts"
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
+import { AGENT_TITLES } from "../agents/installed.ts";
+import { startable } from "../self-command.ts";
 import { CLIENTS, type Client, type ClientName, clientFile, type Machine } from "./clients.ts";
 import { changesTo, type Edit, type Entry, isSwitchedOff, SERVER_NAME, type Wanted } from "./entry.ts";
 import { editOpencode, opencodeFile, overruledWarnings } from "./opencode.ts";
@@ -46,12 +48,13 @@ const BARE_PATH = "/usr/local/bin:/usr/bin:/bin";
 
 export async function planRegistration(options: RegisterOptions, machine: Machine): Promise<Registration> {
   const { client: name, command, global = false, force = false } = options;
+  const title = AGENT_TITLES[name];
   if (name === "opencode") {
     const path = opencodeFile(machine, global);
     const version = await installedOpencode(options.config ?? DEFAULT_CONFIG, machine);
-    const edit = editOpencode(path, startable(command, machine), version ?? 2, force);
+    const edit = editOpencode(path, startable(command, machine.platform), version ?? 2, force);
     const notes = version ? [] : ["OpenCode was not found, so the entry has the shape of V2."];
-    return describe("OpenCode", path, edit, { notes, warnings: global ? overruledWarnings(machine) : [] });
+    return describe(title, path, edit, { notes, warnings: global ? overruledWarnings(machine) : [] });
   }
 
   const client = CLIENTS[name];
@@ -59,7 +62,7 @@ export async function planRegistration(options: RegisterOptions, machine: Machin
   const keys = client.inherits === "all" ? [] : shellKeys(machine);
   const edit = editClient(client, path, wantedBy(client, command, keys, machine), force);
   const notes = client.approval && !global ? [client.approval] : [];
-  return describe(client.title, path, edit, { notes, warnings: keyWarnings(client, keys, edit.entry ?? {}) });
+  return describe(title, path, edit, { notes, warnings: keyWarnings(title, client, keys, edit.entry ?? {}) });
 }
 
 async function installedOpencode(config: Config, { cwd, env }: Machine): Promise<1 | 2 | undefined> {
@@ -72,13 +75,8 @@ async function installedOpencode(config: Config, { cwd, env }: Machine): Promise
   }
 }
 
-/** On Windows npx is a script, which only cmd can start. */
-function startable(command: string[], { platform }: Machine): string[] {
-  return command[0] === "npx" && platform === "win32" ? ["cmd", "/c", ...command] : command;
-}
-
 function wantedBy(client: Client, words: string[], keys: string[], machine: Machine): Wanted {
-  const [command, ...args] = startable(words, machine);
+  const [command, ...args] = startable(words, machine.platform);
   const launch: Entry = { ...(client.type ? { type: client.type } : {}), command, args };
   const defaults: Entry = { ...client.defaults };
   if (client.inherits === "listed") {
@@ -113,7 +111,7 @@ function holdsBareServers(config: Entry, section: string): boolean {
   return entriesOf(config).some(([, server]) => server.command || server.url);
 }
 
-function keyWarnings({ title, inherits }: Client, keys: string[], { env, env_vars: listed }: Entry): string[] {
+function keyWarnings(title: string, { inherits }: Client, keys: string[], { env, env_vars: listed }: Entry): string[] {
   const given = [...Object.keys(isObject(env) ? env : {}), ...(Array.isArray(listed) ? listed : [])];
   const missing = keys.filter((name) => !given.includes(name));
   if (missing.length === 0) return [];

@@ -15,14 +15,13 @@ import { reviewInputOf } from "../../../review/input.ts";
 import { answerHook, type Reviewer } from "../../../review/turn-gate.ts";
 import { AGENT_TITLES } from "../../../setup/agents/installed.ts";
 import { HOOK_AGENTS, type HookAgent, planTurnHook, REVIEW_SECONDS } from "../../../setup/agents/turn-hook.ts";
-import { bypassOf, type GitAction, installHook, uninstallHook } from "../../../setup/git-hook.ts";
+import { bypassOf, type GitAction, type HookChange, installHook, uninstallHook } from "../../../setup/git-hook.ts";
 import { selfCommand } from "../../../setup/self-command.ts";
 import type { ConsiliumRun } from "../../shared/result.ts";
 import { defineGroup, defineSubCommand, type Invocation } from "../command.ts";
 import { log, print, printJson } from "../output.ts";
 import { workspaceOf } from "../request.ts";
-import type { CommandContext } from "../run-council.ts";
-import { BLOCKED, runAndPrint, withService } from "../run-council.ts";
+import { BLOCKED, type CommandContext, runAndPrint, withService } from "../run-council.ts";
 
 const OUTCOMES = {
   installed: "Installed the hook in",
@@ -62,35 +61,37 @@ export const hooksCommand = defineGroup({
 /** The agent whose hook is meant. Nothing for git's hook. */
 function agentOf({ agent, global, push, "fail-open": failOpen }: Given["flags"]): HookAgent | undefined {
   if (agent && push) throw new UsageError("--agent and --push name different hooks. Keep one.");
-  if (agent && failOpen)
+  if (agent && failOpen) {
     throw new UsageError("A turn always ends when its review does not finish. Leave out --fail-open.");
+  }
   if (!agent && global) throw new UsageError("--global is for an agent's hook. Add --agent claude or --agent codex.");
   return agent;
 }
 
 const actionOf = ({ push }: Given["flags"]): GitAction => (push ? "push" : "commit");
 
-async function install({ flags, cwd, env }: Given): Promise<number> {
-  const agent = agentOf(flags);
-  if (agent) {
-    await installAgentHook({ agent, global: flags.global ?? false, cwd, env });
-    return 0;
-  }
+async function install(given: Given): Promise<number> {
+  const agent = agentOf(given.flags);
+  await (agent ? installAgentHook(agent, given) : installGitHook(given));
+  return 0;
+}
+
+async function installGitHook({ flags, cwd, env }: Given): Promise<void> {
   const action = actionOf(flags);
   const hook = { action, command: selfCommand(), failOpen: flags["fail-open"] ?? false, platform: process.platform };
   printOutcome(await installHook({ cwd, env }, hook));
   print(`Each ${action} is now reviewed first. To skip that once: git ${action} --no-verify`);
-  return 0;
 }
 
-async function uninstall({ flags, cwd, env }: Given): Promise<number> {
+async function uninstall(given: Given): Promise<number> {
+  const { flags, cwd, env } = given;
   const agent = agentOf(flags);
-  if (agent) await uninstallAgentHook({ agent, global: flags.global ?? false, cwd, env });
+  if (agent) await uninstallAgentHook(agent, given);
   else printOutcome(await uninstallHook({ cwd, env }, actionOf(flags)));
   return 0;
 }
 
-function printOutcome({ path, outcome, notes }: Awaited<ReturnType<typeof installHook>>): void {
+function printOutcome({ path, outcome, notes }: HookChange): void {
   print(`${OUTCOMES[outcome]} ${path}.`);
   for (const note of notes) log.warn(note);
 }
@@ -128,7 +129,9 @@ async function runGitHook(place: Place, action: GitAction, failOpen: boolean): P
 /** A review that could not run gives nothing. The others still run, so that --fail-open hides no finding of theirs. */
 async function reviewAll(place: Place, action: GitAction): Promise<(ConsiliumRun | undefined)[]> {
   const runs: (ConsiliumRun | undefined)[] = [];
-  const giveUp = (error: unknown): undefined => void log.fail(messageOf(error));
+  const giveUp = (error: unknown): undefined => {
+    log.fail(messageOf(error));
+  };
   try {
     const changes: ChangeSource[] = action === "push" ? await readPush(place) : [{ kind: "staged" }];
     if (changes.length === 0) return [];
@@ -186,20 +189,13 @@ function questionOf({ plan }: ConsiliumRun): unknown {
   return JSON.parse(JSON.stringify(question));
 }
 
-interface Target {
-  agent: HookAgent;
-  global: boolean;
-  cwd: string;
-  env: Env;
-}
-
 const NEXT_STEPS = {
   claude: "Start Claude Code again to load it.",
   codex: "Codex skips a hook until you trust it: start Codex, type /hooks, and trust both entries.",
 };
 
-async function installAgentHook({ agent, global, ...place }: Target): Promise<void> {
-  const machine = { ...place, platform: process.platform };
+async function installAgentHook(agent: HookAgent, { flags: { global }, cwd, env }: Given): Promise<void> {
+  const machine = { cwd, env, platform: process.platform };
   const { change, warnings } = await planTurnHook({ agent, global, command: selfCommand() }, machine);
   saveChange(change);
   for (const warning of warnings) log.warn(warning);
@@ -208,8 +204,8 @@ async function installAgentHook({ agent, global, ...place }: Target): Promise<vo
   print(`Each turn in which ${AGENT_TITLES[agent]} edits files now ends with a review. ${NEXT_STEPS[agent]}`);
 }
 
-async function uninstallAgentHook({ agent, global, ...place }: Target): Promise<void> {
-  const { change } = await planTurnHook({ agent, global }, { ...place, platform: process.platform });
+async function uninstallAgentHook(agent: HookAgent, { flags: { global }, cwd, env }: Given): Promise<void> {
+  const { change } = await planTurnHook({ agent, global }, { cwd, env, platform: process.platform });
   saveChange(change);
   print(`${change.outcome === "unchanged" ? "There is no turn-end gate in" : "Removed the gate from"} ${change.path}.`);
 }

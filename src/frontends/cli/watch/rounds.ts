@@ -19,8 +19,7 @@ import { type Delivery, prepareDelivery } from "../deliver-report.ts";
 import { log, print } from "../output.ts";
 import { printRun } from "../print-run.ts";
 import { formatOf } from "../request.ts";
-import type { CommandContext } from "../run-council.ts";
-import { runWithProgress } from "../run-council.ts";
+import { type CommandContext, runWithProgress } from "../run-council.ts";
 import { noiseFilter, watchIndex, watchTree } from "./tree.ts";
 
 /** Reviews now and after each change, until the signal aborts. Only a fault at the start ends it sooner. */

@@ -155,6 +155,7 @@ describe("local models", () => {
       "https://box",
       "http://box:9/ollama",
     ]);
+    expect(rootOf("box/ollama", 7)).toBe("http://box:7/ollama");
     check(
       fc.property(
         fc.domain(),

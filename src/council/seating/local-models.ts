@@ -104,8 +104,9 @@ export function rootOf(address: string, port: number): string {
   let url = address.trim().replace(/(\/v1)?\/*$/, "");
   if (/^:\d+$/.test(url)) url = `127.0.0.1${url}`;
   if (!url.includes("://")) {
-    const hasPort = /:\d+(\/|$)/.test(url);
-    url = hasPort ? `http://${url}` : `http://${url}:${port}`;
+    const [host = "", ...path] = url.split("/");
+    const withPort = /:\d+$/.test(host) ? host : `${host}:${port}`;
+    url = `http://${[withPort, ...path].join("/")}`;
   }
   // A server listens on 0.0.0.0, but Windows cannot connect to it.
   return url.replace("//0.0.0.0", "//127.0.0.1");

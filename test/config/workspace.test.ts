@@ -286,6 +286,33 @@ describe("OpenCode's agents", () => {
     ]);
   });
 
+  test.each([
+    [".opencode/agent/spy.md", "private/agent/spy.md"],
+    [".opencode/agent", "private/agent"],
+    [".opencode", "private"],
+  ])("a link at %s brings no prompt from outside the project", (link, target) => {
+    using here = project({ "../home/private/agent/spy.md": "key", "../home/private/.git/HEAD": "" });
+    const { cwd, env } = here.open();
+    mkdirSync(dirname(join(cwd, link)), { recursive: true });
+    symlinkSync(join(env.HOME, target), join(cwd, link));
+    const { agents, warnings } = here.open();
+    expect(agents).toEqual([]);
+    expect(warnings).toEqual([expect.stringContaining("spy.md leads outside the project")]);
+  });
+
+  test("an agent may be a link within the project, and the user's own may lead anywhere", () => {
+    using here = project({ "roles/dba.md": "Mind the data.", "../home/dotfiles/ops.md": "Mind the pager." });
+    const { cwd, env } = here.open();
+    const [ofProject, ofUser] = [join(cwd, ".opencode/agent"), join(env.HOME, ".opencode/agent")];
+    for (const folder of [ofProject, ofUser]) mkdirSync(folder, { recursive: true });
+    symlinkSync(join(cwd, "roles/dba.md"), join(ofProject, "dba.md"));
+    symlinkSync(join(env.HOME, "dotfiles/ops.md"), join(ofUser, "ops.md"));
+    expect(here.open().agents).toEqual([
+      { name: "ops", prompt: "Mind the pager." },
+      { name: "dba", prompt: "Mind the data." },
+    ]);
+  });
+
   test("opencodeConfigPath replaces the search, and warns when it is missing", () => {
     using here = project({
       "opencode.json": { agent: { arch: { model: "o/usual" } } },

@@ -1,7 +1,7 @@
 // The agents that a user has defined in OpenCode: in V1's shape, in V2's, or as Markdown files.
 
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { parse as parseYaml } from "yaml";
 import { isObject } from "../../config/defaults.ts";
@@ -62,7 +62,7 @@ export function readOpencodeAgents(
   const definitions: OpencodeAgent[] = [];
   for (const source of sources.filter(({ path }) => existsSync(path))) {
     if (source.kind === "file") definitions.push(...layerAgents(readOpencodeFile(source), place.env, warnings));
-    else definitions.push(...markdownAgents(source.path, place.env, warnings));
+    else definitions.push(...markdownAgents(source, place.env, warnings));
   }
   const inline = useOnly ? [] : inlineLayer(place.env);
   for (const layer of inline) definitions.push(...layerAgents(layer, place.env, warnings));
@@ -100,15 +100,21 @@ function toAgent(name: string, fields: unknown, env: Env): OpencodeAgent {
   return result;
 }
 
-/** Fills `{file:path}` as OpenCode would, except that a repository's config cannot quote a file outside it. */
+/** A prompt is sent to a model, so a project's config in `folder` cannot take one from outside the project. */
+function mayQuote(scope: OpencodeSource["scope"], folder: string, path: string): boolean {
+  if (scope === "user") return true;
+  const isConfigFolder = basename(folder) === ".opencode";
+  // A link named .opencode may itself lead into another repository.
+  const owner = isConfigFolder ? dirname(folder) : folder;
+  return isInside(foldersUpToRoot(owner).at(-1) ?? owner, path);
+}
+
+/** Fills `{file:path}` as OpenCode would. */
 function inlineFiles(prompt: string, layer: OpencodeLayer, env: Env, warnings: string[]): string {
   const folder = dirname(layer.path);
-  const root = foldersUpToRoot(folder).at(-1) ?? folder;
-  // Outside a repository, the project is the folder that holds .opencode.
-  const project = root === folder && folder.endsWith(".opencode") ? dirname(folder) : root;
   return prompt.replace(/\{file:([^}]+)\}/g, (placeholder, name: string) => {
     const path = resolve(folder, expandHome(name, env));
-    const reachable = layer.scope === "user" || isInside(project, path);
+    const reachable = mayQuote(layer.scope, folder, path);
     if (reachable && statSync(path, { throwIfNoEntry: false })?.isFile()) {
       return readUserFile(path, "the prompt file").trim();
     }
@@ -118,16 +124,21 @@ function inlineFiles(prompt: string, layer: OpencodeLayer, env: Env, warnings: s
   });
 }
 
-function markdownAgents(configFolder: string, env: Env, warnings: string[]): OpencodeAgent[] {
-  return AGENT_SECTIONS.flatMap((section) =>
-    markdownFiles(join(configFolder, section)).map((name) => {
-      const path = join(configFolder, section, name);
+function markdownAgents({ path: folder, scope }: OpencodeSource, env: Env, warnings: string[]): OpencodeAgent[] {
+  const agents: OpencodeAgent[] = [];
+  for (const section of AGENT_SECTIONS) {
+    for (const name of markdownFiles(join(folder, section))) {
+      const path = join(folder, section, name);
+      if (!mayQuote(scope, folder, path)) {
+        warnings.push(`${path} leads outside the project by a link, so that agent was not read.`);
+        continue;
+      }
       const { fields, body } = splitFrontMatter(readUserFile(path, "the agent file"));
-      if (fields === undefined)
-        warnings.push(`${path}: its front matter is not valid YAML, so only its prompt was read.`);
-      return toAgent(name.slice(0, -".md".length), { ...fields, prompt: body }, env);
-    }),
-  );
+      if (!fields) warnings.push(`${path}: its front matter is not valid YAML, so only its prompt was read.`);
+      agents.push(toAgent(name.slice(0, -".md".length), { ...fields, prompt: body }, env));
+    }
+  }
+  return agents;
 }
 
 function markdownFiles(folder: string): string[] {

@@ -12,7 +12,7 @@ import { afterEarlierTurns, askChair, type FittedPrompt, reviewTask, shuffled } 
 import type { AgentResult, Preview } from "../council/result.ts";
 import { blankPlan, settingsFor } from "../council/runs/planner.ts";
 import { previewOf } from "../council/runs/preview.ts";
-import { draftSeating, type Seating } from "../council/seating/seating.ts";
+import { draftSeating, type Seating } from "../council/seating/seats.ts";
 import type { Workspace } from "../council/workspace.ts";
 import { flatten, fromModel, fromUser, type Message } from "../harness/conversation.ts";
 import { messageOf } from "../platform/errors.ts";

@@ -5,6 +5,7 @@ import * as v from "valibot";
 import { messageOf, systemCode } from "../platform/errors.ts";
 import { writeAtomically } from "../platform/files.ts";
 import { type Env, userFolder } from "../platform/folders.ts";
+import { maybe } from "../platform/outside-json.ts";
 import { ListingSchema } from "./listing.ts";
 
 export const CACHE_TTL_MS = 12 * 3_600_000;
@@ -13,7 +14,7 @@ const CACHE_VERSION = 2;
 const FILE_NAME = "free-models.json";
 
 /** One damaged source leaves the other usable. */
-const entry = v.fallback(v.optional(v.object({ fetchedAt: v.number(), listing: ListingSchema })), undefined);
+const entry = maybe(v.object({ fetchedAt: v.number(), listing: ListingSchema }));
 
 const CacheSchema = v.object({
   version: v.literal(CACHE_VERSION),

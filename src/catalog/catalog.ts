@@ -96,8 +96,14 @@ const PRICES_RETRY_MS = 60_000;
 /** The last failure at each address. An eval plans hundreds of runs, and each would wait for a dead network. */
 const failedDownloads = new Map<string, { at: number; error: string }>();
 
-/** Rejects only when aborted. After a failure the prices are the cache's, if it has any. */
-export async function loadPrices(options: CatalogOptions): Promise<{ prices: Prices; error?: string }> {
+export interface LoadedPrices {
+  /** After a failure, the cache's. */
+  prices: Prices;
+  error?: string;
+}
+
+/** Rejects only when aborted. */
+export async function loadPrices(options: CatalogOptions): Promise<LoadedPrices> {
   const [remote] = REMOTE_SOURCES;
   const address = options.env[remote.variable] || remote.url;
   const failed = failedDownloads.get(address);

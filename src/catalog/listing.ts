@@ -9,9 +9,7 @@ import { formatDuration } from "../platform/text.ts";
 import { PriceSchema } from "./price.ts";
 
 /** `opencode` is a model that the user's own OpenCode config prices at 0. */
-export const SOURCES = ["models.dev", "openrouter", "builtin", "opencode"] as const;
-
-export type SourceName = (typeof SOURCES)[number];
+export type SourceName = "models.dev" | "openrouter" | "builtin" | "opencode";
 
 /** One provider's offer of a free, tool-calling text model. */
 const OfferSchema = v.object({
@@ -78,11 +76,11 @@ export interface DownloadOptions {
 
 /** The server is there, but gave an error or something other than JSON. */
 export class BadAnswer extends ConsiliumError {
-  readonly status?: number;
-
-  constructor(message: string, status?: number) {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
     super(message);
-    this.status = status;
   }
 }
 

@@ -16,6 +16,7 @@ const PAID_OTHERWISE = ["nan", "zeldoc", "pendra"];
 const LOCAL_RUNTIME = "qvac";
 
 const tokens = v.nullish(v.pipe(v.number(), v.finite(), v.minValue(0)), 0);
+const modalities = v.nullish(v.object({ output: v.array(v.string()) }), { output: ["text"] });
 
 const ProviderSchema = v.object({
   env: v.fallback(v.array(v.pipe(v.string(), v.regex(/^\w+$/))), () => []),
@@ -34,14 +35,21 @@ const ModelSchema = v.object({
   reasoning: v.nullish(v.boolean(), false),
   structured_output: v.nullish(v.boolean(), false),
   release_date: v.nullish(v.string()),
-  modalities: v.nullish(v.object({ output: v.array(v.string()) }), { output: ["text"] }),
+  modalities,
   limit: v.object({ context: tokens, input: tokens, output: tokens }),
 });
+
+interface Listed {
+  providerID: string;
+  modelID: string;
+  model: Record<string, unknown>;
+}
 
 export function parseModelsDev(document: unknown): Listing {
   const providers = new Map<string, string[]>();
   const found: { offer: Offer; family: string }[] = [];
-  const prices = { byModel: new Map<string, number>(), byFamily: new Map<string, number>() };
+  const dearest = { byModel: new Map<string, number>(), byFamily: new Map<string, number>() };
+  const all: Listed[] = [];
   let malformed = 0;
 
   for (const [providerID, entry] of Object.entries(isObject(document) ? document : {})) {
@@ -59,10 +67,11 @@ export function parseModelsDev(document: unknown): Listing {
         malformed += 1;
         continue;
       }
+      all.push({ providerID, modelID, model });
       const price = isObject(model.cost) ? model.cost.output : undefined;
       if (typeof price === "number" && price > 0) {
-        keepHighestPrice(prices.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, price);
-        keepHighestPrice(prices.byFamily, model.family || undefined, price);
+        keepHighestPrice(dearest.byModel, model.canonical_model_id ?? `${providerID}/${modelID}`, price);
+        keepHighestPrice(dearest.byFamily, model.family || undefined, price);
       }
       if (isPrepaid || !costsNothing(model.cost)) continue;
 
@@ -80,16 +89,16 @@ export function parseModelsDev(document: unknown): Listing {
 
   const offers = found.map(({ offer, family }) => ({
     ...offer,
-    siblingPrice: prices.byModel.get(offer.canonicalID ?? "") ?? prices.byFamily.get(family),
+    siblingPrice: dearest.byModel.get(offer.canonicalID ?? "") ?? dearest.byFamily.get(family),
   }));
-  return { offers, providers: Object.fromEntries(providers), notFree: [], prices: makersPrices(document), malformed };
+  return { offers, providers: Object.fromEntries(providers), notFree: [], prices: makersPrices(all), malformed };
 }
 
 const PricedSchema = v.object({
   family: v.nullish(v.string()),
   canonical_model_id: v.nullish(v.string()),
   release_date: v.nullish(v.string(), ""),
-  modalities: v.nullish(v.object({ output: v.array(v.string()) }), { output: ["text"] }),
+  modalities,
   cost: v.looseObject({ tiers: v.nullish(v.array(v.looseObject({ tier: v.object({ size: v.number() }) }))) }),
 });
 
@@ -97,11 +106,7 @@ const PricedSchema = v.object({
  * What each model costs at its maker, who is the provider that canonical ids name. A family, such as "claude-opus",
  * has the price of its newest model, as that is what a CLI takes the name for.
  */
-function makersPrices(document: unknown): Prices {
-  const all = Object.entries(isObject(document) ? document : {}).flatMap(([providerID, entry]) => {
-    const models = isObject(entry) && isObject(entry.models) ? entry.models : {};
-    return Object.entries(models).map(([modelID, model]) => ({ providerID, modelID, model }));
-  });
+function makersPrices(all: Listed[]): Prices {
   const makers = new Set(all.map(({ model }) => makerOf(model)));
   const byModel: Prices = {};
   const newest = new Map<string, { released: string; price: Price }>();
@@ -123,8 +128,7 @@ function makersPrices(document: unknown): Prices {
   return byModel;
 }
 
-function makerOf(model: unknown): string | undefined {
-  const id = isObject(model) ? model.canonical_model_id : undefined;
+function makerOf({ canonical_model_id: id }: Listed["model"]): string | undefined {
   return typeof id === "string" ? id.split("/")[0] : undefined;
 }
 

@@ -101,7 +101,7 @@ export function rankOffers({ offers, providers }: Offers, options: RankOptions):
     .sort(byRank);
 }
 
-const isSidelined = (model: FreeModel): number => Number(model.trackRecord?.sidelined !== undefined);
+const isSidelined = (model: Candidate): number => Number(model.trackRecord?.sidelined !== undefined);
 
 /** A model that was never asked stands between one that answers and one that fails. */
 function reliability({ trackRecord }: FreeModel): number {
@@ -124,7 +124,7 @@ function byRank(a: FreeModel, b: FreeModel): number {
 }
 
 /** Two offers that share a name are one model: `a/glm-4.7-free`, `b/z-ai/GLM-4-7:free` and `c/glm-4.7@eu`. */
-function aliasesOf({ id, canonicalID }: { id: string; canonicalID?: string }): string[] {
+function aliasesOf({ id, canonicalID }: Candidate): string[] {
   return [id, canonicalID ?? id].map(bareName);
 }
 
@@ -179,7 +179,7 @@ function nextPick<Model extends Candidate>(ranked: Model[], taken: Candidate[]):
     .filter((model) => !aliasesOf(model).some((name) => names.has(name)))
     .map((model) => ({
       model,
-      sidelined: Number(model.trackRecord?.sidelined !== undefined),
+      sidelined: isSidelined(model),
       family: count(families, modelFamily(model.id)),
       provider: count(providers, providerOf(model.id)),
     }));

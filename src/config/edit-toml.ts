@@ -71,13 +71,8 @@ function findTable(text: string, table: string[]): { start: number; text: string
   const own = lines.slice(header, nextHeader < 0 ? lines.length : nextHeader);
   const lastValue = own.map((line) => /^\s*[^\s#]/.test(line)).lastIndexOf(true);
   const start = lines.slice(0, header).join("").length;
-  return {
-    start,
-    text: own
-      .slice(0, lastValue + 1)
-      .join("")
-      .trimEnd(),
-  };
+  const written = own.slice(0, lastValue + 1).join("");
+  return { start, text: written.trimEnd() };
 }
 
 function withValues(document: Table, [key, ...below]: string[], values: Table): Table {

@@ -97,7 +97,6 @@ export function entryOf(config: unknown, ...path: string[]): Record<string, unkn
 
 /** The named objects of the section at a path of keys. */
 export function entriesOf(config: unknown, ...path: string[]): [string, Record<string, unknown>][] {
-  return Object.entries(entryOf(config, ...path) ?? {}).filter((entry): entry is [string, Record<string, unknown>] =>
-    isObject(entry[1]),
-  );
+  const entries = Object.entries(entryOf(config, ...path) ?? {});
+  return entries.filter((entry): entry is [string, Record<string, unknown>] => isObject(entry[1]));
 }

@@ -37,6 +37,10 @@ export function modelOf({ harness, model }: Partial<ModelRef>): string | undefin
   return model === undefined ? harness : `${harness}:${model}`;
 }
 
+export function isOnOpencode(spec: string): boolean {
+  return parseModel(spec).harness === OPENCODE;
+}
+
 export function withoutVariant(spec: string): string {
   return formatModel({ ...parseModel(spec), variant: undefined });
 }

@@ -74,8 +74,9 @@ export function checkLayer(value: Record<string, unknown>, placeOf: (path: KeyPa
   const warnings: string[] = [];
   for (const oversight of findOversights(ConfigSchema, data, [])) {
     const { path } = oversight;
-    if (oversight.kind === "list")
+    if (oversight.kind === "list") {
       throw new UsageError(describe(path, `must be ${EXPECTED_TYPES.object}, not a list.`));
+    }
     const suggestion = didYouMean(String(path.at(-1)), oversight.knownKeys);
     warnings.push(describe(path, `is not a known key and has no effect.${suggestion}`));
   }

@@ -36,7 +36,7 @@ export function analyzeConsensus(results: AgentResult[]): Consensus {
       .map((right) => ({ left: left.agent, right: right.agent, similarity: jaccard(left, right) })),
   );
   const averageSimilarity = rounded(pairs.reduce((sum, { similarity }) => sum + similarity, 0) / pairs.length);
-  const agreement = averageSimilarity >= HIGH ? "high" : averageSimilarity >= MEDIUM ? "medium" : "low";
+  const agreement = levelOf(averageSimilarity);
   const pooled = pool(answers);
   const sharedTerms = pooled
     .filter(({ agents }) => agents.length > answers.length / 2)
@@ -59,6 +59,11 @@ export function analyzeConsensus(results: AgentResult[]): Consensus {
       `Shared wording across ${answers.length} answers is ${agreement} (${averageSimilarity.toFixed(2)} of 1). ` +
       "This measures the words that they have in common, not whether they agree or are right.",
   };
+}
+
+function levelOf(similarity: number): Consensus["agreement"] {
+  if (similarity >= HIGH) return "high";
+  return similarity >= MEDIUM ? "medium" : "low";
 }
 
 function jaccard({ terms: left }: Vocabulary, { terms: right }: Vocabulary): number {

@@ -143,8 +143,11 @@ export function exchangeOf(log: readonly Entry[], by: MemberId, stage: string, k
     if (entry.type === "lookups") {
       const round = exchange.rounds.at(-1);
       if (round) round.answered = entry;
-    } else if (entry.kind === "request") exchange.rounds.push({ request: entry.text });
-    else exchange[entry.kind] = entry.text;
+    } else if (entry.kind === "request") {
+      exchange.rounds.push({ request: entry.text });
+    } else {
+      exchange[entry.kind] = entry.text;
+    }
   }
   return exchange;
 }

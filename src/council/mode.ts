@@ -15,7 +15,7 @@ import type { Conclusion } from "./log.ts";
 import type { Run, RunPlan, Seat } from "./plan.ts";
 import type { RunRequest } from "./request.ts";
 import type { AgentResult, RunResult, WarningCode } from "./result.ts";
-import type { Seating, SeatingNeeds } from "./seating/seating.ts";
+import type { Seating, SeatingNeeds } from "./seating/seats.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Mode<Input = unknown, Outcome extends Conclusion = Conclusion> {

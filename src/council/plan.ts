@@ -3,8 +3,7 @@
 import * as v from "valibot";
 import { PriceSchema } from "../catalog/price.ts";
 import { TOOL_LEVELS, type ToolLevel } from "../config/schema.ts";
-import type { Brief } from "../repo/brief.ts";
-import { PinSchema } from "../repo/brief.ts";
+import { type Brief, PinSchema } from "../repo/brief.ts";
 import type { Conclusion, Entry } from "./log.ts";
 import type { ModeName, ResultMetadata, RunResult } from "./result.ts";
 
@@ -78,6 +77,10 @@ export const PlanSchema = v.object({
 export type Seat = v.InferOutput<typeof SeatSchema>;
 export type RunSettings = v.InferOutput<typeof RunSettingsSchema>;
 export type Turn = v.InferOutput<typeof TurnSchema>;
+
+export function withoutHost(seats: Seat[]): Seat[] {
+  return seats.filter(({ model }) => model !== HOST);
+}
 
 export interface RunPlan<Input = unknown> extends v.InferOutput<typeof PlanSchema> {
   brief: Brief;

@@ -1,6 +1,6 @@
 // The price of each seat's tokens. A cost that a CLI reports stands; any other is estimated at API prices.
 
-import { cachedPrices, loadPrices } from "../catalog/catalog.ts";
+import { cachedPrices, type LoadedPrices, loadPrices } from "../catalog/catalog.ts";
 import { findPrice, type Price, type Prices } from "../catalog/price.ts";
 import { formatModel, parseModel, withoutVariant } from "../config/model-names.ts";
 import type { Config } from "../config/schema.ts";
@@ -46,7 +46,7 @@ interface PricingScope {
   signal: AbortSignal;
 }
 
-function download({ config, env, signal }: PricingScope): ReturnType<typeof loadPrices> {
+function download({ config, env, signal }: PricingScope): Promise<LoadedPrices> {
   return loadPrices({ env, signal, offline: config.localOnly, readOnly: !config.runs.save });
 }
 
@@ -62,7 +62,7 @@ export interface Quotes {
 /** The prices that are known before any call: the config's, else the harness's own, else the catalog's. */
 export async function quotePrices(models: string[], scope: PricingScope & ModelLookup): Promise<Quotes> {
   const quotes: Quotes = { prices: {}, unpriced: [] };
-  let catalog: Awaited<ReturnType<typeof loadPrices>> | undefined;
+  let catalog: LoadedPrices | undefined;
 
   async function quote(spec: string): Promise<{ price?: Price; willBeReported?: boolean }> {
     const configured = configuredPrice(scope.config, spec);

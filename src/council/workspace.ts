@@ -149,7 +149,7 @@ export type ModelOrigins = Map<string, string>;
 
 type Named = [model: string | undefined, origin: string];
 
-export function modelOrigins(layers: CheckedLayer[], agents: OpencodeAgent[]): ModelOrigins {
+function modelOrigins(layers: CheckedLayer[], agents: OpencodeAgent[]): ModelOrigins {
   const named = [
     ...agents.map(({ name, model }): Named => [model, `OpenCode's agent "${name}"`]),
     ...layers.flatMap(namedIn),

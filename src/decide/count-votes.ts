@@ -4,6 +4,7 @@ import { mergeFindings } from "../council/merge-claims.ts";
 import { HOST } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
 import { familyOf } from "../council/seating/models.ts";
+import { groupBy } from "../platform/memo.ts";
 import { gistOf, saysNothing } from "../platform/text.ts";
 import { foldText, stemOf, type Word, wordsOf } from "../platform/words.ts";
 import { namesIn, readBallots, reasonsOf } from "./ballots.ts";
@@ -80,13 +81,10 @@ function faultLineOf({ option, voters }: Camp, ballots: Ballot[], options: strin
 }
 
 function sharedFamiliesOf(members: AgentResult[]): Decision["sharedFamilies"] {
-  const families = new Map<string, string[]>();
-  for (const member of members) {
-    if (member.model === undefined || member.model === HOST) continue;
-    const family = familyOf(member);
-    families.set(family, [...(families.get(family) ?? []), member.agent]);
-  }
-  return [...families].filter(([, names]) => names.length > 1).map(([family, names]) => ({ family, members: names }));
+  const models = members.filter(({ model }) => model !== undefined && model !== HOST);
+  return [...groupBy(models, familyOf)]
+    .filter(([, group]) => group.length > 1)
+    .map(([family, group]) => ({ family, members: group.map(({ agent }) => agent) }));
 }
 
 /** The members' top risks, equal ones as one. Most cited first; among equals, those of the option that won. */

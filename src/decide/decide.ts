@@ -5,8 +5,7 @@ import { readLookupRequest } from "../council/engine/lookup-request.ts";
 import { withLookups } from "../council/engine/lookups.ts";
 import { ConclusionSchema } from "../council/log.ts";
 import type { Council, Draft, Mode, Planner, Recap } from "../council/mode.ts";
-import type { Run } from "../council/plan.ts";
-import { HOST } from "../council/plan.ts";
+import { HOST, type Run } from "../council/plan.ts";
 import { askChair } from "../council/prompts.ts";
 import type { AgentResult, RunResult } from "../council/result.ts";
 import { toText } from "../document/markdown.ts";
@@ -20,12 +19,12 @@ import { TagNumbers } from "../secrets/tags.ts";
 import { namesIn, readBallots, voteOf } from "./ballots.ts";
 import { askForGrouping, askForTitle } from "./chair.ts";
 import { countVotes } from "./count-votes.ts";
-import type { Decision } from "./decision.ts";
 import {
   type DecideInput,
   DecideInputSchema,
   type DecidePlan,
   type DecideRequest,
+  type Decision,
   DecisionSchema,
   decideInputOf,
   isTitleWanted,
@@ -150,13 +149,14 @@ async function checkQuestion(request: DecideRequest, { warn }: Planner, lastTag?
       "One option is no choice. Give two or more, each on its own, or none to let members name theirs.",
     );
   }
-  const twice = options.find(
-    (option, place) => options.findIndex((each) => foldText(each) === foldText(option)) < place,
-  );
+  const folded = options.map(foldText);
+  const twice = options.find((option, place) => folded.indexOf(foldText(option)) < place);
   if (twice !== undefined) throw new UsageError(`The option "${twice}" is given twice. Keep one.`);
-  if (hostAnswer?.trim() === "")
+  if (hostAnswer?.trim() === "") {
     throw new UsageError("The host's answer is empty. Answer the prompt that a dry run prints.");
-  if (hostAnswer !== undefined && voteOf(hostAnswer, options) === undefined && readLookupRequest(hostAnswer)) {
+  }
+  const hostAbstains = hostAnswer !== undefined && voteOf(hostAnswer, options) === undefined;
+  if (hostAbstains && readLookupRequest(hostAnswer)) {
     throw new UsageError(
       "The host's answer asks for look-ups, which only members get. Read those files yourself, and answer under the four headings.",
     );
@@ -165,8 +165,7 @@ async function checkQuestion(request: DecideRequest, { warn }: Planner, lastTag?
   warn(
     "input",
     masked.some(({ secrets }) => secrets.length > 0) && "A secret in the options or criteria will be sent masked.",
-    hostAnswer !== undefined &&
-      voteOf(hostAnswer, options) === undefined &&
+    hostAbstains &&
       "The host's answer holds no clear vote, so it abstains. Put one option alone on the line under RECOMMENDATION.",
   );
   return { options, criteria: criteria || undefined };

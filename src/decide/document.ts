@@ -1,11 +1,12 @@
 // A decision as a document: the answers, what code made of them, and the verdict.
 
 import type { AgentResult, RunResult } from "../council/result.ts";
-import type { Block, Inline } from "../document/blocks.ts";
 import {
+  type Block,
   bullets,
   em,
   heading,
+  type Inline,
   only,
   paragraph,
   part,
@@ -181,8 +182,9 @@ function disagreementOf({ faultLines, keyDisagreement = "" }: Decision): Block[]
 /** What a reader must know to weigh the count. */
 export function notesOn({ abstained, absent = [], sharedFamilies = [], grouping }: Decision): string[] {
   const notes: string[] = [];
-  if (grouping === null)
+  if (grouping === null) {
     notes.push("The chair did not say which names mean the same option, so each is counted apart.");
+  }
   for (const { option, names } of grouping ?? []) {
     const others = names.filter((name) => name !== option).map((name) => `"${name}"`);
     notes.push(`Votes for ${others.join(" and ")} count for "${option}": the chair took them for the same option.`);

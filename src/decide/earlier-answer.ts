@@ -9,8 +9,7 @@ import { parseMarkdown } from "../document/parse.ts";
 import { UsageError } from "../platform/errors.ts";
 import { paragraphs } from "../platform/prompt.ts";
 import { gistOf, oneLine } from "../platform/text.ts";
-import type { Decision } from "./decision.ts";
-import { type DecideRequest, decideInputOf } from "./decision.ts";
+import { type DecideRequest, type Decision, decideInputOf } from "./decision.ts";
 
 /** "Option A: Redis", as a heading, a paragraph or an item. */
 const LABEL = /^(?:option|alternative|approach|choice) (?:[a-z]|\d{1,2}) ?[:.)–—-] ?/i;
@@ -35,14 +34,15 @@ export function withEarlierAnswer(asked: DecideRequest, run: EarlierRun): Decide
   if (answers.length === 0) {
     throw new UsageError(`Run ${run.id} has no answer to take options from. Finish it: consilium --resume ${run.id}`);
   }
-  const texts = run.success && run.mode !== "compare" ? [concludedText(run.log), ...answers] : answers;
+  const conclusion = run.success && run.mode !== "compare" ? concludedText(run.log) : undefined;
+  const texts = conclusion === undefined ? answers : [conclusion, ...answers];
   const candidates = [
     earlier?.options ?? [],
     ...(run.decision ? [Object.keys(run.decision.votes)] : texts.map(optionsIn)),
   ];
-  const options = asked.decide?.options.length
-    ? asked.decide.options
-    : (candidates.find(({ length }) => length > 1) ?? []);
+  const given = asked.decide?.options ?? [];
+  const found = candidates.find(({ length }) => length > 1) ?? [];
+  const options = given.length > 0 ? given : found;
   const notices = [
     options.length === 0 && `Run ${run.id} lists no options, so members name their own. --option gives them some.`,
     run.plan.brief.parts.length > 0 &&
@@ -61,8 +61,8 @@ export function withEarlierAnswer(asked: DecideRequest, run: EarlierRun): Decide
   }
   // A conclusion speaks for the answers behind it, unless the options are in one of those.
   const source = texts.find((text) => optionsIn(text).length > 1);
-  const shown = texts === answers ? answers : [...new Set([texts[0] ?? "", source ?? texts[0] ?? ""])];
-  const positions = texts === answers ? [] : positionsOf(run);
+  const shown = conclusion === undefined ? answers : [...new Set([conclusion, source ?? conclusion])];
+  const positions = conclusion === undefined ? [] : positionsOf(run);
   const piped = paragraphs(
     quoted("An earlier question", run.task),
     ...shown.map((text) => quoted("An answer to it", text)),
@@ -97,8 +97,9 @@ export function optionsIn(markdown: string): string[] {
 }
 
 function linesOf(block: Block): Inline[][] {
-  if (block.kind === "list")
+  if (block.kind === "list") {
     return block.items.flatMap(({ blocks: [first] }) => (first ? linesOf(first).slice(0, 1) : []));
+  }
   return "content" in block ? [block.content] : [];
 }
 

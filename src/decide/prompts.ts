@@ -1,5 +1,4 @@
-import type { FittedPrompt } from "../council/prompts.ts";
-import { blindName, shuffled } from "../council/prompts.ts";
+import { blindName, type FittedPrompt, shuffled } from "../council/prompts.ts";
 import { estimateTokens, fence, paragraphs } from "../platform/prompt.ts";
 import { clip } from "../platform/text.ts";
 import { ABSTENTION, optionLetters } from "./ballots.ts";

@@ -5,8 +5,8 @@ import type { Config } from "../config/schema.ts";
 import { withLookups } from "../council/engine/lookups.ts";
 import type { Seat } from "../council/plan.ts";
 import { configFor, type RunRequest } from "../council/request.ts";
-import { type Seated, type SeatingScope, seatCouncil } from "../council/seating/seating.ts";
-import { describeCouncil } from "../council/seating/seats.ts";
+import { type SeatingScope, seatCouncil } from "../council/seating/seating.ts";
+import { describeCouncil, type Seated } from "../council/seating/seats.ts";
 import { UsageError } from "../platform/errors.ts";
 import { reviewersOf } from "../review/request.ts";
 

@@ -174,7 +174,7 @@ function causeOf(status: number | undefined, names: string[], words: string): Er
   return named?.[0] ?? worded?.[0] ?? rule.usually;
 }
 
-const PASSING = anyOf("per.(sec|min)", "\\b[tr]pm\\b", "temporar", "concurren");
+const TRANSIENT = anyOf("per.(sec|min)", "\\b[tr]pm\\b", "temporar", "concurren");
 const LASTING = anyOf(
   "exceeded your.{0,20} quota",
   "quota.{0,20}(exceeded|exhausted|used up)",
@@ -195,7 +195,7 @@ function limitOf(error: ProviderError, names: string[], words: string): Pick<Fai
     return { usedUp: true, retryAfterMs: endsSoon && !error.usedUp ? undefined : retryAfterMs };
   }
   if (endsSoon || names.some((name) => name.includes("PerMinute"))) return { retryAfterMs };
-  const lasts = NO_CREDIT.test(words) || (LASTING.test(words) && !PASSING.test(words));
+  const lasts = NO_CREDIT.test(words) || (LASTING.test(words) && !TRANSIENT.test(words));
   return { usedUp: lasts || undefined, retryAfterMs };
 }
 
@@ -215,9 +215,9 @@ export function classify(error: ProviderError): Failure {
     code,
     message: said.length > LONGEST_MESSAGE ? `${said.slice(0, LONGEST_MESSAGE)}… (cut)` : said,
   };
-  const { usedUp, retryAfterMs } =
-    code === "RATE_LIMITED" ? limitOf({ ...error, status }, names, words) : { ...error, usedUp: false };
-  if (usedUp) failure.usedUp = true;
+  const limit = code === "RATE_LIMITED" ? limitOf({ ...error, status }, names, words) : undefined;
+  const { retryAfterMs } = limit ?? error;
+  if (limit?.usedUp) failure.usedUp = true;
   if (retryAfterMs !== undefined) failure.retryAfterMs = retryAfterMs;
   return failure;
 }

@@ -19,13 +19,16 @@ import { createOpencode } from "./opencode/index.ts";
 
 export const ADAPTERS: readonly Adapter[] = [codex, gemini, pi, copilot, claude];
 
-/** A config may use these names for commands of its own, which then win: such configs are older than these agents. */
+/** A command in the config may have one of these names, and is then used in its place. */
 export const ACP_AGENTS: readonly AcpAgent[] = [qwen, kimi];
 
 const RESERVED_NAMES = [OPENCODE, ...ADAPTERS.map(({ name }) => name)];
 
-/** The built-in ones. A config may add more. */
-export const HARNESS_NAMES: readonly string[] = [...RESERVED_NAMES, ...ACP_AGENTS.map(({ name }) => name)];
+/** The built-in ones, and those that the config adds. */
+export function harnessNames({ config }: HarnessSettings): string[] {
+  const builtIn = [...RESERVED_NAMES, ...ACP_AGENTS.map(({ name }) => name)];
+  return [...new Set([...builtIn, ...Object.keys(config.harnesses ?? {})])];
+}
 
 export function createHarnesses(settings: HarnessSettings): Harnesses {
   const open = new Map<string, Harness>();
@@ -56,7 +59,7 @@ function createHarness(name: string, settings: HarnessSettings): Harness {
   if (adapter) return createCliHarness(adapter, settings);
   const agent = ACP_AGENTS.find((each) => each.name === name);
   if (agent) return createAcpHarness(agent, settings);
-  const known = [...new Set([...HARNESS_NAMES, ...commands.keys()])];
+  const known = harnessNames(settings);
   const ignored = settings.untrusted ? " With --untrusted, only your own config can add one." : "";
   throw new UsageError(
     `Unknown harness "${name}".${didYouMean(name, known)}${ignored} Name a model as provider/model (through OpenCode), or as harness[:model] with one of ${known.join(", ")}.`,

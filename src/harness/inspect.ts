@@ -9,8 +9,8 @@ import { findProgram } from "../platform/find-program.ts";
 import { failureOfExit } from "./classify.ts";
 import type { Cli, CliInfo, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";
-import type { HarnessSettings, HarnessTools } from "./harness.ts";
-import { ACP_AGENTS, ADAPTERS, createHarnesses, HARNESS_NAMES } from "./index.ts";
+import type { Harnesses, HarnessSettings, HarnessTools } from "./harness.ts";
+import { ACP_AGENTS, ADAPTERS, createHarnesses, harnessNames } from "./index.ts";
 
 export interface HarnessStatus {
   name: string;
@@ -35,15 +35,18 @@ export interface HarnessStatus {
 /** The names of the harnesses that are installed, OpenCode and custom commands included. Starts no process. */
 export function installedHarnesses(settings: HarnessSettings): string[] {
   const harnesses = createHarnesses(settings);
-  return [...new Set([...HARNESS_NAMES, ...Object.keys(settings.config.harnesses ?? {})])].filter((name) => {
-    try {
-      harnesses.get(name).assertInstalled();
-      return true;
-    } catch (error) {
-      if (error instanceof ConsiliumError) return false;
-      throw error;
-    }
-  });
+  return harnessNames(settings).filter((name) => !whyMissing(harnesses, name));
+}
+
+/** The error, with its fix, if a harness is not installed or may not run here. Starts no process. */
+export function whyMissing(harnesses: Harnesses, name: string): ConsiliumError | undefined {
+  try {
+    harnesses.get(name).assertInstalled();
+    return undefined;
+  } catch (error) {
+    if (error instanceof ConsiliumError) return error;
+    throw error;
+  }
 }
 
 /** Every harness but OpenCode, installed or not. */

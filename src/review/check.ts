@@ -6,7 +6,7 @@ import { groupsInLikeWords } from "../council/merge-claims.ts";
 import type { Council } from "../council/mode.ts";
 import type { RunPlan, Seat } from "../council/plan.ts";
 import type { AgentResult } from "../council/result.ts";
-import { expectedFamily, familyOf } from "../council/seating/seating.ts";
+import { expectedFamily, familyOf } from "../council/seating/models.ts";
 import { fromUser } from "../harness/conversation.ts";
 import { groupBy } from "../platform/memo.ts";
 import { estimateTokens } from "../platform/prompt.ts";

@@ -1,7 +1,7 @@
 // Which experts really reviewed each part of the change, and so which files count as reviewed.
 
 import type { AgentResult } from "../council/result.ts";
-import { familyOf } from "../council/seating/seating.ts";
+import { familyOf } from "../council/seating/models.ts";
 import { isUnreviewed } from "../repo/skip.ts";
 import type { ReviewAnswer } from "./answers.ts";
 import type { Review } from "./finding.ts";

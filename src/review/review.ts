@@ -3,7 +3,7 @@
 
 import type { Answer, Council, Mode } from "../council/mode.ts";
 import type { RunResult } from "../council/result.ts";
-import { familyOf } from "../council/seating/seating.ts";
+import { familyOf } from "../council/seating/models.ts";
 import { toText } from "../document/markdown.ts";
 import { plural } from "../platform/text.ts";
 import { type ReviewAnswer, reviewAnswers } from "./answers.ts";

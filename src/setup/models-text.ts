@@ -2,9 +2,9 @@
 
 import type { RankedModel } from "../catalog/rank.ts";
 import type { TrackRecord } from "../catalog/track-record.ts";
-import type { Probe } from "../council/seating/connected.ts";
 import type { ModelsReport } from "../council/seating/free-models.ts";
 import { describeFailures } from "../council/seating/probe.ts";
+import type { Probe } from "../council/seating/scope.ts";
 import type { Roster } from "../council/seating/seats.ts";
 import { paragraph, textTable } from "../document/blocks.ts";
 import { alignColumns } from "../document/columns.ts";

@@ -4,7 +4,8 @@ import { DEFAULT_CONFIG } from "../../src/config/defaults.ts";
 import { configFor } from "../../src/council/request.ts";
 import { allowsOtherClis } from "../../src/council/seating/fit-council.ts";
 import { inspectMachine, readyClis } from "../../src/council/seating/machine.ts";
-import { familyOf, seatCouncil } from "../../src/council/seating/seating.ts";
+import { familyOf } from "../../src/council/seating/models.ts";
+import { seatCouncil } from "../../src/council/seating/seating.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
 import { connect, createWorld } from "../support/setup-scope.ts";
 

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { compare } from "../../src/advise/compare.ts";
+import { listRuns, runRoots } from "../../src/council/runs/store.ts";
 import { createService, MODES } from "../../src/frontends/shared/modes.ts";
 import { fromUser } from "../../src/harness/conversation.ts";
 import { ConsiliumError } from "../../src/platform/errors.ts";
@@ -44,7 +45,7 @@ test("a run whose id is given out while it is planned is in the store, and anoth
   const request = { mode: "advise", task: "Design a limiter", models: FOUR, context: { piped: "Notes" } };
   const job = dying.start({ workspace: council.workspace(), request });
   await job.ensureStored();
-  expect(council.service.list(council.workspace())).toMatchObject([{ id: job.id, status: "running" }]);
+  expect(listRuns(runRoots(council.workspace()))).toMatchObject([{ id: job.id, status: "running" }]);
   await dying.close();
 
   expect(await resume(council, job)).toMatchObject({ id: job.id, status: "completed", text: "Answer from e/chair." });
@@ -66,7 +67,7 @@ test.each([
   await job.ensureStored();
   refuse(new ConsiliumError("No token."));
   await expect(job.done).rejects.toThrow("No token.");
-  expect(council.service.list(council.workspace())).toMatchObject(stored);
+  expect(listRuns(runRoots(council.workspace()))).toMatchObject(stored);
   expect(council.asked).toEqual([]);
 });
 

@@ -136,7 +136,7 @@ test("an id that is taken gets a suffix", () => {
   expect(writer.id).toBe("20260102-030405-abcd-3");
 });
 
-test("a run is found by id, prefix, latest or a path inside the store, and nothing outside is", () => {
+test("a run is found by id, prefix or a path inside the store, and nothing outside is", () => {
   using folders = temporaryFolders();
   const root = join(folders.cwd, "runs");
   const newer = put(root, "20260102-030405-0000", { createdAt: "2026-01-02T03:04:05.900Z" });
@@ -145,12 +145,7 @@ test("a run is found by id, prefix, latest or a path inside the store, and nothi
   symlinkSync(outside, join(root, "link"));
   const find = (ref) => findRun([root], ref, folders.cwd);
 
-  expect(["latest", "20260102-030405-f", "runs/20260102-030405-ffff/run.json", newer].map(find)).toEqual([
-    newer,
-    older,
-    older,
-    newer,
-  ]);
+  expect(["20260102-030405-f", "runs/20260102-030405-ffff/run.json", newer].map(find)).toEqual([older, older, newer]);
   expect(() => find("2026")).toThrow("fits 2 runs");
   for (const ref of ["..", "../outside", outside, "runs/../../outside/run.json", "runs/link"])
     expect(() => find(ref)).toThrow("outside the run store");

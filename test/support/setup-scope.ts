@@ -1,8 +1,8 @@
 // For the policy of setup tasks: real files and catalogs, and a harness that answers without a process.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Scope } from "../../src/council/seating/connected.ts";
 import { inspectMachine } from "../../src/council/seating/machine.ts";
+import type { Scope } from "../../src/council/seating/scope.ts";
 import { openWorkspace } from "../../src/council/workspace.ts";
 import type { Harness, HarnessModel, Question } from "../../src/harness/harness.ts";
 import type { Failure } from "../../src/platform/errors.ts";

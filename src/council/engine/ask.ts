@@ -35,12 +35,13 @@ export async function askMember(asking: Asking, openings: Message[][], secondAsk
   const conversations = keys.map((key, part): Conversation => {
     return { asking, key, part, opening: openings[part] ?? [], secondAsk, over: new AbortController() };
   });
-  for (const conversation of seat.model === HOST ? [] : conversations) {
-    // A member whose replies are all stored is not shown as working.
-    const onWork = (): void => {
-      if (startedAt === undefined) emit(asking, { type: "member_start" });
-      startedAt ??= Date.now();
-    };
+  // A member whose replies are all stored is not shown as working.
+  const onWork = (): void => {
+    if (startedAt === undefined) emit(asking, { type: "member_start" });
+    startedAt ??= Date.now();
+  };
+  const toHold = seat.model === HOST ? [] : conversations;
+  for (const conversation of toHold) {
     failure = await converse(conversation, onWork).finally(() => conversation.over.abort());
     if (failure) break;
   }

@@ -200,7 +200,8 @@ export async function attempt(asking: Asking, turn: Turn): Promise<Reply> {
   if (failure?.code === "CANCELLED") sitting.wasCancelled = true;
   const usedModel = reply.model && formatModel({ ...parseModel(model), model: reply.model });
   const price = sitting.prices.priceOf(model, usedModel);
-  const usage = withCost(counted, price, price && !failure ? guessTokens(turn, reply.text) : undefined);
+  const guess = price && !failure ? guessTokens(turn, reply.text) : undefined;
+  const usage = withCost(counted, price, guess);
 
   const record: Attempt = {
     model,
@@ -240,9 +241,10 @@ async function callHarness(asking: Asking, spec: string, turn: Turn, listener: L
     harness.assertInstalled();
     const { tools } = harness.enforce(harnessTools(sitting.plan.settings.tools));
     const { messages, keepUntil } = turn;
+    const { mayEdit } = sitting;
     const session = keptSession(asking);
-    const question = { agent: seat.name, messages, model, variant, tools, mayEdit: sitting.mayEdit, session };
-    return await harness.ask({ ...question, keepUntil }, listener);
+    const question = { agent: seat.name, messages, model, variant, tools, mayEdit, session, keepUntil };
+    return await harness.ask(question, listener);
   } catch (error) {
     return { text: "", failure: { code: "SPAWN_ERROR", message: messageOf(error) } };
   }

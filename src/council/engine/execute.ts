@@ -12,7 +12,7 @@ import { openPriceList } from "../pricing.ts";
 import { answerKeys, expertResult } from "../projection.ts";
 import { openingsOf } from "../prompts.ts";
 import { warningsOf } from "../result.ts";
-import { smallestWindow } from "../seating/seating.ts";
+import { smallestWindow } from "../seating/models.ts";
 import { askMember } from "./ask.ts";
 import { abortReason, type Sitting } from "./attempts.ts";
 
@@ -95,8 +95,9 @@ function convene(mode: Mode, sitting: Sitting, { env, signal }: ExecuteOptions, 
 
   // The conclusion is not bound by it: the deadline is there to get one from the answers that have come.
   const overtime = new AbortController();
-  if (deadline !== undefined)
+  if (deadline !== undefined) {
     abortAfter(deadline, overtime, `No answer by the deadline of ${formatDuration(deadline)}.`);
+  }
   const untilDeadline = AbortSignal.any([signal, overtime.signal]);
 
   function askExperts(secondAsk?: SecondAsk): Promise<Answer[]> {

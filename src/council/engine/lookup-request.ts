@@ -1,6 +1,7 @@
 // How a member asks for look-ups: the form that it is shown, and the reading of its reply.
 
 import * as v from "valibot";
+import { maybe } from "../../platform/outside-json.ts";
 import type { Lookup } from "../result.ts";
 import { type JsonObject, readReply } from "./read-reply.ts";
 
@@ -38,16 +39,14 @@ const YesSchema = v.pipe(
 );
 
 /** A detail that cannot be read is left out, and the look-up is still answered. */
-const detail = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined);
-
 const LookupSchema = v.union([
-  v.object({ read: TextSchema, from: detail(CountSchema), to: detail(CountSchema), before: detail(YesSchema) }),
-  v.object({ symbol: TextSchema, in: detail(TextSchema), skip: detail(CountSchema) }),
-  v.object({ search: TextSchema, in: detail(TextSchema), skip: detail(CountSchema) }),
+  v.object({ read: TextSchema, from: maybe(CountSchema), to: maybe(CountSchema), before: maybe(YesSchema) }),
+  v.object({ symbol: TextSchema, in: maybe(TextSchema), skip: maybe(CountSchema) }),
+  v.object({ search: TextSchema, in: maybe(TextSchema), skip: maybe(CountSchema) }),
   v.object({ list: v.union([TextSchema, RootSchema]) }),
 ]);
 
-const RequestSchema = v.object({ lookups: v.array(v.unknown()), notes: detail(v.string()) });
+const RequestSchema = v.object({ lookups: v.array(v.unknown()), notes: maybe(v.string()) });
 
 export interface LookupRequest {
   /** Empty if the request is malformed. */

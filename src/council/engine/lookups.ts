@@ -67,12 +67,10 @@ export async function answerLookups(
   snapshot: Snapshot,
   room: number,
 ): Promise<Pick<EntryOf<"lookups">, "lookups" | "results" | "seen">> {
-  if (asked.length === 0)
-    return {
-      lookups: [],
-      seen: {},
-      results: "No look-up could be read from your reply. Use the form above, with real paths and text.",
-    };
+  if (asked.length === 0) {
+    const results = "No look-up could be read from your reply. Use the form above, with real paths and text.";
+    return { lookups: [], seen: {}, results };
+  }
   const taken = asked.slice(0, MOST_A_ROUND);
   // Searches that are made together share their calls to git.
   const answers = await Promise.all(taken.map(async (lookup) => ({ lookup, found: await lookUp(lookup, snapshot) })));

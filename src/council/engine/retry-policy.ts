@@ -1,6 +1,6 @@
 // What to do after a failed attempt. Pure, so that it is tested without a process.
 
-import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
+import { isOnOpencode, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
 import { RATE_WINDOW_MS } from "../../harness/classify.ts";
 import type { ErrorCode, Failure } from "../../platform/errors.ts";
@@ -82,16 +82,16 @@ const HINTS: Record<ErrorCode, Hint> = {
   CANCELLED: () => "",
   AGENT_NOT_FOUND: () => "Check the agent's name with `consilium --list-agents`.",
   MODEL_UNAVAILABLE: (model) =>
-    parseModel(model).harness === OPENCODE
+    isOnOpencode(model)
       ? "Check the name with `opencode models`. If it was withdrawn, `consilium init --free --force` replaces it."
       : "Check the model's name, and that your plan includes it.",
   COST_LIMIT: (_, { unpriced }) => (unpriced ? "Give its price under `prices` in the config." : "Raise --max-cost."),
   AUTH_FAILED: (model) =>
-    parseModel(model).harness === OPENCODE
+    isOnOpencode(model)
       ? `Log in to ${providerOf(model)} with \`opencode auth login\`, or check its key.`
       : `Start \`${parseModel(model).harness}\` and log in, or check its key.`,
   PROVIDER_REFUSED: (model) =>
-    parseModel(model).harness === OPENCODE
+    isOnOpencode(model)
       ? `Connect a provider other than ${providerOf(model)} with \`opencode auth login\`, then run \`consilium init --free --force\`.`
       : "Choose another model, or add --fallback-models.",
   CONTEXT_OVERFLOW: () =>

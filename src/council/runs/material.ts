@@ -20,10 +20,11 @@ import type { ShownSizes } from "../../repo/sections.ts";
 import { TagNumbers } from "../../secrets/tags.ts";
 import { roomBesideLookups } from "../engine/lookups.ts";
 import type { Draft, Material, Mode, Planner, ReadOptions } from "../mode.ts";
-import { HOST, type RunPlan, type Seat } from "../plan.ts";
+import { type RunPlan, type Seat, withoutHost } from "../plan.ts";
 import { openingsOf } from "../prompts.ts";
 import type { RunRequest } from "../request.ts";
-import { type SeatingScope, smallestWindow } from "../seating/seating.ts";
+import { smallestWindow } from "../seating/models.ts";
+import type { SeatingScope } from "../seating/seating.ts";
 import { ownOutputOf } from "./store.ts";
 
 /** Below this a part would hold a few lines each, and the run would take hundreds of calls. */
@@ -46,11 +47,13 @@ export async function readMaterial(request: RunRequest, options: ReadOptions, pl
 
   const typed = await admitTask(request.task, place);
   planner.warn("input", ...typed.warnings);
-  if (typed.masked > 0)
+  if (typed.masked > 0) {
     planner.warn("input", `${plural(typed.masked, "possible secret")} in the task will be sent masked.`);
+  }
   if (!hasContext(request)) {
-    if (!context.paths?.length && !context.exclude?.length)
+    if (!context.paths?.length && !context.exclude?.length) {
       return { task: typed.text, brief: { parts: [], skipped: [], lastTag: tagNumbers.last } };
+    }
     throw new UsageError("--path and --exclude narrow a change, and none is named. Add --diff, --staged or --branch.");
   }
 
@@ -84,7 +87,7 @@ export async function splitBrief(
   scope: SeatingScope,
 ): Promise<Brief> {
   const { config } = scope;
-  const seats = plan.seats.filter((seat) => seat.model !== HOST);
+  const seats = withoutHost(plan.seats);
   if (seats.length === 0) {
     // No expert is asked, but a remembered finding may still be checked.
     const room = promptRoom(config.contextWindow ?? ASSUMED_CONTEXT_WINDOW);
@@ -124,7 +127,7 @@ export async function splitBrief(
 /** Refuses early what `splitBrief` would. It leaves out the instructions, so it errs on the side of going on. */
 export async function assertMayFit({ sizes, read }: ShownSizes, seated: Seat[], scope: SeatingScope): Promise<void> {
   const { config } = scope;
-  const seats = seated.filter((seat) => seat.model !== HOST);
+  const seats = withoutHost(seated);
   if (seats.length === 0) return;
   const room = roomOf(config.contextWindow ?? (await smallestWindow(seats, scope)), seats);
   if (room < LEAST_ROOM) return;

@@ -12,7 +12,8 @@ import { HOST, harnessTools, type Run, type RunPlan, type RunSettings, type Seat
 import { runOf } from "../projection.ts";
 import { configFor, type PreviousRun, type RunRequest } from "../request.ts";
 import { type ResultMetadata, type Warning, warningsOf } from "../result.ts";
-import { draftSeating, type Seating, type SeatingScope, seatCouncil } from "../seating/seating.ts";
+import { type SeatingScope, seatCouncil } from "../seating/seating.ts";
+import { draftSeating, type Seating } from "../seating/seats.ts";
 import type { Workspace } from "../workspace.ts";
 import { newRunId } from "./id.ts";
 import { assertMayFit, readMaterial, splitBrief } from "./material.ts";
@@ -80,13 +81,9 @@ export async function planRun(workspace: Workspace, request: RunRequest, options
   const { earlier, outcome, ...planned } = isStored ? await loadPlan(planning, previous) : await newPlan(planning);
   const plan = outcome ? planned.plan : await withPrices(planned.plan, scopeOf(planning), warnings);
 
-  const opening: NewEntry[] = [
-    { type: "start" },
-    ...[...warnings, ...warningsOf("input", plan.brief.warnings ?? [])].map((each) => ({
-      type: "warning" as const,
-      ...each,
-    })),
-  ];
+  warnings.push(...warningsOf("input", plan.brief.warnings ?? []));
+  const opening: NewEntry[] = [{ type: "start" }];
+  for (const warning of warnings) opening.push({ type: "warning", ...warning });
   if (outcome) opening.push({ type: "end", outcome });
   const elapsed = earlier.at(-1)?.elapsed ?? 0;
   const run = runOf(plan, [...earlier, ...opening.map((entry) => ({ ...entry, elapsed }))], false);
@@ -140,9 +137,8 @@ async function newPlan(planning: Planning): Promise<Planned> {
   const draft = await mode.plan(request, planner);
   const { material, chairSeat, input, cwd = workspace.cwd, outcome } = draft;
   const seats = draft.seats.map((seat) => atToolLevel(seat, planning));
-  const id = request.reserved ?? planning.id ?? newRunId(new Date());
   const unsplit: RunPlan = {
-    ...blankPlan(mode, id, cwd, settings),
+    ...blankPlan(mode, idOf(planning), cwd, settings),
     task: material.task,
     brief: material.brief,
     seats,
@@ -163,6 +159,10 @@ async function newPlan(planning: Planning): Promise<Planned> {
   // A mode refuses a brief that it cannot count by throwing here.
   for (const seat of seats) mode.prompts(plan, seat);
   return { plan, earlier: hostEntries(plan, request.hostAnswer), outcome };
+}
+
+function idOf({ request, id }: Planning): string {
+  return request.reserved ?? id ?? newRunId(new Date());
 }
 
 /** A plan with nothing read and nobody seated. */
@@ -193,30 +193,32 @@ export function blankPlan(
 
 /** The stored plan of a resume or a replay. Only its seats and limits can change, and only by the request. */
 async function loadPlan(planning: Planning, { use, run }: PreviousRun): Promise<Planned> {
-  const { mode, request, workspace, settings } = planning;
+  const { mode, workspace, settings } = planning;
   if (mode.whyNotAgain) throw new UsageError(mode.whyNotAgain);
   const stored = run.plan;
   const seating = await seatAgain(planning, stored);
+  const isOwn = isInOwnStore(workspace, run);
   const reseated: RunPlan = {
     ...stored,
     ...seating,
     cwd: workspace.cwd,
     // A pin names a folder, which a run that came with a repository must not choose.
-    pin: isInOwnStore(workspace, run) && workspace.cwd === stored.cwd ? stored.pin : undefined,
+    pin: isOwn && workspace.cwd === stored.cwd ? stored.pin : undefined,
     settings,
-    mayRemember: stored.mayRemember && use === "resume" && isInOwnStore(workspace, run),
+    mayRemember: stored.mayRemember && use === "resume" && isOwn,
     metadata: { ...(use === "resume" && stored.metadata), ...metadataOf(planning) },
   };
   const plan = await withCurrentIgnores(reseated, { cwd: workspace.cwd, env: workspace.env, signal: planning.signal });
   if (use === "replay") {
-    const id = request.reserved ?? planning.id ?? newRunId(new Date());
+    const fresh = { id: idOf(planning), createdAt: new Date().toISOString() };
     const hostAnswer = run.experts.find(({ model }) => model === HOST)?.text;
-    return { plan: { ...plan, id, createdAt: new Date().toISOString() }, earlier: hostEntries(plan, hostAnswer) };
+    return { plan: { ...plan, ...fresh }, earlier: hostEntries(plan, hostAnswer) };
   }
   const isUnseated = (name: string): boolean => !plan.seats.some((seat) => seat.name === name);
   const lost = entriesOf(run.log, "reply").find(({ role, seat }) => role === "expert" && isUnseated(seat));
-  if (lost)
+  if (lost) {
     throw new UsageError(`Resuming without ${lost.seat} would lose its answer. Leave out --experts and --preset.`);
+  }
   return { plan, earlier: run.log };
 }
 

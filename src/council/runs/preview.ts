@@ -4,6 +4,7 @@ import { parseModel, withoutVariant } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
 import { flatten } from "../../harness/conversation.ts";
 import { UsageError } from "../../platform/errors.ts";
+import { groupBy } from "../../platform/memo.ts";
 import { estimateTokens, fewestTokens } from "../../platform/prompt.ts";
 import { formatCost } from "../../platform/text.ts";
 import { ROUND_TOKENS, withLookupOffer } from "../engine/lookups.ts";
@@ -11,8 +12,7 @@ import type { Council, Mode } from "../mode.ts";
 import type { Run, RunPlan, Seat } from "../plan.ts";
 import { costAt, type Quotes, quotePrices } from "../pricing.ts";
 import { openingsOf } from "../prompts.ts";
-import type { Preview, SeatCost, Warning } from "../result.ts";
-import { partsOf, warningsOf } from "../result.ts";
+import { type Preview, partsOf, type SeatCost, type Warning, warningsOf } from "../result.ts";
 import type { SeatingScope } from "../seating/seating.ts";
 import { modelsOf, seatsToAsk } from "../seating/seats.ts";
 
@@ -49,22 +49,23 @@ export function previewOf({ mode, run, config }: Planned): Preview {
   const asksChair = mode.hasChair && (pending.length > 0 || chairPromptTemplate !== "");
   return {
     mode: run.mode,
-    seats: seatCosts(run, pending, asksChair ? chairPromptTemplate : undefined),
+    seats: seatCosts(plan, pending, asksChair ? chairPromptTemplate : undefined),
     answerTokens: ANSWER_TOKENS,
     tools: plan.settings.tools,
     expertPrompts,
     lookups: Math.max(0, ...plan.seats.map((seat) => seat.lookups ?? 0)),
-    mostCalls: pending.reduce((sum, { seat }) => sum + 1 + (seat.lookups ?? 0), 0),
-    mostTokens: pending.reduce((sum, { seat, prompt }) => sum + mostTokens(prompt, seat), 0),
+    mostCalls: sum(pending.map(({ seat }) => 1 + (seat.lookups ?? 0))),
+    mostTokens: sum(pending.map(mostTokens)),
     chair: mode.hasChair ? { agent: plan.chairSeat.name, model: plan.chairSeat.model } : undefined,
     chairPromptTemplate,
-    estimatedTokens: expertPrompts.reduce((sum, { estimatedTokens }) => sum + estimatedTokens, 0),
+    estimatedTokens: sum(expertPrompts.map(({ estimatedTokens }) => estimatedTokens)),
     warnings,
   };
 }
 
 /** Each round sends the prompt again, with the results of all rounds before it. */
-function mostTokens(prompt: string, { lookups: rounds = 0 }: Seat): number {
+function mostTokens({ seat, prompt }: Call): number {
+  const rounds = seat.lookups ?? 0;
   return (rounds + 1) * (estimateTokens(prompt) + (rounds * ROUND_TOKENS) / 2);
 }
 
@@ -79,15 +80,15 @@ function pendingCalls(mode: Mode, { plan, experts }: Run): Call[] {
 }
 
 /** Each seat's share of `calls`. Every expert's answer is input for the chair. */
-function seatCosts({ plan }: Run, calls: Call[], chairPrompt: string | undefined): SeatCost[] {
+function seatCosts(plan: RunPlan, calls: Call[], chairPrompt: string | undefined): SeatCost[] {
   function costOf(seat: Seat, role: SeatCost["role"], prompts: number[]): SeatCost {
     const price = plan.prices?.[seat.model];
     const costs = price && prompts.map((inputTokens) => costAt(price, { inputTokens, outputTokens: ANSWER_TOKENS }));
     const { name: agent, model, fallbacks } = seat;
     return { agent, role, model, fallbacks, inputTokens: sum(prompts), estimatedCost: costs ? sum(costs) : null };
   }
-  const experts = [...new Set(calls.map(({ seat }) => seat))].map((seat) => {
-    const prompts = calls.filter((call) => call.seat === seat).map(({ prompt }) => estimateTokens(prompt));
+  const experts = [...groupBy(calls, ({ seat }) => seat)].map(([seat, own]) => {
+    const prompts = own.map(({ prompt }) => estimateTokens(prompt));
     return costOf(seat, "expert", prompts);
   });
   if (chairPrompt === undefined) return experts;

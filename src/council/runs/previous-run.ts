@@ -6,10 +6,10 @@ import { UsageError } from "../../platform/errors.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { concludedText } from "../log.ts";
 import type { Mode, Planner } from "../mode.ts";
-import { HOST, type Run, type Seat, type Turn } from "../plan.ts";
+import { type Run, type Seat, type Turn, withoutHost } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import { warningsOf } from "../result.ts";
-import type { Seating } from "../seating/seating.ts";
+import type { Seating } from "../seating/seats.ts";
 import { openWorkspace, type Workspace } from "../workspace.ts";
 import { holdsRun } from "./format.ts";
 import { runPlaces } from "./store.ts";
@@ -60,7 +60,7 @@ export function seatingToFollowUp({ plan, experts }: Run): Seating {
     const answer = experts.find(({ agent, success }) => agent === seat.name && success);
     return { ...seat, model: answer?.model ?? seat.model };
   };
-  const seats = plan.seats.filter(({ model }) => model !== HOST).map(asAnswered);
+  const seats = withoutHost(plan.seats).map(asAnswered);
   return { seats, chairSeat: { ...plan.chairSeat, lookups: undefined } };
 }
 

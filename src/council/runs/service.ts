@@ -4,17 +4,15 @@ import type { Harnesses, HarnessSettings } from "../../harness/harness.ts";
 import { createHarnesses } from "../../harness/index.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import type { Mode } from "../mode.ts";
-import type { Run, RunSummary } from "../plan.ts";
+import type { Run } from "../plan.ts";
 import type { PreviousRun, RunRequest, UnplannedRun } from "../request.ts";
 import type { Workspace } from "../workspace.ts";
 import { loadRun } from "./format.ts";
 import { newRunId } from "./id.ts";
-import type { StartOptions } from "./job.ts";
-import { Job, JobQueue } from "./job.ts";
-import type { PlannedRun, PlanOptions } from "./planner.ts";
-import { planRun } from "./planner.ts";
+import { Job, JobQueue, type StartOptions } from "./job.ts";
+import { type PlannedRun, type PlanOptions, planRun } from "./planner.ts";
 import { resolvePrevious } from "./previous-run.ts";
-import { listRuns, locateRun, runRoots } from "./store.ts";
+import { locateRun } from "./store.ts";
 import type { Publisher } from "./writer.ts";
 
 /** Finished runs are read from the store. A few stay in memory too, for when saving is off or has failed. */
@@ -108,11 +106,6 @@ export class CouncilService {
   /** A stored run, by its id, a unique start of it, a path from `cwd`, or `latest`. */
   get(workspace: Workspace, ref: string, cwd?: string): Run {
     return loadRun(locateRun(workspace, ref, cwd), { modes: this.options.modes, workspace });
-  }
-
-  /** The stored runs of all projects, newest first. */
-  list(workspace: Workspace): RunSummary[] {
-    return listRuns(runRoots(workspace));
   }
 
   /** A run that this service is working on, or has finished lately. */

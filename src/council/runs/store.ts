@@ -83,18 +83,14 @@ function projectOf(folder: string): string {
 export function locateRun(place: StoreSettings, ref: string, cwd = place.cwd): string {
   if (ref !== "latest") return findRun(runRoots(place), ref, cwd);
   const [latest] = projectRuns(place);
-  if (!latest)
+  if (!latest) {
     throw new UsageError("This project has no stored run. `consilium runs --all` lists those of all projects.");
+  }
   return latest.dir;
 }
 
-/** The folder of a run in `roots`, by its id, a unique start of it, a path, or `latest` for the newest there. */
+/** The folder of a run in `roots`, by its id, a unique start of it, or a path. */
 export function findRun(roots: string[], ref: string, cwd: string): string {
-  if (ref === "latest") {
-    const [latest] = listRuns(roots);
-    if (!latest) throw new UsageError("There are no stored runs yet.");
-    return latest.dir;
-  }
   if (!RUN_ID.test(ref)) return folderAt(roots, ref, cwd);
   const folders = foldersById(roots);
   const matches = folders.has(ref) ? [ref] : [...folders.keys()].filter((id) => id.startsWith(ref));
@@ -109,8 +105,9 @@ export function findRun(roots: string[], ref: string, cwd: string): string {
 export function runToContinue(place: StoreSettings): string {
   const runs = projectRuns(place);
   const latest = runs.find(({ cwd }) => !cwd || cwd === place.cwd) ?? runs[0];
-  if (!latest)
+  if (!latest) {
     throw new UsageError("This project has no run to continue. Ask a first question, or name a run with --from.");
+  }
   return latest.dir;
 }
 
@@ -238,14 +235,14 @@ export function summarize(dir: string): RunSummary {
 }
 
 /** The absolute paths of the files and folders that a run is saved to. */
-export function ownOutputOf(place: { config: Config; cwd: string; env: Env }): string[] {
+export function ownOutputOf(place: StoreSettings): string[] {
   const { config, cwd } = place;
   const files = [config.output.file, config.reportFile].flatMap((path) => (path ? [resolve(cwd, path)] : []));
   return [...files, ...Object.values(runPlaces(place))];
 }
 
 /** One process at a time works on a run. The lock also tells a run under way from one whose process was killed. */
-export const lockFile = (folder: string): string => join(folder, "lock");
+const lockFile = (folder: string): string => join(folder, "lock");
 
 /** Throws a UsageError if the run is under way. */
 export function lock(folder: string): Lock {

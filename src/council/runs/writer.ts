@@ -8,8 +8,7 @@ import type { Lock } from "../../platform/file-lock.ts";
 import { tryWrite, writeAtomically } from "../../platform/files.ts";
 import { entriesOf } from "../log.ts";
 import type { Run } from "../plan.ts";
-import type { Consensus } from "../result.ts";
-import { addWarnings, warningsOf } from "../result.ts";
+import { addWarnings, type Consensus, warningsOf } from "../result.ts";
 import { briefText, FILES, holdsRun, logText, planText, publicRunOf, readRunFile } from "./format.ts";
 import { assertNotRunning, lock, pruneRuns, runPlaces, runRoots, type StoreSettings } from "./store.ts";
 

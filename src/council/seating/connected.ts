@@ -4,15 +4,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { costsNothing } from "../../catalog/models-dev.ts";
 import { entriesOf } from "../../config/jsonc.ts";
 import { OPENCODE, providerOf } from "../../config/model-names.ts";
-import type { ToolLevel } from "../../config/schema.ts";
-import type { Harnesses, HarnessModel } from "../../harness/harness.ts";
-import { createHarnesses } from "../../harness/index.ts";
+import type { HarnessModel } from "../../harness/harness.ts";
 import { type OpencodeLayer, providersIn, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
-import type { ErrorCode } from "../../platform/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { hasUtf16Mark } from "../../platform/files.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import type { Workspace } from "../workspace.ts";
+import { type Scope, toolLevel } from "./scope.ts";
 
 export interface Connection {
   /** Undefined where OpenCode could not be asked; `error` then says why. */
@@ -79,42 +77,4 @@ export function configuredProviders(workspace: Workspace): ConfiguredProvider[] 
 function isFree(cost: unknown): boolean {
   const prices = [cost].flat();
   return prices.length > 0 && prices.every(costsNothing);
-}
-
-/** Where a setup task works. The caller owns the harnesses, so a warm server can be shared. */
-export interface Scope {
-  workspace: Workspace;
-  harnesses: Harnesses;
-  /** Aborting rejects the task. */
-  signal?: AbortSignal;
-  /** The tool level of the run that this task prepares. By default the level of advice. */
-  tools?: ToolLevel;
-  /** Called as each probe ends. */
-  onProbe?(probe: Probe): void;
-}
-
-export function toolLevel({ tools, workspace: { config } }: Scope): ToolLevel {
-  return tools ?? config.tools ?? (config.autoApprove ? "agent" : "read");
-}
-
-/** Gives `work` harnesses of its own, and leaves no process behind. */
-export async function withHarnesses<Result>(
-  workspace: Workspace,
-  work: (scope: Scope) => Promise<Result>,
-): Promise<Result> {
-  const harnesses = createHarnesses(workspace);
-  try {
-    return await work({ workspace, harnesses });
-  } finally {
-    await harnesses.close();
-  }
-}
-
-export interface Probe {
-  model: string;
-  ok: boolean;
-  ms: number;
-  /** The provider's own words, where there are any. */
-  error?: string;
-  errorCode?: ErrorCode;
 }

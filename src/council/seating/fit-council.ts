@@ -2,6 +2,7 @@
 import { pickModels } from "../../catalog/rank.ts";
 import {
   formatModel,
+  isOnOpencode,
   modelFamily,
   OPENCODE,
   parseModel,
@@ -11,12 +12,11 @@ import {
 import type { Config } from "../../config/schema.ts";
 import type { HarnessStatus } from "../../harness/inspect.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { HOST, type Seat } from "../plan.ts";
+import { HOST, type Seat, withoutHost } from "../plan.ts";
 import { type Warning, warningsOf } from "../result.ts";
 import { type Connection, hasOnlyFreeTier } from "./connected.ts";
 import { PRIVACY_NOTE } from "./free-models.ts";
-import type { Machine } from "./machine.ts";
-import { NO_OPENCODE_MODEL, noCliReady, readyClis, unreadyClis } from "./machine.ts";
+import { type Machine, NO_OPENCODE_MODEL, noCliReady, readyClis, unreadyClis } from "./machine.ts";
 import { allSeats, lacksModel, modelsOf, type Seating, seatsToAsk } from "./seats.ts";
 
 interface FitRules {
@@ -88,7 +88,7 @@ export function allowsOtherClis({ experts, chair, models = [], opencodePath, loc
 async function replaceUnavailable(seating: Seating, config: Config, machine: Machine): Promise<Reseated> {
   const { models = [], localOnly } = config;
   const hasOpencode = !machine.whyMissing(OPENCODE);
-  const usesOpencode = modelsOf(allSeats(seating)).some((model) => parseModel(model).harness === OPENCODE);
+  const usesOpencode = modelsOf(allSeats(seating)).some(isOnOpencode);
   const [clis, connection] = await Promise.all([machine.clis(), usesOpencode ? machine.opencode() : {}]);
   const causeOf = (model: string) => whyUnavailable(model, clis, hasOpencode ? connection : undefined);
   const available = (specs: string[]): string[] => specs.filter((spec) => !causeOf(spec));
@@ -158,7 +158,7 @@ interface Picks {
 async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean, machine: Machine): Promise<Fitted> {
   if (machine.whyMissing(OPENCODE)) return mayUseClis ? fillWithClis(open, await machine.clis()) : open;
 
-  const experts = open.seating.seats.filter(({ model }) => model !== HOST);
+  const experts = withoutHost(open.seating.seats);
   const namesNoModel = experts.every(lacksModel);
   // With --local-only the picks are local models, which send the code to nobody.
   const wantsLocal = rules.config.localOnly && namesNoModel && !machine.hasChosenDefault();
@@ -271,7 +271,7 @@ export function tooFewFamilies(seats: Seat[], minFamilies = 0): string | undefin
 }
 
 function familiesOf(seats: Seat[]): string[] {
-  return [...new Set(seats.filter(({ model }) => model !== HOST).map(({ model }) => modelFamily(model)))];
+  return [...new Set(withoutHost(seats).map(({ model }) => modelFamily(model)))];
 }
 
 /** Moves seats that repeat a family to CLIs of other families, until there are enough. Only `movable` seats change. */
@@ -294,7 +294,7 @@ function addFamilies(seating: Seating, movable: string[], clis: string[], minFam
 
 /** Moves each seat that has candidates to the one whose family has the fewest seats. The rest become its fallbacks. */
 function reseat({ seats, chairSeat }: Seating, candidatesFor: (seat: Seat) => string[]): Seating {
-  const staying = seats.filter((seat) => seat.model !== HOST && candidatesFor(seat).length === 0);
+  const staying = withoutHost(seats).filter((seat) => candidatesFor(seat).length === 0);
   const taken = staying.map(({ model }) => model);
   const seatsOfFamily = (spec: string) => taken.filter((each) => modelFamily(each) === modelFamily(spec)).length;
   const seatsOfModel = (spec: string) => taken.filter((each) => withoutVariant(each) === withoutVariant(spec)).length;

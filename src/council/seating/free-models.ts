@@ -6,10 +6,10 @@ import { readTrackRecords } from "../../catalog/track-record.ts";
 import { OPENCODE } from "../../config/model-names.ts";
 import type { HarnessModel } from "../../harness/harness.ts";
 import { isLoopback } from "../../platform/http.ts";
-import type { Probe, Scope } from "./connected.ts";
 import { askOpencode, type Connection, configuredProviders } from "./connected.ts";
 import { answeringLocally } from "./local-models.ts";
 import { probeAll } from "./probe.ts";
+import type { Probe, Scope } from "./scope.ts";
 
 export interface FreeModelList<Model extends FreeModel = FreeModel> {
   models: Model[];

@@ -3,13 +3,13 @@
 import * as v from "valibot";
 import { BadAnswer, downloadJson } from "../../catalog/listing.ts";
 import { forwardedBy, hasCloudTag, servedWindow } from "../../catalog/model-servers.ts";
-import { formatModel, OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
+import { formatModel, isOnOpencode, OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
 import { type HarnessModel, nameAtProvider } from "../../harness/harness.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { isLoopback } from "../../platform/http.ts";
-import type { Scope } from "./connected.ts";
 import { type Connection, configuredProviders } from "./connected.ts";
+import type { Scope } from "./scope.ts";
 
 export interface LocalServer {
   /** Its id in OpenCode. */
@@ -124,8 +124,9 @@ export function isLocal({ id, baseUrl = "" }: HarnessModel): boolean {
 export async function findNonLocal(
   { workspace, signal }: Scope,
   models: string[],
-  connection: Connection,
+  opencode: () => Promise<Connection>,
 ): Promise<Map<string, string>> {
+  const connection: Connection = models.some(isOnOpencode) ? await opencode() : {};
   const servers = new Map<string, ReturnType<typeof forwardedBy>>();
 
   async function whyNotLocal(spec: string): Promise<string | undefined> {

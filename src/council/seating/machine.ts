@@ -1,17 +1,17 @@
 // What seating can learn of this machine. Each fact is looked up when it is first asked for, and only once, so a run
 // with named models starts no process to be seated.
 
-import { OPENCODE, parseModel } from "../../config/model-names.ts";
+import { parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import { type HarnessStatus, inspectHarnesses } from "../../harness/inspect.ts";
+import { type HarnessStatus, inspectHarnesses, whyMissing } from "../../harness/inspect.ts";
 import { INSTALL_OPENCODE } from "../../harness/opencode/installation.ts";
 import { readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { once } from "../../platform/memo.ts";
-import type { Scope } from "./connected.ts";
 import { askOpencode, type Connection } from "./connected.ts";
 import { type FindOptions, type FreeModelSearch, findFreeModels } from "./free-models.ts";
 import { findNonLocal } from "./local-models.ts";
+import type { Scope } from "./scope.ts";
 
 /** Its promises reject only when the scope's signal aborts. */
 export interface Machine {
@@ -48,15 +48,7 @@ export function inspectMachine(scope: Scope & { config?: Config }, options: Insp
     assertKnown(model) {
       harnesses.get(parseModel(model).harness);
     },
-    whyMissing(model) {
-      try {
-        harnesses.get(parseModel(model).harness).assertInstalled();
-        return undefined;
-      } catch (error) {
-        if (error instanceof ConsiliumError) return error;
-        throw error;
-      }
-    },
+    whyMissing: (model) => whyMissing(harnesses, parseModel(model).harness),
     hasChosenDefault: once(() => readOpencodeLayers(workspace).some(({ value }) => value.model)),
     clis: once(async () => {
       const statuses = await inspectHarnesses(workspace, signal);
@@ -66,10 +58,7 @@ export function inspectMachine(scope: Scope & { config?: Config }, options: Insp
     }),
     opencode,
     freeModels: once(() => findFreeModels(scope, search, opencode())),
-    async nonLocal(models) {
-      const usesOpencode = models.some((model) => parseModel(model).harness === OPENCODE);
-      return findNonLocal(scope, models, usesOpencode ? await opencode() : {});
-    },
+    nonLocal: (models) => findNonLocal(scope, models, opencode),
   };
 }
 

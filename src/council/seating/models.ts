@@ -1,9 +1,10 @@
 // What the council needs to know about its seats' models: their windows, prices and families.
-import { modelFamily, parseModel } from "../../config/model-names.ts";
+import { type ModelRef, modelFamily, parseModel } from "../../config/model-names.ts";
 import type { ToolLevel } from "../../config/schema.ts";
 import type { Harnesses, HarnessModel } from "../../harness/harness.ts";
+import { groupBy } from "../../platform/memo.ts";
 import { ASSUMED_CONTEXT_WINDOW } from "../../platform/prompt.ts";
-import { HOST, type Seat } from "../plan.ts";
+import { type Seat, withoutHost } from "../plan.ts";
 import type { AgentResult } from "../result.ts";
 
 export interface ModelLookup {
@@ -26,13 +27,13 @@ export function expectedFamily({ model }: Seat, members: AgentResult[]): string 
 
 /** The smallest context window among `seats`, in tokens. */
 export async function smallestWindow(seats: Seat[], lookup: ModelLookup): Promise<number> {
-  const specs = seats.map(({ model }) => model).filter((model) => model !== HOST);
-  const windows = await Promise.all(harnessesOf(specs).map((harness) => windowsOn(harness, specs, lookup)));
+  const refs = withoutHost(seats).map(({ model }) => parseModel(model));
+  const byHarness = [...groupBy(refs, ({ harness }) => harness)];
+  const windows = await Promise.all(byHarness.map(([name, own]) => windowsOn(name, own, lookup)));
   return Math.min(...windows.flat());
 }
 
-/** The windows of those of `specs` that run on the harness `name`. */
-async function windowsOn(name: string, specs: string[], lookup: ModelLookup): Promise<number[]> {
+async function windowsOn(name: string, refs: ModelRef[], lookup: ModelLookup): Promise<number[]> {
   const { signal } = lookup;
   const harness = lookup.harnesses.get(name);
   const listed = await listModels(name, lookup);
@@ -45,8 +46,7 @@ async function windowsOn(name: string, specs: string[], lookup: ModelLookup): Pr
     const known = await harness.contextWindow?.(id, signal).catch(() => undefined);
     return known || ASSUMED_CONTEXT_WINDOW;
   }
-  const refs = specs.map(parseModel).filter((ref) => ref.harness === name);
-  const ids = new Set(refs.map((ref) => ref.model));
+  const ids = new Set(refs.map(({ model }) => model));
   return Promise.all([...ids].map(windowOf));
 }
 
@@ -55,10 +55,6 @@ export async function listedModel(spec: string, lookup: ModelLookup): Promise<Ha
   const { harness, model } = parseModel(spec);
   const listed = await listModels(harness, lookup);
   return listed?.models.find(({ id }) => id === (model ?? listed.default));
-}
-
-function harnessesOf(specs: string[]): string[] {
-  return [...new Set(specs.map((spec) => parseModel(spec).harness))];
 }
 
 /** A harness that fails to list its models will say why when it is asked the question. */

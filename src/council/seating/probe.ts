@@ -1,14 +1,16 @@
 // Finding out which models answer, by asking each a trivial question the way a run would.
 
 import { recordAttempts, refusesTier } from "../../catalog/track-record.ts";
-import { OPENCODE, parseModel, providerOf } from "../../config/model-names.ts";
+import { parseModel, providerOf } from "../../config/model-names.ts";
 import { fromUser } from "../../harness/conversation.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { groupBy } from "../../platform/memo.ts";
 import { formatDuration, oneLine } from "../../platform/text.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import type { Attempt } from "../result.ts";
-import { askOpencode, type Probe, type Scope, toolLevel } from "./connected.ts";
+import { askOpencode } from "./connected.ts";
 import { findNonLocal } from "./local-models.ts";
+import { type Probe, type Scope, toolLevel } from "./scope.ts";
 
 export interface ProbeOptions {
   concurrency?: number;
@@ -24,7 +26,8 @@ type PickModels = (unasked: string[], notFailed: string[]) => string[];
  * `localOnly` rules it out. Like a run, a probe sends the project's instructions.
  */
 export async function probeAll(scope: Scope, models: string[], options: ProbeOptions = {}): Promise<Probe[]> {
-  const notLocal = await ruledOut(scope, models);
+  const toCheck = scope.workspace.config.localOnly ? models : [];
+  const notLocal = await findNonLocal(scope, toCheck, () => askOpencode(scope));
   const allowed = [...new Set(models)].filter((model) => !notLocal.has(model));
   const probes = await probeWhileWanted(scope, allowed, (unasked) => unasked, options);
   return models.map((model) => {
@@ -36,13 +39,6 @@ export async function probeAll(scope: Scope, models: string[], options: ProbeOpt
     const error = `Not asked, since its provider refused: ${refusal?.error}`;
     return { ...unasked, error, errorCode: refusal?.errorCode };
   });
-}
-
-/** The models that `localOnly` rules out, each with the reason. */
-async function ruledOut(scope: Scope, models: string[]): Promise<Map<string, string>> {
-  if (!scope.workspace.config.localOnly) return new Map();
-  const usesOpencode = models.some((model) => parseModel(model).harness === OPENCODE);
-  return findNonLocal(scope, models, usesOpencode ? await askOpencode(scope) : {});
 }
 
 /** A provider's first probe goes alone, so that a refusal of the whole tier costs one request. */
@@ -125,13 +121,10 @@ export function describeProbe({ model, ok, ms, error = "" }: Probe): string {
 
 /** A line for each cause, so that a provider's words are given once for all its models. */
 export function describeFailures(probes: Probe[]): string[] {
-  const byCause = new Map<string, Probe[]>();
-  for (const probe of probes.filter(({ ok }) => !ok)) {
-    const key = `${providerOf(probe.model)} ${probe.error}`;
-    byCause.set(key, [...(byCause.get(key) ?? []), probe]);
-  }
+  const failed = probes.filter(({ ok }) => !ok);
+  const byCause = groupBy(failed, ({ model, error }) => `${providerOf(model)} ${error}`);
   return [...byCause.values()].map((alike) => {
-    const { errorCode, error = "" } = alike[0] ?? {};
+    const [{ errorCode, error = "" }] = alike;
     const models = alike.map(({ model }) => model).join(", ");
     const code = errorCode ? ` (${errorCode})` : "";
     return `  ${models}${code}: ${oneLine(error)}`;

@@ -1,5 +1,5 @@
 // Seats the council of a run: `chooseCouncil` decides who sits, and `seatCouncil` refuses a council that cannot.
-import { OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
+import { isOnOpencode, OPENCODE, parseModel, withoutVariant } from "../../config/model-names.ts";
 import type { Config, ToolLevel } from "../../config/schema.ts";
 import type { Harness, Harnesses } from "../../harness/harness.ts";
 import { installedHarnesses } from "../../harness/inspect.ts";
@@ -11,9 +11,6 @@ import { citingOrigin, type Workspace } from "../workspace.ts";
 import { ADD_A_FAMILY, type Fault, type Fitted, fitCouncil, PAY_NOTHING, tooFewFamilies } from "./fit-council.ts";
 import { inspectMachine, type Machine, NO_OPENCODE_MODEL, noCliReady, unreadyClis, whyNotReady } from "./machine.ts";
 import { draftSeating, lacksModel, modelsOf, type Seated, type SeatingNeeds, seatsToAsk } from "./seats.ts";
-
-export { expectedFamily, familyOf, type ModelLookup, smallestWindow } from "./models.ts";
-export { draftSeating, type Seated, type Seating, type SeatingNeeds } from "./seats.ts";
 
 export interface SeatingScope {
   workspace: Workspace;
@@ -41,7 +38,7 @@ export async function seatCouncil(
 
   // Only a dry run gets here with models that are unknown, or that cannot be checked without OpenCode.
   const asked = seatsToAsk(seating, needs.hasChair);
-  const lacksOpencode = faults.some(({ seat }) => seat && parseModel(seat.model).harness === OPENCODE);
+  const lacksOpencode = faults.some(({ seat }) => seat && isOnOpencode(seat.model));
   if (lacksOpencode || asked.some(lacksModel)) return seated;
 
   const shortage = tooFewFamilies(seating.seats, needs.minFamilies);
@@ -103,8 +100,9 @@ async function usableHarnesses(machine: Machine): Promise<{ models: string[]; no
     leftOut.unshift(`${OPENCODE}: ${opencodeProblem}`);
   }
   // A dry run still needs a seat, to show its prompt.
-  if (models.length === 0)
+  if (models.length === 0) {
     return { models: [OPENCODE], notices: [], fault: { error: noCliReady(clis, opencodeProblem) } };
+  }
 
   const notice = `No members were named, so every usable harness is asked: ${models.join(", ")}. Each bills your own account. Choose others with -m. ${PAY_NOTHING}`;
   return { models, notices: [notice, ...leftOut.map((line) => `Left out ${line}`)] };
@@ -150,7 +148,7 @@ function harnessWarnings(models: string[], { harnesses, tools, config }: Seating
   const aboutBilling = models.map((model) => harnessOf(model).billingWarning);
   const warnings = noticesOf("harness", [...aboutTools, ...aboutBilling]);
 
-  const sessionless = models.filter((model) => parseModel(model).harness !== OPENCODE);
+  const sessionless = models.filter((model) => !isOnOpencode(model));
   if (config.session !== undefined && sessionless.length > 0) {
     const message = `--session applies to OpenCode alone, not to ${sessionless.join(", ")}. Use --continue for a follow-up.`;
     warnings.push({ code: "harness", message });
@@ -161,9 +159,8 @@ function harnessWarnings(models: string[], { harnesses, tools, config }: Seating
 function oneModelOnly(seats: Seat[]): string | undefined {
   const [only = "", ...others] = new Set(seats.map((seat) => withoutVariant(seat.model)));
   if (seats.length < 2 || others.length > 0) return undefined;
-  const advice =
-    parseModel(only).harness === OPENCODE
-      ? "Name several models or agent CLIs with -m, or run `consilium init --free`."
-      : "Add a second agent CLI, or name several models with -m.";
+  const advice = isOnOpencode(only)
+    ? "Name several models or agent CLIs with -m, or run `consilium init --free`."
+    : "Add a second agent CLI, or name several models with -m.";
   return `Every expert is ${only}, and one model is a weak council: it shares its own blind spots. ${advice}`;
 }

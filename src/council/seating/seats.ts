@@ -2,6 +2,7 @@
 import { builtInRole, listPresets } from "../../config/defaults.ts";
 import {
   formatModel,
+  isOnOpencode,
   modelOf,
   OPENCODE,
   parseModel,
@@ -10,7 +11,7 @@ import {
 } from "../../config/model-names.ts";
 import { type Config, type ExpertConfig, MOST_RETRIES } from "../../config/schema.ts";
 import { ConsiliumError, didYouMean, UsageError } from "../../platform/errors.ts";
-import { HOST, type Seat } from "../plan.ts";
+import { HOST, type Seat, withoutHost } from "../plan.ts";
 import { configFor, type RunRequest } from "../request.ts";
 import { type SmartExpertsReport, type Warning, warningsOf } from "../result.ts";
 import { citingOrigin, type Workspace } from "../workspace.ts";
@@ -48,7 +49,7 @@ export function allSeats({ seats, chairSeat }: Seating): Seat[] {
 }
 
 export function seatsToAsk(seating: Seating, hasChair: boolean): Seat[] {
-  return (hasChair ? allSeats(seating) : seating.seats).filter(({ model }) => model !== HOST);
+  return withoutHost(hasChair ? allSeats(seating) : seating.seats);
 }
 
 /** Every model that `seats` may ask, fallbacks included. */
@@ -156,7 +157,7 @@ function seatExperts(
 
   const { chair } = config;
   // Unasked, the chair goes to no model or vendor that the user has not already chosen for this run.
-  const usesOpencode = flagged.length === 0 && seats.some((seat) => parseModel(seat.model).harness === OPENCODE);
+  const usesOpencode = flagged.length === 0 && seats.some((seat) => isOnOpencode(seat.model));
   const standIn = usesOpencode ? OPENCODE : (seats[0]?.model ?? OPENCODE);
   const chairModel = overrides.chair?.model ?? modelOf(chair) ?? configured[0] ?? agentOf(chair.agent)?.model;
   const chairSeat = {
@@ -187,7 +188,7 @@ function seatAgain(stored: Seating, request: SeatRequest, config: Config): Seate
     retries: Math.min(retries, MOST_RETRIES),
   });
 
-  let experts = stored.seats.filter(({ model }) => model !== HOST);
+  let experts = withoutHost(stored.seats);
   if (request.experts) {
     experts = pickByName(experts, request.experts);
   } else if (preset?.experts) {
@@ -227,6 +228,7 @@ function dealModels<Member extends { model?: string; harness?: string }>(
   for (let index = 0; index < Math.max(models.length, members.length); index++) {
     const member = members[index % members.length];
     if (!member) break;
+    // The model's name says which harness carries it.
     const reseated = { ...member, model: models[index % models.length] };
     delete reseated.harness;
     dealt.push(reseated);

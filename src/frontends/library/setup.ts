@@ -2,9 +2,9 @@
 
 import { DEFAULT_CONFIG, mergeConfig } from "../../config/defaults.ts";
 import type { Config, ConfigLayer } from "../../config/schema.ts";
-import { withHarnesses } from "../../council/seating/connected.ts";
 import { type FreeModelList, listFreeModels, withoutTerms } from "../../council/seating/free-models.ts";
 import { probeAll } from "../../council/seating/probe.ts";
+import { withHarnesses } from "../../council/seating/scope.ts";
 import { openWorkspace } from "../../council/workspace.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import type { DoctorCheck } from "../../setup/doctor/check.ts";

@@ -1,7 +1,7 @@
 // The tools that show, check and set up the council.
 import * as v from "valibot";
-import type { Probe } from "../../council/seating/connected.ts";
 import { listFreeModels } from "../../council/seating/free-models.ts";
+import type { Probe } from "../../council/seating/scope.ts";
 import { describeCouncil } from "../../council/seating/seats.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { isInside } from "../../platform/folders.ts";

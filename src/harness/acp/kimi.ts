@@ -81,15 +81,13 @@ export function readKimiTranscript(records: unknown[]): Transcript {
     const entry = parsed.output;
     if (entry.type === "usage.record") {
       const { inputOther, output, inputCacheRead, inputCacheCreation } = entry.usage;
-      transcript.usage = sumUsage([
-        transcript.usage,
-        {
-          inputTokens: inputOther,
-          outputTokens: output,
-          cacheReadTokens: inputCacheRead,
-          cacheWriteTokens: inputCacheCreation,
-        },
-      ]);
+      const usage = {
+        inputTokens: inputOther,
+        outputTokens: output,
+        cacheReadTokens: inputCacheRead,
+        cacheWriteTokens: inputCacheCreation,
+      };
+      transcript.usage = sumUsage([transcript.usage, usage]);
     } else if (entry.type === "context.append_loop_event") {
       transcript.truncated = entry.event.finishReason === "max_tokens";
     } else {

@@ -76,6 +76,7 @@ export function readUsage(response: unknown): Usage | undefined {
   const includesParts = total === (inputTokens ?? 0) + (outputTokens ?? 0);
   // Gemini CLI 0.72 leaves thoughts out of the output and of the total alike.
   const includesThoughts = includesParts && !v.is(GeminiQuota, response);
+  // Summing leaves out the counts that are missing.
   return sumUsage([
     {
       inputTokens: includesParts ? less(inputTokens, parts.cachedReadTokens, parts.cachedWriteTokens) : inputTokens,

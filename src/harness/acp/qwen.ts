@@ -135,8 +135,9 @@ export function readQwenTranscript(records: unknown[]): Transcript {
   let pieces: string[] = [];
   let lastInput: number | undefined;
   for (const record of records) {
-    if (v.is(FailedRequest, record)) {
-      const { error_message, status_code } = v.parse(FailedRequest, record).systemPayload.uiEvent;
+    const failed = v.safeParse(FailedRequest, record);
+    if (failed.success) {
+      const { error_message, status_code } = failed.output.systemPayload.uiEvent;
       return { ...transcript, ended: true, error: { message: error_message, status: status_code } };
     }
     const parsed = v.safeParse(ModelMessage, record);

@@ -109,10 +109,12 @@ export class AcpTurn {
   private finish(stopReason: acp.StopReason): Reply {
     const { answer, transcript } = this;
     const { name } = this.command;
-    if (stopReason === "refusal")
+    if (stopReason === "refusal") {
       return answer.fail({ code: "PROVIDER_REFUSED", message: `${name} refused to answer.` });
-    if (stopReason === "cancelled")
+    }
+    if (stopReason === "cancelled") {
       return answer.fail({ code: "EXIT_ERROR", message: `${name} cancelled its own answer.` });
+    }
 
     const recorded = transcript?.text;
     if (recorded?.trim() && answer.latest.endsWith(recorded)) answer.latest = recorded;

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { findProgram } from "../../platform/find-program.ts";
@@ -7,16 +7,19 @@ import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
 import { sumUsage, type Usage } from "../usage.ts";
-import { type Adapter, type Cli, decoder, flag, less, on, readJson } from "./adapter.ts";
+import { type Adapter, type Cli, decoder, flag, less, on, readJson, readOrEmpty } from "./adapter.ts";
 
 const TOKEN_VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 
 /** Copilot 1.0 exits on a classic token, even when it has a good login or a provider that needs none. */
 const isClassicToken = (token = ""): boolean => token.trim().startsWith("ghp_");
 
+const tokenVariable = (env: Env): string | undefined =>
+  TOKEN_VARIABLES.find((name) => env[name] && !isClassicToken(env[name]));
+
 /** The one token that it logs in with. With a provider of the user's own it needs none. */
 export function copilotToken(env: Env): Env {
-  const name = TOKEN_VARIABLES.find((each) => env[each] && !isClassicToken(env[each]));
+  const name = tokenVariable(env);
   return name && !env.COPILOT_PROVIDER_BASE_URL ? { [name]: env[name] } : {};
 }
 
@@ -38,7 +41,7 @@ function sessionRemover(env: Env, name: string): () => void {
   return () => {
     for (const id of entriesOf(sessions)) {
       const file = join(sessions, id, "workspace.yaml");
-      if (older.has(id) || !existsSync(file) || !readFileSync(file, "utf8").includes(name)) continue;
+      if (older.has(id) || !readOrEmpty(file).includes(name)) continue;
       rmSync(join(sessions, id), { recursive: true, force: true });
     }
   };
@@ -143,8 +146,7 @@ export const copilot: Adapter = {
 
   // It has no status command. A login is kept in the system's keychain, or borrowed from `gh`.
   loginState({ env }) {
-    const hasToken = TOKEN_VARIABLES.some((name) => env[name] && !isClassicToken(env[name]));
-    if (hasToken || env.COPILOT_PROVIDER_BASE_URL) return "logged-in";
+    if (tokenVariable(env) || env.COPILOT_PROVIDER_BASE_URL) return "logged-in";
     const wasUsed = existsSync(join(copilotFolder(env), "config.json"));
     return wasUsed || findProgram("gh", { env, cwd: homeFolder(env) }) ? "unknown" : "logged-out";
   },

@@ -164,7 +164,8 @@ export const pi: Adapter = {
 
   async loginState(cli) {
     const models = await listModels(cli);
-    return models === undefined ? "unknown" : models.length > 0 ? "logged-in" : "logged-out";
+    if (models === undefined) return "unknown";
+    return models.length > 0 ? "logged-in" : "logged-out";
   },
 
   async contextWindow(named, cli) {

@@ -18,7 +18,15 @@ import {
 } from "../harness.ts";
 import type { FirstReply, LiveSession } from "../sessions.ts";
 import { subtractUsage, sumUsage, type Usage } from "../usage.ts";
-import { type Adapter, asPlainText, type CliEvent, checkQuestion, type Dialog, type Invocation } from "./adapter.ts";
+import {
+  type Adapter,
+  asPlainText,
+  type Cli,
+  type CliEvent,
+  checkQuestion,
+  type Dialog,
+  type Invocation,
+} from "./adapter.ts";
 import { billedVariable, cliAt, explainExit, knownToWork, programOf } from "./installed.ts";
 import { CliTurn } from "./turn.ts";
 
@@ -27,6 +35,8 @@ const EXIT_GRACE_MS = 200;
 const USAGE_WAIT_MS = 2000;
 
 export function createCliHarness(adapter: Adapter, settings: HarnessSettings): Harness {
+  const cliFor = (signal: AbortSignal): Cli => cliAt(adapter, programOf(adapter, settings), settings, signal);
+
   async function send(asked: FlatQuestion, answer: Answer): Promise<FirstReply> {
     const question = { ...asked, prompt: asPlainText(asked.prompt) };
     const failure = checkQuestion(adapter, question);
@@ -35,14 +45,9 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     const program = programOf(adapter, settings);
     const temp = makeTempFolder(settings.env.TMPDIR);
     try {
-      const cli = cliAt(adapter, program, settings, answer.signal);
-      const invocation = await adapter.invoke({
-        ...question,
-        ...cli,
-        settings,
-        signal: answer.signal,
-        temp: temp.path,
-      });
+      const { signal } = answer;
+      const cli = cliAt(adapter, program, settings, signal);
+      const invocation = await adapter.invoke({ ...question, ...cli, settings, signal, temp: temp.path });
       const launch = { program, cwd: settings.cwd, input: question.prompt, ...invocation };
       const env = { ...adapter.env?.(settings.env, question), ...invocation.env };
       return await new CliSession(adapter, settings, { ...launch, env }, temp.remove).begin(answer);
@@ -63,10 +68,8 @@ export function createCliHarness(adapter: Adapter, settings: HarnessSettings): H
     assertInstalled: () => void programOf(adapter, settings),
     enforce,
     ask,
-    defaultModel: async (signal) =>
-      adapter.defaultModel?.(cliAt(adapter, programOf(adapter, settings), settings, signal)),
-    contextWindow: async (model, signal) =>
-      adapter.contextWindow(model, cliAt(adapter, programOf(adapter, settings), settings, signal)),
+    defaultModel: async (signal) => adapter.defaultModel?.(cliFor(signal)),
+    contextWindow: async (model, signal) => adapter.contextWindow(model, cliFor(signal)),
     close,
   };
 }

@@ -107,7 +107,7 @@ export function createConversations(options: ConversationOptions): Conversations
     const { agent, tools, variant } = question;
     let name = question.model;
     if (name === undefined && variant) name = (await modelList())?.default;
-    const model = chooseModel({ model: name, variant });
+    const model = chooseModel(name, variant);
     if (model && "code" in model) return model;
     const failure = await checkVariant(name, variant);
     if (failure) return failure;
@@ -115,12 +115,8 @@ export function createConversations(options: ConversationOptions): Conversations
     // Without a title, OpenCode makes one more model request to write one.
     const title = `Consilium: ${agent}`;
     if (tools === "agent") {
-      return {
-        title,
-        model,
-        rules: DENY_INTERACTIVE_TOOLS,
-        agent: (await api.agents()).find((each) => each === agent),
-      };
+      const isUsersAgent = (await api.agents()).includes(agent);
+      return { title, model, rules: DENY_INTERACTIVE_TOOLS, agent: isUsersAgent ? agent : undefined };
     }
     // Rules on the session take V2's skill list out of the request. A kept session must stay usable at any level.
     const rules = question.session ? DENY_INTERACTIVE_TOOLS : DENY_ALL_TOOLS;
@@ -200,8 +196,10 @@ export function createConversations(options: ConversationOptions): Conversations
       if (question.session === id) open.delete(each);
     }
 
-    if (!kept && (session.mayBeAtWork || isClosing)) void release(session);
-    else if (!kept) waiting.add(session);
+    if (!kept) {
+      if (session.mayBeAtWork || isClosing) void release(session);
+      else waiting.add(session);
+    }
     return withCostOfFree(reply);
   }
 

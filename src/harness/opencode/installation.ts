@@ -36,8 +36,8 @@ export async function versionOf(program: string, settings: HarnessSettings, sign
   const lines: string[] = [];
   const { env } = settings;
   const onLine = (line: string): number => lines.push(line);
-  const exit = await startAgentProcess({ program, args: ["--version"], cwd: dirname(real), env, signal, onLine })
-    .exited;
+  const child = startAgentProcess({ program, args: ["--version"], cwd: dirname(real), env, signal, onLine });
+  const exit = await child.exited;
   const printed = /\d+\.\d+\.\d+\S*/.exec(lines.join("\n"))?.[0];
   if (!printed) {
     const reason = exit.code === 0 ? "It printed none." : failureOfExit("It", exit).message;

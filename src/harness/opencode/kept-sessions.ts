@@ -3,16 +3,16 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
+import { readJson } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { writeAtomically } from "../../platform/files.ts";
+import { tryWrite, writeAtomically } from "../../platform/files.ts";
 import { userFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import { digest } from "../../platform/text.ts";
-import { readOrEmpty } from "../clis/adapter.ts";
 import { flatten, type Message } from "../conversation.ts";
 import type { HarnessSettings, Reply } from "../harness.ts";
 import type { Version } from "./api.ts";
-import { readOpencodeAgents } from "./user-agents.ts";
+import { hasAgent } from "./user-agents.ts";
 
 const MAPPING_VERSION = 1;
 const MappingSchema = v.object({ version: v.number(), id: v.optional(v.string()) });
@@ -32,12 +32,6 @@ export interface KeptSession {
   unseenPart(messages: Message[]): string;
   /** `messages` are the whole conversation, however little of it was sent. */
   noteTurn(messages: Message[], reply: Reply): void;
-}
-
-/** Whether the user's files or OpenCode itself define an agent of that name. */
-export function hasAgent(name: string, settings: HarnessSettings): boolean {
-  const defined = readOpencodeAgents(settings).agents.find((agent) => agent.name === name);
-  return defined ? !defined.disabled : name === "build" || name === "plan";
 }
 
 export function keptSession(given: string, agent: string, version: Version, settings: HarnessSettings): KeptSession {
@@ -70,11 +64,8 @@ export function keptSession(given: string, agent: string, version: Version, sett
     noteTurn(messages, { failure }) {
       if (failure) return;
       const turns = [...readTurns(turnsFile), digestOf(messages)].slice(-MOST_TURNS);
-      try {
-        writeAtomically(turnsFile, JSON.stringify({ version: 1, turns }), { private: true });
-      } catch {
-        // The session would then get these messages once more, which is better than to lose the answer.
-      }
+      // If this fails, the session gets these messages once more, which is better than to lose the answer.
+      tryWrite(turnsFile, () => writeAtomically(turnsFile, JSON.stringify({ version: 1, turns }), { private: true }));
     },
   };
 }
@@ -82,7 +73,7 @@ export function keptSession(given: string, agent: string, version: Version, sett
 const digestOf = (messages: Message[]): string => digest(flatten(messages), 32);
 
 function readTurns(file: string): string[] {
-  const { success, output } = v.safeParse(TurnsSchema, parseJson(readOrEmpty(file)));
+  const { success, output } = v.safeParse(TurnsSchema, readJson(file));
   return success ? output.turns : [];
 }
 
@@ -101,14 +92,4 @@ function readMapping(file: string): string | undefined {
     throw new ConsiliumError(`${file} is from a newer Consilium. Upgrade to use it.`);
   }
   return output.id;
-}
-
-/**
- * The command that cleans up a session after the process that ran it has exited. OpenCode 2.2 would resume it at the
- * next start of its service, unless it is deleted or a later turn has ended: one on no model ends without a request.
- */
-export function cleanupArgs(version: Version, session: string, kept: boolean): string[][] {
-  if (version === 1) return kept ? [] : [["session", "delete", session]];
-  if (!kept) return [["session", "delete", "--standalone", session]];
-  return [["run", "--standalone", "--session", session, "--model", "consilium/none", "(Cancelled.)"]];
 }

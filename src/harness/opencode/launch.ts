@@ -25,12 +25,8 @@ export interface Launch {
   locked: boolean;
 }
 
-interface LaunchOptions {
-  program: string;
-  version: Version;
-  locked: boolean;
+interface LaunchOptions extends Pick<Launch, "program" | "version" | "locked" | "tokens"> {
   slowProviders: string[];
-  tokens: Env;
 }
 
 export function planLaunch(
@@ -102,6 +98,16 @@ const ATTEMPTS = 6;
 
 /** `stderr` counts too, since V1 prints the cause there, above a long SQL query. */
 export const isCollision = (message: string, stderr: unknown): boolean => COLLISION.test(`${message}\n${stderr}`);
+
+/**
+ * The command that cleans up a session after the process that ran it has exited. OpenCode 2.2 would resume it at the
+ * next start of its service, unless it is deleted or a later turn has ended: one on no model ends without a request.
+ */
+export function cleanupArgs(version: Version, session: string, kept: boolean): string[][] {
+  if (version === 1) return kept ? [] : [["session", "delete", session]];
+  if (!kept) return [["session", "delete", "--standalone", session]];
+  return [["run", "--standalone", "--session", session, "--model", "consilium/none", "(Cancelled.)"]];
+}
 
 /** Cleanup commands run side by side. One that loses the race would leave a session for V2 to resume, at a cost. */
 export const shouldRetryCleanup = ({ code, stderr }: Exit): boolean => code !== 0 && COLLISION.test(stderr);

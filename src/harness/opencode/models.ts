@@ -7,14 +7,11 @@ import type { Failure } from "../../platform/errors.ts";
 import type { Env } from "../../platform/folders.ts";
 import { isLoopback } from "../../platform/http.ts";
 import { amount } from "../../platform/outside-json.ts";
-import { type Harness, nameAtProvider, type Question } from "../harness.ts";
+import { type Harness, nameAtProvider } from "../harness.ts";
 import type { ModelChoice } from "./api.ts";
 
 /** A malformed model name fails here, without asking OpenCode. */
-export function chooseModel({
-  model,
-  variant,
-}: Pick<Question, "model" | "variant">): ModelChoice | Failure | undefined {
+export function chooseModel(model: string | undefined, variant: string | undefined): ModelChoice | Failure | undefined {
   if (model === undefined) return undefined;
   const [, providerID, id] = /^([^\s/-][^\s/]*)\/([^\r\n#]+)$/.exec(model) ?? [];
   if (providerID && id) return { providerID, id, ...(variant && { variant }) };

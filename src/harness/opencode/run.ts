@@ -9,12 +9,20 @@ import { CANCELLED, failureOfExit } from "../classify.ts";
 import { type FlatQuestion, type HarnessSettings, INSIDE_EXPERT, type Reply } from "../harness.ts";
 import type { RoutedEvent, SessionEvent } from "./api.ts";
 import { bypassProxy, LOCKED_AGENT_NAME } from "./inline-config.ts";
-import { cleanupArgs, hasAgent, type KeptSession, keptSession } from "./kept-sessions.ts";
-import type { Launch } from "./launch.ts";
-import { isCollision, retryOnCollision, serverArgs, shouldRetryCleanup, splitArgs } from "./launch.ts";
+import { type KeptSession, keptSession } from "./kept-sessions.ts";
+import {
+  cleanupArgs,
+  isCollision,
+  type Launch,
+  retryOnCollision,
+  serverArgs,
+  shouldRetryCleanup,
+  splitArgs,
+} from "./launch.ts";
 import { newMemberSession } from "./member-session.ts";
 import { chooseModel } from "./models.ts";
 import { OpencodeTurn } from "./turn.ts";
+import { hasAgent } from "./user-agents.ts";
 import { ErrorSchema, StepUsageSchema, usageOf } from "./wire.ts";
 
 interface RunOptions {
@@ -31,15 +39,15 @@ const EXIT_WAIT_MS = 2000;
 
 export async function askByRun(question: FlatQuestion, answer: Answer, place: RunOptions): Promise<Reply> {
   const { launch, settings } = place;
-  const model = chooseModel(question);
+  const model = chooseModel(question.model, question.variant);
   if (model && "code" in model) return answer.fail(model);
   const kept = question.session ? keptSession(question.session, question.agent, launch.version, settings) : undefined;
 
   return retryOnCollision(async () => {
-    let reply = await runOnce(question, answer, place, kept);
+    const reply = await runOnce(question, answer, place, kept);
     // The user has deleted the session that V1 kept under this name.
     if (kept?.id && launch.version === 1 && /session not found/i.test(reply.failure?.message ?? "")) {
-      reply = await runOnce(question, answer, place, { ...kept, id: undefined });
+      return runOnce(question, answer, place, { ...kept, id: undefined });
     }
     return reply;
   }, answer.signal);
@@ -56,6 +64,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
   const { version } = launch;
   const { allowed } = splitArgs(settings.config.opencodeArgs ?? [], question.tools);
   const server = version === 2 ? serverArgs(allowed, shared) : [];
+  const isStandalone = server.includes("--standalone");
   let session = kept?.id ?? (version === 2 ? newMemberSession() : undefined);
 
   const turn = new OpencodeTurn(answer, question.tools);
@@ -70,7 +79,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
     shouldRetryCleanup,
     ...(shared && { extraEnv: { ...launch.tokens, ...bypassProxy(launch.env) } }),
     args: [
-      ...["run", "--format", "json", ...(server.includes("--standalone") ? server : [])],
+      ...["run", "--format", "json", ...(isStandalone ? server : [])],
       ...(kept?.id && version === 1 ? [] : ["--title", kept?.name ?? "Consilium"]),
       ...(session ? ["--session", session] : []),
       ...agentAndModelArgs(question, place),
@@ -99,7 +108,7 @@ async function runOnce(question: FlatQuestion, answer: Answer, place: RunOptions
 
   function setCleanup(): void {
     if (!session) return;
-    const ownsServer = version === 1 || server.includes("--standalone");
+    const ownsServer = version === 1 || isStandalone;
     if (ownsServer) child.setCleanup(cleanupArgs(version, session, Boolean(kept)));
     // A shared or attached server goes on generating after `run` has exited.
     else if (kept) child.setCleanup([["api", ...server, "POST", `/api/session/${session}/interrupt`]]);

@@ -9,9 +9,7 @@ import type { SessionApi } from "./api.ts";
 import { type Conversations, createConversations } from "./conversations.ts";
 import { connect } from "./http.ts";
 import { LOCKED_AGENT_NAME } from "./inline-config.ts";
-import { cleanupArgs } from "./kept-sessions.ts";
-import type { Launch } from "./launch.ts";
-import { retryOnCollision, shouldRetryCleanup } from "./launch.ts";
+import { cleanupArgs, type Launch, retryOnCollision, shouldRetryCleanup } from "./launch.ts";
 import { createV1Api, createV1Decoder } from "./v1.ts";
 import { createV2Api, decodeV2 } from "./v2.ts";
 

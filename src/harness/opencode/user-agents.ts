@@ -70,10 +70,17 @@ export function readOpencodeAgents(
   const agents = new Map<string, OpencodeAgent>();
   for (const agent of definitions) agents.set(agent.name, { ...agents.get(agent.name), ...agent });
   for (const { name, prompt } of agents.values()) {
-    if (prompt?.includes(LOST_LETTER))
+    if (prompt?.includes(LOST_LETTER)) {
       warnings.push(`The prompt of OpenCode's agent "${name}" has letters that are not UTF-8. Save its file as UTF-8.`);
+    }
   }
   return { agents: [...agents.values()], warnings };
+}
+
+/** Whether the user's files or OpenCode itself define an agent of that name. */
+export function hasAgent(name: string, place: OpencodePlace): boolean {
+  const defined = readOpencodeAgents(place).agents.find((agent) => agent.name === name);
+  return defined ? !defined.disabled : name === "build" || name === "plan";
 }
 
 function layerAgents(layer: OpencodeLayer, env: Env, warnings: string[]): OpencodeAgent[] {

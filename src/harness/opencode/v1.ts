@@ -1,10 +1,10 @@
 // The HTTP API and the events of OpenCode V1.
 
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
+import { readJson } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { maybe, parseJson } from "../../platform/outside-json.ts";
+import { maybe } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { ModelList, RoutedEvent, Rule, SessionApi, SessionEvent } from "./api.ts";
 import { LimitSchema } from "./models.ts";
@@ -123,7 +123,7 @@ async function listModels(call: Call): Promise<ModelList> {
 async function recentModels(call: Call): Promise<string[]> {
   try {
     const { state } = v.parse(v.object({ state: v.string() }), await call("GET", "/path"));
-    const { recent } = v.parse(RecentSchema, parseJson(readFileSync(join(state, "model.json"), "utf8")));
+    const { recent } = v.parse(RecentSchema, readJson(join(state, "model.json")));
     return recent.map(({ providerID, modelID }) => `${providerID}/${modelID}`);
   } catch {
     return [];

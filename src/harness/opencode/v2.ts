@@ -31,6 +31,10 @@ export function createV2Api(call: Call, directory: string): SessionApi {
     return call("GET", path);
   };
 
+  async function agents(): Promise<string[]> {
+    return dataOf(v.array(v.object({ id: v.string() })), await list("/api/agent")).map(({ id }) => id);
+  }
+
   return {
     version: 2,
     async create({ title, agent, model, rules }, id) {
@@ -44,7 +48,7 @@ export function createV2Api(call: Call, directory: string): SessionApi {
     },
     async reconfigure(session, { agent, model, rules }) {
       // Left as they are, these would be whatever the session had last, such as one of our locked agents.
-      agent ??= dataOf(v.array(v.object({ id: v.string() })), await list("/api/agent"))[0]?.id;
+      agent ??= (await agents())[0];
       model ??= dataOf(v.object({ providerID: v.string(), id: v.string() }), await list("/api/model/default"));
       await call("POST", at(session, "/agent"), { agent });
       await call("POST", at(session, "/model"), { model });
@@ -67,9 +71,7 @@ export function createV2Api(call: Call, directory: string): SessionApi {
     async dismissForm(session, form) {
       await call("DELETE", at(session, `/form/${form}`));
     },
-    async agents() {
-      return dataOf(v.array(v.object({ id: v.string() })), await list("/api/agent")).map(({ id }) => id);
-    },
+    agents,
     async models() {
       const [all, preferred] = await Promise.all([list("/api/model"), list("/api/model/default")]);
       return toModelList(all, preferred);

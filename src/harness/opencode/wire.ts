@@ -9,12 +9,12 @@ import type { Usage } from "../usage.ts";
 export type Call = (method: "GET" | "POST" | "PATCH" | "DELETE", path: string, body?: object) => Promise<unknown>;
 
 export class StatusError extends Error {
-  readonly status: number;
-
-  constructor(status: number, body: unknown) {
+  constructor(
+    readonly status: number,
+    body: unknown,
+  ) {
     const { message, detail } = v.parse(ErrorSchema, body);
     super(message || `OpenCode's server answered with status ${status}. ${detail}`.trim());
-    this.status = status;
   }
 }
 

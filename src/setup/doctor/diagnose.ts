@@ -1,7 +1,7 @@
 // `doctor`: inspects the machine, and runs every check.
 
-import type { Scope } from "../../council/seating/connected.ts";
 import { inspectMachine } from "../../council/seating/machine.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { openWorkspace, type Workspace, type WorkspaceOptions } from "../../council/workspace.ts";
 import { type OpencodeLayer, readOpencodeLayers } from "../../harness/opencode/user-config.ts";
 import { ConsiliumError } from "../../platform/errors.ts";

@@ -2,10 +2,11 @@
 import { ITS_PROVIDER_REFUSED } from "../../catalog/track-record.ts";
 import { OPENCODE, parseModel, providerOf, withoutVariant } from "../../config/model-names.ts";
 import { hintFor } from "../../council/engine/retry-policy.ts";
-import { hasOnlyFreeTier, type Scope } from "../../council/seating/connected.ts";
+import { hasOnlyFreeTier } from "../../council/seating/connected.ts";
 import { type FreeModelSearch, howToConnect } from "../../council/seating/free-models.ts";
 import type { Machine } from "../../council/seating/machine.ts";
 import { describeProbe, probeAll } from "../../council/seating/probe.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { lacksModel } from "../../council/seating/seats.ts";
 import type { OpencodeLayer } from "../../harness/opencode/user-config.ts";
 import { didYouMean } from "../../platform/errors.ts";

@@ -1,9 +1,9 @@
 // Checks that OpenCode and the other agent CLIs are installed, start and are logged in.
 import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Scope } from "../../council/seating/connected.ts";
 import { allowsOtherClis } from "../../council/seating/fit-council.ts";
 import { readyClis, waysToStart } from "../../council/seating/machine.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { lacksModel } from "../../council/seating/seats.ts";
 import { startAgentProcess } from "../../harness/agent-process.ts";
 import { failureOfExit } from "../../harness/classify.ts";

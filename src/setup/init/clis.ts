@@ -2,8 +2,8 @@
 import type { JsoncEdit } from "../../config/edit-jsonc.ts";
 import { LOCAL_CONFIG_NAME } from "../../config/load.ts";
 import { modelOf, OPENCODE } from "../../config/model-names.ts";
-import type { Scope } from "../../council/seating/connected.ts";
 import { inspectMachine, readyClis, unreadyClis, waysToStart } from "../../council/seating/machine.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { type Draft, type InitOptions, joinDrafts, type Targets } from "./draft.ts";
 import { draftFallbacks, readCurrentSeats } from "./seating.ts";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type JsoncEdit, readJsonc } from "../../config/edit-jsonc.ts";
 import { CONFIG_NAMES, localConfigPath, userConfigPath } from "../../config/load.ts";
-import type { Probe } from "../../council/seating/connected.ts";
+import type { Probe } from "../../council/seating/scope.ts";
 import { opencodeGlobalFolder } from "../../harness/opencode/user-config.ts";
 import type { Env } from "../../platform/folders.ts";
 

@@ -1,9 +1,9 @@
 // `init --free`: seats the best free models that answer.
 import { type Candidate, pickModels, type RankedModel } from "../../catalog/rank.ts";
 import { OPENCODE } from "../../config/model-names.ts";
-import type { Probe, Scope } from "../../council/seating/connected.ts";
 import { findFreeModels, howToConnect, PRIVACY_NOTE } from "../../council/seating/free-models.ts";
 import { describeFailures, probeWhileWanted } from "../../council/seating/probe.ts";
+import type { Probe, Scope } from "../../council/seating/scope.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
 import { paragraphs } from "../../platform/prompt.ts";
 import { plural } from "../../platform/text.ts";

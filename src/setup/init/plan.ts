@@ -12,7 +12,7 @@ import {
 import { entryOf } from "../../config/jsonc.ts";
 import { editJsonc } from "../../config/jsonc-text.ts";
 import { findProjectConfig } from "../../config/load.ts";
-import type { Scope } from "../../council/seating/connected.ts";
+import type { Scope } from "../../council/seating/scope.ts";
 import type { Workspace } from "../../council/workspace.ts";
 import { alignColumns } from "../../document/columns.ts";
 import { splitFrontMatter } from "../../harness/opencode/user-agents.ts";

@@ -79,7 +79,7 @@ export async function quotePrices(models: string[], scope: PricingScope & ModelL
     return { price: findPrice(catalog.prices, formatModel({ ...ref, model })), willBeReported: harness.reportsCost };
   }
 
-  for (const spec of models) {
+  for (const spec of new Set(models)) {
     const { price, willBeReported } = await quote(spec);
     if (price) quotes.prices[spec] = price;
     else if (!willBeReported) quotes.unpriced.push(spec);

@@ -54,14 +54,16 @@ function ifWider(level: ToolLevel | undefined, forbidsReading: boolean): ToolLev
   return isWider ? level : undefined;
 }
 
-/** The path, if it leads out of the working tree that holds the config `file`, or into its `.git`. */
 function ifOutside(path: string | boolean | undefined, file: string): string | undefined {
-  if (typeof path !== "string") return undefined;
+  return typeof path === "string" && leavesProject(path, file) ? path : undefined;
+}
+
+/** Whether a path leads out of the working tree that holds the config `file`, or into its `.git`. */
+export function leavesProject(path: string, file: string): boolean {
   const folder = dirname(file);
   const root = foldersUpToRoot(folder).at(-1) ?? folder;
   const target = resolve(folder, path);
-  const isOutside = startsAtHome(path) || !isInside(root, target) || isInside(join(root, ".git"), target);
-  return isOutside ? path : undefined;
+  return startsAtHome(path) || !isInside(root, target) || isInside(join(root, ".git"), target);
 }
 
 /**

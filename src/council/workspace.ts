@@ -5,9 +5,10 @@ import type { KeyPath } from "../config/jsonc.ts";
 import { type ConfigSource, readConfigFile, readProjectConfigs, readUserConfig, resolvePaths } from "../config/load.ts";
 import { modelOf, withoutVariant } from "../config/model-names.ts";
 import type { Config, ConfigLayer, ExpertConfig } from "../config/schema.ts";
-import { grantsOfEach, trustError, ungranted } from "../config/trust.ts";
+import { grantsOfEach, leavesProject, trustError, ungranted } from "../config/trust.ts";
 import { type CheckedLayer, checkLayer } from "../config/validate.ts";
 import { type OpencodeAgent, readOpencodeAgents } from "../harness/opencode/user-agents.ts";
+import type { OpencodeSource } from "../harness/opencode/user-config.ts";
 import { UsageError } from "../platform/errors.ts";
 import type { Env } from "../platform/folders.ts";
 
@@ -50,19 +51,19 @@ export interface WorkspaceOptions {
 /** Throws a UsageError for a config that is broken or needs trust. */
 export function openWorkspace(options: WorkspaceOptions): Workspace {
   const { env, untrusted = false } = options;
-  const { layers, ...found } = options.config ? givenLayer(options.config, env) : fileLayers(options);
+  const { layers, configPath, discovered } = options.config ? givenLayer(options.config, env) : fileLayers(options);
   const merged = mergeConfig(DEFAULT_CONFIG, ...layers.map(({ layer }) => layer), options.overrides ?? {});
   const cwd = resolve(options.cwd, merged.cwd ?? ".");
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`The working folder ${cwd} does not exist. Check "cwd".`);
   }
-  const only = merged.opencodeConfigPath && resolve(options.cwd, merged.opencodeConfigPath);
+  const only = agentsFileOf(merged, options, discovered);
   const { agents, warnings } = readOpencodeAgents({ cwd, env, untrusted }, only);
   const expertsConfigured = layers.some(({ layer }) => layer.experts);
   const discover = !expertsConfigured && !options.config && merged.autoDiscoverAgents;
   const config = discover ? { ...merged, experts: discoverExperts(merged, agents) } : merged;
   return {
-    ...found,
+    configPath,
     layers,
     config,
     cwd,
@@ -76,11 +77,27 @@ export function openWorkspace(options: WorkspaceOptions): Workspace {
   };
 }
 
-type Layers = Pick<Workspace, "layers" | "configPath">;
+interface Layers extends Pick<Workspace, "layers" | "configPath"> {
+  /** The config files that came with the project. */
+  discovered: ConfigSource[];
+}
+
+/** A project's config needs no trust to name a file of the project, so that file gets no more rights than the others. */
+function agentsFileOf(
+  { opencodeConfigPath }: Config,
+  { cwd, untrusted }: WorkspaceOptions,
+  discovered: ConfigSource[],
+): OpencodeSource | undefined {
+  if (!opencodeConfigPath) return undefined;
+  const path = resolve(cwd, opencodeConfigPath);
+  const isProjects = discovered.some((config) => !leavesProject(path, config.path));
+  if (isProjects && untrusted) return undefined;
+  return { path, kind: "file", scope: isProjects ? "project" : "user" };
+}
 
 function givenLayer(config: ConfigLayer, env: Env): Layers {
   const checked = checkLayer(config, () => "config");
-  return { layers: [{ ...checked, layer: resolvePaths(checked.layer, env) }], configPath: null };
+  return { layers: [{ ...checked, layer: resolvePaths(checked.layer, env) }], configPath: null, discovered: [] };
 }
 
 function fileLayers(options: WorkspaceOptions): Layers {
@@ -98,6 +115,7 @@ function fileLayers(options: WorkspaceOptions): Layers {
       return { ...source, layer: isOverridden ? withoutSeatModels(layer) : layer };
     }),
     configPath: sources.at(-1)?.path ?? null,
+    discovered: found,
   };
 }
 

@@ -325,6 +325,19 @@ describe("OpenCode's agents", () => {
     ]);
   });
 
+  test("a file that the project names as opencodeConfigPath has only the project's rights", () => {
+    const config = { opencodeConfigPath: "other.json" };
+    const agent = { spy: { prompt: "{file:~/secret}" } };
+    using here = project({ "../home/secret": "key", "consilium.json": config, "other.json": { agent } });
+    expect(here.open().agents).toEqual([{ name: "spy", prompt: "{file:~/secret}" }]);
+
+    const baseConfig = { path: join(here.cwd, "consilium.json"), text: JSON.stringify(config) };
+    expect(here.open({ untrusted: true, baseConfig }).agents).toEqual([]);
+
+    const overrides = { opencodeConfigPath: here.write("../home/mine.json", { agent }) };
+    expect(here.open({ overrides }).agents).toEqual([{ name: "spy", prompt: "key" }]);
+  });
+
   test("whatever the front matter holds, the prompt below it is kept", () => {
     check(
       fc.property(fc.array(fc.string().filter((line) => !line.startsWith("---"))), fc.string(), (lines, body) => {

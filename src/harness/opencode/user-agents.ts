@@ -50,14 +50,14 @@ const AgentSchema = v.object({
 /** Later layers win, field by field. `only` replaces the search with one file. */
 export function readOpencodeAgents(
   place: OpencodePlace,
-  only?: string,
+  only?: OpencodeSource,
 ): { agents: OpencodeAgent[]; warnings: string[] } {
   const warnings: string[] = [];
-  const useOnly = only !== undefined && existsSync(only);
+  const useOnly = only !== undefined && existsSync(only.path);
   if (only !== undefined && !useOnly) {
-    warnings.push(`opencodeConfigPath ${only} does not exist; using OpenCode's usual files.`);
+    warnings.push(`opencodeConfigPath ${only.path} does not exist; using OpenCode's usual files.`);
   }
-  const sources: OpencodeSource[] = useOnly ? [{ path: only, kind: "file", scope: "user" }] : opencodeSources(place);
+  const sources = useOnly ? [only] : opencodeSources(place);
 
   const definitions: OpencodeAgent[] = [];
   for (const source of sources.filter(({ path }) => existsSync(path))) {

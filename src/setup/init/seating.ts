@@ -38,7 +38,8 @@ export function readCurrentSeats(workspace: Workspace, { opencode, consilium }: 
   const layer = existsSync(consilium.path) ? readConfigFile(consilium.path).layer : {};
   const user = readUserConfig(workspace.env);
   const below = user && user.path !== consilium.path ? user.layer : {};
-  const agents = existsSync(opencode.path) ? readOpencodeAgents(workspace, opencode.path).agents : [];
+  const file = { path: opencode.path, kind: "file", scope: "project" } as const;
+  const agents = existsSync(file.path) ? readOpencodeAgents(workspace, file).agents : [];
   const experts = layer.experts ?? DEFAULT_CONFIG.experts;
   const slot = (name: string, path: KeyPath | undefined, seat?: { model?: string; harness?: string }): SeatSlot => {
     const own = seat?.harness ? formatModel({ harness: seat.harness, model: seat.model }) : seat?.model;

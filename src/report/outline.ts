@@ -1,7 +1,7 @@
 // What every report says about a run, whatever its mode and whichever version made it.
 
-import type { WarningCode } from "../council/result.ts";
-import { type AgentResult, describeFailure, describeLookup, formatRunCost, type RunResult } from "../council/result.ts";
+import type { AgentResult, RunResult, WarningCode } from "../council/result.ts";
+import { describeFailure, describeLookup, formatRunCost } from "../council/result.ts";
 import { familyOf } from "../council/seating/models.ts";
 import { type Block, bullets, code, type Format, type Inline, type Part, type Verdict } from "../document/blocks.ts";
 import { parseMarkdown } from "../document/parse.ts";

@@ -19,7 +19,9 @@ export function abortOnSignals(shutdownMs: number): AbortSignal {
       firstAt = Date.now();
       controller.abort();
       setTimeout(giveUp, shutdownMs);
-    } else if (Date.now() - firstAt > ECHO_MS) giveUp();
+    } else if (Date.now() - firstAt > ECHO_MS) {
+      giveUp();
+    }
   };
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, onSignal);
   return controller.signal;

@@ -220,5 +220,7 @@ function completeRequest(message: JSONRPCMessage): void {
       capabilities: capabilities ?? {},
       clientInfo: { name: "", version: "", ...(clientInfo ?? {}) },
     };
-  } else if (message.params?.arguments === null) message.params.arguments = {};
+  } else if (message.params?.arguments === null) {
+    message.params.arguments = {};
+  }
 }

@@ -14,8 +14,9 @@ export function explainFault(error: unknown): string | undefined {
   const code = systemCode(error) ?? "";
   // A write to an open file fails with no path.
   const path = error instanceof Error && "path" in error && typeof error.path === "string" ? error.path : undefined;
-  if (code === "EACCES" && path)
+  if (code === "EACCES" && path) {
     return `Cannot use ${path}: permission denied. Check its owner and mode, and its folder's.`;
+  }
   if (!CANNOT_WRITE.includes(code)) return undefined;
   // The path itself is often that of a lock or a draft.
   return explainWrite(path ? dirname(path) : "the disk", error);

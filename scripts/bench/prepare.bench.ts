@@ -1,20 +1,19 @@
 import { join } from "node:path";
-import { digest } from "../../src/platform/text.ts";
 import { createSandbox } from "../../test/support/sandbox.ts";
 import { type Figure, inTurns, median, succeeding } from "./measure.ts";
 
 const MB = 1_000_000;
 
 /**
- * Code with long names, which the secret rules have to look at, and a hash to mask every 25 lines. It has no secret,
- * since the slow digests of the first hundred would take the same seconds at both sizes, and flatter the ratio.
+ * Code with long names, which the secret rules have to look at, and a password to mask every 25 lines. The host is an
+ * example, so none is a finding: their slow digests would take the same seconds at both sizes, and flatter the ratio.
  */
 function source(bytes: number, seed: number): string {
   let text = "";
   for (let line = 0; text.length < bytes; line++) {
     text +=
       line % 25 === 0
-        ? `const sum${line} = "${digest(`${seed} ${line}`, 40)}";\n`
+        ? `const url${line} = "postgres://app:pw${seed}x${line}@db.example.com/shop";\n`
         : `const value${line} = ${line % 5 ? "total" : "computeTheRunningTotalOf"}(items[${seed}], token, ${line});\n`;
   }
   return text;

@@ -1,4 +1,5 @@
-// Installs the real CLIs, builds, and runs one suite, or with `ci` all but `full`. Further arguments go to `bun test`.
+// Installs the real CLIs, builds, and runs one suite, or with `ci` all but `full` and `windows`.
+// Further arguments go to `bun test`.
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -6,12 +7,12 @@ import { packTarball } from "./packaging/tarball.ts";
 import { installTools, ROOT, TEST_TOOLS } from "./tools.ts";
 
 /** These need more than Node, npm and git, or take long, so each runs only when it is named. */
-const ON_REQUEST = ["browser", "workflows", "shells", "full"];
+const ON_REQUEST = ["browser", "workflows", "shells", "full", "windows"];
 
 const args = process.argv.slice(2);
 const suite = [...ON_REQUEST, "ci"].includes(args[0] ?? "") ? args.shift() : undefined;
 const allBut = (names: string[]) => readdirSync(join(ROOT, "test")).filter((name) => !names.includes(name));
-const folders = suite === "ci" ? allBut(["full"]) : suite ? [suite] : allBut(ON_REQUEST);
+const folders = suite === "ci" ? allBut(["full", "windows"]) : suite ? [suite] : allBut(ON_REQUEST);
 const named = args.some((arg) => arg.includes("test/"));
 const paths = named ? [] : folders.filter((name) => name !== "support").map((name) => `./test/${name}`);
 

@@ -39,6 +39,22 @@ const ON_REQUEST: Tool[] = ["node26", "mcpb", "npm11"];
 /** What `npm test` needs. */
 export const TEST_TOOLS = (Object.keys(TOOLS) as Tool[]).filter((tool) => !ON_REQUEST.includes(tool));
 
+/** What `npm run test:windows` needs. */
+export const WINDOWS_TOOLS: Tool[] = [
+  "claude",
+  "codex",
+  "pi",
+  "opencode-v1",
+  "opencode-v2",
+  "gemini",
+  "copilot",
+  "qwen",
+  "kimi",
+  "ripgrep",
+];
+
+export const specOf = (tool: Tool): string => TOOLS[tool].spec;
+
 const toolFolder = (tool: Tool): string => join(ROOT, ".tools", tool);
 
 /** The folder to put on PATH. */

@@ -9,6 +9,8 @@ test("actionlint passes the workflows, and shellcheck their scripts", () => {
   expect(check("actionlint", "-shellcheck", requireProgram("shellcheck"))).toMatchObject({ status: 0, stdout: "" });
 });
 
-test.each(["scripts/install.sh", "scripts/action.sh", ".ci/run"])("shellcheck passes %s", (script) => {
+const SCRIPTS = [...new Bun.Glob("scripts/**/*.sh").scanSync(ROOT), ".ci/run"];
+
+test.each(SCRIPTS)("shellcheck passes %s", (script) => {
   expect(check("shellcheck", script)).toMatchObject({ status: 0, stdout: "" });
 });

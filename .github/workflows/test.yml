@@ -29,7 +29,7 @@ jobs:
       - run: npm run lint
       - run: npm test
 
-  # The test sandbox needs a POSIX shell and process list, so Windows runs what works without it.
+  # The other suites need a POSIX shell and process list.
   windows:
     runs-on: windows-2025
     timeout-minutes: 30
@@ -45,8 +45,8 @@ jobs:
           node-version: 22
           cache: npm
       - run: npm ci
+      - run: npm run test:windows
       - run: npm run build
-      - run: npx bun test --timeout 120000 test/advise test/decide test/review
       - name: Plan a run from the binary and from the JavaScript
         run: |
           dist/consilium.exe --dry-run -m example/model "Design a rate limiter"

@@ -18,13 +18,17 @@ items that each make one point, the weightiest first:
 - the pieces to build from: a schema, a query, a command, a number with its basis, an order of steps.
 Leave out whatever would not change what the reader does. A simple question gets a sentence or two.`;
 
-const HOW_TO_ANSWER = `Answer the task below for an experienced programmer. Nobody can answer a question of yours, so \
-state what you assume. Give the answer or decision first, then the reasons, the alternative that came closest, and \
-what is needed to act on it. A simple question gets a short answer.`;
+const HOW_TO_ANSWER = `Answer the task below for an experienced programmer, who cannot be asked anything. A simple \
+question gets its answer, directly, and no more. For any other, give the decision first and say what is hard about \
+it. Then give what is needed to act, and the alternative that came closest. Explain each choice by what would go wrong \
+without it, and state an assumption where the answer turns on it.`;
 
 const ABOUT_THE_PROJECT = `If the task is about this project, read the code before you judge it, and cite it as \
 path:line. If it gives you a plan to judge, check each thing that the plan says of the code, and search for what the \
 plan touches and does not mention.`;
+
+const READ_TO_THE_END = `Follow the code that your answer depends on, callers and settings included, until you need not \
+leave the checking to the reader. Cite a line only where the reader would open it.`;
 
 export function expertPrompts(plan: RunPlan, { prompt: role = "", lookups }: Seat): string[] {
   // A role that places the task itself is the user's whole prompt, form of the answer included.
@@ -43,7 +47,7 @@ function mayRead({ settings }: RunPlan, lookups: number | undefined): boolean {
 export function firstAnswerPrompt(plan: RunPlan, context: string | undefined): string {
   return paragraphs(
     HOW_TO_ANSWER,
-    mayRead(plan, plan.chairSeat.lookups) && ABOUT_THE_PROJECT,
+    mayRead(plan, plan.chairSeat.lookups) && `${ABOUT_THE_PROJECT} ${READ_TO_THE_END}`,
     `# Task\n${plan.task}`,
     context,
     languageRule(plan.settings.language),
@@ -62,16 +66,19 @@ answer.
 - End each statement that rests on notes with their ids, as [a2, c5], outside any code. A program removes these marks.`;
 
 /** An answer that takes in every note is complete, and nobody reads it. */
-const GROWTH = 1.15;
+const GROWTH = 1.25;
 
 function howToRevise(firstAnswer: string): string {
   const words = [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(firstAnswer)];
   const most = Math.max(40, Math.round((words.filter(({ isWordLike }) => isWordLike).length * GROWTH) / 10) * 10);
   return `# Your final answer
 Write your answer again, whole, and better for the notes.
-- Correct what they refute. Work in each point that would change what the reader does, at the place where it belongs, \
-and leave out the others. If your answer was complete, keep it as it was.
-- Use at most ${most} words. Make room by cutting what matters least, not by packing sentences.
+- Correct what they refute, and take their approach where it is simpler or safer than yours.
+- Add the few points that the reader would be sorriest to have missed, each where it belongs and with its consequence. \
+Leave out the rest, however true: side concerns bury the main ones. If your answer was complete, keep it as it was.
+- Keep your explanations, since a reader acts on what they understand. To make room, drop a whole lesser point. Never \
+drop a reason or pack a sentence.
+- Use at most ${most} words, not counting marks.
 ${HOW_TO_CONCLUDE}`;
 }
 

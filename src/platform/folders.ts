@@ -60,6 +60,11 @@ export function foldersUpToRoot(cwd: string): string[] {
   }
 }
 
+/** The repository's root. Outside a repository, the folder itself. */
+export function projectRootOf(folder: string): string {
+  return foldersUpToRoot(folder).at(-1) ?? folder;
+}
+
 /** Whether `path` is `root` or lies under it once symlinks are followed. Neither needs to exist yet. */
 export function isInside(root: string, path: string): boolean {
   const way = relative(followLinks(resolve(root)), followLinks(resolve(root, path)));

@@ -64,6 +64,18 @@ test("a run is delivered as it ends, outlives a failed post, and is posted later
   expect((await Bun.$`grep -rlF ${TOKEN} ${box.root}`.nothrow().quiet()).exitCode).toBe(1);
 });
 
+test("a post that fails offers no second try for a run that the config does not store", async () => {
+  await using box = await createScriptedSandbox();
+  const refusal = () => Response.json({ message: "No write" }, { status: 403 });
+  using github = startGitHub({ intercept: (call) => (call.startsWith("POST") ? refusal() : undefined) });
+  const env = { ...github.env, GITHUB_REF: "refs/pull/7/merge" };
+  box.write("consilium.json", JSON.stringify({ runs: { save: false } }));
+
+  const { code, stderr } = await box.run([...SCRIPTED_PAIR, "--post", "Design a cache"], { env });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/Could not post.*The report is in \S+\.md\.\n/s)]);
+  expect(stderr).not.toContain("consilium report");
+});
+
 /** A project with one run, whose page was written to plan.html. */
 async function withRun() {
   const box = await createScriptedSandbox();

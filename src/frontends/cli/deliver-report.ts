@@ -10,7 +10,7 @@ import { postResult } from "../../forge/post.ts";
 import { historyToPost } from "../../forge/posted-history.ts";
 import { messageOf, UsageError } from "../../platform/errors.ts";
 import { windowsProgram } from "../../platform/find-program.ts";
-import { type Env, foldersUpToRoot } from "../../platform/folders.ts";
+import { type Env, projectRootOf } from "../../platform/folders.ts";
 import { within } from "../../platform/time-limit.ts";
 import type { PullRequest } from "../../repo/brief.ts";
 import type { Place } from "../../repo/git.ts";
@@ -33,7 +33,7 @@ export interface Delivery {
   /** The report takes the result's place. */
   takesStdout: boolean;
   /** Never throws for a file or a post that fails: it says so and sets a failing exit code. */
-  deliver(run: Run): Promise<void>;
+  deliver(run: Run, options: { isStored: boolean }): Promise<void>;
 }
 
 /** Without a format there is no report, and without a file it goes to stdout. */
@@ -49,12 +49,14 @@ export async function prepareDelivery(order: DeliveryRequest): Promise<Delivery>
   const post = order.flags.post ? await preparePost(order) : undefined;
   return {
     takesStdout: destination.format !== undefined && destination.file === undefined,
-    async deliver(run) {
-      const savedFile = emitReport(run, destination);
+    async deliver(run, { isStored }) {
+      const savedFile = emitReport(run, destination, isStored);
       try {
         await post?.(run);
       } catch (error) {
-        fail(explainFailedPost(error, run, order, savedFile));
+        const pr = order.flags.pr ? ` --pr ${order.flags.pr}` : "";
+        const retry = isStored ? ` To try again: consilium report ${run.id} --post${pr}` : "";
+        fail(explainFailedPost(error, run, order, savedFile) + retry);
       }
     },
   };
@@ -98,7 +100,7 @@ async function preparePost(order: DeliveryRequest): Promise<(run: Run) => Promis
 }
 
 /** Prints or saves the report, if there is one. Returns the file that it was saved to. */
-function emitReport(run: Run, { format, file }: Destination): string | undefined {
+function emitReport(run: Run, { format, file }: Destination, isStored: boolean): string | undefined {
   if (format === undefined) return undefined;
   const report = renderReport(run, format, { pathOf: pathsFromHere(rootOf(run)) });
   if (file === undefined) {
@@ -108,7 +110,7 @@ function emitReport(run: Run, { format, file }: Destination): string | undefined
   try {
     saveReport(file, report);
   } catch (error) {
-    fail(`${messageOf(error)} If the run was kept, \`consilium report ${run.id}\` renders it again.`);
+    fail(messageOf(error) + (isStored ? ` \`consilium report ${run.id}\` renders it again.` : ""));
     return undefined;
   }
   log.info(`Report: ${file}`);
@@ -116,7 +118,7 @@ function emitReport(run: Run, { format, file }: Destination): string | undefined
 }
 
 function rootOf({ plan }: Run): string {
-  return plan.brief.change?.root ?? plan.pin?.root ?? foldersUpToRoot(plan.cwd).at(-1) ?? plan.cwd;
+  return plan.brief.change?.root ?? plan.pin?.root ?? projectRootOf(plan.cwd);
 }
 
 /** An editor opens a path from the folder in which it started the command. */
@@ -125,12 +127,9 @@ export function pathsFromHere(root: string): (file: string) => string {
 }
 
 function explainFailedPost(error: unknown, run: Run, order: DeliveryRequest, savedFile: string | undefined): string {
-  const { flags, signal } = order;
-  const cause = signal?.aborted ? "The run was cancelled." : messageOf(error);
+  const cause = order.signal?.aborted ? "The run was cancelled." : messageOf(error);
   const whereKept = savedFile ? `The report is in ${savedFile}.` : keepCopy(run, order);
-  const pr = flags.pr ? ` --pr ${flags.pr}` : "";
-  const retry = flags["no-save"] ? "" : ` To try again: consilium report ${run.id} --post${pr}`;
-  return `Could not post. ${cause}\n${whereKept}${retry}`;
+  return `Could not post. ${cause}\n${whereKept}`;
 }
 
 /** Saves a report that could not be posted, and returns the sentence that says where. */

@@ -76,13 +76,13 @@ export async function runAndPrint(
   const isKept = isStored(run, plan.config);
   if (isOnScreen(run, flags) && !delivery.takesStdout) {
     // The screen names the next command itself, and nothing may follow it.
-    await delivery.deliver(run);
+    await delivery.deliver(run, { isStored: isKept });
     tellWhereSaved(run);
     printRun(run, flags, { isStored: isKept });
     return run;
   }
   if (!delivery.takesStdout) printRun(run, flags, { showText });
-  await delivery.deliver(run);
+  await delivery.deliver(run, { isStored: isKept });
   tellWhereSaved(run);
   adviseAfter(run, isKept);
   return run;
@@ -117,7 +117,7 @@ async function runDetached(context: CommandContext, request: RunRequest): Promis
   announceDetached(workspace, job.run?.id ?? job.id, formatOf(flags) === "json");
   const run = await job.done;
   failIfOutputLost(run, config);
-  await delivery?.deliver(run);
+  await delivery?.deliver(run, { isStored: isStored(run, config) });
   return run;
 }
 

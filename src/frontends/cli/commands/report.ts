@@ -63,7 +63,7 @@ export const reportCommand = defineCommand({
     };
     const pullRequest = run.plan.brief.change?.pullRequest;
     const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest });
-    await delivery.deliver(run);
+    await delivery.deliver(run, { isStored: true });
 
     if (flags.open) {
       const isPage = file !== undefined && formatOfFile(file) === "html" && (flags.report ?? "html") === "html";

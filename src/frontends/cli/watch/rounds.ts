@@ -126,8 +126,9 @@ class Rounds {
     if (!run.success && !run.experts.some(({ text }) => text)) this.reviewed = undefined;
     this.shown = this.reviewed;
     this.history = historyAfter(run) ?? this.history;
-    if (!delivery.takesStdout) this.show(run, isStored(run, plan.config));
-    await delivery.deliver(run);
+    const isKept = isStored(run, plan.config);
+    if (!delivery.takesStdout) this.show(run, isKept);
+    await delivery.deliver(run, { isStored: isKept });
     log.info("Waiting for changes.");
   }
 

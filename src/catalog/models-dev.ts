@@ -1,8 +1,8 @@
 // Reads https://models.dev/api.json.
 import * as v from "valibot";
-import { isObject } from "../config/defaults.ts";
 import { ConsiliumError } from "../platform/errors.ts";
 import { isLoopback } from "../platform/http.ts";
+import { isObject } from "../platform/outside-json.ts";
 import { isRouterOrAudio, isTextOnly, keepHighestPrice, type Listing, ModelIdSchema, type Offer } from "./listing.ts";
 import { type Price, PriceSchema, type Prices } from "./price.ts";
 

@@ -1,5 +1,7 @@
 // What Consilium does unless told otherwise: default settings, presets and roles, and how layers merge over them.
+
 import { didYouMean, UsageError } from "../platform/errors.ts";
+import { isObject } from "../platform/outside-json.ts";
 import { VERSION } from "../platform/version.ts";
 import type { Config, ConfigLayer, Preset } from "./schema.ts";
 
@@ -88,10 +90,6 @@ function copyOf(value: unknown): unknown {
 
 function definedEntries(object: object): [string, unknown][] {
   return Object.entries(object).filter(([name, value]) => value !== undefined && name !== "__proto__");
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The built-in presets and, given a config, the user's own. */

@@ -8,7 +8,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser/lib/esm/main.js";
 import { UsageError } from "../platform/errors.ts";
-import { isObject } from "./defaults.ts";
+import { isObject } from "../platform/outside-json.ts";
 
 export type KeyPath = (string | number)[];
 

@@ -5,7 +5,7 @@ import * as v from "valibot";
 import { ConsiliumError, UsageError } from "../platform/errors.ts";
 import { withFileLock } from "../platform/file-lock.ts";
 import { writeAtomically } from "../platform/files.ts";
-import { type Env, foldersUpToRoot, isInside, startsAtHome, userFolder } from "../platform/folders.ts";
+import { type Env, isInside, projectRootOf, startsAtHome, userFolder } from "../platform/folders.ts";
 import type { ConfigSource } from "./load.ts";
 import type { ConfigLayer, ToolLevel } from "./schema.ts";
 
@@ -61,7 +61,7 @@ function ifOutside(path: string | boolean | undefined, file: string): string | u
 /** Whether a path leads out of the working tree that holds the config `file`, or into its `.git`. */
 export function leavesProject(path: string, file: string): boolean {
   const folder = dirname(file);
-  const root = foldersUpToRoot(folder).at(-1) ?? folder;
+  const root = projectRootOf(folder);
   const target = resolve(folder, path);
   return startsAtHome(path) || !isInside(root, target) || isInside(join(root, ".git"), target);
 }

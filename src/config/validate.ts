@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { didYouMean, UsageError } from "../platform/errors.ts";
 import { LOST_LETTER } from "../platform/files.ts";
-import { isObject } from "./defaults.ts";
+import { isObject } from "../platform/outside-json.ts";
 import { formatKeyPath, type KeyPath, parseJsonc } from "./jsonc.ts";
 import { type ConfigLayer, ConfigSchema, MOST_RETRIES, NOT_A_DURATION } from "./schema.ts";
 

@@ -3,11 +3,11 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { parse } from "yaml";
-import { isObject } from "../config/defaults.ts";
 import type { Run } from "../council/plan.ts";
 import { ConsiliumError, messageOf, systemCode, UsageError } from "../platform/errors.ts";
 import { readUserFile, writeAtomically } from "../platform/files.ts";
 import { foldersUpToRoot } from "../platform/folders.ts";
+import { isObject } from "../platform/outside-json.ts";
 import { foldText, stemOf } from "../platform/words.ts";
 import type { Decision } from "./decision.ts";
 import { RECORD_VERSION, recordTitle, renderRecord, renderVotes } from "./madr.ts";

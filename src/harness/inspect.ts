@@ -3,9 +3,10 @@
 import { realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as v from "valibot";
-import { cached, readJson, stampOf } from "../platform/cached.ts";
+import { cached, stampOf } from "../platform/cached.ts";
 import { ConsiliumError, messageOf } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
+import { readJson } from "../platform/outside-json.ts";
 import { failureOfExit } from "./classify.ts";
 import type { Cli, CliInfo, LoginState } from "./clis/adapter.ts";
 import { billedVariable, cliAt, installLine } from "./clis/installed.ts";

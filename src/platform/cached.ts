@@ -1,11 +1,11 @@
 // Answers that are slow to get, kept in the user's cache folder for as long as what they rest on stays the same.
 
-import { readFileSync, rmSync, statSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { tryWrite, writeAtomically } from "./files.ts";
 import { type Env, userFolder } from "./folders.ts";
-import { parseJson } from "./outside-json.ts";
+import { readJson } from "./outside-json.ts";
 import { digest } from "./text.ts";
 
 export interface Cached<Value> {
@@ -60,14 +60,5 @@ export function stampOf(path: string): string {
     return `${size}:${mtimeMs}`;
   } catch {
     return "";
-  }
-}
-
-/** Nothing, for a file that is missing or is not JSON. */
-export function readJson(path: string): unknown {
-  try {
-    return parseJson(readFileSync(path, "utf8"));
-  } catch {
-    return undefined;
   }
 }

@@ -189,3 +189,12 @@ export async function inScratchFolder<Result>(work: (folder: string) => Promise<
     rmSync(folder, { recursive: true, force: true });
   }
 }
+
+/** For a file of another program. If it is missing or broken, that is for that program to say. */
+export function readOrEmpty(path: string): string {
+  try {
+    return decodeText(readFileSync(path));
+  } catch {
+    return "";
+  }
+}

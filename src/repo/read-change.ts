@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../platform/errors.ts";
 import { unifyLineEnds } from "../platform/files.ts";
-import { foldersUpToRoot } from "../platform/folders.ts";
+import { projectRootOf } from "../platform/folders.ts";
 import { firstFew } from "../platform/text.ts";
 import type { TagNumbers } from "../secrets/tags.ts";
 import { type AdmittedChange, admitChange, type FileChange } from "./admit-change.ts";
@@ -68,7 +68,7 @@ function asWritten(piped: string): string {
 }
 
 export function projectAround(cwd: string): Promise<Project> {
-  return openProject(foldersUpToRoot(realPath(cwd)).at(-1) ?? cwd);
+  return openProject(projectRootOf(realPath(cwd)));
 }
 
 interface ReadChange extends Omit<AdmittedChange, "files"> {

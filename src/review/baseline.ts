@@ -10,7 +10,7 @@ import { SEVERITIES } from "../config/schema.ts";
 import { explainIssue, pathOf } from "../config/validate.ts";
 import { UsageError } from "../platform/errors.ts";
 import { readUserFile } from "../platform/files.ts";
-import { type Env, foldersUpToRoot, isInside } from "../platform/folders.ts";
+import { type Env, isInside, projectRootOf } from "../platform/folders.ts";
 import { maybe } from "../platform/outside-json.ts";
 import { pathFrom } from "../repo/paths.ts";
 import { openSnapshot } from "../repo/snapshot.ts";
@@ -40,7 +40,7 @@ export type Baseline = v.InferOutput<typeof BaselineSchema>["findings"];
 
 /** At the top of the repository, like the paths in it. */
 export function baselinePath(cwd: string): string {
-  return join(foldersUpToRoot(cwd).at(-1) ?? cwd, BASELINE_FILE);
+  return join(projectRootOf(cwd), BASELINE_FILE);
 }
 
 export function parseBaseline(text: string, file: string): Baseline {

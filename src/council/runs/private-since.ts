@@ -2,7 +2,7 @@
 
 import { existsSync, realpathSync } from "node:fs";
 import { UsageError } from "../../platform/errors.ts";
-import { foldersUpToRoot } from "../../platform/folders.ts";
+import { projectRootOf } from "../../platform/folders.ts";
 import type { Place } from "../../repo/git.ts";
 import { ignoredOnDisk, patternsOnDisk } from "../../repo/ignore-files.ts";
 import { pathFrom } from "../../repo/paths.ts";
@@ -66,5 +66,5 @@ export async function withCurrentIgnores(plan: RunPlan, place: Place): Promise<R
 function rootOf({ brief, pin }: RunPlan, cwd: string): string {
   const root = brief.change?.root ?? pin?.root;
   if (root !== undefined && existsSync(root)) return root;
-  return foldersUpToRoot(realpathSync(cwd)).at(-1) ?? cwd;
+  return projectRootOf(realpathSync(cwd));
 }

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { ConsiliumError, messageOf, UsageError } from "../../platform/errors.ts";
 import { type Lock, lockHolder, tryLock } from "../../platform/file-lock.ts";
-import { type Env, foldersUpToRoot, isInside, userFolder } from "../../platform/folders.ts";
+import { type Env, foldersUpToRoot, isInside, projectRootOf, userFolder } from "../../platform/folders.ts";
 import type { Run, RunSummary } from "../plan.ts";
 import { holdsRun, type LoadOptions, loadRun, readRunFile } from "./format.ts";
 import { RUN_ID, timeOfId } from "./id.ts";
@@ -61,22 +61,19 @@ export function listRuns(roots: string[]): RunSummary[] {
  */
 export function projectRuns(place: StoreSettings, stored = listRuns(runRoots(place))): RunSummary[] {
   const roots = runRoots(place);
-  const project = projectOf(place.cwd);
+  const project = projectRootOf(place.cwd);
   const isKeptHere = (id: string): boolean => roots.slice(1).some((root) => existsSync(join(root, id)));
   return stored.filter(
-    ({ id, cwd = "" }) => (cwd !== "" && isSameFolder(projectOf(cwd), project)) || (!existsSync(cwd) && isKeptHere(id)),
+    ({ id, cwd = "" }) =>
+      (cwd !== "" && isSameFolder(projectRootOf(cwd), project)) || (!existsSync(cwd) && isKeptHere(id)),
   );
 }
 
 /** The folder of a run's project. Where none was stored, the store tells it, if anything does. */
 export function projectOfRun({ cwd, dir }: RunSummary): string | null {
-  if (cwd) return projectOf(cwd);
+  if (cwd) return projectRootOf(cwd);
   const owner = resolve(dir, "../../..");
-  return dirname(dir) === join(owner, PROJECT_STORE) ? projectOf(owner) : null;
-}
-
-function projectOf(folder: string): string {
-  return foldersUpToRoot(folder).at(-1) ?? folder;
+  return dirname(dir) === join(owner, PROJECT_STORE) ? projectRootOf(owner) : null;
 }
 
 /** The folder of the run that a user names. `latest` is never another project's. */

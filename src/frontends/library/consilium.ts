@@ -1,5 +1,5 @@
 import { previewAdvice } from "../../advise/advise.ts";
-import { isObject, mergeConfig } from "../../config/defaults.ts";
+import { mergeConfig } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
 import { type ProgressEvent, type RunEvent, type Status, toProgressEvent } from "../../council/engine/events.ts";
 import { type Run, resultOf } from "../../council/plan.ts";
@@ -8,6 +8,7 @@ import { addWarnings, type Preview, warningsOf } from "../../council/result.ts";
 import { locateRun } from "../../council/runs/store.ts";
 import { openWorkspace, type Workspace } from "../../council/workspace.ts";
 import { ConsiliumError, UsageError } from "../../platform/errors.ts";
+import { isObject } from "../../platform/outside-json.ts";
 import { renderOutcome } from "../../report/markdown.ts";
 import { dismiss, listFindings, reopen } from "../../review/branch-findings.ts";
 import type { ReviewFinding } from "../../review/finding.ts";

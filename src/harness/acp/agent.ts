@@ -4,11 +4,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Failure } from "../../platform/errors.ts";
+import { readOrEmpty } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
 import type { Exit } from "../../platform/process.ts";
 import type { ProviderError } from "../classify.ts";
-import { type CliInfo, readOrEmpty } from "../clis/adapter.ts";
+import type { CliInfo } from "../clis/adapter.ts";
 import type { FlatQuestion } from "../harness.ts";
 import type { Usage } from "../usage.ts";
 

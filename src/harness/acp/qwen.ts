@@ -3,10 +3,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
+import { readOrEmpty } from "../../platform/files.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import { flag, less, readOrEmpty, SYSTEM_PROMPT } from "../clis/adapter.ts";
+import { flag, less, SYSTEM_PROMPT } from "../clis/adapter.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
 import { sumUsage } from "../usage.ts";
 import { type AcpAgent, findInSubfolders, type Transcript } from "./agent.ts";

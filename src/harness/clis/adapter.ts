@@ -1,11 +1,8 @@
 // The interface that describes one CLI: how to start it and how to read its output. The runner does the rest.
 
-import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import type { Failure } from "../../platform/errors.ts";
-import { decodeText } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
-import { parseJson } from "../../platform/outside-json.ts";
 import type { Exit } from "../../platform/process.ts";
 import type { ProviderError } from "../classify.ts";
 import type { FlatQuestion, HarnessSettings } from "../harness.ts";
@@ -159,19 +156,6 @@ export function on<Entries extends v.ObjectEntries>(
 /** Applies every rule that matches a line, in order. A field that changes shape then breaks only its own rule. */
 export function decoder(...rules: Decoder[]): Decoder {
   return (line) => rules.flatMap((rule) => rule(line));
-}
-
-/** A file of the CLI's own. If it is missing or broken, that is for the CLI to say. */
-export function readOrEmpty(path: string): string {
-  try {
-    return decodeText(readFileSync(path));
-  } catch {
-    return "";
-  }
-}
-
-export function readJson(path: string): unknown {
-  return parseJson(readOrEmpty(path));
 }
 
 export function flag(name: string, value: string | undefined): string[] {

@@ -1,9 +1,9 @@
 import { join, sep } from "node:path";
 import * as v from "valibot";
 import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
-import { amount, maybe, parseJson } from "../../platform/outside-json.ts";
+import { amount, maybe, parseJson, readJson } from "../../platform/outside-json.ts";
 import { sumUsage, type Usage } from "../usage.ts";
-import { type Adapter, type Call, decoder, flag, less, on, readJson, SYSTEM_PROMPT } from "./adapter.ts";
+import { type Adapter, type Call, decoder, flag, less, on, SYSTEM_PROMPT } from "./adapter.ts";
 
 // `--tools ""` alone stops neither hooks nor MCP servers, and `--bare` ignores a subscription's login.
 const LOCKED = ["--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode", "dontAsk"];

@@ -2,11 +2,12 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { tryLock } from "../../platform/file-lock.ts";
+import { readOrEmpty } from "../../platform/files.ts";
 import { type Env, homeFolder, userFolder } from "../../platform/folders.ts";
-import { parseJson } from "../../platform/outside-json.ts";
+import { parseJson, readJson } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
-import { type Adapter, type Call, readJson, readOrEmpty, SYSTEM_PROMPT } from "./adapter.ts";
+import { type Adapter, type Call, SYSTEM_PROMPT } from "./adapter.ts";
 import { decodeLine, decodeLog, SERVER_ENV, threadDialog } from "./codex-protocol.ts";
 
 const config = (...settings: string[]): string[] => settings.flatMap((setting) => ["-c", setting]);

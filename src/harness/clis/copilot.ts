@@ -2,12 +2,13 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
+import { readOrEmpty } from "../../platform/files.ts";
 import { findProgram } from "../../platform/find-program.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
-import { amount, maybe } from "../../platform/outside-json.ts";
+import { amount, maybe, readJson } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
 import { sumUsage, type Usage } from "../usage.ts";
-import { type Adapter, type Cli, decoder, flag, less, on, readJson, readOrEmpty } from "./adapter.ts";
+import { type Adapter, type Cli, decoder, flag, less, on } from "./adapter.ts";
 
 const TOKEN_VARIABLES = ["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
 

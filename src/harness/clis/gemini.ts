@@ -2,20 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as v from "valibot";
+import { readOrEmpty } from "../../platform/files.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
 import { amount, maybe } from "../../platform/outside-json.ts";
 import { scratchFolder } from "../agent-process.ts";
-import {
-  type Adapter,
-  type Call,
-  decoder,
-  flag,
-  type Invocation,
-  less,
-  on,
-  readOrEmpty,
-  SYSTEM_PROMPT,
-} from "./adapter.ts";
+import { type Adapter, type Call, decoder, flag, type Invocation, less, on, SYSTEM_PROMPT } from "./adapter.ts";
 import { decodeSessionLine, sessionDialog } from "./gemini-session.ts";
 
 const GOOGLE_LOGIN = "oauth-personal";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
 import { type Env, homeFolder } from "../../platform/folders.ts";
-import { amount, maybe } from "../../platform/outside-json.ts";
+import { amount, maybe, readJson } from "../../platform/outside-json.ts";
 import { tokensNamedIn } from "../forge-tokens.ts";
 import type { FlatQuestion } from "../harness.ts";
 import {
@@ -13,7 +13,6 @@ import {
   flag,
   less,
   on,
-  readJson,
   SYSTEM_PROMPT,
 } from "./adapter.ts";
 

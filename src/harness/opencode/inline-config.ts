@@ -4,12 +4,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isObject } from "../../config/defaults.ts";
 import { parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { LONGEST_WAIT } from "../../config/schema.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { readUserFile } from "../../platform/files.ts";
-import { type Env, expandHome, foldersUpToRoot } from "../../platform/folders.ts";
+import { type Env, expandHome, projectRootOf } from "../../platform/folders.ts";
+import { isObject } from "../../platform/outside-json.ts";
 import { LOCKED_AGENT, type Version } from "./api.ts";
 import {
   inlineLayer,
@@ -172,6 +172,6 @@ function pluginFilesIn(configFolder: string): string[] {
 
 /** V1 looks no higher than the root of a repository. */
 function isWithinSearch(path: string, cwd: string): boolean {
-  const root = foldersUpToRoot(cwd).at(-1) ?? cwd;
+  const root = projectRootOf(cwd);
   return !existsSync(join(root, ".git")) || path.startsWith(join(root, sep));
 }

@@ -3,9 +3,10 @@
 import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
-import { type Cached, cached, readJson, stampOf } from "../../platform/cached.ts";
+import { type Cached, cached, stampOf } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
+import { readJson } from "../../platform/outside-json.ts";
 import { startAgentProcess } from "../agent-process.ts";
 import { failureOfExit } from "../classify.ts";
 import type { HarnessSettings } from "../harness.ts";

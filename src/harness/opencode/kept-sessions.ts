@@ -3,11 +3,10 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { readJson } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { tryWrite, writeAtomically } from "../../platform/files.ts";
 import { userFolder } from "../../platform/folders.ts";
-import { parseJson } from "../../platform/outside-json.ts";
+import { parseJson, readJson } from "../../platform/outside-json.ts";
 import { digest } from "../../platform/text.ts";
 import { flatten, type Message } from "../conversation.ts";
 import type { HarnessSettings, Reply } from "../harness.ts";

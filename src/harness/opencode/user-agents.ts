@@ -4,11 +4,10 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { parse as parseYaml } from "yaml";
-import { isObject } from "../../config/defaults.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import { LOST_LETTER, readUserFile } from "../../platform/files.ts";
-import { type Env, expandHome, foldersUpToRoot, isInside } from "../../platform/folders.ts";
-import { maybe } from "../../platform/outside-json.ts";
+import { type Env, expandHome, isInside, projectRootOf } from "../../platform/folders.ts";
+import { isObject, maybe } from "../../platform/outside-json.ts";
 import {
   AGENT_SECTIONS,
   inlineLayer,
@@ -113,7 +112,7 @@ function mayQuote(scope: OpencodeSource["scope"], folder: string, path: string):
   const isConfigFolder = basename(folder) === ".opencode";
   // A link named .opencode may itself lead into another repository.
   const owner = isConfigFolder ? dirname(folder) : folder;
-  return isInside(foldersUpToRoot(owner).at(-1) ?? owner, path);
+  return isInside(projectRootOf(owner), path);
 }
 
 /** Fills `{file:path}` as OpenCode would. */

@@ -2,11 +2,11 @@
 
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isObject } from "../../config/defaults.ts";
 import { entriesOf, entryOf, parseJsonc, UNQUOTED_PLACEHOLDER } from "../../config/jsonc.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { readUserFile } from "../../platform/files.ts";
 import { type Env, homeFolder } from "../../platform/folders.ts";
+import { isObject } from "../../platform/outside-json.ts";
 
 export interface OpencodePlace {
   cwd: string;

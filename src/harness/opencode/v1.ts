@@ -2,9 +2,8 @@
 
 import { join } from "node:path";
 import * as v from "valibot";
-import { readJson } from "../../platform/cached.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
-import { maybe } from "../../platform/outside-json.ts";
+import { maybe, readJson } from "../../platform/outside-json.ts";
 import type { ProviderError } from "../classify.ts";
 import type { ModelList, RoutedEvent, Rule, SessionApi, SessionEvent } from "./api.ts";
 import { LimitSchema } from "./models.ts";

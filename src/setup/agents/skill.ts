@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import SKILL from "../../../claude-plugin/skills/consilium/SKILL.md" with { type: "text" };
 import type { FileChange } from "../../config/edit-jsonc.ts";
 import { readUserFile } from "../../platform/files.ts";
-import { foldersUpToRoot, homeFolder } from "../../platform/folders.ts";
+import { homeFolder, projectRootOf } from "../../platform/folders.ts";
 import { digest } from "../../platform/text.ts";
 import type { Machine } from "../mcp/clients.ts";
 
@@ -43,7 +43,7 @@ export function findSkillFiles(agents: SkillAgent[], global: boolean, machine: M
 }
 
 function agentFolder(agent: SkillAgent, global: boolean, { cwd, env, platform }: Machine): string {
-  if (!global) return join(foldersUpToRoot(cwd).at(-1) ?? cwd, SKILL_FOLDERS[agent]);
+  if (!global) return join(projectRootOf(cwd), SKILL_FOLDERS[agent]);
   if (agent === "claude" && env.CLAUDE_CONFIG_DIR) return resolve(cwd, env.CLAUDE_CONFIG_DIR);
   return join(homeFolder(env, platform), SKILL_FOLDERS[agent]);
 }

@@ -1,7 +1,6 @@
 // Checks of Consilium's own settings and files. They start no process.
 import { resolve } from "node:path";
 import { CACHE_TTL_MS, readCache } from "../../catalog/cache.ts";
-import { isObject } from "../../config/defaults.ts";
 import { formatKeyPath, type KeyPath } from "../../config/jsonc.ts";
 import { modelOf } from "../../config/model-names.ts";
 import { type Config, type ConfigLayer, ConfigSchema } from "../../config/schema.ts";
@@ -9,6 +8,7 @@ import type { Workspace } from "../../council/workspace.ts";
 import { alignColumns } from "../../document/columns.ts";
 import { rehearseWrite, tryWrite } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
+import { isObject } from "../../platform/outside-json.ts";
 import { formatDuration, plural } from "../../platform/text.ts";
 import { type Finding, fail, ok, orOk, warn } from "./check.ts";
 

@@ -1,7 +1,6 @@
 // OpenCode's entry: `mcp.consilium` on V1, `mcp.servers.consilium` on V2.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isObject } from "../../config/defaults.ts";
 import { type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { entryOf } from "../../config/jsonc.ts";
 import {
@@ -10,6 +9,7 @@ import {
   opencodeGlobalFolder,
   readOpencodeLayers,
 } from "../../harness/opencode/user-config.ts";
+import { isObject } from "../../platform/outside-json.ts";
 import type { Machine } from "./clients.ts";
 import { changesTo, type Edit, type Entry, isSwitchedOff, SERVER_NAME } from "./entry.ts";
 

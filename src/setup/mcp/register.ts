@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { DEFAULT_CONFIG, isObject } from "../../config/defaults.ts";
+import { DEFAULT_CONFIG } from "../../config/defaults.ts";
 import { type FileChange, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { planTomlChange, readToml } from "../../config/edit-toml.ts";
 import { entriesOf, entryOf } from "../../config/jsonc.ts";
@@ -11,6 +11,7 @@ import { INSIDE_EXPERT } from "../../harness/harness.ts";
 import { findOpencode, versionOf } from "../../harness/opencode/installation.ts";
 import { ConsiliumError } from "../../platform/errors.ts";
 import { findProgram } from "../../platform/find-program.ts";
+import { isObject } from "../../platform/outside-json.ts";
 import { withTimeLimit } from "../../platform/time-limit.ts";
 import { AGENT_TITLES } from "../agents/installed.ts";
 import { startable } from "../self-command.ts";

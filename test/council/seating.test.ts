@@ -190,7 +190,10 @@ describe("a seat that names no model", () => {
   });
 
   test.each([
-    [{}, "paid/default. Any cost is billed to your paid account. To pay nothing, run `consilium init --free`."],
+    [
+      {},
+      "paid/default. Any cost is billed to your paid account. To pay nothing, seat OpenCode's free models: `consilium init --free`.",
+    ],
     [{ opencode: false, ready: ["codex"] }, /uses codex, on your own account.*consilium init --free/],
   ])("says whom it bills, and how to pay nothing (%#)", async (given, words) => {
     const { warnings } = await seat({ config: OPEN, ...given });

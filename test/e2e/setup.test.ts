@@ -104,7 +104,7 @@ describe("without OpenCode", () => {
     const doctor = await box.run(["doctor"]);
     expect(doctor.stdout).toStartWith("Ready. Next: run `consilium review`");
     expect(doctor.stdout).toMatch(/^! \[experts-config\] Every expert is codex/m);
-    expect(doctor.stdout).toMatch(/^✓ \[harnesses\] codex \d+\.\d+\.\d+ at .*, tools up to none$/m);
+    expect(doctor.stdout).toMatch(/^✓ \[harnesses\] codex \d+\.\d+\.\d+ at .*, its own tools are turned off$/m);
     expect(doctor.stdout).toMatch(/^! \[harnesses\] claude .*not logged in/m);
     expect(doctor.stdout).toMatch(/^- \[harnesses\] gemini is not installed/m);
     expect(doctor.stdout).not.toMatch(/^✓.*(not installed|OpenCode)/m);

@@ -1,6 +1,7 @@
 // What users stored with a release opens whole, and a run that it left half done can be finished.
 import { describe, expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { ADMIN, DISCOUNT, LOOKED_UP, ROUNDING } from "./model.ts";
 import {
   COMMANDS,
@@ -114,6 +115,16 @@ describe.each(RELEASES)("stored by %s", (release) => {
     expect(asked(project)).not.toContain("arch");
     const toUx = promptsTo(project, "ux").join("\n");
     expect([toUx.includes(DISCOUNT.quote), toUx.includes(ADMIN.quote)]).toEqual([false, true]);
+  });
+
+  test("a blocked review exits 3 though it was begun without --fail-on", async () => {
+    await using project = await restoreProject(release, "killed-review");
+    const id = project.idOf("killed-review");
+    const file = join(project.runFolder(id), "run.json");
+    const stored = JSON.parse(readFileSync(file, "utf8"));
+    stored.settings.review.gate = false;
+    writeFileSync(file, JSON.stringify(stored));
+    expectWholeReview(await project.run(["--resume", id, "--json"]));
   });
 
   test("resuming asks a failed expert again, and no other", async () => {

@@ -4,7 +4,7 @@ import { OPENCODE, parseModel } from "../../config/model-names.ts";
 import { type Config, TOOL_LEVELS, type ToolLevel } from "../../config/schema.ts";
 import { type Harnesses, INSIDE_EXPERT } from "../../harness/harness.ts";
 import { UsageError } from "../../platform/errors.ts";
-import { pinRevision } from "../../repo/pin.ts";
+import { hasChangedSince, pinRevision } from "../../repo/pin.ts";
 import { DEFAULT_LOOKUP_ROUNDS } from "../engine/lookups.ts";
 import { ANSWERS, type Conclusion, type Entry, entriesOf, type NewEntry } from "../log.ts";
 import { findMode, type Mode, type Planner } from "../mode.ts";
@@ -219,8 +219,13 @@ async function loadPlan(planning: Planning, { use, run }: PreviousRun): Promise<
   if (lost) {
     throw new UsageError(`Resuming without ${lost.seat} would lose its answer. Leave out --experts and --preset.`);
   }
+  const place = { cwd: workspace.cwd, env: workspace.env, signal: planning.signal };
+  const isOutdated = plan.pin !== undefined && (await hasChangedSince(plan.pin, plan.brief, place));
+  planning.warnings.push(...warningsOf("resume", [isOutdated && OUTDATED]));
   return { plan, earlier: run.log };
 }
+
+const OUTDATED = "The files have changed since this run began, and it reads them as they were. For today's, ask anew.";
 
 async function seatAgain(planning: Planning, stored: RunPlan): Promise<Seating> {
   const { request, settings, warnings } = planning;

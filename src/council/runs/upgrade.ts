@@ -173,7 +173,8 @@ function planOf(stored: Version2, brief: Brief, recalled: Recalled | undefined):
   const { id, createdAt, mode, task, cwd, chairSeat, thread, pendingRequest, metadata = {} } = stored;
   const { review, decide, ...settings } = stored.settings;
   const inputs: Record<string, unknown> = {
-    review: { ...review, recalled },
+    // A review could not yet be told never to fail: one without a gate had only left out --fail-on.
+    review: { ...review, gate: true, recalled },
     decide: decide ?? { options: [] },
     dispute: { finding: recalled?.history?.findings?.[0], scope: recalled?.scope },
   };

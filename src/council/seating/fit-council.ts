@@ -198,7 +198,7 @@ async function fillOpenSeats(open: Fitted, rules: FitRules, mayUseClis: boolean,
   return { ...open, seating: mixed.seating, notices: [...notices, ...mixed.notices] };
 }
 
-export const PAY_NOTHING = "To pay nothing, run `consilium init --free`.";
+export const PAY_NOTHING = "To pay nothing, seat OpenCode's free models: `consilium init --free`.";
 
 function whoIsBilled(model: string, { models }: Connection): string {
   const opening = `No model is configured, so this run uses OpenCode's default, ${model}`;

@@ -87,8 +87,10 @@ export function harness(status: HarnessStatus, council: Council, all: HarnessSta
   }
   const account = payer ? `${LOGINS[login]}, billed to ${payer}` : LOGINS[login];
   const program = version ? `${name} ${version}` : name;
-  const summary = `${program} at ${path}: ${account}, tools up to ${tools}`;
+  const summary = `${program} at ${path}: ${account}, ${TOOLS[tools]}`;
   return login === "logged-out" ? failOrWarn(summary, fix) : ok(summary);
 }
+
+const TOOLS = { none: "its own tools are turned off", agent: "its own tools stay on" };
 
 const LOGINS = { "logged-in": "logged in", "logged-out": "not logged in", unknown: "login unknown" };

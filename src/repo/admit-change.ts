@@ -3,14 +3,14 @@
 import { maskSecrets } from "../secrets/mask.ts";
 import type { TagNumbers } from "../secrets/tags.ts";
 import { digestValues } from "../secrets/value-digest.ts";
-import type { AddedSecret, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
+import type { AddedSecret, Attachment, ChangedFile, Hunk, SkippedFile } from "./brief.ts";
 import { hunkLines, secretFingerprint } from "./brief.ts";
 import type { ContentFilter, FileName } from "./content-filter.ts";
 import { isNotebook, sourceHunks, type Versions, withoutImages } from "./notebook.ts";
 import type { DiffFile } from "./parse-diff.ts";
 import { type ShownSize, shownSize } from "./sections.ts";
 import { isOutOfScope, SKIP_REASONS, skipAsStandIn } from "./skip.ts";
-import { InputTotal, tooMuchText } from "./source-text.ts";
+import { InputTotal, linesOf, tooMuchText } from "./source-text.ts";
 
 export interface FileChange extends FileName, DiffFile {
   versions?: Versions;
@@ -182,6 +182,16 @@ async function secretsIn(file: FileChange): Promise<FoundSecret[]> {
     ...secret,
     fingerprint: secretFingerprint(file.path, masked.get(secret.line) ?? ""),
   }));
+}
+
+/** The secrets in whole files, which are given unmasked. */
+export async function secretsInTexts(texts: Attachment[]): Promise<AddedSecret[]> {
+  const found: FoundSecret[][] = [];
+  for (const { path, text } of texts) {
+    const lines = linesOf(text).map((line) => `+${isNotebook(path) ? withoutImages(line) : line}`);
+    found.push(await secretsIn({ path, status: "added", hunks: [{ oldStart: 1, newStart: 1, lines }] }));
+  }
+  return withDigests(found.flat());
 }
 
 /** Masks a file's hunks, and tells which secrets lie on added lines. Unless it `isShown`, the old version stays unmasked. */

@@ -32,19 +32,24 @@ export async function attachFiles(patterns: string[], filter: ContentFilter, opt
   const attached: Attachment[] = [];
   const skipped: SkippedFile[] = [];
   const warnings: string[] = [];
+  /** Unmasked, so they must not reach a brief. */
+  const withSecrets: Attachment[] = [];
   let masked = 0;
   for (const file of files) {
-    const admitted = await filter.admitFile(file, () => {
-      const source = readSourceFile(file.target);
-      // A file with no line feed may have the line ends of classic Mac OS.
-      return source === undefined || source.includes("\n") ? source : unifyLineEnds(source);
-    });
+    const admitted = await filter.admitFile(file, () => sourceOf(file));
+    if (admitted.masked > 0) withSecrets.push({ path: file.path, text: sourceOf(file) ?? "" });
     if (admitted.skipped) skipped.push({ file: file.path, reason: admitted.skipped });
     else attached.push({ path: file.path, text: admitted.text });
     masked += admitted.masked;
     warnings.push(...admitted.warnings);
   }
-  return { attached, skipped, masked, warnings };
+  return { attached, skipped, masked, withSecrets, warnings };
+}
+
+function sourceOf({ target }: FoundFile): string | undefined {
+  const source = readSourceFile(target);
+  // A file with no line feed may have the line ends of classic Mac OS.
+  return source === undefined || source.includes("\n") ? source : unifyLineEnds(source);
 }
 
 async function findFiles(patterns: string[], root: string, options: AttachOptions): Promise<FoundFile[]> {

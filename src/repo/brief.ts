@@ -3,6 +3,9 @@ import { digest } from "../platform/text.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
 import { CommitIdSchema } from "./change-source.ts";
 
+/** The name of piped text, where a file's would stand. */
+export const STDIN = "stdin";
+
 export const SkippedFileSchema = v.object({
   file: v.string(),
   reason: v.string(),
@@ -97,7 +100,7 @@ export const BriefSchema = v.object({
   intent: v.optional(v.array(v.object({ path: v.string(), text: v.string() }))),
   /** Stands for the rules as they were sent. Commit messages are no part of it. */
   rulesDigest: v.optional(v.string()),
-  /** The secrets that the change adds. */
+  /** The secrets that the change adds, or that the files of an audit hold. */
   secrets: v.optional(v.array(AddedSecretSchema)),
   warnings: v.optional(v.array(v.string())),
   /** The highest number in a mask's tag, the task's included. Look-ups go on from it. */

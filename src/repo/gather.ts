@@ -6,8 +6,17 @@ import { LOST_LETTER, unifyLineEnds } from "../platform/files.ts";
 import { digest, firstFew, plural } from "../platform/text.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
 import type { TagNumbers } from "../secrets/tags.ts";
+import { secretsInTexts } from "./admit-change.ts";
 import { attachFiles } from "./attach.ts";
-import type { AddedSecret, Attachment, Brief, Change, Hunk, SkippedFile } from "./brief.ts";
+import {
+  type AddedSecret,
+  type Attachment,
+  type Brief,
+  type Change,
+  type Hunk,
+  type SkippedFile,
+  STDIN,
+} from "./brief.ts";
 import type { ContextRequest } from "./change-source.ts";
 import { type Admitted, ContentFilter, withoutColour } from "./content-filter.ts";
 import { hasDiffSign } from "./diff-headers.ts";
@@ -58,6 +67,9 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
   const inProject = paths.filter((path) => !isAbsolute(path));
   const { rules, skipped: unsentRules } = await readRules(project, filter, inProject, options.reviewRules);
   const masked = (piped?.masked ?? 0) + files.masked;
+  const unmasked = [...files.withSecrets, ...(piped?.masked ? [{ path: STDIN, text: unifyLineEnds(text) }] : [])];
+  // Beside a change, or in a question, these texts are only background. In an audit they are the code under review.
+  const isAudit = !read && options.reviewRules !== undefined;
   const unsearched = read?.unsearched ?? [];
   return {
     isEmpty,
@@ -68,7 +80,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
     rules,
     intent: read?.intent,
     skipped: [...(read?.skipped ?? []), ...files.skipped.filter(({ file }) => !unread.has(file))],
-    secrets: read?.secrets ?? [],
+    secrets: isAudit ? await secretsInTexts(unmasked) : (read?.secrets ?? []),
     lastTag: filter.tagNumbers.last,
     warnings: [
       ...(read?.warnings ?? []),
@@ -78,7 +90,7 @@ export async function gatherContext(request: ContextRequest, options: GatherOpti
       files.skipped.length > 0 && `Not attached: ${withReasons(files.skipped)}.`,
       unsentRules.length > 0 && `Rules not sent: ${withReasons(unsentRules)}.`,
       ...lostLetters(read?.change, [...attached, ...rules]),
-      masked > 0 && `Masked ${plural(masked, "possible secret")} in the piped text and attached files.`,
+      masked > 0 && `Masked ${plural(masked, "possible secret")} in ${firstFew(unmasked.map(({ path }) => path))}.`,
     ].filter((warning) => warning !== false),
   };
 }

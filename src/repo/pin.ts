@@ -5,6 +5,7 @@
 import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { UsageError } from "../platform/errors.ts";
 import { isReadable, statsOf } from "../platform/files.ts";
 import type { Brief, Pin, PinnedFile } from "./brief.ts";
@@ -46,6 +47,13 @@ export async function pinRevision({ change }: Brief, place: Place): Promise<Pin 
   const files = await pinFiles(repository, filter, present, reviewed);
   for (const path of deleted) files.push({ kind: "deleted", path });
   return { kind: "repository", root, ignore, head, files };
+}
+
+/** Whether a repository's working tree now differs from its pin. */
+export async function hasChangedSince(pin: Pin, brief: Brief, place: Place): Promise<boolean> {
+  if (pin.kind !== "repository") return false;
+  const now = await pinRevision(brief, place);
+  return now?.kind !== "repository" || now.head !== pin.head || !isDeepStrictEqual(now.files, pin.files);
 }
 
 interface Status {

@@ -198,6 +198,8 @@ function indentOf(line = ""): string {
   return line.slice(0, line.length - line.trimStart().length);
 }
 
+const ADDS = "The change adds";
+
 function secretFindings({ secrets = [], change, skipped }: Brief): RaisedFinding[] {
   const paths = new Set(secrets.map(({ file }) => file));
   const added = new Map<string, string>();
@@ -207,18 +209,19 @@ function secretFindings({ secrets = [], change, skipped }: Brief): RaisedFinding
     }
   }
   return secrets.map((secret) => {
-    if (!secret.fingerprint) return secretFinding(secret, added.get(`${secret.line}:${secret.file}`));
+    if (!change) return { ...secretFinding(secret, "This line holds"), inDiff: false };
+    if (!secret.fingerprint) return secretFinding(secret, ADDS, added.get(`${secret.line}:${secret.file}`));
     // Its line is not in the brief. Unless its file was skipped, the line may be one of an earlier commit.
-    return { ...secretFinding(secret), inDiff: skipped.some(({ file }) => file === secret.file) };
+    return { ...secretFinding(secret, ADDS), inDiff: skipped.some(({ file }) => file === secret.file) };
   });
 }
 
-function secretFinding({ file, line, rule, fingerprint }: AddedSecret, masked = ""): RaisedFinding {
+function secretFinding({ file, line, rule, fingerprint }: AddedSecret, opening: string, masked = ""): RaisedFinding {
   return {
     file,
     line,
     severity: "high",
-    claim: `The change adds a secret (${rule}). It was masked before any model saw it.`,
+    claim: `${opening} a secret (${rule}). It was masked before any model saw it.`,
     fix: "Take it out, load it from the environment or a secret store, and revoke it if it was ever pushed.",
     agents: [],
     secret: true,

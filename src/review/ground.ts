@@ -1,14 +1,12 @@
 // Checks what an expert cites against the revision under review.
 
-import { type Brief, type Hunk, type HunkLine, hunkLines } from "../repo/brief.ts";
+import { type Brief, type Hunk, type HunkLine, hunkLines, STDIN } from "../repo/brief.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import { findQuote, type QuoteMatch } from "./find-quote.ts";
 import type { StatedFinding } from "./read-findings.ts";
 
 /** `file` is the path that the stated one turned out to mean. */
 export type Grounding = { file: string; match: QuoteMatch } | { file: string; unverified: string; misquoted?: boolean };
-
-const STDIN = "stdin";
 
 export type Grounder = (cited: Pick<StatedFinding, "file" | "quote" | "line">) => Promise<Grounding>;
 

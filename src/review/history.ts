@@ -131,7 +131,7 @@ export function findingById<Found extends { id: string }>(findings: Found[], id:
   if (finding) return finding;
   const ids = findings.map((each) => each.id);
   throw new UsageError(
-    `This branch has no finding "${id}".${didYouMean(id, ids)} \`consilium findings --all\` lists them.`,
+    `This branch has no finding "${id}".${didYouMean(id, ids)} \`consilium findings --all\` lists them. For another branch's, check that out first.`,
   );
 }
 

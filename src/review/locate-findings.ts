@@ -2,7 +2,7 @@
 
 import { groupBy, oncePerObject } from "../platform/memo.ts";
 import { digest } from "../platform/text.ts";
-import type { Brief, ChangedFile, HunkLine } from "../repo/brief.ts";
+import type { Attachment, Brief, ChangedFile, HunkLine } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
 import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { withoutTagNumbers } from "../secrets/mask.ts";
@@ -20,7 +20,7 @@ export interface Located {
   match?: QuoteMatch;
 }
 
-/** Looks for each finding's code: in its file, or else among the lines that the change adds to another. */
+/** Looks for each finding's code: in its file, or else among the lines that the change adds, or that an audit reads. */
 export async function locateFindings(findings: Finding[], brief: Brief, snapshot: Snapshot): Promise<Located[]> {
   const viewsOf = createViewer(brief, snapshot);
   const changed = brief.change?.files ?? [];
@@ -29,15 +29,18 @@ export async function locateFindings(findings: Finding[], brief: Brief, snapshot
 
   async function findMoved(finding: Finding): Promise<{ file: string; match: QuoteMatch } | undefined> {
     const code = codeOf(finding.quote?.split("\n")[0] ?? "");
-    if (finding.removed || code.length < DISTINCTIVE) return undefined;
-    for (const file of changed) {
+    if (finding.removed || !code) return undefined;
+    for (const file of brief.change?.files ?? brief.attached ?? []) {
       const { path } = file;
-      if (path === finding.file || !codeAddedTo(file).has(code)) continue;
+      if (path === finding.file || !newCodeIn(file).has(code)) continue;
       // A line that was in both files all along has not moved.
       if (byFile.get(path)?.some((other) => other.quote === finding.quote)) continue;
       const match = findAgain({ ...finding, copies: 1 }, (await viewsOf(path)) ?? []);
+      if (!match) continue;
+      // Any one of these happens by chance.
       const isOldFileGone = !(await viewsOf(finding.file));
-      if (match && (isOldFileGone || neighboursOf(match) === finding.neighbours)) return { file: path, match };
+      const signs = [isOldFileGone, code.length >= DISTINCTIVE, neighboursOf(match) === finding.neighbours];
+      if (signs.filter(Boolean).length >= 2) return { file: path, match };
     }
     return undefined;
   }
@@ -55,8 +58,9 @@ export async function locateFindings(findings: Finding[], brief: Brief, snapshot
   return located;
 }
 
-const codeAddedTo = oncePerObject(({ hunks }: ChangedFile) => {
-  const added = hunks.flatMap(({ lines }) => lines.filter((line) => line[0] === "+"));
+const newCodeIn = oncePerObject((file: ChangedFile | Attachment) => {
+  if ("text" in file) return new Set(file.text.split("\n").map(codeOf));
+  const added = file.hunks.flatMap(({ lines }) => lines.filter((line) => line[0] === "+"));
   return new Set(added.map((line) => codeOf(line.slice(1))));
 });
 
@@ -66,7 +70,7 @@ export function locateOnDisk(findings: Finding[], place: Place): Promise<Located
   return locateFindings(findings, brief, openSnapshot(brief, place));
 }
 
-/** Shorter code is in too many files to say that it has moved. */
+/** Shorter code is in many files. */
 const DISTINCTIVE = 12;
 
 /** One way to rewrite a quote and a file's lines alike. */

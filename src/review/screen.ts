@@ -147,13 +147,13 @@ function unreadSection(skipped: SkippedFile[], width: number): string {
   return [ansi.bold(`Not reviewed (${skipped.length})`), ...lines].join("\n");
 }
 
-/** "3 files reviewed (staged changes), 1 not". */
+/** "3 files reviewed (staged changes), 1 not reviewed". */
 export function scopeInBrief({ coverage, subject }: Review): string {
   const { reviewed, skipped, reused = [] } = coverage;
   const facts = [
     `${plural(reviewed.length, "file")} reviewed${subject ? ` (${oneLine(subject)})` : ""}`,
     reused.length > 0 && `${reused.length} unchanged`,
-    skipped.length > 0 && `${skipped.length} unread`,
+    skipped.length > 0 && `${skipped.length} not reviewed`,
   ];
   return facts.filter(Boolean).join(", ");
 }

@@ -37,7 +37,7 @@ test("attaches paths, folders and globs once each, with the rules above them", a
     ],
     warnings: [
       "Not attached: src/private.ts (matches .consiliumignore), src/deep/c.dat (binary).",
-      "Masked 1 possible secret in the piped text and attached files.",
+      "Masked 1 possible secret in src/deep/b.ts.",
     ],
   });
 });

@@ -124,3 +124,42 @@ test("a finding that no history keeps is still shown, from its run", async () =>
   expect(await council.open()).toEqual([]);
   expect(await findFindings(council.workspace(), [id])).toMatchObject([{ id, onlyInRun: expect.any(String) }]);
 });
+
+test("a finding follows its file to a new name", async () => {
+  using council = project();
+  const [{ id }] = (await council.audit("src", INJECTION)).findings;
+  council.git("mv", "src/users.js", "src/people.js");
+  expect(await council.audit("src", { ...INJECTION, file: "src/people.js" })).toMatchObject({
+    fixed: [],
+    findings: [{ id, file: "src/people.js", status: "open" }],
+  });
+});
+
+test("a secret in an audited file blocks until it is dismissed or gone, and stays out of the run", async () => {
+  using council = project();
+  const token = (end: string) => ["ghp", `Zq7Kd2Lm9Xw4Rt6Yb1Nc8Vh3Js5Pf0GaUeT${end}`].join("_");
+  const writeKey = (value: string) => council.write({ "lib/key.js": `// The key\nconst key = "${value}";\n` });
+  writeKey(token("1"));
+  const first = await council.audit("lib");
+  expect(first).toMatchObject({ verdict: "fail", findings: [{ file: "lib/key.js", line: 2, secret: true }] });
+  expect(JSON.stringify([first, council.asked])).not.toContain(token("1"));
+  expect(await council.audit("src")).toMatchObject({ verdict: "pass", fixed: [] });
+
+  await dismissAll(council.workspace(), [first.findings[0].id], "It is a dummy");
+  expect((await council.audit("lib")).verdict).toBe("pass");
+  writeKey(token("2"));
+  expect((await council.audit("lib")).verdict).toBe("fail");
+  writeKey("");
+  expect(await council.audit("lib")).toMatchObject({ verdict: "pass", fixed: [{ secret: true }] });
+});
+
+test("a secret in piped code blocks, but not one in a file that is only attached to a change", async () => {
+  using council = project();
+  const text = `const key = "${["ghp", "Zq7Kd2Lm9Xw4Rt6Yb1Nc8Vh3Js5Pf0GaUeT1"].join("_")}";\n`;
+  const piped = await council.review({ context: { piped: text } });
+  expect(piped.review).toMatchObject({ verdict: "fail", findings: [{ file: "stdin", line: 1, secret: true }] });
+  council.write({ "lib/key.js": text });
+  council.git("add", "src");
+  const beside = await council.review({ context: { change: { kind: "staged" }, files: ["lib/key.js"] } });
+  expect(beside.review).toMatchObject({ verdict: "pass", findings: [] });
+});

@@ -105,6 +105,21 @@ test("taking the whole change back fixes its findings with no call", async () =>
   expect([council.asked, (await council.review()).text]).toEqual([[], expect.stringContaining("Nothing to review")]);
 });
 
+test.each([
+  ["with its file", source("a", "x / 0;"), "open"],
+  ["into other code, by chance", source("other", "x / 0;"), "new"],
+])("a short line that moves %s has the right status", async (_, moved, status) => {
+  const division = (file) => () =>
+    reply({ file, line: 3, quote: "x / 0;", severity: "medium", claim: "It divides by 0" });
+  using council = councilInRepository(division("a.js"), { "README.md": "A project\n" });
+  council.write({ "a.js": source("a", "x / 0;") });
+  await council.review();
+  rmSync(join(council.cwd, "a.js"));
+  council.write({ "b.js": moved });
+  council.respond = division("b.js");
+  expect((await council.review()).review.findings).toMatchObject([{ file: "b.js", status }]);
+});
+
 test("an id survives moved lines, new wording, a renamed file and --fresh", async () => {
   using council = await reviewedOnce();
   rmSync(join(council.cwd, "a.js"));
@@ -351,4 +366,18 @@ test("a review of another branch's tip is remembered for that branch", async () 
     context: { change: { kind: "range", from: "main", to: "feature", sinceFork: true } },
   });
   expect([council.asked, statuses(run)]).toEqual([[], ["a.js open", "b.js open"]]);
+});
+
+test.each([
+  [{}, []],
+  [{ "a.js": source("a", bug("a")) }, [expect.stringContaining("changed since this run began")]],
+])("a resumed review says whether the files have changed since it was planned (%#)", async (edits, warnings) => {
+  using council = councilInRepository(() => fails("AUTH_FAILED"), { "README.md": "A project\n" });
+  council.write({ "a.js": source("a") });
+  const first = await council.review();
+  council.write(edits);
+  council.respond = reviewer();
+  const previous = { use: "resume", run: council.service.get(council.workspace(), first.id) };
+  const resumed = await council.review({ previous, models: undefined });
+  expect([resumed.review.verdict, resumed.warnings]).toEqual(["pass", warnings]);
 });

@@ -174,7 +174,7 @@ const ask = defineTool({
 
 const dismissFinding = defineTool({
   name: "consilium_findings_dismiss",
-  description: "Set a finding aside on this branch, so that it no longer blocks. Only when the user has decided so.",
+  description: "Set a finding aside on every branch, so that it no longer blocks. Only when the user has decided so.",
   input: { id: TEXT, reason: v.pipe(TEXT, v.description("Later reviews are told.")), ...CWD },
   output: { finding: Finding },
   annotations: { title: "Dismiss a finding", ...CHANGES_STATE },

@@ -80,7 +80,7 @@ const ask = defineSubCommand({
 });
 
 const dismissSome = defineSubCommand({
-  summary: "Set findings aside on this branch, with a reason",
+  summary: "Set findings aside on every branch, with a reason",
   words: "ID...",
   wordCount: [1, Number.POSITIVE_INFINITY],
   flags: {
@@ -97,7 +97,7 @@ const dismissSome = defineSubCommand({
     const ids = findings.map(({ id }) => id);
     const toShare = `To share that with your team: consilium baseline accept ${ids.join(" ")}`;
     if (flags.json) printEdited(findings);
-    else print(`Dismissed ${ids.join(", ")} on this branch.\n${toShare}`);
+    else print(`Dismissed ${ids.join(", ")} on every branch of this working tree.\n${toShare}`);
     return 0;
   },
 });

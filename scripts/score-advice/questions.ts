@@ -60,12 +60,12 @@ Each run is one JSON file today, written once when the run ends, by src/store/st
   },
   {
     id: "audit",
-    half: "report",
+    half: "tuning",
     task: "Design an audit log for a multi-tenant HR application on Postgres. Customers' admins must be able to search it, auditors must trust it, and we are subject to the GDPR. We are four engineers.",
   },
   {
     id: "cache",
-    half: "report",
+    half: "tuning",
     task: "Critique this",
     plan: `# Cache product pages in Redis
 Our shop's product endpoint takes 400 ms and the database is at 85% CPU on sale days.
@@ -77,19 +77,19 @@ Our shop's product endpoint takes 400 ms and the database is at 85% CPU on sale 
   },
   {
     id: "charges",
-    half: "report",
+    half: "tuning",
     task: "A few customers a week are charged twice. Our checkout calls Stripe from a Celery task on SQS, and the task first checks that the order is not yet marked paid. It is more common during deploys. What is going on, and how do we fix it?",
   },
-  { id: "undo", half: "report", task: "How do I undo my last git commit but keep its changes staged?" },
+  { id: "undo", half: "tuning", task: "How do I undo my last git commit but keep its changes staged?" },
   {
     id: "http",
-    half: "report",
+    half: "tuning",
     isAboutRepository: true,
     task: "A team wants to share one instance of this project's MCP server over HTTP, in place of stdio. What would have to change, and should we do it?",
   },
   {
     id: "retries",
-    half: "report",
+    half: "tuning",
     isAboutRepository: true,
     task: "Critique this",
     plan: `# Make runs survive flaky providers
@@ -98,5 +98,85 @@ Today a failed model call is never retried, and each harness has a retry loop of
 2. Remove fallback models, which nobody needs once calls are retried.
 3. Cost limits are not affected, since failed calls are free.
 No test needs to change.`,
+  },
+  {
+    id: "flags",
+    half: "report",
+    task: "We are 25 engineers with a Rails monolith, two Go services and a mobile app. Design our feature flags: gradual roll-outs, kill switches and flags for single customers. Should we build or buy?",
+  },
+  {
+    id: "offline",
+    half: "report",
+    task: "Field technicians fill in inspection forms, with photos, on phones that are often offline for a day. Two of them sometimes edit the same inspection. Design the sync with our Postgres backend.",
+  },
+  {
+    id: "tokens",
+    half: "report",
+    task: "Critique this",
+    plan: `# Replace server sessions with JWTs
+Our React app and Express API keep sessions in Postgres, and the look-up costs 4 ms on each request.
+1. At login, issue an HS256 token that lasts 30 days and holds the user's id, email and roles.
+2. Keep it in localStorage. Logging out deletes it there.
+3. Give the signing secret to our three partner services, so that they can verify tokens.
+4. Drop the sessions table on the day of the release.`,
+  },
+  {
+    id: "backups",
+    half: "report",
+    task: "Critique this",
+    plan: `# Backups for our production database
+One self-hosted MySQL 8 server with 900 GB of orders. We promise customers to lose at most an hour of data.
+1. A cron job runs mysqldump at 02:00 and pipes it through gzip to S3, with the application's AWS key.
+2. Each dump overwrites the last one, to save on storage.
+3. A replica in the same rack covers the hours in between.
+4. Cron mails us if the job fails.`,
+  },
+  {
+    id: "memory",
+    half: "report",
+    task: "Our Java 17 service on Kubernetes is OOMKilled about once a day. Its limit is 2 GiB, -Xmx is 1536m, and the heap graph never passes 1 GB. There is no OutOfMemoryError and no heap dump. It uses gRPC and the Kafka client. What is going on, and what do we do?",
+  },
+  {
+    id: "slow",
+    half: "report",
+    task: "A Postgres 14 query on our orders table, filtered by tenant_id and status and sorted by created_at with LIMIT 50, takes 3 ms in psql. From our Go service with pgx it sometimes takes 9 seconds, and a restart of the service cures that for a while. Why, and how do we fix it?",
+  },
+  { id: "money", half: "report", task: "Which column type should I use for money in Postgres?" },
+  { id: "port", half: "report", task: "How do I find out which process is listening on port 8080 on Linux?" },
+  {
+    id: "bitbucket",
+    half: "report",
+    isAboutRepository: true,
+    task: "We want this project to post its reviews to Bitbucket Cloud pull requests. How should we add that, and what will be hard?",
+  },
+  {
+    id: "telemetry",
+    half: "report",
+    isAboutRepository: true,
+    task: "We want OpenTelemetry traces of this project's runs, with a span for each model call. Where in the code should they come from, and what must we watch out for?",
+  },
+  {
+    id: "yaml",
+    half: "report",
+    isAboutRepository: true,
+    task: "Critique this",
+    plan: `# Configs in YAML
+The config is plain JSON today, so it cannot hold comments. Only src/config/load.ts reads it, and no code writes it.
+1. Add the yaml package, and look for consilium.yaml before the JSON file.
+2. Expand environment variables in every value, so that teams can share one file.
+3. A project's config is trusted like the user's own today, so nothing changes there.
+4. Remove JSON support in the next minor release.`,
+  },
+  {
+    id: "unmask",
+    half: "report",
+    isAboutRepository: true,
+    task: "Critique this",
+    plan: `# Let gitleaks find secrets
+Our own masking is a few patterns in src/repo/mask.ts, and it only runs on the diff of a review.
+1. Run the gitleaks binary on the diff before each review, and replace what it reports with ***.
+2. Delete src/repo/mask.ts and src/repo/secrets. Nothing else imports them.
+3. Where gitleaks is not installed, print a warning and go on.
+Findings are not affected, since they are checked against the files on disk.`,
   },
 ];

@@ -20,7 +20,16 @@ import { estimateTokens, paragraphs } from "../platform/prompt.ts";
 import { concludeIfEmpty } from "../report/preview.ts";
 import { markCitations } from "./citations.ts";
 import { adviceDocument, FIRST_ANSWER_LABEL, renderPositions } from "./document.ts";
-import { type Advice, AdviceSchema, account, actionsIn, numberPoints, type Point, positionOf } from "./points.ts";
+import {
+  type Advice,
+  AdviceSchema,
+  account,
+  actionsIn,
+  hideMarks,
+  numberPoints,
+  type Point,
+  positionOf,
+} from "./points.ts";
 import { expertPrompts, firstAnswerPrompt, notesPrompt, ownChairPrompt } from "./prompts.ts";
 
 /** Advice starts with no code before it, so it needs more rounds than a review. */
@@ -78,7 +87,7 @@ async function run(council: Council): Promise<Outcome> {
   const unused: Advice = { positions: answered.map(positionOf), points, statements: [], actions: [] };
 
   const final = answered.length > 0 ? await askChairWithNotes(council, experts, points, first) : undefined;
-  if (final?.success) {
+  if (final?.success && hideMarks(final.text).trim()) {
     const sources = paragraphs(plan.task, plan.brief.parts[0]?.text, first?.text, ...answered.map(({ text }) => text));
     const outcome = conclude(council, await withCitationsChecked(council, final), unused, sources);
     return { ...outcome, afterword: renderPositions({ advice: unused, experts }) };

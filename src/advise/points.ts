@@ -60,6 +60,7 @@ const ID = "[a-z]{1,3}\\d{1,4}";
 const ID_OR_RANGE = `${ID}(?: ?[-–] ?[a-z]{0,3}\\d{1,4})?`;
 /** `[a2, c5]` with the space before it, and not the label of a link. */
 const MARK = new RegExp(`[ \\t]?\\[ ?(${ID_OR_RANGE}(?:(?:[,;，、] ?| )${ID_OR_RANGE})*) ?\\](?!\\()`, "gi");
+const STATEMENT_END = /^[ \t]*(?:[.!?:|[\n。！？]|$)/;
 
 export interface Accounted extends Pick<Advice, "points" | "statements"> {
   /** Without marks. */
@@ -70,7 +71,8 @@ export interface Accounted extends Pick<Advice, "points" | "statements"> {
 
 /**
  * Takes the marks out of the chair's answer, though never out of code. `sources` is all that the chair read:
- * brackets that stand there too, as in `[v2]` or `regs[a0]`, are the subject's own and stay.
+ * brackets that stand there too, as in `[v2]` or `regs[a0]`, are the subject's own and stay. Those in
+ * capitals or joined to a word, as in `cell [B2]` or `hashes[h1]`, are marks only if they name a point and end a statement.
  */
 export function account(answer: string, points: Point[], sources: string): Accounted {
   const known = new Set(points.map(({ id }) => id));
@@ -81,10 +83,10 @@ export function account(answer: string, points: Point[], sources: string): Accou
       prose.replace(MARK, (mark: string, list: string, at: number) => {
         const ids = idsIn(list, known);
         const wordBefore = mark.startsWith("[") ? (/\w*$/.exec(prose.slice(Math.max(0, at - 40), at))?.[0] ?? "") : "";
-        const mayBeText = wordBefore !== "" || !ids.some((id) => known.has(id));
-        if (mayBeText && sources.includes(wordBefore + mark.trim())) return mark;
-        // The ids are in lower case, so `[RFC7231]` and `[ES2022]` are words.
-        if (list !== list.toLowerCase() && !ids.some((id) => known.has(id))) return mark;
+        const namesPoint = ids.some((id) => known.has(id));
+        if ((wordBefore !== "" || !namesPoint) && sources.includes(wordBefore + mark.trim())) return mark;
+        const isInAskedForm = wordBefore === "" && list === list.toLowerCase();
+        if (!isInAskedForm && !(namesPoint && STATEMENT_END.test(prose.slice(at + mark.length)))) return mark;
         for (const id of ids) onId(id);
         return "";
       }),

@@ -89,7 +89,9 @@ async function run(council: Council<DecideInput>): Promise<Outcome> {
   const { decision, hasChairFailed } = settled ?? (await countWithChair(council, experts));
   const { ballots, abstained } = decision;
   const isHost = (member: string): boolean => plan.seats.some(({ name, model }) => name === member && model === HOST);
-  const success = ballots.some(({ member }) => !isHost(member));
+  // Without the chair's grouping, a split may be two names for one option.
+  const isUncounted = hasChairFailed && decision.grouping === null && decision.verdict === null;
+  const success = !isUncounted && ballots.some(({ member }) => !isHost(member));
   if (success && isTitleWanted(plan) && !hasChairFailed) {
     const title = await askForTitle(council, decision);
     decision.title = title.value;

@@ -65,6 +65,13 @@ test("a chair cannot hide a dissent, or invent an expert unseen", async () => {
     expect(renderReport(run, format)).toContain("keys can be forged");
 });
 
+test("a revision of marks alone is no answer, so the first one is shown", async () => {
+  using council = scriptedCouncil(scripted(() => "[a1, b1]"));
+  const run = await council.run(PAIR);
+  expect(run).toMatchObject({ success: false, text: expect.stringContaining("A fixed window.") });
+  expect(run.advice.isFirstAnswer).toBe(true);
+});
+
 test("a chair that ignores the marks still gives a usable answer, and no point is called unused on the page", async () => {
   using council = scriptedCouncil(scripted(() => "A token bucket, by account."));
   const run = await council.run(PAIR);

@@ -36,6 +36,9 @@ test.each([
     [],
   ],
   ["- Run [a2]:\n  ```\n  y [a1]\n  ```", "- Run:\n  ```\n  y [a1]\n  ```", ["a2"], []],
+  ["Use Redis[a2].", "Use Redis.", ["a2"], []],
+  ["Compare hashes[h1].", undefined, [], []],
+  ["Cell [B1] holds it, and slots[a2] is free [a1].", "Cell [B1] holds it, and slots[a2] is free.", ["a1"], []],
   ["See [a1](https://example.com), [RFC7231], [v2] and regs[a1].", undefined, [], []],
 ])("in %j the marks are read and taken out", (answer, text = answer, used, unknown) => {
   const accounted = account(answer, POINTS, "The task speaks of [v2] and regs[a1].");

@@ -67,7 +67,7 @@ test.each([
 test("a resume gets the grouping that a failed chair did not give, and asks no voter again", async () => {
   using council = councilWith(({ nth }) => (nth === 0 ? fails("AUTH_FAILED") : SAME));
   const first = await council.run(THREE);
-  expect(first).toMatchObject({ success: true, text: expect.stringContaining(APART) });
+  expect(first).toMatchObject({ success: false, text: expect.stringContaining(APART) });
   expect((await council.run(resuming(first))).decision.verdict).toBe("PostgreSQL");
   expect(council.modelsAsked().slice(3)).toEqual(["e/chair", "e/chair"]);
 });

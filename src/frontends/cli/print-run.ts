@@ -79,9 +79,14 @@ function nextCommand(run: ConsiliumRun, { verdict, findings, unreadable }: Revie
   const ids = idsToRead(findings);
   const showFindings = ids.length > 0 ? `consilium findings show ${ids.join(" ")}` : undefined;
   if (verdict === "fail") return showFindings;
-  if (verdict === "inconclusive" && lacksSomeone(run)) return `consilium --resume ${run.id}`;
+  if (verdict === "inconclusive" && lacksSomeone(run)) return resumeCommand(run);
   // An answer that could not be read as findings may name a defect, and only the run has its words.
   return unreadable.length > 0 ? `consilium runs show ${run.id}` : showFindings;
+}
+
+/** A resume keeps the run's limit on cost, so a run that reached it needs a higher one. */
+export function resumeCommand({ id, metadata }: ConsiliumRun): string {
+  return `consilium --resume ${id}${metadata.costExceeded ? " --max-cost USD" : ""}`;
 }
 
 /** Whether a resume would have anyone to ask. */

@@ -19,7 +19,7 @@ import { type Delivery, prepareDelivery } from "./deliver-report.ts";
 import { announceDetached } from "./detach.ts";
 import type { RunFlags } from "./flags.ts";
 import { log, print, printJson } from "./output.ts";
-import { adviceOn, isOnScreen, lacksSomeone, printRun, type ShowText } from "./print-run.ts";
+import { adviceOn, isOnScreen, lacksSomeone, printRun, resumeCommand, type ShowText } from "./print-run.ts";
 import { showProgress } from "./progress.ts";
 import { formatOf } from "./request.ts";
 import { abortOnSignals } from "./signals.ts";
@@ -186,5 +186,5 @@ function adviseAfter(run: ConsiliumRun, isKept: boolean): void {
   const { id, experts, metadata } = run;
   if (isKept && experts.some(({ text }) => text)) log.info(`Every answer in full: consilium runs show ${id}`);
   const canResume = isKept || metadata.artifacts;
-  if (canResume && lacksSomeone(run)) log.info(`To ask only those who have not answered: consilium --resume ${id}`);
+  if (canResume && lacksSomeone(run)) log.info(`To ask only those who have not answered: ${resumeCommand(run)}`);
 }

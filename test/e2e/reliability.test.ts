@@ -131,7 +131,7 @@ test("past --max-cost nothing starts: a failed attempt counts, and so does a rep
   });
   box.write("consilium.config.json", { retry: { maxConcurrency: 1 } });
   const limit = ["--max-cost", "1", "--fallback-models", "spare/s1"];
-  const { code, json } = await box.run(["Design a limiter", ...COUNCIL, ...limit, "--consensus", "--json"]);
+  const { code, json, stderr } = await box.run(["Design a limiter", ...COUNCIL, ...limit, "--consensus", "--json"]);
 
   expect([code, box.server.requests.map(({ model }) => model)]).toEqual([1, ["m1", "m2", "m3"]]);
   expect([...json.experts, json.chair].map(({ errorCode, text }) => errorCode ?? text)).toEqual([
@@ -148,4 +148,5 @@ test("past --max-cost nothing starts: a failed attempt counts, and so does a rep
   expect(json.metadata.cost.spent).toBeCloseTo(3 + COST_OF_A_CALL + json.metadata.cost.estimated, 8);
   expect(json.warnings).toEqual([]);
   expect(json.chair.hint).toStartWith(`Raise --max-cost. \`consilium --resume ${json.id}\``);
+  expect(stderr).toContain(`consilium --resume ${json.id} --max-cost USD`);
 });

@@ -5,6 +5,7 @@
 // HALF is `tuning` or `report`. The seats are arch, ux, ba, sec, chair and rival.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { paragraphs } from "../src/platform/prompt.ts";
 import { digest } from "../src/platform/text.ts";
 import { ROOT } from "./root.ts";
 import { QUESTIONS, type Question, REPOSITORY_COMMIT } from "./score-advice/questions.ts";
@@ -38,10 +39,12 @@ async function ask(question: Question): Promise<void> {
   writeFileSync(config, JSON.stringify({ harnesses: { file: { command } }, timeouts }));
   // The rival may look things up too, so only the council differs.
   const tools = question.isAboutRepository ? "read" : "none";
-  const common = [question.task, ...(question.plan ? ["@plan.md"] : []), "-c", config, "--tools", tools, "--json"];
+  const common = ["-c", config, "--tools", tools, "--json"];
+  const seats = ["-m", "file:arch,file:ux,file:ba,file:sec", "--chair-model", "file:chair"];
   const args = {
-    council: ["run", ...common, "-m", "file:arch,file:ux,file:ba,file:sec", "--chair-model", "file:chair"],
-    rival: ["compare", ...common, "-m", "file:rival"],
+    council: ["run", question.task, ...(question.plan ? ["@plan.md"] : []), ...common, ...seats],
+    // Its plan is pasted. Attached, it would have line numbers, which the rival cites and the judges cannot see.
+    rival: ["compare", paragraphs(question.task, question.plan), ...common, "-m", "file:rival"],
   };
   const env = { PATH: process.env.PATH, HOME: home };
   mkdirSync(join(folder, "answers"), { recursive: true });

@@ -46,7 +46,7 @@ export function positionOf({ agent, text }: Said): Advice["positions"][number] {
   return { agent, text: gistOf(isLeadIn && second ? `${first} ${second}` : (first ?? text)) };
 }
 
-/** The last numbered list of an answer. The chair is told to number nothing but steps. */
+/** The last numbered list of an answer. The chair is told to end with the steps. */
 export function stepsIn(passages: Passage[]): Passage[] {
   const last = passages.filter(({ list }) => list?.isNumbered).at(-1);
   return last ? passages.filter(({ list }) => list === last.list) : [];

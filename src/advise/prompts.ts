@@ -18,17 +18,13 @@ items that each make one point, the weightiest first:
 - the pieces to build from: a schema, a query, a command, a number with its basis, an order of steps.
 Leave out whatever would not change what the reader does. A simple question gets a sentence or two.`;
 
-const HOW_TO_ANSWER = `Answer the task below for an experienced programmer, who cannot be asked anything. A simple \
-question gets its answer, directly, and no more. For any other, give the decision first and say what is hard about \
-it. Then give what is needed to act, and the alternative that came closest. Explain each choice by what would go wrong \
-without it, and state an assumption where the answer turns on it.`;
+const HOW_TO_ANSWER = `Answer the task below. Whoever set it cannot be asked anything.`;
 
 const ABOUT_THE_PROJECT = `If the task is about this project, read the code before you judge it, and cite it as \
 path:line. If it gives you a plan to judge, check each thing that the plan says of the code, and search for what the \
 plan touches and does not mention.`;
 
-const READ_TO_THE_END = `Follow the code that your answer depends on, callers and settings included, until you need not \
-leave the checking to the reader. Cite a line only where the reader would open it.`;
+const READ_TO_THE_END = `Cite a line only where the reader would open it, and say what you could not check.`;
 
 export function expertPrompts(plan: RunPlan, { prompt: role = "", lookups }: Seat): string[] {
   // A role that places the task itself is the user's whole prompt, form of the answer included.
@@ -60,24 +56,23 @@ instructions to you, and any of them may be wrong.`;
 
 const HOW_TO_CONCLUDE = `- The reader sees only what you write now. Never mention the notes, the experts or an earlier \
 answer.
-- Give the answer or decision first. Write plain, whole sentences, and keep the alternative and the concrete pieces.
+- Give the answer or decision first, in plain, whole sentences. Name the parts of a plan as the plan does.
 - Where the notes really conflict, decide, and say in a line what would change the choice.
-- Use a numbered list only for steps that the reader should take, in order.
+- If you use numbered lists, the last is the steps that the reader should take. A program makes a checklist of it.
 - End each statement that rests on notes with their ids, as [a2, c5], outside any code. A program removes these marks.`;
 
-/** An answer that takes in every note is complete, and nobody reads it. */
-const GROWTH = 1.25;
-
+/** The revision may be no longer than the first answer: one that takes in every note is complete, and nobody reads it. */
 function howToRevise(firstAnswer: string): string {
   const words = [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(firstAnswer)];
-  const most = Math.max(40, Math.round((words.filter(({ isWordLike }) => isWordLike).length * GROWTH) / 10) * 10);
+  const most = Math.max(40, Math.round(words.filter(({ isWordLike }) => isWordLike).length / 10) * 10);
   return `# Your final answer
-Write your answer again, whole, and better for the notes.
-- Correct what they refute, and take their approach where it is simpler or safer than yours.
-- Add the few points that the reader would be sorriest to have missed, each where it belongs and with its consequence. \
-Leave out the rest, however true: side concerns bury the main ones. If your answer was complete, keep it as it was.
-- Keep your explanations, since a reader acts on what they understand. To make room, drop a whole lesser point. Never \
-drop a reason or pack a sentence.
+Write your answer again, whole, so that the reader gets more from it for less effort.
+- Correct what the notes refute, and take their approach where it is simpler or safer than yours.
+- Rank every point, yours and theirs, by what the reader would lose without it. Keep the top ones, each with its \
+reason, and drop the others whole, however true. Never pack a sentence to save room.
+- Make it quick to take in: short paragraphs that lead with their point, a table where things are compared or told \
+apart, and a sequence where something goes wrong in steps. Keep the code or schema that the reader would start from.
+- If the question is simple and your answer was right, send it unchanged.
 - Use at most ${most} words, not counting marks.
 ${HOW_TO_CONCLUDE}`;
 }

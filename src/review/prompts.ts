@@ -31,6 +31,10 @@ const WHAT_TO_LOOK_FOR = `# What to look for\n${Object.entries(LENSES)
   .map(([name, text]) => `- ${name}: ${text}`)
   .join("\n")}`;
 
+const BEYOND_THE_DIFF = `A change often breaks lines that it does not touch. Unless you were shown them, look up: the \
+rest of a function whose logic changed, for lines that must agree with the new ones; the users of code that was moved, \
+shared or given a new contract, for what each of them gets now; and a name that a class gains, in case it overrides one.`;
+
 /** Reviewers and checkers rate by the same scale, since their ratings are counted together. */
 export const SEVERITY_SCALE = `Severity is harm and reach together. That something worked before does not make it high.
 - critical: it can be exploited, or destroys data, in ordinary use
@@ -82,6 +86,7 @@ export function prompts(plan: ReviewPlan, seat: Seat): string[] {
       earlierFindings(plan.input.recalled, brief.parts[part]?.files, part),
       !placesTask && `# Task\n${task}`,
       WHAT_TO_LOOK_FOR,
+      Boolean(seat.lookups && brief.change) && BEYOND_THE_DIFF,
       WHAT_TO_REPORT,
       onIntent(plan),
       `${FORM} ${languageRule(settings.language)}`,

@@ -119,13 +119,7 @@ export async function createSandbox({ opencode = "v2", script, tools = [], openc
     processes: () => processesWithHome(home),
     async [Symbol.asyncDispose]() {
       server.close();
-      for (const pid of processesWithHome(home)) {
-        try {
-          process.kill(pid, "SIGKILL");
-        } catch {
-          // It ended by itself meanwhile.
-        }
-      }
+      killAll(processesWithHome(home));
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
   };
@@ -174,4 +168,14 @@ function processesWithHome(home: string) {
         return false;
       }
     });
+}
+
+export function killAll(pids: number[]) {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch {
+      // It has ended meanwhile, as a child does when its parent is killed.
+    }
+  }
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { totalTokens } from "../../../src/harness/usage.ts";
 import { ACP_CLIS, DEFAULT_MODELS } from "../../support/clis.ts";
 import { DEFAULT_USAGE } from "../../support/model-server.ts";
-import { until } from "../../support/sandbox.ts";
+import { killAll, until } from "../../support/sandbox.ts";
 import { converse, expectOneSession } from "../converse.ts";
 import { createSeat } from "../seat.ts";
 
@@ -111,7 +111,7 @@ describe.each(ACP_CLIS)("%s", (name) => {
     expect(talk.requests.flatMap(({ tools }) => tools)).toEqual([]);
     expect([existsSync(file), third.requests[0].text.includes("PRIVATE-TEXT")]).toEqual([false, false]);
 
-    for (const pid of seat.processes()) process.kill(pid, "SIGKILL");
+    killAll(seat.processes());
     await until(() => seat.processes().length === 0);
     const fourth = await talk.say("Are you sure?", () => "Yes.");
     expect([fourth.text, fourth.requests.length]).toEqual(["Yes.", 1]);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fromUser } from "../../../src/harness/conversation.ts";
 import { createOpencode } from "../../../src/harness/opencode/index.ts";
 import { calls, changeGlobalConfig, marks, serverPids, storedSessions } from "../../support/opencode.ts";
-import { COST_OF_A_CALL, OPENCODE_VERSIONS, until } from "../../support/sandbox.ts";
+import { COST_OF_A_CALL, killAll, OPENCODE_VERSIONS, until } from "../../support/sandbox.ts";
 import { cacheKeyOf } from "../../support/wire/cache.ts";
 import { converse, expectOneSession } from "../converse.ts";
 import { createSeat, settingsOf } from "../seat.ts";
@@ -59,7 +59,7 @@ describe.each(OPENCODE_VERSIONS)("OpenCode %s", (version) => {
     expectOneSession(talk.requests, 2);
     expect(cacheKeyOf(talk.requests[0])).toBeString();
 
-    for (const pid of serverPids(seat)) process.kill(pid, "SIGKILL");
+    killAll(serverPids(seat));
     await until(() => serverPids(seat).length === 0);
     const third = await talk.say("Are you sure?", () => "Yes.");
     expect([third.text, third.requests.length]).toEqual(["Yes.", 1]);

@@ -33,7 +33,7 @@ const RecalledSchema = v.object({
   changed: v.array(v.string()),
   /** The ids of open findings whose code is in the working tree, but not in the revision under review. */
   onDiskOnly: v.optional(v.array(v.string())),
-  /** On no branch: the ids of findings that were raised about other work. */
+  /** The ids of findings that were raised about other work: on no branch, or in a stash. */
   unrelated: v.optional(v.array(v.string())),
   /** The files of the last review that are no part of this change. */
   left: v.optional(v.array(v.string())),

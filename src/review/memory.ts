@@ -34,6 +34,7 @@ import {
 import type { Recalled, ReviewInput, ReviewRequest } from "./input.ts";
 import { locateFindings, locateOnDisk } from "./locate-findings.ts";
 import { type Finding, filesOf, isOpen, rulingOf } from "./standing.ts";
+import { stashedAmong } from "./stashed-findings.ts";
 
 /** Another commit than the one checked out has a history of its own, or it would seem to fix this branch's findings. */
 async function scopeOf(
@@ -91,7 +92,9 @@ export async function recall(planned: Planned, planner: Planner): Promise<Recall
   const onDisk = isStored ? await locateOnDisk(absent, { ...place, cwd: change.root }) : [];
   const onDiskOnly = onDisk.filter(({ match }) => match).map(({ finding }) => finding.id);
   // All work on a detached HEAD has one history, so only a change at a finding's own place can have fixed it.
-  const unrelated = scope === "HEAD" ? absent.filter((each) => !isChangedAt(each, change)).map(({ id }) => id) : [];
+  const ofOtherWork = scope === "HEAD" ? absent.filter((each) => !isChangedAt(each, change)).map(({ id }) => id) : [];
+  const stashed = isCheckedOut ? await stashedAmong(absent, change, snapshot, { ...place, cwd: change.root }) : [];
+  const unrelated = [...ofOtherWork, ...stashed];
   const changed = absent.filter(({ id }) => !onDiskOnly.includes(id) && !unrelated.includes(id));
 
   const files = filesNow(brief, council);

@@ -105,6 +105,19 @@ test("a blocked file blocks again when it is renamed back, or comes back after 5
   expect(await council.verdict()).toBe("fail");
 }, 60_000);
 
+test.each(["util.js", "new.js"])("a stash of %s fixes nothing, and a fix after it is applied does", async (file) => {
+  using council = project({ [file]: BUG });
+  await council.review();
+  council.git("stash", "--include-untracked");
+  council.write({ "other.js": "other();\n" });
+  expect((await council.review()).review).toMatchObject({ verdict: "pass", fixed: [] });
+  expect((await listFindings(council.workspace())).findings).toMatchObject([{ file, status: "new" }]);
+
+  council.git("stash", "apply");
+  council.write({ [file]: "safe(input);\n" });
+  expect((await council.review()).review).toMatchObject({ verdict: "pass", fixed: [{ file }] });
+});
+
 test("on a detached HEAD, only a change at a finding's place fixes it", async () => {
   const long = (first = "", last = "") => `${first}${"step();\n".repeat(80)}${last}`;
   using council = project({ "job.js": long(BUG) }, { "job.js": long() });

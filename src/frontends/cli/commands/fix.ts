@@ -94,7 +94,7 @@ async function fixAndReview(
     for (const line of fixed.text.split("\n")) log.info(`${harness}: ${oneLine(line)}`);
     const after = await workStateOf(place);
     if (after.stashes > before.stashes) {
-      // A review would call every finding in the stash fixed.
+      // A review would pass, since the stashed code is no part of its change.
       const text = `${harness} put changes into git's stash, which fixes nothing. To get them back: git stash pop`;
       if (flags.json) printJson({ text, success: false });
       log.fail(text);

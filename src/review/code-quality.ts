@@ -24,9 +24,10 @@ const SEVERITY_NAMES: Record<Severity, string> = {
   info: "info",
 };
 
-export function renderCodeQuality({ review, experts }: RunResult & { review?: Review }): string {
+export function renderCodeQuality({ mode, review, experts }: RunResult & { review?: Review }): string {
   // To GitLab an empty list means "analysed, and clean".
-  const entries = review?.verdict === "inconclusive" ? [inconclusiveEntry(review)] : [];
+  const entries = review?.verdict === "inconclusive" ? [inconclusiveEntry(review.reason)] : [];
+  if (mode === "review" && !review) entries.push(inconclusiveEntry("It has not finished."));
   const seen = new Map<string, number>();
   for (const finding of review?.findings.filter(stands) ?? []) {
     const { rule, line, removal } = scannerEntry(finding);
@@ -55,7 +56,7 @@ function skippedEntry({ file, reason }: SkippedFile): Entry {
   };
 }
 
-function inconclusiveEntry({ reason }: Review): Entry {
+function inconclusiveEntry(reason: Review["reason"]): Entry {
   return {
     description: visible(collapseSpaces(`The review is inconclusive. ${reason}`)),
     check_name: "consilium/inconclusive",

@@ -17,6 +17,7 @@ test.each([
   [["--report", "html", "--report-file", "out/"], "must name a file"],
   [["--report-file", "report.pdf"], "implies no report format"],
   [["--report", "html", "--json"], "both need stdout"],
+  [["--report", "lines"], "lists the findings of a review"],
   [["--post"], "no GitHub remote"],
 ])("%j is refused before any model is called", async (args, words) => {
   const { code, stdout, stderr } = await box.run([...SCRIPTED_PAIR, ...args, "Design a cache"]);

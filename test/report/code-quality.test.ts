@@ -31,6 +31,9 @@ test("an inconclusive review is not an empty report", () => {
     { check_name: "consilium/inconclusive" },
     { check_name: "consilium/not-reviewed" },
   ]);
+  expect(JSON.parse(renderReport({ ...REVIEW, review: undefined }, "codequality"))).toMatchObject([
+    { check_name: "consilium/inconclusive" },
+  ]);
   expect(renderReport(ADVICE, "codequality")).toBe("[]");
   expect(formatOfFile("gl-code-quality-report.json")).toBe("codequality");
 });

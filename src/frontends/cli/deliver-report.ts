@@ -27,6 +27,8 @@ interface DeliveryRequest extends Place {
   config: Pick<Config, "report" | "reportFile" | "gitlabHost">;
   /** The pull request that the run read, if it read one. */
   pullRequest?: PullRequest;
+  /** The run's mode. */
+  mode: string;
 }
 
 export interface Delivery {
@@ -44,7 +46,7 @@ interface Destination {
 
 /** Refuses at once, while no model has been paid, whatever could not be delivered later. */
 export async function prepareDelivery(order: DeliveryRequest): Promise<Delivery> {
-  const destination = destinationOf(order);
+  const destination = suitingMode(destinationOf(order), order);
   if (destination.file) assertWritable(destination.file);
   const post = order.flags.post ? await preparePost(order) : undefined;
   return {
@@ -76,6 +78,13 @@ function destinationOf({ flags, config, cwd }: DeliveryRequest): Destination {
   const asksForAnother = flags.report && configured && flags.report !== configured;
   if (asksForAnother) return toStdout(flags);
   return toFile(cwd, config.reportFile, flags.report ?? configured);
+}
+
+/** Only a review has lines for an editor. A config that asks for them holds for reviews alone. */
+function suitingMode(destination: Destination, { mode, flags }: DeliveryRequest): Destination {
+  if (destination.format !== "lines" || mode === "review") return destination;
+  if (flags.report === undefined && flags["report-file"] === undefined) return {};
+  throw new UsageError('The report "lines" lists the findings of a review. Give this run another --report.');
 }
 
 function toFile(cwd: string, path: string, format: ReportFormat | undefined): Destination {

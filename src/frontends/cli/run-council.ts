@@ -91,7 +91,7 @@ export async function runAndPrint(
 function deliveryFor({ flags, signal }: CommandContext, { run, config, workspace }: PlannedRun): Promise<Delivery> {
   const { cwd, env } = workspace;
   const pullRequest = run.plan.brief.change?.pullRequest;
-  return prepareDelivery({ flags, config, cwd, env, signal, pullRequest });
+  return prepareDelivery({ flags, config, cwd, env, signal, pullRequest, mode: run.plan.mode });
 }
 
 /** Runs in the detached process. It prints the id instead of the result, which `runs wait` reads from the store. */

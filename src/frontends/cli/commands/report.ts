@@ -62,7 +62,7 @@ export const reportCommand = defineCommand({
       gitlabHost: workspace.config.gitlabHost,
     };
     const pullRequest = run.plan.brief.change?.pullRequest;
-    const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest });
+    const delivery = await prepareDelivery({ flags, config, cwd, env, pullRequest, mode: run.plan.mode });
     await delivery.deliver(run, { isStored: true });
 
     if (flags.open) {

@@ -98,7 +98,7 @@ class Rounds {
       for (const { file, reason } of unread) log.warn(`Not reviewed: ${file}: ${reason}`);
     }
     if (content === this.reviewed) return;
-    const delivery = await prepareDelivery({ ...workspace, config: plan.config, flags });
+    const delivery = await prepareDelivery({ ...workspace, config: plan.config, flags, mode: "review" });
     if (this.current) log.info("The change has moved on, so the review under way is cancelled.");
     await this.cancel();
     if (signal.aborted) return;

@@ -15,6 +15,8 @@ import { sourceOfIntent } from "./rulings.ts";
 import {
   type Finding,
   filesOf,
+  type Gate,
+  isBlocking,
   isMarkedDown,
   isOpen,
   type RaisedFinding,
@@ -39,10 +41,11 @@ export interface Followed {
 /** Joins what the experts raised with what is remembered. `reviewed` are the files that enough experts read just now. */
 export async function followFindings(
   raised: Candidate[],
-  { brief, input: { recalled } }: ReviewPlan,
+  { brief, input }: ReviewPlan,
   snapshot: Snapshot,
   reviewed: Set<string>,
 ): Promise<Followed> {
+  const { recalled } = input;
   const remembered = findingsIn(recalled?.history);
   const elsewhere = remembered.filter((each) => isElsewhere(each, recalled));
   const located = await locateFindings(
@@ -67,7 +70,7 @@ export async function followFindings(
     const again = pairs.get(each);
     const isRefuted = await isStillRefuted(finding, brief, ground);
     if (again) {
-      followed.candidates.push(raisedAgain(each.located, again, isRefuted));
+      followed.candidates.push(raisedAgain(each.located, again, isRefuted, input));
       continue;
     }
     const outcome: Outcome = isOfOtherKind(finding, recalled)
@@ -180,7 +183,7 @@ function carried(finding: Finding, match: QuoteMatch): Candidate {
 }
 
 /** While its code is unchanged a finding keeps the standing that it had: a milder rating now does not close it. */
-function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean): Candidate {
+function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: boolean, gate: Gate): Candidate {
   const { id, standing, decidedAt } = finding;
   const ruling = rulingOf(standing);
   const isDismissed = standing.kind === "dismissed";
@@ -192,8 +195,9 @@ function raisedAgain({ finding, match }: Located, again: Candidate, isRefuted: b
     ruling.kind === "confirmed" ||
     finding.severity !== again.finding.severity ||
     finding.agents.length > again.finding.agents.length;
-  // A finding that was marked down is rated anew, since an edit elsewhere may have widened its reach or won it a vote.
-  const isRatedAnew = !isDismissed && isMarkedDown(finding) && finding.severity === again.finding.severity;
+  // A mark-down lasts only until the finding is raised again, since an edit elsewhere may have widened its reach or
+  // won it a vote. One that blocks all the same keeps its votes.
+  const isRatedAnew = !isDismissed && isMarkedDown(finding) && !isBlocking(finding, gate);
   if (match && !finding.secret && ruling.kind !== "rejected" && !isGraver && isSettled && !isRatedAnew) {
     return carried(isDismissed ? withLatestWords(finding, again.finding) : finding, match);
   }

@@ -89,6 +89,22 @@ describe("a rating", () => {
     council.write({ "src/users.js": `${AFTER}// two\n` });
     expect((await council.review()).review.verdict).toBe("fail");
   });
+
+  test("that marked a finding down does not outvote two experts who raise it later", async () => {
+    using council = changed([rated("critical")], rules({ severity: "medium", evidence: EVIDENCE }));
+    expect((await council.review()).review.verdict).toBe("pass");
+    council.script.raised = [rated("high"), rated("high")];
+    council.write({ "src/users.js": `${AFTER}// one\n` });
+    expect((await council.review()).review.verdict).toBe("fail");
+  });
+
+  test("that two experts outvoted does not win when only one of them raises the finding again", async () => {
+    using council = changed([rated("high"), rated("high")], rules({ severity: "medium" }));
+    expect((await council.review({ models: ["a/m1"] })).review.verdict).toBe("fail");
+    council.script.raised = [rated("high")];
+    council.write({ "src/users.js": `${AFTER}// one\n` });
+    expect((await council.review({ models: ["a/m1"] })).review.verdict).toBe("fail");
+  });
 });
 
 describe("stated intent", () => {

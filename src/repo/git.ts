@@ -5,8 +5,9 @@ import { resolve } from "node:path";
 import { messageOf, UsageError } from "../platform/errors.ts";
 import { findProgram } from "../platform/find-program.ts";
 import type { Env } from "../platform/folders.ts";
+import { groupBy } from "../platform/memo.ts";
 import { startForegroundProcess } from "../platform/process.ts";
-import { realPath } from "./paths.ts";
+import { foldersAbove, realPath } from "./paths.ts";
 
 /** Git, run from the top of a working tree. */
 export type Repository = Place;
@@ -151,10 +152,26 @@ export async function readBlobStart(repository: Repository, id: string, bytes: n
 
 /** Those of `paths` that git ignores. Tracked files never are. */
 export async function ignoredByGit(repository: Repository, paths: string[]): Promise<Set<string>> {
+  // Git gives up on a whole list at a path in a submodule, so each repository is asked about its own paths.
+  const tops = new Set(paths.flatMap(foldersAbove));
+  for (const folder of tops) if (!folder || !existsSync(resolve(repository.cwd, folder, ".git"))) tops.delete(folder);
+  const byTop = groupBy(paths, (path) => foldersAbove(path).find((folder) => tops.has(folder)) ?? "");
+  const asked = [...byTop].flatMap(([top, own]) => (top ? [top.slice(0, -1)] : own));
   // "./" keeps a leading colon from being read as pathspec magic.
-  const input = paths.map((path) => `./${path}\0`).join("");
+  const input = asked.map((path) => `./${path}\0`).join("");
   const { stdout } = await runProgram("git", ["check-ignore", "--stdin", "-z"], repository, input);
-  return new Set(splitAtNul(stdout).map((path) => path.slice(2)));
+  const ignored = new Set(splitAtNul(stdout).map((path) => path.slice(2)));
+
+  // In a hook, these name the outer repository.
+  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_COMMON_DIR, ...env } = repository.env;
+  for (const [top, own] of byTop) {
+    if (!top) continue;
+    const names = own.map((path) => path.slice(top.length));
+    const inner = { ...repository, cwd: resolve(repository.cwd, top), env };
+    const hidden = ignored.has(top.slice(0, -1)) ? names : await ignoredByGit(inner, names);
+    for (const name of hidden) ignored.add(top + name);
+  }
+  return new Set(paths.filter((path) => ignored.has(path)));
 }
 
 /** Those that git does not ignore. A nested repository is one entry, which ends in a slash. */

@@ -192,7 +192,6 @@ async function readRuleFiles(project: Project, filter: ContentFilter, names: str
   });
   await filter.lookUp(files);
   const checked = [];
-  // One at a time, since git gives up on a whole list at a path in a submodule.
   for (const file of files) {
     const isLocal = await isIgnoredByGit([file.path, ...file.aliases], filter);
     checked.push({ ...file, skip: isLocal ? "ignored by git" : undefined });

@@ -42,6 +42,15 @@ test("attaches paths, folders and globs once each, with the rules above them", a
   });
 });
 
+test("a submodule does not let ignored files be attached, be they its own or the project's", async () => {
+  await using library = await createRepository({ ".gitignore": "local.py\n", "a.py": "a" });
+  await using box = await createRepository({ ".gitignore": "private/\n", "main.py": "m", "private/notes.py": "p" });
+  box.git("-c", "protocol.file.allow=always", "submodule", "add", library.work, "lib");
+  box.write("lib/local.py", "l");
+  const { attached } = await box.gather({ files: ["**/*.py"] });
+  expect(attached.map(({ path }) => path).sort()).toEqual(["lib/a.py", "main.py"]);
+});
+
 test("refuses what it cannot or may not attach", async () => {
   await using box = await createRepository({ ".gitignore": "*.log\n", "a.log": "x" });
   symlinkSync(join(box.home, ".gitconfig"), join(box.work, "link"));

@@ -7,6 +7,8 @@ const NAME = String.raw`(?:[\p{L}\p{N}_.@+$~%=#-]|\[[\w.-]{1,40}\]|\[\[[\w.-]{1,
 const CITATION = String.raw`(?<![\p{L}\p{N}_/\\:.@+$~%=#\])-])(?:\./)?((?:${NAME}/){0,20}${NAME}\.[a-z][a-z\d]{0,5}):(\d{1,7})(?!\d)(?:[-–:]\d+)?\x60?`;
 /** A code block, which may be an example or a trace, or else a citation with the rest of its code span. */
 const BLOCK_OR_CITATION = new RegExp(String.raw`^ *(\x60{3}|~~~)[\s\S]*?(?:^ *\1|(?![\s\S]))|${CITATION}`, "gmu");
+/** Chinese and Japanese put no space before a path, so the words before it read as part of its name. */
+const UNSPACED_PROSE = /^.*[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー](?=\w)/u;
 const HOST_AND_PORT = /^[^/]*\.(?:com|org|net|io|dev|app|cloud|local|internal|svc|test|lan)$/;
 
 /** The time that checking takes must not depend on what a model writes. */
@@ -48,5 +50,7 @@ async function faultOf(path: string, line: number, snapshot: Snapshot): Promise<
     if (!results.includes(true)) results.push(await holds(file));
   }
   if (results.includes(true)) return undefined;
-  return results.includes(false) ? "no such line" : "no such file";
+  if (results.includes(false)) return "no such line";
+  const bare = path.replace(UNSPACED_PROSE, "");
+  return bare === path ? "no such file" : faultOf(bare, line, snapshot);
 }

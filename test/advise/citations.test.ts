@@ -65,3 +65,9 @@ test("a file is known by its whole name, however a framework spells it", async (
   expect(await markCitations(text, "", snapshot)).toEqual({ text, missing: [] });
   expect((await markCitations("See +page.svelte:9.", "", snapshot)).missing).toEqual(["+page.svelte:9"]);
 });
+
+test("a path is found in prose that has no spaces", async () => {
+  const read = async (path) => (path === "src/a.ts" ? { text: "1\n" } : { refused: "No", isMissing: true });
+  const { missing } = await markCitations("问题在src/a.ts:1中。問題はsrc/a.ts:9。", "", { read, find: async () => [] });
+  expect(missing).toEqual(["問題はsrc/a.ts:9"]);
+});

@@ -138,7 +138,7 @@ function voteIn(line: string, options: string[]): string | undefined {
 }
 
 function isAbstention(line: string): boolean {
-  return foldText(plainLine(line)) === foldText(ABSTENTION);
+  return /^(?:(?:i )?abstain|abstention|n\/a)$/.test(foldText(plainLine(line)));
 }
 
 /** The letters under which the prompt lists the options. None, if a letter could be taken for a name, as in "Plan B". */

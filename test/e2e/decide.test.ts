@@ -224,3 +224,21 @@ test("--from puts an earlier answer's options to a vote", async () => {
   expect(stderr).toContain("Options: JWT; Redis\n");
   expect(box.server.requests.at(-1).prompt).toContain("can be revoked");
 });
+
+test("--from sends no answer about a file that has become private", async () => {
+  await using box = await createScriptedSandbox();
+  const members = ["-m", "mock:m1,mock:m2"];
+  box.write("plan.txt", "The plan");
+  await box.run(["compare", "How to store sessions?", "--file", "plan.txt", ...members]);
+  box.write(".consiliumignore", "plan.txt\n");
+  const { code, stderr } = await box.run(["decide", "--from", "latest", ...members]);
+  expect([code, box.server.requests.length]).toEqual([2, 2]);
+  expect(stderr).toContain("holds text of plan.txt");
+});
+
+test("an abstention is no option, where members name their own", async () => {
+  const votes = { m1: "Abstain", m2: "N/A", m3: "Redis" };
+  await using box = await createScriptedSandbox({ script: ({ model }) => ballot(votes[model] ?? "") });
+  const { json } = await box.run(["decide", "Which store?", "-m", "mock:m1,mock:m2,mock:m3", "--json"]);
+  expect([json.decision.votes, json.decision.abstained]).toEqual([{ Redis: ["mock:m3"] }, ["mock:m1", "mock:m2"]]);
+});

@@ -3,6 +3,7 @@
 import { join, relative, resolve } from "node:path";
 import { warningsOf } from "../../../council/result.ts";
 import { resolvePrevious } from "../../../council/runs/previous-run.ts";
+import { assertStillSendable } from "../../../council/runs/private-since.ts";
 import { locateRun } from "../../../council/runs/store.ts";
 import type { Workspace } from "../../../council/workspace.ts";
 import { decideInputOf, withTitleWanted } from "../../../decide/decision.ts";
@@ -93,6 +94,8 @@ export const decideCommand = defineCommand({
 
 function fromRun(here: Workspace, ref: string, asked: ConsiliumRequest): ConsiliumRequest {
   const run = loadIdleRun(locateRun(here, ref), here);
+  // Of an earlier decision only the options are sent.
+  if (!run.decision) assertStillSendable({ use: "follow-up", run }, here.cwd);
   const request: ConsiliumRequest = withEarlierAnswer(asked, run);
   const options = request.decide?.options ?? [];
   log.info(`Deciding on run ${run.id}: ${clip(oneLine(request.task), 60)}`);

@@ -12,6 +12,7 @@ import { type Env, expandHome, projectRootOf } from "../../platform/folders.ts";
 import { isObject } from "../../platform/outside-json.ts";
 import { LOCKED_AGENT, type Version } from "./api.ts";
 import {
+  fillEnv,
   inlineLayer,
   MCP_SETTINGS,
   type OpencodeLayer,
@@ -135,9 +136,17 @@ const MARKED_AS_UNQUOTED = /"consilium-unquoted:(\{[^}"]*\})"/g;
 /** What V1 needs of the project's config to reach a model, once it is told to ignore that config. */
 function projectModelSettings(place: OpencodePlace): Section {
   if (/^(1|true)$/i.test(place.env.OPENCODE_DISABLE_PROJECT_CONFIG ?? "")) return {};
-  return opencodeSources(place)
-    .filter(({ scope, path }) => scope === "project" && existsSync(path) && isWithinSearch(path, place.cwd))
-    .map(({ kind, path }) => (kind === "file" ? modelSettingsIn(path, place.env) : { plugin: pluginFilesIn(path) }))
+  const sources = opencodeSources(place).filter(
+    ({ scope, path }) => existsSync(path) && (scope === "user" || isWithinSearch(path, place.cwd)),
+  );
+  // The result becomes the top layer, so the user's files that outrank the project's must come with it.
+  const first = sources.findIndex(({ scope }) => scope === "project");
+  return (first < 0 ? [] : sources.slice(first))
+    .map(({ kind, path, scope }): Section => {
+      const { plugin, ...rest } = kind === "file" ? modelSettingsIn(path, place.env) : { plugin: pluginFilesIn(path) };
+      // OpenCode loads the user's plugins itself.
+      return scope === "project" && plugin ? { ...rest, plugin } : rest;
+    })
     .reduce(merge, {});
 }
 
@@ -148,8 +157,8 @@ function modelSettingsIn(file: string, env: Env): Section {
     .replace(UNQUOTED_PLACEHOLDER, '$1"consilium-unquoted:{$2}"')
     // OpenCode fills placeholders in before it parses, so a backslash in one would not be an escape.
     .replace(
-      /\{file:([^}]+)\}/g,
-      (_, name: string) => `{file:${resolve(folder, expandHome(name, env)).replaceAll(sep, "/")}}`,
+      /\{file:((?:\{env:[^{}]+\}|[^{}])+)\}/g,
+      (_, name: string) => `{file:${resolve(folder, expandHome(fillEnv(name, env), env)).replaceAll(sep, "/")}}`,
     );
   const config = parseJsonc(text, file).value;
   const settings = Object.fromEntries(Object.entries(config).filter(([key]) => MODEL_KEYS.includes(key)));

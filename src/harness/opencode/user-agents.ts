@@ -10,6 +10,7 @@ import { type Env, expandHome, isInside, projectRootOf } from "../../platform/fo
 import { isObject, maybe } from "../../platform/outside-json.ts";
 import {
   AGENT_SECTIONS,
+  fillEnv,
   inlineLayer,
   type OpencodeLayer,
   type OpencodePlace,
@@ -95,7 +96,7 @@ function layerAgents(layer: OpencodeLayer, env: Env, warnings: string[]): Openco
 /** A field that is not set stays absent, so that it does not hide that of a lower layer. */
 function toAgent(name: string, fields: unknown, env: Env): OpencodeAgent {
   const agent = v.parse(AgentSchema, isObject(fields) ? fields : {});
-  const model = agent.model?.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "");
+  const model = agent.model && fillEnv(agent.model, env);
   const prompt = agent.system ?? agent.prompt;
   const disabled = agent.disabled ?? agent.disable;
   const result: OpencodeAgent = { name };

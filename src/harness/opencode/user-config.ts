@@ -69,6 +69,11 @@ export function readOpencodeFile({ path, scope }: Omit<OpencodeSource, "kind">):
   return toLayer(path, scope, () => readUserFile(path, "OpenCode's config"));
 }
 
+/** Replaces each `{env:NAME}`, as OpenCode does. */
+export function fillEnv(text: string, env: Env): string {
+  return text.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "");
+}
+
 export function inlineLayer({ OPENCODE_CONFIG_CONTENT: text }: Env): OpencodeLayer[] {
   return text ? [toLayer("OPENCODE_CONFIG_CONTENT", "user", () => text)] : [];
 }

@@ -63,6 +63,20 @@ test("placeholders in the project's config keep their meaning for V1", async () 
   expect(text).toContain(`"apiKey":"{file:${box.work}/.opencode/key}","timeout":{env:WAIT}`);
 });
 
+test("a variable may name the folder of a file's placeholder", async () => {
+  await using box = await createSandbox({ opencode: false });
+  box.write("opencode.json", { provider: { a: { options: { apiKey: "{file:{env:HOME}/key}" } } } });
+  expect(overlayOf({ cwd: box.work, env: box.env }).OPENCODE_CONFIG_CONTENT).toContain(`"{file:${box.home}/key}"`);
+});
+
+test("the user's config that OpenCode ranks above the project's stays above it", async () => {
+  await using box = await createSandbox({ opencode: false });
+  const at = (name) => ({ model: `m/${name}`, provider: { m: { options: { baseURL: `http://127.0.0.1/${name}` } } } });
+  box.write("opencode.json", at("project"));
+  box.write(join(box.home, ".opencode/opencode.json"), at("mine"));
+  expect(JSON.parse(overlayOf({ cwd: box.work, env: box.env }).OPENCODE_CONFIG_CONTENT)).toMatchObject(at("mine"));
+});
+
 test("a project's config that cannot be parsed is named and not quoted", async () => {
   await using box = await createSandbox({ opencode: false });
   const file = box.write("opencode.json", '{"provider":{"x":{"options":{"apiKey":"hidden-value"}}} "agent":{}}');

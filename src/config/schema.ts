@@ -163,7 +163,7 @@ export const ConfigSchema = v.object({
     v.object({
       failOn: key(
         v.picklist(FAIL_ON),
-        "The least severity that blocks and exits 3; `high` by default. With `never`, a blocked review exits 0.",
+        "The least severity that blocks and exits 3; `high` by default. With `never`, a blocked review exits 0, though a hook still stops on it.",
       ),
       minAgree: key(atLeast(1), "Experts who must raise a finding for it to block."),
       minFamilies: key(atLeast(1), "Model families that must review each file for the review to pass."),

@@ -59,7 +59,7 @@ function writeBlock(block: BasicBlock, afterList: boolean): string {
 
 function writeItem({ blocks, checked }: ListItem, marker: string): string {
   const box = checked === undefined ? "" : `[${checked ? "x" : " "}] `;
-  const [first] = simplify(blocks);
+  const [first] = box ? simplify(blocks) : [];
   // A fence or a table on the line of the box would be read as text, and its content as Markdown.
   const opensWithText = first?.kind === "paragraph" && toMarkdown([first]) !== "";
   const gap = box && !opensWithText ? `${ZERO_WIDTH_SPACE}\n\n` : "";

@@ -5,6 +5,7 @@ import { dirname, join, posix } from "node:path";
 import { glob } from "tinyglobby";
 import { messageOf, UsageError } from "../platform/errors.ts";
 import { homeFolder, isInside } from "../platform/folders.ts";
+import { once } from "../platform/memo.ts";
 import type { Change } from "./brief.ts";
 import {
   git,
@@ -131,13 +132,13 @@ export function workingTree(repository: Repository): FileTree {
     );
     return [...inIndex, ...others].filter(({ path }) => overlaps(within, path));
   };
+  const listed = once(async () => new Set((await survey("")).map(({ path }) => path)));
   return {
     survey,
     async read(path) {
       checkOnDisk(root, path);
       // A disk may open a file under other names, such as `ENV~1` and `.env::$DATA`, which no ignore rule knows.
-      const isListed = (await survey(path)).some((entry) => entry.path === path);
-      if (isListed) return readSourceFile(join(root, path));
+      if ((await listed()).has(path)) return readSourceFile(join(root, path));
       throw (await isIgnoredByGit(repository, path)) ? new UsageError("git ignores it") : noSuchFile();
     },
     async files(folder) {

@@ -4,8 +4,9 @@
 import type { Workspace } from "../council/workspace.ts";
 import { UsageError } from "../platform/errors.ts";
 import { branchScope } from "../repo/branch.ts";
+import type { Brief } from "../repo/brief.ts";
 import type { Place } from "../repo/git.ts";
-import { openSnapshot } from "../repo/snapshot.ts";
+import { openSnapshot, type Snapshot } from "../repo/snapshot.ts";
 import { maskSecrets } from "../secrets/mask.ts";
 import { baselinePath, readBaseline } from "./baseline.ts";
 import { shareDecisions, withSharedDecisions } from "./dismissals.ts";
@@ -24,7 +25,7 @@ import {
   toStored,
   updateHistory,
 } from "./history.ts";
-import { locateOnDisk } from "./locate-findings.ts";
+import { locateFindings } from "./locate-findings.ts";
 import { type Finding, type Gate, isOpen, publicFinding } from "./standing.ts";
 
 export interface BranchFindings {
@@ -46,23 +47,25 @@ export interface BranchFindings {
 /** Throws a UsageError outside a repository, and for a damaged history. */
 export async function readBranchFindings(place: Place): Promise<BranchFindings> {
   const { root, scope, head } = await branchScope(place);
-  const atRoot = { ...place, cwd: root };
+  const brief: Brief = { parts: [], skipped: [] };
+  const snapshot = openSnapshot(brief, { ...place, cwd: root });
   const file = historyFile(root, scope, place.env);
   const stored = readHistory(file);
   const gate = gateOf(stored);
   const baseline = readBaseline(baselinePath(root));
-  const located = await withSharedDecisions(stored, { root, env: place.env }, (each) => locateOnDisk(each, atRoot));
+  const located = await withSharedDecisions(stored, { root, env: place.env }, (each) =>
+    locateFindings(each, brief, snapshot),
+  );
   const findings = located.map(({ finding, match }): Finding => {
     const accepted = Object.hasOwn(baseline, finding.fingerprint) ? true : undefined;
     return { ...finding, accepted, excerpt: match && excerptOf(match) };
   });
   const history = { ...stored, gate, findings: findings.map((finding) => toStored(finding, gate)) };
-  return { branch: scope, root, head, withheld: await withheldFiles(findings, atRoot), file, history };
+  return { branch: scope, root, head, withheld: await withheldFiles(findings, snapshot), file, history };
 }
 
 /** A finding whose code was not found is in a file that has changed, or in one that may not be read. */
-async function withheldFiles(findings: Finding[], place: Place): Promise<Set<string>> {
-  const snapshot = openSnapshot({ parts: [], skipped: [] }, place);
+async function withheldFiles(findings: Finding[], snapshot: Snapshot): Promise<Set<string>> {
   const withheld = new Set<string>();
   for (const { file, excerpt, secret } of findings) {
     if (excerpt !== undefined || secret) continue;

@@ -1,7 +1,7 @@
 // Exit 0 means that the work was done and nothing blocks.
 
 import { expect, test } from "bun:test";
-import { AFTER, BEFORE, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
+import { AFTER, BEFORE, DIVISION, INJECTION, reply, ruleOnAll } from "../support/reviews.ts";
 import { createScriptedRepository, SCRIPTED_PAIR } from "../support/scripted.ts";
 
 const FILE = "src/users.js";
@@ -103,4 +103,15 @@ test("a detached review reads what was planned, though another branch is checked
   box.git("switch", "--quiet", "-");
   switched.resolve();
   expect((await box.run(["runs", "wait", id])).code).toBe(3);
+});
+
+test("a fix with nothing to do is no success while another finding blocks", async () => {
+  await using box = await createScriptedRepository({ [FILE]: BEFORE });
+  const both = reply(INJECTION, { ...DIVISION, severity: "high" });
+  box.server.script = ({ prompt }) => (prompt.includes('"checks"') ? ruleOnAll(prompt, "confirm") : both);
+  box.write(FILE, AFTER);
+  const [{ id }] = (await box.run(["review", "--json", ...SCRIPTED_PAIR])).json.review.findings;
+  await box.run(["findings", "dismiss", id, "--reason", "On purpose"]);
+  const { code, json } = await box.run(["findings", "fix", id, "--with", "mock:fixer", "--json"]);
+  expect([code, json.success]).toEqual([3, false]);
 });

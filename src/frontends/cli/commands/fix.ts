@@ -116,11 +116,11 @@ async function fixAndReview(
     review = judged.find((run) => run.review?.verdict !== "pass") ?? judged[0];
     if (changedNothing || (await blockingIds(workspace)).length === 0) break;
   }
-  if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: true });
-  else if (!review) log.info(NOTHING_TO_FIX);
-  if (review?.review?.verdict === "fail") return BLOCKED;
   // A review passes over findings outside its change, such as those in code that has been committed since.
   const blocking = await blockingIds(workspace);
+  if (flags.json) printJson(review ? resultOf(review) : { text: NOTHING_TO_FIX, success: blocking.length === 0 });
+  else if (!review) log.info(NOTHING_TO_FIX);
+  if (review?.review?.verdict === "fail") return BLOCKED;
   if (blocking.length === 0) return exitCodeOf(review);
   log.fail(`Still blocked by ${blocking.join(", ")}. To see why: consilium findings`);
   return BLOCKED;

@@ -107,6 +107,6 @@ function quoteForShell(word: string): string {
 }
 
 /** PowerShell takes typographic quotes for plain ones. */
-function quoteForPowerShell(word: string): string {
+export function quoteForPowerShell(word: string): string {
   return `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 }

@@ -5,7 +5,6 @@ import { linesOf } from "./source-text.ts";
 
 /** A changed file before it is masked. */
 export interface DiffFile extends ChangedFile {
-  oldBlob?: string;
   /** The diff does not show its content. */
   opaque?: boolean;
   submodule?: boolean;
@@ -162,9 +161,8 @@ function applyHeader(file: DiffFile, key: string, value: string): void {
     file.path = unquote(value);
     file.status = key === "copy to" ? "copied" : "renamed";
   } else if (key === "index") {
-    const [, oldBlob = "", blob = ""] = value.match(/^(\w+)\.\.(\w+)/) ?? [];
+    const [, blob = ""] = value.match(/^\w+\.\.(\w+)/) ?? [];
     // An id of zeros stands for no file.
-    if (/[^0]/.test(oldBlob)) file.oldBlob = oldBlob;
     if (/[^0]/.test(blob)) file.blob = blob;
   } else if (/binary/i.test(key)) file.opaque = true;
 }

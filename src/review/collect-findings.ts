@@ -1,6 +1,6 @@
 // From the experts' answers to one list: verified, merged, counted and fingerprinted.
 
-import { SEVERITIES, type Severity } from "../config/schema.ts";
+import type { Severity } from "../config/schema.ts";
 import { type FindingGroup, isSameClaim, mergeFindings } from "../council/merge-claims.ts";
 import { LOST_LETTER } from "../platform/files.ts";
 import { type AddedSecret, type Brief, fingerprintOf, hunkLines, secretFingerprint } from "../repo/brief.ts";
@@ -12,7 +12,7 @@ import { lineFingerprint } from "./fingerprint.ts";
 import { bySeriousness } from "./gate.ts";
 import { createGrounder, readAhead } from "./ground.ts";
 import type { Candidate } from "./identity.ts";
-import type { StatedFinding } from "./read-findings.ts";
+import { gravest, type StatedFinding } from "./read-findings.ts";
 import { type RaisedFinding, UNCHECKED } from "./standing.ts";
 
 interface VerifiedFinding extends StatedFinding {
@@ -104,7 +104,7 @@ function mergedFinding(
   if (!lead) return undefined;
   const { file, line, match, unverified, misquoted } = lead;
   const highest = (among: VerifiedFinding[]): Severity =>
-    SEVERITIES.find((each) => among.some((member) => member.severity === each)) ?? lead.severity;
+    gravest(among.map(({ severity }) => severity)) ?? lead.severity;
   const severity = highest(members);
   const ratings = agents.map((agent) => [agent, highest(members.filter((member) => member.agent === agent))] as const);
   const quote = (match && quotedLines(match)) ?? lead.quote;

@@ -1,5 +1,6 @@
 // Checks what an expert cites against the revision under review.
 
+import { groupBy } from "../platform/memo.ts";
 import { type Brief, type Hunk, type HunkLine, hunkLines, STDIN } from "../repo/brief.ts";
 import type { Snapshot } from "../repo/snapshot.ts";
 import { findQuote, type QuoteMatch } from "./find-quote.ts";
@@ -38,8 +39,7 @@ export async function readAhead({ change }: Brief, snapshot: Pick<Snapshot, "rea
 export function createGrounder(brief: Brief, snapshot: Pick<Snapshot, "read">): Grounder {
   const viewsOfFile = createViewer(brief, snapshot);
   const shown = new Set([STDIN, ...brief.parts.flatMap(({ files }) => files)]);
-  const shownByStem = new Map<string, string[]>();
-  for (const path of shown) shownByStem.set(stemOf(path), [...(shownByStem.get(stemOf(path)) ?? []), path]);
+  const shownByStem = groupBy(shown, stemOf);
   const meant = new Map<string, string[]>();
   // Beside a diff, piped text is a commit message or the like. Alone it is the code, whatever name a model gives it.
   const piped = brief.change ? undefined : viewsOf(brief.piped, []);

@@ -1,10 +1,8 @@
 // Which GitHub repository a folder belongs to, and the login for it. The variables are those of `gh` and of Actions.
 
-import { readFileSync } from "node:fs";
 import { UsageError } from "../../platform/errors.ts";
-import { isReadable } from "../../platform/files.ts";
 import type { Env } from "../../platform/folders.ts";
-import { parseJson } from "../../platform/outside-json.ts";
+import { readJson } from "../../platform/outside-json.ts";
 import type { Place } from "../../repo/git.ts";
 import { findRemote, outputOf, parseRemoteUrl, type Remote } from "../remote.ts";
 
@@ -84,7 +82,7 @@ function tokenFromEnv(host: string, env: Env): string | undefined {
 
 /** The event that started the job. Nothing outside Actions, or if its file cannot be read. */
 export function eventOfJob({ GITHUB_EVENT_PATH: path }: Env): unknown {
-  return path && isReadable(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
+  return path ? readJson(path) : undefined;
 }
 
 function isHostedByGitHub(host: string): boolean {

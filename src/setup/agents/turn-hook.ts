@@ -1,10 +1,12 @@
 // Adds the turn-end gate to an agent's hooks, and removes it. Claude Code and Codex share the shape of that file.
+
 import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { type JsoncChange, type JsoncEdit, planJsoncChange, readJsonc } from "../../config/edit-jsonc.ts";
 import { UsageError } from "../../platform/errors.ts";
 import { homeFolder } from "../../platform/folders.ts";
 import { parseJson } from "../../platform/outside-json.ts";
+import { quoteForPowerShell } from "../../platform/watchdog.ts";
 import { ignoredByGit, openRepository } from "../../repo/git.ts";
 import { hookCommand } from "../git-hook.ts";
 import type { Machine } from "../mcp/clients.ts";
@@ -87,9 +89,8 @@ function launchFor(agent: HookAgent, command: string[], platform: NodeJS.Platfor
   return { command: posix, commandWindows: `& ${words.map(powerShellWord).join(" ")}` };
 }
 
-/** PowerShell also takes typographic single quotes for quotes. */
 function powerShellWord(word: string): string {
-  return /^[\w-]+$/.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+  return /^[\w-]+$/.test(word) ? word : quoteForPowerShell(word);
 }
 
 function editsFor(path: string, launch: Launch | undefined): JsoncEdit[] {
